@@ -1,0 +1,1 @@
+"""Active contours: seeds in, labels and outlines out."""

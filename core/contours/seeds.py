@@ -1,0 +1,134 @@
+"""What the user marked: checked, and converted to and from the dictionaries of a seeds file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from core.document.image import Image
+from core.document.regions import Patch, Plane
+from core.errors import InputError
+
+MOST_LABELS = 65_535
+MOST_POINTS = 1_000_000
+_FARTHEST = 1e7
+_FEWEST_POINTS = {"click": 1, "stroke": 1, "box": 2, "ellipse": 2, "polygon": 3, "line": 2}
+_EXACT_COUNT = ("click", "box", "ellipse")
+_KEYS = ("kind", "points", "label", "radius", "mask", "origin")
+KINDS = (*_FEWEST_POINTS, "mask")
+
+
+@dataclass(frozen=True, eq=False)
+class Seed:
+    """One gesture. Seeds with one label make one object, and label 0 marks background."""
+
+    kind: str
+    points: np.ndarray  # (count, axes); empty for a mask
+    label: int = 1
+    radius: float | None = None  # of a click or stroke, in pixels of the finest axis
+    mask: Patch | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        entry: dict[str, Any] = {"kind": self.kind, "label": self.label}
+        if self.mask is None:
+            entry["points"] = self.points.tolist()
+        else:
+            entry["origin"] = list(self.mask.origin)
+            entry["mask"] = self.mask.values.astype(np.uint8).tolist()
+        return entry if self.radius is None else {**entry, "radius": self.radius}
+
+    def section(self, plane: Plane) -> "Seed | None":
+        """The 2D seed that this one makes in a slice, if it touches the slice."""
+        if plane.axis is None:
+            return self
+        if self.mask is not None:
+            cut = self.mask.section(plane)
+            return mask_seed(cut, self.label) if cut.values.any() else None
+        depths = self.points[:, plane.axis]
+        if not depths.min() - 0.5 <= plane.index <= depths.max() + 0.5:
+            return None
+        return replace(self, points=np.delete(self.points, plane.axis, axis=1))
+
+
+def mask_seed(mask: Patch, label: int = 1) -> Seed:
+    trimmed = mask.trimmed()
+    inside = Patch(trimmed.origin, trimmed.values != 0)
+    return Seed("mask", np.empty((0, len(mask.origin))), label, mask=inside)
+
+
+def read_seeds(entries: Any, image: Image, folder: Path = Path()) -> tuple[Seed, ...]:
+    """Check a list of seed dictionaries against an image. Mask files are found from `folder`."""
+    if isinstance(entries, Mapping | Seed):
+        entries = [entries]
+    if isinstance(entries, str | bytes) or not isinstance(entries, Sequence):
+        raise InputError('Seeds must be a list, such as [{"kind": "click", "points": [[y, x]]}].')
+    seeds = []
+    for number, entry in enumerate(entries, 1):
+        try:
+            seeds.append(entry if isinstance(entry, Seed) else _read_seed(entry, image, folder))
+        except InputError as refusal:
+            raise InputError(f"Seed {number}: {refusal}") from None
+    return tuple(seeds)
+
+
+def _read_seed(entry: Any, image: Image, folder: Path) -> Seed:
+    if not isinstance(entry, Mapping):
+        raise InputError('it must be a dictionary with a "kind".')
+    if unknown := [key for key in entry if key not in _KEYS]:
+        raise InputError(f"there is no key {unknown[0]!r:.40}. Use {', '.join(_KEYS)}.")
+    kind = entry.get("kind")
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise InputError(f"the kind must be one of {', '.join(KINDS)}, not {kind!r:.40}.")
+    label = _numbers(entry.get("label", 1), "label")
+    if label.ndim or label % 1 or not 0 <= label <= MOST_LABELS:
+        raise InputError(f"the label must be a whole number from 0 to {MOST_LABELS}.")
+    if kind == "mask":
+        return mask_seed(_read_mask(entry, image, folder), int(label))
+    radius = None if entry.get("radius") is None else _numbers(entry["radius"], "radius")
+    if radius is not None and (radius.ndim or radius <= 0):
+        raise InputError("the radius must be a positive number.")
+    points = _read_points(entry.get("points", []), kind, image.ndim)
+    return Seed(kind, points, int(label), None if radius is None else float(radius))
+
+
+def _read_points(given: Any, kind: str, ndim: int) -> np.ndarray:
+    points = np.atleast_2d(_numbers(given, "points"))
+    count, fewest = len(points) if points.size else 0, _FEWEST_POINTS[kind]
+    if count < fewest or (kind in _EXACT_COUNT and count > fewest):
+        at_least = "" if kind in _EXACT_COUNT else "at least "
+        raise InputError(f"a {kind} needs {at_least}{fewest} point(s), and this has {count}.")
+    if count > MOST_POINTS:
+        raise InputError(f"it has more than the limit of {MOST_POINTS:,} points.")
+    if points.shape[1:] != (ndim,):
+        axes = "[z, y, x]" if ndim == 3 else "[y, x]"
+        raise InputError(f"each point must be {axes}, because the image has {ndim} axes.")
+    return np.sort(points, axis=0) if kind in ("box", "ellipse") else points
+
+
+def _read_mask(entry: Mapping[str, Any], image: Image, folder: Path) -> Patch:
+    given = entry.get("mask")
+    if isinstance(given, str | PathLike):
+        from core.formats.labels import open_labels
+
+        given = open_labels(folder / given, like=image)
+    is_plain = isinstance(given, np.ndarray) and given.dtype.kind in "bui"
+    values = np.asarray(given) if is_plain else _numbers(given, "mask")
+    origin = _numbers(entry.get("origin", [0] * image.ndim), "origin")
+    if origin.shape != (image.ndim,) or values.ndim != image.ndim:
+        raise InputError(f"the mask and its origin must have {image.ndim} axes, as the image has.")
+    if "origin" not in entry and values.shape != image.shape:
+        raise InputError(f"the mask has shape {values.shape}, and the image {image.shape}.")
+    return Patch(tuple(int(start) for start in origin), values)
+
+
+def _numbers(given: Any, name: str) -> np.ndarray:
+    try:
+        numbers = np.array(given, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"the {name} must be numbers, in rows of equal length.") from None
+    if not (np.abs(numbers) <= _FARTHEST).all():
+        raise InputError(f"the {name} must be finite numbers, no larger than {_FARTHEST:,.0f}.")
+    return numbers

@@ -1,0 +1,116 @@
+"""What every contour method offers, so that snakes and level sets look alike to the rest."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from core.contours.seeds import Seed
+from core.document.image import Image
+from core.document.regions import Patch, Plane
+from core.solving.parameters import Integer, Settings
+from core.solving.solver import Series, Solver, State
+
+ENERGY = Series("energy", "total", "Energy")
+AREA = Series("area", "area", "Area (pixels)")
+CHANGE = Series("change", "change", "Change (pixels)")
+LEVEL = Series("level", "level", marks_changes=True)
+
+
+def iteration_limit(default: int) -> Integer:
+    return Integer(
+        "max_iterations",
+        "Step limit",
+        default,
+        "The run stops here even if the contour is still moving.",
+        minimum=1,
+        maximum=1_000_000,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """The problem that a contour solver is given. It changes none of it."""
+
+    image: Image
+    seeds: tuple[Seed, ...]
+    taken: np.ndarray | None = None  # not zero where accepted objects are, on the whole grid
+    probability: np.ndarray | None = None  # of being object, from a taught classifier
+
+    @property
+    def labels(self) -> list[int]:
+        return sorted({seed.label for seed in self.seeds} - {0})
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """A curve in a plane, as (row, column) points in the image's own pixels."""
+
+    label: int
+    points: np.ndarray
+    closed: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A map over part of a plane: (rows, columns), with a last axis for colours or vectors.
+
+    Sample (i, j) lies at `origin + (i, j) * step`, in the image's own pixels.
+    """
+
+    values: np.ndarray
+    origin: tuple[float, float] = (0.0, 0.0)
+    step: tuple[float, float] = (1.0, 1.0)
+    notes: Mapping[str, Any] = field(default_factory=dict)  # such as c₁ and c₂
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The event for a click or stroke that is added while a run is under way."""
+
+    seed: Seed
+
+
+class ContourSolver(Solver[State]):
+    """Reading a state (`labels`, `outlines`, `field`) never changes it, and returns copies."""
+
+    dimensions: ClassVar[tuple[int, ...]] = (2, 3)
+    # False: it evolves one object, and is run once for each label.
+    joint_labels: ClassVar[bool] = False
+    # False: a further seed starts the run again instead of sending a Correction.
+    takes_corrections: ClassVar[bool] = False
+    # The maps that `field` gives: any of blurred, energy, edges, fitted, probability, phi, force.
+    fields: tuple[str, ...] = ()
+
+    def __init__(self, scene: Scene) -> None:
+        """Keep this cheap, and prepare in `start`."""
+        self.scene = scene
+
+    @abstractmethod
+    def step(self, state: State, settings: Settings) -> str | None:
+        """Take one step in place, and return the reason to stop if there is one."""
+
+    @abstractmethod
+    def labels(self, state: State) -> Patch:
+        """The seeds' labels where their objects now are, as uint16 at full resolution."""
+
+    @abstractmethod
+    def outlines(self, state: State, plane: Plane) -> list[Outline]:
+        """The contour in one plane, to a fraction of a pixel."""
+
+    def field(self, state: State, settings: Settings, name: str, plane: Plane) -> Field | None:
+        """One of `fields` in one plane, or None where there is nothing to show."""
+        return None
+
+    def equation(self, state: State, settings: Settings) -> str:
+        """The update rule, and under it the same with the present values. Plain Unicode text."""
+        return ""
+
+    def advance(self, state: State, settings: Settings, count: int) -> tuple[int, str | None]:
+        return 1, self.step(state, settings)
+
+    def step_limit(self, settings: Settings) -> int:
+        return settings["max_iterations"]

@@ -1,0 +1,1 @@
+"""The image, its objects, and what can be done to them."""

@@ -1,0 +1,73 @@
+"""What every reader and writer shares: whole files or none, and errors that name the cause."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from core.errors import InputError
+
+MOST_JSON_BYTES = 256 * 2**20
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path with the same ending, which takes the place of `path` once it is complete."""
+    scratch = path.with_name(f".{secrets.token_hex(4)}.partial.{path.name[-100:]}")
+    try:
+        try:
+            yield scratch
+            with scratch.open("r+b") as written:
+                os.fsync(written.fileno())
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path.name}: {error.strerror or error}.") from None
+
+
+def read_bytes(path: Path, most: int) -> bytes:
+    try:
+        if path.stat().st_size > most:
+            raise InputError(f"{path.name} is larger than the limit of {most // 2**20:,} MB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path.name}: {error.strerror}.") from None
+
+
+def decode(data: bytes, name: str) -> tuple[str, str]:
+    """The text in a file's bytes, and the name of its encoding."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.")
+    return str(match), match.encoding
+
+
+def read_json(path: Path) -> Any:
+    text, _ = decode(read_bytes(path, MOST_JSON_BYTES), path.name)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path.name} is not valid JSON: {error}.") from None
+
+
+def write_json(path: Path, content: Any) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def check_format(content: Any, kind: str, newest: int, name: str) -> int:
+    """The version of one of our own files, which begin {"format": "contourlab-KIND", "version"."""
+    if not isinstance(content, dict) or content.get("format") != f"contourlab-{kind}":
+        raise InputError(f"{name} is not a ContourLab {kind}.")
+    version = content.get("version")
+    if not isinstance(version, int) or version < 1:
+        raise InputError(f"{name} is damaged: it has no valid version.")
+    if version > newest:
+        raise InputError(f"{name} is from a newer ContourLab (format {version}). Please upgrade.")
+    return version

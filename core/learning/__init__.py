@@ -1,0 +1,1 @@
+"""Learners that fit a table one step at a time."""

@@ -1,0 +1,1 @@
+"""One contract for every solver, and the run that drives it."""

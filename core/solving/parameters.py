@@ -1,0 +1,142 @@
+"""Parameter declarations. The form, `--set`, validation and the reference tables follow them."""
+
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from core.errors import InputError
+
+Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Parameter(ABC):
+    """One setting of a solver. A default of None means that it is taken from the data."""
+
+    name: str
+    label: str
+    default: Any
+    help: str
+    _: KW_ONLY
+    symbol: str = ""
+    unit: str = ""
+    live: bool = True  # False: a change starts the run again
+    advanced: bool = False  # True: the form keeps it folded away
+    only_if: tuple[str, tuple[Any, ...]] | None = None  # another parameter, and its values
+
+    def check(self, value: Any) -> Any:
+        """Return the value in its proper type. It may be text, as typed on the command line."""
+        automatic = value is None or (isinstance(value, str) and value.strip().lower() == "auto")
+        if automatic and self.default is None:
+            return None
+        try:
+            return self._convert(value)
+        except (TypeError, ValueError, OverflowError):
+            raise InputError(f"{self.name} must be {self.allowed}, not {value!r:.60}.") from None
+
+    def applies(self, settings: Settings) -> bool:
+        return self.only_if is None or settings[self.only_if[0]] in self.only_if[1]
+
+    @property
+    @abstractmethod
+    def allowed(self) -> str:
+        """The valid values, in words."""
+
+    @abstractmethod
+    def _convert(self, value: Any) -> Any: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number(Parameter):
+    minimum: float
+    maximum: float
+
+    @property
+    def allowed(self) -> str:
+        return f"a number from {self.minimum:g} to {self.maximum:g}"
+
+    def _convert(self, value: Any) -> Any:
+        if isinstance(value, bool) or not self.minimum <= float(value) <= self.maximum:
+            raise ValueError
+        return float(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Integer(Number):
+    @property
+    def allowed(self) -> str:
+        return f"a whole number from {self.minimum:.0f} to {self.maximum:.0f}"
+
+    def _convert(self, value: Any) -> Any:
+        number = super()._convert(value)
+        if not number.is_integer():
+            raise ValueError
+        return int(number)
+
+
+@dataclass(frozen=True)
+class Switch(Parameter):
+    @property
+    def allowed(self) -> str:
+        return "true or false"
+
+    def _convert(self, value: Any) -> Any:
+        word = str(value).strip().lower()
+        if word in ("true", "yes", "on", "1"):
+            return True
+        if word in ("false", "no", "off", "0"):
+            return False
+        raise ValueError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(Parameter):
+    choices: tuple[str, ...]
+
+    @property
+    def allowed(self) -> str:
+        return "one of " + ", ".join(self.choices)
+
+    def _convert(self, value: Any) -> Any:
+        return self.choices[self.choices.index(value.strip() if isinstance(value, str) else "")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Numbers(Parameter):
+    """A short list, such as layer sizes. As text, its items are separated by commas."""
+
+    minimum: float = -math.inf
+    maximum: float = math.inf
+    whole: bool = False
+    most: int = 10_000
+
+    @property
+    def allowed(self) -> str:
+        bounds = f" from {self.minimum:g} to {self.maximum:g}" if self.maximum < math.inf else ""
+        return f"a list of 1 to {self.most} {'whole ' if self.whole else ''}numbers{bounds}"
+
+    def _convert(self, value: Any) -> Any:
+        if isinstance(value, str):
+            value = re.findall(r"[^\s,;()\[\]]+", value)
+        numbers = [float(item) for item in (value if isinstance(value, Iterable) else [value])]
+        in_range = all(math.isfinite(n) and self.minimum <= n <= self.maximum for n in numbers)
+        if not (in_range and 0 < len(numbers) <= self.most):
+            raise ValueError
+        if self.whole and not all(n.is_integer() for n in numbers):
+            raise ValueError
+        return tuple(int(n) if self.whole else n for n in numbers)
+
+
+def resolve(parameters: Iterable[Parameter], given: Settings) -> dict[str, Any]:
+    """Check the given values, and fill in the defaults."""
+    declared = {parameter.name: parameter for parameter in parameters}
+    for name in given:
+        if name not in declared:
+            raise InputError(f"There is no parameter {name!r}. Use {', '.join(declared)}.")
+    return {
+        name: parameter.check(given[name]) if name in given else parameter.default
+        for name, parameter in declared.items()
+    }

@@ -1,0 +1,75 @@
+"""The contract that contours and learners share: a solver takes steps downhill."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+from core.errors import InputError
+from core.solving.parameters import Parameter, Settings
+
+State = TypeVar("State")
+
+
+@dataclass(frozen=True)
+class Series:
+    """A number that a solver reports as it goes. Series with the same `plot` share a chart."""
+
+    name: str
+    label: str
+    plot: str = ""
+    marks_changes: bool = False  # drawn as a line across the charts wherever it changes
+
+
+@dataclass(frozen=True)
+class Retune:
+    """The event for a change of live parameters."""
+
+    changes: Settings
+
+
+class Solver(ABC, Generic[State]):
+    """One method, bound to one problem.
+
+    All that evolves is in the state, the random generator included, so that `copy.deepcopy` of it
+    is a checkpoint. The solver itself may only cache what follows from the problem and settings.
+    """
+
+    parameters: ClassVar[tuple[Parameter, ...]]
+    series: tuple[Series, ...]
+
+    @abstractmethod
+    def start(self, settings: Settings) -> State:
+        """The state before the first step. The same settings always give the same state."""
+
+    @abstractmethod
+    def advance(self, state: State, settings: Settings, count: int) -> tuple[int, str | None]:
+        """Take from 1 to `count` steps in place, with the same result however they are grouped.
+
+        Returns the number taken, and the reason to stop if there is one.
+        """
+
+    @abstractmethod
+    def measure(self, state: State, settings: Settings) -> Sequence[float]:
+        """One number for each series, leaving the state as it is. Non-finite means diverged."""
+
+    @abstractmethod
+    def step_limit(self, settings: Settings) -> int: ...
+
+    def stride(self, settings: Settings) -> int:
+        """The steps between two measurements: more than one where steps are tiny."""
+        return 1
+
+    def apply(self, state: State, settings: Settings, event: Any) -> None:
+        """Take in something that the user did, and forget any count towards stopping.
+
+        A refusal must come before the state is changed.
+        """
+        if not isinstance(event, Retune):
+            raise InputError(f"This method cannot take a {type(event).__name__.lower()}.")
+
+    def limit_reason(self, settings: Settings) -> str:
+        return f"reached the limit of {self.step_limit(settings):,} steps"
+
+    def divergence_reason(self, settings: Settings) -> str:
+        return "diverged: the numbers stopped being finite"

@@ -1,0 +1,1 @@
+"""The window. It draws and listens; the numerics are in core."""

@@ -1,0 +1,39 @@
+import os
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parent.parent
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    """Numba's cache misses an edit to a kernel that another file calls, so drop such entries."""
+    sources = {path: path.read_text(encoding="utf-8") for path in (ROOT / "core").rglob("*.py")}
+    compiled = {path for path, text in sources.items() if "from core.compiled" in text}
+    for path in compiled:
+        modules = re.findall(r"^from (core[\w.]*) import", sources[path], re.MULTILINE)
+        called = compiled & {ROOT / (module.replace(".", "/") + ".py") for module in modules}
+        edited = max((module.stat().st_mtime for module in called), default=0)
+        for entry in (path.parent / "__pycache__").glob(f"{path.stem}.*.nbi"):
+            if entry.stat().st_mtime < edited:
+                entry.unlink(missing_ok=True)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the evaluation data is not beside the checkout")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def private_user_folder(tmp_path_factory, monkeypatch):
+    """Keep settings, logs and autosaves away from the user's own."""
+    monkeypatch.setenv("CONTOURLAB_HOME", str(tmp_path_factory.mktemp("home")))
