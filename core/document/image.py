@@ -12,6 +12,8 @@ from core.document.regions import Plane
 from core.errors import InputError
 
 MOST_VOXELS = 2**30
+MILLIMETRES = {"nm": 1e-6, "µm": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3}
+_SPELLINGS = {"um": "µm", "\N{GREEK SMALL LETTER MU}m": "µm", "micron": "µm", "microns": "µm"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,8 @@ class Image:
 
     `spacing` has one length for each axis in array order, in `unit`, or is None if unknown.
     `direction` has one unit vector for each axis in array order, and `origin` is the centre of the
-    first pixel; both are in patient coordinates (x to the left, y to the back, z to the head).
+    first pixel; both are in patient coordinates (x to the left, y to the back, z to the head),
+    and the origin is in `unit` too.
     """
 
     pixels: np.ndarray
@@ -36,6 +39,9 @@ class Image:
     value_unit: str = ""  # such as HU
     frames: bool = False  # the first axis is time, not depth
     source: Path | None = None
+    series: int | None = None  # with `source` and `time`, what opens this image again
+    time: int | None = None
+    source_files: tuple[Path, ...] = ()  # the others that hold its pixels, as in a DICOM series
     # What writers need to reproduce the source's grid. Plain JSON, and never a patient's data.
     grid_notes: Mapping[str, Any] = field(default_factory=dict)
 
@@ -46,7 +52,8 @@ class Image:
         settle("pixels", _checked_pixels(self.pixels, self.channels))
         if self.spacing is not None:
             settle("spacing", _checked_spacing(self.spacing, self.ndim))
-        settle("unit", "px" if self.spacing is None else self.unit or "mm")
+        unit = _SPELLINGS.get(self.unit, self.unit)
+        settle("unit", "px" if self.spacing is None else unit or "mm")
         if len(self.channel_names) != self.channel_count:
             numbered = tuple(f"channel {n + 1}" for n in range(self.channel_count))
             plain = numbered if self.channels else ("intensity",)
@@ -76,9 +83,22 @@ class Image:
         spacing = self.spacing or (1.0,) * self.ndim
         return tuple(length / min(spacing) for length in spacing)
 
+    @property
+    def millimetres(self) -> float:
+        """The length of one `unit`. Where there is none, a pixel stands in for a millimetre."""
+        return MILLIMETRES.get(self.unit, 1.0)
+
     def with_spacing(self, spacing: tuple[float, ...] | None, unit: str = "") -> "Image":
         """The same pixels with a size that the user has set."""
-        return replace(self, spacing=spacing, unit=unit, grid_notes={})
+        # Label files made before the change still lie on the file's own grid.
+        notes = {"file_affine": self.grid_notes.get("file_affine", self.grid_notes.get("affine"))}
+        resized = replace(self, spacing=spacing, unit=unit, grid_notes=notes)
+        if (resized.spacing, resized.unit) == (self.spacing, self.unit):
+            return self
+        if self.origin is None:
+            return resized
+        scale = self.millimetres / resized.millimetres
+        return replace(resized, origin=tuple(scale * value for value in self.origin))
 
     def with_channels(self, chosen: tuple[int, ...] | None) -> "Image":
         """Only these channels, counted from 0. None keeps them all."""

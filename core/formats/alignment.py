@@ -1,0 +1,80 @@
+"""Laying a label file on an image's grid, by flips, turns and whole voxels only."""
+
+import numpy as np
+
+from core.document.image import Image
+from core.errors import InputError
+from core.formats.geometry import affine_of
+
+# How far apart the two grids may be at any voxel, in voxels.
+_SLACK = 0.1
+
+
+def aligned(values: np.ndarray, found: Image, like: Image) -> np.ndarray:
+    """`values`, which lie on the grid of `found`, on the grid of `like`."""
+    if found.direction is None or like.direction is None:
+        return _matched_by_size(values, found, like)
+    try:
+        return _matched_by_place(values, affine_of(found), affine_of(like), like.shape)
+    except InputError:
+        if (original := like.grid_notes.get("file_affine")) is None:
+            raise
+        return _matched_by_place(values, affine_of(found), np.array(original), like.shape)
+
+
+def _matched_by_size(values: np.ndarray, found: Image, like: Image) -> np.ndarray:
+    if _with_depth(values.shape) != _with_depth(like.shape):
+        raise _differs(f"its size is {_listed(values.shape)}, not {_listed(like.shape)}")
+    set_by_hand = "file_affine" in like.grid_notes
+    # A spacing of 1 is what programs write when they know none.
+    if found.spacing and like.spacing and set(found.spacing) != {1} and not set_by_hand:
+        count = 2 if like.frames else min(found.ndim, like.ndim)
+        theirs = np.array(found.spacing[-count:]) * found.millimetres / like.millimetres
+        if not np.allclose(theirs, like.spacing[-count:], rtol=0.01, atol=0):
+            ours = _listed(like.spacing[-count:])
+            raise _differs(f"its spacing is {_listed(theirs)} {like.unit}, not {ours}")
+    return values.reshape(like.shape)
+
+
+def _matched_by_place(
+    values: np.ndarray, theirs: np.ndarray, ours: np.ndarray, shape: tuple[int, ...]
+) -> np.ndarray:
+    values, grid = values.reshape(_with_depth(values.shape)), np.array(_with_depth(shape))
+    mapping = np.linalg.solve(ours, theirs)
+    steps, start = mapping[2::-1, 2::-1], mapping[2::-1, 3]  # in array order
+    lengths = np.linalg.norm(steps, axis=0)
+    turn, spans = np.round(steps / lengths), np.array(values.shape) - 1
+    is_turn = np.array_equal(turn @ turn.T, np.eye(3))
+    if not is_turn or (np.abs(steps / lengths - turn) @ spans).max() > _SLACK:
+        raise _differs("its axes point in other directions")
+    if (np.abs(lengths - 1) * spans).max() > _SLACK:
+        sizes = (_listed(np.linalg.norm(a[:3, 2::-1], axis=0)) for a in (theirs, ours))
+        raise _differs("its spacing is {} mm, not {}".format(*sizes))
+    values = np.flip(values, tuple(np.flatnonzero(turn.sum(axis=0) < 0)))
+    values = values.transpose(np.abs(turn).argmax(axis=1))
+    corner = start + np.minimum(turn, 0) @ spans
+    first = np.round(corner).astype(int)
+    if (values.shape > grid).any():
+        raise _differs(f"its size is {_listed(values.shape)}, not {_listed(grid)}")
+    if (
+        np.abs(corner - first).max() > _SLACK
+        or not (first >= 0).all()
+        or (first + values.shape > grid).any()
+    ):
+        shift = np.linalg.norm(ours[:3, :3] @ corner[::-1])
+        raise _differs(f"its origin is shifted by {shift:.3g} mm")
+    # Some programs save only the box around the labels.
+    margins = np.column_stack([first, grid - first - values.shape])
+    return (np.pad(values, margins) if margins.any() else values).reshape(shape)
+
+
+def _with_depth(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return (1, *shape)[-3:]
+
+
+def _listed(sizes: "np.ndarray | tuple[float, ...]") -> str:
+    return " × ".join(f"{size:g}" for size in reversed(list(sizes)))
+
+
+def _differs(cause: str) -> InputError:
+    return InputError(f"its grid differs from the image's: {cause}.")

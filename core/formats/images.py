@@ -1,0 +1,137 @@
+"""Opening an image of any format. Each reader is imported when a file first needs it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from core.document.image import Image
+from core.errors import InputError, Progress, no_progress
+from core.formats.reading import ChoiceNeeded, Request, Series, refusing
+
+__all__ = ["IMAGE_SUFFIXES", "ChoiceNeeded", "Series", "find_images", "list_series", "open_image"]
+
+_NIFTI_SUFFIXES = (".nii", ".nii.gz", ".hdr", ".img")
+IMAGE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff"),
+    *(".dcm", ".dicom", ".ima", ".nii", ".nii.gz", ".hdr", ".nrrd", ".nhdr"),
+)
+_SIGNATURES = {
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "pictures": (b"\x89PNG", b"\xff\xd8\xff", b"BM", b"P2", b"P5"),
+    "nrrd": (b"NRRD",),
+    # With no preamble, a DICOM file starts with the group number of its first field.
+    "dicom": (b"\x02\0\0\0", b"\x02\0\x01\0", b"\x08\0", b"\0\x08\0"),
+}
+_MOST_LISTED = 30
+
+
+def open_image(
+    path: str | PathLike[str],
+    *,
+    series: int | None = None,
+    time: int | None = None,
+    spacing: Sequence[float] | None = None,
+    unit: str = "",
+    progress: Progress = no_progress,
+) -> Image:
+    """Open a file, or a folder of DICOM files, in real values and true units.
+
+    `series` and `time` count from 0, and `ChoiceNeeded` is raised if one is needed and not given.
+    `spacing`, in array order and in `unit` (mm unless given), takes the place of the file's.
+    """
+    image = load(Path(path), series, Request(time, progress=progress))
+    return image if spacing is None else image.with_spacing(spacing, unit)  # type: ignore[arg-type]
+
+
+def list_series(path: str | PathLike[str], progress: Progress = no_progress) -> list[Series]:
+    """The images in a file or DICOM folder, from headers alone."""
+    path = Path(path)
+    with refusing(path):
+        family = "dicom" if path.is_dir() else family_of(path)
+        if family is None:
+            known = "a PNG, JPEG, BMP, PGM, TIFF, DICOM, NIfTI or NRRD image"
+            raise InputError(f"it is not {known}." if path.stat().st_size else "it is empty.")
+        found = import_module(f"core.formats.{family}").scan(path, progress)
+        if not found:
+            raise InputError("it holds no image.")
+        return found
+
+
+def load(path: Path, series: int | None, request: Request) -> Image:
+    share = 0.3 if os.path.isdir(path) else 0.0  # noqa: PTH112 (Path.is_dir can raise)
+    found = list_series(path, lambda done: request.progress(share * done))
+    if series is None and len(found) > 1:
+        options = [str(one) for one in found]
+        listed = "; ".join(f"{n}: {option}" for n, option in enumerate(options[:_MOST_LISTED]))
+        more = "; …" if len(options) > _MOST_LISTED else ""
+        message = f"{path.name} holds {len(found)} series. Choose one: {listed}{more}."
+        raise ChoiceNeeded(message, "series", options, found)
+    index = _checked_choice(series, len(found), "series", path)
+    chosen = found[index]
+    if request.time is None and chosen.needs_time:
+        last = chosen.times - 1
+        message = f"{path.name} holds {chosen.times} time points. Choose a time from 0 to {last}."
+        raise ChoiceNeeded(message, "time", [f"time {n}" for n in range(chosen.times)], found)
+    moment = _checked_choice(request.time, chosen.times, "time", path)
+    time = moment if request.time is not None and chosen.times > 1 else None
+
+    def progress(done: float) -> None:
+        request.progress(share + (1 - share) * done)
+
+    with refusing(path):
+        image = chosen.load(Request(time, request.as_labels, progress))
+    request.progress(1.0)
+    return replace(
+        image, source=path.absolute(), series=index if len(found) > 1 else None, time=time
+    )
+
+
+def family_of(path: Path) -> str | None:
+    """The reader for a file. Its first bytes decide, because names are often wrong or bare."""
+    if path.exists() and not path.is_file():
+        return None
+    with path.open("rb") as file:
+        start = file.read(132)
+    if start[128:] == b"DICM":
+        return "dicom"
+    if start and path.name.lower().endswith(_NIFTI_SUFFIXES):
+        return "nifti"
+    return next((name for name, marks in _SIGNATURES.items() if start.startswith(marks)), None)
+
+
+def find_images(folder: str | PathLike[str]) -> list[Path]:
+    """The cases in a folder and below it, in order. A DICOM series is listed as its folder."""
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    cases: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        files = [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
+        scans = {file for file in files if is_dicom(file)}
+        if scans:
+            from core.formats.dicom import cases_among
+
+            cases += cases_among(sorted(scans))
+        cases += [f for f in files if f not in scans and f.name.lower().endswith(IMAGE_SUFFIXES)]
+    return cases
+
+
+def is_dicom(path: Path) -> bool:
+    try:
+        return family_of(path) == "dicom"
+    except OSError:
+        return False
+
+
+def _checked_choice(given: Any, count: int, keyword: str, path: Path) -> int:
+    if given is None:
+        return 0
+    if not isinstance(given, Integral) or not 0 <= int(given) < count:
+        allowed = f"from 0 to {count - 1}" if count > 1 else "0, the only one"
+        raise InputError(f"{path.name} has no {keyword} {given!r:.40}. Choose {allowed}.")
+    return int(given)

@@ -1,0 +1,129 @@
+"""NIfTI 1 and 2. The array is the transpose of nibabel's, and is never reoriented."""
+
+import gzip
+import logging
+import math
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import numpy as np
+from nibabel.openers import ImageOpener
+
+from core.document.image import Image
+from core.errors import InputError, Progress
+from core.formats.geometry import affine_of, placed_by, shown_unit, sized_by
+from core.formats.reading import Request, Series, check_size, read_array, rescaled
+
+# NIfTI's x and y point right and forwards, and ours left and back.
+_FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])
+_UNIT_LENGTHS = {1: 1e3, 2: 1.0, 3: 1e-3}
+# All that labels take from their source's header. Its free text may name a patient.
+_GRID_FIELDS = (
+    *("pixdim", "xyzt_units", "qform_code", "sform_code", "srow_x", "srow_y", "srow_z"),
+    *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
+)
+_LONGEST_NIFTI1_AXIS = 2**15 - 1
+
+logging.getLogger("nibabel.global").disabled = True
+
+
+def scan(path: Path, progress: Progress) -> list[Series]:
+    file = nibabel.load(path)
+    if not isinstance(file, nibabel.AnalyzeImage):
+        raise InputError("it holds values on a surface (CIFTI), and no image.")
+    columns, rows, depth, times, _ = _sizes(file)
+    shape = (depth, rows, columns) if depth > 1 else (rows, columns)
+    return [Series("", shape, partial(_load, file), times)]
+
+
+def write(path: Path, labels: np.ndarray, like: Image) -> None:
+    notes = like.grid_notes.get("nifti")
+    is_slice = like.ndim == 2 and like.direction is not None
+    shape = notes["shape"] if notes else labels.T.shape + (1,) * is_slice
+    is_large = max(shape) > _LONGEST_NIFTI1_AXIS
+    kind = nibabel.Nifti2Image if is_large else nibabel.Nifti1Image
+    file = kind(labels.T.reshape(shape, order="F"), None)
+    if notes:
+        for name in _GRID_FIELDS:
+            file.header[name] = notes[name]
+    else:
+        is_small = like.millimetres < 1
+        affine = _FLIP @ affine_of(like)
+        affine[:3] *= 1e3 if is_small else 1
+        file.header.set_qform(affine, "scanner")
+        file.header.set_sform(affine, "scanner")
+        if like.spacing is not None:
+            file.header.set_xyzt_units("micron" if is_small else "mm")
+    file.header.set_intent("label")
+    with path.open("wb") as stream:
+        if path.suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", 1, stream, mtime=0) as packed:
+                file.to_stream(packed)
+        else:
+            file.to_stream(stream)
+
+
+def _sizes(file: Any) -> list[int]:
+    """Columns, rows, slices, time points and channels."""
+    sizes = [int(size) for size in (*file.shape, 1, 1, 1, 1)]
+    return [*sizes[:4], math.prod(sizes[4:])]
+
+
+def _load(file: Any, request: Request) -> Image:
+    columns, rows, depth, times, channels = _sizes(file)
+    frames = times > 1 and request.time is None
+    shape = (times if frames else depth, rows, columns)
+    check_size(shape, channels)
+    proxy, volumes = file.dataobj, []
+    if proxy.dtype.kind == "c":
+        raise InputError("its values are complex numbers. Save their magnitude.")
+    with ImageOpener(file.file_map["image"].filename) as stream:
+        for channel in range(channels):
+            skipped = (channel * times + (request.time or 0)) * depth * rows * columns
+            stream.seek(proxy.offset + skipped * proxy.dtype.itemsize)
+
+            def progress(done: float, channel: int = channel) -> None:
+                request.progress((channel + done) / channels)
+
+            volumes.append(read_array(stream.fobj, shape, proxy.dtype, progress))
+        # Only its last byte shows that a file is whole, and makes gzip check its sum.
+        end = proxy.offset + math.prod(_sizes(file)) * proxy.dtype.itemsize
+        if stream.tell() < end:
+            stream.seek(end - 1)
+            read_array(stream.fobj, (1,), np.uint8, lambda done: request.progress(1))
+        stream.read(1)
+    rgb = proxy.dtype.names is not None
+    if rgb:
+        volumes = [volumes[0][name] for name in "RGB"]
+    pixels = np.stack(volumes, axis=-1) if len(volumes) > 1 else volumes[0]
+    pixels = pixels if rgb else rescaled(pixels, float(proxy.slope), float(proxy.inter))
+    grid = [columns, rows, depth, times][: 4 if frames else min(max(len(file.shape), 2), 3)]
+    return Image(
+        pixels if shape[0] > 1 else pixels[0],
+        channels=len(volumes) > 1,
+        rgb=rgb,
+        frames=frames,
+        source_files=tuple(Path(part.filename).absolute() for part in file.file_map.values()),
+        **_geometry(file, 3 if shape[0] > 1 else 2, grid),
+    )
+
+
+def _geometry(file: Any, ndim: int, grid: list[int]) -> dict[str, Any]:
+    header = file.header
+    lengths = np.abs(header["pixdim"][ndim:0:-1].astype(float))
+    if not isinstance(header, nibabel.Nifti1Header):
+        return sized_by(lengths)  # Analyze, which does not say which side is left
+    notes = {name: np.nan_to_num(header[name]).tolist() for name in _GRID_FIELDS}
+    notes["shape"] = grid
+    stated = _UNIT_LENGTHS.get(int(header["xyzt_units"]) % 8)
+    scale = stated or 1.0
+    if header["sform_code"] or header["qform_code"]:
+        affine = _FLIP @ header.get_best_affine()
+        affine[:3] *= scale
+        if stated or not np.array_equal(affine, np.eye(4)):
+            return placed_by(affine, ndim, shown_unit(scale), nifti=notes)
+    is_known = stated or (lengths != 1).any()
+    sized = sized_by(lengths * scale, shown_unit(scale)) if is_known else {}
+    return {**sized, "grid_notes": {"nifti": notes}}
