@@ -1,0 +1,38 @@
+"""Surfaces as STL, in millimetres and in patient coordinates (left, posterior, superior)."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import trimesh
+
+from core.document.image import Image
+from core.document.objects import ObjectInfo
+from core.document.shapes import objects_in, surface_of
+from core.errors import InputError, Progress
+from core.formats.geometry import affine_of
+
+
+def write(
+    path: Path,
+    labels: np.ndarray,
+    like: Image,
+    objects: Mapping[int, ObjectInfo],
+    progress: Progress,
+) -> None:
+    if like.ndim != 3 or like.frames:
+        raise InputError("Only objects in a volume have surfaces. Save outlines instead.")
+    if like.spacing is None:
+        raise InputError("STL is in millimetres, and the voxel size is unknown. Set it first.")
+    last = int(labels.max())
+    if not last:
+        raise InputError("There is no object, so there is no surface.")
+    affine, vertices, faces, count = affine_of(like), [], [], 0
+    for label, mask in objects_in(labels):
+        progress((label - 1) / last)
+        surface = surface_of(mask).moved(affine[:3, 2::-1], affine[:3, 3])
+        vertices.append(surface.vertices)
+        faces.append(surface.faces + count)
+        count += len(surface.vertices)
+    mesh = trimesh.Trimesh(np.concatenate(vertices), np.concatenate(faces), process=False)
+    mesh.export(path, "stl")
