@@ -1,0 +1,127 @@
+"""One proposal's contour on its way: first on the network's grid, then on the pixels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.contours.auto.detail import pixel_odds
+from core.contours.auto.energy import descend, edge_weights, energy_terms
+from core.contours.auto.grids import Grid, resampled
+from core.contours.auto.looking import SURE
+from core.contours.auto.proposals import Proposal
+from core.contours.auto.reading import read_colours, read_share
+from core.contours.solver import Scene
+
+_SETTLED = 0.03  # the mean change of φ at the contour, in log odds
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The maps of the energy on one grid."""
+
+    grid: Grid
+    region: np.ndarray
+    edges: np.ndarray
+    pins: np.ndarray
+
+    def __deepcopy__(self, memo: dict) -> "Terms":
+        return self
+
+
+@dataclass(eq=False)
+class Level:
+    terms: Terms
+    phi: np.ndarray
+    ahead: np.ndarray
+    flow: np.ndarray
+
+    @classmethod
+    def of(cls, terms: Terms, phi: np.ndarray) -> "Level":
+        phi = np.array(phi, np.float32, order="C")
+        return cls(terms, phi, phi.copy(), np.zeros((3, *_solid(phi).shape), np.float32))
+
+
+@dataclass(eq=False)
+class Front:
+    proposal: Proposal
+    levels: list[Level]
+    settled: bool = False
+    # In pixels: the region term, the weighted length, the area, and the last step's change.
+    numbers: tuple[float, ...] = (0, 0, 0, 0)
+
+    @classmethod
+    def of(cls, scene: Scene, proposal: Proposal, shift: float) -> "Front":
+        sight = proposal.sight
+        edges = edge_weights(read_colours(scene.image.by_channel, sight.grid)[0])
+        terms = _terms(scene, proposal, sight.grid, sight.odds, edges)
+        front = cls(proposal, [Level.of(terms, proposal.start)])
+        front._count(shift, 0)
+        return front
+
+    @property
+    def grid(self) -> Grid:
+        return self.levels[-1].terms.grid
+
+    @property
+    def phi(self) -> np.ndarray:
+        return self.levels[-1].phi
+
+    def step(self, scene: Scene, smoothness: float, shift: float) -> None:
+        level, coarse = self.levels[-1], len(self.levels) == 1
+        maps = _solids((level.terms.region, level.terms.edges, level.terms.pins))
+        moved, crossed = descend(
+            *_solids((level.phi, level.ahead)), level.flow, *maps, smoothness, shift
+        )
+        self._count(shift, crossed)
+        if moved < _SETTLED:
+            self.settled = not (coarse and self._go_finer(scene, shift))
+
+    def wake(self) -> None:
+        """Go on from the network's grid, after a change of settings."""
+        del self.levels[1:]
+        self.settled = False
+
+    def phi_on(self, grid: Grid) -> np.ndarray:
+        return resampled(self.phi, self.grid, grid)
+
+    def _go_finer(self, scene: Scene, shift: float) -> bool:
+        if scene.probability is not None:
+            return False
+        found = pixel_odds(scene, self.proposal, -self.phi - np.float32(shift))
+        if found is None:
+            return False
+        terms = _terms(scene, self.proposal, *found)
+        self.levels.append(Level.of(terms, terms.region - np.float32(shift)))
+        self._count(shift, 0)
+        return True
+
+    def _count(self, shift: float, crossed: int) -> None:
+        terms = self.levels[-1].terms
+        misfit, length, area = energy_terms(*_solids((self.phi, terms.region, terms.edges)), shift)
+        cell = float(np.prod(terms.grid.step))
+        self.numbers = (misfit * cell, length * cell, area * cell, crossed * cell)
+
+
+def _terms(
+    scene: Scene, proposal: Proposal, grid: Grid, odds: np.ndarray, edges: np.ndarray
+) -> Terms:
+    region, pins = np.negative(odds, dtype=np.float32, order="C"), np.zeros(grid.shape, np.int8)
+    for mark in proposal.marks:
+        pins[mark.support(grid)] = -1 if mark.label == proposal.label else 1
+    free = None if proposal.bound is None else proposal.bound.share(grid, scene.image.shape)
+    if scene.taken is not None:
+        untaken = 1 - read_share(scene.taken, grid)
+        free = untaken if free is None else np.minimum(free, untaken)
+    if free is not None:
+        np.maximum(region, 2 * SURE * (0.5 - free), out=region)
+        pins[free < 0.5] = 1
+    return Terms(grid, region, np.ascontiguousarray(edges, np.float32), pins)
+
+
+def _solid(values: np.ndarray) -> np.ndarray:
+    return values if values.ndim == 3 else values[None]
+
+
+def _solids(maps: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return [_solid(values) for values in maps]

@@ -1,0 +1,119 @@
+"""Seeds as the auto method reads them: shapes that bound an object, and marks that pin it."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from core.contours.auto.grids import Grid
+from core.contours.auto.reading import read_mask
+from core.contours.footprints import footprint
+from core.contours.seeds import Seed
+from core.document.image import Image
+from core.document.regions import Patch, Region, shape_of, within
+
+_MOST_POINTS = 20_000
+
+
+def is_mark(seed: Seed) -> bool:
+    return seed.label == 0 or seed.kind in ("click", "stroke", "line")
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    """Pixels whose label the user has given."""
+
+    label: int
+    mask: Patch
+    points: np.ndarray  # the pixels, or an even sample of very many
+
+    @classmethod
+    def of(cls, seed: Seed, image: Image) -> "Mark":
+        if seed.kind == "click" and seed.radius is None:
+            # A default brush would be wider than a small nucleus.
+            pixel = np.round(seed.points).clip(0, np.array(image.shape) - 1).astype(int)
+            mask = Patch(tuple(pixel[0].tolist()), np.ones((1,) * image.ndim, bool))
+        else:
+            mask = footprint(seed, image)
+        stride = int((np.count_nonzero(mask.values) / _MOST_POINTS) ** (1 / image.ndim)) + 1
+        sample = np.argwhere(mask.values[(slice(None, None, stride),) * image.ndim]) * stride
+        return cls(
+            seed.label, mask, (sample if len(sample) else np.argwhere(mask.values)) + mask.origin
+        )
+
+    def cells(self, grid: Grid) -> np.ndarray:
+        """The cells that hold the mark."""
+        cells = np.zeros(grid.shape, bool)
+        cells[grid.cells(self.points)] = True
+        return cells
+
+    def support(self, grid: Grid) -> np.ndarray:
+        """The cells from which the mark's pixels are interpolated."""
+        cells = np.zeros(grid.shape, bool)
+        for corner in product((-0.49, 0.49), repeat=len(grid.shape)):
+            cells[grid.cells(self.points + np.multiply(corner, grid.step))] = True
+        return cells
+
+
+class Marks:
+    """Marks in the order given. Where two overlap, the later one holds."""
+
+    def __init__(self, marks: tuple[Mark, ...] = ()) -> None:
+        self.all = marks
+        self._spans = np.array([[(s.start, s.stop) for s in mark.mask.region] for mark in marks])
+
+    def near(self, grid: Grid, count: int | None = None) -> list[Mark]:
+        """Those of the first `count` marks that may lie on a grid."""
+        return [self.all[index] for index in self.indices(grid) if count is None or index < count]
+
+    def indices(self, grid: Grid) -> list[int]:
+        if not self.all:
+            return []
+        starts, stops = self._spans[..., 0], self._spans[..., 1]
+        return np.flatnonzero(((starts <= grid.high) & (stops > grid.low)).all(axis=1)).tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """A box that the object stays in, and within it the drawn shape if that is not a box."""
+
+    low: np.ndarray
+    high: np.ndarray
+    shape: Patch | None = None
+
+    @classmethod
+    def of(cls, seed: Seed, image: Image) -> "Bound":
+        covered = footprint(seed, image)
+        pixels = Grid.of(covered.region)
+        return cls(pixels.low, pixels.high, None if seed.kind == "box" else covered)
+
+    @property
+    def region(self) -> Region:
+        ends = zip(np.ceil(self.low), np.ceil(self.high), strict=True)
+        return tuple(slice(int(start), int(stop)) for start, stop in ends)
+
+    def share(self, grid: Grid, image_shape: tuple[int, ...]) -> np.ndarray:
+        """How much of each cell is inside. A side on the image's border holds nothing back."""
+        if self.shape is not None:
+            return read_mask(self.shape, grid, image_shape)
+        share = np.ones((), np.float32)
+        for axis, size in enumerate(image_shape):
+            low = self.low[axis] if self.low[axis] > 0 else -np.inf
+            high = self.high[axis] if self.high[axis] < size - 1 else np.inf
+            at = grid.positions(axis)
+            depth = np.minimum(at - low, high - at) / grid.step[axis]
+            share = np.multiply.outer(share, np.clip(depth + 0.5, 0, 1).astype(np.float32))
+        return share
+
+    def holds(self, mark: Mark) -> bool:
+        if not ((mark.points > self.low) & (mark.points < self.high)).all():
+            return False
+        return (
+            self.shape is None
+            or self.shape.values[tuple((mark.points - self.shape.origin).T)].all()
+        )
+
+    def trim(self, inside: np.ndarray, region: Region) -> None:
+        """Clear the pixels of a region, which lies in the box, that are outside the drawn shape."""
+        if self.shape is not None and all(shape_of(region)):
+            inside &= self.shape.values[within(region, self.shape.region)]

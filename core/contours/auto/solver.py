@@ -1,0 +1,185 @@
+"""The auto method as a solver: its controls, its steps and what it shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from core.contours.auto.drawing import draw_labels, draw_outlines, section_of
+from core.contours.auto.energy import TIME_STEP
+from core.contours.auto.front import Front
+from core.contours.auto.gestures import Mark, Marks, is_mark
+from core.contours.auto.grids import Grid, resampled
+from core.contours.auto.looking import SURE
+from core.contours.auto.proposals import Proposal, from_shape, with_mark
+from core.contours.footprints import check_placement
+from core.contours.seeds import Seed
+from core.contours.solver import (
+    AREA,
+    CHANGE,
+    ENERGY,
+    LEVEL,
+    ContourSolver,
+    Correction,
+    Field,
+    Outline,
+    iteration_limit,
+)
+from core.document.regions import Patch, Plane
+from core.solving.parameters import Number, Settings
+from core.solving.solver import Retune, Series
+
+_ODDS_PER_LOOSENESS = 4.0
+_MOST_FIELD_CELLS = 1024
+
+
+@dataclass(eq=False)
+class State:
+    seeds: tuple[Seed, ...]
+    marks: tuple[Mark, ...]
+    fronts: list[Front]
+
+
+class Auto(ContourSolver[State]):
+    """Finds an object from one box or click, with one setting for all images.
+
+    A small network, fitted on generated images, looks at the gesture's surroundings and gives the
+    probability P that each place is object. The contour then lowers
+
+        E = μ ∮ g ds + ∫inside (f − b) dx,   with f = ln((1 − P) / P),
+
+    where g is small on edges, μ is the smoothness and b the looseness. It settles on the network's
+    grid first. If the object is sharp and plain, it settles again on the pixels, which recovers
+    parts too thin for the network. A box, ellipse or polygon bounds the object, and a mask is
+    refined. Further clicks and strokes always hold, and change only the part that they touch.
+    """
+
+    parameters = (
+        Number(
+            "smoothness",
+            "Smoothness",
+            1.0,
+            "The cost of the outline's length. Raise it to round off bumps and drop specks.",
+            symbol="μ",
+            minimum=0,
+            maximum=30,
+        ),
+        Number(
+            "looseness",
+            "Tighter or looser",
+            0.0,
+            "Below 0 the outline keeps to what is surely object; above 0 it takes in the doubtful.",
+            symbol="b",
+            minimum=-1,
+            maximum=1,
+        ),
+        iteration_limit(10_000),
+    )
+    series = (
+        ENERGY,
+        Series("region", "region", ENERGY.plot),
+        Series("length", "length", ENERGY.plot),
+        AREA,
+        CHANGE,
+        LEVEL,
+    )
+    joint_labels = True
+    takes_corrections = True
+    fields = ("probability", "edges", "phi")
+
+    def start(self, settings: Settings) -> State:
+        return self._state_for(self.scene.seeds, settings)
+
+    def step(self, state: State, settings: Settings) -> str | None:
+        for front in state.fronts:
+            if front.settled:
+                front.numbers = (*front.numbers[:-1], 0)
+            else:
+                front.step(self.scene, settings["smoothness"], _shift(settings))
+        return "converged" if all(front.settled for front in state.fronts) else None
+
+    def apply(self, state: State, settings: Settings, event: Any) -> None:
+        if isinstance(event, Retune):
+            for front in state.fronts:
+                front.wake()
+        elif isinstance(event, Correction):
+            self._correct(state, settings, event)
+        else:
+            super().apply(state, settings, event)
+
+    def measure(self, state: State, settings: Settings) -> Sequence[float]:
+        region, length, area, change = np.sum([front.numbers for front in state.fronts], axis=0)
+        length *= settings["smoothness"]
+        level = max(len(front.levels) for front in state.fronts) - 1
+        return region + length, region, length, area, change, level
+
+    def labels(self, state: State) -> Patch:
+        return draw_labels(self.scene, state.fronts, Marks(state.marks))
+
+    def outlines(self, state: State, plane: Plane) -> list[Outline]:
+        return draw_outlines(self.scene, state.fronts, plane)
+
+    def field(self, state: State, settings: Settings, name: str, plane: Plane) -> Field | None:
+        shown = [front for front in state.fronts if section_of(front, plane) is not None]
+        if not shown or name not in self.fields:
+            return None
+        low = np.min([front.grid.low for front in shown], axis=0)
+        high = np.max([front.grid.high for front in shown], axis=0)
+        counts = np.round((high - low) / np.min([front.grid.step for front in shown], axis=0))
+        grid = Grid.between(low, high, counts.clip(1, _MOST_FIELD_CELLS)).section(plane)
+        values = np.full(grid.shape, 1 if name == "edges" else SURE, np.float32)
+        for front in shown:
+            terms = front.levels[-1].terms
+            source = {"probability": terms.region, "edges": terms.edges, "phi": front.phi}[name]
+            part, index = grid.cut(front.grid.low, front.grid.high)
+            values[index] = np.minimum(values[index], resampled(source, front.grid, part))
+        values = values.reshape(plane.project(grid.shape))
+        (top, left), (down, across) = plane.project(grid.origin), plane.project(grid.step)
+        return Field(
+            expit(-values) if name == "probability" else values, (top, left), (down, across)
+        )
+
+    def equation(self, state: State, settings: Settings) -> str:
+        mu, shift = settings["smoothness"], _shift(settings)
+        return (
+            "φ ← φ + Δt·[μ div(g ∇φ/|∇φ|) + f − 4b − φ],  f = ln((1 − P)/P)\n"
+            f"φ ← φ + {TIME_STEP:g}·[{mu:g} div(g ∇φ/|∇φ|) + f − ({shift:g}) − φ]"
+        )
+
+    def _correct(self, state: State, settings: Settings, event: Correction) -> None:
+        scene, seed = self.scene, event.seed
+        check_placement(seed, scene.image)
+        seeds = (*state.seeds, seed)
+        if state.marks and not is_mark(seed):
+            vars(state).update(vars(self._state_for(seeds, settings)))
+            return
+        marks, proposals = state.marks, [front.proposal for front in state.fronts]
+        if is_mark(seed):
+            marks = (*marks, Mark.of(seed, scene.image))
+            proposals = with_mark(scene, proposals, Marks(marks), len(marks) - 1)
+        else:
+            proposals += from_shape(scene, seed)
+        state.fronts = self._fronts(proposals, state.fronts, settings)
+        state.seeds, state.marks = seeds, marks
+
+    def _state_for(self, seeds: tuple[Seed, ...], settings: Settings) -> State:
+        """Shapes come first, so that a click is a correction whether before or after its box."""
+        scene = self.scene
+        marks = Marks(tuple(Mark.of(seed, scene.image) for seed in seeds if is_mark(seed)))
+        proposals = [p for seed in seeds if not is_mark(seed) for p in from_shape(scene, seed)]
+        for index in range(len(marks.all)):
+            proposals = with_mark(scene, proposals, marks, index)
+        return State(seeds, marks.all, self._fronts(proposals, [], settings))
+
+    def _fronts(
+        self, proposals: Sequence[Proposal], old: Sequence[Front], settings: Settings
+    ) -> list[Front]:
+        """A front for each proposal. Those of unchanged proposals go on as they were."""
+        kept = {front.proposal: front for front in old}
+        return [kept.get(p) or Front.of(self.scene, p, _shift(settings)) for p in proposals]
+
+
+def _shift(settings: Settings) -> float:
+    return _ODDS_PER_LOOSENESS * settings["looseness"]

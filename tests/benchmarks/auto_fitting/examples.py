@@ -1,0 +1,140 @@
+"""Generated views with a gesture and the true mask, and the corrections that a user would add."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from core.contours.auto.features import BOX_MARGIN, VIEW_CELLS, Hints
+from core.contours.auto.grids import Grid, distance_to, resampled, signed_distance
+from tests.benchmarks.auto_fitting.painting import Painter
+from tests.benchmarks.auto_fitting.stock import FAMILIES, log_uniform, rotation
+
+FAMILY_SHARES = {
+    2: (0.36, 0.27, 0.17, 0.05, 0.05, 0.08, 0.02),
+    3: (0.17, 0.18, 0.13, 0.04, 0.38, 0.08, 0.02),
+}
+GESTURE_SHARES = {"box": 0.5, "click": 0.41, "mask": 0.05, "lasso": 0.04}
+
+
+@dataclass
+class Example:
+    colours: np.ndarray
+    hints: Hints
+    truth: np.ndarray
+
+
+def new_example(stock):
+    while (example := _attempt(stock, stock.rng, stock.ndim)) is None:
+        pass
+    return example
+
+
+def correct(example, probability, rng):
+    """Take the network's answer as the draft, and mark where it is most wrong."""
+    hints, truth = example.hints, example.truth > 0.5
+    hints.draft = probability
+    wrong = ((probability > 0.5) != truth) & hints.valid
+    for _ in range(rng.choice([0, 1, 1, 1, 1, 2, 3] if truth.ndim == 2 else [1, 1, 2, 3, 4])):
+        side = truth if rng.random() * wrong.sum() < (wrong & truth).sum() else ~truth
+        if (wrong & side).any():
+            depth = distance_to(~(wrong & side))
+            shaken = depth * (1 + 0.4 * rng.random(depth.shape, np.float32))
+            point = np.unravel_index(shaken.argmax(), depth.shape)
+            _mark(hints.inside if truth[point] else hints.outside, point, side, rng)
+            reach = int(2 * depth[point]) + 2
+            wrong[tuple(slice(max(at - reach, 0), at + reach) for at in point)] = False
+
+
+def _mark(marks, point, allowed, rng):
+    """A click, or now and then a stroke."""
+    marks[point] = True
+    if rng.random() < 0.12:
+        way = rotation(rng, marks.ndim)[0]
+        for length in range(rng.integers(3, len(marks) // 2)):
+            cell = tuple(np.clip(np.round(point + length * way), 0, len(marks) - 1).astype(int))
+            if not allowed[cell]:
+                break
+            marks[cell] = True
+
+
+def _attempt(stock, rng, ndim):
+    cells = VIEW_CELLS[ndim]
+    gesture = rng.choice(list(GESTURE_SHARES), p=list(GESTURE_SHARES.values()))
+    family = rng.choice(FAMILIES, p=FAMILY_SHARES[ndim])
+    shape = stock.shapes[family][rng.integers(len(stock.shapes[family]))]
+    stretch = np.exp(rng.normal(0, 0.22, ndim))
+    matrix = rotation(rng, ndim) * (stretch / stretch.prod() ** (1 / ndim)) @ rotation(rng, ndim)
+    rim, core = shape.points @ matrix.T, shape.core @ matrix.T
+
+    # The image may end inside the object, or soon after it.
+    border = np.array([[-99.0] * ndim, [99.0] * ndim])
+    if rng.random() < 0.13:
+        border[0, rng.integers(ndim)] = rng.uniform(-0.8, 0.4)
+    elif rng.random() < 0.2:
+        border = np.array([rim.min(0), rim.max(0)]) + rng.exponential(0.7, (2, ndim)) * [[-1], [1]]
+    rim, core = (points[(points > border[0]).all(1)] for points in (rim, core))
+    if len(rim) < 20 or not len(core):
+        return None
+    low, high = rim.min(0), rim.max(0)
+    click = core[rng.integers(len(core))]
+    if gesture == "click":
+        centred = rng.random() < 0.55
+        width = (high - low).max() * (
+            log_uniform(rng, 0.6, 6) if centred else rng.uniform(1.1, 2.2)
+        )
+        middle = click if centred else (low + high) / 2 + rng.normal(0, 0.05, ndim) * width
+        low, high = middle - width / 2, middle + width / 2
+    else:
+        slack = rng.uniform(-0.01, 0.16, (2, ndim))
+        if rng.random() < 0.3:
+            slack = rng.uniform(-0.02, 0.27) + rng.normal(0, 0.02, (2, ndim))
+        box = np.array([low - slack[0] * (high - low), high + slack[1] * (high - low)])
+        box = box.clip(*border)
+        low, high = box + BOX_MARGIN * (box[1] - box[0]) * [[-1], [1]]
+    view = Grid.between(low, high, cells)
+
+    # A small object has fewer pixels than the view has cells.
+    pixel = log_uniform(rng, 0.015, 0.3 if family == "oval" else 0.12)
+    counts = np.ceil((high - low) / pixel)
+    if ndim == 3 and rng.random() < 0.25:
+        counts[rng.integers(3)] //= rng.uniform(2, 5)
+    native = Grid.between(low, high, counts.clip(6, cells))
+    painter = Painter(stock, native.shape, np.array(native.origin), np.array(native.step))
+    picture, truth, others = painter.paint(family, shape, matrix)
+    valid = view.inside(*border)
+    truth = resampled(truth, native, view) * valid
+    if (truth > 0.5).sum() < 12:
+        return None
+    hints = Hints(valid, np.zeros(view.shape, bool), np.zeros(view.shape, bool))
+    if gesture == "click":
+        point = tuple(np.ravel(view.cells(click[None])))
+        if not point or truth[point] < 0.5:
+            return None
+        _mark(hints.inside, point, truth > 0.5, rng)
+    elif gesture == "box":
+        hints.bound = view.inside(*box)
+    else:
+        _draw_around(hints, gesture, truth, stock)
+    if others.any() and rng.random() < 0.15:
+        _mark_neighbour(hints, resampled(others, native, view) > 0.7, rng)
+    return Example(resampled(np.moveaxis(picture, 0, -1), native, view), hints, truth)
+
+
+def _draw_around(hints, gesture, truth, stock):
+    rng, cells = stock.rng, len(truth)
+    wobble = stock.noise(stock.smooth, truth.shape, np.eye(truth.ndim) / cells, rng.uniform(0.3, 1))
+    distance = signed_distance(truth > 0.5) / cells
+    if gesture == "mask":
+        off = rng.uniform(0, 0.05) * wobble + rng.normal(0, 0.04)
+        hints.draft = (distance < off).astype(np.float32)
+    else:
+        hints.bound = distance < np.maximum(rng.uniform(0.02, 0.12) + 0.03 * wobble, 0.01)
+
+
+def _mark_neighbour(hints, others, rng):
+    """A neighbour has been accepted already, or has a click of its own."""
+    if rng.random() < 0.5:
+        hints.outside |= others
+    elif others.any():
+        hints.outside[ndimage.maximum_position(distance_to(~others))] = True
