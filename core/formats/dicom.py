@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pydicom
 from pydicom import uid
-from pydicom.pixels import apply_color_lut, apply_modality_lut, as_pixel_options, get_decoder
+from pydicom.pixels import apply_color_lut, apply_modality_lut, as_pixel_options
 
 from core.document.image import Image
 from core.errors import InputError, Progress
+from core.formats.dicom_codecs import decoder_for
 from core.formats.dicom_frames import FIELDS, Frame, Stack, frames_of, stacked
 from core.formats.images import is_dicom
 from core.formats.reading import Request, Series, check_size, refusing, rescaled
@@ -34,6 +35,8 @@ logging.getLogger("pydicom").disabled = True  # its messages quote headers
 
 
 def scan(path: Path, progress: Progress) -> list[Series]:
+    if path.name == "DICOMDIR":  # the index of a disc stands for the disc
+        path = path.parent
     if not path.is_dir():
         groups = _grouped(_frames_in(path))
         if not groups:
@@ -68,8 +71,11 @@ def cases_among(files: Sequence[Path]) -> list[Path]:
 def _files_in(folder: Path) -> list[Path]:
     """The DICOM files in a folder or, if there are none, as on a scanner's disc, below it."""
     for pattern in ("*", "**/*"):
-        named = (f for f in sorted(folder.glob(pattern)) if f.name != "DICOMDIR")
-        if files := [file for file in named if not file.name.startswith(".") and is_dicom(file)]:
+        named = (
+            f for f in sorted(folder.glob(pattern)) if f.name != "DICOMDIR" and f.name[0] != "."
+        )
+        # An empty .dcm is a slice that failed to copy, and must not be passed over.
+        if files := [f for f in named if is_dicom(f) or (f.suffix == ".dcm" and f.is_file())]:
             return files
     return []
 
@@ -79,7 +85,7 @@ def _frames_in(path: Path) -> list[Frame]:
     if header.get("Rows") is not None and header.get("Columns") is not None:
         return frames_of(path.absolute(), header)
     kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
-    if "Image Storage" in getattr(kind, "name", ""):
+    if not kind or "Image Storage" in getattr(kind, "name", ""):
         raise InputError("it is cut short or incomplete: it does not give its image's size.")
     return []
 
@@ -157,20 +163,14 @@ def _decoded(frames: Sequence[Frame], as_labels: bool) -> Iterator[np.ndarray]:
             raise InputError(f"the pixels of {path.name} are missing. It may be cut short.")
         syntax = data.file_meta.get("TransferSyntaxUID") or _SYNTAXES[data.original_encoding]
         data.file_meta.TransferSyntaxUID = syntax
-        decoder = _decoder(syntax)
-        options = as_pixel_options(data)
+        decoder, plugin = decoder_for(syntax)
+        options = {**as_pixel_options(data), "decoding_plugin": plugin}
         for frame in group:
-            stored, _ = decoder.as_array(data, index=frame.index, **options)
+            try:
+                stored, _ = decoder.as_array(data, index=frame.index, **options)
+            except RuntimeError:
+                raise InputError(f"the compressed pixels of {path.name} are damaged.") from None
             yield stored if as_labels else _real_values(stored, frame, data)
-
-
-def _decoder(syntax: uid.UID) -> Any:
-    try:
-        if (decoder := get_decoder(syntax)).is_available:
-            return decoder
-    except NotImplementedError:
-        pass
-    raise InputError(f"its compression is not supported ({syntax.name:.80}).")
 
 
 def _real_values(stored: np.ndarray, frame: Frame, data: Any) -> np.ndarray:

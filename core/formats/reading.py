@@ -83,6 +83,8 @@ def refusing(path: Path) -> Iterator[None]:
     except Exception as error:
         detail = " ".join(str(error).split())[:160].rstrip(".") or type(error).__name__
         cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({detail})"
+        if isinstance(error, FileNotFoundError) and Path(error.filename or path).name != path.name:
+            cause = f"its other part, {Path(error.filename).name}, is missing"
         raise InputError(f"Cannot open {path.name}: {cause}.") from None
 
 
