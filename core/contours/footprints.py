@@ -58,7 +58,7 @@ def check_placement(seed: Seed, image: Image) -> None:
         empty = not seed.mask.values.any()
     else:
         extents = np.ptp(seed.points, axis=0)
-        empty = seed.kind not in DEFAULT_RADIUS and np.count_nonzero(extents) < 2
+        empty = seed.kind not in DEFAULT_RADIUS and int(np.count_nonzero(extents)) < 2
     if empty:
         raise InputError(f"The {seed.kind} seed is empty: it has no area.")
     if seed.kind != "polygon" and seed.mask is None and _within(seed.points, image.shape):

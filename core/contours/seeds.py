@@ -31,13 +31,14 @@ class Seed:
     radius: float | None = None  # of a click or stroke, in pixels of the finest axis
     mask: Patch | None = None
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, keep_arrays: bool = False) -> dict[str, Any]:
         entry: dict[str, Any] = {"kind": self.kind, "label": self.label}
         if self.mask is None:
             entry["points"] = self.points.tolist()
         else:
             entry["origin"] = list(self.mask.origin)
-            entry["mask"] = self.mask.values.astype(np.uint8).tolist()
+            values = self.mask.values.view(np.uint8)
+            entry["mask"] = values if keep_arrays else values.tolist()
         return entry if self.radius is None else {**entry, "radius": self.radius}
 
     def section(self, plane: Plane) -> "Seed | None":

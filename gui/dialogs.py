@@ -1,0 +1,66 @@
+"""The questions that must be answered before the work goes on."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from core.home import home_folder
+
+# The name of each kind of file, and its endings.
+Kinds = Mapping[str, Sequence[str]]
+
+
+def preferences() -> QSettings:
+    return QSettings(str(home_folder() / "settings.ini"), QSettings.Format.IniFormat)
+
+
+def ask_open_path(parent: QWidget, title: str, kinds: Kinds) -> Path | None:
+    filters = ";;".join([*_filters(kinds), "All files (*)"])
+    return _remembered(QFileDialog.getOpenFileName(parent, title, _last_folder(), filters)[0])
+
+
+def ask_folder(parent: QWidget, title: str) -> Path | None:
+    return _remembered(QFileDialog.getExistingDirectory(parent, title, _last_folder()))
+
+
+def ask_save_path(parent: QWidget, title: str, kinds: Kinds, name: str) -> Path | None:
+    """`name` has no ending. A name typed without one gets that of the chosen kind."""
+    endings = dict(zip(_filters(kinds), kinds.values(), strict=True))
+    dialog = QFileDialog(parent, title, _last_folder(), ";;".join(endings))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(endings[chosen][0]))
+    dialog.setDefaultSuffix(next(iter(endings.values()))[0])
+    dialog.selectFile(name.replace(".", "_"))
+    path = _remembered(dialog.selectedFiles()[0] if dialog.exec() else "")
+    dialog.deleteLater()
+    return path
+
+
+def ask(parent: QWidget, question: str, answers: Sequence[str]) -> str:
+    """The first answer is the default, and Escape gives the last."""
+    box = QMessageBox(QMessageBox.Icon.Question, "ContourLab", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    buttons = [box.addButton(answer, QMessageBox.ButtonRole.ActionRole) for answer in answers]
+    box.setDefaultButton(buttons[0])
+    box.setEscapeButton(buttons[-1])
+    box.exec()
+    clicked = box.clickedButton()
+    box.deleteLater()
+    return answers[buttons.index(clicked) if clicked in buttons else -1]
+
+
+def _filters(kinds: Kinds) -> list[str]:
+    return [f"{name} ({' '.join('*' + end for end in ends)})" for name, ends in kinds.items()]
+
+
+def _last_folder() -> str:
+    return str(preferences().value("folder", ""))
+
+
+def _remembered(chosen: str) -> Path | None:
+    if not chosen:
+        return None
+    preferences().setValue("folder", str(Path(chosen).parent))
+    return Path(chosen)

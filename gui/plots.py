@@ -1,0 +1,127 @@
+"""Live charts of a run's history, one for each group of series."""
+
+import html
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
+
+from core.solving.history import History
+from core.solving.solver import Series
+from gui import theme
+from gui.player import Player
+from gui.widgets import plain_label
+from gui.worker import Frame
+
+_MOST_MARKS = 40
+
+
+class Chart(QWidget):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self.heading = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
+        self.plot = theme.make_plot()
+        self.plot.setMouseEnabled(False, False)
+        self.plot.getAxis("left").setWidth(50)
+        self.plot.setMinimumHeight(48)
+        self.curves: dict[str, pg.PlotCurveItem] = {}
+        self.pinned = pg.PlotCurveItem(pen=pg.mkPen("#888", style=Qt.PenStyle.DashLine))
+        self.marks = pg.VTickGroup(yrange=(0, 1), pen=pg.mkPen("#888", style=Qt.PenStyle.DotLine))
+        self.cursor_line = pg.InfiniteLine(movable=True, pen=pg.mkPen("#888", width=2))
+        self.cursor_line.sigDragged.connect(lambda line: player.seek(round(line.value())))
+        self.plot.addItem(self.pinned)
+        for item in (self.marks, self.cursor_line):
+            self.plot.addItem(item, ignoreBounds=True)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(1)
+        layout.addWidget(self.heading)
+        layout.addWidget(self.plot, 1)
+
+    def set_series(self, members: Sequence[Series], step_name: str) -> None:
+        """Only the chart with a `step_name` shows its bottom axis."""
+        for curve in self.curves.values():
+            self.plot.removeItem(curve)
+        self.curves, legend = {}, []
+        for index, series in enumerate(members):
+            colour = theme.SERIES[index % len(theme.SERIES)]
+            self.curves[series.name] = pg.PlotCurveItem(pen=pg.mkPen(colour, width=1))
+            self.plot.addItem(self.curves[series.name])
+            name = html.escape(series.label).replace(" ", "&nbsp;")
+            legend.append(f'<span style="color:{colour}">■</span>&nbsp;{name}')
+        keys = " ".join(legend) if len(members) > 1 else ""
+        self.heading.setText(f"<b>{html.escape(members[0].plot)}</b> {keys}")
+        self.plot.showAxis("bottom", bool(step_name))
+        self.plot.getAxis("bottom").setLabel(step_name)
+
+    def draw(self, frame: Frame, pinned: History | None) -> None:
+        history = frame.history
+        for name, curve in self.curves.items():
+            curve.setData(history.steps, history[name], antialias=len(history) < 500)
+        first = next(iter(self.curves))
+        if pinned is not None and any(series.name == first for series in pinned.series):
+            self.pinned.setData(pinned.steps, pinned[first])
+        else:
+            self.pinned.setData([], [])
+        marked = [history[series.name] for series in history.series if series.marks_changes]
+        changes = [step for values in marked for step in history.steps[1:][np.diff(values) != 0]]
+        self.marks.setXVals(changes[:_MOST_MARKS])
+        if not self.cursor_line.moving:
+            self.cursor_line.setValue(frame.step)
+
+
+class HistoryPlots(QWidget):
+    def __init__(self, player: Player, step_name: str = "step") -> None:
+        super().__init__()
+        self.charts: list[Chart] = []
+        self._player, self._step_name = player, step_name
+        self._series: tuple[Series, ...] = ()
+        self._shown = 0
+        self._pinned: History | None = None
+        self._empty = plain_label("The numbers of a run are drawn here as it goes.", wrap=True)
+        self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._empty.setEnabled(False)
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(4, 2, 4, 2)
+        self._layout.setSpacing(2)
+        self._layout.addWidget(self._empty)
+        player.frame_changed.connect(self._draw)
+
+    def pin(self, history: History | None) -> None:
+        """Overlay an earlier run, dashed, on each chart's first series."""
+        self._pinned = history
+        self._draw()
+
+    def set_step_name(self, name: str) -> None:
+        self._step_name, self._series = name, ()
+        self._draw()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._draw()
+
+    def _draw(self) -> None:
+        frame = self._player.frame
+        if not self.isVisible() or self._player.loading:
+            return
+        if frame is not None and frame.history.series != self._series:
+            self._arrange(frame.history.series)
+        self._empty.setVisible(frame is None)
+        for index, chart in enumerate(self.charts):
+            chart.setVisible(frame is not None and index < self._shown)
+            if frame is not None and index < self._shown:
+                chart.draw(frame, self._pinned)
+
+    def _arrange(self, series: tuple[Series, ...]) -> None:
+        titles = list(dict.fromkeys(member.plot for member in series if member.plot))
+        self._series, self._shown = series, len(titles)
+        while len(self.charts) < len(titles):
+            self.charts.append(Chart(self._player))
+            self._layout.addWidget(self.charts[-1])
+        for chart, title in zip(self.charts, titles, strict=False):
+            is_last = title == titles[-1]
+            members = [member for member in series if member.plot == title]
+            chart.set_series(members, self._step_name if is_last else "")
+            self._layout.setStretchFactor(chart, 3 if is_last or title == titles[0] else 2)

@@ -1,0 +1,188 @@
+"""One view of a 2D image, or three linked views of a volume."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QGridLayout, QScrollBar, QVBoxLayout, QWidget
+
+from core.document.display import Display, LabelColours, automatic_display, picture_of
+from core.document.document import Change
+from core.document.orientation import facings
+from core.document.regions import Plane
+from gui.segment.drawing import draw_bearings, draw_crosshair
+from gui.segment.session import Session
+from gui.segment.view import Painter, SliceView
+
+LABEL_STYLES = ("fill", "outline", "hidden")
+
+
+class Canvas(QWidget):
+    planes_changed = Signal()  # other slices are shown, or another view is the active one
+    display_changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        # Each draws over every view, in screen positions, in this order.
+        self.layers: list[Painter] = [self._draw_bearings]
+        self.all_views = [SliceView(self.layers) for _ in range(3)]
+        self.views = self.all_views[:1]
+        self.active = self.views[0]
+        self.crosshair: tuple[int, ...] = (0, 0)
+        self.display = automatic_display(session.image)
+        self.label_style = "fill"
+        self._is_single = False
+        self._colours = LabelColours()
+        self._highlighted: frozenset[int] = frozenset()
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(2)
+        self._bars = {view: QScrollBar(Qt.Orientation.Horizontal) for view in self.all_views}
+        self._panes = {view: self._make_pane(view) for view in self.all_views}
+        session.edited.connect(self._show_edit)
+        session.selection_changed.connect(self._show_selection)
+
+    @property
+    def planes(self) -> list[Plane]:
+        return [view.plane for view in self.views]
+
+    def show_document(self) -> None:
+        """Take up the session's document, once `display` has been set to suit it."""
+        image = self._session.image
+        self._colours, self._highlighted = LabelColours(), frozenset()
+        self._colours.update(self._session.document.objects, ())
+        turned = facings(image)
+        self.views = self.all_views[: len(turned)]
+        self.active = self.views[0]
+        for view, facing in zip(self.views, turned, strict=True):
+            view.face(image, facing)
+            self._bars[view].blockSignals(True)
+            self._bars[view].setRange(0, 0 if facing.axis is None else image.shape[facing.axis] - 1)
+            self._bars[view].blockSignals(False)
+            self._bars[view].setVisible(facing.axis is not None)
+        self._arrange()
+        self.go_to(np.array(image.shape) // 2)
+        self.set_display(self.display)
+
+    def set_display(self, display: Display) -> None:
+        self.display = display
+        for view in self.views:
+            self._draw_pixels(view)
+        self.display_changed.emit()
+
+    def set_label_style(self, style: str) -> None:
+        self.label_style = style
+        self._redraw_labels()
+
+    def set_single(self, single: bool) -> None:
+        """Give all the room to the active view."""
+        self._is_single = single
+        self._arrange()
+
+    def activate(self, view: SliceView) -> None:
+        if view is not self.active:
+            self.active = view
+            self.planes_changed.emit()
+            self.redraw()
+
+    def go_to(self, point: np.ndarray, reveal: bool = False) -> None:
+        """Move the crosshair. With `reveal`, pan to it if it is out of view."""
+        limits = np.array(self._session.image.shape) - 1
+        self.crosshair = tuple(int(at) for at in np.clip(np.round(point), 0, limits))
+        for view in self.views:
+            axis = view.plane.axis
+            if axis is not None and view.plane.index != self.crosshair[axis]:
+                view.plane = Plane(axis, self.crosshair[axis])
+                self._draw_pixels(view)
+            if reveal:
+                view.bring_into_view(np.array(view.plane.project(self.crosshair)))
+        for view in self.views:
+            self._bars[view].blockSignals(True)
+            self._bars[view].setValue(view.plane.index)
+            self._bars[view].blockSignals(False)
+        self.planes_changed.emit()
+        self.redraw()
+
+    def step_slice(self, view: SliceView, count: int) -> None:
+        self._show_slice(view, view.plane.index + count)
+
+    def fit(self) -> None:
+        for view in self.views:
+            view.fit()
+
+    def zoom(self, factor: float) -> None:
+        for view in self.views:
+            view.zoom(factor)
+
+    def redraw(self) -> None:
+        for view in self.views:
+            view.redraw()
+
+    def _show_slice(self, view: SliceView, index: int) -> None:
+        if view.plane.axis is not None:
+            point = np.array(self.crosshair)
+            point[view.plane.axis] = index
+            self.active = view
+            self.go_to(point)
+
+    def _make_pane(self, view: SliceView) -> QWidget:
+        view.needs_pixels.connect(partial(self._draw_pixels, view))
+        view.scrolled.connect(partial(self.step_slice, view))
+        self._bars[view].valueChanged.connect(partial(self._show_slice, view))
+        self._bars[view].setToolTip("Slice")
+        pane = QWidget(self)
+        layout = QVBoxLayout(pane)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(view)
+        layout.addWidget(self._bars[view])
+        return pane
+
+    def _arrange(self) -> None:
+        shown = [self.active] if self._is_single else self.views
+        for view, pane in self._panes.items():
+            self._grid.removeWidget(pane)
+            pane.setVisible(view in shown)
+        for view, cell in zip(shown, [(0, 0, 2, 1), (0, 1, 1, 1), (1, 1, 1, 1)], strict=False):
+            self._grid.addWidget(self._panes[view], *cell)
+        self._grid.setColumnStretch(0, 3)
+        self._grid.setColumnStretch(1, 2 if len(shown) > 1 else 0)
+
+    def _draw_pixels(self, view: SliceView) -> None:
+        if view in self.views:
+            image, region = self._session.image, view.visible_region()
+            pixels = view.plane.cut(image.by_channel)[region]
+            view.show_pixels(view.picture, picture_of(pixels, image, self.display), region)
+            self._draw_labels(view)
+
+    def _draw_labels(self, view: SliceView) -> None:
+        document = self._session.document
+        view.overlay.setVisible(bool(document.objects) and self.label_style != "hidden")
+        if view.overlay.isVisible():
+            region = view.visible_region()
+            rows, columns = (max(int(zoom), 1) for zoom in view.zoom_by_axis())
+            labels = view.plane.cut(document.labels)[region]
+            colours = self._colours.paint(labels, self.label_style == "fill", (rows, columns))
+            view.show_pixels(view.overlay, colours, region)
+
+    def _redraw_labels(self) -> None:
+        for view in self.views:
+            self._draw_labels(view)
+
+    def _show_edit(self, change: Change) -> None:
+        self._colours.update(change.objects_after, self._highlighted)
+        self._redraw_labels()
+
+    def _show_selection(self) -> None:
+        objects, selected = self._session.document.objects, self._session.selected
+        changed, self._highlighted = selected ^ self._highlighted, selected
+        self._colours.update({label: objects.get(label) for label in changed}, selected)
+        self._redraw_labels()
+
+    def _draw_bearings(self, painter: QPainter, view: SliceView) -> None:
+        if len(self.views) > 1:
+            draw_crosshair(painter, view, self.crosshair)
+        is_active = view is self.active and len(self.views) > 1
+        draw_bearings(painter, view, self._session.image, is_active)

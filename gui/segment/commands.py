@@ -1,0 +1,140 @@
+"""The Segment workspace's tools and its Edit, Run and View commands."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QActionGroup
+
+from gui.segment.canvas import LABEL_STYLES
+from gui.segment.seed_layer import SelectTool
+from gui.segment.seed_tools import CornerTool, SeedTool
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+FIRST_HINT = "Drag a box over an object, then press Enter to accept its outline."
+_CORNERS = "Click each corner, and double-click the last."
+# Title, kind, icon, key, hint.
+_SEED_TOOLS = (
+    ("Box", "box", "selection", "B", FIRST_HINT),
+    ("Click", "click", "cursor-default-click-outline", "C", "Click inside an object."),
+    ("Ellipse", "ellipse", "selection-ellipse", "E", "Drag an ellipse around an object."),
+    ("Polygon", "polygon", "vector-polygon", "P", _CORNERS),
+    ("Freehand outline", "polygon", "lasso", "F", "Draw around an object."),
+    ("Object stroke", "stroke", "pencil-plus", "S", "Draw inside the object."),
+    ("Background stroke", "stroke", "pencil-minus", "X", "Draw over what is not the object."),
+    ("Open snake", "line", "vector-line", "L", f"For the snake method. {_CORNERS}"),
+)
+
+
+class Commands:
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        self._workspace, self._session = workspace, workspace.session
+        self._add_edits()
+        self._add_tools()
+        self._add_run_commands()
+        self._add_view_commands()
+        session = self._session
+        for signal in (session.seeds_changed, session.edited, session.selection_changed):
+            signal.connect(self._enable)
+        workspace.seeds.changed.connect(self._enable)
+        self._enable()
+
+    def _add_edits(self) -> None:
+        add = partial(self._workspace.add_action, "Edit", section=10, toolbar=True)
+        self.undo = add("Undo", self._undo, icon="undo", shortcut="Ctrl+Z")
+        self.redo = add("Redo", self._redo, icon="redo", shortcut="Ctrl+Shift+Z; Ctrl+Y")
+        add = partial(add, section=20, toolbar=False)
+        look = {"icon": "delete-outline", "shortcut": "Del; Backspace"}
+        self.delete = add("Delete", self._delete, tip="Delete what is selected", **look)
+        self.clear = add("Clear seeds", self._clear, icon="close", shortcut="Esc")
+        tip = "Mark another object, to evolve together with this one"
+        begin = self._workspace.seeds.begin_next_object
+        self.next_object = add("Next object", begin, icon="plus", shortcut="N", tip=tip)
+
+    def _add_tools(self) -> None:
+        workspace = self._workspace
+        workspace.toolbar.addSeparator()
+        select = SelectTool(workspace.seeds)
+        workspace.add_tool(select, "Select", "cursor-default-outline", "V", section=10)
+        for title, kind, icon, key, hint in _SEED_TOOLS:
+            maker = CornerTool if title in ("Polygon", "Open snake") else SeedTool
+            tool = maker(workspace.seeds, kind, hint, background=title.startswith("Background"))
+            workspace.add_tool(tool, title, icon, key, section=20, toolbar=kind != "line")
+        workspace.toolbar.addSeparator()
+
+    def _add_run_commands(self) -> None:
+        add = partial(self._workspace.add_action, "Run", section=20)
+        tip = "Make the contour an object"
+        self.accept = add("Accept", self._accept, icon="check", shortcut="Return; Enter", tip=tip)
+        tip = "Make the contour the seed, to go on from it with another method"
+        self.reseed = add(
+            "Use result as seed", self._session.seed_from_result, icon="seed", shortcut="U", tip=tip
+        )
+
+    def _add_view_commands(self) -> None:
+        workspace, canvas = self._workspace, self._workspace.canvas
+        add = partial(workspace.add_action, "View", section=10)
+        add("Zoom in", partial(canvas.zoom, 1.5), icon="magnify-plus-outline", shortcut="+; =")
+        add("Zoom out", partial(canvas.zoom, 1 / 1.5), icon="magnify-minus-outline", shortcut="-")
+        add("Fit", canvas.fit, icon="fit-to-screen-outline", shortcut="0", toolbar=True)
+        add = partial(add, section=20)
+        self._for_volumes = [
+            add("Next slice", lambda: canvas.step_slice(canvas.active, 1), shortcut="PgUp"),
+            add("Previous slice", lambda: canvas.step_slice(canvas.active, -1), shortcut="PgDown"),
+            add("Only the active view", canvas.set_single, checked=False, shortcut="1"),
+        ]
+        styles = QActionGroup(workspace)
+        for key, style in zip("234", LABEL_STYLES, strict=True):
+            choose = partial(canvas.set_label_style, style)
+            action = workspace.add_action(
+                "View/Labels", style.title(), choose, shortcut=key, section=20
+            )
+            action.setCheckable(True)
+            styles.addAction(action).setChecked(style == canvas.label_style)
+
+    def _undo(self) -> None:
+        if not (self._workspace.mouse.cancel() or self._session.undo_seeds()):
+            self._session.document.undo()
+
+    def _redo(self) -> None:
+        self._workspace.mouse.cancel()
+        if not self._session.redo_seeds():
+            self._session.document.redo()
+
+    def _delete(self) -> None:
+        if not self._workspace.seeds.delete_selected():
+            self._workspace.delete_requested.emit()
+
+    def _clear(self) -> None:
+        workspace = self._workspace
+        workspace.shell.banner.hide()
+        if workspace.mouse.cancel():
+            return
+        if self._session.seeds:
+            self._session.set_seeds(())
+        else:
+            self._session.select(())
+
+    def _accept(self) -> None:
+        if self._workspace.mouse.tool.finish():
+            return
+        if self._session.seeds:
+            self._session.accept()
+        else:
+            self._workspace.set_hint(f"There is no contour to accept yet. {FIRST_HINT}")
+
+    def _enable(self) -> None:
+        session, document = self._session, self._session.document
+        for action, verb, drafts, changes in (
+            (self.undo, "Undo", session.earlier_drafts, document.undoable),
+            (self.redo, "Redo", session.undone_drafts, document.redoable),
+        ):
+            title = "seed" if drafts else changes[-1].title.lower() if changes else ""
+            action.setText(f"{verb} {title}".strip())
+            action.setEnabled(bool(title))
+        self.delete.setEnabled(self._workspace.seeds.selected is not None or bool(session.selected))
+        for action in (self.reseed, self.next_object):
+            action.setEnabled(bool(session.seeds))
+        for action in self._for_volumes:
+            action.setEnabled(session.image.ndim == 3)

@@ -1,0 +1,60 @@
+"""The moving contour on the canvas."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtGui import QPainter
+
+from core.contours.solver import Outline
+from core.document.regions import Plane
+from core.solving.run import Run
+from gui import theme
+from gui.segment.canvas import Canvas
+from gui.segment.drawing import draw_lines
+from gui.segment.session import Session
+from gui.segment.view import SliceView
+
+
+def screen_lines(outlines: list[Outline], view: SliceView) -> list[np.ndarray]:
+    paths = [np.vstack([o.points, o.points[:1]]) if o.closed else o.points for o in outlines]
+    if not paths:
+        return []
+    return np.split(view.to_screen(np.vstack(paths)), np.cumsum([len(p) for p in paths[:-1]]))
+
+
+class ContourLayer:
+    def __init__(self, session: Session, canvas: Canvas) -> None:
+        self._session, self._canvas = session, canvas
+        self._watched: dict[Plane, Plane | None] = {}
+        self._outlines: dict[Plane, list[Outline]] = {}
+        canvas.planes_changed.connect(self._watch)
+        session.player.frame_changed.connect(self._follow)
+
+    def outlines_in(self, plane: Plane) -> list[Outline]:
+        return self._outlines.get(plane, [])
+
+    def paint(self, painter: QPainter, view: SliceView) -> None:
+        draw_lines(painter, screen_lines(self.outlines_in(view.plane), view), theme.CONTOUR)
+
+    def _follow(self) -> None:
+        player = self._session.player
+        # The last contour stays up while its successor is prepared, so that it does not flicker.
+        if player.frame is not None or not player.loading:
+            self._outlines = player.frame.views.get("outlines", {}) if player.frame else {}
+        self._watch()
+        self._canvas.redraw()
+
+    def _watch(self) -> None:
+        planes = {plane: self._session.solver_plane(plane) for plane in self._canvas.planes}
+
+        def probe(run: Run[Any]) -> dict[Plane, list[Outline]]:
+            solver: Any = run.solver
+            return {
+                shown: solver.outlines(run.state, own)
+                for shown, own in planes.items()
+                if own is not None and (own.axis is None) == (solver.scene.image.ndim == 2)
+            }
+
+        if planes != self._watched:
+            self._watched = planes
+            self._session.player.watch("outlines", probe)

@@ -1,0 +1,92 @@
+"""Lines and words that stay legible over any image. All positions are on the screen."""
+
+import math
+
+import numpy as np
+from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from core.document.image import Image
+from gui.segment.view import SliceView
+
+_SHADE = QColor(0, 0, 0, 140)
+_PIECE = 48  # Qt strokes many short lines far faster than one long one
+_MOST_WIDE_POINTS = 6000
+Align = Qt.AlignmentFlag
+
+
+def draw_lines(
+    painter: QPainter,
+    lines: list[np.ndarray],
+    colour: str | QColor,
+    width: float = 2.0,
+    dashed: bool = False,
+) -> None:
+    """Polylines of (x, y) points, with a dark rim unless there are very many."""
+    lines = [_thinned(line) for line in lines if len(line) > 1]
+    is_heavy = sum(map(len, lines)) > _MOST_WIDE_POINTS
+    pen = QPen(QColor(colour), 0 if is_heavy else width)
+    pen.setStyle(Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+    pieces = []
+    for line in lines:
+        size = len(line) if is_heavy or dashed else _PIECE
+        for start in range(0, len(line) - 1, size):
+            piece = line[start : start + size + 1]
+            pieces.append(create_qpolygonf(len(piece)))
+            ndarray_from_qpolygonf(pieces[-1])[:] = piece
+    for stroke in [pen] if is_heavy else [QPen(_SHADE, width + 1.6), pen]:
+        painter.setPen(stroke)
+        for piece in pieces:
+            painter.drawPolyline(piece)
+
+
+def _thinned(line: np.ndarray) -> np.ndarray:
+    """Without the points that fall on the same spot as the one before."""
+    moved = np.diff(np.floor(line / 2), axis=0).any(axis=1)
+    moved[-1] = True
+    return line[np.concatenate([[True], moved])]
+
+
+def draw_text(painter: QPainter, room: QRectF, where: Qt.AlignmentFlag, text: str) -> None:
+    box = painter.boundingRect(room, where, text)
+    painter.fillRect(box.adjusted(-3, 0, 3, 0), _SHADE)
+    painter.setPen(QColor("white"))
+    painter.drawText(room, where, text)
+
+
+def draw_bearings(painter: QPainter, view: SliceView, image: Image, is_active: bool) -> None:
+    """The view's title, its anatomical letters and its scale bar."""
+    room = QRectF(view.rect()).adjusted(7, 4, -7, -4)
+    title = view.facing.title
+    if view.plane.axis is not None:
+        title += f" {view.plane.index + 1} / {image.shape[view.plane.axis]}"
+    if title:
+        draw_text(painter, room, Align.AlignLeft | Align.AlignTop, title)
+    sides = [Align.AlignVCenter | side for side in (Align.AlignLeft, Align.AlignRight)]
+    sides += [Align.AlignHCenter | side for side in (Align.AlignTop, Align.AlignBottom)]
+    for letter, side in zip(view.facing.letters, sides, strict=False):
+        draw_text(painter, room, side, letter)
+    if is_active:
+        painter.setPen(QPen(QColor("#56b4e9"), 2))
+        painter.drawRect(view.rect())
+    pixels_per_unit = view.scale_on_screen() / min(image.spacing or (1,))
+    most = min(view.width() / 4, 130) / pixels_per_unit
+    power = 10 ** math.floor(math.log10(most))
+    length = max(power * digit for digit in (1, 2, 5) if power * digit <= most * 1.001)
+    right, bottom = room.right(), room.bottom() - 3
+    bar = np.array([[right - length * pixels_per_unit, bottom], [right, bottom]])
+    draw_lines(painter, [bar], "white", 2.5)
+    corner = Align.AlignRight | Align.AlignBottom
+    draw_text(painter, room.adjusted(0, 0, -2, -8), corner, f"{length:g} {image.unit}")
+
+
+def draw_crosshair(painter: QPainter, view: SliceView, point: tuple[int, ...]) -> None:
+    x, y = (round(at) for at in view.to_screen(np.array(view.plane.project(point))))
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    painter.setPen(QPen(QColor(86, 180, 233, 150), 0))
+    gap = 7
+    painter.drawLine(0, y, x - gap, y)
+    painter.drawLine(x + gap, y, view.width(), y)
+    painter.drawLine(x, 0, x, y - gap)
+    painter.drawLine(x, y + gap, x, view.height())

@@ -1,0 +1,108 @@
+"""Opening an image and exporting its labels."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from core.document.document import Document
+from core.document.objects import new_object
+from core.errors import InputError
+from core.formats.images import IMAGE_SUFFIXES, ChoiceNeeded, open_image
+from core.formats.labels import save_labels
+from core.samples import SAMPLES, sample_path
+from gui import dialogs
+from gui.jobs import Job
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+_VOLUME_LABELS = {"NIfTI": [".nii.gz", ".nii"], "NRRD": [".nrrd"], "TIFF": [".tif", ".tiff"]}
+
+
+class Files:
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        self._workspace = workspace
+        self._opening: Job | None = None
+        # Asks the user to settle a ChoiceNeeded. Returns open_image's keywords, or None.
+        self.chooser: Callable[[Path, ChoiceNeeded], dict[str, Any] | None] | None = None
+        add = partial(workspace.add_action, section=10)
+        add(
+            "File",
+            "Open image…",
+            self._ask_open,
+            icon="folder-open",
+            shortcut="Ctrl+O",
+            toolbar=True,
+        )
+        add("File", "Open DICOM folder…", self._ask_folder)
+        for title, name in SAMPLES.items():
+            add("File/Open sample", title, partial(self.open, sample_path(name)))
+        look: dict[str, Any] = {"icon": "export", "shortcut": "Ctrl+E", "toolbar": True}
+        self.export = add("File", "Export labels…", self._ask_export, section=40, **look)
+
+    def open(self, path: Path, **choices: Any) -> None:
+        """Read in the background. The open work stays until the new image has arrived."""
+        workspace = self._workspace
+
+        def arrive(document: Document) -> None:
+            if workspace.shell.may_discard(workspace):
+                workspace.set_document(document, path.name)
+                workspace.shell.opened.emit(path)
+
+        def fail(error: Exception) -> None:
+            if not isinstance(error, ChoiceNeeded) or self.chooser is None:
+                workspace.shell.report(error)
+            elif (chosen := self.chooser(path, error)) is not None:
+                self.open(path, **{**choices, **chosen})
+
+        if self._opening is not None:
+            self._opening.cancel()
+        self._opening = workspace.jobs.start(
+            f"Opening {path.name}",
+            lambda progress: Document(open_image(path, **choices, progress=progress)),
+            arrive,
+            fail,
+        )
+
+    def _ask_open(self) -> None:
+        if path := dialogs.ask_open_path(self._workspace, "Open", {"Images": [*IMAGE_SUFFIXES]}):
+            self._workspace.shell.open_path(path)
+
+    def _ask_folder(self) -> None:
+        if path := dialogs.ask_folder(self._workspace, "Open DICOM folder"):
+            self.open(path)
+
+    def _ask_export(self) -> None:
+        workspace, document = self._workspace, self._workspace.session.document
+        if not document.objects:
+            refusal = InputError("There is no object to export. Press Enter to accept a contour.")
+            workspace.shell.report(refusal)
+            return
+        kinds = dict(_VOLUME_LABELS)
+        if document.image.ndim == 2:
+            kinds = {"PNG": [".png"], "TIFF": kinds["TIFF"], **kinds}
+        name = workspace.name.partition(".")[0] + "_labels"
+        path = dialogs.ask_save_path(workspace, "Export labels", kinds, name)
+        if path is None:
+            return
+        revision = document.revision
+
+        def write(progress: Any) -> None:
+            labels = document.labels.copy()
+            if document.revision != revision:
+                raise InputError("The objects changed while they were exported. Export again.")
+            save_labels(path, labels, like=document.image)
+
+        def done(_: None) -> None:
+            workspace.set_hint(f"Exported the labels to {path.name}.")
+            is_current = workspace.session.document is document and document.revision == revision
+            if is_current and _holds_only_labels(document):
+                workspace.mark_saved()
+
+        workspace.jobs.start("Exporting labels", write, done)
+
+
+def _holds_only_labels(document: Document) -> bool:
+    """Names, classes and colours are work that a label image does not keep."""
+    return all(info == new_object(label, info.region) for label, info in document.objects.items())

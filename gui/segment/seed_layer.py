@@ -1,0 +1,186 @@
+"""The seeds on the canvas: adding, showing, moving and reshaping them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from core.contours import gestures
+from core.contours.seeds import Seed
+from core.document.regions import Plane
+from gui.segment.canvas import Canvas
+from gui.segment.drawing import draw_lines
+from gui.segment.mouse import has_moved
+from gui.segment.session import Session
+from gui.segment.tool import Tool
+from gui.segment.view import Pointer, SliceView
+
+BACKGROUND = "#ff7a45"
+_REACH = 7  # screen pixels within which the pointer takes hold
+
+
+def seed_colour(label: int) -> str:
+    return ("#56b4e9", "#3fd6a8", "#e89bc8")[(label - 1) % 3] if label else BACKGROUND
+
+
+class SeedLayer(QObject):
+    changed = Signal()  # the selected seed, or the label of the next one
+
+    def __init__(self, session: Session, canvas: Canvas) -> None:
+        super().__init__(canvas)
+        self.session, self.canvas = session, canvas
+        self.label = 1
+        self.radius: float | None = None
+        self.selected: Seed | None = None
+        self.preview: Seed | None = None  # the selected seed, while it is being dragged
+        self._count = 0
+        session.seeds_changed.connect(self._follow_seeds)
+
+    def add(
+        self, kind: str, points: np.ndarray, plane: Plane, background: bool, joins: bool
+    ) -> None:
+        session, label = self.session, 0 if background else self.label
+        is_deep = not session.works_in_a_slice
+        seed = gestures.drawn_seed(kind, points, plane, session.image, label, is_deep)
+        if kind in ("click", "stroke"):
+            seed = replace(seed, radius=self.radius)
+        # In slice-wise work, seeds that were left on another slice belong to no run.
+        earlier = [s for s in session.seeds if is_deep or s.section(plane) is not None]
+        seeds, label = gestures.with_gesture(earlier, seed, joins)
+        if session.set_seeds(seeds, plane):
+            self.label = label or self.label
+            self.select(None)
+            if plane.axis is not None:
+                middle = gestures.bounds(seed).mean(axis=0)
+                middle[plane.axis] = plane.index
+                self.canvas.go_to(middle)
+
+    def select(self, seed: Seed | None) -> None:
+        self.selected = seed
+        if seed is not None:
+            self.label = seed.label or self.label
+        self.changed.emit()
+        self.canvas.redraw()
+
+    def begin_next_object(self) -> None:
+        self.label = max((seed.label for seed in self.session.seeds), default=0) + 1
+        self.select(None)
+
+    def delete_selected(self) -> bool:
+        if self.selected is None:
+            return False
+        return self.session.set_seeds([s for s in self.session.seeds if s is not self.selected])
+
+    def paint(self, painter: QPainter, view: SliceView) -> None:
+        for seed in self.session.seeds:
+            is_selected = seed is self.selected
+            flat = (self.preview if is_selected and self.preview else seed).section(view.plane)
+            if flat is None or (flat.kind == "mask" and not is_selected):
+                continue
+            colour = QColor("white" if is_selected else seed_colour(seed.label))
+            path = view.to_screen(gestures.path_of(flat))
+            if flat.kind == "click":
+                _draw_click(painter, QPointF(*path[0]), colour, is_object=bool(seed.label))
+            elif flat.kind == "stroke":
+                width = 2 * (flat.radius or 0) * view.scale_on_screen()
+                draw_lines(painter, [path], colour, min(max(width, 3), 60))
+            else:
+                draw_lines(painter, [path], colour, 1.2, dashed=True)
+            if is_selected or flat.kind != "stroke":
+                painter.setPen(QPen(QColor("black"), 1))
+                painter.setBrush(colour)
+                for x, y in view.to_screen(gestures.handles_of(flat)):
+                    painter.drawRect(QRectF(x - 3, y - 3, 6, 6))
+
+    def _follow_seeds(self) -> None:
+        seeds = self.session.seeds
+        if self.selected not in seeds:
+            self.selected = None
+        if len(seeds) < self._count or not seeds:
+            self.label = next((seed.label for seed in reversed(seeds) if seed.label), 1)
+        self._count = len(seeds)
+        self.select(self.selected)
+
+
+def _draw_click(painter: QPainter, centre: QPointF, colour: QColor, is_object: bool) -> None:
+    """A plus or a minus, so that colour is not all that tells them apart."""
+    painter.setPen(QPen(QColor("black"), 1.2))
+    painter.setBrush(colour)
+    painter.drawEllipse(centre, 5.5, 5.5)
+    for arm in (QPointF(3, 0), QPointF(0, 3))[: 1 + is_object]:
+        painter.drawLine(centre - arm, centre + arm)
+
+
+@dataclass(frozen=True)
+class _Hold:
+    seed: Seed
+    handle: int | None
+    start: Pointer
+
+
+class SeedHandles(Tool):
+    """Takes a press on a shape's handle, whichever tool is chosen."""
+
+    def __init__(self, layer: SeedLayer) -> None:
+        self._layer = layer
+        self._hold: _Hold | None = None
+
+    def press(self, pointer: Pointer) -> bool:
+        for seed in reversed(self._layer.session.seeds):
+            flat = seed.section(pointer.view.plane)
+            self._hold = None if flat is None else self._take_hold(seed, flat, pointer)
+            if self._hold is not None:
+                self._layer.select(seed)
+                return True
+        return False
+
+    def drag(self, pointer: Pointer) -> None:
+        hold = self._hold
+        if hold is not None and (self._layer.preview or has_moved(hold.start, pointer)):
+            shift = pointer.position - hold.start.position
+            self._layer.preview = gestures.dragged(
+                hold.seed, hold.handle, shift, pointer.view.plane
+            )
+
+    def release(self, pointer: Pointer) -> None:
+        self.drag(pointer)
+        hold, moved, session = self._hold, self._layer.preview, self._layer.session
+        self.cancel()
+        if hold is not None and moved is not None:
+            seeds = [moved if seed is hold.seed else seed for seed in session.seeds]
+            if session.set_seeds(seeds):
+                self._layer.select(moved)
+
+    def cancel(self) -> bool:
+        hold, self._hold, self._layer.preview = self._hold, None, None
+        return hold is not None
+
+    def _take_hold(self, seed: Seed, flat: Seed, pointer: Pointer) -> _Hold | None:
+        if seed.kind == "stroke" and seed is not self._layer.selected:
+            return None
+        gaps = np.hypot(*(pointer.view.to_screen(gestures.handles_of(flat)) - pointer.screen).T)
+        is_near = gaps.size and gaps.min() <= _REACH
+        return _Hold(seed, int(gaps.argmin()), pointer) if is_near else None
+
+
+class SelectTool(SeedHandles):
+    hint = "Drag a seed by its line or its handles. Click an object to select it. Drag to pan."
+    cursor = Qt.CursorShape.ArrowCursor
+
+    def click(self, pointer: Pointer) -> None:
+        session, canvas = self._layer.session, self._layer.canvas
+        self._layer.select(None)
+        canvas.go_to(pointer.point)
+        is_inside = np.array_equal(np.round(pointer.point), canvas.crosshair)
+        label = int(session.document.labels[canvas.crosshair]) if is_inside else 0
+        hit = {label} if label and session.document.objects[label].visible else set()
+        adds = pointer.shift or pointer.modifiers & Qt.KeyboardModifier.ControlModifier
+        session.select(session.selected ^ hit if adds else hit)
+
+    def _take_hold(self, seed: Seed, flat: Seed, pointer: Pointer) -> _Hold | None:
+        if hold := super()._take_hold(seed, flat, pointer):
+            return hold
+        path = pointer.view.to_screen(gestures.path_of(flat))
+        is_near = gestures.distance_to_path(path, pointer.screen) <= _REACH
+        return _Hold(seed, None, pointer) if is_near else None

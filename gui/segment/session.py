@@ -1,0 +1,288 @@
+"""What is being segmented: the document, the seeds, the method, and the run that they make."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from core.contours.accept import accept
+from core.contours.footprints import check_placement
+from core.contours.methods import DEFAULT_METHOD, METHODS
+from core.contours.seeds import Seed, mask_seed
+from core.contours.segment import free_labels, make_solver
+from core.contours.solver import ContourSolver, Correction, Scene
+from core.document.document import Change, Document
+from core.document.image import Image
+from core.document.regions import Patch, Plane
+from core.errors import InputError
+from core.solving.parameters import resolve
+from gui.player import Player
+from gui.worker import Frame
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The seeds that have not been accepted yet."""
+
+    seeds: tuple[Seed, ...] = ()
+    plane: Plane = Plane()  # the slice that they were last drawn in
+    replacing: tuple[int, ...] = ()  # the objects that accepting will replace
+
+
+class Session(QObject):
+    document_changed = Signal()  # another document
+    edited = Signal(object)  # a Change to this one
+    seeds_changed = Signal()
+    method_changed = Signal()  # chosen, and again once its class has loaded
+    options_changed = Signal()
+    selection_changed = Signal()
+    accepted = Signal(list)
+    refused = Signal(object)
+
+    def __init__(self, player: Player) -> None:
+        super().__init__(player)
+        self.player = player
+        self.document = Document(Image(np.zeros((1, 1), np.uint8)))
+        self.document.listeners.append(self._note_edit)
+        self.draft = Draft()
+        self.earlier_drafts: list[Draft] = []
+        self.undone_drafts: list[Draft] = []
+        self.selected: frozenset[int] = frozenset()
+        self.method = DEFAULT_METHOD
+        self.solver_class: type[ContourSolver[Any]] | None = None
+        self.settings: dict[str, dict[str, Any]] = {}  # for each method, what the user changed
+        self.channels: tuple[int, ...] | None = None
+        self.probability: np.ndarray | None = None
+        self.auto_start = True
+        self.slice_only = False
+        self.run_plane = Plane()  # the slice that the run works in, if it is not the whole image
+        self._when_finished: Callable[[], None] | None = None
+        player.frame_changed.connect(self._note_frame)
+
+    @property
+    def image(self) -> Image:
+        return self.document.image
+
+    @property
+    def seeds(self) -> tuple[Seed, ...]:
+        return self.draft.seeds
+
+    @property
+    def works_in_a_slice(self) -> bool:
+        is_flat_method = self.solver_class is not None and 3 not in self.solver_class.dimensions
+        return self.image.ndim == 3 and (self.slice_only or is_flat_method)
+
+    def solver_plane(self, plane: Plane) -> Plane | None:
+        """A view's plane as the run's solver knows it, or None if the run is in another slice."""
+        if self.run_plane.axis is None:
+            return plane
+        return Plane() if plane == self.run_plane else None
+
+    def set_document(self, document: Document) -> None:
+        earlier, image = self.image, document.image
+        self.document.listeners.remove(self._note_edit)
+        self.document = document
+        document.listeners.append(self._note_edit)
+        if image.channel_names != earlier.channel_names:
+            self.channels = None
+        if image.frames != earlier.frames:
+            self.slice_only = image.frames
+        self.draft, self.earlier_drafts, self.undone_drafts = Draft(), [], []
+        self.selected, self.probability = frozenset(), None
+        self.reload()
+        self.document_changed.emit()
+        self.options_changed.emit()
+        self.seeds_changed.emit()
+
+    def select(self, labels: Iterable[int]) -> None:
+        selected = frozenset(label for label in labels if label in self.document.objects)
+        if selected != self.selected:
+            self.selected = selected
+            self.selection_changed.emit()
+
+    def set_options(self, **options: Any) -> None:
+        """Any of channels, probability, slice_only and auto_start."""
+        for name, value in options.items():
+            setattr(self, name, value)
+        if set(options) != {"auto_start"}:
+            self.reload()
+        self.options_changed.emit()
+
+    def set_method(self, method: str) -> None:
+        def arrive(solver_class: type[ContourSolver[Any]]) -> None:
+            if method != self.method:
+                return
+            self.solver_class = solver_class
+            try:
+                resolve(solver_class.parameters, self.settings.get(method, {}))
+            except InputError as refusal:
+                del self.settings[method]
+                self.refused.emit(refusal)
+            self.reload()
+            self.method_changed.emit()
+            if not self.seeds:
+                self.player.prepare(lambda: _warm_up(method), lambda _: None)
+
+        self.method, self.solver_class = method, None
+        self.player.clear()
+        self.method_changed.emit()
+        self.player.prepare(METHODS[method].load, arrive)
+
+    def retune(self, changes: dict[str, Any]) -> None:
+        self.settings[self.method] = {**self.settings.get(self.method, {}), **changes}
+        if self.player.frame is None:
+            self.reload()
+        else:
+            self.player.retune(**changes)
+        self.options_changed.emit()
+
+    def set_seeds(self, seeds: Sequence[Seed], plane: Plane | None = None) -> bool:
+        """Replace the seeds, as one step that can be undone. False if a new one is refused."""
+        try:
+            for seed in seeds:
+                if seed not in self.seeds:
+                    check_placement(seed, self.image)
+        except InputError as refusal:
+            self.refused.emit(refusal)
+            return False
+        replacing = self.draft.replacing if seeds else ()
+        self._move_on_to(Draft(tuple(seeds), plane or self.draft.plane, replacing))
+        return True
+
+    def set_draft(self, draft: Draft) -> None:
+        is_correction = self._is_correction(draft)
+        self.draft = draft
+        if is_correction:
+            if seed := draft.seeds[-1].section(self.run_plane):
+                self.player.send(Correction(seed), play=self.auto_start)
+        else:
+            self.reload()
+        self.seeds_changed.emit()
+
+    def undo_seeds(self) -> bool:
+        return self._swap_draft(self.earlier_drafts, self.undone_drafts)
+
+    def redo_seeds(self) -> bool:
+        return self._swap_draft(self.undone_drafts, self.earlier_drafts)
+
+    def evolve_again(self, labels: Sequence[int], plane: Plane) -> None:
+        """Run from these objects' outlines. Accepting replaces them, where the run worked."""
+        seeds = tuple(mask_seed(self.document.mask_of(label), label) for label in labels)
+        self._move_on_to(Draft(seeds, plane, tuple(labels)))
+
+    def seed_from_result(self) -> None:
+        """Make the contour as it stands the seed, so that another method can go on from it."""
+
+        def use(found: Patch) -> None:
+            masks = {n: replace(found, values=found.values == n) for n in self._labels()}
+            seeds = [mask_seed(mask, n) for n, mask in masks.items() if mask.values.any()]
+            self.set_seeds([*seeds, *(seed for seed in self.seeds if not seed.label)])
+
+        self._with_result(use)
+
+    def accept(self) -> None:
+        """Make objects of the contour: as it stands if paused, and otherwise once it stops."""
+        self._with_result(self._add_objects)
+
+    def reload(self) -> None:
+        """Start the run again from the seeds, keeping the pace."""
+        plane = self.draft.plane if self.works_in_a_slice else Plane()
+        if self.works_in_a_slice and plane.axis is None:
+            plane = Plane(0, self.image.shape[0] // 2)
+        self.run_plane = plane
+        seeds = tuple(filter(None, (seed.section(plane) for seed in self.seeds)))
+        if self.solver_class is None or not any(seed.label for seed in seeds):
+            self.player.clear()
+            return
+        method, channels, replacing = self.method, self.channels, self.draft.replacing
+        image = self.image if plane.axis is None else self.image.section(plane)
+        taken = plane.cut(self.document.labels) if self.document.objects else None
+        probability = None if self.probability is None else plane.cut(self.probability)
+
+        def make() -> ContourSolver[Any]:
+            others = ~np.isin(taken, (0, *replacing)) if replacing and taken is not None else taken
+            scene = Scene(image.with_channels(channels), seeds, others, probability)
+            return make_solver(scene, method)
+
+        self.player.load(make, self.settings.get(method, {}), play=self.auto_start)
+
+    def _move_on_to(self, draft: Draft) -> None:
+        self.earlier_drafts.append(self.draft)
+        self.undone_drafts.clear()
+        self.set_draft(draft)
+
+    def _swap_draft(self, source: list[Draft], store: list[Draft]) -> bool:
+        if not source:
+            return False
+        store.append(self.draft)
+        self.set_draft(source.pop())
+        return True
+
+    def _labels(self) -> set[int]:
+        return {seed.label for seed in self.seeds} - {0}
+
+    def _is_correction(self, draft: Draft) -> bool:
+        """Whether a draft is this one with one more mark, which the run can take as it goes."""
+        frame = self.player.frame
+        return (
+            frame is not None
+            and frame.step == frame.reached > 0
+            and getattr(frame.solver, "takes_corrections", False)
+            and len(draft.seeds) == len(self.seeds) + 1
+            and draft.seeds[:-1] == self.seeds
+            and draft.seeds[-1].kind in ("click", "stroke")
+            and draft.seeds[-1].label in {0, *self._labels()}
+            and self.run_plane in (Plane(), draft.plane)
+        )
+
+    def _with_result(self, use: Callable[[Patch], None]) -> None:
+        draft = self.draft
+
+        def fetch() -> None:
+            plane = self.run_plane
+            if self.draft is draft:
+                self.player.ask(lambda run: free_labels(run).trimmed().lifted(plane), deliver)
+
+        def deliver(found: Patch) -> None:
+            if found.values.any():
+                use(found)
+            else:
+                self.refused.emit(InputError("The contour encloses nothing. Try another seed."))
+
+        frame = self.player.frame
+        if frame is None or frame.playing or not self.player.settled:
+            self._when_finished = fetch
+            if frame is not None and frame.playing:
+                self.player.hurry()
+        else:
+            fetch()
+
+    def _add_objects(self, found: Patch) -> None:
+        document, replacing = self.document, self.draft.replacing
+        plane = self.run_plane
+        self.draft = Draft(plane=self.draft.plane)
+        try:
+            labels = accept(document, found, replacing, plane)
+        finally:
+            self.set_draft(self.draft)
+        self.accepted.emit(labels)
+
+    def _note_frame(self, frame: Frame | None) -> None:
+        if frame is not None and self._when_finished and self.player.settled and not frame.playing:
+            fetch, self._when_finished = self._when_finished, None
+            fetch()
+
+    def _note_edit(self, change: Change) -> None:
+        self.earlier_drafts, self.undone_drafts = [], []
+        self.edited.emit(change)
+        self.select(self.selected)
+        if self.seeds and change.region is not None:
+            self.reload()
+
+
+def _warm_up(method: str) -> None:
+    from core.contours.warm_up import warm_up
+
+    warm_up(method)

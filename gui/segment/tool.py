@@ -1,0 +1,40 @@
+"""What the left mouse button does on the canvas."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainter
+
+from gui.segment.view import Pointer, SliceView
+
+
+class Tool:
+    hint = ""
+    cursor = Qt.CursorShape.CrossCursor
+
+    def press(self, pointer: Pointer) -> bool:
+        """True takes the drag that follows. A drag that nobody takes pans the view."""
+        return False
+
+    def drag(self, pointer: Pointer) -> None: ...
+
+    def release(self, pointer: Pointer) -> None: ...
+
+    def click(self, pointer: Pointer) -> None:
+        """A left or right click that `press` did not take, and that did not become a pan."""
+
+    def double_click(self, pointer: Pointer) -> bool:
+        """False treats it as one more press."""
+        return False
+
+    def hover(self, pointer: Pointer | None) -> None:
+        """None when the pointer leaves the canvas."""
+
+    def paint(self, painter: QPainter, view: SliceView) -> None:
+        """Draw the gesture in progress, in screen positions."""
+
+    def finish(self) -> bool:
+        """Enter was pressed. True if that completed a gesture."""
+        return False
+
+    def cancel(self) -> bool:
+        """Drop the gesture in progress. True if there was one."""
+        return False

@@ -1,0 +1,179 @@
+"""The Segment workspace: its canvas, panels and features, and how they are tied together."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QAction, QActionGroup
+
+from core.document.display import Display, carried_display
+from core.document.document import Document
+from core.formats.images import open_image
+from core.samples import SAMPLES, sample_path
+from gui.plots import HistoryPlots
+from gui.segment.canvas import Canvas
+from gui.segment.commands import Commands
+from gui.segment.contour_layer import ContourLayer
+from gui.segment.files import Files
+from gui.segment.image_panel import ImagePanel
+from gui.segment.method_panel import MethodPanel
+from gui.segment.mouse import Mouse
+from gui.segment.pixel_size import PixelSizeDialog
+from gui.segment.seed_layer import SeedHandles, SeedLayer
+from gui.segment.seeds_panel import SeedsPanel
+from gui.segment.session import Session
+from gui.segment.snapshot import restore_snapshot, take_snapshot
+from gui.segment.tool import Tool
+from gui.segment.view import Pointer
+from gui.widgets import scrolling
+from gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from gui.window import Window
+
+# Each of these modules has `install(workspace)`.
+FEATURES = ("gui.segment.objects", "gui.segment.inspect", "gui.segment.assist", "gui.segment.scans")
+_RUN_HINT = "Enter accepts the outline. Click to add to it, right-click to take away, Esc to clear."
+
+
+class SegmentWorkspace(Workspace):
+    key = "segment"
+    delete_requested = Signal()  # Delete was pressed, and no seed is selected
+
+    def __init__(self, shell: "Window") -> None:
+        super().__init__(shell)
+        # What features add to a snapshot: a function that reads it, and one that takes it back.
+        self.extras: dict[str, tuple[Callable[[], Any], Callable[[Any], None]]] = {}
+        self.finder: Any = None
+        self.tools: dict[str, QAction] = {}
+        self._tool_group = QActionGroup(self)
+        self.session = Session(self.player)
+        self.canvas = Canvas(self.session)
+        self.mouse = Mouse(self.canvas)
+        self.seeds = SeedLayer(self.session, self.canvas)
+        self.contour = ContourLayer(self.session, self.canvas)
+        self.canvas.layers += [self.seeds.paint, self.contour.paint]
+        self.canvas.layers.append(lambda painter, view: self.mouse.tool.paint(painter, view))
+        self.mouse.grabbers.append(SeedHandles(self.seeds))
+        self.set_content(self.canvas)
+        self.files = Files(self)
+        self.commands = Commands(self)
+        self._add_panels()
+        self._connect()
+        self.features = {name: resolve_name(name).install(self) for name in FEATURES}
+        self.resizeDocks(
+            [self.panels["Seeds"], self.panels["Method"]], [250, 290], Qt.Orientation.Horizontal
+        )
+        self.tools["Box"].trigger()
+        sample = sample_path(SAMPLES["Coins"])
+        self.set_document(Document(open_image(sample)), sample.name)
+        # The method loads once the window is up.
+        QTimer.singleShot(0, self, self._load_first_method)
+
+    def add_tool(
+        self, tool: Tool, title: str, icon: str, key: str, section: int = 50, toolbar: bool = True
+    ) -> QAction:
+        look = {"icon": icon, "shortcut": key, "tip": f"{title}. {tool.hint}"}
+        action = self.add_action(
+            "Tools", title, partial(self._use, tool), section=section, toolbar=toolbar, **look
+        )
+        action.setCheckable(True)
+        self.tools[title] = self._tool_group.addAction(action)
+        return action
+
+    def open_path(self, path: Path) -> None:
+        self.files.open(path)
+
+    def set_document(self, document: Document, name: str, display: Display | None = None) -> None:
+        """Show another document, without asking about this one."""
+        self.mouse.cancel()
+        self.name = name
+        self.canvas.display = display or carried_display(
+            self.session.image, self.canvas.display, document.image
+        )
+        self.session.set_document(document)
+        self.mark_saved()
+
+    def snapshot(self) -> dict[str, Any]:
+        return take_snapshot(self)
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        restore_snapshot(self, snapshot)
+
+    def _add_panels(self) -> None:
+        commands = self.commands
+        buttons = [commands.next_object, commands.reseed, commands.delete, commands.clear]
+        self.seeds_panel = SeedsPanel(self.seeds, commands.accept, buttons)
+        self.image_panel = ImagePanel(self.session, self.canvas, self._ask_pixel_size)
+        self.method_panel = MethodPanel(self.session)
+        self.plots = HistoryPlots(self.player)
+        self.add_panel("Seeds", self.seeds_panel, "left")
+        self.add_panel("Image", scrolling(self.image_panel), "left", behind="Seeds")
+        self.add_panel("Method", scrolling(self.method_panel), "right")
+        self.add_panel("Plots", self.plots, "right")
+
+    def _connect(self) -> None:
+        session = self.session
+        session.document_changed.connect(self._show_document)
+        session.refused.connect(self.shell.report)
+        session.edited.connect(lambda: self.touch())
+        session.seeds_changed.connect(self._note_seeds)
+        session.accepted.connect(self._note_accepted)
+        for signal in (session.method_changed, session.options_changed):
+            signal.connect(lambda: self.touch(unsaved=False))
+        self.mouse.hovered.connect(self._show_position)
+
+    def _load_first_method(self) -> None:
+        if self.session.solver_class is None:
+            self.session.set_method(self.session.method)
+
+    def _use(self, tool: Tool) -> None:
+        self.mouse.use(tool)
+        self.set_hint(tool.hint)
+
+    def _show_document(self) -> None:
+        self.canvas.show_document()
+        self.image_panel.show_image()
+
+    def _note_seeds(self) -> None:
+        self.shell.banner.hide()
+        # One gesture is quickly made again. Several are work.
+        self.touch(unsaved=len(self.session.seeds) > 1)
+        self.set_hint(_RUN_HINT if self.session.seeds else self.mouse.tool.hint)
+
+    def _note_accepted(self, labels: list[int]) -> None:
+        what = f"{len(labels)} objects" if len(labels) != 1 else "the object"
+        self.set_hint(f"Accepted {what}. Mark the next one, or export the labels (Ctrl+E).")
+
+    def _ask_pixel_size(self) -> None:
+        document = self.session.document
+        dialog = PixelSizeDialog(self, document.image)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+
+        def apply() -> None:
+            draft, document.image = self.session.draft, dialog.resized_image()
+            self.session.set_document(document)
+            self.session.set_draft(draft)
+            self.touch()
+
+        dialog.accepted.connect(apply)
+        dialog.open()
+
+    def _show_position(self, pointer: Pointer | None) -> None:
+        image, text = self.session.image, ""
+        point = () if pointer is None else tuple(int(at) for at in np.round(pointer.point))
+        if len(point) == image.ndim and all(
+            0 <= a < n for a, n in zip(point, image.shape, strict=True)
+        ):
+            place = ", ".join(
+                f"{n} {at}" for n, at in zip("zyx"[-image.ndim :], point, strict=True)
+            )
+            values = ", ".join(f"{value:.5g}" for value in image.by_channel[point][:6])
+            text = f"{place}   value {values} {image.value_unit}".rstrip()
+            if info := self.session.document.objects.get(int(self.session.document.labels[point])):
+                text += f"   {info.name[:30]}"
+        self.shell.position.setText(text)
