@@ -26,6 +26,8 @@ class Chart(QWidget):
         self.plot = theme.make_plot()
         self.plot.setMouseEnabled(False, False)
         self.plot.getAxis("left").setWidth(50)
+        self.plot.getAxis("left").setStyle(maxTickLevel=0, hideOverlappingLabels=True)
+        self.plot.getAxis("bottom").setStyle(maxTickLevel=1)
         self.plot.setMinimumHeight(48)
         self.curves: dict[str, pg.PlotCurveItem] = {}
         self.pinned = pg.PlotCurveItem(pen=pg.mkPen("#888", style=Qt.PenStyle.DashLine))

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyqtgraph as pg
 import qtawesome
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
@@ -15,11 +15,8 @@ from gui.dialogs import preferences
 # The colours of curves: blue, vermilion, green, purple, orange, sky.
 SERIES = tuple(PALETTE[index] for index in (4, 5, 2, 3, 0, 1))
 CONTOUR = "#f0e442"
-SCHEMES = {
-    "System": Qt.ColorScheme.Unknown,
-    "Light": Qt.ColorScheme.Light,
-    "Dark": Qt.ColorScheme.Dark,
-}
+# The colour of the window and of its lists. Not every desktop lets Qt switch its own scheme.
+SCHEMES = {"System": None, "Light": ("#efefef", "#ffffff"), "Dark": ("#323336", "#232427")}
 
 pg.setConfigOptions(imageAxisOrder="row-major", antialias=True)
 
@@ -90,4 +87,20 @@ def chosen() -> str:
 
 def choose(name: str) -> None:
     preferences().setValue("theme", name)
-    QApplication.styleHints().setColorScheme(SCHEMES[name])
+    palette = QPalette()
+    if colours := SCHEMES[name]:
+        window, base = map(QColor, colours)
+        palette = QPalette(window)
+        palette.setColor(QPalette.ColorRole.Base, base)
+        palette.setColor(QPalette.ColorRole.AlternateBase, window)
+        palette.setColor(QPalette.ColorRole.PlaceholderText, QColor("#8a8a8a"))
+        for role in (QPalette.ColorRole.Highlight, QPalette.ColorRole.Accent):
+            palette.setColor(role, QColor("#2a82c4"))
+        palette.setColor(QPalette.ColorRole.HighlightedText, QColor("white"))
+        for role in (
+            palette.ColorRole.Text,
+            palette.ColorRole.WindowText,
+            palette.ColorRole.ButtonText,
+        ):
+            palette.setColor(QPalette.ColorGroup.Disabled, role, QColor("#8a8a8a"))
+    QApplication.setPalette(palette)

@@ -21,6 +21,7 @@ AREAS = {
     "right": Qt.DockWidgetArea.RightDockWidgetArea,
     "bottom": Qt.DockWidgetArea.BottomDockWidgetArea,
 }
+_NARROWEST = {"left": 250, "right": 290}
 
 
 class Workspace(QMainWindow):
@@ -77,6 +78,9 @@ class Workspace(QMainWindow):
         dock = self.panels[title] = QDockWidget(title, self)
         dock.setObjectName(title)
         dock.setWidget(widget)
+        if area in _NARROWEST:
+            widths = (widget.minimumWidth(), widget.minimumSizeHint().width(), _NARROWEST[area])
+            widget.setMinimumWidth(max(widths))
         self.addDockWidget(AREAS[area], dock)
         if behind:
             self.tabifyDockWidget(self.panels[behind], dock)

@@ -76,6 +76,16 @@ def value_range(values: np.ndarray, clipped: float = 0.0) -> Levels:
     return low, low + max(1, abs(low))
 
 
+def histogram(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Edges and counts. Whole numbers get bins of a whole width, or the bars would form a comb."""
+    low, high = value_range(values)
+    width = (high - low) / 100
+    if values.dtype.kind != "f":
+        low, width = low - 0.5, math.ceil(width)
+    counts = np.bincount(((values - np.float64(low)) / width).astype(int))
+    return low + width * np.arange(len(counts) + 1), counts
+
+
 def automatic_display(image: Image) -> Display:
     channels = range(image.channel_count)
     if image.rgb and image.pixels.dtype == np.uint8:

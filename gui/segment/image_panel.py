@@ -19,7 +19,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from core.document.display import CT_PRESETS, Levels, automatic_display, sample_values, value_range
+from core.document.display import (
+    CT_PRESETS,
+    Levels,
+    automatic_display,
+    histogram,
+    sample_values,
+    value_range,
+)
 from gui import theme
 from gui.parameter_form import NumberBox
 from gui.segment.canvas import Canvas
@@ -130,10 +137,9 @@ class ImagePanel(QWidget):
     def _show_histogram(self) -> None:
         image = self._session.image
         values = sample_values(image, self._adjusted())
-        low, high = self._range = value_range(values)
-        bins = 128 if values.dtype.kind == "f" else int(min(128, high - low + 1))
-        counts, _ = np.histogram((values - low) / (high - low), bins, (0, 1))
-        self._bars.setData(np.linspace(low, high, bins + 1), np.log1p(counts), stepMode="center")
+        self._range = value_range(values)
+        edges, counts = histogram(values)
+        self._bars.setData(edges, np.log1p(counts), stepMode="center", antialias=False)
         name = "value" if image.rgb else image.channel_names[self._adjusted()[0]]
         label = f"{name} ({image.value_unit})" if image.value_unit else name
         self.histogram.getAxis("bottom").setLabel(html.escape(label))

@@ -65,9 +65,8 @@ class SegmentWorkspace(Workspace):
         self._add_panels()
         self._connect()
         self.features = {name: resolve_name(name).install(self) for name in FEATURES}
-        self.resizeDocks(
-            [self.panels["Seeds"], self.panels["Method"]], [250, 290], Qt.Orientation.Horizontal
-        )
+        for title, height in (("Seeds", 260), ("Method", 300), ("Plots", 400)):
+            self.resizeDocks([self.panels[title]], [height], Qt.Orientation.Vertical)
         self.tools["Box"].trigger()
         sample = sample_path(SAMPLES["Coins"])
         self.set_document(Document(open_image(sample)), sample.name)

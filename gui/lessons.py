@@ -1,0 +1,5 @@
+from typing import Any
+
+
+def install(host: Any) -> None:
+    pass
