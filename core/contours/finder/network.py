@@ -6,13 +6,14 @@ generated pictures alone, by tests/training/train_finder.py.
 
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
+from resources import FOLDER
+
+WEIGHTS_FILE = FOLDER / "finder" / "network.npz"
 RADIUS = 7.5
 _COARSEST = 8
 _PIXELS_AT_ONCE = 2**16

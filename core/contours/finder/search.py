@@ -9,6 +9,7 @@ from scipy import ndimage
 from core.contours.finder.flows import disorder, gather
 from core.contours.finder.model import Finder
 from core.contours.finder.network import RADIUS, predict
+from core.contours.finder.proposals import unknown_labels
 from core.contours.finder.signal import channel_offsets, exposure_change, exposure_of
 from core.contours.tiles import nearest, resized, tiles
 from core.document.document import MOST_OBJECTS
@@ -53,7 +54,8 @@ def search(
         target, accepted = plane.cut(labels)[region], plane.cut(taken)[region]
         # Tiles share a strip, so that an object on a seam is seen twice and never missed.
         owned = grown(core, 3 / zoom, plane.project(image.shape))
-        keep = _centred_in(found, owned, region) & _new(found, target) & _new(found, accepted)
+        keep = _centred_in(found, owned, region)
+        keep &= unknown_labels(found, target) & unknown_labels(found, accepted)
         found[~keep[found] | (target != 0) | (accepted != 0)] = 0
         present = np.bincount(found.ravel()) > 0
         present[0] = False
@@ -129,14 +131,3 @@ def _centred_in(labels: np.ndarray, part: Region, region: Region) -> np.ndarray:
     middles = [[(s.start + s.stop) / 2 for s in box] if box else [-1] * len(part) for box in boxes]
     offsets = np.array(middles) + origin_of(region) - origin_of(part)
     return ((offsets >= 0) & (offsets <= shape_of(part))).all(axis=1)
-
-
-def _new(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """For each label, whether it is more than a second sighting of a known object."""
-    sizes = np.bincount(labels.ravel())
-    marked = known > 0
-    owners, others = labels[marked].astype(np.int64), known[marked]
-    new = np.bincount(owners, minlength=len(sizes)) < 0.5 * sizes
-    pairs, shared = np.unique(owners << 16 | others, return_counts=True)
-    new[pairs[shared > 0.5 * np.bincount(others)[pairs & 0xFFFF]] >> 16] = False
-    return new

@@ -10,6 +10,7 @@ from core.document.image import Image
 
 _SAMPLES = 2**18
 _LARGEST_SURPRISE = 2.0
+_SPREAD_OF_NOISE = 8.0  # an image whose spread is under this many times its noise is noise alone
 
 
 def channel_offsets(
@@ -53,8 +54,8 @@ def exposure_change(then: Sequence[float], now: Sequence[float]) -> tuple[float,
     An empty field or a bright speck changes the spread too, so a large change is believed only
     as far as the noise has changed with it.
     """
-    spread, noise = (
-        max(new, 1e-9) / max(old, 1e-9) for old, new in zip(then[1:], now[1:], strict=True)
-    )
+    spread, noise = np.maximum(now[1:], 1e-9) / np.maximum(then[1:], 1e-9)
+    if now[1] < _SPREAD_OF_NOISE * now[2]:
+        spread = max(spread, noise)
     gain = 1 / np.clip(spread, min(noise, 1) / _LARGEST_SURPRISE, max(noise, 1) * _LARGEST_SURPRISE)
     return float(gain), float(then[0] - gain * now[0])

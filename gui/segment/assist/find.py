@@ -1,0 +1,189 @@
+"""Find the rest: propose objects like the accepted ones, to reject or accept."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PySide6.QtWidgets import QCheckBox
+
+from core.contours.finder import Finder
+from core.contours.finder.proposals import Proposals
+from core.document.display import LabelColours
+from core.document.objects import ObjectInfo
+from core.document.regions import Patch, Region
+from core.errors import InputError, Progress
+from gui import theme
+from gui.segment.assist.page import Overlay, Page, enlargement
+from gui.segment.mouse import has_moved
+from gui.segment.tool import Tool
+from gui.segment.view import Pointer, SliceView
+from gui.widgets import action_button, plain_label, row_of
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+_PROPOSED, _REJECTED = ObjectInfo("", theme.CONTOUR, ()), ObjectInfo("", "#4a4a4a", ())
+_START = "Outline and accept about three typical objects. Then find all that are like them."
+_AGAIN = "Find objects like the last examples, or accept a few here as new examples."
+_REVIEW = "Click a proposal to reject it, and again to restore it. Ctrl+Enter accepts the rest."
+
+
+class FindPanel(Page):
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        super().__init__(workspace)
+        self.proposals: Proposals | None = None
+        self._document = self.session.document
+        self._colours = LabelColours()
+        self.overlay = Overlay(workspace.canvas, 9, self._paint)
+        self._add_controls()
+        workspace.mouse.grabbers.append(_Verdict(self))
+        workspace.extras["finder"] = (self._read_finder, self._write_finder)
+        workspace.extras["proposals"] = (self._read_proposals, self._write_proposals)
+        self.session.document_changed.connect(self._note_document)
+        self.session.edited.connect(lambda: self._show_state())
+        self._show_state()
+
+    def find_rest(self) -> None:
+        self.wanted.emit()
+        document, earlier = self.session.document, self.workspace.finder
+        chosen = list(self.session.selected) if self.only_selected.isChecked() else None
+        has_examples = bool(document.objects)
+        if has_examples and chosen == []:
+            self.workspace.shell.report(InputError("Select the objects that are the examples."))
+            return
+        if not has_examples and earlier is None:
+            self.workspace.shell.report(InputError(f"There is no example yet. {_START}"))
+            return
+
+        def work(progress: Progress) -> tuple[Finder, Proposals]:
+            taken, finder = document.labels.copy(), earlier
+            if has_examples:
+                examples = taken if chosen is None else taken * np.isin(taken, chosen)
+                finder = Finder.train(document.image, examples)
+            labels = finder.find(document.image, taken, progress)
+            return finder, Proposals(labels, int(labels.max()))
+
+        self.workspace.shell.banner.hide()
+        self.start_job("Finding the rest", work, self._show_found)
+
+    def toggle(self, label: int) -> None:
+        if self.proposals is not None:
+            self.proposals.rejected ^= {label}
+            is_rejected = label in self.proposals.rejected
+            self._colours.update({label: _REJECTED if is_rejected else _PROPOSED}, ())
+            self.overlay.draw()
+            self._show_state()
+            self.workspace.touch()
+
+    def accept(self) -> None:
+        proposals, document = self.proposals, self.session.document
+
+        def add(kept: Patch) -> None:
+            labels = document.add_objects("Accept proposals", kept)
+            self._propose(None)
+            self.workspace.set_hint(f"Accepted {len(labels):,}. Ctrl+Z takes them all back.")
+
+        if proposals is not None:
+            self.start_job("Accepting", lambda _: proposals.kept(document.labels), add)
+
+    def discard(self) -> None:
+        self._propose(None)
+        self.workspace.set_hint(self.workspace.mouse.tool.hint)
+        self.workspace.touch(unsaved=False)
+
+    def _add_controls(self) -> None:
+        def add(text: str, slot: Any, **look: Any) -> Any:
+            return self.workspace.add_action("Objects", text, slot, section=70, **look)
+
+        tip = "Find the rest: propose all objects that are like the accepted ones"
+        look = {"icon": "auto-fix", "shortcut": "Ctrl+F", "tip": tip, "toolbar": True}
+        find = add("Find the rest", self.find_rest, **look)
+        keys = "Ctrl+Return; Ctrl+Enter"
+        self._accept = add("Accept proposals", self.accept, icon="check-all", shortcut=keys)
+        self._discard = add("Discard proposals", self.discard, icon="close")
+        self._accept.setIconText("Accept")
+        self._discard.setIconText("Discard")
+        self.find_button, self.accept_button, self.discard_button = (
+            action_button(action, with_text=True) for action in (find, self._accept, self._discard)
+        )
+        self.only_selected = QCheckBox("Only selected objects are examples")
+        self.advice, self.tally = plain_label(wrap=True), plain_label()
+        for widget in (
+            self.advice,
+            row_of(self.find_button, None),
+            self.only_selected,
+            self.tally,
+            row_of(self.accept_button, self.discard_button, None),
+        ):
+            self.column.addWidget(widget)
+        self.column.addStretch()
+
+    def _show_found(self, result: tuple[Finder, Proposals]) -> None:
+        self.workspace.finder, proposals = result
+        self._propose(proposals if proposals.count else None)
+        if not proposals.count:
+            self.tally.setText("No other object like these was found.")
+        self.workspace.set_hint(_REVIEW if proposals.count else self.tally.text())
+        self.workspace.touch(unsaved=False)
+
+    def _propose(self, proposals: Proposals | None) -> None:
+        self.cancel_job()
+        self.proposals = proposals
+        if proposals is not None:
+            looks = dict.fromkeys(range(1, proposals.count + 1), _PROPOSED)
+            self._colours.update(looks | dict.fromkeys(proposals.rejected, _REJECTED), ())
+        self.overlay.draw()
+        self._show_state()
+
+    def _show_state(self) -> None:
+        proposals = self.proposals
+        can_repeat = self.workspace.finder is not None and not self.session.document.objects
+        self.advice.setText(_REVIEW if proposals else _AGAIN if can_repeat else _START)
+        self.tally.setText(
+            f"{proposals.count:,} proposed, {len(proposals.rejected):,} rejected"
+            if proposals
+            else ""
+        )
+        self._accept.setEnabled(proposals is not None and proposals.count > len(proposals.rejected))
+        self._discard.setEnabled(proposals is not None)
+
+    def _paint(self, view: SliceView, region: Region) -> np.ndarray | None:
+        if self.proposals is None or self._document is not self.session.document:
+            return None
+        labels = view.plane.cut(self.proposals.labels)[region]
+        return self._colours.paint(labels, True, enlargement(view))
+
+    def _note_document(self) -> None:
+        if self._document is not self.session.document:
+            self._document = self.session.document
+            self._propose(None)
+
+    def _read_finder(self) -> Any:
+        return None if self.workspace.finder is None else self.workspace.finder.to_json()
+
+    def _write_finder(self, stored: Any) -> None:
+        self.workspace.finder = None if stored is None else Finder.from_json(stored)
+
+    def _read_proposals(self) -> Any:
+        return None if self.proposals is None else self.proposals.to_tree()
+
+    def _write_proposals(self, stored: Any) -> None:
+        shape = self.session.image.shape
+        self._propose(None if stored is None else Proposals.from_tree(stored, shape))
+
+
+class _Verdict(Tool):
+    """Takes a click on a proposal, unless an object is being outlined by other means."""
+
+    def __init__(self, panel: FindPanel) -> None:
+        self._panel = panel
+        self._pressed: tuple[Pointer, int] | None = None
+
+    def press(self, pointer: Pointer) -> bool:
+        proposals, session = self._panel.proposals, self._panel.session
+        label = 0 if proposals is None or session.seeds else proposals.at(pointer.point)
+        self._pressed = pointer, label
+        return bool(label)
+
+    def release(self, pointer: Pointer) -> None:
+        if self._pressed is not None and not has_moved(self._pressed[0], pointer):
+            self._panel.toggle(self._pressed[1])

@@ -1,0 +1,77 @@
+"""What the three pages of the panel share: their place in the window, a job, and an overlay."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from core.document.regions import Region
+from gui.jobs import Job, Work
+from gui.segment.canvas import Canvas
+from gui.segment.view import SliceView
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+# RGBA bytes for the part of a view's plane that is in sight, or None to show nothing.
+Colours = Callable[[SliceView, Region], np.ndarray | None]
+
+
+class Page(QWidget):
+    wanted = Signal()  # bring this page to the front
+
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        super().__init__()
+        self.workspace, self.session = workspace, workspace.session
+        self.column = QVBoxLayout(self)
+        self.column.setContentsMargins(6, 6, 6, 4)
+        self.column.setSpacing(4)
+        self._job: Job | None = None
+
+    def start_job(self, title: str, work: Work, done: Callable[[Any], None]) -> None:
+        """A page does one thing at a time, so this takes the place of any job under way."""
+        self.cancel_job()
+        self._job = self.workspace.jobs.start(title, work, done)
+
+    def cancel_job(self) -> None:
+        if self._job in self.workspace.jobs.running:
+            self._job.cancel()
+        self._job = None
+
+
+class Overlay:
+    """A picture over every view, which follows the slices and the zoom."""
+
+    def __init__(self, canvas: Canvas, z: float, colours: Colours) -> None:
+        self._canvas, self._z, self._colours = canvas, z, colours
+        self.items: dict[SliceView, pg.ImageItem] = {}
+        canvas.planes_changed.connect(self.draw)
+        for view in canvas.all_views:
+            view.needs_pixels.connect(partial(self._draw_view, view))
+
+    def draw(self) -> None:
+        for view in self._canvas.views:
+            self._draw_view(view)
+
+    def _draw_view(self, view: SliceView) -> None:
+        if view not in self._canvas.views:
+            return
+        region = view.visible_region()
+        colours = self._colours(view, region)
+        if colours is not None:
+            if view not in self.items:
+                self.items[view] = pg.ImageItem()
+                view.add(self.items[view], self._z)
+            view.show_pixels(self.items[view], colours, region)
+        elif view in self.items:
+            self.items[view].clear()
+
+
+def enlargement(view: SliceView) -> tuple[int, int]:
+    """How far labels are enlarged before their edges are drawn, so that the edges stay thin."""
+    rows, columns = (max(int(zoom), 1) for zoom in view.zoom_by_axis())
+    return rows, columns

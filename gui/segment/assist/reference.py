@@ -1,0 +1,222 @@
+"""A reference mask on the canvas, and how well the contour and the objects agree with it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLabel
+
+from core.contours.segment import free_labels
+from core.document.display import LabelColours
+from core.document.objects import ObjectInfo
+from core.document.regions import Patch, Region
+from core.errors import InputError, Progress
+from gui import dialogs
+from gui.segment.assist.page import Overlay, Page, enlargement
+from gui.segment.view import SliceView
+from gui.widgets import action_button, plain_label, plain_tip, row_of
+
+if TYPE_CHECKING:
+    from core.document.agreement import Agreement, Reference
+    from gui.segment.workspace import SegmentWorkspace
+
+_ROWS = {
+    "Contour": "The moving contour, against the reference objects that it lies on",
+    "Selected": "The selected objects, against the reference objects that they lie on",
+    "All objects": "All accepted objects, against the whole reference",
+}
+_COLUMNS = {
+    "Dice": "Twice the overlap over the sum of the sizes: 1 is perfect",
+    "Mean": "The mean distance between the two surfaces",
+    "95%": "The distance that 95% of both surfaces lie within",
+}
+_LOOK = ObjectInfo("", "#ff4fd8", ())
+_MILLISECONDS_BETWEEN_SCORES = 60
+
+
+class ReferencePanel(Page):
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        super().__init__(workspace)
+        self.labels: np.ndarray | None = None
+        self._document = self.session.document
+        self._reference: Reference | None = None
+        self._stale: set[str] = set()
+        self._is_scoring = False
+        self._timer = QTimer(self, singleShot=True, interval=_MILLISECONDS_BETWEEN_SCORES)
+        self._timer.timeout.connect(self._score)
+        self._colours = LabelColours()
+        self._coloured = 0  # the highest label that has been given its colour
+        self.overlay = Overlay(workspace.canvas, 12, self._paint)
+        self._add_controls()
+        workspace.extras["reference"] = (lambda: self.labels, self._write)
+        self.session.document_changed.connect(self._note_document)
+        self.session.edited.connect(lambda: self._outdate("Selected", "All objects"))
+        self.session.selection_changed.connect(lambda: self._outdate("Selected"))
+        workspace.player.frame_changed.connect(lambda: self._outdate("Contour"))
+        self._use(None)
+
+    @property
+    def up_to_date(self) -> bool:
+        return not self._stale and not self._is_scoring
+
+    def open(self, path: Path) -> None:
+        image = self.session.image
+
+        def work(progress: Progress) -> np.ndarray:
+            from core.formats.labels import open_labels
+
+            labels = open_labels(path, like=image, progress=progress)
+            if not labels.any():
+                raise InputError(f"{path.name} is empty: it marks no pixel.")
+            return labels
+
+        def done(labels: np.ndarray) -> None:
+            self._use(labels)
+            self.wanted.emit()
+            self.workspace.touch(unsaved=False)
+
+        self.start_job(f"Opening {path.name}", work, done)
+
+    def _add_controls(self) -> None:
+        add = self.workspace.add_action
+        tip = "Compare the contour and the objects with a mask from a file"
+        load = add("File", "Open reference mask…", self._ask, section=10, icon="compare", tip=tip)
+        self._remove = add("File", "Close reference mask", self._close, section=10, icon="close")
+        load.setIconText("Open mask…")
+        self._remove.setIconText("Close")
+        self.load_button, self.close_button = (
+            action_button(action, with_text=True) for action in (load, self._remove)
+        )
+        self.shown = QCheckBox("Show its outline", checked=True)
+        self.shown.toggled.connect(lambda: self.overlay.draw())
+        self.caption = plain_label(wrap=True)
+        self.cells = {row: [plain_label() for _ in _COLUMNS] for row in _ROWS}
+        table = QGridLayout()
+        for column, (title, tip) in enumerate(_COLUMNS.items(), 1):
+            table.addWidget(_heading(title, tip), 0, column, Qt.AlignmentFlag.AlignRight)
+        for row, (title, tip) in enumerate(_ROWS.items(), 1):
+            table.addWidget(_heading(title, tip), row, 0)
+            for column, cell in enumerate(self.cells[title], 1):
+                table.addWidget(cell, row, column, Qt.AlignmentFlag.AlignRight)
+        self.column.addWidget(row_of(self.load_button, self.close_button, None))
+        self.column.addLayout(table)
+        self.column.addWidget(self.caption)
+        self.column.addWidget(self.shown)
+        self.column.addStretch()
+
+    def _ask(self) -> None:
+        from core.formats.labels import LABEL_SUFFIXES
+
+        if path := dialogs.ask_open_path(self, "Open reference mask", {"Masks": LABEL_SUFFIXES}):
+            self.open(path)
+
+    def _close(self) -> None:
+        self._use(None)
+        self.workspace.touch(unsaved=False)
+
+    def _write(self, stored: Any) -> None:
+        fits = isinstance(stored, np.ndarray) and stored.dtype == np.uint16
+        if stored is not None and not (fits and stored.shape == self.session.image.shape):
+            raise InputError("The stored reference mask does not fit the image.")
+        self._use(stored)
+
+    def _note_document(self) -> None:
+        # The same document comes again when its pixel size is set.
+        is_same, self._document = self._document is self.session.document, self.session.document
+        self._use(self.labels if is_same else None)
+
+    def _use(self, labels: np.ndarray | None) -> None:
+        self.cancel_job()
+        self.labels, self._reference = labels, None
+        self._stale.clear()
+        for row in _ROWS:
+            self._show(row, None)
+        for control in (self._remove, self.shown):
+            control.setEnabled(labels is not None)
+        self.caption.setText(
+            "Open a mask of this image, to see how well outlines agree with it."
+            if labels is None
+            else f"Mean and 95% are distances between the surfaces, in {self.session.image.unit}."
+        )
+        self.overlay.draw()
+        self._outdate(*_ROWS)
+
+    def _outdate(self, *rows: str) -> None:
+        if self.labels is not None:
+            self._stale.update(rows)
+        if self._stale and not self._timer.isActive():
+            self._timer.start()
+
+    def _score(self) -> None:
+        """One comparison at a time, of the newest state, so that a run is never held up."""
+        if self._is_scoring or not self._stale:
+            return
+        rows, self._stale, self._is_scoring = self._stale, set(), True
+        contours: list[Patch] = []
+        player = self.workspace.player
+        if "Contour" in rows:
+            player.ask(free_labels, contours.append)
+        # An answer is dropped if the run is replaced, but this always follows it.
+        player.prepare(lambda: None, lambda _: self._compare(rows, contours))
+
+    def _compare(self, rows: set[str], contours: list[Patch]) -> None:
+        session, labels, prepared = self.session, self.labels, self._reference
+        document, image, plane = session.document, session.image, session.run_plane
+        selected = {label: document.objects[label].region for label in session.selected}
+        has_objects = bool(document.objects)
+
+        def work(_: Progress) -> tuple["Reference", dict[str, "Agreement"]]:
+            from core.document.agreement import Reference, chosen_objects
+
+            assert labels is not None
+            reference, scores = prepared or Reference(labels, image.spacing), {}
+            if contours:
+                scores["Contour"] = reference.section(plane).compare(contours[0])
+            if "Selected" in rows and selected:
+                scores["Selected"] = reference.compare(chosen_objects(document.labels, selected))
+            if "All objects" in rows and has_objects:
+                everything = Patch((0,) * image.ndim, document.labels.copy())
+                scores["All objects"] = reference.compare_all(everything)
+            return reference, scores
+
+        def done(result: tuple["Reference", dict[str, "Agreement"]]) -> None:
+            self._is_scoring = False
+            if labels is self.labels and image is session.image:
+                self._reference, scores = result
+                for row in rows:
+                    self._show(row, scores.get(row))
+            self._outdate()
+
+        def failed(error: Exception) -> None:
+            self._is_scoring = False
+            self.workspace.shell.report(error)
+
+        if labels is None:
+            self._is_scoring = False
+        else:
+            self.workspace.jobs.start("", work, done, failed)
+
+    def _show(self, row: str, score: "Agreement | None") -> None:
+        texts = ["–"] * len(_COLUMNS)
+        if score is not None:
+            distances = (score.mean_distance, score.distance_95)
+            texts = [f"{score.dice:.3f}", *("–" if d is None else f"{d:.3g}" for d in distances)]
+        for cell, text in zip(self.cells[row], texts, strict=True):
+            cell.setText(text)
+
+    def _paint(self, view: SliceView, region: Region) -> np.ndarray | None:
+        is_current = self._document is self.session.document
+        if self.labels is None or not is_current or not self.shown.isChecked():
+            return None
+        labels = view.plane.cut(self.labels)[region]
+        fresh = range(self._coloured + 1, int(labels.max()) + 1)
+        self._colours.update(dict.fromkeys(fresh, _LOOK), ())
+        self._coloured += len(fresh)
+        return self._colours.paint(labels, False, enlargement(view))
+
+
+def _heading(title: str, tip: str) -> QLabel:
+    label = plain_label(title)
+    label.setToolTip(plain_tip(tip))
+    return label
