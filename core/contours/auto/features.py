@@ -34,7 +34,7 @@ def network_input(colours: np.ndarray, hints: Hints) -> np.ndarray:
     if hints.bound is not None:
         maps[2] = np.where(hints.bound, 1, -1)
     if hints.draft is not None:
-        maps[3] = 2 * hints.draft - 1
+        maps[3] = (2 * hints.draft - 1) * hints.valid
     maps[4] = ~hints.valid
     inner, outer = _first_guess(hints, maps[0] / 2, maps[1] / 2)
     valid = hints.valid.ravel()

@@ -7,6 +7,7 @@ import numpy as np
 
 from core.contours.auto.detail import pixel_odds
 from core.contours.auto.energy import descend, edge_weights, energy_terms
+from core.contours.auto.gestures import Marks
 from core.contours.auto.grids import Grid, resampled
 from core.contours.auto.looking import SURE
 from core.contours.auto.proposals import Proposal
@@ -91,7 +92,9 @@ class Front:
         found = pixel_odds(scene, self.proposal, -self.phi - np.float32(shift))
         if found is None:
             return False
-        terms = _terms(scene, self.proposal, *found)
+        grid, odds = found
+        # The pixels place the edge themselves, so length needs no weights here.
+        terms = _terms(scene, self.proposal, grid, odds, np.ones(grid.shape, np.float32))
         self.levels.append(Level.of(terms, terms.region - np.float32(shift)))
         self._count(shift, 0)
         return True
@@ -107,7 +110,7 @@ def _terms(
     scene: Scene, proposal: Proposal, grid: Grid, odds: np.ndarray, edges: np.ndarray
 ) -> Terms:
     region, pins = np.negative(odds, dtype=np.float32, order="C"), np.zeros(grid.shape, np.int8)
-    for mark in proposal.marks:
+    for mark in Marks(proposal.marks).near(grid):
         pins[mark.support(grid)] = -1 if mark.label == proposal.label else 1
     free = None if proposal.bound is None else proposal.bound.share(grid, scene.image.shape)
     if scene.taken is not None:

@@ -1,6 +1,6 @@
 """The small U-Net that gives the log odds of object for each cell of a view.
 
-Its weights are fitted on generated images by tests/benchmarks/auto_fitting.
+Its weights are fitted on generated images by tests/training/auto.
 """
 
 from functools import cache

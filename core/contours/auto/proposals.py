@@ -32,7 +32,7 @@ class Proposal:
     start: np.ndarray  # φ before the first step
     bound: Bound | None = None
     corrected: np.ndarray | None = None  # the cells that corrections have decided
-    marks: tuple[Mark, ...] = ()  # those that lay on its grid when it was made
+    marks: tuple[Mark, ...] = ()  # those that may concern it
 
     def __deepcopy__(self, memo: dict) -> "Proposal":
         return self
@@ -65,6 +65,8 @@ def with_mark(
     for proposal in proposals:
         if proposal is nearest or (proposal.label != mark.label and _reaches(proposal, mark)):
             proposal = _corrected(_looker(scene, proposal.label, marks, index + 1), proposal, mark)
+        elif proposal.label != mark.label and _may_reach(proposal, mark):
+            proposal = replace(proposal, start=-proposal.sight.odds, marks=(*proposal.marks, mark))
         result.append(proposal)
     if nearest is None and mark.label:
         result.append(_from_mark(_looker(scene, mark.label, marks, index + 1), mark))
@@ -77,8 +79,8 @@ def _looker(scene: Scene, label: int, marks: Marks, known: int) -> Looker:
 
 def _from_mark(looker: Looker, mark: Mark) -> Proposal:
     sight = looker.search(mark.points)
-    marks = tuple(looker.marks.near(sight.grid, looker.known))
-    sight = sight.replaced(_obeying(sight, marks, mark.label))
+    marks = looker.marks.all[: looker.known]
+    sight = sight.replaced(_obeying(sight, looker.marks.near(sight.grid, looker.known), mark.label))
     return Proposal(mark.label, sight, _start(mark.support(sight.grid)), marks=marks)
 
 
@@ -100,7 +102,7 @@ def _corrected(looker: Looker, old: Proposal, mark: Mark) -> Proposal:
     view, bound = _widened(looker, old, mark) if sign > 0 else (old.sight.view, old.bound)
     sight = looker.look(view, bound, expit(old.sight.on(view)), turns=2)
     grid, before = sight.grid, old.sight.on(sight.grid)
-    marks = tuple(looker.marks.near(grid, looker.known))
+    marks = looker.marks.all[: looker.known]
     wanted = sight.odds if bound is None else _bounded(sight.odds, bound.share(grid, shape))
     wanted = _obeying(sight.replaced(wanted), [mark], old.label)
     flipped = (sign * wanted > 0) & (sign * before <= 0)
@@ -109,7 +111,7 @@ def _corrected(looker: Looker, old: Proposal, mark: Mark) -> Proposal:
     )
     weight = np.clip(2 - _distance(change) / 2, 0, 1)
     odds = before + sign * weight * np.maximum(sign * (wanted - before), 0)
-    odds = _obeying(sight.replaced(odds), marks, old.label)
+    odds = _obeying(sight.replaced(odds), looker.marks.near(grid, looker.known), old.label)
     corrected = change | mark.support(grid)
     if old.corrected is not None:
         corrected |= resampled(old.corrected, old.sight.grid, grid, beyond=0) > 0.3
@@ -176,6 +178,13 @@ def _reaches(proposal: Proposal, mark: Mark) -> bool:
     if not len((cells := sight.grid.cells(mark.points))[0]):
         return False
     return mark.label == 0 or bool((sight.odds[cells] > -_MARGIN).any())
+
+
+def _may_reach(proposal: Proposal, mark: Mark) -> bool:
+    """Whether the object could come to a mark when its thin parts are followed."""
+    view = proposal.sight.view
+    reach = (view.high - view.low) * (0 if proposal.bound else 2 if mark.label else np.inf)
+    return bool(((mark.points > view.low - reach) & (mark.points < view.high + reach)).all(1).any())
 
 
 def _bounded(odds: np.ndarray, share: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from tests.benchmarks.auto_fitting.stock import SPAN, log_uniform, rotation, sampled
+from tests.training.auto.stock import SPAN, log_uniform, rotation, sampled
 
 
 def soft(distance, width):
@@ -20,7 +20,7 @@ class Painter:
         self.pixel = float(step.mean())
         self.channels = 3 if self.chance(0.5 if self.ndim == 2 else 0.1) else 1
         self.tint = self.rng.normal(1, 0.4, self.channels)
-        self.colourful = self.rng.uniform(0.1, 1)
+        self.colourful = self.rng.uniform(0.1, 1.3)
         # How far the scene is from a clean drawing.
         self.mess = 0.1 * self.rng.random() if self.chance(0.12) else self.rng.uniform(0.25, 1)
 
@@ -29,8 +29,10 @@ class Painter:
 
     def colour(self, strength=1.0):
         """Mostly a change of brightness, as in real pictures."""
+        if self.channels == 1:
+            return np.full((1,) * (1 + self.ndim), strength, np.float32)
         hue = self.tint + self.colourful * self.rng.standard_normal(self.channels)
-        hue *= strength / np.sqrt((hue**2).mean()) * (1 if hue.sum() > 0 else -1)
+        hue *= strength / (hue @ hue / 3) ** 0.5 * (1 if hue.sum() > 0 else -1)
         return hue.astype(np.float32).reshape(-1, *(1,) * self.ndim)
 
     def noise(self, low, high, source=None, stretch=None):
@@ -56,12 +58,18 @@ class Painter:
         true = self.distance(shape, matrix, 0)
         contrast = self.colour(rng.choice([-1, 1]))
         picture = self.background(contrast)
+        if mess > 0.1 and self.chance(0.1 if self.ndim == 2 else 0.5):
+            picture = 0.3 * picture + self.tissues(contrast, true)
+            self.mess = mess = 0.11 + 0.4 * mess
+        elif mess > 0.1 and self.chance(0.3):
+            # A faint object among strong structures.
+            contrast = contrast * rng.uniform(0.35, 0.8)
         others, shades = self.neighbours(family, shape, matrix)
         true = np.maximum(true, (true - others) / 2) if self.chance(0.5) else true
         blur = max(log_uniform(rng, 0.01, 0.03 + 0.17 * mess) * shape.depth, 0.4 * self.pixel)
         # People draw a little off a vague edge, and more often outside it than inside.
         doubt = (0.35 * blur + 0.025 * mess * shape.depth) * rng.uniform(0, 1.6) * (mess > 0.1)
-        seen = true + doubt * (self.noise(0.4, 1.5) + 0.5)
+        seen = true + doubt * (self.noise(0.4, 1.5) + 0.3)
         edge = np.minimum(seen, np.maximum(others + 0.5 * doubt, -seen))
         own = soft(seen - others, blur)
         shades = shades + own * (1 - shades)
@@ -75,6 +83,10 @@ class Painter:
         filling = self.filling(contrast, np.maximum(-edge / shape.depth, 0), shades)
         showing = rng.uniform(0, 0.8) * mess if self.chance(0.5) else 0
         picture += cover * (filling - (1 - showing) * picture)
+        if self.chance(0.15):
+            # A halo of the object's own colour, which is not part of it.
+            fading = np.exp(-np.maximum(seen, 0) / rng.uniform(0.1, 0.5)) * (1 - cover)
+            picture += contrast * fading * (1 + 0.5 * uneven) * (rng.uniform(0.2, 0.6) * mess)
         if self.chance(0.2):
             rim = np.exp(-(((edge - rng.normal(0, 0.03)) / (blur + rng.uniform(0, 0.08))) ** 2))
             picture += self.colour(rng.normal(0, 0.7)) * rim * (1 + 0.4 * uneven)
@@ -88,17 +100,17 @@ class Painter:
             layered = rotation(rng, self.ndim) if self.chance(0.5) else np.eye(self.ndim)
             layered[rng.integers(self.ndim)] *= rng.uniform(0.15, 0.5)
         picture += self.colour(log_uniform(rng, 0.03, 0.55) * mess) * self.texture(layered)
-        if self.chance(0.55 if self.ndim == 2 else 0.85):
+        if self.chance(0.65 if self.ndim == 2 else 0.9):
             for _ in range(rng.integers(1, 4)):
                 source = stock.rough if self.chance(0.4) else stock.smooth
-                level = self.noise(0.8, 5, source, layered) + rng.uniform(0, 1.2)
+                level = self.noise(0.5, 5, source, layered) + rng.uniform(0, 1.2)
                 if self.chance(0.4):
                     level = np.abs(level) - rng.uniform(0.05, 0.45)
                 alike = self.chance(0.3)
                 tone = contrast * rng.uniform(0.5, 1.1) if alike else self.colour(rng.normal(0, 1))
                 cover = soft(level, log_uniform(rng, 0.05, 0.4))
                 picture += cover * (tone * mess**0.5 - rng.random() * picture)
-        if stock.photographs and self.chance(0.15):
+        if stock.photographs and self.chance(0.2):
             source = stock.photographs[rng.integers(len(stock.photographs))]
             picture += self.colour(rng.normal(0, 0.45) * mess) * self.noise(0.08, 0.5, source)
         if self.chance(0.25):
@@ -113,6 +125,22 @@ class Painter:
                 picture += self.colour(rng.normal(0, 2)) * band
         return picture
 
+    def tissues(self, contrast, distance):
+        """Folded layers of three tissues. The middle one is like the object, and may touch it."""
+        rng = self.rng
+        flattened = rotation(rng, self.ndim) * rng.uniform(0.5, 1.2, (self.ndim, 1))
+        folds = self.noise(1, 3, None, flattened) + rng.uniform(0, 0.3) * self.noise(0.4, 1)
+        folds += rng.normal(0, 0.3)
+        # Next to the object the middle layer thins out, so that most of its edge shows.
+        near = np.exp(-((np.maximum(distance, 0) / rng.uniform(0.06, 0.3)) ** 2))
+        parting = near * np.clip(rng.uniform(0.5, 1.3) + 0.5 * self.noise(1, 2), 0, 1.3)
+        half, width = rng.uniform(0.3, 0.9), rng.uniform(0.1, 0.35)
+        folds += parting * (half + width) * np.tanh(6 * folds)
+        above = rng.uniform(0.5, 1.6) * (1 if self.chance(0.75) else -1)
+        beyond = contrast * above + self.colour(rng.normal(0, 0.15))
+        middle = contrast * rng.normal(1, 0.1)
+        return middle * soft(-half - folds, width) + beyond * soft(half - folds, width)
+
     def places(self, centre):
         axes = zip(self.origin - centre, self.step, self.shape, strict=True)
         return np.ix_(*(first + step * np.arange(size) for first, step, size in axes))
@@ -121,7 +149,7 @@ class Painter:
         """The distance to objects of the same kind, some touching, and their strength."""
         rng = self.rng
         nearest, shades = np.ones(self.shape, np.float32), np.ones(self.shape, np.float32)
-        if not self.chance(0.5 if family == "oval" else 0.25):
+        if not self.chance(0.6 if family == "oval" else 0.4 / self.ndim):
             return nearest, shades
         rim, kin = shape.points @ matrix.T, self.stock.shapes[family]
         reach = (self.step * self.shape).max()

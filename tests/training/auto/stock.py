@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
 from core.compiled import kernel
 
@@ -28,7 +29,7 @@ def rotation(rng, ndim):
     if ndim == 2:
         angle = rng.uniform(0, 2 * math.pi)
         return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
-    return np.linalg.qr(rng.standard_normal((3, 3)))[0] * rng.choice([-1, 1], 3)
+    return Rotation.from_quat(rng.standard_normal(4)).as_matrix()
 
 
 def sampled(source, shape, matrix, offset, wrap):
@@ -85,7 +86,7 @@ class Stock:
         veins = np.exp(-((blurred(4) / 0.25) ** 2))
         self.textures = [self.smooth, self.rough, self.rough, _standard(spots), _standard(veins)]
         self.photographs = _photographs() if ndim == 2 else []
-        count = {2: 400, 3: 120}[ndim]
+        count = {2: 500, 3: 150}[ndim]
         self.shapes = {family: [self._shape(family) for _ in range(count)] for family in FAMILIES}
 
     def noise(self, source, shape, matrix, grain):
@@ -125,7 +126,9 @@ class Stock:
             bumps = rng.uniform(0.06, 0.22) * wobble(self.smooth, rng.uniform(0.7, 2))
             return radius - 1 + bumps + rng.uniform(0, 0.06) * wobble(self.rough, 0.4)
         if family == "ragged":
-            return radius - 0.9 + rng.uniform(0.15, 0.4) * wobble(self.rough, rng.uniform(0.5, 1.5))
+            return (
+                radius - 0.9 + rng.uniform(0.12, 0.45) * wobble(self.rough, rng.uniform(0.4, 1.5))
+            )
         if family == "hollow":
             shifted = np.sqrt(((at.T - rng.normal(0, 0.25, ndim)) ** 2).sum(-1)).T
             ring = np.maximum(radius - 1, rng.uniform(0.4, 0.8) - shifted)
@@ -137,7 +140,7 @@ class Stock:
                 normals = np.vstack([np.eye(ndim), -np.eye(ndim)])
             return np.maximum(np.tensordot(normals, at, 1).max(0) - 0.75, radius - 1.4)
         if family == "bent":
-            level = self._limb(at, rng.uniform(0.2, 0.55), through=True)
+            level = self._limb(at, rng.uniform(0.18, 0.48), through=True)
             return level + rng.uniform(0, 0.08) * wobble(self.smooth, 1)
         thinnest = {2: 0.04, 3: 0.12}[ndim]
         limbs = [

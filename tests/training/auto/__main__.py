@@ -1,7 +1,7 @@
 """Fit the auto method's network on generated images. This alone needs PyTorch.
 
-python -m tests.benchmarks.auto_fitting 2
-python -m tests.benchmarks.auto_fitting 3
+python -m tests.training.auto 2
+python -m tests.training.auto 3
 """
 
 import argparse
@@ -15,8 +15,8 @@ from torch.nn import functional
 
 from core.contours.auto.features import CHANNELS, network_input
 from resources import FOLDER
-from tests.benchmarks.auto_fitting.examples import correct, new_example
-from tests.benchmarks.auto_fitting.stock import Stock
+from tests.training.auto.examples import correct, new_example
+from tests.training.auto.stock import Stock
 
 WIDTHS = {2: (24, 32, 48, 64), 3: (16, 32, 48)}
 BATCH = {2: 24, 3: 8}

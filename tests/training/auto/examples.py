@@ -7,14 +7,15 @@ from scipy import ndimage
 
 from core.contours.auto.features import BOX_MARGIN, VIEW_CELLS, Hints
 from core.contours.auto.grids import Grid, distance_to, resampled, signed_distance
-from tests.benchmarks.auto_fitting.painting import Painter
-from tests.benchmarks.auto_fitting.stock import FAMILIES, log_uniform, rotation
+from tests.training.auto.painting import Painter
+from tests.training.auto.stock import FAMILIES, log_uniform, rotation
 
 FAMILY_SHARES = {
-    2: (0.36, 0.27, 0.17, 0.05, 0.05, 0.08, 0.02),
-    3: (0.17, 0.18, 0.13, 0.04, 0.38, 0.08, 0.02),
+    2: (0.32, 0.24, 0.27, 0.04, 0.04, 0.07, 0.02),
+    3: (0.16, 0.16, 0.12, 0.04, 0.43, 0.07, 0.02),
 }
-GESTURE_SHARES = {"box": 0.5, "click": 0.41, "mask": 0.05, "lasso": 0.04}
+GESTURES = ("box", "click", "mask", "lasso")
+GESTURE_SHARES = {2: (0.5, 0.41, 0.05, 0.04), 3: (0.62, 0.3, 0.05, 0.03)}
 
 
 @dataclass
@@ -60,10 +61,10 @@ def _mark(marks, point, allowed, rng):
 
 def _attempt(stock, rng, ndim):
     cells = VIEW_CELLS[ndim]
-    gesture = rng.choice(list(GESTURE_SHARES), p=list(GESTURE_SHARES.values()))
+    gesture = rng.choice(GESTURES, p=GESTURE_SHARES[ndim])
     family = rng.choice(FAMILIES, p=FAMILY_SHARES[ndim])
     shape = stock.shapes[family][rng.integers(len(stock.shapes[family]))]
-    stretch = np.exp(rng.normal(0, 0.22, ndim))
+    stretch = np.exp(rng.normal(0, 0.11 * ndim, ndim))
     matrix = rotation(rng, ndim) * (stretch / stretch.prod() ** (1 / ndim)) @ rotation(rng, ndim)
     rim, core = shape.points @ matrix.T, shape.core @ matrix.T
 
@@ -71,8 +72,8 @@ def _attempt(stock, rng, ndim):
     border = np.array([[-99.0] * ndim, [99.0] * ndim])
     if rng.random() < 0.13:
         border[0, rng.integers(ndim)] = rng.uniform(-0.8, 0.4)
-    elif rng.random() < 0.2:
-        border = np.array([rim.min(0), rim.max(0)]) + rng.exponential(0.7, (2, ndim)) * [[-1], [1]]
+    elif rng.random() < 0.2 * (ndim - 1):
+        border = np.array([rim.min(0), rim.max(0)]) + rng.exponential(0.6, (2, ndim)) * [[-1], [1]]
     rim, core = (points[(points > border[0]).all(1)] for points in (rim, core))
     if len(rim) < 20 or not len(core):
         return None
@@ -87,8 +88,8 @@ def _attempt(stock, rng, ndim):
         low, high = middle - width / 2, middle + width / 2
     else:
         slack = rng.uniform(-0.01, 0.16, (2, ndim))
-        if rng.random() < 0.3:
-            slack = rng.uniform(-0.02, 0.27) + rng.normal(0, 0.02, (2, ndim))
+        if rng.random() < 0.4:
+            slack = rng.uniform(-0.03, 0.28) + rng.normal(0, 0.02, (2, ndim))
         box = np.array([low - slack[0] * (high - low), high + slack[1] * (high - low)])
         box = box.clip(*border)
         low, high = box + BOX_MARGIN * (box[1] - box[0]) * [[-1], [1]]

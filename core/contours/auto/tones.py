@@ -1,0 +1,60 @@
+"""Tell whether a sharp edge parts one even tone from another, as in a silhouette or a vessel."""
+
+import numpy as np
+from scipy import ndimage
+
+from core.contours.auto.features import telling_direction
+
+_SAMPLE = 6_000
+_EVEN = 0.16  # the most that either tone may vary, as a share of their difference
+_SHARP = 0.38  # the least jump across the edge, where the two tones differ by 2
+
+
+def two_tones(colours: np.ndarray, void: np.ndarray, proposed: np.ndarray) -> np.ndarray | None:
+    """Each cell's tone, 1 for the object's and −1 for the background's, if there are just those."""
+    rows = colours.reshape(-1, colours.shape[-1])
+    inner, outer = (_some(np.flatnonzero(side & ~void)) for side in (proposed, ~proposed))
+    if min(len(inner), len(outer)) < 8:
+        return None
+    centred = rows[outer] - rows[outer].mean(axis=0)
+    difference = rows[inner].mean(axis=0) - rows[outer].mean(axis=0)
+    covariance = centred.T @ centred / len(outer) + 0.03 * np.outer(difference, difference)
+    direction = telling_direction(covariance, difference).astype(np.float32)
+    tone = np.dot(rows, direction).reshape(proposed.shape)
+    low, high, spread = _levels(tone.take(inner), tone.take(outer))
+    noise = _spread(tone.take(outer) - tone.take(outer - 1)) / 2**0.5
+    if noise > 0.11 * (high - low):
+        tone = ndimage.gaussian_filter(tone, 0.7, truncate=2)
+        low, high, spread = _levels(tone.take(inner), tone.take(outer))
+    if not spread < _EVEN * (high - low):
+        return None
+    tone -= (high + low) / 2
+    tone *= 2 / (high - low)
+    tone[void] = -1
+    solid = tone > 0
+    # Of the neighbouring cells along a row, those that the edge parts.
+    crossings = np.flatnonzero(np.diff(solid.ravel()))
+    jumps = np.abs(tone.take(crossings + 1) - tone.take(crossings))
+    return tone if len(jumps) and np.quantile(jumps, 0.65) > _SHARP else None
+
+
+def _levels(inner: np.ndarray, outer: np.ndarray) -> tuple[float, float, float]:
+    """The two tones and their larger spread. The proposal may hold much background too."""
+    low, high = np.median(outer), np.quantile(inner, 0.99)
+    for _ in range(3):
+        solid = inner[inner >= min((low + high) / 2, high)]
+        high = np.median(solid)
+    # Below the median lies the edge's ramp, which is no unevenness.
+    return (
+        float(low),
+        float(high),
+        max(_spread(outer), 0.65 * float(np.quantile(solid, 0.84) - high)),
+    )
+
+
+def _some(indices: np.ndarray) -> np.ndarray:
+    return indices[:: len(indices) // _SAMPLE + 1]
+
+
+def _spread(values: np.ndarray) -> float:
+    return 1.48 * float(np.median(np.abs(values - np.median(values))))
