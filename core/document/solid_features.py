@@ -1,0 +1,99 @@
+"""What a mask's voxels say: its moments, and in 3D its surface area and its longest diameter."""
+
+import math
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+
+from core.compiled import kernel
+
+_MOST_PAIRED_POINTS = 1500  # beyond this, it pays to find their hull first
+
+
+def moments(mask: np.ndarray, spacing: tuple[float, ...]) -> tuple[int, np.ndarray, np.ndarray]:
+    """The count, the centre in pixels, and the rising axes of the ellipsoid of equal moments."""
+    ndim = mask.ndim
+    count, centre, spread = _moments(np.ascontiguousarray(mask if ndim == 3 else mask[None]))
+    variances = np.linalg.eigvalsh(spread[-ndim:, -ndim:] * np.outer(spacing, spacing))
+    return count, centre[-ndim:], 2 * np.sqrt((ndim + 2) * variances)
+
+
+def surface_area(mask: np.ndarray, spacing: tuple[float, ...]) -> float:
+    """Crofton's formula: the area follows from how often lines of all directions enter the mask."""
+    count, area = np.count_nonzero(mask), 0.0
+    for step, weight in _crofton_lines(spacing):
+        here = tuple(slice(max(n, 0), min(n, 0) or None) for n in step)
+        behind = tuple(slice(max(-n, 0), min(-n, 0) or None) for n in step)
+        area += weight * (count - np.count_nonzero(mask[here] & mask[behind]))
+    return float(area)
+
+
+def longest_diameter(mask: np.ndarray, spacing: tuple[float, ...]) -> float:
+    """The largest distance between the centres of two voxels."""
+    z, y = np.nonzero(mask.any(axis=2))
+    ends = (mask.argmax(axis=2), mask.shape[2] - 1 - mask[..., ::-1].argmax(axis=2))
+    points = np.concatenate([np.column_stack([z, y, x[z, y]]) for x in ends]) * spacing
+    if len(points) > _MOST_PAIRED_POINTS:
+        from scipy.spatial import ConvexHull
+
+        # Joggled, so that an object in one slice has a hull too.
+        points = points[ConvexHull(points, qhull_options="QJ").vertices]
+    return _farthest_apart(points)
+
+
+@lru_cache(maxsize=16)
+def _crofton_lines(spacing: tuple[float, ...]) -> list[tuple[tuple[int, ...], float]]:
+    """Steps between voxels, each with the area that one entry along it stands for."""
+    # Between thick slices, the steps to the nearest voxels are all steep. Longer ones fill the gap.
+    stretch = [round(max(spacing) / length) for length in spacing]
+    nearest = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
+    steps = np.concatenate([nearest, nearest * stretch])
+    steps = np.unique(steps // np.gcd.reduce(steps, axis=1)[:, None], axis=0)
+    lengths = np.linalg.norm(steps * spacing, axis=1)
+    # Each direction stands for the part of the sphere that is nearest to it.
+    turns = np.arange(20_000) + 0.5
+    height, angle = turns / len(turns), math.pi * (3 - math.sqrt(5)) * turns
+    width = np.sqrt(1 - height**2)
+    sphere = np.column_stack([height, width * np.cos(angle), width * np.sin(angle)])
+    closest = np.abs(sphere @ (steps * spacing / lengths[:, None]).T).argmax(axis=1)
+    shares = np.bincount(closest, minlength=len(steps)) / len(sphere)
+    weights = 4 * shares * math.prod(spacing) / lengths
+    return list(zip(map(tuple, steps.tolist()), weights.tolist(), strict=True))
+
+
+@kernel
+def _moments(mask: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
+    count, centre, spread = 0, np.zeros(3), np.zeros((3, 3))
+    for z in range(mask.shape[0]):
+        for y in range(mask.shape[1]):
+            n = sum_x = sum_xx = 0
+            for x in range(mask.shape[2]):
+                n += mask[z, y, x]
+                sum_x += mask[z, y, x] * x
+                sum_xx += mask[z, y, x] * x * x
+            count += n
+            sums = (n * z, n * y, sum_x)
+            for i in range(3):
+                centre[i] += sums[i]
+                spread[i, 0] += sums[i] * z
+                spread[i, 1] += sums[i] * y
+            spread[2, 2] += sum_xx
+    for i in range(3):
+        centre[i] /= count
+        # Only the lower triangle is read. A voxel is a box, with a variance of its own.
+        for j in range(i + 1):
+            spread[i, j] = spread[i, j] / count - centre[i] * centre[j] + (i == j) / 12
+    return count, centre, spread
+
+
+@kernel
+def _farthest_apart(points: np.ndarray) -> float:
+    most = 0.0
+    for i in range(len(points)):
+        for j in range(i):
+            squared = 0.0
+            for axis in range(3):
+                squared += (points[i, axis] - points[j, axis]) ** 2
+            most = max(most, squared)
+    return math.sqrt(most)
