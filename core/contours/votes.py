@@ -118,7 +118,7 @@ def _votes(
 
 @kernel
 def _counterpart(distance: np.ndarray, y: int, x: int, wanted: float) -> tuple[int, int]:
-    """The nearest pixel of an example that lies as far from its outline as (y, x) does from ours."""
+    """The nearest pixel of an example that is as far from its outline as (y, x) is from ours."""
     down = (distance[y + 1, x] - distance[y - 1, x]) / 2
     across = (distance[y, x + 1] - distance[y, x - 1]) / 2
     steps = (wanted - distance[y, x]) / max(down**2 + across**2, 1.0)

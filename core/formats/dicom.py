@@ -121,7 +121,7 @@ def _series(frames: list[Frame]) -> Series:
         stack = stacked(frames)
     except InputError as refusal:
         # One irregular series must not keep the user from the others.
-        return Series(name, (len(frames), *plane), partial(_refuse, str(refusal)))
+        return Series(name, (len(frames), *plane), partial(_refuse, str(refusal)), 1, str(refusal))
     depth = len(stack.frames[0])
     shape = (depth, *plane) if depth > 1 else plane
     return Series(name, shape, partial(_load, stack, plane), len(stack.frames))

@@ -12,8 +12,7 @@ from typing import Any
 from core.document.image import Image
 from core.errors import InputError, Progress, no_progress
 from core.formats.reading import ChoiceNeeded, Request, Series, refusing
-
-__all__ = ["IMAGE_SUFFIXES", "ChoiceNeeded", "Series", "find_images", "list_series", "open_image"]
+from core.progress import share_of
 
 _NIFTI_SUFFIXES = (".nii", ".nii.gz", ".hdr", ".img")
 IMAGE_SUFFIXES = (
@@ -62,9 +61,18 @@ def list_series(path: str | PathLike[str], progress: Progress = no_progress) -> 
         return found
 
 
+def find_again(image: Image, progress: Progress = no_progress) -> tuple[Path, list[Series]]:
+    """Where an image came from, and all that is there. For one DICOM file, that is its folder."""
+    if image.source is None:
+        raise InputError("This image did not come from a file.")
+    is_part = image.series is None and image.time is None and is_dicom(image.source)
+    path = image.source.parent if is_part else image.source
+    return path, list_series(path, progress)
+
+
 def load(path: Path, series: int | None, request: Request) -> Image:
     share = 0.3 if os.path.isdir(path) else 0.0  # noqa: PTH112 (Path.is_dir can raise)
-    found = list_series(path, lambda done: request.progress(share * done))
+    found = list_series(path, share_of(request.progress, 0, 1, share))
     if series is None and len(found) > 1:
         options = [str(one) for one in found]
         listed = "; ".join(f"{n}: {option}" for n, option in enumerate(options[:_MOST_LISTED]))
@@ -79,10 +87,7 @@ def load(path: Path, series: int | None, request: Request) -> Image:
         raise ChoiceNeeded(message, "time", [f"time {n}" for n in range(chosen.times)], found)
     moment = _checked_choice(request.time, chosen.times, "time", path)
     time = moment if request.time is not None and chosen.times > 1 else None
-
-    def progress(done: float) -> None:
-        request.progress(share + (1 - share) * done)
-
+    progress = share_of(request.progress, share, 1, 1 - share)
     with refusing(path):
         image = chosen.load(Request(time, request.as_labels, progress))
     request.progress(1.0)

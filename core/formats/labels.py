@@ -45,7 +45,7 @@ def save_labels(
     """
     path = Path(path)
     suffix = check_export(path, like)
-    values = _whole_numbers(np.asarray(labels))
+    values = whole_numbers(np.asarray(labels))
     like = Image(values) if like is None else like
     if values.shape != like.shape:
         raise InputError(f"The labels have shape {values.shape}, and the image {like.shape}.")
@@ -65,7 +65,7 @@ def open_labels(
     path = Path(path)
     found = load(path, None, Request(as_labels=True, progress=progress))
     with refusing(path):
-        values = _whole_numbers(_from_colours(found) if found.channels else found.pixels)
+        values = whole_numbers(_from_colours(found) if found.channels else found.pixels)
         return np.array(
             values if like is None else aligned(values, found, like), np.uint16, order="C"
         )
@@ -93,7 +93,7 @@ def protect_source(path: Path, image: Image) -> None:
             raise InputError(f"{path.name} is the source image. Choose another name.")
 
 
-def _whole_numbers(values: np.ndarray) -> np.ndarray:
+def whole_numbers(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind not in "buif" or values.size == 0:
         raise InputError("Labels must be an array of whole numbers.")
     if values.dtype in (np.uint8, np.uint16):
@@ -113,7 +113,7 @@ def _from_colours(found: Image) -> np.ndarray:
         raise InputError(f"labels have one channel, and it has {found.channel_count}.")
     if (found.pixels[..., :2] == found.pixels[..., 1:]).all():
         return found.pixels[..., 0]
-    codes = _whole_numbers(found.pixels) @ np.array([2**32, 2**16, 1])
+    codes = whole_numbers(found.pixels) @ np.array([2**32, 2**16, 1])
     colours = np.union1d(codes, [0])
     if len(colours) > _MOST_COLOURS:
         raise InputError(f"it has {len(colours):,} colours, so it is a picture and not labels.")

@@ -15,6 +15,7 @@ from core.document.image import Image
 from core.errors import InputError, Progress
 from core.formats.geometry import affine_of, placed_by, shown_unit, sized_by
 from core.formats.reading import Request, Series, check_size, read_array, rescaled
+from core.progress import share_of
 
 # NIfTI's x and y point right and forwards, and ours left and back.
 _FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -83,10 +84,7 @@ def _load(file: Any, request: Request) -> Image:
         for channel in range(channels):
             skipped = (channel * times + (request.time or 0)) * depth * rows * columns
             stream.seek(proxy.offset + skipped * proxy.dtype.itemsize)
-
-            def progress(done: float, channel: int = channel) -> None:
-                request.progress((channel + done) / channels)
-
+            progress = share_of(request.progress, channel, channels)
             volumes.append(read_array(stream.fobj, shape, proxy.dtype, progress))
         # Only its last byte shows that a file is whole, and makes gzip check its sum.
         end = proxy.offset + math.prod(_sizes(file)) * proxy.dtype.itemsize
@@ -99,13 +97,14 @@ def _load(file: Any, request: Request) -> Image:
         volumes = [volumes[0][name] for name in "RGB"]
     pixels = np.stack(volumes, axis=-1) if len(volumes) > 1 else volumes[0]
     pixels = pixels if rgb else rescaled(pixels, float(proxy.slope), float(proxy.inter))
+    parts = [Path(part.filename).absolute() for part in file.file_map.values()]
     grid = [columns, rows, depth, times][: 4 if frames else min(max(len(file.shape), 2), 3)]
     return Image(
         pixels if shape[0] > 1 else pixels[0],
         channels=len(volumes) > 1,
         rgb=rgb,
         frames=frames,
-        source_files=tuple(Path(part.filename).absolute() for part in file.file_map.values()),
+        source_files=tuple(parts) if len(parts) > 1 else (),
         **_geometry(file, 3 if shape[0] > 1 else 2, grid),
     )
 

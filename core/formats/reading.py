@@ -30,14 +30,15 @@ class Request:
     progress: Progress = no_progress
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Series:
     """One image of a file or folder, not yet loaded."""
 
     name: str
     shape: tuple[int, ...]  # of one time point, without the channels
-    load: Callable[[Request], Image] = field(repr=False, compare=False)
+    load: Callable[[Request], Image] = field(repr=False)
     times: int = 1
+    problem: str = ""  # why it cannot be loaded, where its headers already show that
 
     @property
     def needs_time(self) -> bool:

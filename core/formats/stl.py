@@ -8,9 +8,10 @@ import trimesh
 
 from core.document.image import Image
 from core.document.objects import ObjectInfo
-from core.document.shapes import objects_in, surface_of
+from core.document.shapes import joined, objects_in, surface_of
 from core.errors import InputError, Progress
 from core.formats.geometry import affine_of
+from core.progress import share_of
 
 
 def write(
@@ -27,12 +28,10 @@ def write(
     last = int(labels.max())
     if not last:
         raise InputError("There is no object, so there is no surface.")
-    affine, vertices, faces, count = affine_of(like), [], [], 0
-    for label, mask in objects_in(labels):
-        progress((label - 1) / last)
-        surface = surface_of(mask).moved(affine[:3, 2::-1], affine[:3, 3])
-        vertices.append(surface.vertices)
-        faces.append(surface.faces + count)
-        count += len(surface.vertices)
-    mesh = trimesh.Trimesh(np.concatenate(vertices), np.concatenate(faces), process=False)
-    mesh.export(path, "stl")
+    parts = [
+        surface_of(mask, progress=share_of(progress, label - 1, last))
+        for label, mask in objects_in(labels)
+    ]
+    affine = affine_of(like)
+    surface = joined(parts).moved(affine[:3, 2::-1], affine[:3, 3])
+    trimesh.Trimesh(surface.vertices, surface.faces, process=False).export(path, "stl")

@@ -15,6 +15,7 @@ from core.errors import InputError, Progress
 from core.formats import tiff_notes
 from core.formats.colours import from_cmyk, upright, white_of, without_alpha
 from core.formats.reading import Request, Series, check_size, read_array
+from core.progress import share_of
 
 _CUT_SHORT = "it is cut short: some of its pages are missing."
 _UNNAMED_AXES = "QI"
@@ -116,10 +117,7 @@ def _read(file: Any, series: Any, request: Request) -> np.ndarray:
     numbers = np.asarray(numbers[tuple(wanted[:split])])
     pixels = np.empty((numbers.size, *series.shape[split:]), series.dtype)
     for done, number in enumerate(numbers.ravel().tolist()):
-
-        def progress(fraction: float, done: int = done) -> None:
-            request.progress((done + fraction) / numbers.size)
-
+        progress = share_of(request.progress, done, numbers.size)
         pixels[done] = _page(file, series, number, progress).reshape(pixels.shape[1:])
         progress(1)
     pixels = pixels.reshape(numbers.shape + pixels.shape[1:])[(..., *wanted[split:])]

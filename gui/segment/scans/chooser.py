@@ -1,0 +1,119 @@
+"""Choosing among the series and time points of a file or folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QListWidget,
+    QSlider,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from core.errors import InputError
+from core.formats.images import Series, find_again
+from gui.widgets import plain_label, row_of
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+
+class SeriesDialog(QDialog):
+    def __init__(
+        self, parent: QWidget, name: str, found: Sequence[Series], series: int | None, time: int
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Choose what to open")
+        self._found = found
+        self.series = QListWidget()
+        self.series.addItems([f"{n}:  {one}" for n, one in enumerate(found)])
+        self.series.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.time = QSpinBox(keyboardTracking=False)
+        self.time.setAccessibleName("Time point")
+        self._slider = QSlider(Qt.Orientation.Horizontal, pageStep=1)
+        self._time_row = row_of(plain_label("Time point"), self._slider, self.time)
+        self._problem = plain_label(wrap=True)
+        choices = QDialogButtonBox.StandardButton
+        buttons = QDialogButtonBox(choices.Open | choices.Cancel)
+        self.open_button = buttons.button(choices.Open)
+        what = f"{len(found)} series" if len(found) > 1 else f"{found[0].times} time points"
+        layout = QVBoxLayout(self)
+        heading = plain_label(f"{name} holds {what}.", wrap=True)
+        for widget in (heading, self.series, self._problem, self._time_row, buttons):
+            layout.addWidget(widget)
+        self.series.setVisible(len(found) > 1)
+        self._time_row.setVisible(any(one.needs_time for one in found))
+        self.setMinimumWidth(520 if len(found) > 1 else 360)
+        self._slider.valueChanged.connect(self.time.setValue)
+        self.time.valueChanged.connect(self._slider.setValue)
+        self.series.currentRowChanged.connect(self._show_series)
+        self.series.itemDoubleClicked.connect(lambda: self.open_button.click())
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        # Scouts and dose reports are small, and the scan itself is the largest.
+        largest = max(found, key=lambda one: (not one.problem, len(one.shape), one.shape))
+        self.series.setCurrentRow(found.index(largest) if series is None else series)
+        self.time.setValue(time)
+
+    def choices(self) -> dict[str, Any]:
+        index = self.series.currentRow()
+        self.time.interpretText()
+        return {
+            "series": index,
+            "time": self.time.value() if self._found[index].needs_time else None,
+        }
+
+    def _show_series(self, index: int) -> None:
+        chosen = self._found[index]
+        for control in (self._slider, self.time):
+            control.setRange(0, chosen.times - 1 if chosen.needs_time else 0)
+        self._time_row.setEnabled(chosen.needs_time)
+        self._problem.setText(f"This series cannot be opened: {chosen.problem}")
+        self._problem.setVisible(bool(chosen.problem))
+        self.open_button.setEnabled(not chosen.problem)
+
+
+class SeriesCommands:
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        self._workspace = workspace
+        workspace.files.chooser = lambda path, error: self._ask(path, error.found)
+        tip = "Open another series or time point of this scan, or the series that this slice is of"
+        self._action = workspace.add_action(
+            "File", "Series and time point…", self._switch, section=10, tip=tip
+        )
+        workspace.session.document_changed.connect(self._show_state)
+
+    def _show_state(self) -> None:
+        image = self._workspace.session.image
+        has_others = image.series is not None or image.time is not None or image.source_files
+        self._action.setEnabled(image.source is not None and bool(has_others))
+
+    def _ask(
+        self, path: Path, found: Sequence[Series], series: int | None = None, time: int = 0
+    ) -> dict[str, Any] | None:
+        dialog = SeriesDialog(self._workspace, path.name, found, series, time)
+        choices = dialog.choices() if dialog.exec() else None
+        dialog.deleteLater()
+        return choices
+
+    def _switch(self) -> None:
+        workspace, image = self._workspace, self._workspace.session.image
+
+        def offer(result: tuple[Path, list[Series]]) -> None:
+            path, found = result
+            is_same = path == image.source
+            if len(found) > 1 or found[0].needs_time:
+                series = image.series if is_same and (image.series or 0) < len(found) else None
+                if (choices := self._ask(path, found, series, image.time or 0)) is not None:
+                    workspace.files.open(path, **choices)
+            elif is_same:
+                workspace.shell.report(InputError(f"{path.name} holds only this image."))
+            else:
+                workspace.files.open(path)
+
+        workspace.jobs.start("Listing series", lambda progress: find_again(image, progress), offer)

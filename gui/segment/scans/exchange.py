@@ -1,0 +1,79 @@
+"""Label files in as objects, and outlines and surfaces out."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from core.document.additions import imported
+from core.document.regions import Patch
+from core.errors import InputError, Progress
+from core.formats.labels import LABEL_SUFFIXES, open_labels, save_labels
+from gui import dialogs
+from gui.segment.scans.editing import edit_in_background
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+_OUTLINES = {"ImageJ ROI set": [".zip"], "GeoJSON for QuPath": [".geojson"]}
+_SURFACES = {"STL in millimetres": [".stl"]}
+_READABLE = {"Labels": [*LABEL_SUFFIXES, ".nhdr", ".hdr", ".bmp", ".pgm"]}
+
+
+class Exchange:
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        self._workspace = workspace
+        add = workspace.add_action
+        tip = "Make objects of a label image or a mask that lies on this image's grid"
+        add("File", "Open labels as objects…", self._ask_labels, section=10, tip=tip)
+        outlines = partial(self._export, "outlines", _OUTLINES)
+        add("File", "Export outlines…", outlines, section=40, tip="For ImageJ or QuPath")
+        surfaces = partial(self._export, "surfaces", _SURFACES)
+        self._surfaces = add("File", "Export surfaces…", surfaces, section=40, tip="As STL")
+        workspace.session.document_changed.connect(self._show_state)
+
+    def open_labels(self, path: Path) -> None:
+        document, answer = self._workspace.session.document, "Add"
+        if document.objects:
+            question = f"Add the objects in {path.name} to those that are open, or replace them?"
+            answer = dialogs.ask(self._workspace, question, ["Add", "Replace", "Cancel"])
+
+        def read(progress: Progress) -> tuple[Patch, str]:
+            labels = open_labels(path, document.image, progress=progress)
+            return imported(
+                document, labels, answer == "Replace"
+            ), f"Opened {path.name} as objects."
+
+        if answer != "Cancel":
+            edit_in_background(self._workspace, "Open labels", f"Opening {path.name}", read)
+
+    def _show_state(self) -> None:
+        image = self._workspace.session.image
+        self._surfaces.setEnabled(image.ndim == 3 and not image.frames)
+
+    def _ask_labels(self) -> None:
+        if path := dialogs.ask_open_path(self._workspace, "Open labels as objects", _READABLE):
+            self.open_labels(path)
+
+    def _export(self, what: str, kinds: dialogs.Kinds) -> None:
+        workspace, document = self._workspace, self._workspace.session.document
+        if not document.objects:
+            refusal = InputError("There is no object to export. Press Enter to accept a contour.")
+            workspace.shell.report(refusal)
+            return
+        name = f"{workspace.name.partition('.')[0]}_{what}"
+        path = dialogs.ask_save_path(workspace, f"Export {what}", kinds, name)
+        if path is None:
+            return
+        revision, objects = document.revision, dict(document.objects)
+
+        def write(progress: Progress) -> None:
+            def watch(done: float) -> None:
+                # The last report comes before the file takes its place.
+                if document.revision != revision:
+                    raise InputError("The objects changed while they were exported. Export again.")
+                progress(done)
+
+            save_labels(path, document.labels, document.image, objects=objects, progress=watch)
+
+        hint = f"Exported the {what} to {path.name}."
+        workspace.jobs.start(f"Exporting {what}", write, lambda _: workspace.set_hint(hint))
