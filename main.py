@@ -1,0 +1,77 @@
+"""The command line. Only the window imports Qt."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from core.commands import outlining
+from core.errors import InputError
+from core.failures import describe_failure
+
+COMMANDS = {
+    "segment": (outlining.declare_segment, outlining.segment),
+    "interpolate": (outlining.declare_interpolate, outlining.interpolate),
+    "find": (outlining.declare_find, outlining.find),
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console has μ
+    try:
+        if not words or not (words[0] in COMMANDS or words[0].startswith("-")):
+            return _open_window(words)
+        arguments = _make_parser().parse_args(words)
+        arguments.act(arguments)
+    except KeyboardInterrupt:
+        problem = "Interrupted."
+    except Exception as error:
+        problem = str(error) if isinstance(error, InputError) else describe_failure(error)
+    else:
+        return 0
+    print("contourlab:", *problem.split(), file=sys.stderr)
+    return 1
+
+
+def _open_window(words: list[str]) -> int:
+    from gui.system import obstacle_to_a_window
+
+    if len(words) > 1:
+        raise InputError(f"There is no command {words[0]!r}. Use {', '.join(COMMANDS)}.")
+    if words and not Path(words[0]).exists():
+        raise InputError(f"There is no file or command {words[0]!r}. See `contourlab --help`.")
+    if obstacle := obstacle_to_a_window():
+        raise InputError(obstacle)
+    from gui.app import run
+
+    return run(Path(words[0]) if words else None)
+
+
+def _make_parser() -> Parser:
+    parser = Parser(
+        prog="contourlab",
+        usage="contourlab [FILE]\n       contourlab COMMAND ...",
+        description="Outline objects with active contours, and step through solvers as they work. "
+        "With no command, the window opens, on FILE if one is given.",
+    )
+    commands = parser.add_subparsers(
+        title="commands", metavar="COMMAND", prog="contourlab", required=True
+    )
+    for name, (declare, act) in COMMANDS.items():
+        command = commands.add_parser(name, help=act.__doc__, description=act.__doc__)
+        declare(command)
+        command.set_defaults(act=act)
+    return parser
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -29,9 +29,9 @@ from PySide6.QtWidgets import (
 
 import resources
 from core.errors import InputError
+from core.failures import describe_failure
 from gui import dialogs, theme
 from gui.actions import Entry, Menus, make_action
-from gui.failures import describe_failure
 from gui.jobs import Jobs
 from gui.widgets import Banner, OneLine, plain_label
 from gui.workspace import Workspace
@@ -120,7 +120,10 @@ class Window(QMainWindow):
             self.show_workspace("learn" if is_table else "segment").open_path(path)
 
     def report(self, error: BaseException) -> None:
-        self.banner.say(str(error) if isinstance(error, InputError) else describe_failure(error))
+        if isinstance(error, InputError):
+            self.banner.say(str(error))
+        else:
+            self.banner.say(f"{describe_failure(error)} Your work is still open.")
 
     def may_discard(self, *workspaces: Workspace) -> bool:
         """Ask about unsaved work in these workspaces, or in all. True means go ahead."""

@@ -5,9 +5,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from gui.system import obstacle_to_a_window
+
 ROOT = Path(__file__).parent.parent
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["PYTEST_QT_API"] = "pyside6"
+pytest_plugins = [] if obstacle_to_a_window() else ["pytestqt.plugin"]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
@@ -37,3 +41,12 @@ def shared_data():
 def private_user_folder(tmp_path_factory, monkeypatch):
     """Keep settings, logs and autosaves away from the user's own."""
     monkeypatch.setenv("CONTOURLAB_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+def pytest_ignore_collect(collection_path):
+    return True if collection_path == ROOT / "tests" / "gui" and not pytest_plugins else None
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not pytest_plugins:
+        terminalreporter.line(f"The window's tests were left out. {obstacle_to_a_window()}")

@@ -41,18 +41,26 @@ def segment(
     *,
     channels: Sequence[int] | None = None,
     keep: np.ndarray | None = None,
+    teach: str | None = None,
     **parameters: Any,
 ) -> Result:
     """Run a contour method until it stops.
 
     `channels` chooses those to segment on. `keep` is a label image whose objects are left alone.
+    `teach` names a classifier, which learns from the seeds and then drives the contour.
     """
     if not isinstance(image, Image):
         raise InputError("The image must be a core.Image: wrap an array as core.Image(pixels).")
     if keep is not None and np.shape(keep) != image.shape:
         raise InputError(f"keep has shape {np.shape(keep)}, and the image {image.shape}.")
     chosen = image.with_channels(None if channels is None else tuple(channels))
-    run = Run(make_solver(Scene(chosen, read_seeds(seeds, image), keep), method), parameters)
+    seeds, probability = read_seeds(seeds, image), None
+    if teach:
+        from core.contours import teaching
+
+        probability = teaching.teach(chosen, seeds, teach)
+    taken = None if keep is None else np.asarray(keep)
+    run = Run(make_solver(Scene(chosen, seeds, taken, probability), method), parameters)
     run.finish()
     labels = free_labels(run).over(whole(image.shape))
     return Result(labels, run.step, str(run.stop_reason), run.history)

@@ -1,0 +1,70 @@
+"""The flags that several commands share, and what they stand for."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import core
+from core.errors import InputError
+from core.solving.catalogue import Method, find_method
+from core.solving.parameters import resolve
+
+if TYPE_CHECKING:
+    from core.document.image import Image
+
+
+def list_of(kind: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
+    def read(text: str) -> tuple[Any, ...]:
+        try:
+            return tuple(kind(item) for item in text.split(","))
+        except ValueError:
+            raise ArgumentTypeError(f"{text!r} is not numbers with commas between") from None
+
+    return read
+
+
+def declare_image(parser: ArgumentParser) -> None:
+    parser.add_argument("image", type=Path, metavar="IMAGE", help="a file or a DICOM folder")
+    add = parser.add_argument_group("opening the image").add_argument
+    add("--series", type=int, metavar="N", help="which series, from 0, if there are several")
+    add("--time", type=int, metavar="N", help="which time point, from 0")
+    add("--spacing", type=list_of(float), metavar="[Z,]Y,X", help="the size of a pixel")
+    add("--unit", default="", help="that of --spacing: nm, um, mm (the default), cm or m")
+    add("--channels", type=list_of(int), metavar="N,...", help="use only these, from 0")
+
+
+def open_image(given: Namespace) -> "Image":
+    if given.unit and given.spacing is None:
+        raise InputError("--unit is the unit of --spacing, which is missing.")
+    choices = {name: getattr(given, name) for name in ("series", "time", "spacing", "unit")}
+    return core.open_image(given.image, **choices).with_channels(given.channels)
+
+
+def declare_method(
+    parser: ArgumentParser, methods: Mapping[str, Method], default: str | None
+) -> None:
+    known = ", ".join(methods) + (f" (default: {default})" if default else "")
+    parser.add_argument("--method", default=default, metavar="M", help=known)
+    tip = "a parameter of the method; repeat for more"
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help=tip)
+
+
+def settings(given: Namespace, methods: Mapping[str, Method], method: str) -> dict[str, Any]:
+    """The parameters that --set names, checked."""
+    typed = {}
+    for entry in given.set:
+        name, equals, value = entry.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {entry!r}.")
+        typed[name.strip().replace("-", "_")] = value
+    checked = resolve(find_method(methods, method).parameters, typed)
+    return {name: checked[name] for name in typed}
+
+
+def check_output(path: Path, *inputs: Path | None) -> None:
+    """Refuse, before any long work, a path that cannot be written or that is an input."""
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path.name}: there is no folder {path.parent}.")
+    if path.exists() and any(each and each.exists() and path.samefile(each) for each in inputs):
+        raise InputError(f"{path.name} is also an input. Choose another name.")

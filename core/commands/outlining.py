@@ -1,0 +1,111 @@
+"""The commands that make labels from an image."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import core
+from core.commands import flags
+from core.contours.methods import DEFAULT_METHOD, METHODS
+from core.errors import InputError
+
+if TYPE_CHECKING:
+    from core.document.image import Image
+
+_ENDINGS = ".png, .tif, .nii.gz or .nrrd; or .zip for ImageJ, .geojson for QuPath, .stl"
+
+
+def declare_segment(parser: ArgumentParser) -> None:
+    _declare_image_and_output(parser)
+    add = parser.add_argument
+    add("--seeds", type=Path, required=True, metavar="SEEDS.json", help="a list of seeds")
+    flags.declare_method(parser, METHODS, DEFAULT_METHOD)
+    add("--keep", type=Path, metavar="LABELS", help="objects that the contour must leave alone")
+    tip = "train network (the default) or logistic on the seeds, to drive the contour"
+    add("--teach", nargs="?", const="network", metavar="LEARNER", help=tip)
+    add("--history", type=Path, metavar="TABLE", help="save the numbers of every step")
+    add = parser.add_argument_group("working in one slice of a volume").add_argument
+    add("--slice", type=int, metavar="N", help="which, from 0 (default: that of the seeds)")
+    add("--axis", type=int, metavar="N", help="the axis that it cuts (default: 0)")
+    tip = "carry the outline on: through all slices, or as far as one or two"
+    add("--through", type=_slices, metavar="all|N[,N]", help=tip)
+
+
+def segment(given: Namespace) -> None:
+    """Outline the objects that seeds mark."""
+    from core.contours.seeds import read_seeds
+    from core.formats.files import read_json
+
+    choices = flags.settings(given, METHODS, given.method)
+    entries = read_json(given.seeds)
+    image = _open_image(given, given.seeds, given.keep)
+    if given.keep is not None:
+        choices["keep"] = core.open_labels(given.keep, like=image)
+    if (given.slice, given.axis, given.through) != (None, None, None):
+        if given.teach or given.history:
+            raise InputError("--teach and --history are for a whole image, not for one slice.")
+        place = {"axis": given.axis or 0, "index": given.slice, "through": given.through}
+        _save(given, image, core.segment_slice(image, entries, given.method, **place, **choices))
+        return
+    if given.history is not None:
+        flags.check_output(given.history, given.image, given.seeds, given.keep)
+    seeds = read_seeds(entries, image, given.seeds.parent)
+    result = core.segment(image, seeds, given.method, teach=given.teach, **choices)
+    print(f"Stopped at step {result.iterations:,}: {result.stop_reason}.")
+    if given.history is not None:
+        core.save_table(given.history, result.history)
+    _save(given, image, result.labels)
+
+
+def declare_interpolate(parser: ArgumentParser) -> None:
+    _declare_image_and_output(parser)
+    add = parser.add_argument
+    add("labels", type=Path, metavar="LABELS", help="objects that are outlined on some slices")
+    add("--axis", type=int, metavar="N", help="the axis to fill along (default: from the labels)")
+    add("--no-refine", dest="refine", action="store_false", help="ignore the image")
+
+
+def interpolate(given: Namespace) -> None:
+    """Fill in the slices between outlines."""
+    image = _open_image(given, given.labels)
+    labels = core.open_labels(given.labels, like=image)
+    _save(given, image, core.interpolate(image, labels, axis=given.axis, refine=given.refine))
+
+
+def declare_find(parser: ArgumentParser) -> None:
+    _declare_image_and_output(parser)
+    parser.add_argument("examples", type=Path, metavar="LABELS", help="a few outlined objects")
+
+
+def find(given: Namespace) -> None:
+    """Find all the objects that are like a few examples."""
+    image = _open_image(given, given.examples)
+    _save(given, image, core.find_rest(image, core.open_labels(given.examples, like=image)))
+
+
+def _declare_image_and_output(parser: ArgumentParser) -> None:
+    flags.declare_image(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="LABELS", help=_ENDINGS)
+
+
+def _slices(text: str) -> Any:
+    return text if text == "all" else flags.list_of(int)(text)
+
+
+def _open_image(given: Namespace, *other_inputs: Path | None) -> "Image":
+    from core.formats.labels import check_export
+
+    flags.check_output(given.out, *other_inputs)
+    image = flags.open_image(given)
+    check_export(given.out, image)
+    return image
+
+
+def _save(given: Namespace, image: "Image", labels: Any) -> None:
+    import numpy as np
+
+    count = len(np.unique(labels[labels != 0]))
+    if not count:
+        raise InputError("The contour encloses nothing, so no labels were saved. Try another seed.")
+    core.save_labels(given.out, labels, like=image)
+    print(f"Saved {count:,} object{'s' * (count != 1)} to {given.out}.")
