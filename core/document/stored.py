@@ -1,42 +1,128 @@
-"""A document as plain JSON with arrays for leaves, for projects, autosaves and lessons."""
+"""A document as plain JSON with arrays for leaves, for projects, autosaves and lessons.
 
-from dataclasses import asdict
+The tree does not say where the image came from: file and folder names often hold a patient's name.
+"""
+
+import re
 from typing import Any
 
-from core.document.document import Document
+import numpy as np
+
+from core.document.document import MOST_OBJECTS, Document
 from core.document.image import Image
+from core.document.label_blocks import blocks_of
 from core.document.objects import ObjectInfo
+from core.document.regions import Patch, Region, enclosing, whole
 from core.errors import InputError
 
-_IMAGE_FACTS = ("spacing", "channels", "unit", "origin", "direction", "channel_names", "rgb")
-_IMAGE_FACTS += ("inverted", "value_unit", "frames", "grid_notes")  # type: ignore[assignment]
+_IMAGE_FACTS = {
+    "spacing": list | None,
+    "channels": bool,
+    "unit": str,
+    "origin": list | None,
+    "direction": list | None,
+    "channel_names": list,
+    "rgb": bool,
+    "inverted": bool,
+    "value_unit": str,
+    "frames": bool,
+    "grid_notes": dict,
+}
+_OBJECT_FACTS = {"name": str, "colour": str, "category": str, "visible": bool, "locked": bool}
 
 
 def document_to_tree(document: Document) -> dict[str, Any]:
+    """Later edits leave the tree as it is. It shares all arrays that no edit has touched."""
     image = document.image
+    facts = {name: _nested(list, getattr(image, name)) for name in _IMAGE_FACTS}
     return {
-        "image": {"pixels": image.pixels, **{name: getattr(image, name) for name in _IMAGE_FACTS}},
-        "labels": document.labels.copy(),
+        "image": {"pixels": image.pixels, **facts},
+        "labels": [
+            {"origin": list(block.origin), "values": block.values}
+            for block in blocks_of(document).patches()
+        ],
         "objects": [
-            {**asdict(info), "label": label, "region": [[s.start, s.stop] for s in info.region]}
+            {**vars(info), "label": label, "region": [[s.start, s.stop] for s in info.region]}
             for label, info in document.objects.items()
         ],
     }
 
 
 def document_from_tree(tree: Any) -> Document:
+    part = "image"
     try:
-        facts = {name: _as_tuples(value) for name, value in tree["image"].items()}
-        document = Document(Image(**facts))
-        document.labels[...] = tree["labels"]
-        for entry in tree["objects"]:
-            info = {**entry, "region": tuple(slice(*span) for span in entry["region"])}
-            label = info.pop("label")
-            document.objects[label] = ObjectInfo(**info)
-    except (KeyError, TypeError, ValueError, AttributeError):
-        raise InputError("The stored image or its objects are damaged.") from None
+        document = Document(_read_image(tree["image"]))
+        part = "label image"
+        painted = [_paint(document.labels, block) for block in tree["labels"]]
+        part = "list of objects"
+        document.objects.update(_read_object(entry, document.image) for entry in tree["objects"])
+        _check_objects(document, painted)
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
+        raise InputError(f"The stored {part} is damaged.") from None
     return document
 
 
-def _as_tuples(value: Any) -> Any:
-    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+def _read_image(stored: Any) -> Image:
+    facts = {name: _nested(tuple, value) for name, value in _typed(stored, _IMAGE_FACTS).items()}
+    _require(isinstance(stored["pixels"], np.ndarray))
+    image = Image(stored["pixels"], **facts)
+    for vectors, shape in ((image.origin, (3,)), (image.direction, (image.ndim, 3))):
+        _require(vectors is None or (np.shape(vectors) == shape and np.isfinite(vectors).all()))
+    _require(all(isinstance(name, str) for name in image.channel_names))
+    _require(not image.rgb or image.channel_count == 3)
+    return image
+
+
+def _paint(labels: np.ndarray, stored: Any) -> Region:
+    block = Patch(tuple(stored["origin"]), stored["values"])
+    _require(np.can_cast(block.values.dtype, np.uint16))
+    _require(_holds(whole(labels.shape), block.region))
+    labels[block.region] = block.values
+    return block.region
+
+
+def _read_object(entry: Any, image: Image) -> tuple[int, ObjectInfo]:
+    label, region = entry["label"], tuple(slice(start, stop) for start, stop in entry["region"])
+    _require(type(label) is int and 0 < label <= MOST_OBJECTS)
+    _require(all(type(end) is int for span in entry["region"] for end in span))
+    _require(_holds(whole(image.shape), region))
+    _require(re.fullmatch("#[0-9a-fA-F]{6}", entry["colour"]))
+    return label, ObjectInfo(region=region, **_typed(entry, _OBJECT_FACTS))
+
+
+def _check_objects(document: Document, painted: list[Region]) -> None:
+    """Edits rely on it that each label has an object, whose region holds all its pixels."""
+    if not painted:
+        return _require(not document.objects)
+    from scipy.ndimage import find_objects
+
+    outer = enclosing(painted)
+    boxes = {n: box for n, box in enumerate(find_objects(document.labels[outer]), 1) if box}
+    _require(boxes.keys() == document.objects.keys())
+    for label, box in boxes.items():
+        pairs = zip(box, outer, strict=True)
+        placed = tuple(slice(s.start + base.start, s.stop + base.start) for s, base in pairs)
+        _require(_holds(document.objects[label].region, placed))
+    return None
+
+
+def _holds(outer: Region, inner: Region) -> bool:
+    return all(a.start <= b.start <= b.stop <= a.stop for a, b in zip(outer, inner, strict=True))
+
+
+def _typed(stored: Any, kinds: dict[str, Any]) -> dict[str, Any]:
+    _require(all(isinstance(stored[name], kind) for name, kind in kinds.items()))
+    return {name: stored[name] for name in kinds}
+
+
+def _require(condition: Any) -> None:
+    if not condition:
+        raise ValueError
+
+
+def _nested(kind: type, value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return kind(_nested(kind, item) for item in value)
+    return value.item() if isinstance(value, np.generic) else value
