@@ -74,7 +74,11 @@ class Menus:
 
     def _fill(self, name: str) -> None:
         menu = self._menus[name]
-        menu.clear()
+        # PySide's `clear` would invalidate the actions of submenus and panels.
+        for action in menu.actions():
+            menu.removeAction(action)
+            if action.isSeparator():
+                action.deleteLater()
         menu.setToolTipsVisible(True)
         entries = sorted((e for e in self.shown() if e.menu == name), key=lambda e: e.section)
         for _, section in groupby(entries, key=lambda entry: entry.section):

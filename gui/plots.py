@@ -17,6 +17,7 @@ from gui.widgets import plain_label
 from gui.worker import Frame
 
 _MOST_MARKS = 40
+_MOST_SMOOTH_POINTS = 300
 
 
 class Chart(QWidget):
@@ -49,8 +50,8 @@ class Chart(QWidget):
             self.plot.removeItem(curve)
         self.curves, legend = {}, []
         for index, series in enumerate(members):
-            colour = theme.SERIES[index % len(theme.SERIES)]
-            self.curves[series.name] = pg.PlotCurveItem(pen=pg.mkPen(colour, width=1))
+            colour = theme.legible(theme.SERIES[index % len(theme.SERIES)]).name()
+            self.curves[series.name] = pg.PlotCurveItem(pen=pg.mkPen(colour, width=2))
             self.plot.addItem(self.curves[series.name])
             name = html.escape(series.label).replace(" ", "&nbsp;")
             legend.append(f'<span style="color:{colour}">■</span>&nbsp;{name}')
@@ -62,7 +63,10 @@ class Chart(QWidget):
     def draw(self, frame: Frame, pinned: History | None) -> None:
         history = frame.history
         for name, curve in self.curves.items():
-            curve.setData(history.steps, history[name], antialias=len(history) < 500)
+            # Qt strokes a long line quickly only if it is thin and not smoothed.
+            is_short = len(history) < _MOST_SMOOTH_POINTS
+            curve.opts["pen"].setWidth(2 if is_short else 1)
+            curve.setData(history.steps, history[name], antialias=is_short)
         first = next(iter(self.curves))
         if pinned is not None and any(series.name == first for series in pinned.series):
             self.pinned.setData(pinned.steps, pinned[first])
@@ -91,6 +95,7 @@ class HistoryPlots(QWidget):
         self._layout.setSpacing(2)
         self._layout.addWidget(self._empty)
         player.frame_changed.connect(self._draw)
+        theme.follow(self, lambda: self.set_step_name(self._step_name))
 
     def pin(self, history: History | None) -> None:
         """Overlay an earlier run, dashed, on each chart's first series."""

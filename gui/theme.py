@@ -48,11 +48,20 @@ def paper() -> QColor:
     return QApplication.palette().color(QPalette.ColorRole.Base)
 
 
+def legible(colour: str) -> QColor:
+    """A curve's colour, lightened if the theme is dark."""
+    shade = QColor(colour)
+    return shade.lighter(135) if paper().lightness() < 128 and shade.lightness() < 120 else shade
+
+
 def set_icon(target: Any, name: str) -> None:
     """Give an action or a button a Material Design icon, such as "play"."""
 
     def restyle() -> None:
         colours = {"color": ink(215), "color_active": ink(), "color_disabled": ink(70)}
+        if target.isCheckable():
+            accent = legible(SERIES[0]).lighter(110)
+            colours |= {"color_on": accent, "color_on_active": accent}
         target.setIcon(qtawesome.icon(f"mdi6.{target.property('icon_name')}", **colours))
 
     is_new = target.property("icon_name") is None

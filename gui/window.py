@@ -211,6 +211,7 @@ class Window(QMainWindow):
             }
             action = self.add_action("View", key.title(), partial(self.show_workspace, key), **look)
             action.setCheckable(True)
+            theme.refresh(action)
             self._switches[key] = group.addAction(action)
             toolbar.addAction(action)
         toolbar.addSeparator()

@@ -14,6 +14,7 @@ from core.document.display import Display, carried_display
 from core.document.document import Document
 from core.formats.images import open_image
 from core.samples import SAMPLES, sample_path
+from gui import theme
 from gui.plots import HistoryPlots
 from gui.segment.canvas import Canvas
 from gui.segment.commands import Commands
@@ -81,6 +82,7 @@ class SegmentWorkspace(Workspace):
             "Tools", title, partial(self._use, tool), section=section, toolbar=toolbar, **look
         )
         action.setCheckable(True)
+        theme.refresh(action)
         self.tools[title] = self._tool_group.addAction(action)
         return action
 

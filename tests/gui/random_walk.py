@@ -1,0 +1,219 @@
+"""A seeded random walk through the window: `python -m tests.gui.random_walk ACTIONS [SEED]`."""
+
+import faulthandler
+import os
+import random
+import sys
+import tempfile
+import threading
+import traceback
+from collections import Counter, deque
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPoint, Qt, QThread, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSlider,
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QMenu,
+    QTabBar,
+    QWidget,
+)
+
+import core
+from core.home import home_folder
+from gui import dialogs
+from gui.app import collect_garbage_on_this_thread, open_window
+from tests.gui.user import LEFT, PLAIN, RIGHT, SHIFT, User
+
+_CONTROLS = (QAbstractButton, QAbstractItemView, QAbstractSlider, QAbstractSpinBox, QComboBox)
+_KEYS = ("Return", "Ctrl+Z", "Ctrl+Z", "Ctrl+Y", "Space", ".", ",", "B", "C", "Esc")
+_HANG_SECONDS = 600
+
+
+def write_inputs(folder):
+    import tifffile
+
+    rng = np.random.default_rng(0)
+    z, y, x = np.ogrid[-8:8, :48, :64]
+    balls = np.sqrt((2 * z) ** 2 + (y - 24) ** 2 + (x % 32 - 16) ** 2) < 11
+    volume = (balls * 150 + rng.uniform(0, 60, balls.shape)).astype(np.uint8)
+    holed = np.where(rng.random((48, 64)) < 0.02, np.nan, volume[8]).astype(np.float32)
+    tifffile.imwrite(folder / "volume.tif", volume, imagej=True, metadata={"axes": "ZYX"})
+    tifffile.imwrite(folder / "colour.tif", np.stack([volume[8], volume[6], volume[3]], axis=-1))
+    tifffile.imwrite(folder / "holed.tif", holed)
+    tifffile.imwrite(folder / "thin.tif", volume[8, 24:26])
+    core.save_labels(folder / "mask.png", balls[8])
+    (folder / "broken.png").write_bytes((folder / "mask.png").read_bytes()[:60])
+    rows = [f"{a:.2f};{b:.2f};{'yes' if a > b else 'no'}" for a, b in rng.random((40, 2))]
+    (folder / "table.csv").write_text("\n".join(["a;b;answer", *rows]))
+
+
+class Walk:
+    def __init__(self, folder, seed):
+        self.random = random.Random(seed)
+        self.folder = folder
+        self.done = Counter()
+        self.recent = deque(maxlen=12)
+        self.window = None
+        write_inputs(folder)
+
+    def take(self, count, between=lambda: None):
+        replies = {
+            "ask": lambda _, question, answers: self.random.choice(answers),
+            "ask_open_path": lambda *_: self._some_file(),
+            "ask_folder": lambda *_: self.folder,
+            "ask_save_path": self._some_new_path,
+        }
+        dismisser = QTimer(interval=20)
+        dismisser.timeout.connect(self._answer_dialog)
+        dismisser.start()
+        moves = {
+            self._command: 25,
+            self._gesture: 22,
+            self._control: 22,
+            self._key: 15,
+            self._wait: 12,
+            self._open: 2,
+            self._reopen: 0.3,
+        }
+        with patch.multiple(dialogs, **replies):
+            self._reopen()
+            try:
+                for move in self.random.choices(list(moves), list(moves.values()), k=count):
+                    self.done[move.__name__] += 1
+                    move()
+                    QApplication.processEvents()
+                    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+                    self._check_document()
+                    between()
+            finally:
+                self._close()
+                dismisser.stop()
+
+    def _some_file(self):
+        return self.random.choice(sorted(self.folder.glob("[!.]*.*")))
+
+    def _some_new_path(self, parent, title, kinds, name):
+        ending = self.random.choice(list(kinds.values()))[0]
+        return self.folder / f"saved{self.random.randrange(2)}{ending}"
+
+    def _answer_dialog(self):
+        if popup := QApplication.activePopupWidget():
+            popup.close()
+        for dialog in QApplication.topLevelWidgets():
+            if isinstance(dialog, QDialog) and dialog.isVisible():
+                self.random.choice([dialog.accept, dialog.reject])()
+
+    def _command(self):
+        actions = [entry.action for entry in self.window.menus.shown()]
+        usable = [a for a in actions if a.isEnabled() and a.isVisible() and a.text() != "Quit"]
+        action = self.random.choice([a for a in usable if not isinstance(a.parent(), QMenu)])
+        self.recent.append(action.text())
+        action.trigger()
+
+    def _visible(self, kinds):
+        found = self.window.findChildren(QWidget)
+        return [w for w in found if isinstance(w, kinds) and w.isVisible() and w.isEnabled()]
+
+    def _somewhere(self, widget):
+        across, down = (self.random.betavariate(2, 2) for _ in range(2))
+        return QPoint(int(across * widget.width()), int(down * widget.height()))
+
+    def _gesture(self):
+        views = self._visible(pg.GraphicsView)
+        if not views:
+            return
+        areas = [view.width() * view.height() + 1 for view in views]
+        surface = self.random.choices(views, areas)[0].viewport()
+        path = [self._somewhere(surface) for _ in range(self.random.choice([1, 2, 2, 5]))]
+        button, keys = self.random.choice([(LEFT, PLAIN)] * 5 + [(RIGHT, PLAIN), (LEFT, SHIFT)])
+        self.recent.append(f"drag through {[spot.toTuple() for spot in path]}")
+        QTest.mousePress(surface, button, keys, path[0])
+        for spot in path[1:]:
+            QTest.mouseMove(surface, spot)
+        QTest.mouseRelease(surface, button, keys, path[-1])
+
+    def _control(self):
+        control = self.random.choice(self._visible((*_CONTROLS, QTabBar)))
+        self.recent.append(f"{type(control).__name__} {control.toolTip()[:60]}")
+        if isinstance(control, QComboBox | QAbstractSpinBox | QAbstractSlider):
+            key = self.random.choice([Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp])
+            QTest.keyClick(control, key)
+        else:
+            surface = control.viewport() if isinstance(control, QAbstractItemView) else control
+            QTest.mouseClick(surface, LEFT, PLAIN, self._somewhere(surface))
+
+    def _key(self):
+        self.recent.append(self.random.choice(_KEYS))
+        User(self.window).key(self.recent[-1])
+
+    def _wait(self):
+        QTest.qWait(self.random.choice([5, 30, 150]))
+
+    def _open(self):
+        path = self._some_file()
+        self.recent.append(f"open {path.name}")
+        self.window.open_path(path)
+
+    def _reopen(self):
+        self.recent.append("new window")
+        self._close()
+        self.window = open_window()
+        self.window.resize(1366, 740)
+        self.window.activateWindow()
+
+    def _close(self):
+        if self.window is None:
+            return
+        window, self.window = self.window, None
+        window.shut_down()
+        threads = [*window.findChildren(QThread), *window.jobs.running]
+        threads += [workspace.player._worker for workspace in window.workspaces.values()]
+        assert not any(thread.isRunning() for thread in threads)
+        window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def _check_document(self):
+        document = self.window.segment.session.document
+        sizes = np.bincount(document.labels.ravel())
+        assert set(np.flatnonzero(sizes)) - {0} == set(document.objects), list(self.recent)
+        for label in document.objects:
+            assert document.mask_of(label).values.sum() == sizes[label], list(self.recent)
+
+
+def walk_and_report(count, seed):
+    app = QApplication([])
+    collect_garbage_on_this_thread(app)
+    failures = Counter()
+    walk = Walk(Path(tempfile.mkdtemp()), seed)
+
+    def note(error):
+        trace = "".join(traceback.format_exception(error))
+        failures[trace] += 1
+        if failures[trace] == 1:
+            print(f"After {list(walk.recent)}:\n{trace}", flush=True)
+        return "Something went wrong."
+
+    sys.excepthook = lambda kind, error, trace: note(error)
+    with patch("gui.window.describe_failure", note):
+        walk.take(count, lambda: faulthandler.dump_traceback_later(_HANG_SECONDS, exit=True))
+    faulthandler.cancel_dump_traceback_later()
+    left = [t.name for t in threading.enumerate() if not t.daemon][1:]
+    print(f"{dict(walk.done)}: {failures.total()} failures, and threads left: {left}")
+    return bool(failures or left or (home_folder() / "errors.log").exists())
+
+
+if __name__ == "__main__":
+    faulthandler.enable()
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    os.environ["CONTOURLAB_HOME"] = tempfile.mkdtemp()
+    sys.exit(walk_and_report(int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0))
