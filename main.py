@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from core.commands import outlining
+from core.commands import measuring, outlining
 from core.errors import InputError
 from core.failures import describe_failure
 
@@ -15,6 +15,9 @@ COMMANDS = {
     "segment": (outlining.declare_segment, outlining.segment),
     "interpolate": (outlining.declare_interpolate, outlining.interpolate),
     "find": (outlining.declare_find, outlining.find),
+    "measure": (measuring.declare_measure, measuring.measure),
+    "compare": (measuring.declare_compare, measuring.compare),
+    "batch": (measuring.declare_batch, measuring.batch),
 }
 
 

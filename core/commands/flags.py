@@ -68,3 +68,7 @@ def check_output(path: Path, *inputs: Path | None) -> None:
         raise InputError(f"Cannot write {path.name}: there is no folder {path.parent}.")
     if path.exists() and any(each and each.exists() and path.samefile(each) for each in inputs):
         raise InputError(f"{path.name} is also an input. Choose another name.")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

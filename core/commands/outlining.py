@@ -108,4 +108,4 @@ def _save(given: Namespace, image: "Image", labels: Any) -> None:
     if not count:
         raise InputError("The contour encloses nothing, so no labels were saved. Try another seed.")
     core.save_labels(given.out, labels, like=image)
-    print(f"Saved {count:,} object{'s' * (count != 1)} to {given.out}.")
+    print(f"Saved {flags.counted(count, 'object')} to {given.out}.")

@@ -1,0 +1,69 @@
+"""The commands that turn labels, or whole folders, into numbers."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import core
+from core.commands import flags
+from core.errors import InputError
+
+
+def declare_measure(parser: ArgumentParser) -> None:
+    flags.declare_image(parser)
+    add = parser.add_argument
+    add("labels", type=Path, metavar="LABELS", help="a label image on the image's grid")
+    add("--out", type=Path, required=True, metavar="TABLE", help=".csv, .tsv or .xlsx")
+    tip = "one row for the image: the mean, standard error and worst of the nuclear features"
+    add("--summary", action="store_true", help=tip)
+
+
+def measure(given: Namespace) -> None:
+    """Measure each object of a label image."""
+    flags.check_output(given.out, given.image, given.labels)
+    image = flags.open_image(given)
+    table = core.measure(image, core.open_labels(given.labels, like=image))
+    core.save_table(given.out, core.summarise(table) if given.summary else table)
+    print(f"Saved the measurements of {flags.counted(len(table), 'object')} to {given.out}.")
+    if image.spacing is None:
+        print("The image is not calibrated, so sizes are in pixels. --spacing sets their size.")
+
+
+def declare_compare(parser: ArgumentParser) -> None:
+    flags.declare_image(parser)
+    parser.add_argument("labels", type=Path, metavar="LABELS", help="the labels to score")
+    parser.add_argument("reference", type=Path, metavar="REFERENCE", help="the true ones")
+
+
+def compare(given: Namespace) -> None:
+    """Score labels against a reference mask."""
+    image = flags.open_image(given)
+    pair = (core.open_labels(path, like=image) for path in (given.labels, given.reference))
+    score = core.compare(*pair, image.spacing)
+    print(f"Dice: {score.dice:.4f}")
+    print(f"Mean surface distance: {score.mean_distance:.4g} {image.unit}")
+    print(f"95th percentile of the distance: {score.distance_95:.4g} {image.unit}")
+
+
+def declare_batch(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recipe", type=Path, metavar="RECIPE.json", help="as saved from the window")
+    add("inputs", type=Path, nargs="+", metavar="INPUT", help="images, or folders of them")
+    add("--out", type=Path, required=True, metavar="FOLDER", help="the same one again resumes")
+    add("--jobs", type=int, metavar="N", help="how many local processes to use")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
+
+
+def batch(given: Namespace) -> None:
+    """Run a recipe on many images."""
+
+    def report(outcome: object, done: int, count: int) -> None:
+        print(f"[{done}/{count}] {outcome}", flush=True)
+
+    where = {"jobs": given.jobs, "scheduler": given.scheduler}
+    try:
+        summary = core.run_batch(given.recipe, given.inputs, given.out, **where, report=report)
+    except KeyboardInterrupt:
+        raise InputError("Stopped. Run the same command again to resume.") from None
+    if summary.failed:
+        raise InputError(str(summary))
+    print(summary)
