@@ -1,0 +1,101 @@
+"""One chain of points, and one step of it. Lengths are in the pixels of the present level."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from core.contours.snake import curves, step
+from core.contours.snake.landscape import ENERGY, FORCE, PRESSURE, Landscape
+from core.solving.parameters import Settings
+
+_NO_PINS = np.empty(0, np.int64), np.empty((0, 2))
+
+
+@dataclass(eq=False)
+class Chain:
+    points: np.ndarray  # (count, 2). Steps replace this array, and never write to it.
+    closed: bool
+    turn: float  # 1 around an object, and −1 around a hole
+    gap: float  # Δs
+    pins: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    held: bool = False  # the last pin is the user's hand
+    earlier: dict[int, np.ndarray] = field(
+        default_factory=dict
+    )  # shapes, by how long they are kept
+
+    @property
+    def area(self) -> float:
+        return curves.area_of(self.points) if self.closed else 0.0
+
+    def respace(self, spacing: float, smooth: bool = True) -> None:
+        self.points = curves.resampled(self.points, self.closed, spacing, smooth)
+        gaps = curves.gaps_of(self.points, self.closed)
+        self.gap = max(gaps.sum() / len(gaps), 1e-3)
+
+    def stiffness(self, settings: Settings) -> tuple[float, float]:
+        """α/Δs² and β/Δs⁴."""
+        return settings["alpha"] / self.gap**2, settings["beta"] / self.gap**4
+
+    def outer_forces(self, landscape: Landscape) -> tuple[np.ndarray, np.ndarray]:
+        """The image's force and the balloon's, interpolated at the points."""
+        values = step.sample(landscape.maps[:ENERGY], landscape.placing, self.points)
+        return values[FORCE].T, step.balloon_forces(self.points, self.closed, values[PRESSURE])
+
+    def advance(
+        self, landscape: Landscape, settings: Settings, limits: np.ndarray
+    ) -> tuple[float, float]:
+        """Take a step. Returns the work that the balloon did, and the mean movement."""
+        before, time = self.points, settings["time_step"]
+        tension, rigidity = self.stiffness(settings)
+        image, balloon = self.outer_forces(landscape)
+        pushed = np.ascontiguousarray(before + time * (image + balloon))
+        if not self.closed:
+            # Tension alone would reel free ends in, until nothing was left.
+            pushed[[0, -1]] += time * tension * (before[[0, -1]] - before[[1, -2]])
+        a, b = time * tension, time * rigidity
+        self.points = step.implicit_step(pushed, self.closed, a, b, *self._anchors(settings))
+        work, moved = step.finish_step(self.points, before, balloon, limits)
+        work *= self.gap
+        if settings["resample"]:
+            self.points = curves.without_loops(self.points, self.closed, self.turn)
+            self.respace(settings["spacing"])
+        return work, moved / len(before)
+
+    def energies(self, landscape: Landscape, settings: Settings) -> tuple[float, float]:
+        """∫ ½(α|C′|² + β|C″|²) ds and ∫ E_ext ds."""
+        tension, rigidity = self.stiffness(settings)
+        stretch, bend = step.stretch_and_bend(self.points, self.closed)
+        external = step.sample(landscape.maps[ENERGY:], landscape.placing, self.points).sum()
+        return (tension * stretch + rigidity * bend) * self.gap / 2, external * self.gap
+
+    def drift(self, steps: int) -> float:
+        """How far the shape has moved since this was last asked with the same number of steps."""
+        earlier, self.earlier[steps] = self.earlier.get(steps), self.points
+        if earlier is None:
+            return np.inf
+        return max(
+            curves.farthest(self.points, earlier, self.closed),
+            curves.farthest(earlier, self.points, self.closed),
+        )
+
+    def hold(self, grip: np.ndarray, to: np.ndarray) -> None:
+        """Move the held point, or else take hold: of a pin if there is one at `grip`."""
+        if self.held:
+            grip, self.pins = self.pins[-1], self.pins[:-1]
+        else:
+            self.pins = self.pins[np.hypot(*(self.pins - grip).T) > self.gap]
+        index = curves.nearest(self.points, grip)
+        moved = curves.dragged(self.points, self.closed, index, to)
+        if not self.closed:
+            for end in {0, len(moved) - 1} - {index}:
+                moved[end] = self.points[end]
+        self.points, self.pins, self.held = moved, np.vstack([self.pins, to]), True
+
+    def _anchors(self, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+        """The points that may not move freely, and where they belong."""
+        ends = [0, len(self.points) - 1] if not self.closed and settings["ends"] == "fixed" else []
+        if not ends and not len(self.pins):
+            return _NO_PINS
+        anchors = {end: self.points[end] for end in ends}
+        anchors.update({curves.nearest(self.points, pin): pin for pin in self.pins})
+        return np.array(list(anchors), np.int64), np.array(list(anchors.values()))

@@ -1,0 +1,161 @@
+"""The external energy, its force and the balloon's pressure, over the region around a snake."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.compiled import kernel
+from core.contours.filters import block_means, gaussian, pooled
+from core.contours.footprints import footprint
+from core.contours.snake.gvf import gradient_vector_flow
+from core.contours.snake.parameters import AUTOMATIC_BALLOON
+from core.contours.snake.step import Placing
+from core.contours.snake.survey import Survey
+from core.contours.solver import Field, Scene
+from core.document.regions import Region
+from core.solving.parameters import Settings
+
+# The parameters that a landscape depends on.
+SHAPED_BY = ("sigma", "edge", "line", "termination", "gvf", "gvf_mu", "balloon")
+FORCE, PRESSURE, ENERGY = slice(0, 2), 2, 3
+_STEEPEST = math.exp(-0.5)  # the greatest force in the well of a unit edge
+
+
+@dataclass(frozen=True, eq=False)
+class Landscape:
+    maps: np.ndarray  # (4, rows, columns), indexed by FORCE, PRESSURE and ENERGY
+    blurred: np.ndarray
+    origin: tuple[float, float]  # of the first sample, in the image's pixels
+    block: tuple[int, int]  # the image's pixels in one sample
+    placing: Placing
+
+    def field(self, values: np.ndarray) -> Field:
+        return Field(values.copy(), self.origin, self.block)
+
+
+def block_at(unit: np.ndarray) -> tuple[int, int]:
+    """The pixels that make one sample, where `unit` of them make one unit of length."""
+    return max(round(unit[0]), 1), max(round(unit[1]), 1)
+
+
+def lay_out(
+    scene: Scene, survey: Survey, settings: Settings, region: Region, unit: np.ndarray
+) -> Landscape:
+    block, sigma = block_at(unit), settings["sigma"]
+    cell = (float(block[0] / unit[0]), float(block[1] / unit[1]))
+    blurred = gaussian(_tone(scene.image.by_channel[region], survey, block), sigma, cell)
+    if not np.isfinite(blurred.sum()):
+        np.nan_to_num(blurred, copy=False, nan=-survey.polarity / 2, posinf=0, neginf=0)
+    maps = np.empty((4, *blurred.shape), np.float32)
+    _external_energy(blurred, settings, cell, maps)
+    if settings["gvf"]:
+        _spread_the_force(maps, settings, cell)
+    else:
+        _differences(maps[ENERGY], -cell[0], -cell[1], maps[FORCE])
+    _pressure(scene, survey, settings["balloon"], blurred, region, block, maps[PRESSURE])
+    top, left = (span.start + (size - 1) / 2 for span, size in zip(region, block, strict=True))
+    placing = (float(top / unit[0]), float(left / unit[1]), 1 / cell[0], 1 / cell[1])
+    return Landscape(maps, blurred, (top, left), block, placing)
+
+
+def _tone(pixels: np.ndarray, survey: Survey, block: tuple[int, int]) -> np.ndarray:
+    weights = survey.weights
+    if len(weights) == 1:
+        return block_means(pixels[..., 0], block, survey.middle / weights[0], 1 / weights[0])
+    return block_means(pixels, block) @ weights.astype(np.float32) - np.float32(survey.middle)
+
+
+def _external_energy(
+    blurred: np.ndarray, settings: Settings, cell: tuple[float, float], maps: np.ndarray
+) -> None:
+    """σ·(line·I − edge·|∇I| − termination·|κ|), where an edge between the two sides has |∇I| = 1.
+
+    The factor σ keeps the force the same at every blur, so that the balloon does not swamp it.
+    """
+    sigma, energy, slope = settings["sigma"], maps[ENERGY], maps[FORCE]
+    # Central differences blur a little by themselves.
+    width = math.sqrt(2 * math.pi * (sigma**2 + 1 / 3))
+    _differences(blurred, cell[0] / width, cell[1] / width, slope)
+    _edge_strength(slope, energy)
+    energy *= -sigma * settings["edge"]
+    if settings["line"]:
+        energy += sigma * settings["line"] * blurred
+    if settings["termination"]:
+        energy -= sigma**2 * settings["termination"] * abs(_level_line_curvature(slope, cell))
+
+
+def _level_line_curvature(slope: np.ndarray, cell: tuple[float, float]) -> np.ndarray:
+    """It fades where the image is flat, because level lines there are only noise."""
+    y, x = slope
+    (yy, yx), (_, xx) = (_differences(part, *cell, np.empty_like(slope)) for part in slope)
+    return (xx * y**2 - 2 * yx * x * y + yy * x**2) / (0.1 + x**2 + y**2) ** 1.5
+
+
+def _spread_the_force(maps: np.ndarray, settings: Settings, cell: tuple[float, float]) -> None:
+    """The flow of the edge map f = −E, at one strength everywhere but in the wells themselves."""
+    depth = float(np.ptp(maps[ENERGY])) or 1.0
+    edges = (maps[ENERGY].max() - maps[ENERGY]) / depth
+    slope = _differences(edges, *cell, maps[FORCE])
+    flow = gradient_vector_flow(slope, settings["gvf_mu"], cell)
+    calm = edges**2 * (_STEEPEST / settings["sigma"])
+    weight = max(settings["edge"], abs(settings["line"]), settings["termination"])
+    maps[FORCE] = flow * (_STEEPEST * weight / np.sqrt((flow**2).sum(axis=0) + calm**2 + 1e-18))
+
+
+def _pressure(
+    scene: Scene,
+    survey: Survey,
+    balloon: float | None,
+    blurred: np.ndarray,
+    region: Region,
+    block: tuple[int, int],
+    pressure: np.ndarray,
+) -> None:
+    strength = AUTOMATIC_BALLOON * abs(survey.direction) if balloon is None else abs(balloon)
+    if balloon is not None:
+        pressure[:] = balloon
+    elif scene.probability is not None:
+        pressure[:] = strength * block_means(scene.probability[region], block, 0.5, 0.5)
+    elif survey.polarity:
+        np.multiply(blurred, _G["gain"] * strength * survey.polarity, out=pressure)
+        pressure.clip(-strength, strength, out=pressure)
+    else:
+        pressure[:] = strength * survey.direction / 2
+    # Marks overrule the image. They push harder than an edge can hold.
+    barred = [] if scene.taken is None else [scene.taken[region] != 0]
+    barred += [footprint(s, scene.image).over(region) for s in scene.seeds if not s.label]
+    for mask in barred:
+        share = gaussian(pooled(mask, block, np.logical_or), 0.7)
+        pressure += share * (-2 * AUTOMATIC_BALLOON - pressure)
+
+
+_G = {"gain": 2.0}
+
+
+@kernel
+def _differences(values: np.ndarray, down: float, across: float, slope: np.ndarray) -> np.ndarray:
+    """Central differences for cells of this size, written into slope (2, rows, columns)."""
+    rows, columns = values.shape
+    by_row, by_column = np.float32(0.5 / down), np.float32(0.5 / across)
+    for i in range(rows):
+        above, here, below = values[max(i - 1, 0)], values[i], values[min(i + 1, rows - 1)]
+        y, x = slope[0, i], slope[1, i]
+        for j in range(columns):
+            y[j] = (below[j] - above[j]) * by_row
+        for j in range(columns - 2):
+            x[j + 1] = (here[j + 2] - here[j]) * by_column
+        x[0] = (here[min(1, columns - 1)] - here[0]) * by_column
+        x[columns - 1] = (here[columns - 1] - here[max(columns - 2, 0)]) * by_column
+    return slope
+
+
+@kernel
+def _edge_strength(slope: np.ndarray, strength: np.ndarray) -> None:
+    """|∇I| up to 1, and 2 − 1/|∇I| beyond: no edge, however strong, makes a well too steep."""
+    one = np.float32(1)
+    for i in range(strength.shape[0]):
+        y, x, out = slope[0, i], slope[1, i], strength[i]
+        for j in range(len(out)):
+            size = np.sqrt(y[j] * y[j] + x[j] * x[j])
+            out[j] = min(size, one) + one - one / max(size, one)

@@ -1,0 +1,166 @@
+"""The snake's parameters, and the settings that it refuses."""
+
+from core.contours.solver import iteration_limit
+from core.errors import InputError
+from core.solving.parameters import Choice, Number, Settings, Switch
+
+AUTOMATIC_BALLOON = 0.6
+
+PARAMETERS = (
+    Number(
+        "alpha",
+        "Tension",
+        0.5,
+        "Resists stretching, so the snake shortens. Raise it where gradients mislead.",
+        symbol="α",
+        minimum=0,
+        maximum=1000,
+    ),
+    Number(
+        "beta",
+        "Rigidity",
+        2.0,
+        "Resists bending. Lower it for sharp corners.",
+        symbol="β",
+        minimum=0,
+        maximum=100_000,
+    ),
+    Number(
+        "sigma",
+        "Blur",
+        1.5,
+        "Widens the wells of the energy, so that edges pull from further away.",
+        symbol="σ",
+        unit="px",
+        minimum=0.5,
+        maximum=50,
+    ),
+    Number(
+        "balloon",
+        "Balloon",
+        None,
+        "A pressure along the normal: positive inflates, and negative deflates. Auto inflates a "
+        "click or stroke, deflates a shape, is off for a mask or a line, and turns round where "
+        "the image looks like the other side of the outline.",
+        symbol="k",
+        minimum=-10,
+        maximum=10,
+    ),
+    Switch(
+        "gvf",
+        "Gradient vector flow",
+        False,
+        "Spreads the pull of the edges over the image, and into concavities.",
+    ),
+    Number(
+        "gvf_mu",
+        "Flow smoothing",
+        0.2,
+        "How smooth the flow is. Raise it for noisy images.",
+        symbol="μ",
+        minimum=0.001,
+        maximum=10,
+        only_if=("gvf", (True,)),
+    ),
+    Number(
+        "edge",
+        "Edge weight",
+        1.0,
+        "The pull towards strong gradients.",
+        minimum=0,
+        maximum=100,
+        advanced=True,
+    ),
+    Number(
+        "line",
+        "Line weight",
+        0.0,
+        "Positive pulls towards dark lines, and negative towards bright ones.",
+        minimum=-100,
+        maximum=100,
+        advanced=True,
+    ),
+    Number(
+        "termination",
+        "Termination weight",
+        0.0,
+        "The pull towards corners and the ends of lines, where level lines bend.",
+        minimum=0,
+        maximum=100,
+        advanced=True,
+    ),
+    Number(
+        "time_step",
+        "Time step",
+        1.0,
+        "A longer step is faster, until the points overshoot the wells.",
+        symbol="Δt",
+        minimum=0.001,
+        maximum=100,
+        advanced=True,
+    ),
+    Number(
+        "spacing",
+        "Point spacing",
+        2.0,
+        "The distance between neighbouring points.",
+        symbol="Δs",
+        unit="px",
+        minimum=0.5,
+        maximum=50,
+        advanced=True,
+    ),
+    Choice(
+        "ends",
+        "Ends of an open snake",
+        "fixed",
+        "Fixed ends stay where they were drawn. Free ends follow the image.",
+        choices=("fixed", "free"),
+        advanced=True,
+    ),
+    Switch(
+        "resample",
+        "Resample",
+        True,
+        "Keeps the points evenly spaced, and cuts off loops. Off, every point keeps its identity.",
+        advanced=True,
+    ),
+    Switch(
+        "coarse_to_fine",
+        "Coarse to fine",
+        True,
+        "Settles on a shrunken image first, where edges pull from far away. Lengths are then in "
+        "the pixels of each level.",
+        live=False,
+        advanced=True,
+    ),
+    Number(
+        "tolerance",
+        "Tolerance",
+        0.02,
+        "The run stops when no part moves faster than this, in pixels for each unit of time. "
+        "0 runs to the step limit.",
+        minimum=0,
+        maximum=1,
+        advanced=True,
+    ),
+    iteration_limit(3000),
+)
+
+
+def check_stability(settings: Settings) -> None:
+    """Tension and rigidity are implicit, and always stable. The image and the balloon are not.
+
+    An edge's well has the curvature edge/σ, and an explicit step needs Δt · curvature < 2.
+    """
+    sigma, balloon = settings["sigma"], settings["balloon"]
+    pushes = {
+        "overshoot the edges": settings["edge"],
+        "jump over the edges": AUTOMATIC_BALLOON if balloon is None else abs(balloon),
+    }
+    for (fault, push), cause in zip(pushes.items(), ("edge weight", "balloon"), strict=True):
+        if settings["time_step"] * push > 2 * sigma:
+            raise InputError(
+                f"These settings are unstable: the points would {fault}. Lower the time step to "
+                f"{2 * sigma / push:.3g} or less, lower the {cause}, or raise the blur."
+            )

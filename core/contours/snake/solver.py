@@ -1,0 +1,266 @@
+"""The snake as a solver: its levels, its region, its stop, and what it shows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from core.contours.footprints import footprint, swept
+from core.contours.seeds import Seed
+from core.contours.snake import curves, landscape
+from core.contours.snake.chain import Chain
+from core.contours.snake.events import Pin, Pull, Release, Unpin
+from core.contours.snake.landscape import SHAPED_BY, Landscape, block_at, lay_out
+from core.contours.snake.parameters import AUTOMATIC_BALLOON, PARAMETERS, check_stability
+from core.contours.snake.step import internal_forces
+from core.contours.snake.survey import Survey, starting_curves, survey
+from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL, ContourSolver, Field, Outline, Scene
+from core.document.regions import (
+    Patch,
+    Plane,
+    Region,
+    enclosing,
+    origin_of,
+    shape_of,
+    whole,
+    within,
+)
+from core.solving.parameters import Settings
+from core.solving.solver import Series
+
+_P = {"blurs": 14, "finest": 400, "click": 3}
+_SMALL_IMAGE = 200**2  # pixels, below which the region is the whole image
+_SHORT, _LONG = 4, 32  # the steps over which movement is judged
+_UNSTABLE = "unstable: the points overshoot and bounce. Lower the time step or the weights"
+
+
+@dataclass(eq=False)
+class State:
+    chains: list[Chain]
+    level: int  # a unit of length is 2 ** level pixels
+    coarsest: int
+    region: Region
+    age: int = 0  # steps since the level began, or the user did something
+    work: float = 0.0  # that the balloon has done
+    change: float = 0.0
+
+
+class Snake(ContourSolver[State]):
+    """The snake of Kass, Witkin and Terzopoulos (1988), in one slice.
+
+    A chain of points C lowers ∫ ½(α|C′|² + β|C″|²) + E(C) ds. The external energy E weighs the
+    blurred image (lines), its gradient (edges) and the curvature of its level lines (terminations).
+    Each step solves M·xᵗ = xᵗ⁻¹ + Δt·(F + k·n), where M is pentadiagonal with the rows
+    (b, −a−4b, 1+2a+6b, −a−4b, b), a = αΔt/Δs² and b = βΔt/Δs⁴. The force F is −∇E, or the
+    gradient vector flow of Xu and Prince (1998), and k·n is the balloon of Cohen (1991).
+
+    A line seed makes an open snake. Each separate piece or hole of the other seeds makes a closed
+    one. A snake cannot split, and two cannot merge.
+
+    Departures from the papers: intensities are scaled so that the object and its surroundings are
+    1 apart, and colour is projected on the direction that parts them best. Gradients stronger than
+    that edge are compressed. The automatic balloon turns round where the image looks like the
+    other side. Coarse to fine runs the same snake on shrunken images first, and ends on the finest
+    one in which the snake is at most 400 pixels across.
+    """
+
+    parameters = PARAMETERS
+    dimensions = (2,)
+    fields = ("blurred", "energy", "force", "points", "pins")
+    series = (
+        ENERGY,
+        Series("internal", "internal", ENERGY.plot),
+        Series("external", "image", ENERGY.plot),
+        Series("balloon", "balloon", ENERGY.plot),
+        AREA,
+        CHANGE,
+        LEVEL,
+    )
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self._landscapes: dict[int, tuple[Any, Landscape]] = {}
+        self._units = [2**level / np.array(scene.image.aspect) for level in range(32)]
+        self._corners = np.array([(0, 0), scene.image.shape]) - 0.5
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return survey(self.scene)
+
+    def start(self, settings: Settings) -> State:
+        check_stability(settings)
+        blurs = self._survey.size / (_P["blurs"] * settings["sigma"])
+        level = int(math.log2(max(blurs, 1))) if settings["coarse_to_fine"] else 0
+        chains = []
+        for points, closed in starting_curves(self.scene, _P["click"] * 2**level if level else 0):
+            turn = math.copysign(1, curves.area_of(points))
+            chains.append(Chain(points / self._units[level], closed, turn, 1.0))
+            chains[-1].respace(settings["spacing"], smooth=False)
+        return State(chains, level, level, self._region_around(chains, level, settings, 8))
+
+    def step(self, state: State, settings: Settings) -> str | None:
+        land, limits = self._landscape(state, settings), self._corners / self._units[state.level]
+        state.age, state.change = state.age + 1, 0.0
+        for chain in state.chains:
+            work, moved = chain.advance(land, settings, limits)
+            state.work += work * 2**state.level
+            state.change = max(state.change, moved * 2**state.level)
+        if settings["resample"]:
+            state.chains = [c for c in state.chains if not c.closed or c.turn * c.area > 1]
+        if not state.chains:
+            return "collapsed: no edge held it. Start nearer the object, or weaken the balloon"
+        return None if state.age % _SHORT else self._take_stock(state, settings)
+
+    def measure(self, state: State, settings: Settings) -> Sequence[float]:
+        land, scale = self._landscape(state, settings), 2**state.level
+        internal = external = area = 0.0
+        for chain in state.chains:
+            own, image = chain.energies(land, settings)
+            internal, external = internal + own * scale, external + image * scale
+            area += chain.area * math.prod(self._units[state.level])
+        total = internal + external - state.work
+        return total, internal, external, -state.work, area, state.change, state.level
+
+    def apply(self, state: State, settings: Settings, event: Any) -> None:
+        check_stability(settings)
+        if not isinstance(event, Pull | Pin | Release | Unpin):
+            super().apply(state, settings, event)
+        elif event.label in self.scene.labels and state.chains:
+            self._handle(state, event)
+        else:
+            return
+        # On the coarsest level the snake feels the change along its whole length.
+        self._go_to_level(state, settings, state.coarsest)
+
+    def labels(self, state: State) -> Patch:
+        image, parts = self.scene.image, []
+        for chain in sorted(state.chains, key=lambda chain: -abs(chain.area)):
+            points = chain.points * self._units[state.level]
+            if chain.closed:
+                parts.append((footprint(Seed("polygon", points), image), chain.turn > 0))
+            else:
+                parts.append((swept(points, 0.5, image), True))
+        region = enclosing(part.region for part, _ in parts) or whole((0, 0))
+        labels = np.zeros(shape_of(region), np.uint16)
+        for part, is_object in parts:
+            label = self.scene.labels[0] if is_object else 0
+            np.copyto(labels[within(part.region, region)], label, where=part.values)
+        return Patch(origin_of(region), labels)
+
+    def outlines(self, state: State, plane: Plane) -> list[Outline]:
+        label, unit = self.scene.labels[0], self._units[state.level]
+        return [Outline(label, chain.points * unit, chain.closed) for chain in state.chains]
+
+    def field(self, state: State, settings: Settings, name: str, plane: Plane) -> Field | None:
+        """Two are lists. "pins" has a place in each row, and "points" a place and three forces:
+        the internal one, the image's and the balloon's.
+        """
+        if not state.chains or name not in self.fields:
+            return None
+        land, unit = self._landscape(state, settings), self._units[state.level]
+        aspect = np.array(self.scene.image.aspect)
+        if name == "pins":
+            return Field(np.concatenate([chain.pins for chain in state.chains]) * unit)
+        if name == "points":
+            rows = []
+            for chain in state.chains:
+                own = internal_forces(chain.points, chain.closed, *chain.stiffness(settings))
+                forces = [force / aspect for force in (own, *chain.outer_forces(land))]
+                rows.append(np.stack([chain.points * unit, *forces], axis=1))
+            return Field(np.concatenate(rows))
+        if name == "force":
+            return land.field(np.moveaxis(land.maps[landscape.FORCE], 0, -1) / aspect)
+        if name == "blurred":
+            return land.field(
+                (land.blurred + self._survey.middle) / abs(self._survey.weights).sum()
+            )
+        return land.field(land.maps[landscape.ENERGY])
+
+    def equation(self, state: State, settings: Settings) -> str:
+        time, balloon = settings["time_step"], settings["balloon"]
+        force = "v" if settings["gvf"] else "−∇E"
+        pressure = f"{balloon or 0:g}"
+        if balloon is None and self._survey.direction:
+            pressure = f"±{AUTOMATIC_BALLOON:g}"
+        lines = [
+            f"M·xᵗ = xᵗ⁻¹ + Δt·({force} + k·n)",
+            f"M·xᵗ = xᵗ⁻¹ + {time:g}·({force} + {pressure}·n)".replace("+ -", "− "),
+        ]
+        for chain in state.chains[:1]:
+            a, b = (time * value for value in chain.stiffness(settings))
+            row = ", ".join(f"{value + 0:.2g}" for value in (b, 0 - a - 4 * b, 1 + 2 * a + 6 * b))
+            lines.append(f"a = αΔt/Δs² = {a:.2g},  b = βΔt/Δs⁴ = {b:.2g}")
+            lines.append(f"a row of M: ({row}, …)".replace("-", "−"))
+        return "\n".join(lines)
+
+    def _take_stock(self, state: State, settings: Settings) -> str | None:
+        """Follow the snake with the region. Once it is at rest, go a level finer or stop."""
+        needed = self._region_around(state.chains, state.level, settings, 0)
+        if enclosing([needed, state.region]) != state.region:
+            room = max(shape_of(needed)) / 2**state.level / 3
+            state.region = self._region_around(state.chains, state.level, settings, room)
+        # Over the longer time, a snake that only trembles is at rest too.
+        spans = [steps for steps in (_SHORT, _LONG) if state.age % steps == 0]
+        speed = min(max(chain.drift(steps) for chain in state.chains) / steps for steps in spans)
+        if speed >= settings["tolerance"] * settings["time_step"]:
+            return None
+        if any(chain.held for chain in state.chains):
+            return "at rest while you hold it"
+        extent = max(np.ptp(chain.points, axis=0).max() for chain in state.chains)
+        if state.level == 0 or 2 * extent > _P["finest"]:
+            return "converged"
+        self._go_to_level(state, settings, state.level - 1)
+        return None
+
+    def _go_to_level(self, state: State, settings: Settings, level: int) -> None:
+        scale = 2.0 ** (state.level - level)
+        for chain in state.chains:
+            chain.points, chain.pins, chain.earlier = chain.points * scale, chain.pins * scale, {}
+            if level != state.level:
+                chain.respace(settings["spacing"])
+        if state.chains:
+            state.region = self._region_around(state.chains, level, settings, 3)
+        state.level, state.age = level, 0
+
+    def _handle(self, state: State, event: Pull | Pin | Release | Unpin) -> None:
+        def placed(place: tuple[float, float]) -> np.ndarray:
+            return np.nan_to_num(place).clip(*self._corners) / self._units[state.level]
+
+        chain = next((chain for chain in state.chains if chain.held), None)
+        if isinstance(event, Release):
+            if chain is not None:
+                chain.pins, chain.held = chain.pins[:-1], False
+            return
+        grip = placed(event.grip if isinstance(event, Pull) else event.at)
+        chain = chain or min(state.chains, key=lambda c: np.hypot(*(c.points - grip).T).min())
+        if not isinstance(event, Unpin):
+            chain.hold(grip, placed(event.to) if isinstance(event, Pull) else grip)
+        elif len(chain.pins):
+            chain.pins = np.delete(chain.pins, curves.nearest(chain.pins, grip), axis=0)
+        chain.held = isinstance(event, Pull)
+
+    def _region_around(
+        self, chains: list[Chain], level: int, settings: Settings, room: float
+    ) -> Region:
+        """Whole blocks, as far out as the blur and a few steps reach, with `room` to spare."""
+        shape, unit = self.scene.image.shape, self._units[level]
+        if math.prod(shape) <= _SMALL_IMAGE:
+            return whole(shape)
+        margin, spans = 4 * settings["sigma"] + 3 + room, []
+        for axis, block in enumerate(block_at(unit)):
+            low = (min(chain.points[:, axis].min() for chain in chains) - margin) * unit[axis]
+            high = (max(chain.points[:, axis].max() for chain in chains) + margin) * unit[axis]
+            stop = min(math.ceil(high / block) * block, shape[axis])
+            spans.append(slice(max(int(low // block) * block, 0), stop))
+        return tuple(spans)
+
+    def _landscape(self, state: State, settings: Settings) -> Landscape:
+        key = (state.region, *(settings[name] for name in SHAPED_BY))
+        if self._landscapes.get(state.level, (None,))[0] != key:
+            unit = self._units[state.level]
+            made = lay_out(self.scene, self._survey, settings, state.region, unit)
+            self._landscapes[state.level] = key, made
+        return self._landscapes[state.level][1]
