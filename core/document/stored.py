@@ -4,6 +4,7 @@ The tree does not say where the image came from: file and folder names often hol
 """
 
 import re
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from core.document.label_blocks import blocks_of
 from core.document.objects import ObjectInfo
 from core.document.regions import Patch, Region, enclosing, whole
 from core.errors import InputError
+from core.formats.geometry import affine_of
 
 _IMAGE_FACTS = {
     "spacing": list | None,
@@ -28,7 +30,7 @@ _IMAGE_FACTS = {
     "frames": bool,
     "grid_notes": dict,
 }
-_OBJECT_FACTS = {"name": str, "colour": str, "category": str, "visible": bool, "locked": bool}
+_OBJECT_FACTS = {fact.name: fact.type for fact in fields(ObjectInfo) if fact.name != "region"}
 
 
 def document_to_tree(document: Document) -> dict[str, Any]:
@@ -68,8 +70,7 @@ def _read_image(stored: Any) -> Image:
     facts = {name: _nested(tuple, value) for name, value in _typed(stored, _IMAGE_FACTS).items()}
     _require(isinstance(stored["pixels"], np.ndarray))
     image = Image(stored["pixels"], **facts)
-    for vectors, shape in ((image.origin, (3,)), (image.direction, (image.ndim, 3))):
-        _require(vectors is None or (np.shape(vectors) == shape and np.isfinite(vectors).all()))
+    _require(affine_of(image).shape == (4, 4) and np.isfinite(affine_of(image)).all())
     _require(all(isinstance(name, str) for name in image.channel_names))
     _require(not image.rgb or image.channel_count == 3)
     return image
@@ -113,8 +114,10 @@ def _holds(outer: Region, inner: Region) -> bool:
 
 
 def _typed(stored: Any, kinds: dict[str, Any]) -> dict[str, Any]:
-    _require(all(isinstance(stored[name], kind) for name, kind in kinds.items()))
-    return {name: stored[name] for name in kinds}
+    """What is left out takes its default, as in a file from before that fact was added."""
+    facts = {name: stored[name] for name in kinds if name in stored}
+    _require(all(isinstance(value, kinds[name]) for name, value in facts.items()))
+    return facts
 
 
 def _require(condition: Any) -> None:

@@ -102,7 +102,7 @@ def open_project(path: str | PathLike[str], progress: Progress = no_progress) ->
 
 
 def read_project(text: bytes, fetch: Callable[[str], np.ndarray]) -> Project:
-    """The project that an index describes. No array is fetched for a version that we cannot read."""
+    """The project that an index describes. No array is fetched for an unknown version."""
     check_format(json.loads(text), "project", VERSION, "it")
     match tree_from_text(text, fetch):
         case {"workspaces": dict(workspaces), "front": str(front), "notes": dict(notes)} if (

@@ -1,4 +1,4 @@
-"""Trees of plain JSON with arrays for leaves, stored as one JSON text and one .npy for each array."""
+"""Trees of plain JSON with arrays for leaves, stored as one text and a .npy for each array."""
 
 import json
 import math
