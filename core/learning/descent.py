@@ -1,0 +1,191 @@
+"""Gradient descent, w ← w − η∇J, for every learner that has a gradient."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from core.learning.backprop import network_descent
+from core.learning.layers import ACTIVATIONS
+from core.learning.learner import Fit, Learner
+from core.learning.unit import unit_descent, unit_gradient
+from core.solving.parameters import Settings
+
+_BLOWN_UP = 1e6  # times the first loss
+_STILL = 1e-9  # the automatic tolerance when every update sees all the rows
+_NO_MOMENTS = np.empty((0, 0))
+
+
+class Descent(Learner):
+    """The automatic η is searched for when a batch is all the rows, and otherwise cut in stages."""
+
+    slow_gain: ClassVar[float] = 1e-5  # the automatic tolerance with mini-batches
+    most_cuts: ClassVar[int] = 7
+
+    def batch_size(self, settings: Settings) -> int:
+        count = len(self.problem.training)
+        return min(settings["batch_size"] or count, count)
+
+    def first_weights(self, settings: Settings) -> np.ndarray:
+        return np.zeros(self.layers(settings).count)
+
+    def first_rate(self, settings: Settings) -> float:
+        """One over a bound on the curvature of J, which no batch overshoots."""
+        if self.uses_adam(settings):
+            return 0.01
+        terms = self.data(settings).training.terms
+        lengths = 1 + np.einsum("ij,ij->i", terms, terms)
+        bend = 2 if self.layers(settings).link == "identity" else 0.5
+        reach = lengths.mean() + lengths.max() / self.batch_size(settings)
+        return 1 / float(bend * reach + 2 * self.ridge(settings))
+
+    def start(self, settings: Settings) -> Fit:
+        state = super().start(settings)
+        loss = self.objective(state.weights, settings)
+        moments = np.zeros((2, len(state.weights))) if self.uses_adam(settings) else _NO_MOMENTS
+        state.memory.update(first_loss=loss, lowest=loss, idle=0, cuts=0, updates=0)
+        state.memory.update(moments=moments, rate=None, slope=None)
+        return state
+
+    def uses_adam(self, settings: Settings) -> bool:
+        return settings.get("optimizer") == "adam"
+
+    def advance(self, state: Fit, settings: Settings, count: int) -> tuple[int, str | None]:
+        """The weights wait for the end of a batch, however many steps it takes to get there."""
+        rows, batch = len(state.order), self.batch_size(settings)
+        size = self.rows_in_a_step(settings)
+        if state.cursor == 0:
+            self.begin_epoch(state, settings)
+        cursor = min(state.cursor + count * size, rows)
+        taken = math.ceil((cursor - state.cursor) / size)
+        last_batch = (cursor - 1) // batch * batch
+        self._descend(state, settings, state.cursor // batch * batch, last_batch)
+        state.before[:] = state.weights
+        if cursor == rows or cursor % batch == 0:
+            self._descend(state, settings, last_batch, cursor)
+        state.cursor, state.shown = cursor, (last_batch, cursor)
+        return taken, self._end_epoch(state, settings) if cursor == rows else None
+
+    def gradient(self, weights: np.ndarray, settings: Settings, order: np.ndarray) -> np.ndarray:
+        """∇J on the training rows in `order`."""
+        rows, layers = self.data(settings).training, self.layers(settings)
+        if layers.sizes[1:] != (1,):
+            return self._backpropagate(weights.copy(), settings, order, 0, len(order), len(order))
+        total, odds = np.empty(len(weights)), layers.link == "logistic"
+        unit_gradient(rows.terms, rows.targets, order, 0, len(order), weights, odds, total)
+        return total * self.free(settings) / len(order) + self._decay(settings) * weights
+
+    def measure(self, state: Fit, settings: Settings) -> Sequence[float]:
+        numbers = super().measure(state, settings)
+        return [math.inf] * len(numbers) if self._has_blown_up(state, settings) else numbers
+
+    def apply(self, state: Fit, settings: Settings, event: Any) -> None:
+        super().apply(state, settings, event)
+        state.memory.update(lowest=math.inf, idle=0, cuts=0, rate=None, slope=None)
+
+    def divergence_reason(self, settings: Settings) -> str:
+        rate = settings["learning_rate"]
+        advice = "" if self.data(settings).encoding.is_scaled else ", or standardise the features"
+        named = "" if rate is None else f" of {rate:g}"
+        return f"diverged: the learning rate{named} is too large. Lower it{advice}"
+
+    def _has_blown_up(self, state: Fit, settings: Settings) -> bool:
+        rows = self.data(settings).training
+        usual = max(state.memory["first_loss"], rows.variance, 1e-12)
+        return not self.objective(state.weights, settings) <= _BLOWN_UP * usual
+
+    def _decay(self, settings: Settings) -> np.ndarray:
+        return 2 * self.ridge(settings) * ~self.layers(settings).is_bias
+
+    def _is_exact(self, settings: Settings) -> bool:
+        """Whether each update follows the true gradient of a J that has one minimum."""
+        is_whole = self.batch_size(settings) == len(self.problem.training)
+        return is_whole and len(self.layers(settings).sizes) == 2 and not self.uses_adam(settings)
+
+    def _descend(self, state: Fit, settings: Settings, first: int, last: int) -> None:
+        if first == last:
+            return
+        memory, batch, layers = state.memory, self.batch_size(settings), self.layers(settings)
+        if settings["learning_rate"] is None and memory["rate"] is None:
+            memory["rate"] = self.first_rate(settings)
+        state.rate = settings["learning_rate"] or memory["rate"]
+        if settings["learning_rate"] is None and self._is_exact(settings):
+            self._search(state, settings)
+        elif layers.sizes[1:] == (1,) and not self.uses_adam(settings):
+            rows, odds = self.data(settings).training, layers.link == "logistic"
+            unit_descent(
+                *(rows.terms, rows.targets, state.order, first, last, batch, state.weights, odds),
+                *(state.rate, self.ridge(settings), float(settings["bias"])),
+            )
+        else:
+            pace = state.rate, memory["moments"], memory["updates"]
+            self._backpropagate(state.weights, settings, state.order, first, last, batch, pace)
+        memory["updates"] += math.ceil((last - first) / batch)
+
+    def _backpropagate(
+        self,
+        weights: np.ndarray,
+        settings: Settings,
+        order: np.ndarray,
+        first: int,
+        last: int,
+        batch: int,
+        pace: tuple[float, np.ndarray, int] = (0.0, _NO_MOMENTS, 0),
+    ) -> np.ndarray:
+        rows, layers = self.data(settings).training, self.layers(settings)
+        activation = list(ACTIVATIONS).index(layers.activation)
+        return network_descent(
+            *(rows.terms, rows.targets, order, first, last, batch, weights),
+            *(np.array(layers.sizes), activation, layers.link == "logistic", pace[0]),
+            *(self._decay(settings), self.free(settings).astype(float), *pace[1:]),
+        )
+
+    def _search(self, state: Fit, settings: Settings) -> None:
+        """Barzilai and Borwein's rate (1988), halved until J does not rise."""
+        memory, slope = state.memory, self.gradient(state.weights, settings, state.order)
+        if memory["slope"] is not None:
+            moved, turned = -state.rate * memory["slope"], slope - memory["slope"]
+            if (bend := moved @ turned) > 0:
+                state.rate = float(bend / (turned @ turned))
+        loss = self.objective(state.weights, settings)
+        for _ in range(60):
+            if self.objective(state.weights - state.rate * slope, settings) <= loss * (1 + 1e-14):
+                break
+            state.rate /= 2
+        state.weights -= state.rate * slope
+        memory.update(rate=state.rate, slope=slope)
+
+    def _end_epoch(self, state: Fit, settings: Settings) -> str | None:
+        state.epoch, state.cursor = state.epoch + 1, 0
+        tolerance = settings["tolerance"]
+        if not self._is_exact(settings):
+            return self._watch_loss(state, settings)
+        moved, size = np.abs(state.weights - state.before).max(), np.abs(state.weights).max()
+        if tolerance != 0 and moved <= (tolerance or _STILL) * size < math.inf:
+            return "converged: the weights stopped changing"
+        return None
+
+    def _watch_loss(self, state: Fit, settings: Settings) -> str | None:
+        """Mini-batches never come to rest, so a loss that no longer falls is the sign."""
+        memory, loss = state.memory, self.objective(state.weights, settings)
+        gain = (settings["tolerance"] or self.slow_gain) * (loss + 0.1 * self._spread(settings))
+        memory["idle"] = 0 if loss < memory["lowest"] - gain else memory["idle"] + 1
+        if not memory["idle"]:
+            memory["lowest"] = loss
+        is_automatic = settings["learning_rate"] is None
+        updates = len(state.order) / self.batch_size(settings)
+        if memory["idle"] < max(min(500 / updates, 100), 1 if is_automatic else 10):
+            return None
+        if is_automatic and memory["cuts"] < self.most_cuts:
+            memory.update(rate=memory["rate"] / 3, cuts=memory["cuts"] + 1, idle=0)
+        elif settings["tolerance"] != 0:
+            if memory["lowest"] < memory["first_loss"] > loss or is_automatic:
+                return "converged: the loss stopped falling"
+            return "the loss did not fall: try another learning rate"
+        return None
+
+    def _spread(self, settings: Settings) -> float:
+        """A loss that heads for 0 gains a steady share for ever, so gains count against this too."""
+        is_plain = self.layers(settings).link == "identity" and not self.scales_target()
+        return 0.0 if is_plain else 1.0

@@ -1,0 +1,210 @@
+"""What all learners share: their data, their state, and the numbers that they report."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from core.errors import InputError
+from core.learning.features import fit_encoding
+from core.learning.layers import Layers
+from core.learning.model import Model
+from core.learning.order import shuffle
+from core.learning.problem import Data, Problem, Rows
+from core.solving.parameters import Settings
+from core.solving.solver import Series, Solver
+
+_MOST_STEPS_MEASURED = 64  # an epoch of more steps than this is measured at its end only
+
+
+@dataclass(eq=False)
+class Fit:
+    weights: np.ndarray
+    order: np.ndarray  # of the training rows, in this epoch
+    before: np.ndarray  # the weights before the last update
+    epoch: int = 0  # those completed
+    cursor: int = 0  # the rows completed in this epoch
+    shown: tuple[int, int] = (0, 0)  # the stretch of `order` that was last looked at
+    rate: float = 0.0  # of the last update
+    memory: dict[str, Any] = field(default_factory=dict)  # whatever else a method carries along
+
+
+class Learner(Solver[Fit]):
+    name: ClassVar[str]
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self._data: tuple[Any, Data] | None = None
+        self._scored: tuple[Any, tuple[float, float]] | None = None
+
+    @abstractmethod
+    def predicts_classes(self, settings: Settings) -> bool: ...
+
+    @abstractmethod
+    def layers(self, settings: Settings) -> Layers: ...
+
+    @abstractmethod
+    def first_weights(self, settings: Settings) -> np.ndarray: ...
+
+    def batch_size(self, settings: Settings) -> int:
+        return 1
+
+    def ridge(self, settings: Settings) -> float:
+        return 0.0
+
+    def step_name(self, settings: Settings) -> str:
+        return settings["step"] or "epoch"
+
+    def kept_weights(self, state: Fit) -> np.ndarray:
+        """The weights that the model gets."""
+        return state.weights
+
+    def data(self, settings: Settings) -> Data:
+        key = tuple(settings.get(name) for name in ("degree", "standardize", "bias", "task"))
+        if self._data is None or self._data[0] != key:
+            self._data, self._scored = (key, self._prepare(settings)), None
+        return self._data[1]
+
+    def start(self, settings: Settings) -> Fit:
+        layers, given = self.layers(settings), settings["initial_weights"]
+        free = self.free(settings)
+        weights = np.where(free, self.first_weights(settings), 0.0)
+        if given is not None:
+            if len(given) != free.sum():
+                bias = ", the bias first," if settings.get("bias", True) else ""
+                raise InputError(
+                    f"initial_weights needs {free.sum()} numbers{bias} not {len(given)}."
+                )
+            weights[free] = given
+        self.series = self._series(settings, layers)
+        order = np.arange(len(self.problem.training), dtype=np.int32)
+        return Fit(weights, order, weights.copy())
+
+    def free(self, settings: Settings) -> np.ndarray:
+        """Which weights are learnt. Without a bias, its place holds 0."""
+        return ~self.layers(settings).is_bias | settings.get("bias", True)
+
+    def followed(self, settings: Settings) -> np.ndarray:
+        """The places of the weights that the history records, as w0, w1 and so on."""
+        return np.flatnonzero(self.free(settings))[: self.problem.followed]
+
+    def rows_in_a_step(self, settings: Settings) -> int:
+        sizes = {"row": 1, "batch": self.batch_size(settings)}
+        return sizes.get(self.step_name(settings), len(self.problem.training))
+
+    def steps_in_an_epoch(self, settings: Settings) -> int:
+        return math.ceil(len(self.problem.training) / self.rows_in_a_step(settings))
+
+    def step_limit(self, settings: Settings) -> int:
+        return settings["epochs"] * self.steps_in_an_epoch(settings)
+
+    def stride(self, settings: Settings) -> int:
+        steps = self.steps_in_an_epoch(settings)
+        return 1 if steps <= _MOST_STEPS_MEASURED else steps
+
+    def limit_reason(self, settings: Settings) -> str:
+        return f"reached the limit of {settings['epochs']:,} epochs"
+
+    def begin_epoch(self, state: Fit, settings: Settings) -> None:
+        if settings["shuffle"] and self.batch_size(settings) < len(state.order):
+            shuffle(state.order, settings["seed"] * 2**31 + state.epoch)
+
+    def score(self, weights: np.ndarray, settings: Settings, rows: Rows) -> tuple[float, float]:
+        """The loss without the ridge, and the accuracy or R²."""
+        key = (weights.tobytes(), id(rows), layers := self.layers(settings))
+        if self._scored is None or self._scored[0] != key:
+            with np.errstate(over="ignore", invalid="ignore"):
+                sums = layers.sums(weights, rows.terms)
+                loss = layers.loss(sums, rows.targets)
+            if layers.link == "step":
+                merit = 1 - loss
+            elif self.data(settings).classes:
+                merit = np.count_nonzero(layers.decide(sums) == rows.targets) / len(rows)
+            else:
+                merit = 1 - loss / rows.variance if rows.variance else 0.0
+            self._scored = key, (loss, merit)
+        return self._scored[1]
+
+    def objective(self, weights: np.ndarray, settings: Settings, rows: Rows | None = None) -> float:
+        """J: the loss on the training rows, plus λ times the sum of the squared weights."""
+        loss = self.score(weights, settings, rows or self.data(settings).training)[0]
+        if ridge := self.ridge(settings):
+            slopes = weights[~self.layers(settings).is_bias]
+            with np.errstate(over="ignore", invalid="ignore"):
+                loss += ridge * float(slopes @ slopes)
+        return loss
+
+    def measure(self, state: Fit, settings: Settings) -> Sequence[float]:
+        data, weights = self.data(settings), self.kept_weights(state)
+        numbers = [state.epoch + (state.cursor > 0 or state.epoch == 0 < state.shown[1])]
+        for rows in filter(None, (data.training, data.validation)):
+            loss, merit = self.score(weights, settings, rows)
+            numbers += [loss * data.unit**2, merit]  # type: ignore[list-item]
+        if self._shows_rows(settings):
+            numbers += self._last_row(state, settings)  # type: ignore[arg-type]
+        return numbers + state.weights[self.followed(settings)].tolist()
+
+    def model(self, state: Fit, settings: Settings) -> Model:
+        data, layers = self.data(settings), self.layers(settings)
+        weights = self.kept_weights(state).copy()
+        last = layers.matrices(weights)[-1]
+        last *= data.unit
+        last[0] += data.offset
+        used = dict(settings) | ({"ridge": self.ridge(settings)} if "ridge" in settings else {})
+        target = self.problem.target
+        return Model(self.name, target, data.classes, data.encoding, layers, weights, used)
+
+    def scales_target(self) -> bool:
+        return False
+
+    def _prepare(self, settings: Settings) -> Data:
+        problem, offset, unit = self.problem, 0.0, 1.0
+        classes: tuple[Any, ...] = ()
+        if self.predicts_classes(settings):
+            targets, classes = problem.classes
+        else:
+            targets = problem.table[problem.target].to_numpy(float, na_value=np.nan)
+            if np.abs(targets[problem.training]).max() > 1e100:
+                raise InputError(f"The values of {problem.target!r:.60} are too large.")
+            if self.scales_target():
+                known = targets[problem.training]
+                offset, unit = float(known.mean()), float(known.std()) or 1.0
+        targets = (targets - offset) / unit
+        choices = settings["degree"], settings["standardize"], settings.get("bias", True)
+        encoding, terms = fit_encoding(problem.rows(problem.training), problem.features, *choices)
+        validation = None
+        if len(problem.validation):
+            held = encoding.encode(problem.rows(problem.validation))
+            validation = Rows(held, targets[problem.validation])
+        training = Rows(terms, targets[problem.training])
+        return Data(encoding, training, validation, classes, offset, unit)
+
+    def _shows_rows(self, settings: Settings) -> bool:
+        is_single = self.rows_in_a_step(settings) == 1
+        return is_single and self.layers(settings).sizes[-1] == 1
+
+    def _last_row(self, state: Fit, settings: Settings) -> list[float]:
+        """The row last looked at, counted from 1, and its S, output and target at the time."""
+        if not state.shown[1]:
+            return [0.0] * 4
+        rows, layers = self.data(settings).training, self.layers(settings)
+        row = state.order[state.shown[1] - 1]
+        sums, target = layers.sums(state.before, rows.terms[row : row + 1]), rows.targets[row]
+        if layers.link == "step":
+            sums[np.abs(sums) <= layers.threshold], target = 0, 2 * target - 1
+        return [self.problem.training[row] + 1, sums[0, 0], layers.outputs(sums)[0, 0], target]
+
+    def _series(self, settings: Settings, layers: Layers) -> tuple[Series, ...]:
+        losses = {"identity": "Mean squared error", "logistic": "Cross-entropy", "step": ""}
+        name, title = ("accuracy", "Accuracy") if self.data(settings).classes else ("r2", "R²")
+        series = [Series("epoch", "epoch")]
+        for prefix in ("", "validation_")[: 1 + bool(len(self.problem.validation))]:
+            part = prefix.rstrip("_") or "training"
+            series += [Series(prefix + "loss", part, losses[layers.link])]
+            series += [Series(prefix + name, part, title)]
+        if self._shows_rows(settings):
+            series += [Series(each, each) for each in ("row", "S", "output", "target")]
+        return (*series, *(Series(f"w{at}", f"w{at}") for at in self.followed(settings)))
