@@ -1,0 +1,271 @@
+"""Chan–Vese: the contour that best splits an image into two regions of even colour."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from core.compiled import kernel
+from core.contours.filters import block_means, sample_pixels
+from core.contours.levelset import band, regions
+from core.contours.levelset.grid import Grid
+from core.contours.levelset.regions import COUNT, INSIDE, OUTSIDE, SQUARES, SUMS
+from core.contours.levelset.solver import BALLOON, LENGTH, Front, LevelSet, shared_parameters
+from core.contours.levelset.stencils import (
+    ONE,
+    PI,
+    PLATEAU,
+    Real,
+    Scales,
+    Strides,
+    at,
+    curvature,
+    known,
+    limited,
+    moved,
+)
+from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL
+from core.document.regions import whole
+from core.solving.parameters import Choice, Number, Settings
+from core.solving.solver import Series
+
+_MU_BY_CONTRAST, _MU_BY_NOISE = 0.2, 0.8
+_TEXTBOOK_PACE = 8.0  # makes up for δ(φ), which is about 1/8 across the band
+_MISSING = Real(0.1)  # a missing pixel leans this little towards the outside
+_STEPS_BETWEEN_FITS = 4
+
+
+@kernel
+def _step_in_band(
+    phi: np.ndarray, runs: np.ndarray, strides: Strides, scales: Scales, mu: Real, fit: np.ndarray
+) -> None:
+    """Replace each fitting force by the next φ. The time step is part of `mu` and `fit`."""
+    length = fit.shape[1]
+    for row in range(len(runs)):
+        first = runs[row] * length
+        for x in range(length):
+            kappa, stiffness = curvature(phi, first + x, strides, scales)
+            speed = mu * kappa + known(fit[row, x], _MISSING)
+            fit[row, x] = moved(phi, first + x, speed, ONE + mu * stiffness, strides, scales)
+
+
+@kernel
+def _step_everywhere(
+    phi: np.ndarray, runs: np.ndarray, strides: Strides, scales: Scales, mu: Real, fit: np.ndarray
+) -> None:
+    """The same, with δ(φ) for ε = 1 in the place of |∇φ|."""
+    length = fit.shape[1]
+    for row in range(len(runs)):
+        first = runs[row] * length
+        for x in range(length):
+            here = at(phi, first + x)
+            kappa, stiffness = curvature(phi, first + x, strides, scales)
+            speed = mu * kappa + known(fit[row, x], _MISSING)
+            inverse_delta = PI * (ONE + here * here)
+            fit[row, x] = limited(here + speed / (inverse_delta + mu * stiffness), PLATEAU)
+
+
+@dataclass(eq=False)
+class Fit:
+    moments: np.ndarray
+    # The smooth model's last fit: its force by cell, contrast, spread, and two fitting terms.
+    force: np.ndarray | None = None
+    summary: tuple[float, ...] = ()
+
+
+class ChanVese(LevelSet):
+    """Active contours without edges (Chan and Vese 2001), and Mumford and Shah's (1989) model.
+
+        E = μ·length + ν·area + λ₁∫inside (I − c₁)² + λ₂∫outside (I − c₂)²
+        ∂φ/∂t = δ(φ)[μκ + ν + λ₁(I − c₁)² − λ₂(I − c₂)²]
+
+    c₁ and c₂ are the means of the two regions, and colour sums the terms over the channels. With
+    the narrow band off, δ(x) = 1/(π(1 + x²)) is nowhere zero, so holes and unseeded objects appear.
+    The smooth model puts local means u₁ and u₂ in the place of c₁ and c₂.
+
+    Departures from the papers:
+
+    - Intensities are scaled to 0–1 around the seed, and the time step is divided by |c₁ − c₂|².
+      By default μ follows the contrast and the noise, so the energy is sure to fall only at a set μ.
+    - φ is limited to ±3, and the curvature term is implicit in each cell, so no setting is unstable.
+    - In the narrow band, |∇φ| stands for δ(φ), φ is kept a signed distance, and c₂ is the mean of
+      the contour's surroundings. The plotted energy is still that of the whole image.
+    - The smooth model takes Gaussian means instead of paying for |∇u|².
+    """
+
+    parameters = (
+        Number(
+            "mu",
+            "Smoothness",
+            None,
+            "The cost of a pixel of length, for intensities from 0 to 1. Raise it to ignore specks, "
+            "lower it for fine detail. Auto follows the contrast and the noise.",
+            symbol="μ",
+            minimum=0,
+            maximum=100,
+        ),
+        Number(
+            "nu",
+            "Area cost",
+            0.0,
+            "The cost of a pixel of area. Positive shrinks the contour, and negative grows it.",
+            symbol="ν",
+            minimum=-10,
+            maximum=10,
+        ),
+        Number(
+            "lambda1",
+            "Inside fit",
+            1.0,
+            "Raise it to keep only pixels that are very like the object's mean.",
+            symbol="λ₁",
+            minimum=0,
+            maximum=100,
+        ),
+        Number(
+            "lambda2",
+            "Outside fit",
+            1.0,
+            "Raise it to take in whatever is unlike the background's mean.",
+            symbol="λ₂",
+            minimum=0,
+            maximum=100,
+        ),
+        Choice(
+            "model",
+            "Regions",
+            "constant",
+            "Constant gives each region one colour. Smooth (Mumford–Shah) lets the colours drift, "
+            "for uneven lighting.",
+            choices=("constant", "smooth"),
+            live=False,
+        ),
+        Number(
+            "sigma",
+            "Reach of the means",
+            12.0,
+            "The width of the local means: less than the scale on which the lighting changes.",
+            symbol="σ",
+            unit="px",
+            minimum=1,
+            maximum=1000,
+            only_if=("model", ("smooth",)),
+        ),
+        Number(
+            "time_step",
+            "Time step",
+            2.0,
+            "How far a step goes, relative to the contrast. Lower it to watch more closely.",
+            symbol="Δt",
+            minimum=0.01,
+            maximum=10,
+            advanced=True,
+        ),
+        *shared_parameters("the textbook form, which also finds holes and objects with no seed."),
+    )
+    series = (
+        ENERGY,
+        LENGTH,
+        BALLOON,
+        Series("inside", "inside fit", "Energy"),
+        Series("outside", "outside fit", "Energy"),
+        AREA,
+        CHANGE,
+        LEVEL,
+    )
+    fields = ("fitted", "force", "phi")
+
+    def evolve(self, state: Front, settings: Settings, runs: np.ndarray) -> None:
+        grid, pixels = state.grid, self._pixels(state.grid)
+        if settings["model"] == "smooth" and state.steps % _STEPS_BETWEEN_FITS == 0:
+            self._fit_locally(state, settings)
+        means, mu, unit = self._balance(state, settings)
+        dt = settings["time_step"] / unit * (1 if settings["narrow_band"] else _TEXTBOOK_PACE)
+        fit = np.full((len(runs), grid.run_length), dt * settings["nu"], np.float32)
+        if state.own.force is None:
+            weights = Real(dt * settings["lambda1"]), Real(dt * settings["lambda2"])
+            regions.misfit_difference(pixels, runs, means, weights, fit)
+        else:
+            fit += Real(dt) * state.own.force.reshape(-1, grid.run_length)[runs]
+        # A set μ is for pixels; the automatic one is for the cells of any level.
+        mu /= 1 if settings["mu"] is None else grid.cell_size
+        step = _step_in_band if settings["narrow_band"] else _step_everywhere
+        step(state.phi, runs, grid.strides, grid.scales, Real(dt * mu), fit)
+        crossed = self.write(state, runs, fit)
+        regions.recount_moments(state.phi, fit, runs, crossed, pixels, state.own.moments)
+        if settings["narrow_band"]:
+            band.redistance(state.phi, runs, grid)
+
+    def prepare(self, state: Front, settings: Settings) -> None:
+        state.own = Fit(regions.count_moments(state.phi, self._pixels(state.grid), 64 // 4))
+        if settings["model"] == "smooth":
+            self._fit_locally(state, settings)
+
+    def measure(self, state: Front, settings: Settings) -> Sequence[float]:
+        length, area, reported = self.sizes(state)
+        inside, outside = state.own.summary[2:] or self._misfits(state, settings)
+        terms = (
+            self._balance(state, settings)[1] * length,
+            settings["nu"] * area,
+            settings["lambda1"] * inside,
+            settings["lambda2"] * outside,
+        )
+        return sum(terms), *terms, *reported
+
+    def _pixels(self, grid: Grid) -> np.ndarray:
+        """The scaled image by channel, as the grid stores it."""
+
+        def read() -> np.ndarray:
+            seeds = self.seeds
+            means = block_means(seeds.pixels[grid.region], grid.factors, *seeds.intensities)
+            if means.shape[-1] > 1 and seeds.pixels.dtype.kind == "f":
+                means[np.isnan(means).any(axis=-1)] = np.nan
+            return grid.store(np.moveaxis(means.clip(-1, 2, out=means), -1, 0))
+
+        return self.kept("pixels", grid, read)
+
+    def _balance(self, state: Front, settings: Settings) -> tuple[np.ndarray, float, float]:
+        """The means, μ, and the size of the forces, by which the time step is divided."""
+        means, contrast, spread = regions.describe(state.own.moments)
+        contrast, spread = state.own.summary[:2] or (contrast, spread)
+        weight = (settings["lambda1"] + settings["lambda2"]) / 2 or 1
+        mu = settings["mu"]
+        if mu is None:
+            mu = contrast * max(_MU_BY_CONTRAST * contrast, _MU_BY_NOISE * spread)
+        return means, mu, max(weight * contrast**2, abs(settings["nu"]), 1e-8)
+
+    def _fit_locally(self, state: Front, settings: Settings) -> None:
+        grid, pixels = state.grid, self._pixels(state.grid)
+        means = regions.local_means(grid, state.phi, pixels, settings["sigma"])
+        inside, outside = (((grid.view(pixels) - u) ** 2).sum(axis=0) for u in means)
+        state.own.force = grid.store(settings["lambda1"] * inside - settings["lambda2"] * outside)
+        phi = grid.view(state.phi)
+        near = np.abs(phi) < PLATEAU
+        count = max(np.count_nonzero(near), 1)
+        contrast = ((means[INSIDE][:, near] - means[OUTSIDE][:, near]) ** 2).sum() / count
+        spread = np.nansum(np.where(phi < 0, inside, outside)[near]) / count
+        misfits = (np.nansum(inside[phi < 0]), np.nansum(outside[phi >= 0]))
+        numbers = (*np.sqrt([contrast, spread]), *np.multiply(misfits, grid.cell_pixels))
+        state.own.summary = tuple(map(float, numbers))
+
+    def _misfits(self, state: Front, settings: Settings) -> tuple[float, float]:
+        grid = state.grid
+        inside, outside = state.own.moments * grid.cell_pixels
+        if grid.level or grid.region != whole(self.scene.image.shape):
+            outside = self._image_moments - inside
+        first, second = (
+            max(row[SQUARES] - row[SUMS] @ row[SUMS] / max(row[COUNT], 1), 0.0)
+            for row in (inside, outside)
+        )
+        return first, second
+
+    @cached_property
+    def _image_moments(self) -> np.ndarray:
+        """Those of the whole image, from a sample."""
+        shape, (low, spread) = self.scene.image.shape, self.seeds.intensities
+        values = ((sample_pixels(self.seeds.pixels, whole(shape), 2**14) - low) / spread).clip(
+            -1, 2
+        )
+        moments = np.array([len(values), (values**2).sum(), *values.sum(axis=0)])
+        return moments * np.prod(shape) / max(len(values), 1)

@@ -1,0 +1,1 @@
+"""What the level set methods share. φ is negative inside, and NaN where no contour may go."""

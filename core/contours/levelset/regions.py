@@ -1,0 +1,128 @@
+"""The two regions of Chan–Vese: their means, constant or local, and how badly each cell fits."""
+
+import numpy as np
+
+from core.compiled import kernel
+from core.contours.filters import block_means, gaussian
+from core.contours.levelset.grid import Grid
+from core.contours.levelset.stencils import ZERO, at, known
+
+INSIDE, OUTSIDE = 0, 1
+# A row of moments is the count, the sum of squares, and the sum of each channel.
+COUNT, SQUARES, SUMS = 0, 1, slice(2, None)
+_BORROWED = np.float32(1e-3)
+
+
+@kernel
+def count_moments(phi: np.ndarray, pixels: np.ndarray, length: int) -> np.ndarray:
+    """The moments of both regions. Walls belong to neither."""
+    moments = np.zeros((2, 2 + len(pixels)))
+    for channel in range(len(pixels)):
+        values = pixels[channel]
+        for first in range(0, len(phi), length):
+            n1 = n2 = sum1 = sum2 = squares1 = squares2 = ZERO
+            for x in range(length):
+                value, side = at(values, first + x), at(phi, first + x)
+                inside = np.float32((side < ZERO) & (value == value))
+                outside = np.float32((side >= ZERO) & (value == value))
+                value = known(value, ZERO)
+                n1, n2 = n1 + inside, n2 + outside
+                sum1, sum2 = sum1 + inside * value, sum2 + outside * value
+                squares1 += inside * value * value
+                squares2 += outside * value * value
+            for region, (n, total, squares) in enumerate(
+                ((n1, sum1, squares1), (n2, sum2, squares2))
+            ):
+                moments[region, COUNT] += n if channel == 0 else ZERO
+                moments[region, SQUARES] += squares
+                moments[region, 2 + channel] += total
+    return moments
+
+
+@kernel
+def recount_moments(
+    phi: np.ndarray,
+    old: np.ndarray,
+    runs: np.ndarray,
+    crossed: np.ndarray,
+    pixels: np.ndarray,
+    moments: np.ndarray,
+) -> None:
+    """Carry each cell that has changed sides over to the other region."""
+    length = old.shape[1]
+    for row in range(len(runs)):
+        for x in range(length if crossed[row] else 0):
+            i = runs[row] * length + x
+            if (phi[i] < 0) != (old[row, x] < 0) and pixels[0, i] == pixels[0, i]:
+                for region in range(2):
+                    sign = 1.0 if (phi[i] < 0) == (region == INSIDE) else -1.0
+                    moments[region, COUNT] += sign
+                    for channel in range(len(pixels)):
+                        moments[region, SQUARES] += sign * pixels[channel, i] ** 2
+                        moments[region, 2 + channel] += sign * pixels[channel, i]
+
+
+@kernel
+def describe(moments: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The means c₁ and c₂, the distance between them, and the spread about them."""
+    means = np.empty((2, moments.shape[1] - 2), np.float32)
+    contrast, misfit = 0.0, moments[INSIDE, SQUARES] + moments[OUTSIDE, SQUARES]
+    for channel in range(means.shape[1]):
+        for region in range(2):
+            mean = moments[region, 2 + channel] / max(moments[region, COUNT], 1.0)
+            means[region, channel] = mean
+            misfit -= mean * moments[region, 2 + channel]
+        contrast += (means[INSIDE, channel] - means[OUTSIDE, channel]) ** 2
+    count = max(moments[INSIDE, COUNT] + moments[OUTSIDE, COUNT], 1.0)
+    return means, np.sqrt(contrast), np.sqrt(max(misfit, 0.0) / count)
+
+
+@kernel
+def misfit_difference(
+    pixels: np.ndarray, runs: np.ndarray, means: np.ndarray, weights: tuple, values: np.ndarray
+) -> None:
+    """Add λ₁(I − c₁)² − λ₂(I − c₂)², summed over the channels, to each run's values."""
+    length, (lambda1, lambda2) = values.shape[1], weights
+    for channel in range(len(pixels)):
+        c1, c2, image = means[INSIDE, channel], means[OUTSIDE, channel], pixels[channel]
+        for row in range(len(runs)):
+            first = runs[row] * length
+            for x in range(length):
+                from1, from2 = at(image, first + x) - c1, at(image, first + x) - c2
+                values[row, x] += lambda1 * from1 * from1 - lambda2 * from2 * from2
+
+
+def local_means(
+    grid: Grid, phi: np.ndarray, pixels: np.ndarray, sigma: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """u₁ and u₂ as (channel, *grid): each region's mean under a Gaussian of `sigma` pixels.
+
+    Far from a region, its mean is that of the other, so that the two fit alike there.
+    """
+    phi, pixels = grid.view(phi), grid.view(pixels)
+    # Means so smooth can be taken on blocks of cells.
+    blocks = [2 ** int(np.log2(max(sigma / grid.cell_size / h / 2, 1))) for h in grid.spacing]
+    factors = tuple(n * m for n, m in zip(grid.factors, blocks, strict=True))
+    shape = [-(-size // n) for size, n in zip(grid.shape, blocks, strict=True)]
+    small = Grid(0, factors, grid.aspect, _corner(shape, factors), 1)
+    full = Grid(0, grid.factors, grid.aspect, _corner(grid.shape, grid.factors), 1)
+    lengths = [n * h for n, h in zip(factors, grid.aspect, strict=True)]
+
+    def blurred(values: np.ndarray) -> np.ndarray:
+        return gaussian(block_means(values, blocks), sigma, lengths)
+
+    usable = np.isfinite(pixels[0])
+    masks = [(phi < 0) & usable, (phi >= 0) & usable]
+    weights = [blurred(mask) for mask in masks]
+    means: tuple[list[np.ndarray], ...] = ([], [])
+    for channel in pixels:
+        sums = [blurred(np.where(mask, channel, ZERO)) for mask in masks]
+        for own, other in ((INSIDE, OUTSIDE), (OUTSIDE, INSIDE)):
+            weight = weights[own] + _BORROWED * weights[other] + np.float32(1e-12)
+            mean = (sums[own] + _BORROWED * sums[other]) / weight
+            means[own].append(small.resample(mean, full, 0.0))
+    return np.stack(means[INSIDE]), np.stack(means[OUTSIDE])
+
+
+def _corner(shape: list[int] | tuple[int, ...], factors: tuple[int, ...]) -> tuple[slice, ...]:
+    return tuple(slice(0, size * n) for size, n in zip(shape, factors, strict=True))

@@ -1,0 +1,304 @@
+"""What a level set method does besides its equation: start, grow, refine, stop and report."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from core.contours.levelset import band
+from core.contours.levelset.band import Band
+from core.contours.levelset.grid import Grid
+from core.contours.levelset.start import Start, with_margin
+from core.contours.levelset.stencils import PLATEAU
+from core.contours.solver import ContourSolver, Field, Outline, Scene, iteration_limit
+from core.contours.tracing import trace
+from core.document.regions import Patch, Plane, Region, enclosing, origin_of, shape_of, whole
+from core.errors import InputError
+from core.solving.parameters import Number, Settings, Switch
+from core.solving.solver import Series
+
+LENGTH = Series("length", "length", "Energy")
+BALLOON = Series("balloon", "area term", "Energy")
+CONVERGED = "converged: the contour has stopped moving"
+_BAND_RUN, _WHOLE_RUN = 16, 64
+_STEPS_BETWEEN_LOOKS = 3  # at the region's border, which the contour cannot reach in so few
+
+
+def shared_parameters(whole_image: str) -> tuple[Any, ...]:
+    return (
+        Switch(
+            "narrow_band",
+            "Narrow band",
+            True,
+            f"Compute only near the contour. Off: {whole_image}",
+            live=False,
+        ),
+        Switch(
+            "coarse_to_fine",
+            "Coarse to fine",
+            True,
+            "Cover long distances on a smaller copy of the image, then refine.",
+            live=False,
+        ),
+        Number(
+            "tolerance",
+            "Tolerance",
+            0.03,
+            "The contour has converged when no part of it gains this much in several steps. "
+            "0 runs to the step limit.",
+            minimum=0,
+            maximum=1,
+            unit="px",
+            advanced=True,
+        ),
+        iteration_limit(50_000),
+    )
+
+
+@dataclass(eq=False)
+class Front:
+    grid: Grid
+    phi: np.ndarray  # as the grid stores it
+    band: Band
+    steps: int = 0
+    crossed: float = 0.0  # the cells that changed sides in the last step
+    refining: bool = False  # from here on the levels only get finer
+    rounds: int = 0  # at this level
+    round_areas: np.ndarray = field(default_factory=lambda: np.empty(0))  # by run, as it began
+    own: Any = None  # whatever else the method evolves
+
+
+class LevelSet(ContourSolver[Front]):
+    patience: ClassVar[int] = 4  # the steps that a run stays awake without gaining ground
+    fewest_cells: ClassVar[float] = 5.0  # in the contour's radius, at the coarsest level
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self._kept: dict[str, tuple[Hashable, Any]] = {}
+
+    @cached_property
+    def seeds(self) -> Start:
+        return Start(self.scene)
+
+    @abstractmethod
+    def evolve(self, state: Front, settings: Settings, runs: np.ndarray) -> None:
+        """One step of the equation in these runs, written to φ by `self.write`."""
+
+    def prepare(self, state: Front, settings: Settings) -> None:
+        """Make whatever the method keeps in `state.own`, for a new grid."""
+
+    def weight(self, grid: Grid, settings: Settings) -> np.ndarray | None:
+        """What length and area are weighted by."""
+        return None
+
+    def shape_phi(self, state: Front, runs: np.ndarray) -> None:
+        """Give a new φ, which is only right in sign and zero level, the method's own form."""
+        for _ in range(3):
+            band.redistance(state.phi, runs, state.grid)
+
+    def refined(self, state: Front, settings: Settings, phi: np.ndarray, grid: Grid) -> None:
+        """Amend φ, as it arrives on a finer grid."""
+
+    def start(self, settings: Settings) -> Front:
+        seeds, level = self.seeds, 0
+        if settings["coarse_to_fine"] and seeds.kind != "mask":
+            level = seeds.coarsest_level(seeds.thickness, self.fewest_cells, seeds.surroundings)
+        for coarse in range(level, -1, -1):
+            grid = self._grid(seeds.surroundings, coarse, settings)
+            state = Front(grid, np.empty(0), Band.asleep(grid))
+            self._settle_on(state, settings, grid, self._seed_phi(grid))
+            if state.band.totals[band.AREA]:
+                return state
+        raise InputError("The seed lies wholly on accepted objects or on background marks.")
+
+    def step(self, state: Front, settings: Settings) -> str | None:
+        grid = state.grid
+        runs = state.band.awake if settings["narrow_band"] else state.band.all_runs
+        self.evolve(state, settings, runs)
+        state.steps += 1
+        state.band.tally(state.phi, self.weight(grid, settings), runs, grid)
+        state.band.review(runs, grid, 2 * float(PLATEAU) * settings["tolerance"], self.patience)
+        resting = not len(state.band.awake)
+        if (resting or state.steps % _STEPS_BETWEEN_LOOKS == 0) and self._is_cramped(state):
+            self._grow(state, settings)
+        elif resting:
+            return self._end_round(state, settings)
+        return None
+
+    def apply(self, state: Front, settings: Settings, event: Any) -> None:
+        super().apply(state, settings, event)
+        state.rounds = 0
+        weight = self.weight(state.grid, settings)
+        state.band.tally(state.phi, weight, state.band.all_runs, state.grid)
+        self.begin_round(state, settings)
+
+    def write(self, state: Front, runs: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Put new values into φ, and the old ones in `values`. Returns the crossings by run."""
+        crossed = band.exchange(state.phi, runs, values)
+        state.crossed = float(crossed.sum())
+        return crossed
+
+    def begin_round(self, state: Front, settings: Settings) -> None:
+        runs, grid = state.band.all_runs, state.grid
+        state.band.wake(
+            runs[band.sloping(state.phi, runs, grid.run_length, grid.strides)], self.patience
+        )
+        state.round_areas = state.band.tallies[:, band.AREA].astype(np.uint8)
+
+    def sizes(self, state: Front) -> tuple[float, float, tuple[float, float, float]]:
+        """Weighted length and weighted area in pixels; and the area, change and level series."""
+        grid, totals = state.grid, state.band.totals.tolist()
+        pixels = grid.cell_pixels
+        return (
+            max(totals[band.LENGTH], 0) * pixels / grid.cell_size,
+            max(totals[band.WEIGHTED_AREA], 0) * pixels,
+            (totals[band.AREA] * pixels, state.crossed * pixels, grid.level),
+        )
+
+    def labels(self, state: Front) -> Patch:
+        grid, inside = state.grid, state.grid.view(state.phi) < 0
+        if grid.level:
+            grid = Grid.over(self.scene.image, self._extent(state), 0, grid.run_length)
+            inside = state.grid.resample(self._phi_map(state), grid, PLATEAU) < 0
+            if (walls := self._walls(grid)) is not None:
+                inside &= ~walls
+        found = Patch(origin_of(grid.region), inside).trimmed()
+        return Patch(found.origin, found.values * np.uint16(self.scene.labels[0]))
+
+    def outlines(self, state: Front, plane: Plane) -> list[Outline]:
+        cut = self.section(state.grid, state.grid.view(state.phi), plane)
+        return [] if cut is None else trace(cut.values, self.scene.labels[0], cut.origin, cut.step)
+
+    def field(self, state: Front, settings: Settings, name: str, plane: Plane) -> Field | None:
+        cut = self.section(state.grid, state.grid.view(state.phi), plane)
+        if cut is None or name != "phi":
+            return None
+        phi = np.nan_to_num(cut.values, nan=PLATEAU) * np.float32(state.grid.cell_size)
+        return Field(phi, cut.origin, cut.step)
+
+    def section(self, grid: Grid, values: np.ndarray, plane: Plane) -> Field | None:
+        """Where a plane of the image cuts an array over the grid."""
+        if plane.axis is not None:
+            span = grid.region[plane.axis]
+            if not span.start <= plane.index < span.stop:
+                return None
+            plane = Plane(plane.axis, (plane.index - span.start) // grid.factors[plane.axis])
+        (top, left), (down, across) = plane.project(grid.first_centre), plane.project(grid.factors)
+        return Field(plane.cut(values), (top, left), (down, across))
+
+    def kept(self, name: str, key: Hashable, make: Callable[[], Any]) -> Any:
+        """What `make` gives, made again only when the key changes."""
+        if name not in self._kept or self._kept[name][0] != key:
+            self._kept.pop(name, None)
+            self._kept[name] = key, make()
+        return self._kept[name][1]
+
+    def _grid(self, region: Region, level: int, settings: Settings) -> Grid:
+        image = self.scene.image
+        if settings["narrow_band"]:
+            return Grid.over(image, region, level, _BAND_RUN)
+        return Grid.over(image, whole(image.shape), level, _WHOLE_RUN)
+
+    def _seed_phi(self, grid: Grid) -> np.ndarray:
+        inside = self.seeds.inside
+        phi = PLATEAU * (1 - 2 * grid.cover(inside))
+        # A contour starts around each background mark, from where it can clear a hole.
+        for mark in self.seeds.background:
+            marked = grid.touched(mark.over(grid.region))
+            for axis in range(phi.ndim):
+                lines, near = np.moveaxis(phi, axis, 0), np.moveaxis(marked, axis, 0)
+                lines[1:][near[:-1]] = lines[:-1][near[1:]] = PLATEAU
+        return phi
+
+    def _walls(self, grid: Grid) -> np.ndarray | None:
+        masks = [mark.over(grid.region) for mark in self.seeds.background]
+        if self.scene.taken is not None:
+            masks.append(self.scene.taken[grid.region] != 0)
+        return grid.touched(np.logical_or.reduce(masks)) if masks else None
+
+    def _phi_map(self, state: Front) -> np.ndarray:
+        return np.fmin(state.grid.view(state.phi), PLATEAU)
+
+    def _settle_on(self, state: Front, settings: Settings, grid: Grid, phi: np.ndarray) -> None:
+        if (walls := self._walls(grid)) is not None:
+            phi[walls] = np.nan
+        is_new = not state.phi.size or grid.level != state.grid.level
+        state.grid, state.phi, state.band = grid, grid.store(phi), Band.asleep(grid)
+        runs = state.band.all_runs
+        if is_new:
+            state.rounds = 0
+            self.shape_phi(
+                state, runs[band.sloping(state.phi, runs, grid.run_length, grid.strides)]
+            )
+        state.band.tally(state.phi, self.weight(grid, settings), runs, grid)
+        self.prepare(state, settings)
+        self.begin_round(state, settings)
+
+    def _extent(self, state: Front) -> Region:
+        grid = state.grid
+        cells = Patch(origin_of(grid.cells), grid.view(state.phi) < 1).trimmed().region
+        return grid.pixels_of(cells)
+
+    def _is_cramped(self, state: Front) -> bool:
+        """Whether the contour nears a side of the region that is not the image's border."""
+        grid = state.grid
+        phi = grid.view(state.phi)
+        for axis, (span, size) in enumerate(zip(grid.region, self.scene.image.shape, strict=True)):
+            for side, is_open in ((0, span.start > 0), (-1, span.stop < size)):
+                if is_open and np.fmin.reduce(Plane(axis, side).cut(phi), None) < PLATEAU / 2:
+                    return True
+        return False
+
+    def _grow(self, state: Front, settings: Settings) -> None:
+        grid, level, extent = state.grid, state.grid.level, self._extent(state)
+        if settings["coarse_to_fine"] and not state.refining:
+            totals = state.band.totals
+            ratio = totals[band.WEIGHTED_AREA] / max(totals[band.LENGTH], 1)
+            thickness = min(len(extent) * ratio * grid.cell_size, max(shape_of(extent)) / 2)
+            level = max(level, self.seeds.coarsest_level(thickness, self.fewest_cells, grid.region))
+        wider = with_margin(extent, self.scene.image, 2**level, share=0.35)
+        self._move_to(state, settings, enclosing([wider, grid.region]), level)
+
+    def _move_to(self, state: Front, settings: Settings, region: Region, level: int) -> None:
+        old, grid = state.grid, self._grid(region, level, settings)
+        phi = self._phi_map(state)
+        if level > old.level:
+            # The plateau is no distance, and must not be brought near the zero level.
+            phi = old.resample(phi, grid, PLATEAU)
+        else:
+            ratio = np.float32(old.cell_size / grid.cell_size)
+            phi = old.resample(phi * ratio, grid, PLATEAU)
+        if level < old.level:
+            self.refined(state, settings, phi, grid)
+            phi.clip(-PLATEAU, PLATEAU, out=phi)
+        self._settle_on(state, settings, grid, phi)
+
+    def _end_round(self, state: Front, settings: Settings) -> str | None:
+        grid, totals = state.grid, state.band.totals
+        if not totals[band.AREA] and not grid.level:
+            return "the contour vanished: nothing in the image held it"
+        state.rounds += 1
+        gained = np.abs(state.band.tallies[:, band.AREA] - state.round_areas).sum()
+        front = totals[band.AREA] ** (1 - 1 / len(grid.shape)) * 4
+        allowed = settings["tolerance"] * front * (10 if grid.level else math.sqrt(state.rounds))
+        if grid.level and (gained <= allowed or not totals[band.AREA] or state.rounds > 3):
+            self._refine(state, settings)
+        elif gained > allowed or not settings["tolerance"]:
+            self.begin_round(state, settings)
+        else:
+            return CONVERGED
+        return None
+
+    def _refine(self, state: Front, settings: Settings) -> None:
+        level, around = state.grid.level - 1, self.seeds.surroundings
+        state.refining = True
+        if state.band.totals[band.AREA]:
+            region = with_margin(self._extent(state), self.scene.image, 2**level)
+            self._move_to(state, settings, enclosing([region, around]), level)
+        else:
+            grid = self._grid(around, level, settings)
+            self._settle_on(state, settings, grid, self._seed_phi(grid))
