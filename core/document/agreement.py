@@ -8,6 +8,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from core.document.regions import Patch, Plane, Region, enclosing, origin_of
+from core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,10 @@ class Reference:
         Those are the one that each of its labels overlaps most, and any that it mostly covers.
         """
         found = found.trimmed()
-        under = self._objects.over(found.region)
-        both = (under != 0) & (found.values != 0)
-        if not both.any():
+        labels, objects, shared = overlaps(found.values, self._objects.over(found.region))
+        if not shared.size:
             return self.compare_all(found)
-        keys = found.values[both].astype(np.int64) << 32 | under[both]
-        pairs, shared = np.unique(keys, return_counts=True)
-        objects = pairs & 0xFFFFFFFF
-        best = {int(pairs[n]) >> 32: int(objects[n]) for n in np.argsort(shared)}
+        best = {int(labels[n]): int(objects[n]) for n in np.argsort(shared)}
         covered = np.bincount(objects, shared)
         matched = {
             int(label)
@@ -72,6 +69,23 @@ class Reference:
 
     def compare_all(self, found: Patch) -> Agreement:
         return agreement(found.trimmed(), self._objects, self.spacing)
+
+
+def compare(
+    labels: np.ndarray, reference: np.ndarray, spacing: Sequence[float] | None = None
+) -> Agreement:
+    """Of all that is not zero in two label images."""
+    if labels.shape != reference.shape:
+        raise InputError(f"The labels have shape {labels.shape}, the reference {reference.shape}.")
+    first, second = (Patch((0,) * each.ndim, each).trimmed() for each in (labels, reference))
+    return agreement(first, second, spacing or (1.0,) * labels.ndim)
+
+
+def overlaps(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pair of labels that meet: the one in `first`, the one in `second`, and their pixels."""
+    both = np.logical_and(first, second)
+    pairs, shared = np.unique(first[both].astype(np.int64) << 32 | second[both], return_counts=True)
+    return pairs >> 32, pairs & 0xFFFFFFFF, shared
 
 
 def chosen_objects(labels: np.ndarray, boxes: Mapping[int, Region]) -> Patch:

@@ -16,7 +16,7 @@ _LENGTHS = {"equivalent diameter": 1, "max diameter": 1}
 _AXES = {"major axis": 1, "minor axis": 1}
 _FLAT = {"area": 2, "perimeter": 1, **_LENGTHS, "min diameter": 1, **_AXES}
 _SOLID = {"volume": 3, "surface": 2, **_LENGTHS, **_AXES, "sphericity": 0}
-_IDENTITY = ("image", "label", "frame", "name", "class")
+_IDENTITY = ("image", "label", "frame", "name", "class", "class from")
 
 
 def statistic_column(statistic: str, channel: int) -> str:
@@ -27,7 +27,7 @@ def columns_of(image: Image) -> dict[str, str]:
     """The key of each column, in order, with its title."""
     is_series = image.frames and image.ndim == 3
     is_flat = image.ndim == 2 or is_series
-    columns = {key: key for key in ("label", "name", "class", *["frame"] * is_series)}
+    columns = {key: key for key in ("label", "name", "class", "class from", *["frame"] * is_series)}
     place = {f"centroid {axis}": 1 for axis in ("xy" if is_flat else "xyz")}
     for key, power in ((_FLAT if is_flat else _SOLID) | place).items():
         columns[key] = _titled(key, image.unit + POWERS[power] if power else "")

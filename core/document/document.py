@@ -1,6 +1,6 @@
-"""An image with its objects. Every change to them goes through `Document.edit`."""
+"""An image with its objects. Every change to them is described, and then committed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 
@@ -70,6 +70,11 @@ class Document:
         self.edit(title, Patch(found.origin, present + renumbered[values.astype(np.uint16)]))
         return labels
 
+    def editable(self, labels: Iterable[int]) -> list[int]:
+        """Those of some labels whose pixels a tool may change: the objects in view and unlocked."""
+        known = sorted(self.objects.keys() & set(labels))
+        return [n for n in known if self.objects[n].visible and not self.objects[n].locked]
+
     def edit(
         self,
         title: str,
@@ -80,7 +85,10 @@ class Document:
 
         Objects appear with their first pixel and go with their last. Locked ones keep their pixels.
         """
-        change = self._describe(title, labels, objects)
+        self.commit(self.describe(title, labels, objects))
+
+    def commit(self, change: Change) -> None:
+        """Make an edit that was described since the last one."""
         if not change.objects_after:
             return
         self.undoable.append(change)
@@ -99,23 +107,28 @@ class Document:
             self.undoable.append(self.redoable.pop())
             self._apply(self.undoable[-1])
 
-    def _describe(
-        self, title: str, labels: Patch | None, objects: Mapping[int, ObjectInfo]
+    def describe(
+        self,
+        title: str,
+        labels: Patch | None = None,
+        objects: Mapping[int, ObjectInfo] = MappingProxyType({}),
     ) -> Change:
-        infos: dict[int, ObjectInfo | None] = {
-            label: replace(info, region=self.objects[label].region)
-            for label, info in objects.items()
-            if label in self.objects
-        }
-        infos = {label: info for label, info in infos.items() if info != self.objects[label]}
+        """What `edit` would change. This is the slow part, and it may run on another thread."""
+        infos: dict[int, ObjectInfo | None] = {}
+        for label in objects.keys() & self.objects.keys():
+            info = replace(objects[label], region=self.objects[label].region)
+            if info != self.objects[label]:
+                infos[label] = info
         region, differs = None, np.zeros(0, bool)
         before = after = np.zeros(0, np.uint16)
         if labels is not None:
             region, present = labels.region, self.labels[labels.region]
             differs = present != labels.values
-            if locked := [label for label, info in self.objects.items() if info.locked]:
-                differs &= ~np.isin(present, locked) & ~np.isin(labels.values, locked)
             before, after = present[differs], labels.values[differs].astype(np.uint16)
+            if locked := [label for label, info in self.objects.items() if info.locked]:
+                allowed = ~np.isin(before, locked) & ~np.isin(after, locked)
+                differs[differs.copy()] = allowed
+                before, after = before[allowed], after[allowed]
             for label, box in self._regions_after(labels, differs, before).items():
                 info = objects.get(label) or self.objects.get(label) or new_object(label, region)
                 infos[label] = None if box is None else replace(info, region=box)
@@ -130,10 +143,10 @@ class Document:
 
         regions: dict[int, Region | None] = {}
         losses = np.bincount(lost)
-        for label in np.flatnonzero(losses[1:]) + 1:
-            region = self.objects[int(label)].region
+        for label in (np.flatnonzero(losses[1:]) + 1).tolist():
+            region = self.objects[label].region
             remains = np.count_nonzero(self.labels[region] == label) > losses[label]
-            regions[int(label)] = region if remains else None
+            regions[label] = region if remains else None
         gains = find_objects(labels.values.astype(np.uint16) * differs) if lost.size else []
         for label, local in enumerate(gains, 1):
             if local is not None:

@@ -35,9 +35,10 @@ def measure(
         progress(done / len(objects))
         mask = Patch(origin_of(info.region), labels[info.region] == label)
         identity = {"label": label, "name": info.name, "class": info.category}
+        identity["class from"] = info.category and ("model" if info.predicted else "user")
         rows += [identity | row for row in _rows(image, mask)]
     columns = columns_of(image)
-    kinds = {"label": int, "frame": int, "name": str, "class": str}
+    kinds = {"label": int, "frame": int, "name": str, "class": str, "class from": str}
     return pd.DataFrame(
         {
             title: pd.Series([row[key] for row in rows], dtype=kinds.get(key, float))
@@ -67,7 +68,7 @@ def _geometry(mask: Patch, spacing: tuple[float, ...]) -> dict[str, float]:
         return row | {
             "area": size,
             "equivalent diameter": 2 * math.sqrt(size / math.pi),
-            "compactness": row["perimeter"] ** 2 / (4 * math.pi * size) - 1,
+            "compactness": max(row["perimeter"] ** 2 / (4 * math.pi * size) - 1, 0),
         }
     surface, diameter = surface_area(mask.values, spacing), (6 * size / math.pi) ** (1 / 3)
     return row | {
@@ -76,7 +77,7 @@ def _geometry(mask: Patch, spacing: tuple[float, ...]) -> dict[str, float]:
         "equivalent diameter": diameter,
         # No solid is shorter than the ball of its volume, though its voxels' centres may be.
         "max diameter": max(longest_diameter(mask.values, spacing), diameter),
-        "sphericity": math.pi * diameter**2 / surface,
+        "sphericity": min(math.pi * diameter**2 / surface, 1),
     }
 
 

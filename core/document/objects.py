@@ -17,6 +17,7 @@ class ObjectInfo:
     category: str = ""  # its class
     visible: bool = True
     locked: bool = False
+    predicted: bool = False  # a model gave it its class, so no model should learn from it
 
 
 def new_object(label: int, region: Region) -> ObjectInfo:

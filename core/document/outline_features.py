@@ -12,13 +12,14 @@ from core.compiled import kernel
 from core.contours.tracing import trace_mask
 
 _BORDER_POINTS = 32
-_SMOOTHING_PASSES = 8  # a Gaussian with a σ of two points
+_POINTS_A_PIXEL = 1.5
+_SIGMA = 2.5  # of the smoothing along an outline, in pixels of the coarser axis
 _CHORDS = 16
 
 
 def outline_features(mask: np.ndarray, spacing: Sequence[float]) -> dict[str, float]:
     """Lengths cover all pieces and holes. Shape features are those of the largest piece."""
-    rings = [_smoothed(outline.points) * spacing for outline in trace_mask(mask)]
+    rings = [_smoothed(outline.points * spacing, max(spacing)) for outline in trace_mask(mask)]
     longest, narrowest = _calipers(_hull(np.concatenate(rings)))
     outer = rings[0] if len(rings) == 1 else max(rings, key=_area)
     hull, border = _hull(outer), _resampled(outer, _BORDER_POINTS)
@@ -39,23 +40,26 @@ def outline_features(mask: np.ndarray, spacing: Sequence[float]) -> dict[str, fl
     }
 
 
-@kernel
-def _smoothed(ring: np.ndarray) -> np.ndarray:
+def _smoothed(ring: np.ndarray, pixel: float) -> np.ndarray:
     """Without the pixels' staircase. Blurring shrinks a ring, so what it took is put back."""
-    passes = min(_SMOOTHING_PASSES, len(ring) // 5)
-    blurred = _blurred(ring, passes)
-    return 2 * blurred - _blurred(blurred, passes)
+    count = max(round(_length(ring) / pixel * _POINTS_A_PIXEL), _BORDER_POINTS)
+    sigma = min(_SIGMA * _POINTS_A_PIXEL, count / 20)
+    blurred = _blurred(_resampled(ring, count), sigma)
+    return 2 * blurred - _blurred(blurred, sigma)
 
 
 @kernel
-def _blurred(ring: np.ndarray, passes: int) -> np.ndarray:
-    for _ in range(passes):
-        earlier, ring = ring, ring.copy()
+def _blurred(ring: np.ndarray, sigma: float) -> np.ndarray:
+    blurred, total = np.zeros(ring.shape), 0.0
+    for shift in range(2 * int(4 * sigma) + 1):
+        offset = shift - int(4 * sigma)
+        weight = math.exp(-0.5 * (offset / sigma) ** 2)
+        total += weight
         for i in range(len(ring)):
-            for axis in range(2):
-                ring[i - 1, axis] += (earlier[i - 2, axis] + earlier[i, axis]) / 4
-                ring[i - 1, axis] -= earlier[i - 1, axis] / 2
-    return ring
+            j = i + offset if i + offset < len(ring) else i + offset - len(ring)
+            blurred[i, 0] += weight * ring[j, 0]
+            blurred[i, 1] += weight * ring[j, 1]
+    return blurred / total
 
 
 @kernel

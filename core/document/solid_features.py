@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from core.compiled import kernel
+from core.document.morphology import shifted
 
 _MOST_PAIRED_POINTS = 1500  # beyond this, it pays to find their hull first
 
@@ -16,15 +17,14 @@ def moments(mask: np.ndarray, spacing: tuple[float, ...]) -> tuple[int, np.ndarr
     ndim = mask.ndim
     count, centre, spread = _moments(np.ascontiguousarray(mask if ndim == 3 else mask[None]))
     variances = np.linalg.eigvalsh(spread[-ndim:, -ndim:] * np.outer(spacing, spacing))
-    return count, centre[-ndim:], 2 * np.sqrt((ndim + 2) * variances)
+    return count, centre[-ndim:], 2 * np.sqrt((ndim + 2) * variances.clip(0))
 
 
 def surface_area(mask: np.ndarray, spacing: tuple[float, ...]) -> float:
     """Crofton's formula: the area follows from how often lines of all directions enter the mask."""
     count, area = np.count_nonzero(mask), 0.0
     for step, weight in _crofton_lines(spacing):
-        here = tuple(slice(max(n, 0), min(n, 0) or None) for n in step)
-        behind = tuple(slice(max(-n, 0), min(-n, 0) or None) for n in step)
+        here, behind = shifted(step)
         area += weight * (count - np.count_nonzero(mask[here] & mask[behind]))
     return float(area)
 
@@ -45,20 +45,21 @@ def longest_diameter(mask: np.ndarray, spacing: tuple[float, ...]) -> float:
 @lru_cache(maxsize=16)
 def _crofton_lines(spacing: tuple[float, ...]) -> list[tuple[tuple[int, ...], float]]:
     """Steps between voxels, each with the area that one entry along it stands for."""
+    from scipy.optimize import nnls
+
     # Between thick slices, the steps to the nearest voxels are all steep. Longer ones fill the gap.
     stretch = [round(max(spacing) / length) for length in spacing]
     nearest = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
     steps = np.concatenate([nearest, nearest * stretch])
     steps = np.unique(steps // np.gcd.reduce(steps, axis=1)[:, None], axis=0)
     lengths = np.linalg.norm(steps * spacing, axis=1)
-    # Each direction stands for the part of the sphere that is nearest to it.
-    turns = np.arange(20_000) + 0.5
+    # Weights with which a flat surface measures as nearly as can be the same at every tilt.
+    turns = np.arange(2000) + 0.5
     height, angle = turns / len(turns), math.pi * (3 - math.sqrt(5)) * turns
     width = np.sqrt(1 - height**2)
     sphere = np.column_stack([height, width * np.cos(angle), width * np.sin(angle)])
-    closest = np.abs(sphere @ (steps * spacing / lengths[:, None]).T).argmax(axis=1)
-    shares = np.bincount(closest, minlength=len(steps)) / len(sphere)
-    weights = 4 * shares * math.prod(spacing) / lengths
+    shares, _ = nnls(np.abs(sphere @ (steps * spacing / lengths[:, None]).T), np.ones(len(sphere)))
+    weights = 4 * shares / shares.sum() * math.prod(spacing) / lengths
     return list(zip(map(tuple, steps.tolist()), weights.tolist(), strict=True))
 
 
@@ -81,9 +82,9 @@ def _moments(mask: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
             spread[2, 2] += sum_xx
     for i in range(3):
         centre[i] /= count
-        # Only the lower triangle is read. A voxel is a box, with a variance of its own.
-        for j in range(i + 1):
-            spread[i, j] = spread[i, j] / count - centre[i] * centre[j] + (i == j) / 12
+        for j in range(i + 1):  # only the lower triangle is read
+            spread[i, j] = spread[i, j] / count - centre[i] * centre[j]
+        spread[i, i] = max(spread[i, i], 1 / 12)  # nothing is thinner than one voxel
     return count, centre, spread
 
 
