@@ -35,7 +35,7 @@ logging.getLogger("pydicom").disabled = True  # its messages quote headers
 
 
 def scan(path: Path, progress: Progress) -> list[Series]:
-    if path.name == "DICOMDIR":  # the index of a disc stands for the disc
+    if path.name.upper() == "DICOMDIR":  # the index of a disc stands for the disc
         path = path.parent
     if not path.is_dir():
         groups = _grouped(_frames_in(path))
@@ -46,7 +46,7 @@ def scan(path: Path, progress: Progress) -> list[Series]:
     frames: list[Frame] = []
     for done, file in enumerate(files):
         progress(done / len(files))
-        with refusing(file):
+        with refusing(file, "{name} is at fault:"):
             frames += _frames_in(file)
     if not frames:
         raise InputError("the folder holds no DICOM image.")
@@ -83,6 +83,10 @@ def _files_in(folder: Path) -> list[Path]:
 def _frames_in(path: Path) -> list[Frame]:
     header = pydicom.dcmread(path, stop_before_pixels=True, force=True, specific_tags=_TAGS)
     if header.get("Rows") is not None and header.get("Columns") is not None:
+        if "MOSAIC" in (header.get("ImageType") or ()):
+            from core.formats.dicom_mosaics import tiles_of
+
+            return tiles_of(path.absolute(), header)
         return frames_of(path.absolute(), header)
     kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
     if not kind or "Image Storage" in getattr(kind, "name", ""):
@@ -170,6 +174,7 @@ def _decoded(frames: Sequence[Frame], as_labels: bool) -> Iterator[np.ndarray]:
                 stored, _ = decoder.as_array(data, index=frame.index, **options)
             except RuntimeError:
                 raise InputError(f"the compressed pixels of {path.name} are damaged.") from None
+            stored = stored[frame.tile]
             yield stored if as_labels else _real_values(stored, frame, data)
 
 

@@ -22,7 +22,7 @@ FIELDS = (
     *("SliceThickness", "SpacingBetweenSlices", "GridFrameOffsetVector", "FrameIncrementPointer"),
     *("RescaleSlope", "RescaleIntercept", "RescaleType", "DoseGridScaling", "DoseUnits", "Units"),
     *("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence", "NumberOfSlices"),
-    *("SequenceOfUltrasoundRegions", "InstanceNumber", *_MOMENT_FIELDS),
+    *("SequenceOfUltrasoundRegions", "InstanceNumber", "ImageType", *_MOMENT_FIELDS),
 )
 _CENTIMETRES = 3  # as an ultrasound region's unit
 _SAME_PLACE = 1e-3  # millimetres
@@ -34,6 +34,7 @@ class Frame:
     path: Path
     index: int
     sources: tuple[Any, ...]  # the data sets that describe it, the most particular first
+    tile: tuple[slice, ...] = ()  # its part of the stored picture, if that is a mosaic
 
     def get(self, keyword: str) -> Any:
         values = (source.get(keyword) for source in self.sources)
@@ -123,7 +124,7 @@ def stacked(frames: Sequence[Frame]) -> Stack:
         return Stack([[first]])
     positions = [frame.position for frame in frames]
     is_one_file = all(frame.path == first.path for frame in frames)
-    has_own_places = first.get("PerFrameFunctionalGroupsSequence") or not is_one_file
+    has_own_places = first.get("PerFrameFunctionalGroupsSequence") or first.tile or not is_one_file
     if first.axes is None or any(at is None for at in positions) or not has_own_places:
         return _stacked_in_file_order(frames)
     if len({None if (s := frame.spacing) is None else _rounded(s) for frame in frames}) > 1:
@@ -167,9 +168,11 @@ def _in_time_order(by_slice: list[list[Frame]]) -> list[list[Frame]]:
     counts = {len(frames) for frames in by_slice}
     if counts == {1}:
         return by_slice
-    keywords = (*_MOMENT_FIELDS, "InstanceNumber") if len(by_slice) == 1 else _MOMENT_FIELDS
-    for keyword in keywords if len(counts) == 1 else ():
-        if all(len({f.number(keyword, 0) for f in frames}) == len(frames) for frames in by_slice):
+    for keyword in (*_MOMENT_FIELDS, "InstanceNumber") if len(counts) == 1 else ():
+        values = np.array([[frame.number(keyword, 0) for frame in frames] for frames in by_slice])
+        steps = np.diff(np.sort(values))
+        # Image numbers show the order only if they run alike at every position.
+        if steps.all() and (keyword != "InstanceNumber" or (steps == steps[0]).all()):
             return [sorted(frames, key=lambda f: f.number(keyword, 0)) for frames in by_slice]
     if len(by_slice) == 1 and len({frame.path for frame in by_slice[0]}) == 1:
         return by_slice

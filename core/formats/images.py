@@ -53,8 +53,7 @@ def list_series(path: str | PathLike[str], progress: Progress = no_progress) -> 
     with refusing(path):
         family = "dicom" if path.is_dir() else family_of(path)
         if family is None:
-            known = "a PNG, JPEG, BMP, PGM, TIFF, DICOM, NIfTI or NRRD image"
-            raise InputError(f"it is not {known}." if path.stat().st_size else "it is empty.")
+            raise InputError(_why_unknown(path))
         found = import_module(f"core.formats.{family}").scan(path, progress)
         if not found:
             raise InputError("it holds no image.")
@@ -131,6 +130,14 @@ def is_dicom(path: Path) -> bool:
         return family_of(path) == "dicom"
     except OSError:
         return False
+
+
+def _why_unknown(path: Path) -> str:
+    if not path.stat().st_size:
+        return "it is empty."
+    if path.suffix.lower() in (".zip", ".gz", ".tgz", ".tar", ".7z", ".bz2"):
+        return "it is an archive. Unpack it first."
+    return "it is not a PNG, JPEG, BMP, PGM, TIFF, DICOM, NIfTI or NRRD image."
 
 
 def _checked_choice(given: Any, count: int, keyword: str, path: Path) -> int:

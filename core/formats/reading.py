@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ _BYTES_AT_ONCE = 4 * 2**20
 
 # These warn of flaws that we refuse or that do no harm, and may quote a patient's data.
 warnings.filterwarnings("ignore", module=r"(pydicom|nibabel|tifffile|PIL)(\.|$)")
+warnings.filterwarnings("ignore", "The DICOM readers are highly experimental")
 
 
 @dataclass(frozen=True)
@@ -71,22 +73,23 @@ class ChoiceNeeded(InputError):
 
 
 @contextmanager
-def refusing(path: Path) -> Iterator[None]:
+def refusing(path: Path, lead: str = "Cannot open {name}:") -> Iterator[None]:
     """Turn whatever a library raises on a damaged file into one line that names the file."""
+    lead = lead.format(name=path.name)
     try:
         yield
     except (Cancelled, ChoiceNeeded):
         raise
     except InputError as refusal:
-        raise InputError(f"Cannot open {path.name}: {refusal}") from None
+        raise InputError(f"{lead} {refusal}") from None
     except MemoryError:
-        raise InputError(f"Cannot open {path.name}: there is not enough memory.") from None
+        raise InputError(f"{lead} there is not enough memory.") from None
     except Exception as error:
-        detail = " ".join(str(error).split())[:160].rstrip(".") or type(error).__name__
+        detail = shorten(str(error), 120, placeholder="…").rstrip(".") or type(error).__name__
         cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({detail})"
         if isinstance(error, FileNotFoundError) and Path(error.filename or path).name != path.name:
             cause = f"its other part, {Path(error.filename).name}, is missing"
-        raise InputError(f"Cannot open {path.name}: {cause}.") from None
+        raise InputError(f"{lead} {cause}.") from None
 
 
 def check_size(shape: Sequence[int], channels: int = 1) -> None:

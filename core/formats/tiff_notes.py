@@ -117,5 +117,6 @@ def _is_for_print(dpi: float) -> bool:
 
 def _distinct(names: Any) -> tuple[str, ...]:
     """Names for the channels, if each has one of its own."""
-    short = [" ".join(str(name).split())[:40] for name in names]
+    # ImageJ keeps a slice's whole DICOM header under the first line of its label.
+    short = [" ".join(str(name).partition("\n")[0].split())[:40] for name in names]
     return tuple(short) if len(short) > 1 and all(short) and len(set(short)) == len(short) else ()
