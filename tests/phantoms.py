@@ -22,3 +22,22 @@ def flower(size, ndim=2):
     radius = np.sqrt(sum(at**2 for at in grid)) + 1e-9
     lobes = np.cos(5 * np.arctan2(grid[0], grid[1])) * np.hypot(grid[0], grid[1]) / radius
     return radius < size * (0.28 + 0.05 * lobes)
+
+
+def vessels(size):
+    """A thick trunk with branches two pixels wide, and a point in the trunk."""
+    truth = np.zeros((size, size), bool)
+    truth[size // 8 : -size // 8, size // 10 : size // 10 + size // 12] = True
+    columns = np.arange(size // 10, size - size // 10)
+    for first in range(size // 5, size - size // 5, size // 6):
+        rows = (first + size / 40 * np.sin(columns * 20 / size)).astype(int)
+        truth[rows, columns] = truth[rows + 1, columns] = True
+    return truth, [size // 2, size // 10 + size // 24]
+
+
+def spiral(size, turns=5):
+    """A long, narrow arm, and a point at its middle end."""
+    rows, columns = np.mgrid[:size, :size] - size // 2
+    pitch, radius = 0.45 * size / turns, np.hypot(rows, columns)
+    along = (radius / pitch - np.arctan2(rows, columns) / (2 * np.pi)) % 1
+    return ((along < 0.25) & (radius < 0.45 * size)) | (radius < pitch / 3), [size // 2] * 2

@@ -1,8 +1,9 @@
 """Chan–Vese: the contour that best splits an image into two regions of even colour."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,12 +26,11 @@ from core.contours.levelset.stencils import (
     limited,
     moved,
 )
-from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL
-from core.document.regions import whole
+from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL, Field
+from core.document.regions import Plane, whole
 from core.solving.parameters import Choice, Number, Settings
 from core.solving.solver import Series
 
-_MU_BY_CONTRAST, _MU_BY_NOISE = 0.2, 0.8
 _TEXTBOOK_PACE = 8.0  # makes up for δ(φ), which is about 1/8 across the band
 _MISSING = Real(0.1)  # a missing pixel leans this little towards the outside
 _STEPS_BETWEEN_FITS = 4
@@ -87,8 +87,8 @@ class ChanVese(LevelSet):
     Departures from the papers:
 
     - Intensities are scaled to 0–1 around the seed, and the time step is divided by |c₁ − c₂|².
-      By default μ follows the contrast and the noise, so the energy is sure to fall only at a set μ.
-    - φ is limited to ±3, and the curvature term is implicit in each cell, so no setting is unstable.
+      By default μ follows the contrast and the noise, so only at a set μ must the energy fall.
+    - φ is limited to ±3, and curvature is implicit in each cell, so no setting is unstable.
     - In the narrow band, |∇φ| stands for δ(φ), φ is kept a signed distance, and c₂ is the mean of
       the contour's surroundings. The plotted energy is still that of the whole image.
     - The smooth model takes Gaussian means instead of paying for |∇u|².
@@ -99,8 +99,8 @@ class ChanVese(LevelSet):
             "mu",
             "Smoothness",
             None,
-            "The cost of a pixel of length, for intensities from 0 to 1. Raise it to ignore specks, "
-            "lower it for fine detail. Auto follows the contrast and the noise.",
+            "The cost of a pixel of length, for intensities from 0 to 1. Raise it to ignore "
+            "specks, lower it for fine detail. Auto follows the contrast and the noise.",
             symbol="μ",
             minimum=0,
             maximum=100,
@@ -198,7 +198,7 @@ class ChanVese(LevelSet):
             band.redistance(state.phi, runs, grid)
 
     def prepare(self, state: Front, settings: Settings) -> None:
-        state.own = Fit(regions.count_moments(state.phi, self._pixels(state.grid), 64 // 4))
+        state.own = Fit(regions.count_moments(state.phi, self._pixels(state.grid), 16))
         if settings["model"] == "smooth":
             self._fit_locally(state, settings)
 
@@ -212,6 +212,34 @@ class ChanVese(LevelSet):
             settings["lambda2"] * outside,
         )
         return sum(terms), *terms, *reported
+
+    def field(self, state: Front, settings: Settings, name: str, plane: Plane) -> Field | None:
+        if name not in ("fitted", "force"):
+            return super().field(state, settings, name, plane)
+        grid, (low, spread) = state.grid, self.seeds.intensities
+        pixels, constants = self._pixels(grid), regions.describe(state.own.moments)[0]
+        means: Any = constants.reshape(2, -1, *(1,) * len(grid.shape))
+        notes = {"c₁": constants[INSIDE] * spread + low, "c₂": constants[OUTSIDE] * spread + low}
+        if settings["model"] == "smooth":
+            means, notes = regions.local_means(grid, state.phi, pixels, settings["sigma"]), {}
+        if name == "force":
+            inside, outside = (((grid.view(pixels) - u) ** 2).sum(axis=0) for u in means)
+            speed = settings["nu"] + settings["lambda1"] * inside - settings["lambda2"] * outside
+            return self.force_field(state, speed, plane)
+        fitted = np.where(grid.view(state.phi) < 0, means[INSIDE], means[OUTSIDE])
+        cut = self.section(grid, np.moveaxis(fitted, 0, -1), plane)
+        return cut and replace(cut, values=cut.values * spread + low, notes=notes)
+
+    def equation(self, state: Front, settings: Settings) -> str:
+        means, mu, _ = self._balance(state, settings)
+        names = first, second = ("u₁", "u₂") if settings["model"] == "smooth" else ("c₁", "c₂")
+        if settings["model"] == "constant" and means.shape[1] == 1:
+            first, second = (f"{mean:.2f}" for mean in means[:, 0])
+        return (
+            f"∂φ/∂t = δ(φ)[μκ + ν + λ₁(I − {names[0]})² − λ₂(I − {names[1]})²]\n"
+            f"∂φ/∂t = δ(φ)[{mu:.2g}κ + {settings['nu']:g} + {settings['lambda1']:g}(I − {first})² "
+            f"− {settings['lambda2']:g}(I − {second})²]"
+        )
 
     def _pixels(self, grid: Grid) -> np.ndarray:
         """The scaled image by channel, as the grid stores it."""
@@ -232,7 +260,8 @@ class ChanVese(LevelSet):
         weight = (settings["lambda1"] + settings["lambda2"]) / 2 or 1
         mu = settings["mu"]
         if mu is None:
-            mu = contrast * max(_MU_BY_CONTRAST * contrast, _MU_BY_NOISE * spread)
+            # It rises with the variance, but not so far that a small seed in a rough image closes.
+            mu = max(0.01 * contrast**2, min(2 * spread**2, 0.5 * contrast * spread))
         return means, mu, max(weight * contrast**2, abs(settings["nu"]), 1e-8)
 
     def _fit_locally(self, state: Front, settings: Settings) -> None:
@@ -264,8 +293,7 @@ class ChanVese(LevelSet):
     def _image_moments(self) -> np.ndarray:
         """Those of the whole image, from a sample."""
         shape, (low, spread) = self.scene.image.shape, self.seeds.intensities
-        values = ((sample_pixels(self.seeds.pixels, whole(shape), 2**14) - low) / spread).clip(
-            -1, 2
-        )
+        samples = sample_pixels(self.seeds.pixels, whole(shape), 2**14)
+        values = ((samples - low) / spread).clip(-1, 2)
         moments = np.array([len(values), (values**2).sum(), *values.sum(axis=0)])
         return moments * np.prod(shape) / max(len(values), 1)

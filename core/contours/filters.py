@@ -63,14 +63,19 @@ def pooled(
     return values
 
 
-def sample_pixels(pixels: np.ndarray, region: Region, count: int = 4096) -> np.ndarray:
-    """About `count` known pixels, spread evenly over a region, as float64 (pixel, channel)."""
+def sparse_index(region: Region, count: int) -> Region:
+    """Slices that pick about `count` pixels, spread evenly over a region."""
     steps, left = [1] * len(region), float(count)
     for done, (size, axis) in enumerate(sorted((n, a) for a, n in enumerate(shape_of(region)))):
         steps[axis] = max(round(size / left ** (1 / (len(region) - done))), 1)
         left /= max(size / steps[axis], 1)
-    spread = tuple(slice(s.start + n // 2, s.stop, n) for s, n in zip(region, steps, strict=True))
-    samples = pixels[spread].astype(float).reshape(-1, math.prod(pixels.shape[len(region) :]))
+    return tuple(slice(s.start + n // 2, s.stop, n) for s, n in zip(region, steps, strict=True))
+
+
+def sample_pixels(pixels: np.ndarray, region: Region, count: int = 4096) -> np.ndarray:
+    """About `count` known pixels of a region, as float64 (pixel, channel)."""
+    samples = pixels[sparse_index(region, count)].astype(float)
+    samples = samples.reshape(-1, math.prod(pixels.shape[len(region) :]))
     return samples[np.isfinite(samples).all(axis=1)]
 
 

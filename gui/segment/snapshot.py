@@ -2,13 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from core.document.stored import document_from_tree, document_to_tree
-
 from core.contours.methods import DEFAULT_METHOD, METHODS
 from core.contours.seeds import read_seeds
 from core.document.display import Display, automatic_display
 from core.document.document import Document
 from core.document.regions import Plane
+from core.document.stored import document_from_tree, document_to_tree
 from core.errors import InputError
 from gui.segment.session import Draft
 

@@ -4,8 +4,11 @@ import numpy as np
 from scipy import ndimage
 
 from core.compiled import kernel
+from core.contours.tiles import resized
 
 _STEPS = 40
+# Weak arrows are followed faster, or the pixels of a long object would never meet.
+_STRIDE, _WEAK = 1.2, 0.2
 
 
 def gather(inside: np.ndarray, ways: np.ndarray) -> np.ndarray:
@@ -20,6 +23,23 @@ def gather(inside: np.ndarray, ways: np.ndarray) -> np.ndarray:
     labels = np.zeros(inside.shape, np.int32)
     labels[inside] = sinks.ravel()[ends]
     return labels
+
+
+def spread(labels: np.ndarray, ways: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Carry labels to a mask on another grid.
+
+    Each pixel takes the label one step along its arrow, so objects meet in smooth lines.
+    """
+    owners = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 3))
+    arrows = np.stack([resized(way, inside.shape)[inside] for way in ways])
+    arrows *= _STRIDE / (np.linalg.norm(arrows, axis=0) + _WEAK)
+    axes = zip(np.nonzero(inside), arrows, labels.shape, inside.shape, strict=True)
+    ends = [
+        ((at + 0.5) * old / new + step).astype(int).clip(0, old - 1) for at, step, old, new in axes
+    ]
+    carried = np.zeros(inside.shape, np.int32)
+    carried[inside] = owners[tuple(ends)]
+    return carried
 
 
 def disorder(labels: np.ndarray, ways: np.ndarray) -> np.ndarray:
@@ -56,8 +76,7 @@ def _follow(field: np.ndarray, starts: np.ndarray) -> np.ndarray:
             length = np.sqrt(dz * dz + dy * dy + dx * dx)
             if length < 0.005:
                 break
-            # Weak arrows are followed faster, or the pixels of a long object would never meet.
-            pace = 1.2 / (length + 0.2)
+            pace = _STRIDE / (length + _WEAK)
             z = min(max(z + pace * dz, 0.0), depth - 1.0)
             y = min(max(y + pace * dy, 0.0), rows - 1.0)
             x = min(max(x + pace * dx, 0.0), columns - 1.0)

@@ -46,10 +46,10 @@ class Proposals:
 
 def unknown_labels(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
     """For each label from 0 up, whether it is more than a second sighting of a known object."""
+    from core.document.agreement import overlaps  # scipy is slow to import
+
     sizes = np.bincount(labels[labels > 0], minlength=1)
-    marked = known > 0
-    owners, others = labels[marked].astype(np.int64), known[marked]
-    new = np.bincount(owners, minlength=len(sizes)) < 0.5 * sizes
-    pairs, shared = np.unique(owners << 16 | others, return_counts=True)
-    new[pairs[shared > 0.5 * np.bincount(others)[pairs & 0xFFFF]] >> 16] = False
+    owners, others, shared = overlaps(labels, known)
+    new = np.bincount(owners, shared, len(sizes)) < 0.5 * sizes
+    new[owners[shared > 0.5 * np.bincount(known[known > 0])[others]]] = False
     return new

@@ -1,27 +1,22 @@
 """Search an image tile by tile, at the scale where objects have the size that the network knows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
-from core.contours.finder.flows import disorder, gather
+from core.contours.finder.consensus import elect
 from core.contours.finder.model import Finder
-from core.contours.finder.network import RADIUS, predict
+from core.contours.finder.network import RADIUS
 from core.contours.finder.proposals import unknown_labels
+from core.contours.finder.sightings import look
 from core.contours.finder.signal import channel_offsets, exposure_change, exposure_of
-from core.contours.tiles import nearest, resized, tiles
+from core.contours.tiles import resized, tiles
 from core.document.document import MOST_OBJECTS
 from core.document.image import Image
 from core.document.regions import Plane, Region, grown, origin_of, shape_of
 from core.errors import InputError, Progress
-
-_MOST_DISORDER = 0.3
-_LEAST_CONFIDENCE = 0.8
-_LEAST_RADIUS = 0.33  # as a share of the examples'
-_LEAST_TINT_COSINE = 0.8
-_LEAST_SIGNAL = 0.08  # above the surroundings, where the examples have 1
 
 
 @dataclass(frozen=True)
@@ -33,10 +28,14 @@ class _Scale:
     margin: int
     most_zoom: float
     longest_side: int  # in the image's pixels, which bounds memory where objects are huge
+    looks: tuple[tuple[float, float], ...]  # how much each enlarges and brightens the tile
 
 
 # Volumes are searched on a coarser grid, because their cost rises with its cube.
-_SCALES = {2: _Scale(RADIUS, 640, 28, 2.0, 4096), 3: _Scale(6.0, 144, 14, 1.5, 384)}
+_SCALES = {
+    2: _Scale(RADIUS, 560, 28, 2.0, 2560, ((1.0, 0.7), (0.72, 1.0), (1.3, 1.2))),
+    3: _Scale(6.0, 144, 14, 1.5, 320, ((1.0, 1.0), (0.75, 1.0))),
+}
 
 
 def search(
@@ -82,47 +81,18 @@ def _objects(
     finder: Finder, pixels: np.ndarray, zoom: np.ndarray, exposure: tuple[float, float]
 ) -> np.ndarray:
     """The objects in one tile, at its full resolution."""
-    shape = pixels.shape[:-1]
-    working = np.maximum(np.round(zoom * shape), 1).astype(int).tolist()
-    channels = resized(channel_offsets(pixels, finder.background, finder.by_texture), working)
-    gain, offset = exposure
-    weights = gain * np.array(finder.weights)
-    maps = predict(channels @ weights.astype(np.float32) + np.float32(offset))
-    odds, ways = maps[0], maps[1:]
-    labels = gather(odds > 0, ways)
-    keep = _convincing(labels, odds, ways) & _alike(labels, channels, weights, finder)
-    # The outline comes from the smooth odds, and the labels only say whose each pixel is.
-    owners = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 3))
-    return nearest(owners * keep[owners], shape) * (resized(odds, shape) > 0)
-
-
-def _means(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    """The mean under each label from 0 to count − 1, of values with a channel axis."""
-    inside = labels > 0
-    owners = labels[inside]
-    sums = [np.bincount(owners, channel, count) for channel in values[inside].T]
-    return np.stack(sums, axis=1) / np.bincount(owners, minlength=count).clip(1)[:, None]
-
-
-def _convincing(labels: np.ndarray, odds: np.ndarray, ways: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(labels.ravel())
-    least = _LEAST_RADIUS * _SCALES[labels.ndim].radius
-    large = sizes > np.pi * least**2 * (1 if labels.ndim == 2 else 4 / 3 * least)
-    confidence = _means(labels, (0.5 + 0.5 * np.tanh(odds / 2))[..., None], len(sizes))[:, 0]
-    return large & (confidence > _LEAST_CONFIDENCE) & (disorder(labels, ways) < _MOST_DISORDER)
-
-
-def _alike(
-    labels: np.ndarray, channels: np.ndarray, weights: np.ndarray, finder: Finder
-) -> np.ndarray:
-    """Which objects differ from their surroundings in the way that some example does."""
-    count = labels.max() + 1
-    rings = ndimage.maximum_filter(labels, 7) * (labels == 0)
-    tints = _means(labels, channels, count) - _means(rings, channels, count)
-    examples = np.array(finder.tints)
-    lengths = np.outer(np.linalg.norm(tints, axis=1), np.linalg.norm(examples, axis=1))
-    same_tint = (tints @ examples.T > _LEAST_TINT_COSINE * lengths).any(axis=1)
-    return same_tint & (tints @ weights > _LEAST_SIGNAL)
+    shape, (gain, offset) = pixels.shape[:-1], exposure
+    scale, weights = _SCALES[len(shape)], np.array(finder.weights, np.float32)
+    offsets = gain * channel_offsets(pixels, finder.background, finder.by_texture)
+    sightings = []
+    for turns, (size, brightness) in enumerate(scale.looks):
+        working = np.maximum(np.round(size * zoom * shape), 1).astype(int).tolist()
+        channels = np.rot90(resized(offsets, working), turns)
+        signal = brightness * (channels @ weights + offset)
+        turned = np.rot90(pixels, turns).shape[:-1]
+        seen = look(finder, channels, signal, size * scale.radius, turned)
+        sightings.append(replace(seen, labels=np.rot90(seen.labels, -turns)))
+    return elect(sightings)
 
 
 def _centred_in(labels: np.ndarray, part: Region, region: Region) -> np.ndarray:

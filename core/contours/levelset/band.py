@@ -54,7 +54,7 @@ class Band:
     def tally(
         self, phi: np.ndarray, weight: np.ndarray | None, runs: np.ndarray, grid: Grid
     ) -> None:
-        """Measure these runs again. Length and weighted area are weighted by `weight`."""
+        """Measure these runs again. `weight` has a row for length and a row for area."""
         _tally(
             phi, weight, runs, grid.run_length, grid.strides, grid.scales, self.tallies, self.totals
         )
@@ -135,11 +135,12 @@ def _tally(
                 behind = known(heaviside(at(phi, i - strides[axis])), inside)
                 slope = HALF * (ahead - behind) * scales[axis]
                 squared += slope * slope
-            cost = np.float32(1) if weight is None else at(weight, i)
+            cost = np.float32(1) if weight is None else weight[0, np.uint64(i)]
+            price = np.float32(1) if weight is None else weight[1, np.uint64(i)]
             total += known(here, ZERO)
             area += np.float32(here < ZERO)
             contour += known(cost * np.sqrt(squared), ZERO) if here == here else ZERO
-            weighted += known(cost * inside, ZERO)
+            weighted += known(price * inside, ZERO)
         for column, value in enumerate((total, area, contour, weighted)):
             totals[column] += np.float64(value) - tallies[run, column]
             tallies[run, column] = value

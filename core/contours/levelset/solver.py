@@ -3,20 +3,21 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from core.contours.filters import gaussian
 from core.contours.levelset import band
 from core.contours.levelset.band import Band
 from core.contours.levelset.grid import Grid
-from core.contours.levelset.start import Start, with_margin
+from core.contours.levelset.start import Start, thickness_of, with_margin
 from core.contours.levelset.stencils import PLATEAU
 from core.contours.solver import ContourSolver, Field, Outline, Scene, iteration_limit
 from core.contours.tracing import trace
-from core.document.regions import Patch, Plane, Region, enclosing, origin_of, shape_of, whole
+from core.document.regions import Patch, Plane, Region, enclosing, origin_of, whole
 from core.errors import InputError
 from core.solving.parameters import Number, Settings, Switch
 from core.solving.solver import Series
@@ -47,7 +48,7 @@ def shared_parameters(whole_image: str) -> tuple[Any, ...]:
         Number(
             "tolerance",
             "Tolerance",
-            0.03,
+            0.05,
             "The contour has converged when no part of it gains this much in several steps. "
             "0 runs to the step limit.",
             minimum=0,
@@ -67,14 +68,16 @@ class Front:
     steps: int = 0
     crossed: float = 0.0  # the cells that changed sides in the last step
     refining: bool = False  # from here on the levels only get finer
+    first_area: float = math.inf  # in cells, when a coarser level was last considered
     rounds: int = 0  # at this level
     round_areas: np.ndarray = field(default_factory=lambda: np.empty(0))  # by run, as it began
     own: Any = None  # whatever else the method evolves
 
 
 class LevelSet(ContourSolver[Front]):
+    plateau: ClassVar[np.float32] = PLATEAU  # |φ| far from the contour
     patience: ClassVar[int] = 4  # the steps that a run stays awake without gaining ground
-    fewest_cells: ClassVar[float] = 5.0  # in the contour's radius, at the coarsest level
+    fewest_cells: ClassVar[float] = 4.0  # in the contour's radius, at the coarsest level
 
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
@@ -92,7 +95,7 @@ class LevelSet(ContourSolver[Front]):
         """Make whatever the method keeps in `state.own`, for a new grid."""
 
     def weight(self, grid: Grid, settings: Settings) -> np.ndarray | None:
-        """What length and area are weighted by."""
+        """What length and area are weighted by, as two rows."""
         return None
 
     def shape_phi(self, state: Front, runs: np.ndarray) -> None:
@@ -102,6 +105,10 @@ class LevelSet(ContourSolver[Front]):
 
     def refined(self, state: Front, settings: Settings, phi: np.ndarray, grid: Grid) -> None:
         """Amend φ, as it arrives on a finer grid."""
+
+    def conclude(self, state: Front, settings: Settings) -> str | None:
+        """The contour is at rest on the finest grid. None goes on."""
+        return CONVERGED
 
     def start(self, settings: Settings) -> Front:
         seeds, level = self.seeds, 0
@@ -118,16 +125,24 @@ class LevelSet(ContourSolver[Front]):
     def step(self, state: Front, settings: Settings) -> str | None:
         grid = state.grid
         runs = state.band.awake if settings["narrow_band"] else state.band.all_runs
-        self.evolve(state, settings, runs)
-        state.steps += 1
-        state.band.tally(state.phi, self.weight(grid, settings), runs, grid)
-        state.band.review(runs, grid, 2 * float(PLATEAU) * settings["tolerance"], self.patience)
+        self.move(state, settings, runs)
+        # A coarse level need only come near, and a row of a volume has more cells to tremble.
+        slack = (2 if grid.level else 1) * (len(grid.shape) - 1)
+        threshold = 2 * float(self.plateau) * settings["tolerance"] * slack
+        state.band.review(runs, grid, threshold, self.patience)
         resting = not len(state.band.awake)
         if (resting or state.steps % _STEPS_BETWEEN_LOOKS == 0) and self._is_cramped(state):
             self._grow(state, settings)
+        elif state.band.totals[band.AREA] > 3 * state.first_area:
+            self._coarsen(state, settings)
         elif resting:
             return self._end_round(state, settings)
         return None
+
+    def move(self, state: Front, settings: Settings, runs: np.ndarray) -> None:
+        self.evolve(state, settings, runs)
+        state.steps += 1
+        state.band.tally(state.phi, self.weight(state.grid, settings), runs, state.grid)
 
     def apply(self, state: Front, settings: Settings, event: Any) -> None:
         super().apply(state, settings, event)
@@ -155,7 +170,7 @@ class LevelSet(ContourSolver[Front]):
         pixels = grid.cell_pixels
         return (
             max(totals[band.LENGTH], 0) * pixels / grid.cell_size,
-            max(totals[band.WEIGHTED_AREA], 0) * pixels,
+            totals[band.WEIGHTED_AREA] * pixels,
             (totals[band.AREA] * pixels, state.crossed * pixels, grid.level),
         )
 
@@ -163,7 +178,7 @@ class LevelSet(ContourSolver[Front]):
         grid, inside = state.grid, state.grid.view(state.phi) < 0
         if grid.level:
             grid = Grid.over(self.scene.image, self._extent(state), 0, grid.run_length)
-            inside = state.grid.resample(self._phi_map(state), grid, PLATEAU) < 0
+            inside = state.grid.resample(self._phi_map(state), grid, self.plateau) < 0
             if (walls := self._walls(grid)) is not None:
                 inside &= ~walls
         found = Patch(origin_of(grid.region), inside).trimmed()
@@ -177,7 +192,7 @@ class LevelSet(ContourSolver[Front]):
         cut = self.section(state.grid, state.grid.view(state.phi), plane)
         if cut is None or name != "phi":
             return None
-        phi = np.nan_to_num(cut.values, nan=PLATEAU) * np.float32(state.grid.cell_size)
+        phi = np.nan_to_num(cut.values, nan=self.plateau) * np.float32(state.grid.cell_size)
         return Field(phi, cut.origin, cut.step)
 
     def section(self, grid: Grid, values: np.ndarray, plane: Plane) -> Field | None:
@@ -189,6 +204,18 @@ class LevelSet(ContourSolver[Front]):
             plane = Plane(plane.axis, (plane.index - span.start) // grid.factors[plane.axis])
         (top, left), (down, across) = plane.project(grid.first_centre), plane.project(grid.factors)
         return Field(plane.cut(values), (top, left), (down, across))
+
+    def force_field(self, state: Front, speed: np.ndarray, plane: Plane) -> Field | None:
+        """Arrows for a speed that raises φ, along the normal of the nearest contour."""
+        from scipy.ndimage import distance_transform_edt
+
+        cut = self.section(state.grid, state.grid.view(state.phi) < 0, plane)
+        speeds = self.section(state.grid, speed, plane)
+        if cut is None or speeds is None or min(cut.values.shape) < 2 or not cut.values.any():
+            return None
+        distance = distance_transform_edt(~cut.values) - distance_transform_edt(cut.values)
+        normals = np.stack(np.gradient(gaussian(distance, 1.5)), axis=-1)
+        return replace(cut, values=-np.nan_to_num(speeds.values)[..., None] * normals)
 
     def kept(self, name: str, key: Hashable, make: Callable[[], Any]) -> Any:
         """What `make` gives, made again only when the key changes."""
@@ -205,13 +232,13 @@ class LevelSet(ContourSolver[Front]):
 
     def _seed_phi(self, grid: Grid) -> np.ndarray:
         inside = self.seeds.inside
-        phi = PLATEAU * (1 - 2 * grid.cover(inside))
+        phi = self.plateau * (1 - 2 * grid.cover(inside))
         # A contour starts around each background mark, from where it can clear a hole.
         for mark in self.seeds.background:
             marked = grid.touched(mark.over(grid.region))
             for axis in range(phi.ndim):
                 lines, near = np.moveaxis(phi, axis, 0), np.moveaxis(marked, axis, 0)
-                lines[1:][near[:-1]] = lines[:-1][near[1:]] = PLATEAU
+                lines[1:][near[:-1]] = lines[:-1][near[1:]] = self.plateau
         return phi
 
     def _walls(self, grid: Grid) -> np.ndarray | None:
@@ -221,7 +248,7 @@ class LevelSet(ContourSolver[Front]):
         return grid.touched(np.logical_or.reduce(masks)) if masks else None
 
     def _phi_map(self, state: Front) -> np.ndarray:
-        return np.fmin(state.grid.view(state.phi), PLATEAU)
+        return np.fmin(state.grid.view(state.phi), self.plateau)
 
     def _settle_on(self, state: Front, settings: Settings, grid: Grid, phi: np.ndarray) -> None:
         if (walls := self._walls(grid)) is not None:
@@ -235,6 +262,8 @@ class LevelSet(ContourSolver[Front]):
                 state, runs[band.sloping(state.phi, runs, grid.run_length, grid.strides)]
             )
         state.band.tally(state.phi, self.weight(grid, settings), runs, grid)
+        may_coarsen = settings["coarse_to_fine"] and not state.refining
+        state.first_area = state.band.totals[band.AREA] if may_coarsen else math.inf
         self.prepare(state, settings)
         self.begin_round(state, settings)
 
@@ -249,32 +278,41 @@ class LevelSet(ContourSolver[Front]):
         phi = grid.view(state.phi)
         for axis, (span, size) in enumerate(zip(grid.region, self.scene.image.shape, strict=True)):
             for side, is_open in ((0, span.start > 0), (-1, span.stop < size)):
-                if is_open and np.fmin.reduce(Plane(axis, side).cut(phi), None) < PLATEAU / 2:
+                if is_open and np.fmin.reduce(Plane(axis, side).cut(phi), None) < self.plateau / 2:
                     return True
         return False
 
     def _grow(self, state: Front, settings: Settings) -> None:
-        grid, level, extent = state.grid, state.grid.level, self._extent(state)
-        if settings["coarse_to_fine"] and not state.refining:
-            totals = state.band.totals
-            ratio = totals[band.WEIGHTED_AREA] / max(totals[band.LENGTH], 1)
-            thickness = min(len(extent) * ratio * grid.cell_size, max(shape_of(extent)) / 2)
-            level = max(level, self.seeds.coarsest_level(thickness, self.fewest_cells, grid.region))
-        wider = with_margin(extent, self.scene.image, 2**level, share=0.35)
-        self._move_to(state, settings, enclosing([wider, grid.region]), level)
+        level = self._fitting_level(state)
+        wider = with_margin(self._extent(state), self.scene.image, 2**level, share=0.35)
+        self._move_to(state, settings, enclosing([wider, state.grid.region]), level)
+
+    def _coarsen(self, state: Front, settings: Settings) -> None:
+        if (level := self._fitting_level(state)) > state.grid.level:
+            self._move_to(state, settings, state.grid.region, level)
+        else:
+            state.first_area = state.band.totals[band.AREA]
+
+    def _fitting_level(self, state: Front) -> int:
+        """A contour that has grown thick can go on at a coarser level."""
+        grid = state.grid
+        if state.first_area == math.inf:
+            return grid.level
+        thickness = thickness_of(grid.view(state.phi) < 0, grid.spacing) * grid.cell_size
+        return max(grid.level, self.seeds.coarsest_level(thickness, self.fewest_cells, grid.region))
 
     def _move_to(self, state: Front, settings: Settings, region: Region, level: int) -> None:
         old, grid = state.grid, self._grid(region, level, settings)
         phi = self._phi_map(state)
         if level > old.level:
             # The plateau is no distance, and must not be brought near the zero level.
-            phi = old.resample(phi, grid, PLATEAU)
+            phi = old.resample(phi, grid, self.plateau)
         else:
             ratio = np.float32(old.cell_size / grid.cell_size)
-            phi = old.resample(phi * ratio, grid, PLATEAU)
+            phi = old.resample(phi * ratio, grid, self.plateau)
         if level < old.level:
             self.refined(state, settings, phi, grid)
-            phi.clip(-PLATEAU, PLATEAU, out=phi)
+            phi.clip(-self.plateau, self.plateau, out=phi)
         self._settle_on(state, settings, grid, phi)
 
     def _end_round(self, state: Front, settings: Settings) -> str | None:
@@ -285,16 +323,17 @@ class LevelSet(ContourSolver[Front]):
         gained = np.abs(state.band.tallies[:, band.AREA] - state.round_areas).sum()
         front = totals[band.AREA] ** (1 - 1 / len(grid.shape)) * 4
         allowed = settings["tolerance"] * front * (10 if grid.level else math.sqrt(state.rounds))
-        if grid.level and (gained <= allowed or not totals[band.AREA] or state.rounds > 3):
+        if grid.level and (gained <= allowed or not totals[band.AREA] or state.rounds > 2):
             self._refine(state, settings)
         elif gained > allowed or not settings["tolerance"]:
             self.begin_round(state, settings)
         else:
-            return CONVERGED
+            return self.conclude(state, settings)
         return None
 
     def _refine(self, state: Front, settings: Settings) -> None:
-        level, around = state.grid.level - 1, self.seeds.surroundings
+        # Moving to a grid costs as much as many steps on it, so every other level is left out.
+        level, around = (state.grid.level - 1) // 2 * 2, self.seeds.surroundings
         state.refining = True
         if state.band.totals[band.AREA]:
             region = with_margin(self._extent(state), self.scene.image, 2**level)

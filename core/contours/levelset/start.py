@@ -1,13 +1,16 @@
 """What a level set learns from its seeds before the first step."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from core.contours.filters import intensity_scale, sample_pixels
+from core.contours.filters import intensity_scale, sample_pixels, sparse_index
 from core.contours.footprints import footprint, joint_footprint
 from core.contours.levelset.grid import level_factors
+from core.contours.sides import Sides, tell_apart
 from core.contours.solver import Scene
 from core.document.image import Image
 from core.document.regions import Region, grown, shape_of, whole
@@ -37,12 +40,27 @@ class Start:
 
     @cached_property
     def thickness(self) -> float:
-        """The radius of a ball that has the seed's ratio of volume to surface."""
-        mask, aspect = self.inside.values, self.image.aspect
+        mask = self.inside.values
         step = max(min(mask.shape) // 32, 1)
-        mask = np.pad(mask[(slice(None, None, step),) * mask.ndim], 1)
-        faces = sum(np.count_nonzero(np.diff(mask, axis=a)) / h for a, h in enumerate(aspect))
-        return step * mask.ndim * np.count_nonzero(mask) / max(faces, 1)
+        return step * thickness_of(mask[(slice(None, None, step),) * mask.ndim], self.image.aspect)
+
+    @cached_property
+    def sides(self) -> Sides:
+        """How the object differs from what is around it."""
+        own, around = self._own_pixels(), self.surroundings
+        sparse = sparse_index(around, 4096)
+        others = self.pixels[sparse][~self.inside.over(around)[within_steps(sparse, around)]]
+        if self.kind not in GROWING:
+            return tell_apart(own, others, self.intensities[1])
+        # Here the mark is pure, and its surroundings are the mixture.
+        sides = tell_apart(others, own, self.intensities[1])
+        return replace(sides, polarity=-sides.polarity)
+
+    def _own_pixels(self) -> np.ndarray:
+        region = self.inside.region
+        sparse = sparse_index(region, 16384)
+        own = self.pixels[sparse][self.inside.values[within_steps(sparse, region)]].astype(float)
+        return own[np.isfinite(own).all(axis=1)]
 
     @cached_property
     def surroundings(self) -> Region:
@@ -53,11 +71,7 @@ class Start:
         regions = [with_margin(self.inside.region, self.image)]
         if self.kind not in GROWING:
             return regions[0]
-        marked = self.pixels[self.inside.region]
-        step = max(round((marked.size / 4096) ** (1 / self.image.ndim) / 2), 1)
-        sparse = (slice(None, None, step),) * self.image.ndim
-        own = marked[sparse][self.inside.values[sparse]].astype(float)
-        own = own[np.isfinite(own).all(axis=1)]
+        own = self._own_pixels()
         if not len(own):
             return regions[0]
         mean, noise = own.mean(axis=0), math.sqrt(own.var(axis=0).sum())
@@ -78,7 +92,7 @@ class Start:
         return intensity_scale(self.pixels, self.surroundings)
 
     def coarsest_level(self, thickness: float, fewest_cells: float, region: Region) -> int:
-        """The last level at which a contour this thick, and the image around it, keep their form."""
+        """The last level at which a contour this thick, and the image near it, keep their form."""
         level = int(math.log2(max(thickness / fewest_cells, 1)))
         while level and not self._keeps_detail(level_factors(self.image, level), region):
             level -= 1
@@ -105,6 +119,21 @@ class Start:
         noise, lost = (change[usable].mean() for change in changes)
         variance = here[usable].var(axis=0).mean()
         return bool(variance - lost >= _KEPT_VARIANCE * (variance - noise))
+
+
+def thickness_of(mask: np.ndarray, lengths: Sequence[float]) -> float:
+    """The radius of a ball that has a mask's ratio of volume to surface."""
+    mask = np.pad(mask, 1)
+    faces = sum(np.count_nonzero(np.diff(mask, axis=a)) / h for a, h in enumerate(lengths))
+    # A round surface shows more faces of cells than it has area.
+    return (
+        mask.ndim * np.count_nonzero(mask) / (faces or 1) * (4 / math.pi if mask.ndim == 2 else 1.5)
+    )
+
+
+def within_steps(sparse: Region, outer: Region) -> Region:
+    pairs = zip(sparse, outer, strict=True)
+    return tuple(slice(span.start - base.start, None, span.step) for span, base in pairs)
 
 
 def with_margin(region: Region, image: Image, cell: float = 1, share: float = _MARGIN) -> Region:

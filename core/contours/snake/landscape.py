@@ -46,7 +46,7 @@ def lay_out(
     cell = (float(block[0] / unit[0]), float(block[1] / unit[1]))
     blurred = gaussian(_tone(scene.image.by_channel[region], survey, block), sigma, cell)
     if not np.isfinite(blurred.sum()):
-        np.nan_to_num(blurred, copy=False, nan=-survey.polarity / 2, posinf=0, neginf=0)
+        np.nan_to_num(blurred, copy=False, nan=-survey.sides.polarity / 2, posinf=0, neginf=0)
     maps = np.empty((4, *blurred.shape), np.float32)
     _external_energy(blurred, settings, cell, maps)
     if settings["gvf"]:
@@ -60,10 +60,10 @@ def lay_out(
 
 
 def _tone(pixels: np.ndarray, survey: Survey, block: tuple[int, int]) -> np.ndarray:
-    weights = survey.weights
+    weights = survey.sides.weights
     if len(weights) == 1:
-        return block_means(pixels[..., 0], block, survey.middle / weights[0], 1 / weights[0])
-    return block_means(pixels, block) @ weights.astype(np.float32) - np.float32(survey.middle)
+        return block_means(pixels[..., 0], block, survey.sides.middle / weights[0], 1 / weights[0])
+    return block_means(pixels, block) @ weights.astype(np.float32) - np.float32(survey.sides.middle)
 
 
 def _external_energy(
@@ -117,9 +117,11 @@ def _pressure(
         pressure[:] = balloon
     elif scene.probability is not None:
         pressure[:] = strength * block_means(scene.probability[region], block, 0.5, 0.5)
-    elif survey.polarity:
-        np.multiply(blurred, _G["gain"] * strength * survey.polarity, out=pressure)
+    elif survey.sides.polarity:
+        np.multiply(blurred, 2 * strength * survey.sides.polarity, out=pressure)
         pressure.clip(-strength, strength, out=pressure)
+        if survey.direction < 0:  # a shape never grows beyond itself
+            pressure[~pooled(survey.shape.over(region), block, np.logical_or)] = -strength
     else:
         pressure[:] = strength * survey.direction / 2
     # Marks overrule the image. They push harder than an edge can hold.
@@ -128,9 +130,6 @@ def _pressure(
     for mask in barred:
         share = gaussian(pooled(mask, block, np.logical_or), 0.7)
         pressure += share * (-2 * AUTOMATIC_BALLOON - pressure)
-
-
-_G = {"gain": 2.0}
 
 
 @kernel

@@ -31,7 +31,9 @@ from core.document.regions import (
 from core.solving.parameters import Settings
 from core.solving.solver import Series
 
-_P = {"blurs": 14, "finest": 400, "click": 3}
+_BLURS_ACROSS = 14  # the object, at the coarsest level
+_FINEST_SIZE = 400  # samples across the snake, beyond which no finer level is tried
+_CLICK_RADIUS = 3  # the least, in samples of the coarsest level
 _SMALL_IMAGE = 200**2  # pixels, below which the region is the whole image
 _SHORT, _LONG = 4, 32  # the steps over which movement is judged
 _UNSTABLE = "unstable: the points overshoot and bounce. Lower the time step or the weights"
@@ -92,10 +94,10 @@ class Snake(ContourSolver[State]):
 
     def start(self, settings: Settings) -> State:
         check_stability(settings)
-        blurs = self._survey.size / (_P["blurs"] * settings["sigma"])
+        blurs = self._survey.size / (_BLURS_ACROSS * settings["sigma"])
         level = int(math.log2(max(blurs, 1))) if settings["coarse_to_fine"] else 0
         chains = []
-        for points, closed in starting_curves(self.scene, _P["click"] * 2**level if level else 0):
+        for points, closed in starting_curves(self.scene, _CLICK_RADIUS * 2**level if level else 0):
             turn = math.copysign(1, curves.area_of(points))
             chains.append(Chain(points / self._units[level], closed, turn, 1.0))
             chains[-1].respace(settings["spacing"], smooth=False)
@@ -175,7 +177,7 @@ class Snake(ContourSolver[State]):
             return land.field(np.moveaxis(land.maps[landscape.FORCE], 0, -1) / aspect)
         if name == "blurred":
             return land.field(
-                (land.blurred + self._survey.middle) / abs(self._survey.weights).sum()
+                (land.blurred + self._survey.sides.middle) / abs(self._survey.sides.weights).sum()
             )
         return land.field(land.maps[landscape.ENERGY])
 
@@ -210,7 +212,7 @@ class Snake(ContourSolver[State]):
         if any(chain.held for chain in state.chains):
             return "at rest while you hold it"
         extent = max(np.ptp(chain.points, axis=0).max() for chain in state.chains)
-        if state.level == 0 or 2 * extent > _P["finest"]:
+        if state.level == 0 or 2 * extent > _FINEST_SIZE:
             return "converged"
         self._go_to_level(state, settings, state.level - 1)
         return None

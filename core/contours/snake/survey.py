@@ -8,28 +8,26 @@ from core.contours.filters import intensity_scale
 from core.contours.footprints import DEFAULT_RADIUS, footprint, joint_footprint
 from core.contours.gestures import bounds, path_of
 from core.contours.seeds import Seed
+from core.contours.sides import Sides, tell_apart
 from core.contours.snake.curves import area_of, gaps_of, resampled
 from core.contours.snake.step import balloon_forces
 from core.contours.solver import Scene
 from core.contours.tracing import trace_mask
 from core.document.image import Image
-from core.document.regions import grown
+from core.document.regions import Patch, grown
 from core.errors import InputError
 
 _MARKS = ("click", "stroke")
 _RAYS = 48
-_FAINTEST = 0.08  # of the range nearby. Below it, the two sides count as alike.
+_BEYOND = (3, 8)  # the rings, counted from a possible edge, that stand for the outside
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """`pixels @ weights − middle` is the tone: high is bright, and the two sides are 1 apart."""
-
     size: float  # of the object, in pixels of the finest axis
     direction: int  # of the balloon: 1 inflates, and −1 deflates
-    weights: np.ndarray
-    middle: float
-    polarity: int  # 1 for a bright object, −1 for a dark one, and 0 if the sides are alike
+    sides: Sides
+    shape: Patch  # what the seeds cover, if the balloon deflates
 
 
 def starting_curves(scene: Scene, least_radius: float = 0.0) -> list[tuple[np.ndarray, bool]]:
@@ -86,8 +84,11 @@ def survey(scene: Scene) -> Survey:
         slice(low, high + 1) for low, high in zip(corners.min(0), corners.max(0), strict=True)
     )
     spread = intensity_scale(image.by_channel, grown(box, max(size / 2, 8), image.shape))[1]
-    tones = _tones(_known(inside), _known(outside), spread)
-    return Survey(size if direction else size / 2, direction, *tones)
+    shape = Patch((0, 0), np.zeros((0, 0), bool))
+    if direction < 0:
+        shape = joint_footprint([seed for seed in scene.seeds if seed.label], image)
+    sides = tell_apart(inside, outside, spread)
+    return Survey(size if direction else size / 2, direction, sides, shape)
 
 
 def _around(image: Image, rim: np.ndarray, normals: np.ndarray, far: np.ndarray) -> np.ndarray:
@@ -129,45 +130,8 @@ def _look_outwards(
         for part, mean in zip((inner, outer), means, strict=True)
     ]
     apart = ((means[0] - means[1]) ** 2).sum(axis=1) * (outer[:, 0] > _RAYS)
-    floor = _P["floor"] * (scatter[0] + scatter[1]).max() + 1e-30
-    score = apart / (scatter[0] + _P["outer"] * scatter[1] + floor)
+    floor = 0.1 * (scatter[0] + scatter[1]).max() + 1e-30
+    score = apart / (scatter[0] + 0.5 * scatter[1] + floor)
     best = last[score.argmax()]
     inside, outside = rings[: best + 1], rings[best + 1 + _BEYOND[0] : best + 1 + _BEYOND[1]]
-    return _P["size"] * radii[best], inside, outside
-
-
-_BEYOND = (3, 8)
-_P = {"floor": 0.1, "outer": 0.5, "size": 3.0, "mid": 0.5}
-
-
-def _known(pixels: np.ndarray) -> np.ndarray:
-    pixels = pixels.reshape(-1, pixels.shape[-1])
-    return pixels[np.isfinite(pixels).all(axis=1)]
-
-
-def _tones(inside: np.ndarray, outside: np.ndarray, spread: float) -> tuple[np.ndarray, float, int]:
-    """Fisher's direction between the two sides, which for a grey image is the grey itself."""
-    channels = inside.shape[1]
-    grey = np.full(channels, 1 / (channels * spread))
-    if min(len(inside), len(outside)) < 4:
-        return grey, 0.0, 0
-    ground = outside.mean(axis=0)
-    alike = grey, float(ground @ grey), 0
-    chosen, figure = inside, inside.mean(axis=0)
-    scatter = np.atleast_2d(np.cov(outside.T, bias=True))
-    scatter += np.eye(channels) * (0.02 * np.trace(scatter) + (0.01 * spread) ** 2)
-    for _ in range(3):
-        own = np.atleast_2d(np.cov(chosen.T, bias=True))
-        weights = np.linalg.solve(scatter + own, figure - ground)
-        gap = (figure - ground) @ weights
-        if not gap > 1e-6:
-            return alike
-        weights /= gap
-        # A box holds background too, which must not dilute the object's colour.
-        chosen = inside[(inside - ground) @ weights >= 0.5]
-        figure = chosen.mean(axis=0)
-    if np.linalg.norm(figure - ground) < _FAINTEST * spread:
-        return alike
-    polarity = 1 if (figure - ground).sum() >= 0 else -1
-    weights *= polarity / ((figure - ground) @ weights)
-    return weights, float((ground + _P["mid"] * (figure - ground)) @ weights), polarity
+    return 3 * radii[best], inside, outside

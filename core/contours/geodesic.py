@@ -1,0 +1,130 @@
+"""The geodesic active contour: the shortest outline, where length is cheap along edges."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from core.compiled import kernel
+from core.contours.levelset import band
+from core.contours.levelset.edges import EDGE_SCALE, PUSH, SIGMA, EdgeLevelSet, G, balloon_parameter
+from core.contours.levelset.solver import BALLOON, LENGTH, Front, shared_parameters
+from core.contours.levelset.stencils import (
+    ONE,
+    TINY,
+    ZERO,
+    Real,
+    Scales,
+    Strides,
+    at,
+    curvature,
+    dot_gradients,
+    known,
+    moved,
+)
+from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL
+from core.solving.parameters import Number, Settings
+
+_AUTOMATIC_BALLOON = 1.0
+
+
+@kernel
+def _step(
+    phi: np.ndarray,
+    maps: np.ndarray,
+    runs: np.ndarray,
+    strides: Strides,
+    scales: Scales,
+    weights: tuple[Real, Real, Real],
+    values: np.ndarray,
+) -> None:
+    """The next φ in each run. The time step is part of the three weights."""
+    length, g, push = values.shape[1], maps[G], maps[PUSH]
+    bending, balloon, advection = weights
+    for row in range(len(runs)):
+        first = runs[row] * length
+        for x in range(length):
+            i = first + x
+            kappa, stiffness = curvature(phi, i, strides, scales)
+            slope = np.sqrt(dot_gradients(phi, phi, i, strides, scales) + TINY)
+            smoothing = bending * known(at(g, i), ZERO)
+            speed = smoothing * kappa + balloon * known(at(push, i), ZERO)
+            speed += advection * dot_gradients(g, phi, i, strides, scales) / slope
+            values[row, x] = moved(phi, i, speed, ONE + smoothing * stiffness, strides, scales)
+
+
+class Geodesic(EdgeLevelSet):
+    """Geodesic active contours (Caselles, Kimmel and Sapiro 1997).
+
+        g = 1/(1 + |∇(G∗I)|²/k²)
+        ∂φ/∂t = g|∇φ|(κ + ν) + ∇g·∇φ
+
+    It lowers the g-weighted length plus ν times the g-weighted area. The curvature term and the
+    advection term ∇g·∇φ have weights, which are 1 in the paper.
+
+    Departures from the paper:
+
+    - Colour is projected on the direction that best parts the seed from its surroundings.
+    - The automatic ν changes sign where the image looks like the other side of the outline, so
+      that a gap in an edge does not leak. A ν that you set is the same everywhere.
+    - φ is kept a signed distance, limited to ±3. Curvature is implicit in each cell, and the front
+      moves less than a cell a step, so no setting is unstable.
+    """
+
+    parameters = (
+        balloon_parameter("balloon", "ν"),
+        Number(
+            "curvature",
+            "Smoothness",
+            1.0,
+            "The weight of the curvature term. Raise it to bridge gaps and ignore specks.",
+            minimum=0,
+            maximum=100,
+        ),
+        Number(
+            "advection",
+            "Edge pull",
+            1.0,
+            "The weight of ∇g·∇φ, which draws the contour to the middle of an edge and holds it.",
+            minimum=0,
+            maximum=100,
+        ),
+        SIGMA,
+        EDGE_SCALE,
+        Number(
+            "time_step",
+            "Time step",
+            3.0,
+            "How far a step goes. Lower it to watch more closely.",
+            symbol="Δt",
+            minimum=0.01,
+            maximum=20,
+            advanced=True,
+        ),
+        *shared_parameters("the whole image is computed at every step."),
+    )
+    series = (ENERGY, LENGTH, BALLOON, AREA, CHANGE, LEVEL)
+
+    def balloon(self, settings: Settings) -> tuple[float | None, float]:
+        return settings["balloon"], _AUTOMATIC_BALLOON
+
+    def evolve(self, state: Front, settings: Settings, runs: np.ndarray) -> None:
+        grid, dt = state.grid, settings["time_step"]
+        weights = Real(dt * settings["curvature"]), Real(dt), Real(dt * settings["advection"])
+        values = np.empty((len(runs), grid.run_length), Real)
+        maps = self.edges(grid, settings).maps
+        _step(state.phi, maps, runs, grid.strides, grid.scales, weights, values)
+        self.write(state, runs, values)
+        band.redistance(state.phi, runs, grid)
+
+    def measure(self, state: Front, settings: Settings) -> Sequence[float]:
+        length, area, reported = self.sizes(state)
+        terms = settings["curvature"] * length, area / state.grid.cell_size
+        return sum(terms), *terms, *reported
+
+    def equation(self, state: Front, settings: Settings) -> str:
+        return (
+            "∂φ/∂t = g|∇φ|(κ + ν) + ∇g·∇φ\n"
+            f"∂φ/∂t = g|∇φ|({settings['curvature']:g}κ {self.balloon_text(settings)}) "
+            f"+ {settings['advection']:g}∇g·∇φ\n"
+            f"g = 1/(1 + |∇(G∗I)|²/{self.edges(state.grid, settings).scale:.3g}²)"
+        )

@@ -1,0 +1,161 @@
+"""What the edge-based level sets share: the edge indicator g, and the balloon."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from core.compiled import kernel
+from core.contours.filters import block_means, gaussian
+from core.contours.levelset.grid import GHOSTS, Grid
+from core.contours.levelset.solver import Front, LevelSet
+from core.contours.levelset.stencils import ONE, ZERO, Real, Scales, Strides, at, central, limited
+from core.contours.solver import Field
+from core.document.regions import Plane
+from core.solving.parameters import Number, Settings
+
+G, PUSH = 0, 1  # the rows of `Edges.maps`
+_LEAST_COARSE_BLUR = 0.8  # cells
+_SHARE_OF_AN_EDGE, _TIMES_THE_NOISE = 0.3, 2.0
+_TURN = 4.0  # the automatic balloon is at full strength a quarter of the contrast from the middle
+
+SIGMA = Number(
+    "sigma",
+    "Blur",
+    1.5,
+    "Smooths the image before edges are found. Raise it for noise, and lower it for fine detail.",
+    symbol="σ",
+    unit="px",
+    minimum=0,
+    maximum=50,
+)
+EDGE_SCALE = Number(
+    "edge_scale",
+    "Edge scale",
+    None,
+    "The gradient at which g is ½, in the image's own values for each pixel. Lower it to stop at "
+    "fainter edges. Auto follows the contrast and the noise.",
+    symbol="k",
+    minimum=1e-12,
+    maximum=1e12,
+)
+
+
+def balloon_parameter(name: str, symbol: str) -> Number:
+    return Number(
+        name,
+        "Balloon",
+        None,
+        "Positive shrinks the contour, and negative grows it. Auto grows a click or stroke, "
+        "shrinks a shape, is off for a mask, and turns round where the image looks like the other "
+        "side of the outline.",
+        symbol=symbol,
+        minimum=-100,
+        maximum=100,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    maps: np.ndarray  # g, and g times the balloon, as the grid stores them
+    tone: np.ndarray  # the blurred image, on which the two sides are about 1 apart
+    scale: float  # k, in the image's own values for each pixel
+
+
+class EdgeLevelSet(LevelSet):
+    fields = ("blurred", "edges", "force", "phi")
+
+    @abstractmethod
+    def balloon(self, settings: Settings) -> tuple[float | None, float]:
+        """The balloon as it is set, and the strength of the automatic one."""
+
+    def edges(self, grid: Grid, settings: Settings) -> Edges:
+        key = (grid, settings["sigma"], settings["edge_scale"], self.balloon(settings))
+        return self.kept("edges", key, lambda: self._find_edges(grid, settings))
+
+    def weight(self, grid: Grid, settings: Settings) -> np.ndarray:
+        return self.edges(grid, settings).maps
+
+    def field(self, state: Front, settings: Settings, name: str, plane: Plane) -> Field | None:
+        if name not in ("blurred", "edges", "force"):
+            return super().field(state, settings, name, plane)
+        grid, sides = state.grid, self.seeds.sides
+        edges = self.edges(grid, settings)
+        cut = self.section(
+            grid, grid.view(edges.tone if name == "blurred" else edges.maps[G]), plane
+        )
+        if cut is None or min(cut.values.shape) < 2:
+            return None
+        if name == "blurred":
+            return replace(cut, values=(cut.values + sides.middle) / abs(sides.weights).sum())
+        if name == "edges":
+            return replace(cut, values=cut.values.copy())
+        return replace(cut, values=-np.stack(np.gradient(cut.values), axis=-1))
+
+    def balloon_text(self, settings: Settings) -> str:
+        given, strength = self.balloon(settings)
+        if given is None and self.seeds.sides.polarity and self.seeds.balloon_sign:
+            return f"± {strength:g}"
+        value = self.seeds.balloon_sign * strength / 2 if given is None else given
+        return f"{'−' if value < 0 else '+'} {abs(value):g}"
+
+    def _find_edges(self, grid: Grid, settings: Settings) -> Edges:
+        seeds, sides = self.seeds, self.seeds.sides
+        sigma = max(settings["sigma"] / grid.cell_size, _LEAST_COARSE_BLUR if grid.level else 0)
+        pixels, weights = seeds.pixels[grid.region], sides.weights
+        if len(weights) == 1:
+            gain = weights[0]
+            tone = block_means(pixels[..., 0], grid.factors, sides.middle / gain, 1 / gain)
+        else:
+            tone = block_means(pixels, grid.factors) @ weights.astype(Real) - Real(sides.middle)
+        tone = grid.store(gaussian(tone, sigma, grid.spacing))
+        maps = np.full((2, len(tone)), np.nan, Real)
+        _squared_gradient(tone, grid.strides, grid.scales, maps[G])
+        per_value = abs(weights).sum() * grid.cell_size
+        if settings["edge_scale"] is None:
+            scale = _automatic_scale(maps[G], sigma)
+        else:
+            scale = settings["edge_scale"] * per_value
+        given, strength = self.balloon(settings)
+        steady, turning = seeds.balloon_sign * strength / 2 if given is None else given, 0.0
+        if given is None and sides.polarity and seeds.balloon_sign:
+            steady, turning = 0.0, -sides.polarity * strength
+        leaning = tone
+        if turning and seeds.balloon_sign > 0:  # a shape never grows beyond itself
+            beyond = grid.store(~grid.touched(seeds.inside.over(grid.region)))
+            leaning = np.where(beyond > 0, Real(-sides.polarity), tone)
+        _indicate(leaning, Real(min(scale**-2, 1e30)), Real(steady), Real(turning), maps)
+        return Edges(maps, tone, scale / per_value)
+
+
+def _automatic_scale(squared: np.ndarray, sigma: float) -> float:
+    """Well below the slope of a step between the two sides, and above that of the noise."""
+    sample = squared[:: len(squared) // 2003 + 1]
+    sample = sample[np.isfinite(sample)]
+    noise = math.sqrt(np.median(sample)) if len(sample) else 0.0
+    step = 1 / math.sqrt(2 * math.pi * (sigma**2 + 1))
+    return min(max(_SHARE_OF_AN_EDGE * step, _TIMES_THE_NOISE * noise), step)
+
+
+@kernel
+def _squared_gradient(tone: np.ndarray, strides: Strides, scales: Scales, out: np.ndarray) -> None:
+    first = GHOSTS * strides[0]
+    for offset in range(len(tone) - 2 * first):
+        i = first + offset
+        total = ZERO * at(tone, i)  # NaN where the pixel is missing
+        for axis in range(len(strides)):
+            slope = central(tone, i, strides[axis]) * scales[axis]
+            total += slope * slope
+        out[np.uint64(i)] = total
+
+
+@kernel
+def _indicate(
+    tone: np.ndarray, inverse_scale: Real, steady: Real, turning: Real, maps: np.ndarray
+) -> None:
+    """g = 1/(1 + |∇(G∗I)|²/k²). A missing pixel holds the contour as the strongest edge would."""
+    g, push = maps[G], maps[PUSH]
+    for i in range(len(tone)):
+        g[i] = ONE / (ONE + g[i] * inverse_scale)
+        push[i] = g[i] * (steady + turning * limited(Real(_TURN) * tone[i], ONE))

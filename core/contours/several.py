@@ -1,0 +1,96 @@
+"""Several objects at once, for the methods that evolve only one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from core.contours.gestures import bounds
+from core.contours.solver import ContourSolver, Field, Outline, Scene
+from core.document.regions import Patch, Plane, enclosing, origin_of, shape_of, within
+from core.solving.parameters import Settings
+
+
+@dataclass(eq=False)
+class Parts:
+    states: list[Any]
+    stops: list[str | None]
+
+
+class Several(ContourSolver[Parts]):
+    """One solver for each label, all in step. A pixel that two claim goes to the nearer seed."""
+
+    def __init__(self, scene: Scene, solver_class: type[ContourSolver[Any]]) -> None:
+        super().__init__(scene)
+        self.solvers = [
+            solver_class(replace(scene, seeds=tuple(s for s in scene.seeds if s.label in (0, n))))
+            for n in scene.labels
+        ]
+        first = self.solvers[0]
+        self.parameters, self.series = first.parameters, first.series  # type: ignore[misc]
+        self.fields = first.fields
+
+    def start(self, settings: Settings) -> Parts:
+        return Parts([each.start(settings) for each in self.solvers], [None] * len(self.solvers))
+
+    def step(self, state: Parts, settings: Settings) -> str | None:
+        for at, (solver, part) in enumerate(self._pairs(state)):
+            state.stops[at] = state.stops[at] or solver.step(part, settings)
+        return "; ".join(dict.fromkeys(map(str, state.stops))) if all(state.stops) else None
+
+    def apply(self, state: Parts, settings: Settings, event: Any) -> None:
+        for solver, part in self._pairs(state):
+            solver.apply(part, settings, event)
+        state.stops = [None] * len(self.solvers)
+
+    def measure(self, state: Parts, settings: Settings) -> Sequence[float]:
+        numbers = np.array([solver.measure(part, settings) for solver, part in self._pairs(state)])
+        is_level = [series.marks_changes for series in self.series]
+        return np.where(is_level, numbers.max(axis=0), numbers.sum(axis=0)).tolist()
+
+    def labels(self, state: Parts) -> Patch:
+        patches = [solver.labels(part) for solver, part in self._pairs(state)]
+        patches = [patch for patch in patches if patch.values.size] or patches[:1]
+        region = enclosing(patch.region for patch in patches)
+        labels = np.zeros(shape_of(region), np.uint16)
+        for patch in patches:
+            present, claimed = labels[within(patch.region, region)], patch.values != 0
+            for rival in np.unique(present[claimed & (present != 0)]):
+                contested = claimed & (present == rival)
+                places = np.argwhere(contested) + patch.origin
+                own = self._distances(places, patch.values.max())
+                claimed[contested] = own < self._distances(places, rival)
+            present[claimed] = patch.values[claimed]
+        return Patch(origin_of(region), labels)
+
+    def outlines(self, state: Parts, plane: Plane) -> list[Outline]:
+        return [
+            line for solver, part in self._pairs(state) for line in solver.outlines(part, plane)
+        ]
+
+    def field(self, state: Parts, settings: Settings, name: str, plane: Plane) -> Field | None:
+        """Lists of points are joined. A map is that of the last object."""
+        if name not in ("points", "pins"):
+            return self.solvers[-1].field(state.states[-1], settings, name, plane)
+        found = [solver.field(part, settings, name, plane) for solver, part in self._pairs(state)]
+        rows = [each.values for each in found if each is not None]
+        return Field(np.concatenate(rows)) if rows else None
+
+    def equation(self, state: Parts, settings: Settings) -> str:
+        return self.solvers[-1].equation(state.states[-1], settings)
+
+    def _pairs(self, state: Parts) -> list[tuple[ContourSolver[Any], Any]]:
+        return list(zip(self.solvers, state.states, strict=True))
+
+    def _distances(self, places: np.ndarray, label: int) -> np.ndarray:
+        """To the nearest click or stroke with this label, or to the middle of its shape."""
+        from scipy.spatial import KDTree
+
+        hearts = [
+            seed.points if seed.kind in ("click", "stroke") else bounds(seed).mean(axis=0)[None]
+            for seed in self.scene.seeds
+            if seed.label == label
+        ]
+        aspect = self.scene.image.aspect
+        return KDTree(np.vstack(hearts) * aspect).query(places * aspect)[0]
