@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from core.commands import measuring, outlining
+from core.commands import learning, measuring, outlining
 from core.errors import InputError
 from core.failures import describe_failure
 
@@ -17,6 +17,8 @@ COMMANDS = {
     "find": (outlining.declare_find, outlining.find),
     "measure": (measuring.declare_measure, measuring.measure),
     "compare": (measuring.declare_compare, measuring.compare),
+    "train": (learning.declare_train, learning.train),
+    "predict": (learning.declare_predict, learning.predict),
     "batch": (measuring.declare_batch, measuring.batch),
 }
 

@@ -22,6 +22,7 @@ _HOMES = {
     "run_batch": "core.batch",
     "open_table": "core.formats.tables",
     "train": "core.learning.train",
+    "cross_validate": "core.learning.validation",
     "open_model": "core.formats.model",
 }
 __all__ = list(_HOMES)

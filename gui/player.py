@@ -1,6 +1,6 @@
 """The GUI thread's handle on a run. Every call returns at once, and frames come back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -92,6 +92,20 @@ class Player(QObject):
             speed, self._worker.speed = self._worker.speed, FLAT_OUT
             self._worker.play()
             self._worker.speed = speed
+
+        self._drive(act)
+
+    def replay(self, changes: Sequence[tuple[int, Settings]], step: int) -> None:
+        """Go to a step of a new run, making these changes on the way."""
+        generation = self._generation
+
+        def act(run: Run[Any]) -> None:
+            for target, settings in [*changes, (step, {})]:
+                while run.step < target and not run.finished:
+                    if generation != self._generation:
+                        return
+                    run.advance(min(run.solver.stride(run.settings), target - run.step))
+                run.retune(**settings)
 
         self._drive(act)
 

@@ -13,7 +13,7 @@ from core.solving.history import History
 from core.solving.solver import Series
 from gui import theme
 from gui.player import Player
-from gui.widgets import plain_label
+from gui.widgets import faint_label
 from gui.worker import Frame
 
 _MOST_MARKS = 40
@@ -87,9 +87,7 @@ class HistoryPlots(QWidget):
         self._series: tuple[Series, ...] = ()
         self._shown = 0
         self._pinned: History | None = None
-        self._empty = plain_label("The numbers of a run are drawn here as it goes.", wrap=True)
-        self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._empty.setEnabled(False)
+        self._empty = faint_label("The numbers of a run are drawn here as it goes.")
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(4, 2, 4, 2)
         self._layout.setSpacing(2)

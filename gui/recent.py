@@ -41,4 +41,5 @@ def install(window: "Window") -> None:
     actions = [window.add_action(menu, "", partial(reopen, n), section=10) for n in range(_MOST)]
     forget = window.add_action(menu, "Clear the list", lambda: store([]), section=11)
     window.opened.connect(remember)
+    window.saved.connect(remember)
     show()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -20,6 +21,14 @@ def plain_label(text: str = "", wrap: bool = False) -> QLabel:
     """A label that never reads its text as markup."""
     label = QLabel(wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
     label.setText(text)
+    return label
+
+
+def faint_label(text: str = "") -> QLabel:
+    """What stands in the middle of a panel that has nothing to show."""
+    label = plain_label(text, wrap=True)
+    label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    label.setStyleSheet("color: #808080")
     return label
 
 
@@ -42,6 +51,14 @@ def action_button(action: QAction, with_text: bool = False) -> QToolButton:
     if with_text:
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     return button
+
+
+def narrow_combo(tip: str) -> QComboBox:
+    """A menu that long entries do not widen. They are whole when it opens."""
+    menu = QComboBox(minimumContentsLength=5, toolTip=plain_tip(tip), accessibleName=tip)
+    menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    menu.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    return menu
 
 
 def row_of(*widgets: QWidget | None) -> QWidget:

@@ -48,6 +48,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 class Window(QMainWindow):
     workspace_built = Signal(object)
     opened = Signal(object)  # a path that belongs among the recent files
+    saved = Signal(object)  # another
     closing = Signal()  # the user has agreed, and the workspaces are still whole
 
     def __init__(self) -> None:
@@ -57,6 +58,8 @@ class Window(QMainWindow):
         self.openers: list[Callable[[Path], bool]] = []
         # Saves all the work, and says whether it did.
         self.save_work: Callable[[], bool] | None = None
+        # Saves what is saved without asking, such as the open case.
+        self.save_unasked: Callable[[], object] = lambda: None
         self.menus = Menus(self.menuBar())
         self.banner = Banner()
         self.jobs = Jobs()
@@ -69,8 +72,7 @@ class Window(QMainWindow):
         self._lay_out()
         self._add_commands()
         self.segment: Any = self.workspace("segment")
-        for feature in FEATURES:
-            resolve_name(feature).install(self)
+        self.features = {name: resolve_name(name).install(self) for name in FEATURES}
         self.segment.recall_layout()
         self.show_workspace("segment")
 
@@ -127,6 +129,7 @@ class Window(QMainWindow):
 
     def may_discard(self, *workspaces: Workspace) -> bool:
         """Ask about unsaved work in these workspaces, or in all. True means go ahead."""
+        self.save_unasked()
         if not any(workspace.unsaved for workspace in workspaces or self.workspaces.values()):
             return True
         answer = dialogs.ask(self, "There is unsaved work.", ("Save", "Discard", "Cancel"))

@@ -27,6 +27,7 @@ _NARROWEST = {"left": 250, "right": 290}
 class Workspace(QMainWindow):
     key: ClassVar[str]
     changed = Signal()  # the snapshot would differ
+    replaced = Signal()  # other work is taking the place of this
 
     def __init__(self, shell: "Window") -> None:
         super().__init__(shell)
@@ -47,7 +48,7 @@ class Workspace(QMainWindow):
     def set_content(self, content: QWidget) -> None:
         """The widget in the middle, with the transport bar under it."""
         middle = QWidget()
-        layout = QVBoxLayout(middle)
+        layout = self.middle = QVBoxLayout(middle)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(content, 1)
@@ -111,6 +112,10 @@ class Workspace(QMainWindow):
         self.shell.show_state()
 
     def open_path(self, path: Path) -> None:
+        raise NotImplementedError
+
+    def sources(self) -> list[Path]:
+        """The files that the work was read from."""
         raise NotImplementedError
 
     def snapshot(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The size, shape and intensity of each object. docs/objects.md defines every column."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,22 @@ def measure(
             for key, title in columns.items()
         }
     )
+
+
+def measured_again(
+    image: Image,
+    labels: np.ndarray,
+    objects: Mapping[int, ObjectInfo],
+    earlier: pd.DataFrame | None,
+    changed: Collection[int],
+    progress: Progress = no_progress,
+) -> pd.DataFrame:
+    """The whole table, from an earlier one and the labels that have changed since."""
+    if earlier is None:
+        return measure(image, labels, objects, progress)
+    fresh = measure(image, labels, {n: objects[n] for n in changed if n in objects}, progress)
+    joined = pd.concat([earlier[~earlier["label"].isin(changed)], fresh])
+    return joined.sort_values("label", kind="stable", ignore_index=True)
 
 
 def _rows(image: Image, mask: Patch) -> Iterator[dict[str, float]]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from core.document.columns import feature_columns
 from core.errors import InputError
 
 MOST_CLASSES = 100
@@ -61,9 +62,12 @@ def categories(column: pd.Series) -> tuple[np.ndarray, list[str]]:
 def left_out(table: pd.DataFrame) -> dict[str, str]:
     """The columns that are not features unless the user asks, each with the reason."""
     reasons = {}
+    is_measured = {"label", "class from"} <= set(table.columns)  # as core.measure writes it
     for name, dtype in zip(table.columns, table.dtypes, strict=True):
         if _KEY_WORD.search(name):
             reasons[name] = "identifier"
+        elif is_measured and name not in feature_columns([name]):
+            reasons[name] = "says which object, or where"
         elif dtype.kind in "mM":
             reasons[name] = "date"
         elif not is_number(dtype):
@@ -84,6 +88,8 @@ def default_features(table: pd.DataFrame, *others: str | None) -> list[str]:
 
 
 def likely_target(table: pd.DataFrame) -> str:
+    if "class from" in table and "class" in table and table["class"].nunique() > 1:
+        return "class"
     usable = default_features(table) or list(table.columns)
     return next((name for name in usable if _TARGET_WORD.match(name)), usable[-1])
 

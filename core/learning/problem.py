@@ -89,7 +89,10 @@ def pose(
     if not names:
         raise InputError("There is no feature to learn from. Choose at least one column.")
     columns.refuse_stray_text(table, [target, *names])
-    known = np.flatnonzero(has_value(table[target]))
+    is_answer = has_value(table[target])
+    if target == "class" and "class from" in table:  # a model must not learn from its own guesses
+        is_answer = is_answer & (table["class from"] != "model").to_numpy(bool)
+    known = np.flatnonzero(is_answer)
     if not len(known):
         raise InputError(f"No row has a value for {target!r:.60}.")
     return Problem(table, target, names, known, known[:0])

@@ -46,12 +46,13 @@ def fit(
     return model_of(run)
 
 
-def default_method(problem: Problem) -> str:
-    return "logistic" if looks_like_classes(problem.table[problem.target]) else "linear"
+def default_method(target: pd.Series) -> str:
+    return "logistic" if looks_like_classes(target) else "linear"
 
 
 def make_learner(problem: Problem, method: str | None) -> Learner:
-    return find_method(METHODS, default_method(problem) if method is None else method)(problem)
+    method = default_method(problem.table[problem.target]) if method is None else method
+    return find_method(METHODS, method)(problem)
 
 
 def model_of(run: Run[Any]) -> Model:

@@ -63,7 +63,7 @@ def validate(
     progress: Progress = no_progress,
 ) -> CrossValidation:
     numbers = fold_numbers(problem, folds, SEED.check(settings.get("seed", 0)), groups)
-    rows, method = problem.training, method or default_method(problem)
+    rows, method = problem.training, method or default_method(problem.table[problem.target])
     scores, answers, warning = [], [], ""
     for fold in range(numbers.max() + 1):
         rest = replace(problem, training=rows[numbers != fold], validation=rows[:0])

@@ -44,6 +44,12 @@ class Run(Generic[State]):
     def events(self) -> list[tuple[int, Any]]:
         return [(logged.step, logged.event) for logged in self._log]
 
+    @property
+    def retunings(self) -> list[tuple[int, Settings]]:
+        """The settings at the start, and each change so far with its step."""
+        changes = [(at, e.changes) for at, e in self.events if isinstance(e, Retune)]
+        return [(0, self._first_settings), *(pair for pair in changes if pair[0] <= self.step)]
+
     def restart(self, given: Settings) -> None:
         """Begin again with these settings. If they are refused, the run stays as it was."""
         settings = resolve(self.solver.parameters, given)

@@ -1,5 +1,25 @@
-from typing import Any
+"""Keeping work: project files, autosave, folders of cases, and batches."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gui.project.autosave import Autosave
+from gui.project.batches import Batches
+from gui.project.cases import Cases
+from gui.project.files import ProjectFiles
+
+if TYPE_CHECKING:
+    from gui.window import Window
 
 
-def install(host: Any) -> None:
-    pass
+@dataclass(frozen=True)
+class Keeping:
+    files: ProjectFiles
+    cases: Cases
+    autosave: Autosave
+    batches: Batches
+
+
+def install(window: "Window") -> Keeping:
+    files = ProjectFiles(window)
+    return Keeping(files, Cases(window, files), Autosave(window, files), Batches(window))

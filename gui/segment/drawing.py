@@ -22,6 +22,7 @@ def draw_lines(
     colour: str | QColor,
     width: float = 2.0,
     dashed: bool = False,
+    rim: bool = True,
 ) -> None:
     """Polylines of (x, y) points, with a dark rim unless there are very many."""
     lines = [_thinned(line) for line in lines if len(line) > 1]
@@ -35,7 +36,7 @@ def draw_lines(
             piece = line[start : start + size + 1]
             pieces.append(create_qpolygonf(len(piece)))
             ndarray_from_qpolygonf(pieces[-1])[:] = piece
-    for stroke in [pen] if is_heavy else [QPen(_SHADE, width + 1.6), pen]:
+    for stroke in [pen] if is_heavy or not rim else [QPen(_SHADE, width + 1.6), pen]:
         painter.setPen(stroke)
         for piece in pieces:
             painter.drawPolyline(piece)
@@ -48,10 +49,12 @@ def _thinned(line: np.ndarray) -> np.ndarray:
     return line[np.concatenate([[True], moved])]
 
 
-def draw_text(painter: QPainter, room: QRectF, where: Qt.AlignmentFlag, text: str) -> None:
+def draw_text(
+    painter: QPainter, room: QRectF, where: Qt.AlignmentFlag, text: str, colour: str = "white"
+) -> None:
     box = painter.boundingRect(room, where, text)
     painter.fillRect(box.adjusted(-3, 0, 3, 0), _SHADE)
-    painter.setPen(QColor("white"))
+    painter.setPen(QColor(colour))
     painter.drawText(room, where, text)
 
 

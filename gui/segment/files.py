@@ -42,7 +42,7 @@ class Files:
         self.export = add("File", "Export labels…", self._ask_export, section=40, **look)
 
     def open(self, path: Path, **choices: Any) -> None:
-        """Read in the background. The open work stays until the new image has arrived."""
+        """The open work stays until the new image has arrived."""
         workspace = self._workspace
 
         def arrive(document: Document) -> None:
@@ -50,11 +50,17 @@ class Files:
                 workspace.set_document(document, path.name)
                 workspace.shell.opened.emit(path)
 
+        self.read(path, arrive, **choices)
+
+    def read(self, path: Path, arrive: Callable[[Document], None], **choices: Any) -> None:
+        """Read an image in the background, and ask about whatever its file leaves open."""
+        workspace = self._workspace
+
         def fail(error: Exception) -> None:
             if not isinstance(error, ChoiceNeeded) or self.chooser is None:
                 workspace.shell.report(error)
             elif (chosen := self.chooser(path, error)) is not None:
-                self.open(path, **{**choices, **chosen})
+                self.read(path, arrive, **{**choices, **chosen})
 
         if self._opening is not None:
             self._opening.cancel()

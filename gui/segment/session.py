@@ -66,6 +66,10 @@ class Session(QObject):
         return self.document.image
 
     @property
+    def solver_key(self) -> str:
+        return self.method
+
+    @property
     def seeds(self) -> tuple[Seed, ...]:
         return self.draft.seeds
 

@@ -47,6 +47,7 @@ class SliceView(pg.GraphicsView):
     released = Signal(object)
     double_clicked = Signal(object)
     scrolled = Signal(int)
+    zoomed = Signal(float, object)
     left = Signal()
     needs_pixels = Signal()
 
@@ -99,6 +100,10 @@ class SliceView(pg.GraphicsView):
         centre = None if about is None else self.box.mapSceneToView(about)
         self.box.scaleBy((scale / wanted,) * 2, centre)
         self._is_fitted = False
+
+    def show_range(self, rect: QRectF) -> None:
+        self._is_fitted = False
+        self.box.setRange(rect, padding=0)
 
     def pan(self, screen_shift: np.ndarray) -> None:
         self.box.translateBy(tuple(-screen_shift / self.scale_on_screen()))
@@ -177,6 +182,7 @@ class SliceView(pg.GraphicsView):
         turned = event.angleDelta().y()
         if self.plane.axis is None or event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self.zoom(1.25 ** (turned / 120), event.position())
+            self.zoomed.emit(1.25 ** (turned / 120), event.position())
             return
         # A touchpad sends parts of a notch.
         notches = int((self._wheel + turned) / 120)

@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QSplitter
 
+from core.contours.methods import METHODS
 from core.document.display import Display, carried_display
 from core.document.document import Document
 from core.formats.images import open_image
 from core.samples import SAMPLES, sample_path
 from gui import theme
+from gui.method_panel import MethodPanel
 from gui.plots import HistoryPlots
 from gui.segment.canvas import Canvas
 from gui.segment.commands import Commands
 from gui.segment.contour_layer import ContourLayer
 from gui.segment.files import Files
 from gui.segment.image_panel import ImagePanel
-from gui.segment.method_panel import MethodPanel
 from gui.segment.mouse import Mouse
 from gui.segment.pixel_size import PixelSizeDialog
 from gui.segment.seed_layer import SeedHandles, SeedLayer
@@ -34,6 +36,7 @@ from gui.widgets import scrolling
 from gui.workspace import Workspace
 
 if TYPE_CHECKING:
+    from gui.project.cases import OpenCase
     from gui.window import Window
 
 # Each of these modules has `install(workspace)`.
@@ -50,6 +53,7 @@ class SegmentWorkspace(Workspace):
         # What features add to a snapshot: a function that reads it, and one that takes it back.
         self.extras: dict[str, tuple[Callable[[], Any], Callable[[Any], None]]] = {}
         self.finder: Any = None
+        self.case: OpenCase | None = None  # if the image is one of a folder of cases
         self.tools: dict[str, QAction] = {}
         self._tool_group = QActionGroup(self)
         self.session = Session(self.player)
@@ -60,13 +64,16 @@ class SegmentWorkspace(Workspace):
         self.canvas.layers += [self.seeds.paint, self.contour.paint]
         self.canvas.layers.append(lambda painter, view: self.mouse.tool.paint(painter, view))
         self.mouse.grabbers.append(SeedHandles(self.seeds))
-        self.set_content(self.canvas)
+        self.stage = QSplitter(childrenCollapsible=False)  # the canvas, and what stands beside it
+        self.stage.addWidget(self.canvas)
+        self.set_content(self.stage)
         self.files = Files(self)
         self.commands = Commands(self)
         self._add_panels()
         self._connect()
         self.features = {name: resolve_name(name).install(self) for name in FEATURES}
-        for title, height in (("Seeds", 260), ("Method", 300), ("Plots", 400)):
+        heights = {"Seeds": 210, "Objects": 450, "Method": 300, "Plots": 400}
+        for title, height in heights.items():
             self.resizeDocks([self.panels[title]], [height], Qt.Orientation.Vertical)
         self.tools["Box"].trigger()
         sample = sample_path(SAMPLES["Coins"])
@@ -89,9 +96,14 @@ class SegmentWorkspace(Workspace):
     def open_path(self, path: Path) -> None:
         self.files.open(path)
 
+    def sources(self) -> list[Path]:
+        image = self.session.image
+        return [*filter(None, [image.source]), *image.source_files]
+
     def set_document(self, document: Document, name: str, display: Display | None = None) -> None:
         """Show another document, without asking about this one."""
         self.mouse.cancel()
+        self.replaced.emit()
         self.name = name
         self.canvas.display = display or carried_display(
             self.session.image, self.canvas.display, document.image
@@ -110,7 +122,7 @@ class SegmentWorkspace(Workspace):
         buttons = [commands.next_object, commands.reseed, commands.delete, commands.clear]
         self.seeds_panel = SeedsPanel(self.seeds, commands.accept, buttons)
         self.image_panel = ImagePanel(self.session, self.canvas, self._ask_pixel_size)
-        self.method_panel = MethodPanel(self.session)
+        self.method_panel = MethodPanel(self.session, METHODS)
         self.plots = HistoryPlots(self.player)
         self.add_panel("Seeds", self.seeds_panel, "left")
         self.add_panel("Image", scrolling(self.image_panel), "left", behind="Seeds")

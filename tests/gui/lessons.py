@@ -1,5 +1,7 @@
 """Taking a lesson as a student would, but at full speed."""
 
+from PySide6.QtWidgets import QCheckBox, QComboBox
+
 import resources
 from core.formats.lesson import shipped_lessons
 from gui.worker import FLAT_OUT
@@ -15,3 +17,24 @@ def take_lesson(user, name):
     user.settle()
     assert not user.window.banner.message
     return workspace
+
+
+def play(user):
+    user.settle()
+    user.key("Space")
+    user.settle()
+    frame = user.window.front.player.frame
+    assert frame.finished, user.window.banner.message
+    return frame
+
+
+def set_parameter(user, name, value):
+    """Through the form."""
+    editor = user.window.front.method_panel.form.editor(name)
+    if isinstance(editor, QCheckBox):
+        editor.setChecked(value)
+    elif isinstance(editor, QComboBox):
+        editor.setCurrentText(value)
+    else:
+        user.type_into(editor, str(value))
+    user.settle()

@@ -44,12 +44,16 @@ class User:
         self.settle()
 
     def choose_method(self, name):
-        menu = self.segment.method_panel.method
-        menu.setCurrentIndex(menu.findData(name))
+        self.choose(self.window.front.method_panel.method, name)
+
+    def choose(self, menu, data):
+        assert menu.findData(data) >= 0, data
+        menu.setCurrentIndex(menu.findData(data))
         menu.activated.emit(menu.currentIndex())
 
     def key(self, keys):
-        self.segment.canvas.active.setFocus()
+        front = self.window.front
+        (front.canvas.active if front is self.segment else front.centralWidget()).setFocus()
         QTest.keySequence(self.window, QKeySequence(keys))
 
     def command(self, text):
@@ -61,6 +65,15 @@ class User:
     def press(self, button):
         assert button.isEnabled()
         QTest.mouseClick(button, LEFT)
+
+    def click_widget(self, widget, place, button=LEFT, to=None):
+        """Press at an (x, y), and let go there or at another."""
+        start, end = (
+            QPoint(*np.round(at).astype(int)) for at in (place, place if to is None else to)
+        )
+        QTest.mousePress(widget, button, PLAIN, start)
+        QTest.mouseMove(widget, end)
+        QTest.mouseRelease(widget, button, PLAIN, end)
 
     def type_into(self, box, text):
         box.setFocus()

@@ -332,8 +332,7 @@ class LevelSet(ContourSolver[Front]):
         return None
 
     def _refine(self, state: Front, settings: Settings) -> None:
-        # Moving to a grid costs as much as many steps on it, so every other level is left out.
-        level, around = (state.grid.level - 1) // 2 * 2, self.seeds.surroundings
+        level, around = state.grid.level - 1, self.seeds.surroundings
         state.refining = True
         if state.band.totals[band.AREA]:
             region = with_margin(self._extent(state), self.scene.image, 2**level)

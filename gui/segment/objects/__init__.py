@@ -1,5 +1,26 @@
-from typing import Any
+"""The accepted objects: their list, the tools that correct them, and their measurements."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gui.segment.objects.bridge import Bridge
+from gui.segment.objects.editing import Editing
+from gui.segment.objects.measuring import MeasurementsPanel
+from gui.segment.objects.panel import ObjectsPanel
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
 
 
-def install(host: Any) -> None:
-    pass
+@dataclass(frozen=True)
+class Objects:
+    editing: Editing
+    panel: ObjectsPanel
+    measurements: MeasurementsPanel
+    bridge: Bridge
+
+
+def install(workspace: "SegmentWorkspace") -> Objects:
+    editing = Editing(workspace)
+    panel, measurements = ObjectsPanel(workspace, editing), MeasurementsPanel(workspace)
+    return Objects(editing, panel, measurements, Bridge(workspace, measurements))

@@ -1,55 +1,59 @@
 """The choice of method, and its parameters."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
-from core.contours.methods import METHODS
+from core.solving.catalogue import Method
 from gui.parameter_form import ParameterForm
-from gui.segment.session import Session
 from gui.widgets import plain_label, row_of
 from gui.worker import Frame
 
 
 class MethodPanel(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Any, methods: Mapping[str, Method]) -> None:
+        """`session` is that of either workspace."""
         super().__init__()
-        self._session = session
+        self.session, self._methods = session, methods
         self.method = QComboBox()
-        for name, method in METHODS.items():
+        for name, method in methods.items():
             self.method.addItem(method.title, name)
             row = self.method.count() - 1
             self.method.setItemData(row, method.summary, Qt.ItemDataRole.ToolTipRole)
         self.method.activated.connect(lambda: session.set_method(self.method.currentData()))
-        self._summary = plain_label(wrap=True)
+        self.summary = plain_label(wrap=True)
         self.form = ParameterForm()
         self.form.changed.connect(session.retune)
         self.form.refused.connect(session.refused)
-        chooser = row_of(plain_label("Method"), self.method)
-        chooser.layout().setStretch(1, 1)  # type: ignore[union-attr]
-        self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(6, 4, 6, 4)
-        for widget in (chooser, self._summary, self.form):
-            self._layout.addWidget(widget)
-        self._layout.addStretch()
-        session.method_changed.connect(self._show_method)
+        self.chooser = row_of(plain_label("Method"), self.method)
+        self.chooser.layout().setStretch(1, 1)  # type: ignore[union-attr]
+        self.column = QVBoxLayout(self)
+        self.column.setContentsMargins(6, 4, 6, 4)
+        for widget in (self.chooser, self.summary, self.form):
+            self.column.addWidget(widget)
+        self.column.addStretch()
+        session.method_changed.connect(self.show_method)
         session.player.frame_changed.connect(self._show_settings)
 
-    def add_below(self, widget: QWidget) -> None:
-        self._layout.insertWidget(self._layout.count() - 1, widget)
+    def add_above(self, widget: QWidget) -> None:
+        """Above the parameters."""
+        self.column.insertWidget(self.column.indexOf(self.form), widget)
 
-    def _show_method(self) -> None:
-        session = self._session
+    def show_method(self) -> None:
+        session = self.session
         self.method.setCurrentIndex(self.method.findData(session.method))
-        self._summary.setText(METHODS[session.method].summary)
+        self.summary.setText(self._methods[session.method].summary)
         parameters = session.solver_class.parameters if session.solver_class else ()
-        self.form.set_parameters(parameters, session.settings.get(session.method, {}))
+        self.form.set_parameters(parameters, session.settings.get(session.solver_key, {}))
 
     def _show_settings(self, frame: Frame | None) -> None:
         """The form follows the run, also back to before a change. The next run takes its values."""
-        session = self._session
+        session = self.session
         if frame is not None and session.player.settled:
             self.form.set_values(frame.settings)
-            session.settings[session.method] = {
+            session.settings[session.solver_key] = {
                 parameter.name: frame.settings[parameter.name]
                 for parameter in frame.solver.parameters
                 if frame.settings[parameter.name] != parameter.default

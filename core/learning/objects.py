@@ -1,0 +1,48 @@
+"""Learning the classes of objects from their measurements."""
+
+import pandas as pd
+
+from core.document.columns import feature_columns
+from core.errors import InputError
+from core.learning.model import Model
+from core.learning.question import Question
+
+_FEWEST_TO_SPLIT = 30
+
+
+def question_about(measurements: pd.DataFrame) -> Question:
+    """Only classes that a person gave are answers. The objects of one image stay together."""
+    table = measurements.assign(
+        **{"class": measurements["class"].where(measurements["class from"] == "user")}
+        if len(measurements)
+        else {"class": ""}
+    )
+    known = table[table["class"].notna()]
+    if known["class"].nunique() < 2:
+        raise InputError(
+            "Learning needs objects of at least two classes. Select some objects, and type a "
+            "class under the list."
+        )
+    features = tuple(name for name in feature_columns(table.columns) if known[name].nunique() > 1)
+    images = known["image"].nunique()
+    can_split = len(known) >= _FEWEST_TO_SPLIT and images != 2
+    split = "80/20/0" if can_split else "100/0/0"
+    return Question(
+        table, "Measurements", "class", features, split, "image" if images > 1 else None
+    )
+
+
+def predicted_classes(model: Model, measurements: pd.DataFrame) -> dict[int, str]:
+    """By label, for the objects that no person has given a class."""
+    if not model.classes:
+        raise InputError("The model predicts numbers, not classes.")
+    if absent := [name for name in model.features if name not in measurements.columns]:
+        raise InputError(
+            f"The model needs {absent[0]!r:.60}, which is not among this image's measurements. "
+            "Train it on objects that were measured here, in the same unit."
+        )
+    rest = measurements[measurements["class from"] != "user"]
+    answers = pd.Series(model.answers(model.sums(rest)), rest["label"].to_numpy())
+    if not answers.index.is_unique:  # an object in several frames takes its commonest class
+        answers = answers.groupby(level=0).agg(lambda each: each.mode()[0])
+    return {int(label): str(name) for label, name in answers.items()}

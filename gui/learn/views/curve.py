@@ -1,0 +1,51 @@
+"""Descent on a curve of one variable."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyqtgraph as pg
+
+from gui import theme
+from gui.learn.views.view import View
+from gui.worker import Frame
+
+if TYPE_CHECKING:
+    from gui.learn.workspace import LearnWorkspace
+
+_PATH, _TANGENT = theme.SERIES[1], theme.SERIES[2]
+_XS = np.linspace(-6.5, 6.5, 300)
+
+
+class CurveView(View):
+    title = "Curve"
+    for_tables, for_curves = False, True
+
+    def __init__(self, workspace: "LearnWorkspace") -> None:
+        super().__init__(workspace)
+        self.plot = self.add_plot("x", "f(x)")
+        self.curve = self.plot.plot(pen=pg.mkPen(theme.legible(theme.SERIES[0]), width=2))
+        self.path = pg.PlotDataItem(pen=_PATH, symbol="o", symbolSize=6, symbolBrush=_PATH)
+        self.tangent = pg.PlotDataItem(pen=pg.mkPen(_TANGENT, width=2))
+        self.ball = pg.ScatterPlotItem(size=14, brush=_PATH)
+        for item in (self.path, self.tangent, self.ball):
+            self.plot.addItem(item, ignoreBounds=True)
+        self.plot.scene().sigMouseClicked.connect(self._set_start)
+        self.set_caption(
+            "Click to set the start.", [("●", _PATH, "steps"), ("—", _TANGENT, "slope")]
+        )
+
+    def draw(self, answer: Any, frame: Frame) -> None:
+        curve = getattr(frame.solver, "curve", None)
+        if curve is None:
+            return
+        self.say("")
+        self.curve.setData(_XS, curve.height(_XS))
+        xs = frame.history["x"][frame.history.steps <= frame.step].clip(-50, 50)
+        self.path.setData(xs[-200:], curve.height(xs[-200:]))
+        x, reach = xs[-1], np.array([-0.8, 0.8])
+        self.ball.setData([x], [curve.height(x)])
+        self.tangent.setData(x + reach, curve.height(x) + curve.slope(x) * reach)
+
+    def _set_start(self, event: Any) -> None:
+        x = self.plot.getViewBox().mapSceneToView(event.scenePos()).x()
+        self.session.retune({"start": round(x, 2)})

@@ -1,0 +1,83 @@
+"""The views that are tables: the arithmetic of each step, the coefficients, and the data."""
+
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import Qt
+
+from core.learning.report import coefficient_table
+from core.learning.sights.arithmetic import Arithmetic, arithmetic
+from gui.learn.views.fit import show_row
+from gui.learn.views.view import View
+from gui.tables import FrameView
+from gui.widgets import plain_label
+from gui.worker import Frame, Probe
+
+if TYPE_CHECKING:
+    from gui.learn.workspace import LearnWorkspace
+
+
+class StepsView(View):
+    title = "Arithmetic and steps"
+    for_curves = True
+
+    def __init__(self, workspace: "LearnWorkspace") -> None:
+        super().__init__(workspace)
+        self.text = plain_label(wrap=True)
+        self.text.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.text.setMinimumHeight(4 * self.fontMetrics().lineSpacing() + 4)
+        self.weights, self.steps = FrameView(row_names=True), FrameView()
+        self.steps.clicked.connect(self._seek)
+        for widget, stretch in ((self.text, 0), (self.weights, 2), (self.steps, 3)):
+            self.column.addWidget(widget, stretch)
+
+    def probe(self) -> Probe:
+        return arithmetic
+
+    def draw(self, answer: Arithmetic | None, frame: Frame) -> None:
+        if answer is None:
+            return
+        self.say("")
+        self.text.setText("\n".join(answer.lines))
+        self.weights.setVisible(answer.weights is not None)
+        self.weights.show_table(answer.weights)
+        rows = self.weights.verticalHeader().defaultSectionSize() * self.weights.rows.rowCount()
+        self.weights.setMaximumHeight(rows + self.weights.horizontalHeader().height() + 20)
+        self.steps.show_table(answer.steps)
+        self.steps.scrollToBottom()
+
+    def _seek(self, index: Any) -> None:
+        self.workspace.player.seek(int(index.siblingAtColumn(0).data()))
+
+
+class CoefficientsView(View):
+    title = "Coefficients"
+
+    def __init__(self, workspace: "LearnWorkspace") -> None:
+        super().__init__(workspace)
+        self.table = FrameView(sortable=True, row_names=True)
+        self.column.addWidget(self.table)
+        self.set_caption("In the table's own units.")
+
+    def draw(self, answer: Any, frame: Frame) -> None:
+        model = frame.views.get("model")
+        table = model and coefficient_table(model)
+        self.say("A network has no one coefficient for each feature." * (table is None))
+        self.table.show_table(table)
+
+
+class TableView(View):
+    title = "Table"
+
+    def __init__(self, workspace: "LearnWorkspace") -> None:
+        super().__init__(workspace)
+        self.table = FrameView(sortable=True)
+        self.table.doubleClicked.connect(
+            lambda index: show_row(workspace, int(self.table.rows.order[index.row()]))
+        )
+        self.column.addWidget(self.table)
+
+    def show_question(self) -> None:
+        self.table.show_table(self.session.question.table)
+
+    def say(self, text: str) -> None:
+        """The table is there to see even when nothing can be trained on it."""

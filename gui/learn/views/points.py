@@ -1,0 +1,106 @@
+"""A table's rows as points on a plot, and the mouse on them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QColor, QMouseEvent
+
+from core.learning.columns import label
+from core.learning.sights.sheet import Sheet
+from gui import theme
+from gui.learn.views.view import SYMBOLS, class_look
+
+_REACH = 8  # screen pixels
+Place = tuple[float, float]
+
+
+class Points(QObject):
+    """Training rows are filled, and validation rows hollow."""
+
+    def __init__(self, plot: pg.PlotWidget) -> None:
+        super().__init__(plot)
+        self.plot, self.item = plot, pg.ScatterPlotItem()
+        self.sheet: Sheet | None = None
+        self.places = np.empty((0, 2))
+        # Each takes the table's row, or None where there is no point.
+        self.clicked: Callable[[int | None, Place, bool], None] = lambda row, place, right: None
+        self.dropped: Callable[[int, Place], None] | None = None
+        self._ghost = pg.ScatterPlotItem(size=14, brush=None, pen=pg.mkPen("#888", width=2))
+        self._down: Any = None
+        self._held: int | None = None
+        self._looks: dict[str, Any] = {}
+        for item in (self.item, self._ghost):
+            item.setZValue(10)
+            plot.addItem(item)
+        plot.viewport().installEventFilter(self)
+
+    def show(self, sheet: Sheet, places: np.ndarray, by_value: bool = False) -> None:
+        if sheet is self.sheet and np.array_equal(places, self.places, equal_nan=True):
+            return
+        if sheet is not self.sheet:
+            self._looks = _looks(sheet, by_value)
+        self.sheet, self.places = sheet, places
+        self.item.setData(pos=places, **self._looks)
+
+    def legend(self) -> list[tuple[str, str, str]]:
+        if self.sheet is None:
+            return []
+        looks = [(*class_look(at), label(name)) for at, name in enumerate(self.sheet.data.classes)]
+        keys = [(SYMBOLS[symbol], colour, name) for symbol, colour, name in looks[:8]]
+        return keys + [("○", "#888", "validation")] * bool(self.sheet.is_held.any())
+
+    def on_screen(self, places: np.ndarray) -> np.ndarray:
+        box = self.plot.getViewBox()
+        box.updateMatrix()
+        t = box.childGroup.sceneTransform()
+        return np.asarray(places) * [t.m11(), t.m22()] + [t.dx(), t.dy()]
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QMouseEvent) or self.sheet is None:
+            return False
+        box, spot = self.plot.getViewBox(), event.position()
+        place = box.mapSceneToView(spot).toTuple()
+        is_dragged = self._down is not None and (spot - self._down).manhattanLength() > 5
+        if event.type() == QEvent.Type.MouseButtonPress:
+            self._down = spot if box.sceneBoundingRect().contains(spot) else None
+            gaps = np.nan_to_num(
+                np.hypot(*(self.on_screen(self.places) - spot.toTuple()).T), nan=99
+            )
+            self._held = int(self.sheet.rows[gaps.argmin()]) if gaps.min() <= _REACH else None
+        elif event.type() == QEvent.Type.MouseMove and is_dragged:
+            if self._held is not None and self.dropped:
+                self._ghost.setData(pos=[place])
+        elif event.type() == QEvent.Type.MouseButtonRelease and self._down is not None:
+            self._down = None
+            self._ghost.clear()
+            if not is_dragged:
+                self.clicked(self._held, place, event.button() == Qt.MouseButton.RightButton)
+            elif self._held is not None and self.dropped:
+                self.dropped(self._held, place)
+        return True
+
+
+def _looks(sheet: Sheet, by_value: bool) -> dict[str, Any]:
+    kinds = np.zeros(len(sheet.rows), int)
+    looks = [class_look(at) for at in range(len(sheet.data.classes) or 1)]
+    if sheet.data.classes:
+        kinds = sheet.targets.astype(int)
+    elif by_value:
+        table = pg.colormap.get("viridis").getLookupTable(nPts=12)
+        looks = [("o", QColor(*map(int, colour[:3])).name()) for colour in table]
+        kinds = np.interp(sheet.targets, [sheet.targets.min(), sheet.targets.max()], [0, 11])
+        kinds = kinds.round().astype(int)
+    # Points that share a pen and a brush are drawn from one picture.
+    paper, rim = pg.mkBrush(theme.paper()), pg.mkPen(theme.ink(170), width=0.8)
+    brushes = [(pg.mkBrush(colour), paper) for _, colour in looks]
+    pens = [(rim, pg.mkPen(colour, width=1.6)) for _, colour in looks]
+    pairs = list(zip(kinds.tolist(), sheet.is_held.tolist(), strict=True))
+    return {
+        "symbol": [looks[kind][0] for kind, _ in pairs],
+        "brush": [brushes[kind][held] for kind, held in pairs],
+        "pen": [pens[kind][held] for kind, held in pairs],
+        "size": 15 if len(pairs) <= 20 else 9 if len(pairs) <= 300 else 6,
+    }

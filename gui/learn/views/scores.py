@@ -1,0 +1,132 @@
+"""How good the model is: its scores, confusion matrix and ROC; and predicted against actual."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+
+from core.learning.columns import label
+from core.learning.metrics import TITLES, Scores, score
+from core.learning.sights.judging import PredictionProbe, scores
+from core.learning.sights.sheet import padded_range
+from gui import theme
+from gui.learn.views.fit import show_row
+from gui.learn.views.points import Points
+from gui.learn.views.view import View, name_axes, set_lines
+from gui.tables import FrameView
+from gui.widgets import OneLine, row_of, text_button
+from gui.worker import Frame, Probe
+
+if TYPE_CHECKING:
+    from gui.learn.workspace import LearnWorkspace
+
+_DIAGONAL = pg.mkPen("#888", style=Qt.PenStyle.DashLine)
+
+
+class ScoresView(View):
+    title = "Scores"
+
+    def __init__(self, workspace: "LearnWorkspace") -> None:
+        super().__init__(workspace)
+        self._tested: tuple[bytes, Scores] | None = None  # the weights, and their test scores
+        self.numbers, self.confusion = FrameView(row_names=True), FrameView(row_names=True)
+        tip = "Do this once, at the end. Choices made after seeing them spoil the test."
+        self.test = text_button("Score the test rows", tip, self._score_test_rows)
+        self.heading = OneLine()
+        for widget in (self.numbers, row_of(self.test, None), self.heading, self.confusion):
+            self.column.addWidget(widget)
+        self.plot = self.add_plot("1 − specificity", "sensitivity")
+        self.plot.plot([0, 1], [0, 1], pen=_DIAGONAL)
+        self.roc = pg.PlotCurveItem(pen=pg.mkPen(theme.legible(theme.SERIES[0]), width=2))
+        self.plot.addItem(self.roc)
+        self.column.addStretch()
+
+    def probe(self) -> Probe:
+        return scores
+
+    def show_question(self) -> None:
+        self._tested = None
+
+    def draw(self, answer: dict[str, Scores] | None, frame: Frame) -> None:
+        model = frame.views.get("model")
+        if answer is None or model is None:
+            return
+        self.say("")
+        if self._tested and self._tested[0] == model.weights.tobytes():
+            answer = answer | {"test": self._tested[1]}
+        has_test_rows = bool((self.session.question.parts == 2).any())
+        self.test.setEnabled(has_test_rows and not frame.playing and "test" not in answer)
+        table = pd.DataFrame({k: {"rows": v.count, **v.numbers} for k, v in answer.items()})
+        _show_whole(self.numbers, table.rename(index=TITLES))
+        part, last = list(answer.items())[-1]
+        for widget in (self.heading, self.confusion, self.plot):
+            widget.setVisible(last.confusion is not None)
+        if last.confusion is None:
+            self.set_caption("")
+            return
+        names = [label(name)[:20] for name in model.classes]
+        self.heading.setText(f"Confusion matrix and ROC of the {part} rows")
+        counts = pd.DataFrame(
+            last.confusion, [f"is {n}" for n in names], [f"called {n}" for n in names]
+        )
+        _show_whole(self.confusion, counts)
+        set_lines(self.roc, [curve.T for curve in last.curves])
+        is_pair = len(names) == 2
+        self.set_caption(f"Positive is {names[1]}." if is_pair else "Each class against the rest.")
+
+    def _score_test_rows(self) -> None:
+        model, question = self.session.model, self.session.question
+
+        def arrive(result: Scores) -> None:
+            if model is not None and question is self.session.question:
+                self._tested = model.weights.tobytes(), result
+                self.wants_probe.emit()
+
+        if model is not None:
+            self.workspace.jobs.start(
+                "Scoring", lambda _: score(model, question.table[question.parts == 2]), arrive
+            )
+
+
+def _show_whole(view: FrameView, table: pd.DataFrame) -> None:
+    view.show_table(table)
+    rows = view.verticalHeader().defaultSectionSize() * min(len(table), 6)
+    bar = view.horizontalScrollBar()
+    view.setFixedHeight(
+        rows + view.horizontalHeader().height() + 4 + bar.height() * bar.isVisible()
+    )
+
+
+class PredictionsView(View):
+    title = "Predicted against actual"
+
+    def __init__(self, workspace: "LearnWorkspace") -> None:
+        super().__init__(workspace)
+        self.plot = self.add_plot()
+        self.plot.disableAutoRange()
+        self.plot.addItem(pg.InfiniteLine((0, 0), 45, _DIAGONAL))
+        self.points = Points(self.plot)
+        self.points.clicked = lambda row, *_: None if row is None else show_row(workspace, row)
+
+    def probe(self) -> Probe:
+        return PredictionProbe()
+
+    def draw(self, answer: Any, frame: Frame) -> None:
+        if answer is None:
+            return
+        self.say("")
+        (sheet, predicted), target = answer, self.session.question.target
+        classes, actual = sheet.data.classes, sheet.targets
+        if classes:  # spread out, or each class would be one column of overlapping points
+            actual = actual + np.linspace(-0.15, 0.15, len(actual))[sheet.rows * 37 % len(actual)]
+        low, high = padded_range(actual)
+        self.plot.setRange(xRange=(low, high), yRange=(low, high), padding=0)
+        limits = low - 3 * (high - low), high + 3 * (high - low)
+        self.points.show(sheet, np.column_stack([actual, predicted.clip(*limits)]))
+        ticks = [list(enumerate(map(label, classes)))] if classes else None
+        self.plot.getAxis("bottom").setTicks(ticks)
+        self.plot.getAxis("left").setTicks(ticks if len(classes) > 2 else None)
+        name_axes(self.plot, f"actual {target}", "output" if len(classes) == 2 else "predicted")
+        self.set_caption("On the dashed line, the prediction is right.", self.points.legend())

@@ -1,0 +1,110 @@
+"""The Learn workspace: a table, a learner, and two views of it as it trains."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QSplitter
+
+from core.learning.model import Model
+from gui import exports
+from gui.learn.data_panel import DataPanel
+from gui.learn.files import Files
+from gui.learn.method_panel import LearnerPanel
+from gui.learn.pane import Pane
+from gui.learn.session import Session
+from gui.learn.snapshot import restore_snapshot, take_snapshot
+from gui.plots import HistoryPlots
+from gui.widgets import scrolling
+from gui.worker import Frame
+from gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from gui.window import Window
+
+_HINT = "Choose a table or open your own. Space plays, and the comma and full stop keys step."
+
+
+class LearnWorkspace(Workspace):
+    key = "learn"
+    row_clicked = Signal(object)  # its values, by column
+
+    def __init__(self, shell: "Window") -> None:
+        super().__init__(shell)
+        session = self.session = Session(self.player)
+        self.files = Files(self)
+        self.toolbar.addSeparator()
+        look: dict[str, Any] = {"section": 10, "toolbar": True}
+        self._undo = self.add_action(
+            "Edit", "Undo", session.undo, icon="undo", shortcut="Ctrl+Z", **look
+        )
+        self._redo = self.add_action(
+            "Edit", "Redo", session.redo, icon="redo", shortcut="Ctrl+Shift+Z; Ctrl+Y", **look
+        )
+        self.panes = [Pane(self, "left", "fit", "curve"), Pane(self, "right", "wiring", "steps")]
+        stage = QSplitter(childrenCollapsible=False)
+        for pane in self.panes:
+            stage.addWidget(pane)
+        stage.setSizes([1000, 1000])
+        self.set_content(stage)
+        self.data_panel, self.method_panel = DataPanel(self), LearnerPanel(session)
+        self.plots = HistoryPlots(self.player)
+        self._step_name = ""
+        self.add_panel("Data", self.data_panel, "left")
+        self.add_panel("Method", scrolling(self.method_panel), "right")
+        self.add_panel("Plots", self.plots, "right")
+        for title, height in (("Method", 380), ("Plots", 300)):
+            self.resizeDocks([self.panels[title]], [height], Qt.Orientation.Vertical)
+        exports.add_run_exports(self, stage)
+        self._connect()
+        session.set_question(session.question)
+
+    @property
+    def model(self) -> Model | None:
+        frame = self.player.frame
+        return None if frame and not frame.step else self.session.model
+
+    def open_path(self, path: Path) -> None:
+        self.files.open_table(path)
+
+    def sources(self) -> list[Path]:
+        return [self.files.path] if self.files.path else []
+
+    def snapshot(self) -> dict[str, Any]:
+        return take_snapshot(self)
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        restore_snapshot(self, snapshot)
+
+    def _connect(self) -> None:
+        session = self.session
+        session.refused.connect(self.shell.report)
+        session.question_changed.connect(self._note_question)
+        for signal in (session.method_changed, session.options_changed):
+            signal.connect(self._note_choice)
+        self.player.watch("retunings", lambda run: run.retunings)
+        self.player.frame_changed.connect(self._note_frame)
+
+    def _note_question(self, is_new: bool) -> None:
+        session = self.session
+        self._undo.setEnabled(bool(session.earlier))
+        self._redo.setEnabled(bool(session.undone))
+        if is_new:
+            self.name, self.hint = session.question.name, _HINT
+        self._note_choice()
+
+    def _note_choice(self) -> None:
+        """Play with a built-in table is not work. Choices about one's own table are."""
+        self.shell.banner.hide()
+        self.touch(unsaved=not self.session.question.builtin)
+
+    def _note_frame(self, frame: Frame | None) -> None:
+        if frame is None:
+            return
+        solver: Any = frame.solver
+        name = solver.step_name(frame.settings) if hasattr(solver, "step_name") else "step"
+        if name != self._step_name:
+            self._step_name = name
+            self.plots.set_step_name(name if name in ("step", "epoch") else f"step (one {name})")
+        if not frame.playing:
+            self.changed.emit()

@@ -1,0 +1,223 @@
+"""Saving the set-up as a recipe, and running it on a folder."""
+
+from dataclasses import replace
+from pathlib import Path
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QFormLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QProgressBar,
+    QPushButton,
+    QWidget,
+)
+
+import core
+from core.contours.methods import METHODS
+from core.errors import InputError
+from core.formats.recipe import LABEL_KINDS, TABLE_KINDS, Outputs, Recipe, open_recipe, save_recipe
+from gui import dialogs, exports
+from gui.jobs import Job
+from gui.widgets import plain_tip, row_of, text_button
+
+if TYPE_CHECKING:
+    from gui.window import Window
+
+_KINDS = {"Recipes": [".json"]}
+
+
+class Batches:
+    def __init__(self, window: "Window") -> None:
+        self._window = window
+        self.dialog: BatchDialog | None = None
+        self.last_seeds: tuple[Any, Any] | None = None
+        segment = window.segment
+        segment.add_action("File", "Recipe and batch…", self._show, shortcut="Ctrl+B", section=50)
+        segment.session.seeds_changed.connect(self._remember_seeds)
+
+    def recipes(self) -> dict[str, Recipe]:
+        """The ways in which the present set-up could outline another image."""
+        segment, found = self._window.segment, {}
+        session, image = segment.session, segment.session.image
+        shared: dict[str, Any] = {}
+        if segment.canvas.display.by_hand:
+            shared["display"] = segment.canvas.display.to_json()
+        if "file_affine" in image.grid_notes and image.spacing:  # the size was set by hand
+            shared |= {"spacing": list(image.spacing), "unit": image.unit}
+        if segment.finder is not None:
+            found["Find the rest, as it was last taught"] = Recipe(
+                finder=segment.finder.to_json(), **shared
+            )
+        if self.last_seeds is not None:
+            seeds, plane = self.last_seeds
+            found[f"{METHODS[session.method].title}, from the last seeds"] = Recipe(
+                session.method,
+                dict(session.settings.get(session.method, {})),
+                [seed.to_json() for seed in seeds],
+                channels=None if session.channels is None else list(session.channels),
+                plane=None if plane.axis is None else [plane.axis, plane.index],
+                **shared,
+            )
+        return found
+
+    def _remember_seeds(self) -> None:
+        session = self._window.segment.session
+        if any(seed.label for seed in session.seeds):
+            self.last_seeds = session.seeds, session.run_plane
+
+    def _show(self) -> None:
+        self.dialog = self.dialog or BatchDialog(self._window)
+        self.dialog.offer(self.recipes())
+        self.dialog.show()
+        self.dialog.raise_()
+
+
+class BatchDialog(QDialog):
+    """It is not modal: work goes on in the window while a batch runs."""
+
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self.setWindowTitle("Recipe and batch")
+        self._window = window
+        self.job: Job | None = None
+        self._news: SimpleQueue[tuple[str, int, int]] = SimpleQueue()
+        self._ticker = QTimer(self, interval=100)
+        self._ticker.timeout.connect(self._show_news)
+        self.recipe, self.labels, self.table = QComboBox(), QComboBox(), QComboBox()
+        self.recipe.setPlaceholderText("Draw seeds or use Find the rest first, or open a recipe")
+        self.recipe.currentIndexChanged.connect(self._show_recipe)
+        self.labels.addItems([*LABEL_KINDS, "none"])
+        self.table.addItems([*TABLE_KINDS, "none"])
+        self.overlays, self.summary = QCheckBox("Overlay pictures"), QCheckBox("Summary by image")
+        self.inputs, self.out = QLineEdit(), QLineEdit()
+        self.scheduler = QLineEdit(placeholderText="none: use this computer")
+        self.scheduler.setToolTip(plain_tip("The address of a Dask scheduler that you run."))
+        self.bar, self.log = QProgressBar(), QPlainTextEdit(readOnly=True)
+        self.log.setPlaceholderText("To resume a batch, run it again with the same results folder.")
+        self.save, self.start = QPushButton("Save recipe…"), QPushButton("Run", default=True)
+        self.save.clicked.connect(self._save)
+        self.start.clicked.connect(self._start_or_cancel)
+        form = QFormLayout(self)
+        form.addRow("Recipe", _with_button(self.recipe, "Open…", self._open))
+        form.addRow("Labels", row_of(self.labels, self.overlays, None))
+        form.addRow("Table", row_of(self.table, self.summary, None))
+        for title, line in (("Images", self.inputs), ("Results", self.out)):
+            form.addRow(title, _with_button(line, "Choose…", lambda line=line: self._choose(line)))
+        form.addRow("Cluster", self.scheduler)
+        for widget in (self.bar, self.log, row_of(self.save, None, self.start)):
+            form.addRow(widget)
+        self.resize(600, 460)
+
+    def offer(self, recipes: dict[str, Recipe]) -> None:
+        if self.job is not None:
+            return
+        self.recipe.clear()
+        for title, recipe in recipes.items():
+            self.recipe.addItem(title, recipe)
+        self.recipe.setCurrentIndex(0 if recipes else -1)
+        self._show_recipe()
+        segment = self._window.segment
+        source = segment.session.image.source
+        folder = segment.case.folder.path if segment.case else source and source.parent
+        if folder and not self.inputs.text():
+            self.inputs.setText(str(folder))
+            self.out.setText(str(folder.with_name(f"{folder.name}-results")) if folder.name else "")
+
+    def _chosen(self) -> Recipe:
+        labels, table = (box.currentText() for box in (self.labels, self.table))
+        outputs = Outputs(
+            None if labels == "none" else labels,
+            self.overlays.isChecked(),
+            None if table == "none" else table,
+            self.summary.isChecked(),
+        )
+        return replace(self.recipe.currentData(), outputs=outputs)
+
+    def _show_recipe(self) -> None:
+        recipe = self.recipe.currentData()
+        self.save.setEnabled(recipe is not None)
+        self.start.setEnabled(recipe is not None)
+        outputs = recipe.outputs if recipe else Outputs()
+        self.labels.setCurrentText(outputs.labels or "none")
+        self.table.setCurrentText(outputs.table or "none")
+        self.overlays.setChecked(outputs.overlays)
+        self.summary.setChecked(outputs.summary)
+
+    def _choose(self, line: QLineEdit) -> None:
+        if path := dialogs.ask_folder(self, "Choose a folder"):
+            line.setText(str(path))
+
+    def _open(self) -> None:
+        def arrive(recipe: Recipe) -> None:
+            self.recipe.addItem(path.name if path else "", recipe)
+            self.recipe.setCurrentIndex(self.recipe.count() - 1)
+
+        if path := dialogs.ask_open_path(self, "Open a recipe", _KINDS):
+            self._window.jobs.start("", lambda _: open_recipe(path), arrive, self._fail)
+
+    def _save(self) -> None:
+        segment, recipe = self._window.segment, self._chosen()
+        if path := exports.ask_path(segment, "Save the recipe", _KINDS, "recipe"):
+            exports.write(segment, path, lambda _: save_recipe(path, recipe))
+
+    def _start_or_cancel(self) -> None:
+        if self.job is not None:
+            self.job.cancel()
+            return
+        inputs, out, scheduler = (e.text().strip() for e in (self.inputs, self.out, self.scheduler))
+        self.log.clear()
+        if not inputs or not out:
+            self.log.setPlainText("Choose the folder of images, and a folder for the results.")
+            return
+        recipe = self._chosen()
+
+        def work(progress: Any) -> Any:
+            return core.run_batch(
+                *(recipe, Path(inputs).expanduser(), Path(out).expanduser()),
+                scheduler=scheduler or None,
+                progress=progress,
+                report=lambda outcome, done, count: self._news.put((str(outcome), done, count)),
+            )
+
+        self.job = self._window.jobs.start("Batch", work, self._finish, self._fail)
+        self.start.setText("Cancel")
+        self.bar.setRange(0, 0)
+        self._ticker.start()
+
+    def _show_news(self) -> None:
+        while not self._news.empty():
+            line, done, count = self._news.get()
+            self.log.appendPlainText(line)
+            self.bar.setRange(0, count)
+            self.bar.setValue(done)
+        if self.job is not None and self.job not in self._window.jobs.running:
+            if self.job.cancelled:
+                self.log.appendPlainText("Cancelled. Run it again to go on from here.")
+            self.job = None
+            self.start.setText("Run")
+            self.bar.setMaximum(self.bar.maximum() or 1)
+            self._ticker.stop()
+
+    def _finish(self, summary: Any) -> None:
+        self._show_news()
+        self.log.appendPlainText(str(summary))
+        self._window.segment.set_hint(str(summary))
+
+    def _fail(self, error: Exception) -> None:
+        self._show_news()
+        if isinstance(error, InputError):
+            self.log.appendPlainText(str(error))
+        if not isinstance(error, InputError) or self.isHidden():
+            self._window.report(error)
+
+
+def _with_button(field: QWidget, text: str, slot: Any) -> QWidget:
+    row = row_of(field, text_button(text, text.rstrip("…"), slot))
+    row.layout().setStretch(0, 1)  # type: ignore[union-attr]
+    return row

@@ -1,0 +1,95 @@
+"""The force field as arrows, and the forces on a snake's points."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from core.document.regions import Plane
+from gui.segment.drawing import draw_text
+from gui.segment.inspect.probing import Probing
+from gui.segment.view import SliceView
+from gui.worker import Probe
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+_GAP = 22  # screen pixels between arrows
+_UNIT = 34  # screen pixels for a force of 1 on a point
+_FIELD = "#56b4e9"
+_ON_POINTS = {"internal": "#e89bc8", "image": "#3fd6a8", "balloon": "#ff9d45"}
+
+
+class Forces(Probing):
+    name = "forces"
+
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        super().__init__(workspace)
+        self.canvas.layers.insert(1, self._paint_field)
+        self.canvas.layers.append(self._paint_points)
+
+    def question(self, view: SliceView, plane: Plane) -> tuple[Hashable, Probe]:
+        region, gaps = view.visible_region(), _GAP / view.zoom_by_axis()
+
+        def ask(run: Any) -> Any:
+            from core.contours.depiction import arrows_of
+
+            field, points = (
+                run.solver.field(run.state, run.settings, name, plane)
+                if name in run.solver.fields
+                else None
+                for name in ("force", "points")
+            )
+            return field and (arrows_of(field, region, gaps), points and points.values)
+
+        return (str(region), tuple(gaps)), ask
+
+    def _is_for(self, view: SliceView) -> bool:
+        return self.answer is not None and view.plane == self.plane
+
+    def _paint_field(self, painter: QPainter, view: SliceView) -> None:
+        if self._is_for(view):
+            places, vectors = self.answer[0]
+            shafts = _on_screen(view, vectors) * 0.8 * _GAP
+            _draw_arrows(painter, view.to_screen(places) - shafts / 2, shafts, _FIELD, 1.1)
+
+    def _paint_points(self, painter: QPainter, view: SliceView) -> None:
+        if not self._is_for(view) or self.answer[1] is None:
+            return
+        rows = self.answer[1]
+        places = view.to_screen(rows[:, 0])
+        along = np.cumsum(np.hypot(*np.diff(places, axis=0, prepend=places[:1]).T))
+        chosen = np.unique(along // _GAP, return_index=True)[1]
+        chosen = chosen[((places[chosen] > 0) & (places[chosen] < 4000)).all(axis=1)][:400]
+        for at, (name, colour) in enumerate(_ON_POINTS.items(), 1):
+            shafts = (_on_screen(view, rows[chosen, at]) * _UNIT).clip(-2 * _UNIT, 2 * _UNIT)
+            _draw_arrows(painter, places[chosen], shafts, colour, 1.8)
+            room = QRectF(7, view.height() - 22 - 19 * (3 - at), 120, 18)
+            draw_text(painter, room, Qt.AlignmentFlag.AlignLeft, f"→ {name}", colour)
+
+
+def _on_screen(view: SliceView, vectors: np.ndarray) -> np.ndarray:
+    return (view.to_screen(vectors) - view.to_screen(np.zeros(2))) / view.zoom_by_axis().min()
+
+
+def _draw_arrows(
+    painter: QPainter, tails: np.ndarray, shafts: np.ndarray, colour: str, width: float
+) -> None:
+    lengths = np.hypot(*shafts.T)
+    tails, shafts, lengths = (each[lengths > 2] for each in (tails, shafts, lengths))
+    tips, back = tails + shafts, -shafts * np.minimum(0.4, 5 / lengths)[:, None]
+    side = 0.55 * back[:, ::-1] * [1, -1]
+    ends = np.vstack(
+        [np.hstack([tips, end]) for end in (tails, tips + back + side, tips + back - side)]
+    )
+    lines = [QLineF(*row) for row in ends.tolist()]
+    # Hairlines are many times quicker to draw.
+    is_many = len(lines) > 1200
+    painter.setPen(QPen(QColor(0, 0, 0, 150), 1 if is_many else width + 1.2))
+    painter.translate(0.7 * is_many, 0.7 * is_many)
+    painter.drawLines(lines)
+    painter.translate(-0.7 * is_many, -0.7 * is_many)
+    painter.setPen(QPen(QColor(colour), 1 if is_many else width))
+    painter.drawLines(lines)

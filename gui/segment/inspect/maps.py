@@ -1,0 +1,142 @@
+"""A field of the solver beside the image, as a map or as a surface."""
+
+from collections.abc import Hashable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtWidgets import QStackedWidget
+
+from core.document.regions import Plane
+from gui.segment.contour_layer import screen_lines
+from gui.segment.drawing import draw_lines, draw_text
+from gui.segment.inspect.probing import Probing
+from gui.segment.view import Pointer, SliceView
+from gui.worker import Probe
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+TITLES = {
+    "blurred": "Blurred image",
+    "energy": "External energy",
+    "edges": "Edge indicator g",
+    "fitted": "Fitted image",
+    "probability": "Probability of object",
+    "phi": "Level set function φ",
+}
+_COLOUR_MAPS = {"energy": "viridis", "probability": "viridis", "phi": "CET-D1"}
+Align = Qt.AlignmentFlag
+
+
+@cache
+def colour_table(name: str) -> np.ndarray:
+    """(256, 3) bytes."""
+    if name not in _COLOUR_MAPS:
+        return np.arange(256, dtype=np.uint8).repeat(3).reshape(256, 3)
+    return np.ascontiguousarray(pg.colormap.get(_COLOUR_MAPS[name]).getLookupTable(nPts=256)[:, :3])
+
+
+class MapPane(Probing):
+    name = "map"
+
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        super().__init__(workspace)
+        self.shown, self.as_surface = "", False
+        self.surface: Any = None
+        self._grip: Pointer | None = None
+        self.view = SliceView([self._paint_lines, workspace.contour.paint, self._paint_legend])
+        self.view.pressed.connect(lambda pointer: setattr(self, "_grip", pointer))
+        self.view.released.connect(lambda: setattr(self, "_grip", None))
+        self.view.moved.connect(self._pan)
+        self.view.scrolled.connect(lambda count: self.canvas.step_slice(self.canvas.active, count))
+        self.view.zoomed.connect(lambda factor, about: self.canvas.active.zoom(factor, about))
+        self.view.box.sigResized.connect(self._follow_canvas)
+        self.widget = QStackedWidget()
+        self.widget.addWidget(self.view)
+        self.widget.hide()
+        workspace.stage.addWidget(self.widget)
+
+    def choose(self, name: str, as_surface: bool) -> None:
+        if (name, as_surface) != (self.shown, self.as_surface):
+            self.shown, self.as_surface, self.answer = name, as_surface, None
+        if as_surface and self.surface is None:
+            from gui.segment.inspect.surface import SurfaceView
+
+            self.surface = SurfaceView()
+            self.widget.addWidget(self.surface)
+        self.widget.setCurrentWidget(self.surface if as_surface else self.view)
+        if bool(name) == self.widget.isHidden():
+            self.widget.setVisible(bool(name))
+            self.workspace.stage.setSizes([1000, 1000])
+        self.switch(bool(name))
+        self.show_answer()
+
+    def question(self, view: SliceView, plane: Plane) -> tuple[Hashable, Probe]:
+        name, as_surface, region = self.shown, self.as_surface, view.visible_region()
+        self._follow_canvas()
+
+        def ask(run: Any) -> Any:
+            from core.contours.depiction import map_of, relief_of
+
+            field = run.solver.field(run.state, run.settings, name, plane)
+            if field is None or name not in run.solver.fields:
+                return None
+            if as_surface:
+                return relief_of(field, name, region, run.solver.outlines(run.state, plane))
+            return map_of(field, name, region)
+
+        return (name, as_surface, str(region)), ask
+
+    def show_answer(self) -> None:
+        answer, picture = self.answer, self.view.picture
+        is_map = hasattr(answer, "lines")
+        if self.as_surface:
+            self.surface.show_relief(None if is_map else answer, self.shown)
+        picture.setVisible(is_map)
+        if is_map:
+            shades = answer.shades
+            colours = shades if shades.ndim == 3 else colour_table(self.shown)[shades]
+            picture.setImage(colours, autoLevels=False, levels=None)
+            (top, left), (down, across) = answer.origin, answer.step
+            size = shades.shape[1] * across, shades.shape[0] * down
+            picture.setRect(QRectF(left - across / 2, top - down / 2, *size))
+        self.view.redraw()
+
+    def _follow_canvas(self) -> None:
+        active, view = self.canvas.active, self.view
+        view.facing, view.plane, view.plane_shape = active.facing, active.plane, active.plane_shape
+        view.layer.setTransform(active.layer.transform())
+        view.show_range(active.box.viewRect())
+
+    def _pan(self, pointer: Pointer) -> None:
+        if self._grip is not None:
+            self.canvas.active.pan(pointer.screen - self._grip.screen)
+            self._grip = pointer
+
+    def _paint_lines(self, painter: QPainter, view: SliceView) -> None:
+        if view.picture.isVisible() and self.answer is not None:
+            lines = screen_lines(self.answer.lines, view)
+            draw_lines(painter, lines, QColor(255, 255, 255, 130), 0.8, rim=False)
+
+    def _paint_legend(self, painter: QPainter, view: SliceView) -> None:
+        room, answer = QRectF(view.rect()).adjusted(7, 4, -7, -4), self.answer
+        words = [TITLES.get(self.shown, "")]
+        if not view.picture.isVisible() or answer is None:
+            draw_text(
+                painter, room, Align.AlignCenter, f"{words[0]}\nappears once there is a seed."
+            )
+            return
+        for name, values in answer.notes.items():
+            words.append(f"{name} = " + ", ".join(f"{value:.4g}" for value in np.ravel(values)[:4]))
+        draw_text(painter, room, Align.AlignLeft | Align.AlignTop, "\n".join(words))
+        if answer.shades.ndim == 2:
+            bar = QRectF(room.left(), room.bottom() - 8, min(room.width(), 170), 8)
+            table = colour_table(self.shown)
+            painter.drawImage(bar, QImage(table.tobytes(), 256, 1, QImage.Format.Format_RGB888))
+            above = bar.adjusted(2, -24, -2, -9)
+            for side, value in ((Align.AlignLeft, answer.low), (Align.AlignRight, answer.high)):
+                draw_text(painter, above, side | Align.AlignBottom, f"{value + 0:.3g}")

@@ -1,0 +1,66 @@
+"""A view's standing question to the run, which follows the active slice and the zoom."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+from core.document.regions import Plane
+from core.solving.run import Run
+from gui.segment.view import SliceView
+from gui.worker import Frame, Probe
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+
+class Probing:
+    """`answer` is the newest one, for the plane `plane` of the active view."""
+
+    name = ""
+
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        self.workspace, self.canvas = workspace, workspace.canvas
+        self.answer: Any = None
+        self.plane = Plane()
+        self._is_on = False
+        self._asked: Hashable = None
+        self.canvas.planes_changed.connect(self.refresh)
+        for view in self.canvas.all_views:
+            view.needs_pixels.connect(self.refresh)
+        workspace.player.frame_changed.connect(self._take)
+
+    def question(self, view: SliceView, plane: Plane) -> tuple[Hashable, Probe]:
+        """What the question depends on, and the question. `plane` is as the solver knows it."""
+        raise NotImplementedError
+
+    def show_answer(self) -> None:
+        self.canvas.redraw()
+
+    def switch(self, on: bool) -> None:
+        self._is_on = on
+        self.refresh()
+
+    def refresh(self) -> None:
+        view, player = self.canvas.active, self.workspace.player
+        shown, own = view.plane, self.workspace.session.solver_plane(view.plane)
+        if not self._is_on or own is None:
+            if self._asked is not None:
+                self._asked = self.answer = None
+                player.unwatch(self.name)
+                self.show_answer()
+            return
+        key, ask = self.question(view, own)
+
+        def probe(run: Run[Any]) -> tuple[Plane, Any]:
+            solver: Any = run.solver
+            fits = (own.axis is None) == (solver.scene.image.ndim == 2)
+            return shown, ask(run) if fits else None
+
+        if (shown, own, key) != self._asked:
+            self._asked = shown, own, key
+            player.watch(self.name, probe)
+
+    def _take(self, frame: Frame | None) -> None:
+        self.refresh()
+        if self._asked is not None and (frame is not None or not self.workspace.player.loading):
+            self.plane, self.answer = (frame and frame.views.get(self.name)) or (Plane(), None)
+            self.show_answer()

@@ -1,0 +1,137 @@
+"""The commands that correct the selected objects."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from core.document.classes import class_colours, set_classes
+from core.document.document import Change
+from core.document.regions import Plane, shape_of
+from core.errors import InputError, Progress, no_progress
+from gui.parameter_form import NumberBox
+from gui.segment.objects.tools import Brush, Eraser, Knife
+from gui.widgets import plain_tip
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+_QUICK = 300_000  # pixels. An edit of more is worked out in the background.
+
+
+class Editing:
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        self.workspace, self.session = workspace, workspace.session
+        self.known_colours: dict[str, str] = {}  # a class keeps its colour from image to image
+        self.radius, self.distance = NumberBox(0.5, 500), NumberBox(0.5, 200)
+        for box, value, tip in (
+            (self.radius, 4, "The radius of the brush and the eraser. [ and ] change it."),
+            (self.distance, 2, "How far Grow, Shrink and Smooth reach."),
+        ):
+            box.set_number(value)
+            box.setSuffix(" px")
+            box.setToolTip(plain_tip(tip))
+            box.setMinimumWidth(60)
+        workspace.add_tool(Brush(self), "Brush", "brush", "D", section=30)
+        workspace.add_tool(Eraser(self), "Eraser", "eraser", "R", section=30)
+        workspace.add_tool(Knife(self), "Cut", "content-cut", "K", section=30)
+        workspace.toolbar.addSeparator()
+        for text, key, factor in (("Smaller brush", "[", 1 / 1.4), ("Larger brush", "]", 1.4)):
+            resize = partial(self._resize_brush, factor)
+            workspace.add_action("Tools", text, resize, shortcut=key, section=31)
+        self._add_commands()
+        workspace.delete_requested.connect(lambda: self._apply(_whole("delete")))
+        self.session.selection_changed.connect(self._enable)
+        self.session.document_changed.connect(self._enable)
+        self.session.edited.connect(self._note_edit)
+        self._enable()
+
+    @property
+    def edits(self) -> Any:
+        """It needs scipy, which is slow to load."""
+        return import_module("core.document.edits")
+
+    @property
+    def plane(self) -> Plane:
+        return self.workspace.canvas.active.plane if self.session.slice_only else Plane()
+
+    def commit(self, change: Change, otherwise: str = "") -> None:
+        self.session.document.commit(change)
+        if otherwise and not change.objects_after:
+            self.workspace.set_hint(otherwise)
+
+    def set_class(self, labels: Any, name: str) -> None:
+        classes = dict.fromkeys(labels, name)
+        self.commit(set_classes(self.session.document, classes, self.known_colours))
+
+    def _add_commands(self) -> None:
+        def reshape(name: str, sign: int = 0) -> Callable[[], None]:
+            def start() -> None:
+                given = (sign * self.distance.value(),) * abs(sign) + (self.plane,)
+                edit = getattr(self.edits, name)
+                self._apply(
+                    lambda document, labels, progress: edit(document, labels, *given, progress)
+                )
+
+            return start
+
+        commands = (
+            ("Fill holes", reshape("fill_holes"), "format-color-fill", "Shift+F"),
+            ("Smooth", reshape("smooth", 1), "blur", "Shift+S"),
+            ("Grow", reshape("grow", 1), "arrow-expand-all", "Shift+G"),
+            ("Shrink", reshape("grow", -1), "arrow-collapse-all", "Shift+H"),
+            ("Merge", lambda: self._apply(_whole("merge")), "call-merge", "M"),
+            ("Evolve again", self._evolve_again, "refresh", "Shift+E"),
+        )
+        add = partial(self.workspace.add_action, "Objects", section=10)
+        self.actions = {
+            text: add(text, slot, icon=icon, shortcut=keys) for text, slot, icon, keys in commands
+        }
+        session = self.session
+        add("Select all", lambda: session.select(session.document.objects), shortcut="Ctrl+A")
+
+    def _apply(self, describe: Callable[[Any, list[int], Progress], Change]) -> None:
+        document, labels = self.session.document, self._editable()
+        revision = document.revision
+
+        def done(change: Change) -> None:
+            if self.session.document is document and document.revision == revision:
+                self.commit(change, f"{change.title} changed nothing.")
+            else:
+                self.session.refused.emit(InputError("The objects changed meanwhile. Try again."))
+
+        size = sum(math.prod(shape_of(document.objects[n].region)) + 3000 for n in labels)
+        if size > _QUICK:
+            self.workspace.jobs.start("Editing", partial(describe, document, labels), done)
+        elif labels:
+            done(describe(document, labels, no_progress))
+
+    def _editable(self) -> list[int]:
+        labels = self.session.document.editable(self.session.selected)
+        if self.session.selected and not labels:
+            self.workspace.set_hint("What is selected is locked or hidden, and stays as it is.")
+        return labels
+
+    def _evolve_again(self) -> None:
+        if labels := self._editable():
+            self.session.evolve_again(labels, self.workspace.canvas.active.plane)
+
+    def _resize_brush(self, factor: float) -> None:
+        self.radius.setValue(round(self.radius.value() * factor, 1))
+        self.workspace.canvas.redraw()
+
+    def _note_edit(self, change: Change) -> None:
+        if change.region is None:
+            self.known_colours |= class_colours(self.session.document)
+
+    def _enable(self) -> None:
+        for text, action in self.actions.items():
+            action.setEnabled(len(self.session.selected) > (text == "Merge"))
+
+
+def _whole(name: str) -> Callable[[Any, list[int], Progress], Change]:
+    """An edit that takes whole objects, and nothing else."""
+    return lambda document, labels, _: getattr(import_module("core.document.edits"), name)(
+        document, labels
+    )

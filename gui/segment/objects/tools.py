@@ -1,0 +1,114 @@
+"""The brush, the eraser and the knife."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+
+from core.contours.footprints import swept
+from core.document.regions import Patch
+from gui.segment.drawing import draw_lines
+from gui.segment.tool import Tool
+from gui.segment.view import Pointer, SliceView
+
+if TYPE_CHECKING:
+    from gui.segment.objects.editing import Editing
+
+
+class _Drawing(Tool):
+    def __init__(self, editing: "Editing") -> None:
+        self.editing, self.session = editing, editing.session
+        self.trail: list[Pointer] = []
+
+    def finish_trail(self, trail: list[Pointer]) -> None:
+        raise NotImplementedError
+
+    def press(self, pointer: Pointer) -> bool:
+        self.trail = [pointer]
+        return True
+
+    def drag(self, pointer: Pointer) -> None:
+        self.trail.append(pointer)
+
+    def release(self, pointer: Pointer) -> None:
+        trail, self.trail = [*self.trail, pointer], []
+        self.finish_trail(trail)
+
+    def cancel(self) -> bool:
+        trail, self.trail = self.trail, []
+        return bool(trail)
+
+
+class Brush(_Drawing):
+    hint = "Paint to add to the object that you touch, or to the selected one. Shift: a new object."
+    colour = "#56b4e9"
+
+    def __init__(self, editing: "Editing") -> None:
+        super().__init__(editing)
+        self._over: Pointer | None = None
+
+    def finish_trail(self, trail: list[Pointer]) -> None:
+        document, edits, stroke = self.session.document, self.editing.edits, self.stroke(trail)
+        touched, selected = (
+            edits.touched(document, stroke),
+            document.editable(self.session.selected),
+        )
+        start = edits.touched(document, self.stroke(trail[:1]))
+        choices = [n for n in selected if n in touched] + start + touched + selected[:1]
+        label = choices[0] if choices and not trail[0].shift else document.unused_labels(1)[0]
+        self.editing.commit(edits.paint(document, stroke, label))
+        self.session.select([label])
+
+    def stroke(self, trail: list[Pointer]) -> Patch:
+        """In a volume the brush is a disc in its slice, and with Ctrl a ball."""
+        plane, image, radius = trail[0].view.plane, self.session.image, self.editing.radius.value()
+        path = np.array([pointer.position for pointer in trail])
+        if plane.axis is None or trail[0].modifiers & Qt.KeyboardModifier.ControlModifier:
+            return swept(plane.lift(path), radius, image)
+        finest = min(plane.project(image.aspect))
+        return swept(path, radius / finest, image.section(plane)).lifted(plane)
+
+    def hover(self, pointer: Pointer | None) -> None:
+        self._over = pointer
+        self.editing.workspace.canvas.redraw()
+
+    def paint(self, painter: QPainter, view: SliceView) -> None:
+        radius = self.editing.radius.value() * view.scale_on_screen()
+        if self.trail and view is self.trail[0].view:
+            colour = QColor(self.colour)
+            colour.setAlpha(120)
+            pen = QPen(colour, 2 * radius, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin)
+            painter.setPen(pen)
+            points = [QPointF(*pointer.screen) for pointer in self.trail]
+            painter.drawPolyline(QPolygonF([points[0] + QPointF(0.01, 0), *points]))
+        if self._over is not None and view is self._over.view:
+            for colour, width in ((QColor("black"), 2.5), (QColor("white"), 1)):
+                painter.setPen(QPen(colour, width))
+                painter.drawEllipse(QPointF(*self._over.screen), radius, radius)
+
+
+class Eraser(Brush):
+    hint = "Rub out. If the stroke touches a selected object, it spares the others."
+    colour = "#ff7a45"
+
+    def finish_trail(self, trail: list[Pointer]) -> None:
+        session = self.session
+        self.editing.commit(
+            self.editing.edits.erase(session.document, self.stroke(trail), session.selected)
+        )
+
+
+class Knife(_Drawing):
+    hint = "Drag a line right across an object to cut it in two."
+
+    def finish_trail(self, trail: list[Pointer]) -> None:
+        ends, session = np.array([trail[0].position, trail[-1].position]), self.session
+        change = self.editing.edits.cut(
+            session.document, ends, trail[0].view.plane, session.selected
+        )
+        self.editing.commit(change, "Nothing was cut. The line must go right across an object.")
+
+    def paint(self, painter: QPainter, view: SliceView) -> None:
+        if self.trail and view is self.trail[0].view:
+            draw_lines(painter, [np.array([self.trail[0].screen, self.trail[-1].screen])], "white")

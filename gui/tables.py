@@ -1,0 +1,95 @@
+"""A pandas table in a Qt view."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtWidgets import QAbstractItemView, QTableView
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Role = Qt.ItemDataRole
+_ROOT = QModelIndex()
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        text = "" if value != value else f"{value + 0.0:.{10 if value % 1 == 0 else 5}g}"
+        return text.replace("-", "−")
+    return "" if value is None else str(value)[:200]
+
+
+class FrameModel(QAbstractTableModel):
+    def __init__(self, view: "FrameView") -> None:
+        super().__init__(view)
+        self.titles: list[str] = []
+        self.order = np.zeros(0, int)  # the table's row in each row of the view
+        self._table: Any = None
+        self._columns: list[Any] = []
+        self._sorted_by = (-1, Qt.SortOrder.AscendingOrder)
+
+    def set_table(self, table: "pd.DataFrame | None") -> None:
+        self.beginResetModel()
+        self._table = table
+        self.titles = [] if table is None else list(map(str, table.columns))
+        self._columns = [] if table is None else [column.array for _, column in table.items()]
+        self.order = np.arange(0 if table is None else len(table))
+        column, order = self._sorted_by
+        if 0 <= column < len(self.titles):
+            values = self._table.iloc[:, column].reset_index(drop=True)
+            is_rising = order == Qt.SortOrder.AscendingOrder
+            self.order = values.sort_values(ascending=is_rising, kind="stable").index.to_numpy()
+        self.endResetModel()
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        self._sorted_by = column, order
+        self.set_table(self._table)
+
+    def rowCount(self, parent: Any = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.order)
+
+    def columnCount(self, parent: Any = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.titles)
+
+    def data(self, index: Any, role: int = Role.DisplayRole) -> Any:
+        if role == Role.DisplayRole:
+            return cell_text(self._columns[index.column()][self.order[index.row()]])
+        if role == Role.TextAlignmentRole and self._columns[index.column()].dtype.kind in "iuf":
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        return None
+
+    def headerData(self, section: int, side: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if role != Role.DisplayRole:
+            return None
+        if side == Qt.Orientation.Horizontal:
+            return self.titles[section][:60]
+        return str(self._table.index[self.order[section]])[:60]
+
+
+class FrameView(QTableView):
+    def __init__(self, sortable: bool = False, row_names: bool = False) -> None:
+        super().__init__()
+        self.rows = FrameModel(self)
+        self.setModel(self.rows)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.verticalHeader().setVisible(row_names)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 5)
+        self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.horizontalHeader().setHighlightSections(False)
+        self.setSortingEnabled(sortable)
+
+    def show_table(self, table: "pd.DataFrame | None") -> None:
+        """The scroll position stays, and columns only widen while their titles stay."""
+        rows, earlier = self.rows, self.rows.titles
+        rows.set_table(table)
+        count = rows.rowCount()
+        sampled = {0, count // 2, count - 1} if count else set()
+        width_of = self.fontMetrics().horizontalAdvance
+        for column, title in enumerate(rows.titles[:80]):
+            cells = [rows.data(rows.index(row, column))[:30] for row in sampled]
+            needed = max(map(width_of, [title[:60] + "  " * self.isSortingEnabled(), *cells])) + 18
+            if rows.titles != earlier or needed > self.columnWidth(column):
+                self.setColumnWidth(column, needed)
