@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractSpinBox,
     QApplication,
+    QComboBox,
     QLineEdit,
     QMainWindow,
     QStackedWidget,
@@ -232,5 +233,6 @@ def _belongs_to_the_focus(event: QEvent) -> bool:
     assert isinstance(event, QKeyEvent)
     focus = QApplication.focusWidget()
     if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape):
-        return isinstance(focus, QLineEdit | QAbstractSpinBox)
+        is_typed_in = isinstance(focus, QComboBox) and focus.isEditable()
+        return is_typed_in or isinstance(focus, QLineEdit | QAbstractSpinBox)
     return event.key() == Qt.Key.Key_Space and isinstance(focus, QAbstractButton)

@@ -12,7 +12,15 @@ from core.contours.filters import block_means, sample_pixels
 from core.contours.levelset import band, regions
 from core.contours.levelset.grid import Grid
 from core.contours.levelset.regions import COUNT, INSIDE, OUTSIDE, SQUARES, SUMS
-from core.contours.levelset.solver import BALLOON, LENGTH, Front, LevelSet, shared_parameters
+from core.contours.levelset.solver import (
+    BALLOON,
+    CONVERGED,
+    LENGTH,
+    Front,
+    LevelSet,
+    shared_parameters,
+)
+from core.contours.levelset.start import GROWING
 from core.contours.levelset.stencils import (
     ONE,
     PI,
@@ -34,6 +42,7 @@ from core.solving.solver import Series
 _TEXTBOOK_PACE = 8.0  # makes up for δ(φ), which is about 1/8 across the band
 _MISSING = Real(0.1)  # a missing pixel leans this little towards the outside
 _STEPS_BETWEEN_FITS = 4
+_CLEAN = 0.04  # μ for each unit of squared contrast, below which single pixels can be trusted
 
 
 @kernel
@@ -72,6 +81,7 @@ class Fit:
     # The smooth model's last fit: its force by cell, contrast, spread, and two fitting terms.
     force: np.ndarray | None = None
     summary: tuple[float, ...] = ()
+    area_before_leap: float = 0.0
 
 
 class ChanVese(LevelSet):
@@ -202,6 +212,29 @@ class ChanVese(LevelSet):
         if settings["model"] == "smooth":
             self._fit_locally(state, settings)
 
+    def conclude(self, state: Front, settings: Settings) -> str | None:
+        """In a clean image, a thin structure may go on past a corner, where no front can follow."""
+        from scipy.ndimage import maximum_filter
+
+        grid, fit, area = state.grid, state.own, state.band.totals[band.AREA]
+        means, mu, unit = self._balance(state, settings)
+        is_clean = mu < _CLEAN * unit and settings["model"] == "constant"
+        if not (is_clean and settings["narrow_band"] and area > fit.area_before_leap):
+            return CONVERGED
+        phi, pixels = grid.view(state.phi), self._pixels(grid)
+        near = np.nonzero(maximum_filter(phi < 0, 3) & (phi > 1))
+        inside, outside = (((grid.view(pixels)[:, *near].T - c) ** 2).sum(axis=1) for c in means)
+        gain = settings["lambda2"] * outside - settings["lambda1"] * inside - settings["nu"]
+        leaps = tuple(index[gain > mu] for index in near)
+        if not len(leaps[0]):
+            return CONVERGED
+        phi[leaps] = -0.5
+        state.band.tally(state.phi, None, state.band.all_runs, grid)
+        self.prepare(state, settings)
+        state.own.area_before_leap = area
+        self.begin_round(state, settings)
+        return None
+
     def measure(self, state: Front, settings: Settings) -> Sequence[float]:
         length, area, reported = self.sizes(state)
         inside, outside = state.own.summary[2:] or self._misfits(state, settings)
@@ -260,8 +293,10 @@ class ChanVese(LevelSet):
         weight = (settings["lambda1"] + settings["lambda2"]) / 2 or 1
         mu = settings["mu"]
         if mu is None:
-            # It rises with the variance, but not so far that a small seed in a rough image closes.
-            mu = max(0.01 * contrast**2, min(2 * spread**2, 0.5 * contrast * spread))
+            mu = 2 * (len(state.grid.shape) - 1) * spread**2
+            if self.seeds.kind in GROWING:  # or a small seed in a rough image would close
+                mu = min(mu, 0.8 * contrast * spread)
+            mu = max(mu, 0.01 * contrast**2)
         return means, mu, max(weight * contrast**2, abs(settings["nu"]), 1e-8)
 
     def _fit_locally(self, state: Front, settings: Settings) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from core.compiled import inlined, kernel
+from core.contours.levelset import band
 from core.contours.levelset.edges import EDGE_SCALE, PUSH, SIGMA, EdgeLevelSet, G, balloon_parameter
 from core.contours.levelset.grid import Grid
 from core.contours.levelset.solver import BALLOON, CONVERGED, LENGTH, Front, shared_parameters
@@ -14,15 +15,13 @@ from core.contours.levelset.stencils import (
     HALF,
     ONE,
     PI,
-    TINY,
     ZERO,
     Real,
     Scales,
     Strides,
     at,
-    curvature,
+    central,
     dot_gradients,
-    face_gradient,
     known,
     least,
     limited,
@@ -33,8 +32,10 @@ from core.solving.parameters import Integer, Number, Settings
 from core.solving.solver import Series
 
 _AUTOMATIC_BALLOON = 3.0
+_WATCHED_TIME = 80.0
 _STEP = Real(2)  # |φ| of the binary step
-_FARTHEST = Real(6)  # the most |φ|, which only wild settings reach
+_FLAT = Real(1e-3)  # added to |∇φ|, so that a plateau has no normal
+_FARTHEST = Real(20)  # the most |φ|, which only wild settings reach
 
 
 @inlined
@@ -46,14 +47,30 @@ def _cosine(turns: Real) -> Real:
 
 
 @inlined
-def _flux(phi: np.ndarray, i: int, axis: int, side: int, strides: Strides, scales: Scales) -> Real:
-    """d(|∇φ|)∇φ through one face, with d(s) = sin(2πs)/(2πs) up to s = 1 and 1 − 1/s beyond."""
-    slope, squared = face_gradient(phi, i, axis, side, strides, scales)
-    s = np.sqrt(squared) + TINY
+def _share(
+    phi: np.ndarray, i: int, axis: int, side: int, strides: Strides, scales: Scales
+) -> tuple[Real, Real]:
+    """One neighbour's share of div(d∇φ) = ∇²φ + div((d − 1)∇φ), and of κ = div(∇φ/|∇φ|).
+
+    d(s) = sin(2πs)/(2πs) up to s = 1, and 1 − 1/s beyond.
+    """
+    near, scale = i + side * strides[axis], scales[axis]
+    s = np.sqrt(dot_gradients(phi, phi, near, strides, scales)) + _FLAT
     turns = Real(2) * least(s, ONE) - HALF
     sine = _cosine(turns if turns < ONE else Real(2) - turns)
-    d = limited(sine / (Real(2) * PI * s), ONE) if s < ONE else ONE - ONE / s
-    return (ONE if s < Real(0.02) else d) * slope * scales[axis]
+    outwards = Real(side) * HALF * central(phi, near, strides[axis]) * scale * scale
+    normal = outwards / s
+    excess = normal * sine * Real(0.5 / np.pi) - outwards if s < ONE else -normal
+    return known(at(phi, near) - at(phi, i), ZERO) * scale * scale + excess, normal
+
+
+@inlined
+def _shares(
+    phi: np.ndarray, i: int, axis: int, strides: Strides, scales: Scales
+) -> tuple[Real, Real]:
+    spread_ahead, kappa_ahead = _share(phi, i, axis, 1, strides, scales)
+    spread_behind, kappa_behind = _share(phi, i, axis, -1, strides, scales)
+    return spread_ahead + spread_behind, kappa_ahead + kappa_behind
 
 
 @kernel
@@ -63,32 +80,34 @@ def _step(
     runs: np.ndarray,
     strides: Strides,
     scales: Scales,
-    weights: tuple[Real, Real, Real, Real],
+    weights: tuple[Real, ...],
     values: np.ndarray,
 ) -> None:
     """The next φ in each run. The time step is part of μ, λ and the balloon's weight."""
     length, g, push = values.shape[1], maps[G], maps[PUSH]
-    mu, lam, balloon, epsilon = weights
+    mu, lam, balloon, epsilon, damping = weights
+    spread, kappa = np.empty(length, np.float32), np.empty(length, np.float32)
     for row in range(len(runs)):
         first = runs[row] * length
+        # A loop for each axis, because the compiler vectorises only short ones.
         for x in range(length):
-            i = first + x
-            spread = _flux(phi, i, 0, 1, strides, scales) + _flux(phi, i, 0, -1, strides, scales)
-            spread += _flux(phi, i, 1, 1, strides, scales) + _flux(phi, i, 1, -1, strides, scales)
-            if len(strides) > 2:
-                spread += _flux(phi, i, 2, 1, strides, scales)
-                spread += _flux(phi, i, 2, -1, strides, scales)
-            values[row, x] = mu * spread
+            spread[x], kappa[x] = _shares(phi, first + x, 0, strides, scales)
+        for x in range(length):
+            more_spread, more_kappa = _shares(phi, first + x, 1, strides, scales)
+            spread[x], kappa[x] = spread[x] + more_spread, kappa[x] + more_kappa
+        for x in range(length if len(strides) > 2 else 0):
+            more_spread, more_kappa = _shares(phi, first + x, len(strides) - 1, strides, scales)
+            spread[x], kappa[x] = spread[x] + more_spread, kappa[x] + more_kappa
         for x in range(length):
             i = first + x
             here, edge = at(phi, i), known(at(g, i), ZERO)
             delta = (ONE + _cosine(limited(here / epsilon, ONE))) * HALF / epsilon
-            kappa, stiffness = curvature(phi, i, strides, scales)
-            slope = np.sqrt(dot_gradients(phi, phi, i, strides, scales) + TINY)
-            length_term = edge * kappa + dot_gradients(g, phi, i, strides, scales) / slope
-            change = delta * (lam * length_term + balloon * known(at(push, i), ZERO))
-            change = (change + values[row, x]) / (ONE + delta * lam * edge * stiffness)
-            values[row, x] = limited(here + limited(change, _STEP), _FARTHEST)
+            slope = np.sqrt(dot_gradients(phi, phi, i, strides, scales)) + _FLAT
+            length_term = edge * kappa[x] + dot_gradients(g, phi, i, strides, scales) / slope
+            change = mu * spread[x] + delta * (
+                lam * length_term + balloon * known(at(push, i), ZERO)
+            )
+            values[row, x] = limited(here + change / (ONE + damping * delta * edge), _FARTHEST)
 
 
 @kernel
@@ -113,6 +132,8 @@ def _potentials(
 @dataclass(eq=False)
 class Progress:
     potentials: np.ndarray  # for each run
+    areas: np.ndarray  # likewise, when `time` was 0
+    time: float = 0.0
     final_steps_left: int | None = None  # None until the contour has come to rest
 
 
@@ -126,8 +147,9 @@ class Drlse(EdgeLevelSet):
     0 far away, and d(s) = p′(s)/s. δ(x) = (1 + cos(πx/ε))/(2ε) for |x| ≤ ε. g is as for the
     geodesic contour; the authors' demos have k = 1 on intensities from 0 to 255.
 
-    Departures from the paper: curvature is implicit in each cell, so that the contour comes to
-    rest even where g is 1. The automatic α turns round as the geodesic contour's balloon does.
+    Departures from the paper: in the narrow band, a cell takes a shorter step where λδg is large,
+    so that the contour is smooth even where g is 1. The automatic α turns round as the geodesic
+    balloon does.
     """
 
     plateau = _STEP
@@ -209,13 +231,16 @@ class Drlse(EdgeLevelSet):
         """The binary step is its own form."""
 
     def prepare(self, state: Front, settings: Settings) -> None:
-        state.own = Progress(np.zeros(len(state.band.timers), Real))
+        state.own = Progress(
+            np.zeros(len(state.band.timers), Real), state.band.tallies[:, band.AREA].copy()
+        )
         self._sum_potentials(state, state.grid, state.band.all_runs)
 
     def evolve(self, state: Front, settings: Settings, runs: np.ndarray) -> None:
         grid, dt = state.grid, settings["time_step"]
         balloon = dt if state.own.final_steps_left is None else 0
-        weights = dt * self._mu(settings), dt * settings["lambda"], balloon, settings["epsilon"]
+        mu, lam = dt * self._mu(settings), dt * settings["lambda"]
+        weights = mu, lam, balloon, settings["epsilon"], lam / 2 * settings["narrow_band"]
         values = np.empty((len(runs), grid.run_length), Real)
         maps = self.edges(grid, settings).maps
         _step(state.phi, maps, runs, grid.strides, grid.scales, tuple(map(Real, weights)), values)
@@ -231,6 +256,8 @@ class Drlse(EdgeLevelSet):
 
     def step(self, state: Front, settings: Settings) -> str | None:
         if state.own.final_steps_left is None:
+            if self._only_creeps(state, settings):
+                return self.end_round(state, settings)
             return super().step(state, settings)
         self.move(state, settings, state.band.awake)
         state.own.final_steps_left -= 1
@@ -251,6 +278,16 @@ class Drlse(EdgeLevelSet):
             f"{balloon}gδ\n"
             f"g = 1/(1 + |∇(G∗I)|²/{self.edges(state.grid, settings).scale:.3g}²)"
         )
+
+    def _only_creeps(self, state: Front, settings: Settings) -> bool:
+        """φ never quite rests here, so the contour's own advance is watched as well."""
+        own = state.own
+        own.time += settings["time_step"]
+        if own.time < max(_WATCHED_TIME, 20 * settings["time_step"]):
+            return False
+        advance = self.mean_advance(state, own.areas)
+        own.time, own.areas = 0.0, state.band.tallies[:, band.AREA].copy()
+        return advance < settings["tolerance"]
 
     def _mu(self, settings: Settings) -> float:
         """μ, unless the explicit diffusion would be unstable."""

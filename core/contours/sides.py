@@ -14,12 +14,16 @@ class Sides:
     weights: np.ndarray
     middle: float
     polarity: int  # 1 for a bright object, −1 for a dark one, and 0 if the sides are alike
+    rim: int = 0  # likewise for the rim of an object that is alike inside and out
 
 
-def tell_apart(inside: np.ndarray, outside: np.ndarray, spread: float) -> Sides:
+def tell_apart(
+    inside: np.ndarray, outside: np.ndarray, spread: float, least_share: float = 0.2
+) -> Sides:
     """Fisher's direction between the two sides, which for a grey image is the grey itself.
 
     The samples have a last axis of channels. Those of the inside may hold some outside too.
+    If less than `least_share` of them differ, that is the object's rim, and the sides are alike.
     """
     inside, outside = _known(inside), _known(outside)
     channels = inside.shape[1]
@@ -45,7 +49,9 @@ def tell_apart(inside: np.ndarray, outside: np.ndarray, spread: float) -> Sides:
         return alike
     polarity = 1 if (figure - ground).sum() >= 0 else -1
     weights *= polarity / ((figure - ground) @ weights)
-    return Sides(weights, float((ground + figure) @ weights / 2), polarity)
+    is_filled = len(chosen) >= least_share * len(inside)
+    middle = float((ground + figure) @ weights / 2)
+    return Sides(weights, middle, polarity) if is_filled else Sides(weights, middle, 0, polarity)
 
 
 def _known(pixels: np.ndarray) -> np.ndarray:

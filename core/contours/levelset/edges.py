@@ -17,7 +17,6 @@ from core.solving.parameters import Number, Settings
 
 G, PUSH = 0, 1  # the rows of `Edges.maps`
 _LEAST_COARSE_BLUR = 0.8  # cells
-_SHARE_OF_AN_EDGE, _TIMES_THE_NOISE = 0.3, 2.0
 _TURN = 4.0  # the automatic balloon is at full strength a quarter of the contrast from the middle
 
 SIGMA = Number(
@@ -74,6 +73,11 @@ class EdgeLevelSet(LevelSet):
         key = (grid, settings["sigma"], settings["edge_scale"], self.balloon(settings))
         return self.kept("edges", key, lambda: self._find_edges(grid, settings))
 
+    def fewest_cells(self, settings: Settings) -> float:
+        """Faint edges fade in a shrunken image, and then only a balloon that turns round stops."""
+        is_turning = self.balloon(settings)[0] is None and self.seeds.sides.polarity
+        return super().fewest_cells(settings) * (1 if is_turning else 5)
+
     def weight(self, grid: Grid, settings: Settings) -> np.ndarray:
         return self.edges(grid, settings).maps
 
@@ -113,14 +117,15 @@ class EdgeLevelSet(LevelSet):
         maps = np.full((2, len(tone)), np.nan, Real)
         _squared_gradient(tone, grid.strides, grid.scales, maps[G])
         per_value = abs(weights).sum() * grid.cell_size
-        if settings["edge_scale"] is None:
-            scale = _automatic_scale(maps[G], sigma)
-        else:
-            scale = settings["edge_scale"] * per_value
         given, strength = self.balloon(settings)
         steady, turning = seeds.balloon_sign * strength / 2 if given is None else given, 0.0
         if given is None and sides.polarity and seeds.balloon_sign:
             steady, turning = 0.0, -sides.polarity * strength
+        if settings["edge_scale"] is None:
+            # Only a deep well holds a balloon that does not turn round. It is slow to settle in.
+            scale = _automatic_scale(maps[G], sigma, 0.25 if steady else 1.0)
+        else:
+            scale = settings["edge_scale"] * per_value
         leaning = tone
         if turning and seeds.balloon_sign > 0:  # a shape never grows beyond itself
             beyond = grid.store(~grid.touched(seeds.inside.over(grid.region)))
@@ -129,13 +134,13 @@ class EdgeLevelSet(LevelSet):
         return Edges(maps, tone, scale / per_value)
 
 
-def _automatic_scale(squared: np.ndarray, sigma: float) -> float:
+def _automatic_scale(squared: np.ndarray, sigma: float, softness: float) -> float:
     """Well below the slope of a step between the two sides, and above that of the noise."""
     sample = squared[:: len(squared) // 2003 + 1]
     sample = sample[np.isfinite(sample)]
     noise = math.sqrt(np.median(sample)) if len(sample) else 0.0
     step = 1 / math.sqrt(2 * math.pi * (sigma**2 + 1))
-    return min(max(_SHARE_OF_AN_EDGE * step, _TIMES_THE_NOISE * noise), step)
+    return min(max(0.3 * step, 3 * noise), step) * softness
 
 
 @kernel

@@ -68,7 +68,7 @@ class Front:
     steps: int = 0
     crossed: float = 0.0  # the cells that changed sides in the last step
     refining: bool = False  # from here on the levels only get finer
-    first_area: float = math.inf  # in cells, when a coarser level was last considered
+    first_area: float = 0.0  # in cells, when the level was last reviewed
     rounds: int = 0  # at this level
     round_areas: np.ndarray = field(default_factory=lambda: np.empty(0))  # by run, as it began
     own: Any = None  # whatever else the method evolves
@@ -77,7 +77,6 @@ class Front:
 class LevelSet(ContourSolver[Front]):
     plateau: ClassVar[np.float32] = PLATEAU  # |φ| far from the contour
     patience: ClassVar[int] = 4  # the steps that a run stays awake without gaining ground
-    fewest_cells: ClassVar[float] = 4.0  # in the contour's radius, at the coarsest level
 
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
@@ -98,6 +97,10 @@ class LevelSet(ContourSolver[Front]):
         """What length and area are weighted by, as two rows."""
         return None
 
+    def fewest_cells(self, settings: Settings) -> float:
+        """In the contour's radius, at the coarsest level."""
+        return 4.0
+
     def shape_phi(self, state: Front, runs: np.ndarray) -> None:
         """Give a new φ, which is only right in sign and zero level, the method's own form."""
         for _ in range(3):
@@ -113,7 +116,8 @@ class LevelSet(ContourSolver[Front]):
     def start(self, settings: Settings) -> Front:
         seeds, level = self.seeds, 0
         if settings["coarse_to_fine"] and seeds.kind != "mask":
-            level = seeds.coarsest_level(seeds.thickness, self.fewest_cells, seeds.surroundings)
+            fewest = self.fewest_cells(settings)
+            level = seeds.coarsest_level(seeds.thickness, fewest, seeds.surroundings)
         for coarse in range(level, -1, -1):
             grid = self._grid(seeds.surroundings, coarse, settings)
             state = Front(grid, np.empty(0), Band.asleep(grid))
@@ -133,10 +137,10 @@ class LevelSet(ContourSolver[Front]):
         resting = not len(state.band.awake)
         if (resting or state.steps % _STEPS_BETWEEN_LOOKS == 0) and self._is_cramped(state):
             self._grow(state, settings)
-        elif state.band.totals[band.AREA] > 3 * state.first_area:
-            self._coarsen(state, settings)
+        elif not 0.7 < (state.band.totals[band.AREA] + 1) / (state.first_area + 1) < 3:
+            self._review_level(state, settings)
         elif resting:
-            return self._end_round(state, settings)
+            return self.end_round(state, settings)
         return None
 
     def move(self, state: Front, settings: Settings, runs: np.ndarray) -> None:
@@ -163,6 +167,11 @@ class LevelSet(ContourSolver[Front]):
             runs[band.sloping(state.phi, runs, grid.run_length, grid.strides)], self.patience
         )
         state.round_areas = state.band.tallies[:, band.AREA].astype(np.uint8)
+
+    def mean_advance(self, state: Front, earlier_areas: np.ndarray) -> float:
+        """How far the contour has moved, in cells, since its runs had these areas."""
+        front = 4 * max(state.band.totals[band.AREA], 1) ** (1 - 1 / len(state.grid.shape))
+        return np.abs(state.band.tallies[:, band.AREA] - earlier_areas).sum() / front
 
     def sizes(self, state: Front) -> tuple[float, float, tuple[float, float, float]]:
         """Weighted length and weighted area in pixels; and the area, change and level series."""
@@ -262,8 +271,7 @@ class LevelSet(ContourSolver[Front]):
                 state, runs[band.sloping(state.phi, runs, grid.run_length, grid.strides)]
             )
         state.band.tally(state.phi, self.weight(grid, settings), runs, grid)
-        may_coarsen = settings["coarse_to_fine"] and not state.refining
-        state.first_area = state.band.totals[band.AREA] if may_coarsen else math.inf
+        state.first_area = state.band.totals[band.AREA]
         self.prepare(state, settings)
         self.begin_round(state, settings)
 
@@ -283,23 +291,27 @@ class LevelSet(ContourSolver[Front]):
         return False
 
     def _grow(self, state: Front, settings: Settings) -> None:
-        level = self._fitting_level(state)
+        level = self._coarsest_level(state, settings)
         wider = with_margin(self._extent(state), self.scene.image, 2**level, share=0.35)
         self._move_to(state, settings, enclosing([wider, state.grid.region]), level)
 
-    def _coarsen(self, state: Front, settings: Settings) -> None:
-        if (level := self._fitting_level(state)) > state.grid.level:
-            self._move_to(state, settings, state.grid.region, level)
-        else:
-            state.first_area = state.band.totals[band.AREA]
+    def _review_level(self, state: Front, settings: Settings) -> None:
+        """A contour that has grown thick can go on coarser. One that has worn thin must not."""
+        grid, state.first_area = state.grid, state.band.totals[band.AREA]
+        if grid.level and self._thickness(state) < 0.7 * self.fewest_cells(settings):
+            self._refine(state, settings)
+        elif (level := self._coarsest_level(state, settings)) > grid.level:
+            self._move_to(state, settings, grid.region, level)
 
-    def _fitting_level(self, state: Front) -> int:
-        """A contour that has grown thick can go on at a coarser level."""
+    def _coarsest_level(self, state: Front, settings: Settings) -> int:
         grid = state.grid
-        if state.first_area == math.inf:
+        if state.refining or not settings["coarse_to_fine"]:
             return grid.level
-        thickness = thickness_of(grid.view(state.phi) < 0, grid.spacing) * grid.cell_size
-        return max(grid.level, self.seeds.coarsest_level(thickness, self.fewest_cells, grid.region))
+        thickness, fewest = self._thickness(state) * grid.cell_size, self.fewest_cells(settings)
+        return max(grid.level, self.seeds.coarsest_level(thickness, fewest, grid.region))
+
+    def _thickness(self, state: Front) -> float:
+        return thickness_of(state.grid.view(state.phi) < 0, state.grid.spacing)
 
     def _move_to(self, state: Front, settings: Settings, region: Region, level: int) -> None:
         old, grid = state.grid, self._grid(region, level, settings)
@@ -315,14 +327,13 @@ class LevelSet(ContourSolver[Front]):
             phi.clip(-self.plateau, self.plateau, out=phi)
         self._settle_on(state, settings, grid, phi)
 
-    def _end_round(self, state: Front, settings: Settings) -> str | None:
+    def end_round(self, state: Front, settings: Settings) -> str | None:
         grid, totals = state.grid, state.band.totals
         if not totals[band.AREA] and not grid.level:
             return "the contour vanished: nothing in the image held it"
         state.rounds += 1
-        gained = np.abs(state.band.tallies[:, band.AREA] - state.round_areas).sum()
-        front = totals[band.AREA] ** (1 - 1 / len(grid.shape)) * 4
-        allowed = settings["tolerance"] * front * (10 if grid.level else math.sqrt(state.rounds))
+        gained = self.mean_advance(state, state.round_areas)
+        allowed = settings["tolerance"] * (10 if grid.level else math.sqrt(state.rounds))
         if grid.level and (gained <= allowed or not totals[band.AREA] or state.rounds > 2):
             self._refine(state, settings)
         elif gained > allowed or not settings["tolerance"]:

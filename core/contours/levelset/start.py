@@ -53,7 +53,7 @@ class Start:
         if self.kind not in GROWING:
             return tell_apart(own, others, self.intensities[1])
         # Here the mark is pure, and its surroundings are the mixture.
-        sides = tell_apart(others, own, self.intensities[1])
+        sides = tell_apart(others, own, self.intensities[1], least_share=0)
         return replace(sides, polarity=-sides.polarity)
 
     def _own_pixels(self) -> np.ndarray:

@@ -91,26 +91,17 @@ def curvature(phi: np.ndarray, i: int, strides: Strides, scales: Scales) -> tupl
 def _face(
     phi: np.ndarray, i: int, axis: int, side: int, strides: Strides, scales: Scales
 ) -> tuple[Real, Real]:
-    slope, squared = face_gradient(phi, i, axis, side, strides, scales)
-    weight = scales[axis] / np.sqrt(_FLAT + squared)
-    return slope * weight, scales[axis] * weight
-
-
-@inlined
-def face_gradient(
-    phi: np.ndarray, i: int, axis: int, side: int, strides: Strides, scales: Scales
-) -> tuple[Real, Real]:
-    """The slope out through one face of the cell, and |∇φ|² on that face."""
     beyond, scale = i + side * strides[axis], scales[axis]
     slope = known(at(phi, beyond) - at(phi, i), ZERO) * scale
-    squared = slope * slope
+    squared = _FLAT + slope * slope
     for turn in range(1, len(strides)):
         other = (axis + turn) % len(strides)
         across = at(phi, beyond + strides[other]) - at(phi, beyond - strides[other])
         across += at(phi, i + strides[other]) - at(phi, i - strides[other])
         across = known(across, ZERO) * QUARTER * scales[other]
         squared += across * across
-    return slope, squared
+    weight = scale / np.sqrt(squared)
+    return slope * weight, scale * weight
 
 
 @inlined

@@ -19,6 +19,7 @@ from core.solving.parameters import Settings
 # The parameters that a landscape depends on.
 SHAPED_BY = ("sigma", "edge", "line", "termination", "gvf", "gvf_mu", "balloon")
 FORCE, PRESSURE, ENERGY = slice(0, 2), 2, 3
+_THIN = 0.7  # of its contrast: the most that a line keeps when it is blurred
 _STEEPEST = math.exp(-0.5)  # the greatest force in the well of a unit edge
 
 
@@ -48,12 +49,14 @@ def lay_out(
     if not np.isfinite(blurred.sum()):
         np.nan_to_num(blurred, copy=False, nan=-survey.sides.polarity / 2, posinf=0, neginf=0)
     maps = np.empty((4, *blurred.shape), np.float32)
-    _external_energy(blurred, settings, cell, maps)
+    _external_energy(blurred, settings, cell, maps, survey.sides.rim)
     if settings["gvf"]:
         _spread_the_force(maps, settings, cell)
     else:
         _differences(maps[ENERGY], -cell[0], -cell[1], maps[FORCE])
-    _pressure(scene, survey, settings["balloon"], blurred, region, block, maps[PRESSURE])
+    is_led_by_flow = settings["gvf"] and settings["balloon"] is None and not survey.sides.polarity
+    balloon = 0.0 if is_led_by_flow else settings["balloon"]
+    _pressure(scene, survey, balloon, blurred, region, block, maps[PRESSURE])
     top, left = (span.start + (size - 1) / 2 for span, size in zip(region, block, strict=True))
     placing = (float(top / unit[0]), float(left / unit[1]), 1 / cell[0], 1 / cell[1])
     return Landscape(maps, blurred, (top, left), block, placing)
@@ -67,7 +70,7 @@ def _tone(pixels: np.ndarray, survey: Survey, block: tuple[int, int]) -> np.ndar
 
 
 def _external_energy(
-    blurred: np.ndarray, settings: Settings, cell: tuple[float, float], maps: np.ndarray
+    blurred: np.ndarray, settings: Settings, cell: tuple[float, float], maps: np.ndarray, rim: int
 ) -> None:
     """σ·(line·I − edge·|∇I| − termination·|κ|), where an edge between the two sides has |∇I| = 1.
 
@@ -78,6 +81,9 @@ def _external_energy(
     width = math.sqrt(2 * math.pi * (sigma**2 + 1 / 3))
     _differences(blurred, cell[0] / width, cell[1] / width, slope)
     _edge_strength(slope, energy)
+    if rim and 0 < (height := float(np.percentile(rim * blurred + 0.5, 99.5))) < _THIN:
+        # A drawn outline is its own edge map. Its gradient would make a well on either side.
+        np.clip((rim * blurred + 0.5) * (1.5 / height), 0, 2, out=energy)
     energy *= -sigma * settings["edge"]
     if settings["line"]:
         energy += sigma * settings["line"] * blurred
@@ -123,7 +129,7 @@ def _pressure(
         if survey.direction < 0:  # a shape never grows beyond itself
             pressure[~pooled(survey.shape.over(region), block, np.logical_or)] = -strength
     else:
-        pressure[:] = strength * survey.direction / 2
+        pressure[:] = strength * survey.direction / (5 if survey.sides.rim else 2)
     # Marks overrule the image. They push harder than an edge can hold.
     barred = [] if scene.taken is None else [scene.taken[region] != 0]
     barred += [footprint(s, scene.image).over(region) for s in scene.seeds if not s.label]

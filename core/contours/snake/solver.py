@@ -95,6 +95,8 @@ class Snake(ContourSolver[State]):
     def start(self, settings: Settings) -> State:
         check_stability(settings)
         blurs = self._survey.size / (_BLURS_ACROSS * settings["sigma"])
+        if settings["gvf"] or self._survey.sides.rim:
+            blurs /= 4  # shrinking the image would close concavities, and fade lines
         level = int(math.log2(max(blurs, 1))) if settings["coarse_to_fine"] else 0
         chains = []
         for points, closed in starting_curves(self.scene, _CLICK_RADIUS * 2**level if level else 0):

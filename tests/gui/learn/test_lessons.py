@@ -12,6 +12,7 @@ def take(user, name):
 
 
 def step(user, count):
+    user.settle()
     for _ in range(count):
         user.key(".")
         user.settle()
