@@ -7,8 +7,11 @@ import pytest
 import tifffile
 
 import core
+from core.learning.datasets import DATASETS
 from main import COMMANDS, main
 from tests.conftest import ROOT
+from tests.crowds import crowd
+from tests.phantoms import photographed
 
 BOX = [{"kind": "box", "points": [[12, 22], [48, 58]]}]
 
@@ -108,3 +111,46 @@ def test_missing_system_libraries_are_named(monkeypatch, capsys):
     monkeypatch.setattr("gui.system._loads", lambda library: "EGL" not in library)
     assert main([]) == 1
     assert "apt install libegl1" in capsys.readouterr().err
+
+
+def test_find_measure_and_compare(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    truth = crowd((128, 128), 8, 15)
+    tifffile.imwrite("cells.tif", photographed(truth > 0, 0.05))
+    core.save_labels("truth.png", truth)
+    core.save_labels("few.png", truth * (truth <= 3))
+    assert run("find cells.tif few.png --out all.png") == 0
+    assert run("measure cells.tif all.png --spacing 0.5,0.5 --unit um --out table.xlsx") == 0
+    assert core.open_table("table.xlsx")["area (µm²)"].sum() == pytest.approx(
+        np.count_nonzero(truth) / 4, rel=0.1
+    )
+    assert run("compare cells.tif all.png truth.png") == 0
+    assert "Dice: 0.9" in capsys.readouterr().out
+
+
+def test_train_and_predict(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table = DATASETS["house-prices"].make()
+    table.to_csv("houses.csv", sep=";", decimal=",", index=False)
+    table.head(3).assign(district="island").to_csv("new.csv", index=False)
+    table.drop(columns="rooms").to_csv("short.csv", index=False)
+    assert run("train houses.csv --target price --set ridge=0 --folds 4 --out model.json") == 0
+    said = capsys.readouterr().out
+    assert "Left out: id (identifier)" in said
+    assert "4-fold cross-validation" in said
+    assert run("predict model.json houses.csv --out all.csv") == 0
+    expected = core.train(table, "price", ridge=0).predict(table)
+    np.testing.assert_allclose(core.open_table("all.csv")["predicted_price"], expected)
+    for line, status, cause in (
+        ("predict model.json new.csv --out out.csv", 0, "'island' unseen"),
+        ("predict model.json short.csv --out out.csv", 1, "no column 'rooms'"),
+        ("predict model.json new.csv --out new.csv", 1, "also an input"),
+        ("train houses.csv --target cost", 1, "no column 'cost'"),
+        (
+            "train houses.csv --target price --set optimizer=descent --set learning_rate=9",
+            1,
+            "too large",
+        ),
+    ):
+        assert run(line) == status
+        assert cause in capsys.readouterr().err

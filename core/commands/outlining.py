@@ -33,12 +33,14 @@ def declare_segment(parser: ArgumentParser) -> None:
 
 def segment(given: Namespace) -> None:
     """Outline the objects that seeds mark."""
-    from core.contours.seeds import read_seeds
     from core.formats.files import read_json
 
     choices = flags.settings(given, METHODS, given.method)
     entries = read_json(given.seeds)
     image = _open_image(given, given.seeds, given.keep)
+    for entry in entries if isinstance(entries, list) else [entries]:
+        if isinstance(entry, dict) and isinstance(entry.get("mask"), str):
+            entry["mask"] = given.seeds.parent / entry["mask"]
     if given.keep is not None:
         choices["keep"] = core.open_labels(given.keep, like=image)
     if (given.slice, given.axis, given.through) != (None, None, None):
@@ -49,8 +51,7 @@ def segment(given: Namespace) -> None:
         return
     if given.history is not None:
         flags.check_output(given.history, given.image, given.seeds, given.keep)
-    seeds = read_seeds(entries, image, given.seeds.parent)
-    result = core.segment(image, seeds, given.method, teach=given.teach, **choices)
+    result = core.segment(image, entries, given.method, teach=given.teach, **choices)
     print(f"Stopped at step {result.iterations:,}: {result.stop_reason}.")
     if given.history is not None:
         core.save_table(given.history, result.history)

@@ -172,8 +172,8 @@ def _decoded(frames: Sequence[Frame], as_labels: bool) -> Iterator[np.ndarray]:
         for frame in group:
             try:
                 stored, _ = decoder.as_array(data, index=frame.index, **options)
-            except RuntimeError:
-                raise InputError(f"the compressed pixels of {path.name} are damaged.") from None
+            except (RuntimeError, ValueError):
+                raise InputError(f"the pixels of {path.name} are damaged or cut short.") from None
             stored = stored[frame.tile]
             yield stored if as_labels else _real_values(stored, frame, data)
 

@@ -1,4 +1,4 @@
-"""Find the rest, teaching and agreement.
+"""The accuracy of Find the rest, from three examples an image.
 
 For F1 on any folders of cases: `python -m tests.benchmarks.bench_finder FOLDER...`. Each has a
 cases.json, whose entries name an "image" and a "truth" label image.
@@ -14,9 +14,8 @@ from skimage.io import imread
 
 import core
 from core.contours.finder import Finder
-from tests.benchmarks.harness import Row
+from tests.benchmarks.harness import LABELLED, Row
 
-LABELLED = Path(__file__).parents[3] / "shared" / "data" / "labelled"
 EXAMPLES = 3
 
 
@@ -63,6 +62,11 @@ def folder_row(folder, draws):
         np.median(times),
         accuracy=accuracy,
     )
+
+
+def run(full):
+    for path in sorted(LABELLED.glob("nuclei_*")):
+        yield folder_row(path, draws=5 if full else 2)
 
 
 if __name__ == "__main__":

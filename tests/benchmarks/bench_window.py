@@ -82,7 +82,12 @@ def _outline(user, corners):
 def _long_run(user):
     """The slowest form of Chan–Vese, so that the run outlasts many frames."""
     image, player = core.Image(photographed(flower(1024))), user.segment.player
-    settings = {"narrow_band": False, "levels": 1, "max_iterations": 300}
+    settings = {
+        "narrow_band": False,
+        "coarse_to_fine": False,
+        "tolerance": 0,
+        "max_iterations": 300,
+    }
     user.session.settings["chan-vese"] = settings
     user.show(image, "chan-vese")
     watch = _best_of_two(user, _box(1024))

@@ -3,8 +3,11 @@
 import time
 import tracemalloc
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+
+LABELLED = Path(__file__).parents[3] / "shared" / "data" / "labelled"
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import json
 
 import numpy as np
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QThread, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QThread, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
@@ -20,7 +20,7 @@ def drop(window, path):
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(str(path))])
     how = (Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier(0))
-    QApplication.sendEvent(window, QDragEnterEvent(QPoint(600, 300), *how))
+    QApplication.sendEvent(window, QDragEnterEvent(QPointF(600, 300), *how))
     QApplication.sendEvent(window, QDropEvent(QPointF(600, 300), *how))
 
 

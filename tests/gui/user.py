@@ -20,7 +20,7 @@ class User:
         self.segment = window.segment
         self.session = window.segment.session
 
-    def wait_until(self, condition, seconds=300):
+    def wait_until(self, condition, seconds=120):
         deadline = time.monotonic() + seconds
         while True:
             QApplication.processEvents()

@@ -16,6 +16,7 @@ from gui import dialogs
 from gui.segment.assist.page import Overlay, Page, enlargement
 from gui.segment.view import SliceView
 from gui.widgets import action_button, plain_label, plain_tip, row_of
+from gui.worker import Frame
 
 if TYPE_CHECKING:
     from core.document.agreement import Agreement, Reference
@@ -43,6 +44,7 @@ class ReferencePanel(Page):
         self._reference: Reference | None = None
         self._stale: set[str] = set()
         self._is_scoring = False
+        self._position: Any = None
         self._timer = QTimer(self, singleShot=True, interval=_MILLISECONDS_BETWEEN_SCORES)
         self._timer.timeout.connect(self._score)
         self._colours = LabelColours()
@@ -53,7 +55,7 @@ class ReferencePanel(Page):
         self.session.document_changed.connect(self._note_document)
         self.session.edited.connect(lambda: self._outdate("Selected", "All objects"))
         self.session.selection_changed.connect(lambda: self._outdate("Selected"))
-        workspace.player.frame_changed.connect(lambda: self._outdate("Contour"))
+        workspace.player.frame_changed.connect(self._note_frame)
         self._use(None)
 
     @property
@@ -141,6 +143,13 @@ class ReferencePanel(Page):
         )
         self.overlay.draw()
         self._outdate(*_ROWS)
+
+    def _note_frame(self, frame: Frame | None) -> None:
+        """Asking the run for its labels brings a frame too, in which nothing has moved."""
+        position = frame and (frame.generation, frame.step, frame.reached, frame.stop_reason)
+        if position != self._position:
+            self._position = position
+            self._outdate("Contour")
 
     def _outdate(self, *rows: str) -> None:
         if self.labels is not None:

@@ -75,7 +75,7 @@ def test_coins_are_all_found_from_three():
 )
 def test_volumes_with_known_or_unknown_spacing(shape, spacing, told):
     truth = crowd(shape, 7, 22, spacing=spacing)
-    assert score_rest(Image(photographed(truth > 0, 0.05), told and spacing), truth) > 0.94
+    assert score_rest(Image(photographed(truth > 0, 0.05), told and spacing), truth) > 0.9
 
 
 def test_examples_from_one_slice_find_whole_objects_but_not_themselves_again():

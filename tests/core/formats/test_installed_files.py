@@ -79,14 +79,15 @@ def test_right_values_or_a_refusal(path):
         meta = pydicom.dcmread(path, force=True).file_meta
         # Decoders of lossy JPEG round differently.
         slack = 3 if meta.TransferSyntaxUID in pydicom.uid.JPEGTransferSyntaxes[:2] else 1e-6
-        assert np.abs(image.pixels - expected.astype(float)).max() <= slack
+        assert np.allclose(image.pixels, expected, 1e-6, slack)
 
 
 def test_a_siemens_mosaic_opens_as_the_volume_that_it_holds(tmp_path):
     from nibabel.nicom.dicomwrappers import wrapper_from_data
 
     for time, name in enumerate(("siemens_dwi_0.dcm.gz", "siemens_dwi_1000.dcm.gz")):
-        data = pydicom.dcmread(gzip.open(NIBABEL / "nicom/tests/data" / name))
+        with gzip.open(NIBABEL / "nicom/tests/data" / name) as stream:
+            data = pydicom.dcmread(stream)
         data.PixelData = np.random.default_rng(time).integers(0, 4096, (896, 896), "<u2").tobytes()
         data.save_as(tmp_path / f"{time}.dcm")
     mosaic, image = wrapper_from_data(data), core.open_image(tmp_path, time=1)

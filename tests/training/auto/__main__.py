@@ -20,7 +20,7 @@ from tests.training.auto.stock import Stock
 
 WIDTHS = {2: (24, 32, 48, 64), 3: (16, 32, 48)}
 BATCH = {2: 24, 3: 8}
-STEPS = {2: 12_000, 3: 4_000}
+STEPS = {2: 26_000, 3: 12_000}
 LAYOUT = {2: torch.channels_last, 3: torch.channels_last_3d}
 
 
@@ -105,7 +105,8 @@ def fit(ndim, steps, path):
     for step in range(1, steps + 1):
         batch = waiting + [new_example(stock) for _ in range(BATCH[ndim] - len(waiting))]
         maps = torch.from_numpy(np.stack([network_input(e.colours, e.hints) for e in batch]))
-        odds = network(maps.movedim(-1, 1).contiguous(memory_format=LAYOUT[ndim]))
+        with torch.autocast("cpu", torch.bfloat16):
+            odds = network(maps.movedim(-1, 1).contiguous(memory_format=LAYOUT[ndim])).float()
         truth = torch.from_numpy(np.stack([example.truth for example in batch]))
         loss, dice = loss_of(odds, truth, 1 - maps[..., 4])
         network.zero_grad()

@@ -1,0 +1,137 @@
+import numpy as np
+import pandas as pd
+import pytest
+from PySide6.QtCore import QPointF
+
+import core
+from core.learning.datasets import DATASETS, TITLES
+from gui.worker import FLAT_OUT
+from tests.gui.user import RIGHT
+
+
+@pytest.fixture
+def learn(user):
+    user.key("Ctrl+2")
+    user.window.front.player.set_speed(FLAT_OUT)
+    user.settle()
+    return user.window.front
+
+
+def load(user, name):
+    user.choose(user.window.front.data_panel.source, name)
+    user.settle()
+
+
+@pytest.mark.parametrize("name", TITLES)
+def test_every_view_of_every_built_in_table(user, learn, name):
+    load(user, name)
+    pane = learn.panes[1]
+    for index in range(pane.menu.count()):
+        user.choose(pane.menu, pane.menu.itemData(index))
+        for step in (1, 0, 10**6):
+            learn.player.seek(step)
+            user.settle()
+            pane.grab()
+        assert pane.view.message.isHidden() or pane.chosen == "coefficients", pane.chosen
+    assert not user.window.banner.message
+
+
+def test_three_classes(user, learn, tmp_path):
+    table = DATASETS["blobs"].make()
+    table.assign(**{"class": np.where(table["x2"] > 1, "<b>C", table["class"])}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    user.window.open_path(tmp_path / "a.csv")
+    user.settle()
+    assert set(learn.panes[0].view.picture.classes.ravel()) == {0, 1, 2}
+    assert "&lt;b&gt;C" in learn.panes[0].view.caption.text()
+    for view in ("scores", "steps", "terrain", "predictions", "coefficients"):
+        user.choose(learn.panes[1].menu, view)
+        user.settle()
+    assert learn.panes[1].view.table.rows.titles == ["<b>C", "A", "B"]
+
+
+def test_points_are_added_dragged_and_removed(user, learn):
+    def at(x, y):
+        return view.points.on_screen([x, y])
+
+    def table():
+        user.settle()
+        return learn.session.question.table
+
+    load(user, "and")
+    view = learn.panes[0].view
+    user.choose(view.mode, 1)
+    user.click_widget(view.plot.viewport(), at(0.7, 0.8))
+    np.testing.assert_allclose(table().iloc[-1], [0.7, 0.8, 1], atol=0.01)
+    user.click_widget(view.plot.viewport(), at(0.7, 0.8), to=at(0.2, 0.1))
+    np.testing.assert_allclose(table().iloc[-1], [0.2, 0.1, 1], atol=0.01)
+    assert "not separated" in learn.player.frame.stop_reason
+    user.click_widget(view.plot.viewport(), at(0.2, 0.1), RIGHT)
+    assert len(table()) == 4
+    user.key("Ctrl+Z")
+    assert len(table()) == 5
+    assert learn.unsaved
+
+
+def test_a_click_on_the_loss_surface_sets_the_start(user, learn):
+    load(user, "noisy-curve")
+    user.choose(learn.panes[1].menu, "terrain")
+    user.settle()
+    view = learn.panes[1].view
+    start = view.terrain.minimum + 0.3 * view.terrain.surface.box[2]
+    user.click_widget(
+        view.plot.viewport(), view.plot.getViewBox().mapViewToScene(QPointF(*start)).toTuple()
+    )
+    user.settle()
+    np.testing.assert_allclose(view.terrain.path[0], start, atol=0.05)
+    np.testing.assert_allclose(view.terrain.path[-1], view.terrain.minimum, atol=1e-4)
+
+
+def test_the_preview_asks_about_a_doubtful_mark_and_corrects_a_type(user, learn, tmp_path):
+    rows = [f"{n};{n % 3};1.{250 + n};{'ab'[n > 14]}" for n in range(30)]
+    (tmp_path / "a.csv").write_text("\n".join(["id;ward;size;kind", *rows]))
+    user.window.open_path(tmp_path / "a.csv")
+    user.settle()
+    preview = learn.files.preview
+    assert "decimal mark" in preview.message.text()
+    assert not preview.open_button.isEnabled()
+    user.choose(preview.menus["decimal"], ",")
+    user.settle()
+    header = preview.table.horizontalHeader()
+    user.click_widget(header.viewport(), (header.sectionViewportPosition(1) + 20, 8))
+    user.settle()
+    user.press(preview.open_button)
+    user.settle()
+    question = learn.session.question
+    assert question.table["size"][0] == 1250
+    assert (question.target, question.features, question.number_features) == (
+        "kind",
+        ("ward", "size"),
+        ["size"],
+    )
+    assert learn.data_panel.features.topLevelItem(0).text(1) == "left out"
+
+
+def test_a_model_is_saved_and_predicts(user, learn, answers, tmp_path):
+    load(user, "house-prices")
+    table = learn.session.question.table.head(4).assign(district="island")
+    table.to_csv(tmp_path / "new.csv", index=False)
+    answers += [tmp_path / "model.json", tmp_path / "new.csv", tmp_path / "out.csv"]
+    for command in ("Save model…", "Predict on a table…"):
+        user.command(command)
+        user.settle()
+    assert "'island' unseen" in user.window.banner.message
+    with pytest.warns(UserWarning, match="unseen"):
+        expected = core.open_model(tmp_path / "model.json").predict(table)
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")["predicted_price"], expected)
+
+
+def test_a_question_that_cannot_be_put_names_the_cause(user, learn):
+    user.press(learn.data_panel.none)
+    user.settle()
+    assert "no feature" in user.window.banner.message
+    user.press(learn.data_panel.all)
+    user.settle()
+    assert learn.player.frame.finished
+    assert not user.window.banner.message
