@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,8 +59,8 @@ def mask_seed(mask: Patch, label: int = 1) -> Seed:
     return Seed("mask", np.empty((0, len(mask.origin))), label, mask=inside)
 
 
-def read_seeds(entries: Any, image: Image, folder: Path = Path()) -> tuple[Seed, ...]:
-    """Check a list of seed dictionaries against an image. Mask files are found from `folder`."""
+def read_seeds(entries: Any, image: Image) -> tuple[Seed, ...]:
+    """Check a list of seed dictionaries against an image."""
     if isinstance(entries, Mapping | Seed):
         entries = [entries]
     if isinstance(entries, str | bytes) or not isinstance(entries, Sequence):
@@ -69,13 +68,13 @@ def read_seeds(entries: Any, image: Image, folder: Path = Path()) -> tuple[Seed,
     seeds = []
     for number, entry in enumerate(entries, 1):
         try:
-            seeds.append(entry if isinstance(entry, Seed) else _read_seed(entry, image, folder))
+            seeds.append(entry if isinstance(entry, Seed) else _read_seed(entry, image))
         except InputError as refusal:
             raise InputError(f"Seed {number}: {refusal}") from None
     return tuple(seeds)
 
 
-def _read_seed(entry: Any, image: Image, folder: Path) -> Seed:
+def _read_seed(entry: Any, image: Image) -> Seed:
     if not isinstance(entry, Mapping):
         raise InputError('it must be a dictionary with a "kind".')
     if unknown := [key for key in entry if key not in _KEYS]:
@@ -87,7 +86,7 @@ def _read_seed(entry: Any, image: Image, folder: Path) -> Seed:
     if label.ndim or label % 1 or not 0 <= label <= MOST_LABELS:
         raise InputError(f"the label must be a whole number from 0 to {MOST_LABELS}.")
     if kind == "mask":
-        return mask_seed(_read_mask(entry, image, folder), int(label))
+        return mask_seed(_read_mask(entry, image), int(label))
     radius = None if entry.get("radius") is None else _numbers(entry["radius"], "radius")
     if radius is not None and (radius.ndim or radius <= 0):
         raise InputError("the radius must be a positive number.")
@@ -109,12 +108,12 @@ def _read_points(given: Any, kind: str, ndim: int) -> np.ndarray:
     return np.sort(points, axis=0) if kind in ("box", "ellipse") else points
 
 
-def _read_mask(entry: Mapping[str, Any], image: Image, folder: Path) -> Patch:
+def _read_mask(entry: Mapping[str, Any], image: Image) -> Patch:
     given = entry.get("mask")
     if isinstance(given, str | PathLike):
         from core.formats.labels import open_labels
 
-        given = open_labels(folder / given, like=image)
+        given = open_labels(given, like=image)
     is_plain = isinstance(given, np.ndarray) and given.dtype.kind in "bui"
     values = np.asarray(given) if is_plain else _numbers(given, "mask")
     origin = _numbers(entry.get("origin", [0] * image.ndim), "origin")

@@ -115,7 +115,10 @@ class SheetSource:
         _check_unpacked_size(data, self.name)
         try:
             book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-            pages = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+            pages = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in book.sheet_names
+            }
         except Exception as error:
             raise InputError(f"{self.name} is not a workbook that can be read: {error}.") from None
         self.sheets = [name for name, page in pages.items() if page.height] or list(pages)

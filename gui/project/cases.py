@@ -99,7 +99,7 @@ class Cases(QWidget):
             for text, slot, icon, keys in (
                 ("Previous case", partial(self._move, -1), "chevron-left", "Ctrl+Left"),
                 ("Next case", partial(self._move, 1), "chevron-right", "Ctrl+Right"),
-                ("Done", partial(self._mark, DONE), "check-all", "Ctrl+Return"),
+                ("Done", partial(self._mark, DONE), "check-all", "Ctrl+D"),
                 ("Skip", partial(self._mark, SKIPPED), "debug-step-over", ""),
             )
         ]

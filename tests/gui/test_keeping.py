@@ -185,7 +185,7 @@ def test_cases_are_saved_on_the_way_and_go_to_learn_together(user, folder):
     user.choose_method("chan-vese")
     user.segment.canvas.set_display(user.segment.canvas.display.with_levels([0], (0.2, 0.6)))
     outline_and_classify()
-    do(user, "Ctrl+Return")
+    do(user, "Ctrl+D")
     assert (user.segment.name, user.session.method) == ("a/10.tif", "chan-vese")
     assert user.segment.canvas.display.levels == ((0.2, 0.6),)
     outline_and_classify()

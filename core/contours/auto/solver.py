@@ -131,10 +131,10 @@ class Auto(ContourSolver[State]):
         grid = Grid.between(low, high, counts.clip(1, _MOST_FIELD_CELLS)).section(plane)
         values = np.full(grid.shape, 1 if name == "edges" else SURE, np.float32)
         for front in shown:
-            terms = front.levels[-1].terms
+            terms = front.levels[0 if name == "edges" else -1].terms
             source = {"probability": terms.region, "edges": terms.edges, "phi": front.phi}[name]
             part, index = grid.cut(front.grid.low, front.grid.high)
-            values[index] = np.minimum(values[index], resampled(source, front.grid, part))
+            values[index] = np.minimum(values[index], resampled(source, terms.grid, part))
         values = values.reshape(plane.project(grid.shape))
         (top, left), (down, across) = plane.project(grid.origin), plane.project(grid.step)
         return Field(

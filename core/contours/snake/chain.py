@@ -19,9 +19,7 @@ class Chain:
     gap: float  # Δs
     pins: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     held: bool = False  # the last pin is the user's hand
-    earlier: dict[int, np.ndarray] = field(
-        default_factory=dict
-    )  # shapes, by how long they are kept
+    earlier: dict[int, np.ndarray] = field(default_factory=dict)  # shapes, by the steps between
 
     @property
     def area(self) -> float:
@@ -57,7 +55,9 @@ class Chain:
         work, moved = step.finish_step(self.points, before, balloon, limits)
         work *= self.gap
         if settings["resample"]:
-            self.points = curves.without_loops(self.points, self.closed, self.turn)
+            tidy = curves.without_loops(self.points, self.closed, self.turn)
+            if all(np.hypot(*(tidy - pin).T).min() < self.gap for pin in self.pins):
+                self.points = tidy  # a loop that holds a pin must stay
             self.respace(settings["spacing"])
         return work, moved / len(before)
 

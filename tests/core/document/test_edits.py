@@ -12,6 +12,8 @@ from core.document import edits
 from core.document.classes import set_classes
 from core.document.document import Document
 from core.document.regions import Patch, Plane
+from core.document.stored import document_to_tree
+from core.formats.project import Project, open_document, save_project
 from tests.phantoms import ball
 
 
@@ -165,7 +167,9 @@ NAMES = "paint erase delete merge fill smooth grow cut class lock replace undo".
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from([2, 3]), st.lists(st.sampled_from(NAMES), min_size=4), st.integers(0, 999))
-def test_any_edits_undone_restore_the_document(ndim, names, seed):
+def test_any_edits_reopen_equal_and_undone_restore_the_document(
+    tmp_path_factory, ndim, names, seed
+):
     rng, shape = np.random.default_rng(seed), (14,) * ndim
     start = ball(shape, (4,) * ndim, 4) + 2 * ball(shape, (10,) * ndim, 4)
     document = document_of(start, (2, 1, 1)[:ndim])
@@ -180,9 +184,13 @@ def test_any_edits_undone_restore_the_document(ndim, names, seed):
             assert all(((document.labels == n) == mask).all() for n, mask in locked.items())
             states += [state(document)] * (len(document.undoable) + 1 - len(states))
         assert state(document) == states[-1]
+        document_to_tree(document)  # as autosave does, so that unchanged blocks are shared
         assert set(np.unique(document.labels)) - {0} == set(document.objects)
         for label in document.objects:
             assert document.mask_of(label).values.sum() == (document.labels == label).sum()
+    path = tmp_path_factory.getbasetemp() / "edited.contourlab"
+    save_project(path, Project({"segment": {"document": document_to_tree(document)}}))
+    assert state(open_document(path)) == state(document)
     for earlier in reversed(states[:-1]):
         document.undo()
         assert state(document) == earlier

@@ -41,8 +41,8 @@ def test_no_two_commands_share_a_shortcut(window):
 
 def test_brush_eraser_and_knife(user, objects):
     user.key("D")
-    user.drag([(40, 40), (40, 60), (40, 100)])
-    assert labels(user)[40, [70, 100]].tolist() == [1, 2]
+    user.drag([(40, 40), (40, 60), (40, 78)])
+    assert labels(user)[40, [70, 120]].tolist() == [1, 2]
     user.drag([(8, 8), (8, 20)], modifiers=SHIFT)
     assert labels(user)[8, 14] == 3
     user.key("R")
