@@ -162,5 +162,7 @@ def _give_the_left_side_to_the_lesson(workspace: Workspace) -> None:
     for dock in workspace.panels.values():
         is_beside = workspace.dockWidgetArea(dock) == AREAS["left"] and not dock.isFloating()
         if dock is not lesson and is_beside and not dock.isHidden():
+            workspace.removeDockWidget(dock)  # or it would stay among its present tabs
             workspace.tabifyDockWidget(lesson, dock)
+            dock.show()
     workspace.resizeDocks([lesson], [_PANEL_WIDTH], Qt.Orientation.Horizontal)

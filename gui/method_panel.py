@@ -27,8 +27,7 @@ class MethodPanel(QWidget):
         self.form = ParameterForm()
         self.form.changed.connect(session.retune)
         self.form.refused.connect(session.refused)
-        self.chooser = row_of(plain_label("Method"), self.method)
-        self.chooser.layout().setStretch(1, 1)  # type: ignore[union-attr]
+        self.chooser = row_of(plain_label("Method"), self.method, wide=self.method)
         self.column = QVBoxLayout(self)
         self.column.setContentsMargins(6, 4, 6, 4)
         for widget in (self.chooser, self.summary, self.form):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QBrush, QShowEvent
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
 from core.solving.history import History
@@ -31,11 +31,15 @@ class Chart(QWidget):
         self.plot.getAxis("bottom").setStyle(maxTickLevel=1)
         self.plot.setMinimumHeight(48)
         self.curves: dict[str, pg.PlotCurveItem] = {}
+        self._brushes: list[QBrush] = []
         self.pinned = pg.PlotCurveItem(pen=pg.mkPen("#888", style=Qt.PenStyle.DashLine))
         self.marks = pg.VTickGroup(yrange=(0, 1), pen=pg.mkPen("#888", style=Qt.PenStyle.DotLine))
         self.cursor_line = pg.InfiniteLine(movable=True, pen=pg.mkPen("#888", width=2))
         self.cursor_line.sigDragged.connect(lambda line: player.seek(round(line.value())))
+        self.dots = pg.ScatterPlotItem(size=7, pen=None)  # the values at the present step
+        self.dots.setZValue(5)
         self.plot.addItem(self.pinned)
+        self.plot.addItem(self.dots)
         for item in (self.marks, self.cursor_line):
             self.plot.addItem(item, ignoreBounds=True)
         layout = QVBoxLayout(self)
@@ -48,11 +52,12 @@ class Chart(QWidget):
         """Only the chart with a `step_name` shows its bottom axis."""
         for curve in self.curves.values():
             self.plot.removeItem(curve)
-        self.curves, legend = {}, []
+        self.curves, self._brushes, legend = {}, [], []
         for index, series in enumerate(members):
             colour = theme.legible(theme.SERIES[index % len(theme.SERIES)]).name()
             self.curves[series.name] = pg.PlotCurveItem(pen=pg.mkPen(colour, width=2))
             self.plot.addItem(self.curves[series.name])
+            self._brushes.append(pg.mkBrush(colour))
             name = html.escape(series.label).replace(" ", "&nbsp;")
             legend.append(f'<span style="color:{colour}">■</span>&nbsp;{name}')
         keys = " ".join(legend) if len(members) > 1 else ""
@@ -67,6 +72,11 @@ class Chart(QWidget):
             is_short = len(history) < _MOST_SMOOTH_POINTS
             curve.opts["pen"].setWidth(2 if is_short else 1)
             curve.setData(history.steps, history[name], antialias=is_short)
+        row = max(int(np.searchsorted(history.steps, frame.step, "right")) - 1, 0)
+        places = [(history.steps[row], history[name][row]) for name in self.curves]
+        self.dots.setData(pos=places, brush=self._brushes)
+        last = max(frame.reached, 0 if pinned is None else pinned.steps[-1], 5)
+        self.plot.setXRange(0, last, padding=0.03)
         first = next(iter(self.curves))
         if pinned is not None and any(series.name == first for series in pinned.series):
             self.pinned.setData(pinned.steps, pinned[first])

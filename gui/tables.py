@@ -90,6 +90,6 @@ class FrameView(QTableView):
         width_of = self.fontMetrics().horizontalAdvance
         for column, title in enumerate(rows.titles[:80]):
             cells = [rows.data(rows.index(row, column))[:30] for row in sampled]
-            needed = max(map(width_of, [title[:60] + "  " * self.isSortingEnabled(), *cells])) + 18
+            needed = max(map(width_of, [title[:60] + "  " * self.isSortingEnabled(), *cells])) + 14
             if rows.titles != earlier or needed > self.columnWidth(column):
                 self.setColumnWidth(column, needed)

@@ -6,13 +6,16 @@ from collections.abc import Callable
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QFrame,
     QHBoxLayout,
+    QHeaderView,
     QLabel,
     QScrollArea,
     QSizePolicy,
     QToolButton,
+    QTreeWidget,
     QWidget,
 )
 
@@ -53,16 +56,37 @@ def action_button(action: QAction, with_text: bool = False) -> QToolButton:
     return button
 
 
+def check_box(text: str, tip: str = "", checked: bool = False) -> QCheckBox:
+    box = QCheckBox(text)
+    box.setToolTip(plain_tip(tip) if tip else "")
+    box.setChecked(checked)
+    return box
+
+
+def two_columns(first: str, second: str, width: int) -> QTreeWidget:
+    """A list whose second column is narrow."""
+    tree = QTreeWidget()
+    tree.setRootIsDecorated(False)
+    tree.setUniformRowHeights(True)
+    tree.setHeaderLabels([first, second])
+    tree.header().setStretchLastSection(False)
+    tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    tree.header().resizeSection(1, width)
+    return tree
+
+
 def narrow_combo(tip: str) -> QComboBox:
     """A menu that long entries do not widen. They are whole when it opens."""
-    menu = QComboBox(minimumContentsLength=5, toolTip=plain_tip(tip), accessibleName=tip)
+    menu = QComboBox(minimumContentsLength=5)
+    menu.setToolTip(plain_tip(tip))
+    menu.setAccessibleName(tip)
     menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     menu.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
     return menu
 
 
-def row_of(*widgets: QWidget | None) -> QWidget:
-    """Widgets side by side. None is a stretch."""
+def row_of(*widgets: QWidget | None, wide: QWidget | None = None) -> QWidget:
+    """Widgets side by side. None is a stretch, and `wide` takes the spare room."""
     row = QWidget()
     layout = QHBoxLayout(row)
     layout.setContentsMargins(0, 0, 0, 0)
@@ -70,7 +94,7 @@ def row_of(*widgets: QWidget | None) -> QWidget:
         if widget is None:
             layout.addStretch()
         else:
-            layout.addWidget(widget)
+            layout.addWidget(widget, widget is wide)
     return row
 
 

@@ -59,7 +59,7 @@ class Carrier:
 
         Slices that the mask already covers keep their outlines, and the carrying goes on from them.
         """
-        parts, stops, done = [mask], [], 0
+        parts, stops, done = [mask], list[tuple[int, str]](), 0
         count = max(sum(abs(end - plane.index) for end in ends), 1)
         for end in ends:
             length = abs(end - plane.index)
@@ -71,7 +71,7 @@ class Carrier:
         self, mask: Patch, plane: Plane, end: int, progress: Progress
     ) -> tuple[list[Patch], tuple[int, str]]:
         way = 1 if end > plane.index else -1
-        outline, parts = mask.section(plane).trimmed(), []
+        outline, parts = mask.section(plane).trimmed(), list[Patch]()
         usual = self._contrast(outline, plane)
         indices = range(plane.index + way, end + way, way)
         for done, index in enumerate(indices):

@@ -223,7 +223,8 @@ class ChanVese(LevelSet):
             return CONVERGED
         phi, pixels = grid.view(state.phi), self._pixels(grid)
         near = np.nonzero(maximum_filter(phi < 0, 3) & (phi > 1))
-        inside, outside = (((grid.view(pixels)[:, *near].T - c) ** 2).sum(axis=1) for c in means)
+        colours = np.moveaxis(grid.view(pixels), 0, -1)[near]
+        inside, outside = (((colours - mean) ** 2).sum(axis=1) for mean in means)
         gain = settings["lambda2"] * outside - settings["lambda1"] * inside - settings["nu"]
         leaps = tuple(index[gain > mu] for index in near)
         if not len(leaps[0]):

@@ -30,10 +30,10 @@ class Map:
 class Relief:
     """A map as a surface in a box whose floor runs from −1 to 1."""
 
-    xs: np.ndarray
-    ys: np.ndarray
-    heights: np.ndarray  # (x, y)
-    shades: np.ndarray
+    vertices: np.ndarray  # (x, y, height)
+    faces: np.ndarray
+    shades: np.ndarray  # of each vertex
+    light: np.ndarray  # likewise. It falls from one side, to show the slopes.
     contours: list[np.ndarray]  # (x, y, height) along each outline
 
 
@@ -71,7 +71,11 @@ def relief_of(field: Field, name: str, region: Region, outlines: list[Outline]) 
         cells = ((points - part.origin) / part.step).clip(0, last)
         height = map_coordinates(heights, cells.T, order=1) * (name != "phi") + 0.015
         contours.append(np.column_stack([((cells - last / 2) * size)[:, ::-1], height]))
-    return Relief(xs, ys, heights.T, _shades(values, low, high).T, contours)
+    vertices = np.stack([*np.meshgrid(xs, ys), heights], axis=-1).reshape(-1, 3)
+    first, width = np.arange(values.size).reshape(values.shape)[:-1, :-1].reshape(-1, 1), len(xs)
+    faces = (first + np.array([0, 1, width, 1, width + 1, width])).reshape(-1, 3)
+    light = (0.85 + 3 * np.gradient(heights, axis=1)).clip(0.55, 1).ravel()
+    return Relief(vertices, faces, _shades(values, low, high).ravel(), light, contours)
 
 
 def arrows_of(field: Field, region: Region, gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

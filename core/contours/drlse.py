@@ -33,7 +33,6 @@ from core.solving.solver import Series
 
 _AUTOMATIC_BALLOON = 3.0
 _WATCHED_TIME = 80.0
-_STEP = Real(2)  # |φ| of the binary step
 _FLAT = Real(1e-3)  # added to |∇φ|, so that a plateau has no normal
 _FARTHEST = Real(20)  # the most |φ|, which only wild settings reach
 
@@ -152,7 +151,7 @@ class Drlse(EdgeLevelSet):
     balloon does.
     """
 
-    plateau = _STEP
+    plateau = 2.0  # the binary step
     patience = 8
     parameters = (
         balloon_parameter("alpha", "α"),

@@ -19,7 +19,7 @@ def gaussian(values: np.ndarray, sigma: float, aspect: Sequence[float] | None = 
     the mean of its neighbours, and stays NaN only if none is within 3σ.
     """
     sigmas = [sigma / length for length in aspect or (1.0,) * values.ndim]
-    values = np.require(values, np.float32, "CW")
+    values = np.require(values, np.float32, ["C", "W"])
     known = np.isfinite(values)
     if known.all():
         return _separable(values, sigmas)
@@ -50,7 +50,7 @@ def block_means(
 def pooled(
     values: np.ndarray, factors: Sequence[int], combine: np.ufunc, dtype: Any = None
 ) -> np.ndarray:
-    """Each block reduced by `np.add`, `np.minimum` or the like. With no blocks, the array itself."""
+    """Each block reduced by `np.add` or the like. With no blocks, the array itself."""
     for axis, factor in enumerate(factors):
         if factor > 1:
             before = (slice(None),) * axis

@@ -4,7 +4,7 @@ Signed distances are interpolated (Raya and Udupa 1990) by a monotone cubic thro
 nearest outlines, which follows a rounded end where a straight line would cut it off.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -68,7 +68,7 @@ class Levels:
         return np.nan_to_num((pixels - self._mean) / self._spread, posinf=0, neginf=0)
 
 
-def around(region: Region, shift: Sequence[int] = (0, 0), margin: int = 0) -> Region:
+def around(region: Region, shift: Iterable[int] = (0, 0), margin: int = 0) -> Region:
     pairs = zip(region, shift, strict=True)
     return tuple(slice(s.start + by - margin, s.stop + by + margin) for s, by in pairs)
 

@@ -98,7 +98,7 @@ def sparsest_axis(image: Image, mask: Patch) -> int:
     def lone_share(axis: int) -> float:
         used = np.pad(mask.values.any(axis=Plane(axis).project(range(3))), 1)
         runs = np.count_nonzero(used[1:] & ~used[:-1])
-        return runs / max(np.count_nonzero(used), 1) if runs > 1 else 0
+        return runs / int(used.sum()) if runs > 1 else 0
 
     return 0 if image.frames else max(range(3), key=lone_share)
 

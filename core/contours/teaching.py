@@ -92,7 +92,7 @@ def _tiles(image: Image) -> list[Region]:
 
 def _features_at(image: Image, places: np.ndarray, progress: Progress) -> np.ndarray:
     """(places, features), from the same tiles as the map, so that the two agree."""
-    rows, parts = {}, _tiles(image)
+    rows, parts = dict[int, np.ndarray](), _tiles(image)
     for done, part in enumerate(parts):
         progress(done / len(parts))
         low, high = np.array([(span.start, span.stop) for span in part]).T

@@ -25,7 +25,7 @@ _TAGS = [
 ]
 _PIXEL_FIELDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _VALUE_UNITS = {"HU": "HU", "GY": "Gy", "BQML": "Bq/ml"}
-_SYNTAXES = {
+_SYNTAXES: dict[Any, uid.UID] = {
     (True, True): uid.ImplicitVRLittleEndian,
     (False, True): uid.ExplicitVRLittleEndian,
     (False, False): uid.ExplicitVRBigEndian,

@@ -93,7 +93,7 @@ def footer_length(body: pd.DataFrame, is_filled: np.ndarray) -> int:
         word, above = body.iat[at, places[0]], body.iloc[max(at - 50, 0) : at, places[0]]
         if not isinstance(word, str) or is_numeric(word) or word in set(above):
             break
-        among_numbers = np.mean([is_numeric(cell) for cell in filled(list(above))] or [0]) > 0.7
+        among_numbers = np.mean([is_numeric(cell) for cell in filled(list(above))] or [False]) > 0.7
         after_gap = body.index[at] - body.index[max(at - 3, 0)] > min(at, 3)
         is_sentence = " " in word.strip() and (among_numbers or body.shape[1] > 2 or after_gap)
         is_note = len(places) == 1 and is_sentence and (body.shape[1] > 1 or among_numbers)

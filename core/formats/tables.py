@@ -117,7 +117,7 @@ def _trimmed(
         rows = ", ".join(str(at + 1) for at in body.index[-footer:])
         notes.append(f"Left out the total or note in row {rows}.")
         body, is_filled = body.iloc[:-footer], is_filled[:-footer]
-    used = is_filled.any(axis=0)
+    used = np.asarray(is_filled.any(axis=0))
     if source.delimiter and heading and used[len(heading) :].any():
         row = body.index[is_filled[:, len(heading) :].any(axis=1)][0]
         raise InputError(

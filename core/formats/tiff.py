@@ -120,7 +120,8 @@ def _read(file: Any, series: Any, request: Request) -> np.ndarray:
         progress = share_of(request.progress, done, numbers.size)
         pixels[done] = _page(file, series, number, progress).reshape(pixels.shape[1:])
         progress(1)
-    pixels = pixels.reshape(numbers.shape + pixels.shape[1:])[(..., *wanted[split:])]
+    within_pages: Any = (..., *wanted[split:])
+    pixels = pixels.reshape(numbers.shape + pixels.shape[1:])[within_pages]
     return pixels.transpose([axis for role in roles for axis in role])
 
 

@@ -186,6 +186,6 @@ class Descent(Learner):
         return None
 
     def _spread(self, settings: Settings) -> float:
-        """A loss that heads for 0 gains a steady share for ever, so gains count against this too."""
+        """A loss that heads for 0 gains a steady share for ever, so gains count against this."""
         is_plain = self.layers(settings).link == "identity" and not self.scales_target()
         return 0.0 if is_plain else 1.0

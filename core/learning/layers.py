@@ -1,5 +1,6 @@
 """What weights compute. Every learner is layers of units; the simple ones have one layer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -13,7 +14,11 @@ def sigmoid(sums: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(0.5 * sums)
 
 
-ACTIVATIONS = {"relu": lambda sums: np.maximum(sums, 0), "tanh": np.tanh, "sigmoid": sigmoid}
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "relu": lambda sums: np.maximum(sums, 0),
+    "tanh": np.tanh,
+    "sigmoid": sigmoid,
+}
 LINKS = ("identity", "logistic", "step")
 
 

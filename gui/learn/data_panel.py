@@ -8,7 +8,6 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import (
     QComboBox,
     QFormLayout,
-    QHeaderView,
     QStyledItemDelegate,
     QTreeWidget,
     QTreeWidgetItem,
@@ -20,7 +19,15 @@ from core.learning.datasets import TITLES
 from core.learning.distributions import Distribution, distributions
 from core.learning.splits import SPLITS
 from gui import theme
-from gui.widgets import action_button, narrow_combo, plain_label, plain_tip, row_of, text_button
+from gui.widgets import (
+    action_button,
+    narrow_combo,
+    plain_label,
+    plain_tip,
+    row_of,
+    text_button,
+    two_columns,
+)
 
 if TYPE_CHECKING:
     from gui.learn.workspace import LearnWorkspace
@@ -69,13 +76,9 @@ class DataPanel(QWidget):
         session.question_changed.connect(self._show_question)
 
     def _make_list(self) -> QTreeWidget:
-        tree = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
-        tree.setHeaderLabels(["Features", "Values"])
+        tree = two_columns("Features", "Values", 76)
         tree.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         tree.setItemDelegateForColumn(1, Bars(tree))
-        tree.header().setStretchLastSection(False)
-        tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        tree.header().resizeSection(1, 76)
         tree.itemChanged.connect(self._tick)
         return tree
 
@@ -88,8 +91,6 @@ class DataPanel(QWidget):
         self.none = text_button("None", "No column", lambda: session.ask(features=()))
         source = row_of(self.source, action_button(files.open), action_button(files.reread))
         split = row_of(self.split, deal)
-        for row in (source, split):
-            row.layout().setStretch(0, 1)  # type: ignore[union-attr]
         self._details = QWidget()
         form = QFormLayout(self._details)
         form.setContentsMargins(0, 0, 0, 0)

@@ -1,6 +1,6 @@
 """One half of the workspace: a menu of views, and the one that is chosen."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
@@ -67,8 +67,8 @@ class Pane(QWidget):
         serial, view = self._serial, self.view
         probe, problem = view.probe(), self._workspace.session.question
 
-        def ask(run: object) -> tuple[int, object]:
-            is_curve = hasattr(getattr(run, "solver", None), "curve")
+        def ask(run: Any) -> tuple[int, object]:
+            is_curve = hasattr(run.solver, "curve")
             return serial, probe(run) if probe and is_curve == problem.is_curve else None
 
         self._workspace.player.watch(self._name, ask)

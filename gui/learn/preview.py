@@ -43,7 +43,8 @@ class PreviewDialog(QDialog):
         self.found: tuple[Reading, Question]
         self._job: Job | None = None
         self.menus = {name: self._make_menu(name, options) for name, options in _OPTIONS.items()}
-        self.header = HeaderBox(minimum=_AUTOMATIC, maximum=100, keyboardTracking=False)
+        self.header = HeaderBox(minimum=_AUTOMATIC, maximum=100)
+        self.header.setKeyboardTracking(False)
         header = choices.get("header", "auto")
         self.header.setValue(
             _AUTOMATIC if header == "auto" else 0 if header is None else header + 1

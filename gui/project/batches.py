@@ -218,6 +218,4 @@ class BatchDialog(QDialog):
 
 
 def _with_button(field: QWidget, text: str, slot: Any) -> QWidget:
-    row = row_of(field, text_button(text, text.rstrip("…"), slot))
-    row.layout().setStretch(0, 1)  # type: ignore[union-attr]
-    return row
+    return row_of(field, text_button(text, text.rstrip("…"), slot), wide=field)

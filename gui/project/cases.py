@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QTreeWidgetItem, QVBoxLayout, QWidget
 
 from core.cases import DONE, SKIPPED, STARTED, TO_DO, CaseFolder
 from core.document.document import Document
@@ -16,7 +16,7 @@ from core.formats.folders import make_folder
 from core.formats.project import Project
 from gui import dialogs
 from gui.project.files import ProjectFiles
-from gui.widgets import OneLine, action_button, row_of
+from gui.widgets import OneLine, action_button, row_of, two_columns
 
 if TYPE_CHECKING:
     from gui.window import Window
@@ -105,13 +105,13 @@ class Cases(QWidget):
         ]
 
     def _lay_out(self) -> None:
-        self.list = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
-        self.list.setHeaderLabels(["Case", "Status"])
-        self.list.setTextElideMode(self.list.textElideMode().ElideLeft)
-        self.list.header().setStretchLastSection(False)
-        self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.list.header().resizeSection(1, self.fontMetrics().horizontalAdvance("Skipped") + 16)
-        self.list.currentItemChanged.connect(lambda item: item and self.go_to(item.text(0)))
+        self.list = two_columns(
+            "Case", "Status", self.fontMetrics().horizontalAdvance(SKIPPED) + 16
+        )
+        self.list.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.list.currentItemChanged.connect(
+            lambda item: self.go_to(item.text(0)) if item else None
+        )
         self.count = OneLine()
         buttons = [action_button(each, at > 1) for at, each in enumerate(self.commands)]
         layout = QVBoxLayout(self)

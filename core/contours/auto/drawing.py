@@ -93,4 +93,6 @@ def _neighbours(fronts: Sequence[Front]) -> list[list[Front]]:
         np.flatnonzero(((lows < b) & (highs > a)).all(axis=1))
         for a, b in zip(lows, highs, strict=True)
     )
-    return [[fronts[other] for other in row if other != own] for own, row in enumerate(meeting)]
+    return [
+        [fronts[int(other)] for other in row if other != own] for own, row in enumerate(meeting)
+    ]

@@ -79,7 +79,7 @@ def descend(
                 moved += abs(new - old) if close else np.float32(0)
                 near += close
                 crossed += (new < 0) != (old < 0)
-    return moved / max(near, 1), crossed
+    return float(moved) / max(near, 1), crossed
 
 
 @kernel
@@ -101,6 +101,6 @@ def energy_terms(
                 faces += np.float32(inside != (here[min(x + 1, columns - 1)] < 0))
                 row_length += g[x] * np.sqrt(faces)
                 area += inside
-            misfit += row_misfit
-            length += row_length
+            misfit += float(row_misfit)
+            length += float(row_length)
     return misfit, length, area

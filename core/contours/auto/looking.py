@@ -144,14 +144,14 @@ class Looker:
 
 
 def merits(sights: Sequence[Sight]) -> np.ndarray:
-    """How likely each answer is to be the object: sure of itself, whole, and seen at other scales."""
+    """How good each answer is: sure of itself, whole, and seen at other scales too."""
     sureness = np.array([_sureness(sight) for sight in sights])
     agreement = np.zeros(len(sights))
     for index in range(len(sights) - 1):
         near, far = sights[index : index + 2]
         shared = np.count_nonzero(near.mask & (far.on(near.grid) > 0)) * np.prod(near.grid.step)
         areas = sum(np.count_nonzero(s.mask) * np.prod(s.grid.step) for s in (near, far))
-        overlap = min(shared / (areas - shared), 1)
+        overlap = min(float(shared / (areas - shared)), 1.0)
         agreement[index : index + 2] = np.maximum(agreement[index : index + 2], overlap)
     return sureness * (0.5 + agreement)
 

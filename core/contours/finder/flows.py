@@ -52,7 +52,10 @@ def disorder(labels: np.ndarray, ways: np.ndarray) -> np.ndarray:
     areas = np.bincount(owners, minlength=1).clip(1)
     offsets = np.stack([(np.bincount(owners, at, 1) / areas)[owners] - at for at in where])
     ideal = offsets / np.sqrt((offsets**2).sum(axis=0) + 1)
-    return np.bincount(owners, ((ways[:, *where] - ideal) ** 2).sum(axis=0), 1) / areas
+    return (
+        np.bincount(owners, ((np.moveaxis(ways, 0, -1)[where].T - ideal) ** 2).sum(axis=0), 1)
+        / areas
+    )
 
 
 @kernel

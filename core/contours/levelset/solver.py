@@ -75,7 +75,7 @@ class Front:
 
 
 class LevelSet(ContourSolver[Front]):
-    plateau: ClassVar[np.float32] = PLATEAU  # |φ| far from the contour
+    plateau: ClassVar[float] = float(PLATEAU)  # |φ| far from the contour
     patience: ClassVar[int] = 4  # the steps that a run stays awake without gaining ground
 
     def __init__(self, scene: Scene) -> None:
@@ -132,7 +132,7 @@ class LevelSet(ContourSolver[Front]):
         self.move(state, settings, runs)
         # A coarse level need only come near, and a row of a volume has more cells to tremble.
         slack = (2 if grid.level else 1) * (len(grid.shape) - 1)
-        threshold = 2 * float(self.plateau) * settings["tolerance"] * slack
+        threshold = 2 * self.plateau * settings["tolerance"] * slack
         state.band.review(runs, grid, threshold, self.patience)
         resting = not len(state.band.awake)
         if (resting or state.steps % _STEPS_BETWEEN_LOOKS == 0) and self._is_cramped(state):

@@ -34,9 +34,13 @@ class Chain:
         """α/Δs² and β/Δs⁴."""
         return settings["alpha"] / self.gap**2, settings["beta"] / self.gap**4
 
-    def outer_forces(self, landscape: Landscape) -> tuple[np.ndarray, np.ndarray]:
+    def outer_forces(
+        self, landscape: Landscape, settings: Settings
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The image's force and the balloon's, interpolated at the points."""
         values = step.sample(landscape.maps[:ENERGY], landscape.placing, self.points)
+        if len(self.pins) and settings["balloon"] is None:
+            values[PRESSURE] = 0  # it would fight the user, and pinch the pulled part off
         return values[FORCE].T, step.balloon_forces(self.points, self.closed, values[PRESSURE])
 
     def advance(
@@ -45,7 +49,7 @@ class Chain:
         """Take a step. Returns the work that the balloon did, and the mean movement."""
         before, time = self.points, settings["time_step"]
         tension, rigidity = self.stiffness(settings)
-        image, balloon = self.outer_forces(landscape)
+        image, balloon = self.outer_forces(landscape, settings)
         pushed = np.ascontiguousarray(before + time * (image + balloon))
         if not self.closed:
             # Tension alone would reel free ends in, until nothing was left.
@@ -55,9 +59,7 @@ class Chain:
         work, moved = step.finish_step(self.points, before, balloon, limits)
         work *= self.gap
         if settings["resample"]:
-            tidy = curves.without_loops(self.points, self.closed, self.turn)
-            if all(np.hypot(*(tidy - pin).T).min() < self.gap for pin in self.pins):
-                self.points = tidy  # a loop that holds a pin must stay
+            self.points = curves.without_loops(self.points, self.closed, self.turn)
             self.respace(settings["spacing"])
         return work, moved / len(before)
 

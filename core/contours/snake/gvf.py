@@ -111,4 +111,4 @@ def _correct(v: np.ndarray, error: np.ndarray) -> float:
             here[2 * j + 1] += near * mixed[j + 1] + far * mixed[j]
             here[2 * j + 2] += near * mixed[j + 1] + far * mixed[j + 2]
             largest = max(largest, abs(mixed[j + 1]))
-    return largest
+    return float(largest)

@@ -40,7 +40,8 @@ PARAMETERS = (
         "Balloon",
         None,
         "A pressure along the normal: positive inflates, and negative deflates. Auto inflates a "
-        "click or stroke, deflates a shape, is off for a mask or a line, and turns round where "
+        "click or stroke, deflates a shape, is off for a mask, a line or a pinned snake, "
+        "and turns round where "
         "the image looks like the other side of the outline.",
         symbol="k",
         minimum=-10,

@@ -172,7 +172,7 @@ class Snake(ContourSolver[State]):
             rows = []
             for chain in state.chains:
                 own = internal_forces(chain.points, chain.closed, *chain.stiffness(settings))
-                forces = [force / aspect for force in (own, *chain.outer_forces(land))]
+                forces = [force / aspect for force in (own, *chain.outer_forces(land, settings))]
                 rows.append(np.stack([chain.points * unit, *forces], axis=1))
             return Field(np.concatenate(rows))
         if name == "force":
@@ -191,7 +191,9 @@ class Snake(ContourSolver[State]):
             pressure = f"±{AUTOMATIC_BALLOON:g}"
         lines = [
             f"M·xᵗ = xᵗ⁻¹ + Δt·({force} + k·n)",
-            f"M·xᵗ = xᵗ⁻¹ + {time:g}·({force} + {pressure}·n)".replace("+ -", "− "),
+            f"M·xᵗ = xᵗ⁻¹ + {time:g}·({force} + {pressure}·n)".replace("+ -", "− ").replace(
+                "+ ±", "± "
+            ),
         ]
         for chain in state.chains[:1]:
             a, b = (time * value for value in chain.stiffness(settings))

@@ -35,7 +35,7 @@ def _factor(value: float) -> str:
 
 def weight_names(solver: Any, settings: Any, most: int = _MOST_WEIGHTS) -> list[str]:
     """What each of the first weights multiplies."""
-    sizes, names = solver.layers(settings).sizes, []
+    sizes, names = solver.layers(settings).sizes, list[str]()
     below = ["bias", *solver.data(settings).encoding.names]
     for layer, units in enumerate(sizes[1:], 1):
         kind = "out" if layer == len(sizes) - 1 else f"h{layer}."

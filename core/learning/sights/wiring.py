@@ -42,7 +42,7 @@ class WiringProbe(OnSheet):
         names = [label(name) for name in data.classes]
         return Wiring(
             data.encoding.names,
-            names if len(names) > 2 else [solver.problem.target],
+            names if len(names) > 2 else ["output"],
             layers.matrices(weights.copy()),
             gradients,
             int(solver.problem.training[row]),

@@ -18,7 +18,7 @@ from gui.worker import Frame, Probe
 if TYPE_CHECKING:
     from gui.learn.workspace import LearnWorkspace
 
-_RGB = np.array([QColor(colour).getRgb()[:3] for colour in CLASS_COLOURS], np.uint8)
+_RGB = np.array([QColor(colour).getRgb() for colour in CLASS_COLOURS], np.uint8)[:, :3]
 _MOST_RESIDUALS = 400
 _LOOK, _EDIT = -2, -1  # what a click does, besides adding a point of the class with that number
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QCheckBox, QGridLayout, QLabel
+from PySide6.QtWidgets import QGridLayout, QLabel
 
 from core.contours.segment import free_labels
 from core.document.display import LabelColours
@@ -15,7 +15,7 @@ from core.errors import InputError, Progress
 from gui import dialogs
 from gui.segment.assist.page import Overlay, Page, enlargement
 from gui.segment.view import SliceView
-from gui.widgets import action_button, plain_label, plain_tip, row_of
+from gui.widgets import action_button, check_box, plain_label, plain_tip, row_of
 from gui.worker import Frame
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class ReferencePanel(Page):
         self.load_button, self.close_button = (
             action_button(action, with_text=True) for action in (load, self._remove)
         )
-        self.shown = QCheckBox("Show its outline", checked=True)
+        self.shown = check_box("Show its outline", checked=True)
         self.shown.toggled.connect(lambda: self.overlay.draw())
         self.caption = plain_label(wrap=True)
         self.cells = {row: [plain_label() for _ in _COLUMNS] for row in _ROWS}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QRadioButton
+from PySide6.QtWidgets import QComboBox, QRadioButton
 
 from core.contours.seeds import Seed, read_seeds
 from core.document.regions import Region
@@ -15,7 +15,7 @@ from gui import theme
 from gui.segment.assist.page import Overlay, Page
 from gui.segment.assist.strokes import StrokeTool
 from gui.segment.view import SliceView
-from gui.widgets import plain_label, plain_tip, row_of, text_button
+from gui.widgets import check_box, plain_label, plain_tip, row_of, text_button
 
 if TYPE_CHECKING:
     from core.contours.teaching import PixelClassifier
@@ -52,13 +52,15 @@ class TeachPanel(Page):
         self._make_curve()
 
     def _add_controls(self) -> None:
-        self.as_object = QRadioButton("Object", checked=True)
+        self.as_object = QRadioButton("Object")
+        self.as_object.setChecked(True)
         self.as_background = QRadioButton("Background")
         self.paint_button = text_button("Paint", "Draw strokes (T)", lambda: self.action.trigger())
         self.paint_button.setCheckable(True)
         for choice in (self.as_object, self.as_background):
             choice.clicked.connect(lambda: self.action.trigger())
-        self.classifier = QComboBox(toolTip=plain_tip("The Learn workspace's classifier to train"))
+        self.classifier = QComboBox()
+        self.classifier.setToolTip(plain_tip("The Learn workspace's classifier to train"))
         for name, title in _CLASSIFIERS.items():
             self.classifier.addItem(title, name)
         self.classifier.activated.connect(lambda: self.set_strokes(self.strokes))
@@ -68,8 +70,7 @@ class TeachPanel(Page):
         self.forget_button = text_button(
             "Forget", "Drop the strokes, and what they taught", lambda: self.set_strokes(())
         )
-        self.shown = QCheckBox("Map", checked=True)
-        self.shown.setToolTip(plain_tip("Tint what the classifier takes for object"))
+        self.shown = check_box("Map", "Tint what the classifier takes for object", checked=True)
         self.shown.toggled.connect(lambda: self.overlay.draw())
         self.advice = plain_label(wrap=True)
         self.column.addWidget(row_of(self.paint_button, self.as_object, self.as_background, None))

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox
 
 from core.contours.methods import DEFAULT_METHOD
 from core.errors import InputError
@@ -13,7 +12,7 @@ from gui.segment.inspect.forces import Forces
 from gui.segment.inspect.maps import TITLES, MapPane
 from gui.segment.inspect.pulling import Pulling
 from gui.segment.inspect.traces import PinnedRun, TrailLayer
-from gui.widgets import plain_label, plain_tip, row_of, text_button
+from gui.widgets import check_box, narrow_combo, plain_label, row_of, text_button
 from gui.worker import Frame
 
 if TYPE_CHECKING:
@@ -44,15 +43,16 @@ class Inspector:
         self._list_maps()
 
     def _add_bar(self) -> None:
-        self.map_choice = QComboBox(toolTip=plain_tip("A map to show beside the image"))
-        self.map_choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.map_choice = narrow_combo("A map to show beside the image")
+        self.map_choice.setMaximumWidth(220)
+        self.map_choice.setMinimumContentsLength(16)
         self.map_choice.activated.connect(self._choose_map)
         tips = {
             "3D": "Show the map as a surface that you can turn",
             "Forces": "Draw the force field, and the forces on a snake's points",
             "Trail": "Draw the start, and earlier contours",
         }
-        self.switches = {text: QCheckBox(text, toolTip=plain_tip(t)) for text, t in tips.items()}
+        self.switches = {text: check_box(text, t) for text, t in tips.items()}
         for switch in self.switches.values():
             switch.clicked.connect(self._apply)
         tip = "Keep this run on the canvas and the plots, to compare the next one with"
@@ -100,6 +100,7 @@ class Inspector:
             text = frame.views.get("equation", "") if frame and is_wanted else ""
             self.equation.setText(text)
             self.equation.setVisible(bool(text))
+            self._workspace.method_panel.summary.setVisible(not text)
 
     def _read(self) -> Any:
         if not self.action.isChecked():
@@ -110,7 +111,7 @@ class Inspector:
     def _write(self, stored: Any) -> None:
         match stored:
             case None:
-                name, on = "", []
+                name, on = "", list[str]()
             case {"map": str(name), "on": list(on)}:
                 pass
             case _:

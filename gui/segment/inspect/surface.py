@@ -24,13 +24,13 @@ class SurfaceView(SpaceView):
             return
         from pyqtgraph import opengl
 
-        self.view.setCameraPosition(distance=3.6, elevation=32, azimuth=-70)
+        self.view.setCameraPosition(distance=3.3, elevation=38, azimuth=-70)
         self.view.setMinimumSize(120, 120)
         self.layout().setStretch(0, 1)  # type: ignore[union-attr]
         self.items = [
-            opengl.GLSurfacePlotItem(computeNormals=False, smooth=True),
+            opengl.GLMeshItem(computeNormals=False),
             opengl.GLLinePlotItem(color=QColor(theme.CONTOUR), width=3, mode="lines"),
-            opengl.GLSurfacePlotItem(computeNormals=False, color=(1, 1, 1, 0.25)),
+            opengl.GLMeshItem(computeNormals=False, color=(1, 1, 1, 0.25)),
         ]
         for item, look in zip(self.items, ("opaque", "opaque", "translucent"), strict=True):
             item.setGLOptions(look)
@@ -38,21 +38,20 @@ class SurfaceView(SpaceView):
             self.view.addItem(item)
 
     def show_relief(self, relief: "Relief | None", name: str) -> None:
-        cut = ", cut by the plane φ = 0" if name == "phi" else ""
-        self.caption.setText(f"{TITLES.get(name, '')} as height{cut}. Drag to turn.")
+        height = "φ, cut by the plane φ = 0" if name == "phi" else TITLES.get(name, "")
+        self.caption.setText(f"Height: {height}. Drag to turn.")
         for item in self.items:
             item.setVisible(relief is not None)
         if relief is None or not self.items:
             return
         surface, contour, zero_plane = self.items
-        # A light from one side shows the slopes.
-        light = (0.85 + 4 * np.gradient(relief.heights, axis=0)).clip(0.55, 1.1)
-        colours = np.ones((*relief.heights.shape, 4), np.float32)
-        colours[..., :3] = (colour_table(name)[relief.shades] / 255 * light[..., None]).clip(0, 1)
-        surface.setData(relief.xs, relief.ys, relief.heights, colours.reshape(-1, 4))
+        colours = np.ones((len(relief.vertices), 4), np.float32)
+        colours[:, :3] = colour_table(name)[relief.shades] / 255 * relief.light[:, None]
+        surface.setMeshData(vertexes=relief.vertices, faces=relief.faces, vertexColors=colours)
         segments = [line.repeat(2, axis=0)[1:-1] for line in relief.contours]
         contour.setVisible(bool(segments))
         if segments:
             contour.setData(pos=np.vstack(segments))
-        zero_plane.setData(relief.xs[[0, -1]], relief.ys[[0, -1]], np.zeros((2, 2)))
+        corners = relief.vertices[0] * [[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]]
+        zero_plane.setMeshData(vertexes=corners, faces=np.array([[0, 1, 2], [1, 3, 2]]))
         zero_plane.setVisible(name == "phi")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 import core
 from core.document.document import Change
@@ -15,7 +15,7 @@ from gui import exports
 from gui.jobs import Job
 from gui.segment.objects.panel import reveal, select_rows, selected_rows
 from gui.tables import FrameView
-from gui.widgets import OneLine, action_button, plain_tip, row_of
+from gui.widgets import OneLine, action_button, check_box, row_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,15 +37,14 @@ class MeasurementsPanel(QWidget):
         self.view.selectionModel().selectionChanged.connect(self._lead_selection)
         self.view.rows.modelReset.connect(self._follow_selection)
         tip = "The mean, standard error and worst of each nuclear feature, over the image"
-        self.summary = QCheckBox("Summary", toolTip=plain_tip(tip))
+        self.summary = check_box("Summary", tip)
         self.summary.clicked.connect(self._show_table)
         self.note = OneLine()
         look: dict[str, Any] = {"icon": "table", "shortcut": "Ctrl+M", "toolbar": True}
         workspace.add_action("Objects", "Measure", lambda: workspace.show_panel(TITLE), **look)
         export = workspace.add_action("File", "Export measurements…", self._export, section=40)
         export.setIconText("Export…")
-        self.controls = row_of(self.summary, self.note, action_button(export, with_text=True))
-        self.controls.layout().setStretch(1, 1)  # type: ignore[union-attr]
+        self.controls = row_of(self.summary, self.note, action_button(export, True), wide=self.note)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 2, 4, 2)
         layout.setSpacing(2)

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QColorDialog,
     QComboBox,
     QHeaderView,
+    QLineEdit,
     QTableView,
     QVBoxLayout,
     QWidget,
@@ -59,9 +60,9 @@ class ObjectsPanel(QWidget):
         self.empty = faint_label("Objects that you accept are listed here.")
         self.classes = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
         self.classes.setToolTip(plain_tip("Choose or type a class for the selected objects."))
-        self.classes.setCompleter(None)  # type: ignore[arg-type]
         self.classes.textActivated.connect(self._set_class)
-        self.class_name: Any = self.classes.lineEdit()
+        self.class_name = QLineEdit()
+        self.classes.setLineEdit(self.class_name)
         self.class_name.setPlaceholderText("Class of the selection")
         self.class_name.returnPressed.connect(lambda: self._set_class(self.class_name.text()))
         sizes = (plain_label("Brush"), editing.radius, plain_label("  Reach"), editing.distance)
@@ -78,7 +79,8 @@ class ObjectsPanel(QWidget):
         self._session.selection_changed.connect(self._follow_selection)
 
     def _make_list(self) -> QTableView:
-        view = QTableView(showGrid=False, wordWrap=False, tabKeyNavigation=False)
+        view = QTableView(showGrid=False, wordWrap=False)
+        view.setTabKeyNavigation(False)
         view.setModel(self.rows)
         view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         triggers = QAbstractItemView.EditTrigger

@@ -33,9 +33,11 @@ class SeriesDialog(QDialog):
         self.series = QListWidget()
         self.series.addItems([f"{n}:  {one}" for n, one in enumerate(found)])
         self.series.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.time = QSpinBox(keyboardTracking=False)
+        self.time = QSpinBox()
+        self.time.setKeyboardTracking(False)
         self.time.setAccessibleName("Time point")
-        self._slider = QSlider(Qt.Orientation.Horizontal, pageStep=1)
+        self._slider = QSlider(Qt.Orientation.Horizontal)
+        self._slider.setPageStep(1)
         self._time_row = row_of(plain_label("Time point"), self._slider, self.time)
         self._problem = plain_label(wrap=True)
         choices = QDialogButtonBox.StandardButton

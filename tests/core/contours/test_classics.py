@@ -141,7 +141,7 @@ def test_drlse_follows_the_equation_in_numpy():
 
 
 def test_an_unstable_drlse_is_refused():
-    with pytest.raises(core.InputError, match="μΔt is 0.25"):
+    with pytest.raises(core.InputError, match=r"μΔt is 0\.25"):
         core.segment(picture("disc"), [circle(40)], "drlse", mu=0.25, time_step=1)
 
 

@@ -167,9 +167,7 @@ NAMES = "paint erase delete merge fill smooth grow cut class lock replace undo".
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from([2, 3]), st.lists(st.sampled_from(NAMES), min_size=4), st.integers(0, 999))
-def test_any_edits_reopen_equal_and_undone_restore_the_document(
-    tmp_path_factory, ndim, names, seed
-):
+def test_any_edits_reopen_equal_and_can_be_undone(tmp_path_factory, ndim, names, seed):
     rng, shape = np.random.default_rng(seed), (14,) * ndim
     start = ball(shape, (4,) * ndim, 4) + 2 * ball(shape, (10,) * ndim, 4)
     document = document_of(start, (2, 1, 1)[:ndim])

@@ -83,7 +83,7 @@ def test_without_opengl_it_says_what_is_missing(user, inspector, monkeypatch):
     assert "This needs OpenGL." in [
         label.text() for label in inspector.maps.surface.findChildren(QLabel)
     ]
-    assert inspector.maps.answer.heights.min() < 0 < inspector.maps.answer.heights.max()
+    assert set(np.sign(inspector.maps.answer.vertices[:, 2])) >= {-1, 1}
 
 
 def test_the_trail_holds_only_the_past_and_leaves_the_run_as_it_was(user, inspector):
