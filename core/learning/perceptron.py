@@ -24,7 +24,8 @@ class Perceptron(Learner):
     t, each weight moves by η(t − o)xᵢ. The class that sorts last is +1.
 
     Training ends after an epoch with no mistake. If there is none, it keeps the weights that had
-    the most rows right at the end of an epoch (Gallant's pocket, 1990).
+    the most rows right (Gallant's pocket, 1990). They are judged after every change on a tiny
+    table, and otherwise at the end of each epoch.
     """
 
     name = "perceptron"
@@ -81,7 +82,9 @@ class Perceptron(Learner):
 
     def start(self, settings: Settings) -> Fit:
         state = super().start(settings)
-        state.memory.update(tries=0, mistakes=0, best=state.weights, best_loss=1.0, gave_up=False)
+        state.memory.update(
+            tries=0, mistakes=0, best=state.weights.copy(), best_loss=1.0, gave_up=False
+        )
         return state
 
     def kept_weights(self, state: Fit) -> np.ndarray:
@@ -93,25 +96,33 @@ class Perceptron(Learner):
         if state.cursor == memory["tries"] == 0:
             self.begin_epoch(state, settings)
         state.rate, memory["gave_up"] = settings["learning_rate"], False
-        taken, last, state.cursor, memory["tries"], mistakes = _learn(
-            *(rows.terms, rows.targets, state.order, state.weights, state.before),
-            *(state.rate, float(settings["bias"]), self._tries(settings)),
-            *(state.cursor, memory["tries"], 2**62 if by_epoch else count),
-        )
-        state.shown = (last, last + 1)
-        memory["mistakes"] += mistakes
+        wanted, taken = 2**62 if by_epoch else count, 0
+        is_tiny = len(rows) <= _TINY_TABLE
+        while taken < wanted and state.cursor < len(rows):
+            tried, last, state.cursor, memory["tries"], mistakes = _learn(
+                *(rows.terms, rows.targets, state.order, state.weights, state.before),
+                *(state.rate, float(settings["bias"]), self._tries(settings)),
+                *(state.cursor, memory["tries"], 1 if is_tiny else wanted),
+            )
+            taken, state.shown = taken + tried, (last, last + 1)
+            memory["mistakes"] += mistakes
+            if is_tiny:
+                self._pocket(state, settings)
         stop = self._end_epoch(state, settings) if state.cursor == len(rows) else None
         return 1 if by_epoch else taken, stop
 
     def _tries(self, settings: Settings) -> int:
         return _MOST_TRIES if settings["repeat_until_correct"] else 1
 
+    def _pocket(self, state: Fit, settings: Settings) -> None:
+        if (loss := self.objective(state.weights, settings)) <= state.memory["best_loss"]:
+            state.memory.update(best=state.weights.copy(), best_loss=loss)
+
     def _end_epoch(self, state: Fit, settings: Settings) -> str | None:
         memory, count = state.memory, len(state.order)
         is_clean = memory["mistakes"] == 0
         state.epoch, state.cursor, memory["mistakes"] = state.epoch + 1, 0, 0
-        if (loss := self.objective(state.weights, settings)) <= memory["best_loss"]:
-            memory.update(best=state.weights.copy(), best_loss=loss)
+        self._pocket(state, settings)
         if is_clean and settings["tolerance"] != 0:
             return f"converged: no mistake in epoch {state.epoch:,}"
         if state.epoch % settings["epochs"]:

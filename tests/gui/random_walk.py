@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QMenu,
+    QPushButton,
     QTabBar,
     QWidget,
 )
@@ -111,7 +112,10 @@ class Walk:
             popup.close()
         for dialog in QApplication.topLevelWidgets():
             if isinstance(dialog, QDialog) and dialog.isVisible():
-                self.random.choice([dialog.accept, dialog.reject])()
+                buttons = [b for b in dialog.findChildren(QPushButton) if b.isEnabled()]
+                # A batch starts processes of its own, and has tests of its own.
+                clicks = [b.click for b in buttons if b.text() != "Run"]
+                self.random.choice([*clicks, dialog.reject])()
 
     def _command(self):
         actions = [entry.action for entry in self.window.menus.shown()]

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PySide6.QtGui import QColor
 
-from gui import theme
 from gui.opengl import SpaceView
 from gui.segment.inspect.maps import TITLES, colour_table
 from gui.widgets import OneLine
@@ -24,12 +23,12 @@ class SurfaceView(SpaceView):
             return
         from pyqtgraph import opengl
 
-        self.view.setCameraPosition(distance=3.3, elevation=38, azimuth=-70)
+        self.view.setCameraPosition(distance=3.0, elevation=48, azimuth=-70)
         self.view.setMinimumSize(120, 120)
         self.layout().setStretch(0, 1)  # type: ignore[union-attr]
         self.items = [
             opengl.GLMeshItem(computeNormals=False),
-            opengl.GLLinePlotItem(color=QColor(theme.CONTOUR), width=3, mode="lines"),
+            opengl.GLLinePlotItem(color=QColor("#ff3d7f"), width=3, mode="lines"),
             opengl.GLMeshItem(computeNormals=False, color=(1, 1, 1, 0.25)),
         ]
         for item, look in zip(self.items, ("opaque", "opaque", "translucent"), strict=True):

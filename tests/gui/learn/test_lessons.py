@@ -83,7 +83,7 @@ def test_and(user):
 
 def test_xor(user):
     take(user, "xor")
-    assert "Kept the best weights" in play(user).stop_reason
+    assert "Kept the best weights: 3 of 4" in play(user).stop_reason
     switch_to(user, "network")
     assert play(user).history["accuracy"][-1] == 1
 
