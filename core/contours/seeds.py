@@ -80,6 +80,7 @@ def _read_seed(entry: Any, image: Image) -> Seed:
     if unknown := [key for key in entry if key not in _KEYS]:
         raise InputError(f"there is no key {unknown[0]!r:.40}. Use {', '.join(_KEYS)}.")
     kind = entry.get("kind")
+    kind = kind.strip().lower() if isinstance(kind, str) else kind
     if not isinstance(kind, str) or kind not in KINDS:
         raise InputError(f"the kind must be one of {', '.join(KINDS)}, not {kind!r:.40}.")
     label = _numbers(entry.get("label", 1), "label")

@@ -30,6 +30,6 @@ def save_animation(
             pen.line(line.ravel().tolist(), colour, 2)
         pen.rectangle((0, 0, 110, 22), "black")
         pen.text((6, 3), f"step {step:,}", "white", font_size=14)
-    times = [_FRAME_MS] * (len(pages) - 1) + [_LAST_FRAME_MS]
+    times = [*[_FRAME_MS] * (len(pages) - 1), _LAST_FRAME_MS] if pages[1:] else _LAST_FRAME_MS
     with replacing(path) as scratch:
         pages[0].save(scratch, "GIF", append_images=pages[1:], duration=times, loop=0)

@@ -101,3 +101,12 @@ def footer_length(body: pd.DataFrame, is_filled: np.ndarray) -> int:
             break
         length += 1
     return length
+
+
+def is_units_row(body: pd.DataFrame) -> bool:
+    """Whether the first row has no number, and text only above columns of numbers."""
+    first, below = body.iloc[0].dropna(), body.iloc[1:6]
+    texts = [at for at, cell in first.items() if as_text(cell)]
+    if not texts or len(below) < 2 or any(is_numeric(first[at]) for at in texts):
+        return False
+    return all(is_numeric(cell) for at in texts for cell in below[at])

@@ -11,7 +11,7 @@ import pandas as pd
 from core.errors import InputError, Progress, no_progress
 from core.formats.files import read_bytes
 from core.formats.table_cells import Cells, as_text, read_cells, tidy
-from core.formats.table_layout import column_names, filled, find_header, footer_length
+from core.formats.table_layout import column_names, filled, find_header, footer_length, is_units_row
 from core.formats.table_sources import MOST_BYTES, SheetSource, TextSource
 
 TYPES = ("number", "text")
@@ -113,6 +113,9 @@ def _trimmed(
         raise InputError(f"{source.name} has no rows of data.")
     if not kept.all():
         body, is_filled = body[kept], is_filled[kept]
+    if heading and is_units_row(body):
+        notes.append(f"Left out the units in row {body.index[0] + 1}.")
+        body, is_filled = body.iloc[1:], is_filled[1:]
     if footer := footer_length(body, is_filled):
         rows = ", ".join(str(at + 1) for at in body.index[-footer:])
         notes.append(f"Left out the total or note in row {rows}.")

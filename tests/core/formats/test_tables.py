@@ -27,6 +27,7 @@ def opened(tmp_path):
         CLEAN.replace("\n", "\r\n"),
         "Results of the second week\n\n" + CLEAN,
         CLEAN.replace("bo,", "\n,,\nbo,"),
+        CLEAN.replace("ann,", ",µm²,cells\nann,"),
         CLEAN + "Total,1253.375,24\n",
         "\n".join([ROWS[0] + ",", *ROWS[1:]]),
         "\n".join([ROWS[0], *(row + "," for row in ROWS[1:])]),
