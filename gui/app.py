@@ -3,6 +3,7 @@
 import gc
 import signal
 import sys
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from PySide6.QtWidgets import QApplication
 
 from gui import theme
 from gui.window import Window
+
+_QUIET_MS = 1500
+_SLOW = ("core.document.edits", "core.document.measurements", "gui.learn.workspace")
 
 
 def open_window(path: Path | None = None) -> Window:
@@ -30,11 +34,17 @@ def run(path: Path | None) -> int:
     app.setApplicationName("ContourLab")
     collect_garbage_on_this_thread(app)
     window = open_window(path)
+    QTimer.singleShot(_QUIET_MS, window, lambda: load_the_rest(window))
     sys.excepthook = lambda kind, error, trace: window.report(error)
     signal.signal(signal.SIGINT, lambda *_: window.close())
     status = app.exec()
     window.shut_down()
     return status
+
+
+def load_the_rest(window: Window) -> None:
+    """What would hold up the window at its first use. Freezing it keeps collections short."""
+    window.jobs.start("", lambda _: list(map(import_module, _SLOW)), lambda _: gc.freeze())
 
 
 def collect_garbage_on_this_thread(owner: QObject) -> None:

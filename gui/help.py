@@ -20,7 +20,14 @@ _MOUSE = {
         "Add a shape to the same object": "Shift+drag",
         "Change slice": "Wheel",
         "Move the crosshair": "Middle-click",
-    }
+        "Pull a snake; pin it": "Drag it; let go with Shift",
+    },
+    "learn": {
+        "See a point's row or object": "Click it",
+        "Move a point": "Drag it",
+        "Remove a point": "Right-click it",
+        "Set the start of descent": "Click the loss surface",
+    },
 }
 _ABOUT = (
     "ContourLab outlines objects with active contours, and steps through solvers as they work.\n\n"

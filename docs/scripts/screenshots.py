@@ -1,6 +1,5 @@
 """Make the manual's pictures: `xvfb-run -a python -m docs.scripts.screenshots`."""
 
-import io
 import os
 import tempfile
 from pathlib import Path
@@ -13,7 +12,6 @@ from PySide6.QtTest import QTest
 from skimage import data
 
 import core
-from core.batching.overlay import overlay_png
 from tests.benchmarks.screen import user_at_a_window
 from tests.gui.lessons import take_lesson
 from tests.gui.user import User
@@ -68,7 +66,7 @@ def windows(user: User) -> None:
 def failures() -> None:
     """Kinds of case that one gesture gets wrong, on scikit-image's CC0 and public-domain images."""
     cases = {
-        "A branching vessel": (data.retina()[300:800, 300:800], "click", [[118, 205]]),
+        "A branching vessel": (data.retina()[300:800, 300:800], "click", [[60, 150]]),
         "An object of several tones": (data.camera(), "box", [[55, 0], [511, 335]]),
         "A click on one part": (data.chelsea()[:, 60:360], "click", [[115, 112]]),
     }
@@ -77,10 +75,14 @@ def failures() -> None:
         is_colour = pixels.ndim == 3
         image = core.Image(pixels, channels=is_colour, rgb=is_colour)
         labels = core.segment(image, [{"kind": kind, "points": points}]).labels
-        picture = PIL.Image.open(io.BytesIO(overlay_png(image, 2 * labels, None)))
-        spots = (np.array(points)[:, ::-1] * picture.width / image.shape[1]).ravel().tolist()
+        colours = np.broadcast_to(image.by_channel, (*image.shape, 3))
+        tinted = np.where(labels[..., None], (colours + np.array([0, 160, 255])) // 2, colours)
+        picture = PIL.Image.fromarray(tinted.astype(np.uint8))
+        spots = np.array(points)[:, ::-1].ravel().tolist()
         pen = PIL.ImageDraw.Draw(picture)
-        pen.circle(spots, 6, "yellow") if kind == "click" else pen.rectangle(spots, None, "yellow")
+        pen.circle(spots, 6, "yellow") if kind == "click" else pen.rectangle(
+            spots, None, "yellow", 3
+        )
         sheet.paste(picture.resize((320, 320)), (330 * at + 5, 0))
         PIL.ImageDraw.Draw(sheet).text((330 * at + 5, 326), title, "black", font_size=16)
     sheet.save(FOLDER / "failures.webp", quality=88)

@@ -78,8 +78,12 @@ class Cases(QWidget):
         def from_project(project: Project) -> bool:
             if self._wanted != name or not self._window.may_discard(segment):
                 return False
-            own = Project({"segment": project.workspaces.get("segment", {})})
+            own, finder = (
+                Project({"segment": project.workspaces.get("segment", {})}),
+                segment.finder,
+            )
             if is_taken := self._files.take_up(own, name):
+                segment.finder = finder or segment.finder  # the last one taught goes along
                 document = segment.session.document
                 document.image = replace(document.image, source=folder.image_path(name))
                 enter()

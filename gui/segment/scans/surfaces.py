@@ -102,11 +102,11 @@ class SurfacePanel(QWidget):
                 from gui.segment.scans.stage import Stage
 
                 self.stage = Stage(self._space.view)
-        self._say("")
         if self.stage is not None:
             self.stage.show(scenery, self._session.image)
-            if not self._is_framed:
-                self._frame()
+        self._say("")  # which paints at once, so the mesh must be there
+        if not self._is_framed:
+            self._frame()
 
     def _frame(self) -> None:
         if self.scenery is not None and self.stage is not None:
