@@ -16,7 +16,7 @@ from core.progress import share_of
 
 STORE = "contourlab-projects"
 OUTPUT_MARK = ".contourlab-output"  # a folder that holds this file holds results, and no case
-TO_DO, STARTED, DONE, SKIPPED = STATUSES = ("To do", "Started", "Done", "Skipped")
+TO_DO, STARTED, DONE, SKIPPED = "To do", "Started", "Done", "Skipped"
 _WHOLE_FOLDER = "(this folder)"
 _VERSION = 1
 

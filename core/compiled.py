@@ -17,11 +17,6 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(**_OPTIONS, fastmath=_FAST_MATH)(function)
 
 
-def exact_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel that keeps the written order of its arithmetic."""
-    return numba.njit(**_OPTIONS)(function)
-
-
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A small helper that becomes part of each kernel that calls it."""
     return numba.njit(**_OPTIONS, fastmath=_FAST_MATH, forceinline=True)(function)

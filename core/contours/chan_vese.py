@@ -11,15 +11,9 @@ from core.compiled import kernel
 from core.contours.filters import block_means, sample_pixels
 from core.contours.levelset import band, regions
 from core.contours.levelset.grid import Grid
+from core.contours.levelset.parameters import shared_parameters
 from core.contours.levelset.regions import COUNT, INSIDE, OUTSIDE, SQUARES, SUMS
-from core.contours.levelset.solver import (
-    BALLOON,
-    CONVERGED,
-    LENGTH,
-    Front,
-    LevelSet,
-    shared_parameters,
-)
+from core.contours.levelset.solver import BALLOON, CONVERGED, LENGTH, Front, LevelSet
 from core.contours.levelset.start import GROWING
 from core.contours.levelset.stencils import (
     ONE,

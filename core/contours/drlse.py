@@ -10,7 +10,8 @@ from core.compiled import inlined, kernel
 from core.contours.levelset import band
 from core.contours.levelset.edges import EDGE_SCALE, PUSH, SIGMA, EdgeLevelSet, G, balloon_parameter
 from core.contours.levelset.grid import Grid
-from core.contours.levelset.solver import BALLOON, CONVERGED, LENGTH, Front, shared_parameters
+from core.contours.levelset.parameters import shared_parameters
+from core.contours.levelset.solver import BALLOON, CONVERGED, LENGTH, Front
 from core.contours.levelset.stencils import (
     HALF,
     ONE,

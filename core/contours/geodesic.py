@@ -7,7 +7,8 @@ import numpy as np
 from core.compiled import kernel
 from core.contours.levelset import band
 from core.contours.levelset.edges import EDGE_SCALE, PUSH, SIGMA, EdgeLevelSet, G, balloon_parameter
-from core.contours.levelset.solver import BALLOON, LENGTH, Front, shared_parameters
+from core.contours.levelset.parameters import shared_parameters
+from core.contours.levelset.solver import BALLOON, LENGTH, Front
 from core.contours.levelset.stencils import (
     ONE,
     TINY,

@@ -40,11 +40,6 @@ def save_table(path: str | Path, frame: "pd.DataFrame") -> None:
             )
 
 
-def table_text(frame: "pd.DataFrame") -> str:
-    """The table as it goes on the clipboard, to be pasted into a spreadsheet."""
-    return _guarded(frame).to_csv(sep="\t", index=False, lineterminator="\r\n")
-
-
 def _guarded(frame: "pd.DataFrame") -> "pd.DataFrame":
     """With an apostrophe before any text that a spreadsheet would take for a formula."""
 

@@ -55,7 +55,7 @@ class Question:
 
     @cached_property
     def parts(self) -> np.ndarray:
-        """Each row's place in splits.PARTS. Only the rows that have a target are shared out."""
+        """Each row's part of the split. Only the rows that have a target are shared out."""
         if self.kept_parts is not None:
             return self.kept_parts
         known, parts = has_value(self.table[self.target]), np.zeros(len(self.table), np.int8)

@@ -10,7 +10,7 @@ from core.learning.columns import categories, looks_like_classes
 from core.learning.problem import Problem
 from core.solving.parameters import Integer
 
-PARTS = ("training", "validation", "test")
+TRAINING, VALIDATION, TEST = range(3)
 SPLITS = {"70/20/10": (0.2, 0.1), "80/10/10": (0.1, 0.1), "80/20/0": (0.2, 0), "100/0/0": (0, 0)}
 FOLDS = Integer("folds", "Folds", 5, "The parts that take turns to judge.", minimum=2, maximum=100)
 
@@ -18,7 +18,7 @@ FOLDS = Integer("folds", "Folds", 5, "The parts that take turns to judge.", mini
 def split_rows(
     table: pd.DataFrame, target: str, split: str, seed: int = 0, groups: str | None = None
 ) -> np.ndarray:
-    """Each row's place in PARTS. Classes are shared out evenly, and a group stays together."""
+    """Each row's part. Classes are shared out evenly, and a group stays together."""
     if split not in SPLITS:
         raise InputError(f"There is no split {split!r:.60}. Use {', '.join(SPLITS)}.")
     random, (validation, test) = np.random.default_rng(seed), SPLITS[split]
@@ -42,14 +42,14 @@ def _deal(
     tested = round(count * test)
     held = min(tested + max(round(count * validation), validation > 0), count - 1)
     parts = np.zeros(count, np.int8)
-    parts[queue[count - held :]] = 1
-    parts[queue[count - tested :]] = 2
+    parts[queue[count - held :]] = VALIDATION
+    parts[queue[count - tested :]] = TEST
     return parts
 
 
 def with_parts(problem: Problem, parts: np.ndarray) -> Problem:
     known = problem.training
-    training, validation = (known[parts[known] == part] for part in (0, 1))
+    training, validation = (known[parts[known] == part] for part in (TRAINING, VALIDATION))
     if not len(training):
         raise InputError("No training row has a target. Choose another split.")
     return replace(problem, training=training, validation=validation)

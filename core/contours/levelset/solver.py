@@ -15,11 +15,11 @@ from core.contours.levelset.band import Band
 from core.contours.levelset.grid import Grid
 from core.contours.levelset.start import Start, thickness_of, with_margin
 from core.contours.levelset.stencils import PLATEAU
-from core.contours.solver import ContourSolver, Field, Outline, Scene, iteration_limit
+from core.contours.solver import ContourSolver, Field, Outline, Scene
 from core.contours.tracing import trace
 from core.document.regions import Patch, Plane, Region, enclosing, origin_of, whole
 from core.errors import InputError
-from core.solving.parameters import Number, Settings, Switch
+from core.solving.parameters import Settings
 from core.solving.solver import Series
 
 LENGTH = Series("length", "length", "Energy")
@@ -27,37 +27,6 @@ BALLOON = Series("balloon", "area term", "Energy")
 CONVERGED = "converged: the contour has stopped moving"
 _BAND_RUN, _WHOLE_RUN = 16, 64
 _STEPS_BETWEEN_LOOKS = 3  # at the region's border, which the contour cannot reach in so few
-
-
-def shared_parameters(whole_image: str) -> tuple[Any, ...]:
-    return (
-        Switch(
-            "narrow_band",
-            "Narrow band",
-            True,
-            f"Compute only near the contour. Off: {whole_image}",
-            live=False,
-        ),
-        Switch(
-            "coarse_to_fine",
-            "Coarse to fine",
-            True,
-            "Cover long distances on a smaller copy of the image, then refine.",
-            live=False,
-        ),
-        Number(
-            "tolerance",
-            "Tolerance",
-            0.05,
-            "The contour has converged when no part of it gains this much in several steps. "
-            "0 runs to the step limit.",
-            minimum=0,
-            maximum=1,
-            unit="px",
-            advanced=True,
-        ),
-        iteration_limit(50_000),
-    )
 
 
 @dataclass(eq=False)

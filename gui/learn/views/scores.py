@@ -11,6 +11,7 @@ from core.learning.columns import label
 from core.learning.metrics import TITLES, Scores, score
 from core.learning.sights.judging import PredictionProbe, scores
 from core.learning.sights.sheet import padded_range
+from core.learning.splits import TEST
 from gui import theme
 from gui.learn.views.fit import show_row
 from gui.learn.views.points import Points
@@ -56,7 +57,7 @@ class ScoresView(View):
         self.say("")
         if self._tested and self._tested[0] == model.weights.tobytes():
             answer = answer | {"test": self._tested[1]}
-        has_test_rows = bool((self.session.question.parts == 2).any())
+        has_test_rows = bool((self.session.question.parts == TEST).any())
         self.test.setEnabled(has_test_rows and not frame.playing and "test" not in answer)
         table = pd.DataFrame({k: {"rows": v.count, **v.numbers} for k, v in answer.items()})
         _show_whole(self.numbers, table.rename(index=TITLES))
@@ -86,7 +87,7 @@ class ScoresView(View):
 
         if model is not None:
             self.workspace.jobs.start(
-                "Scoring", lambda _: score(model, question.table[question.parts == 2]), arrive
+                "Scoring", lambda _: score(model, question.table[question.parts == TEST]), arrive
             )
 
 

@@ -41,7 +41,7 @@ class Editing:
             resize = partial(self._resize_brush, factor)
             workspace.add_action("Tools", text, resize, shortcut=key, section=31)
         self._add_commands()
-        workspace.delete_requested.connect(lambda: self._apply(_whole("delete")))
+        workspace.delete_requested.connect(partial(self._absorb, "delete"))
         self.session.selection_changed.connect(self._enable)
         self.session.document_changed.connect(self._enable)
         self.session.edited.connect(self._note_edit)
@@ -66,22 +66,12 @@ class Editing:
         self.commit(set_classes(self.session.document, classes, self.known_colours))
 
     def _add_commands(self) -> None:
-        def reshape(name: str, sign: int = 0) -> Callable[[], None]:
-            def start() -> None:
-                given = (sign * self.distance.value(),) * abs(sign) + (self.plane,)
-                edit = getattr(self.edits, name)
-                self._apply(
-                    lambda document, labels, progress: edit(document, labels, *given, progress)
-                )
-
-            return start
-
         commands = (
-            ("Fill holes", reshape("fill_holes"), "format-color-fill", "Shift+F"),
-            ("Smooth", reshape("smooth", 1), "blur", "Shift+S"),
-            ("Grow", reshape("grow", 1), "arrow-expand-all", "Shift+G"),
-            ("Shrink", reshape("grow", -1), "arrow-collapse-all", "Shift+H"),
-            ("Merge", lambda: self._apply(_whole("merge")), "call-merge", "M"),
+            ("Fill holes", partial(self._reshape, "fill_holes"), "format-color-fill", "Shift+F"),
+            ("Smooth", partial(self._reshape, "smooth", 1), "blur", "Shift+S"),
+            ("Grow", partial(self._reshape, "grow", 1), "arrow-expand-all", "Shift+G"),
+            ("Shrink", partial(self._reshape, "grow", -1), "arrow-collapse-all", "Shift+H"),
+            ("Merge", partial(self._absorb, "merge"), "call-merge", "M"),
             ("Evolve again", self._evolve_again, "refresh", "Shift+E"),
         )
         add = partial(self.workspace.add_action, "Objects", section=10)
@@ -90,6 +80,15 @@ class Editing:
         }
         session = self.session
         add("Select all", lambda: session.select(session.document.objects), shortcut="Ctrl+A")
+
+    def _absorb(self, name: str) -> None:
+        edit = getattr(self.edits, name)
+        self._apply(lambda document, labels, _: edit(document, labels))
+
+    def _reshape(self, name: str, sign: int = 0) -> None:
+        edit = getattr(self.edits, name)
+        how = (sign * self.distance.value(), self.plane) if sign else (self.plane,)
+        self._apply(lambda document, labels, progress: edit(document, labels, *how, progress))
 
     def _apply(self, describe: Callable[[Any, list[int], Progress], Change]) -> None:
         document, labels = self.session.document, self._editable()
@@ -128,10 +127,3 @@ class Editing:
     def _enable(self) -> None:
         for text, action in self.actions.items():
             action.setEnabled(len(self.session.selected) > (text == "Merge"))
-
-
-def _whole(name: str) -> Callable[[Any, list[int], Progress], Change]:
-    """An edit that takes whole objects, and nothing else."""
-    return lambda document, labels, _: getattr(import_module("core.document.edits"), name)(
-        document, labels
-    )

@@ -1,0 +1,37 @@
+"""The parameters that every level set method has."""
+
+from typing import Any
+
+from core.contours.solver import iteration_limit
+from core.solving.parameters import Number, Switch
+
+
+def shared_parameters(whole_image: str) -> tuple[Any, ...]:
+    return (
+        Switch(
+            "narrow_band",
+            "Narrow band",
+            True,
+            f"Compute only near the contour. Off: {whole_image}",
+            live=False,
+        ),
+        Switch(
+            "coarse_to_fine",
+            "Coarse to fine",
+            True,
+            "Cover long distances on a smaller copy of the image, then refine.",
+            live=False,
+        ),
+        Number(
+            "tolerance",
+            "Tolerance",
+            0.05,
+            "The contour has converged when no part of it gains this much in several steps. "
+            "0 runs to the step limit.",
+            minimum=0,
+            maximum=1,
+            unit="px",
+            advanced=True,
+        ),
+        iteration_limit(50_000),
+    )
