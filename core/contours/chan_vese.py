@@ -12,7 +12,7 @@ from core.contours.filters import block_means, sample_pixels
 from core.contours.levelset import band, regions
 from core.contours.levelset.grid import Grid
 from core.contours.levelset.parameters import shared_parameters
-from core.contours.levelset.regions import COUNT, INSIDE, OUTSIDE, SQUARES, SUMS
+from core.contours.levelset.regions import INSIDE, OUTSIDE
 from core.contours.levelset.solver import BALLOON, CONVERGED, LENGTH, Front, LevelSet
 from core.contours.levelset.start import GROWING
 from core.contours.levelset.stencils import (
@@ -24,6 +24,8 @@ from core.contours.levelset.stencils import (
     Strides,
     at,
     curvature,
+    holds_contour,
+    keep,
     known,
     limited,
     moved,
@@ -47,6 +49,9 @@ def _step_in_band(
     length = fit.shape[1]
     for row in range(len(runs)):
         first = runs[row] * length
+        if not holds_contour(phi, first, length):
+            keep(phi, first, fit[row])
+            continue
         for x in range(length):
             kappa, stiffness = curvature(phi, first + x, strides, scales)
             speed = mu * kappa + known(fit[row, x], _MISSING)
@@ -311,13 +316,9 @@ class ChanVese(LevelSet):
     def _misfits(self, state: Front, settings: Settings) -> tuple[float, float]:
         grid = state.grid
         inside, outside = state.own.moments * grid.cell_pixels
-        if grid.level or grid.region != whole(self.scene.image.shape):
+        if grid.level or grid.shape != self.scene.image.shape:
             outside = self._image_moments - inside
-        first, second = (
-            max(row[SQUARES] - row[SUMS] @ row[SUMS] / max(row[COUNT], 1), 0.0)
-            for row in (inside, outside)
-        )
-        return first, second
+        return regions.misfit(inside), regions.misfit(outside)
 
     @cached_property
     def _image_moments(self) -> np.ndarray:

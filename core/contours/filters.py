@@ -20,9 +20,10 @@ def gaussian(values: np.ndarray, sigma: float, aspect: Sequence[float] | None = 
     """
     sigmas = [sigma / length for length in aspect or (1.0,) * values.ndim]
     values = np.require(values, np.float32, ["C", "W"])
+    with np.errstate(invalid="ignore", over="ignore"):
+        if np.isfinite(values.sum()):
+            return _separable(values, sigmas)
     known = np.isfinite(values)
-    if known.all():
-        return _separable(values, sigmas)
     total = _separable(np.where(known, values, np.float32(0)), sigmas)
     weight = _separable(known.astype(np.float32), sigmas)
     return np.divide(total, weight, out=np.full_like(total, np.nan), where=weight > 0)
@@ -38,7 +39,7 @@ def block_means(
     working = np.result_type(pixels.dtype, np.float32)
     with np.errstate(invalid="ignore", over="ignore"):
         means = _means(pixels, factors, working)
-        if pixels.dtype.kind == "f" and not np.isfinite(means).all():
+        if pixels.dtype.kind == "f" and not np.isfinite(means.sum()):
             known = np.isfinite(pixels)
             means = _means(np.where(known, pixels, 0), factors, working)
             means /= _means(known, factors, working)

@@ -19,6 +19,8 @@ from core.contours.levelset.stencils import (
     at,
     curvature,
     dot_gradients,
+    holds_contour,
+    keep,
     known,
     moved,
 )
@@ -43,6 +45,9 @@ def _step(
     bending, balloon, advection = weights
     for row in range(len(runs)):
         first = runs[row] * length
+        if not holds_contour(phi, first, length):
+            keep(phi, first, values[row])
+            continue
         for x in range(length):
             i = first + x
             kappa, stiffness = curvature(phi, i, strides, scales)

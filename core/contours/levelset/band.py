@@ -13,6 +13,7 @@ from core.compiled import kernel
 from core.contours.levelset.grid import GHOSTS, Grid
 from core.contours.levelset.stencils import (
     HALF,
+    ONE,
     ZERO,
     Scales,
     Strides,
@@ -29,7 +30,8 @@ SUM, AREA, LENGTH, WEIGHTED_AREA, _LOWEST, _HIGHEST = range(6)
 
 @dataclass(eq=False)
 class Band:
-    awake: np.ndarray  # the numbers of the runs
+    all_runs: np.ndarray  # their numbers
+    awake: np.ndarray
     timers: np.ndarray  # for each run, the steps until it sleeps
     tallies: np.ndarray  # for each run
     totals: np.ndarray  # of the tallies
@@ -40,11 +42,8 @@ class Band:
         timers = np.full((*rows, columns // grid.run_length), _NEVER, np.int8)
         timers[(slice(GHOSTS, -GHOSTS),) * len(rows)] = 0
         tallies = np.zeros((timers.size, _HIGHEST + 1), np.float32)
-        return cls(np.empty(0, np.int64), timers.ravel(), tallies, np.zeros(_LOWEST))
-
-    @property
-    def all_runs(self) -> np.ndarray:
-        return np.flatnonzero(self.timers != _NEVER)
+        runs = np.flatnonzero(timers != _NEVER)
+        return cls(runs, runs[:0], timers.ravel(), tallies, np.zeros(_LOWEST))
 
     def wake(self, runs: np.ndarray, patience: int) -> None:
         """Begin a round with these runs."""
@@ -68,9 +67,7 @@ class Band:
 
 def redistance(phi: np.ndarray, runs: np.ndarray, grid: Grid) -> None:
     """Bring φ nearer to a signed distance. No cell changes sides."""
-    values = np.empty((len(runs), grid.run_length), np.float32)
-    _distances(phi, runs, grid.strides, values)
-    exchange(phi, runs, values)
+    _redistance(phi, runs, grid.run_length, grid.strides)
 
 
 @kernel
@@ -94,23 +91,24 @@ def exchange(phi: np.ndarray, runs: np.ndarray, values: np.ndarray) -> np.ndarra
     length = values.shape[1]
     crossed = np.empty(len(runs), np.float32)
     for row in range(len(runs)):
-        count = ZERO
+        count, first, fresh = ZERO, runs[row] * length, values[row]
         for x in range(length):
-            i = np.uint64(runs[row] * length + x)
-            old, new = phi[i], values[row, x]
-            phi[i], values[row, x] = new, old
-            count += np.float32((old < ZERO) != (new < ZERO))
+            i = np.uint64(first + x)
+            old, new = phi[i], fresh[x]
+            phi[i], fresh[x] = new, old
+            count += ONE if (old < ZERO) != (new < ZERO) else ZERO
         crossed[row] = count
     return crossed
 
 
 @kernel
-def _distances(phi: np.ndarray, runs: np.ndarray, strides: Strides, values: np.ndarray) -> None:
-    length = values.shape[1]
+def _redistance(phi: np.ndarray, runs: np.ndarray, length: int, strides: Strides) -> None:
+    values = np.empty((len(runs), length), np.float32)
     for row in range(len(runs)):
         first = runs[row] * length
         for x in range(length):
             values[row, x] = distance(phi, first + x, strides)
+    exchange(phi, runs, values)
 
 
 @kernel

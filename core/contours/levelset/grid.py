@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from core.compiled import kernel
 from core.contours.filters import block_means, pooled
 from core.document.image import Image
 from core.document.regions import Patch, Region, origin_of, overlap, shape_of, within
@@ -114,21 +115,34 @@ class Grid:
             cells, own = target.cells[axis], self.cells[axis]
             ratio = target.factors[axis] / self.factors[axis]
             at = (np.arange(cells.start, cells.stop) + 0.5) * ratio - 0.5 - own.start
-            last = values.shape[axis] - 1
-            before = at.clip(0, last).astype(int)
-            share = (at - before).clip(0, 1).astype(np.float32)
-            slopes = np.diff(values, axis=axis, append=values.take([last], axis))
-            values = values.take(before, axis)
-            slopes = slopes.take(before, axis)
-            slopes *= share.reshape(-1, *(1,) * (values.ndim - axis - 1))
-            values += slopes
-            values[(slice(None),) * axis + ((at < -0.5) | (at > last + 0.5),)] = beyond
+            before, after = values.shape[:axis], values.shape[axis + 1 :]
+            layers = np.require(values, np.float32, "C").reshape(
+                math.prod(before), -1, math.prod(after)
+            )
+            values = _between_layers(layers, at, np.float32(beyond)).reshape(*before, -1, *after)
         return values
 
     @property
     def first_centre(self) -> tuple[float, ...]:
         pairs = zip(origin_of(self.region), self.factors, strict=True)
         return tuple(start + (n - 1) / 2 for start, n in pairs)
+
+
+@kernel
+def _between_layers(layers: np.ndarray, places: np.ndarray, beyond: np.float32) -> np.ndarray:
+    """Linear interpolation along the middle axis."""
+    last = layers.shape[1] - 1
+    mixed = np.empty((len(layers), len(places), layers.shape[2]), np.float32)
+    for block in range(len(layers)):
+        for new, place in enumerate(places):
+            old = int(min(max(place, 0), last))
+            share, is_beyond = np.float32(max(place - old, 0)), not -0.5 <= place <= last + 0.5
+            following = min(old + 1, last)
+            for x in range(layers.shape[2]):
+                here = layers[block, old, x]
+                step = share * (layers[block, following, x] - here)
+                mixed[block, new, x] = beyond if is_beyond else here + step
+    return mixed
 
 
 def level_factors(image: Image, level: int) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from core.contours.levelset.stencils import ZERO, at, known
 
 INSIDE, OUTSIDE = 0, 1
 # A row of moments is the count, the sum of squares, and the sum of each channel.
-COUNT, SQUARES, SUMS = 0, 1, slice(2, None)
+COUNT, SQUARES = 0, 1
 _BORROWED = np.float32(1e-3)
 
 
@@ -75,6 +75,12 @@ def describe(moments: np.ndarray) -> tuple[np.ndarray, float, float]:
         contrast += (means[INSIDE, channel] - means[OUTSIDE, channel]) ** 2
     count = max(moments[INSIDE, COUNT] + moments[OUTSIDE, COUNT], 1.0)
     return means, np.sqrt(contrast), np.sqrt(max(misfit, 0.0) / count)
+
+
+@kernel
+def misfit(moments: np.ndarray) -> float:
+    """∫(I − c)² over one region, from its row of moments."""
+    return max(moments[SQUARES] - (moments[2:] ** 2).sum() / max(moments[COUNT], 1.0), 0.0)
 
 
 @kernel

@@ -26,7 +26,7 @@ LENGTH = Series("length", "length", "Energy")
 BALLOON = Series("balloon", "area term", "Energy")
 CONVERGED = "converged: the contour has stopped moving"
 _BAND_RUN, _WHOLE_RUN = 16, 64
-_STEPS_BETWEEN_LOOKS = 3  # at the region's border, which the contour cannot reach in so few
+_STEPS_BETWEEN_LOOKS = 4  # at the region's border, which the contour cannot reach in so few
 
 
 @dataclass(eq=False)
@@ -39,13 +39,14 @@ class Front:
     refining: bool = False  # from here on the levels only get finer
     first_area: float = 0.0  # in cells, when the level was last reviewed
     rounds: int = 0  # at this level
+    round_runs: int = 0  # those awake as this round began
     round_areas: np.ndarray = field(default_factory=lambda: np.empty(0))  # by run, as it began
     own: Any = None  # whatever else the method evolves
 
 
 class LevelSet(ContourSolver[Front]):
     plateau: ClassVar[float] = float(PLATEAU)  # |φ| far from the contour
-    patience: ClassVar[int] = 4  # the steps that a run stays awake without gaining ground
+    patience: ClassVar[int] = 3  # the steps that a run stays awake without gaining ground
 
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
@@ -103,7 +104,9 @@ class LevelSet(ContourSolver[Front]):
         slack = (2 if grid.level else 1) * (len(grid.shape) - 1)
         threshold = 2 * self.plateau * settings["tolerance"] * slack
         state.band.review(runs, grid, threshold, self.patience)
-        resting = not len(state.band.awake)
+        # Between two levels it is enough that most of the contour rests. The next does the rest.
+        few = state.round_runs // 2 if grid.level and state.refining else 0
+        resting = len(state.band.awake) <= few
         if (resting or state.steps % _STEPS_BETWEEN_LOOKS == 0) and self._is_cramped(state):
             self._grow(state, settings)
         elif not 0.7 < (state.band.totals[band.AREA] + 1) / (state.first_area + 1) < 3:
@@ -135,6 +138,7 @@ class LevelSet(ContourSolver[Front]):
         state.band.wake(
             runs[band.sloping(state.phi, runs, grid.run_length, grid.strides)], self.patience
         )
+        state.round_runs = len(state.band.awake)
         state.round_areas = state.band.tallies[:, band.AREA].astype(np.uint8)
 
     def mean_advance(self, state: Front, earlier_areas: np.ndarray) -> float:
@@ -197,7 +201,7 @@ class LevelSet(ContourSolver[Front]):
 
     def kept(self, name: str, key: Hashable, make: Callable[[], Any]) -> Any:
         """What `make` gives, made again only when the key changes."""
-        if name not in self._kept or self._kept[name][0] != key:
+        if name not in self._kept or self._kept[name][:1] != (key,):  # tuples try `is` first
             self._kept.pop(name, None)
             self._kept[name] = key, make()
         return self._kept[name][1]

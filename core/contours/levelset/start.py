@@ -20,7 +20,7 @@ _MARGIN = 0.2  # of the contour's size
 _LEAST_MARGIN = 8  # cells
 _CLEAR_CONTRAST = 3.0  # in standard deviations of the seed's own pixels
 _KEPT_VARIANCE = 0.7
-_BLOCKS = 128
+_SAMPLES = 2048
 
 
 class Start:
@@ -103,7 +103,7 @@ class Start:
         # Two pixels far apart in one block agree only in what the block's mean keeps, and two
         # neighbours in all but noise.
         rng = np.random.default_rng(0)
-        first = [rng.integers(span.start, span.stop, 32 * _BLOCKS) for span in region]
+        first = [rng.integers(span.start, span.stop, _SAMPLES) for span in region]
         ends = [span.stop - 1 for span in region]
         low, spread = self.intensities
         here = (self.pixels[tuple(first)] - low) / spread

@@ -112,6 +112,21 @@ def nearest_neighbour(phi: np.ndarray, i: int, stride: int) -> Real:
 
 
 @inlined
+def holds_contour(phi: np.ndarray, first: int, length: int) -> bool:
+    """Whether any cell of a run lies beside the contour, where φ is a distance."""
+    count = ZERO
+    for x in range(length):
+        count += ONE if abs(at(phi, first + x)) <= ONE else ZERO
+    return bool(count > ZERO)
+
+
+@inlined
+def keep(phi: np.ndarray, first: int, values: np.ndarray) -> None:
+    for x in range(len(values)):
+        values[x] = at(phi, first + x)
+
+
+@inlined
 def moved(
     phi: np.ndarray, i: int, speed: Real, damping: Real, strides: Strides, scales: Scales
 ) -> Real:
