@@ -11,6 +11,7 @@ from core.errors import InputError, Progress, no_progress
 from core.formats.files import check_format, read_json, write_json
 from core.formats.folders import make_folder
 from core.formats.images import find_images
+from core.formats.labels import save_labels, suitable_ending
 from core.formats.project import SUFFIX, open_document
 from core.progress import share_of
 
@@ -96,6 +97,22 @@ class CaseFolder:
         wanted = [name for name in saved if name != skip and self.status(name) != SKIPPED]
         for done, name in enumerate(wanted):
             yield name, self.document(name, share_of(progress, done, len(wanted)))
+
+    def export_labels(self, out: Path, progress: Progress = no_progress) -> int:
+        """A label file for each saved case that has objects. Returns how many."""
+        if out.exists() and any(out.iterdir()) and not (out / OUTPUT_MARK).exists():
+            out = out / "labels"
+            if out.exists() and not (out / OUTPUT_MARK).exists():
+                raise InputError(f"{out} is in use. Choose an empty folder for the labels.")
+        count = 0
+        for name, document in self.documents(progress):
+            if document.objects:
+                path = out / f"{name}.labels{suitable_ending(document.image)}"
+                make_folder(path.parent)
+                write_json(out / OUTPUT_MARK, {})
+                save_labels(path, document.labels, like=document.image)
+                count += 1
+        return count
 
     def _status_path(self, name: str) -> Path:
         return self.store / "cases" / f"{name}.status.json"

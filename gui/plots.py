@@ -28,6 +28,7 @@ class Chart(QWidget):
         self.plot.setMouseEnabled(False, False)
         self.plot.getAxis("left").setWidth(50)
         self.plot.getAxis("left").setStyle(maxTickLevel=0, hideOverlappingLabels=True)
+        self.plot.getAxis("left").setTickDensity(0.6)
         self.plot.getAxis("bottom").setStyle(maxTickLevel=1)
         self.plot.setMinimumHeight(48)
         self.curves: dict[str, pg.PlotCurveItem] = {}

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyqtgraph as pg
 import qtawesome
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
@@ -96,6 +96,8 @@ def chosen() -> str:
 
 def choose(name: str) -> None:
     preferences().setValue("theme", name)
+    schemes = Qt.ColorScheme
+    QApplication.styleHints().setColorScheme(schemes.__members__.get(name, schemes.Unknown))
     palette = QPalette()
     if colours := SCHEMES[name]:
         window, base = map(QColor, colours)

@@ -17,6 +17,7 @@ from core.batching.overlay import overlay_png
 from core.contours.finder import Finder
 from core.document.image import Image
 from core.formats.files import MOST_JSON_BYTES, read_bytes
+from core.formats.labels import suitable_ending
 from core.formats.recipe import Recipe, read_recipe
 
 
@@ -31,7 +32,7 @@ def run_case(recipe: dict[str, Any], path: str, earlier: str | None) -> Reply:
     labels, outputs = _outline(steps, image), steps.outputs
     files = {}
     if outputs.labels:
-        ending = _suitable_ending(image) if outputs.labels == "auto" else outputs.labels
+        ending = suitable_ending(image) if outputs.labels == "auto" else outputs.labels
         with TemporaryDirectory() as folder:
             core.save_labels(Path(folder, "labels" + ending), labels, like=image)
             files["labels" + ending] = Path(folder, "labels" + ending).read_bytes()
@@ -54,14 +55,6 @@ def _outline(recipe: Recipe, image: Image) -> np.ndarray:
         return core.segment(image, recipe.seeds, recipe.method, **options).labels
     axis, index = recipe.plane
     return core.segment_slice(image, recipe.seeds, recipe.method, axis=axis, index=index, **options)
-
-
-def _suitable_ending(image: Image) -> str:
-    if "nrrd" in image.grid_notes:
-        return ".nrrd"
-    if "affine" in image.grid_notes or image.direction is not None:
-        return ".nii.gz"
-    return ".png" if image.ndim == 2 and image.spacing is None else ".tif"
 
 
 def _fingerprint(recipe: Recipe, image: Image) -> str:

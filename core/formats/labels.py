@@ -82,6 +82,15 @@ def check_export(path: Path, like: Image | None) -> str:
     return suffix
 
 
+def suitable_ending(image: Image) -> str:
+    """One that keeps the image's geometry."""
+    if "nrrd" in image.grid_notes:
+        return ".nrrd"
+    if "affine" in image.grid_notes or image.direction is not None:
+        return ".nii.gz"
+    return ".png" if image.ndim == 2 and image.spacing is None else ".tif"
+
+
 def protect_source(path: Path, image: Image) -> None:
     """Refuse to write over any file that an image came from, under whatever name."""
     for source in (image.source, *image.source_files):

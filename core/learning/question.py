@@ -54,6 +54,22 @@ class Question:
         return [name for name in self.features if columns.is_number(self.table[name].dtype)]
 
     @cached_property
+    def telling_features(self) -> list[str]:
+        """The two number features that go most with the target, in a sample of the rows."""
+        names, rows = self.number_features[:200], self.table.iloc[:: len(self.table) // 500 + 1]
+        if len(names) <= 2:
+            return names
+        target = rows[self.target]
+        answers = target if columns.is_number(target.dtype) else pd.factorize(target)[0]
+        is_known = target.notna().to_numpy()
+        values = np.column_stack([rows[names].to_numpy(float, na_value=np.nan), answers])[is_known]
+        with np.errstate(all="ignore"):
+            values = np.nan_to_num(values.astype(float))
+            values -= values.sum(axis=0) / len(values)
+            strength = np.abs(values[:, -1] @ values) / np.linalg.norm(values, axis=0)
+        return [names[at] for at in np.argsort(-np.nan_to_num(strength[:-1]), kind="stable")[:2]]
+
+    @cached_property
     def parts(self) -> np.ndarray:
         """Each row's part of the split. Only the rows that have a target are shared out."""
         if self.kept_parts is not None:

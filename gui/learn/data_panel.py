@@ -59,10 +59,12 @@ class DataPanel(QWidget):
         self._workspace, session = workspace, workspace.session
         self._session = session
         self._described: Any = None
-        self.source = _menu("A built-in table", workspace.files.open_built_in)
+        self.source = _menu(
+            "A built-in table", lambda name: name and workspace.files.open_built_in(name)
+        )
         for name, title in TITLES.items():
             self.source.addItem(title, name)
-        self.source.setMaxVisibleItems(len(TITLES))
+        self.source.setMaxVisibleItems(len(TITLES) + 1)
         self.target = _menu("What to predict", lambda name: session.ask(target=name))
         tip = "The shares of training, validation and test rows"
         self.split = _menu(tip, lambda split: session.ask(split=split))
@@ -113,7 +115,9 @@ class DataPanel(QWidget):
     def _show_question(self, is_new: bool) -> None:
         question = self._session.question
         names = list(question.table.columns)
-        self.source.setPlaceholderText(question.name)
+        self.source.removeItem(self.source.findData(""))
+        if not question.builtin:
+            self.source.insertItem(0, question.name, "")
         self.source.setCurrentIndex(self.source.findData(question.builtin))
         self._details.setVisible(not question.is_curve)
         size = f"{len(question.table):,} rows, {len(question.features):,} features."
@@ -170,7 +174,7 @@ class DataPanel(QWidget):
         )
 
 
-def _menu(tip: str, choose: Callable[[Any], None]) -> QComboBox:
+def _menu(tip: str, choose: Callable[[Any], object]) -> QComboBox:
     menu = narrow_combo(tip)
     menu.activated.connect(lambda: choose(menu.currentData()))
     return menu

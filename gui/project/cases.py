@@ -14,7 +14,7 @@ from core.document.document import Document
 from core.errors import InputError
 from core.formats.folders import make_folder
 from core.formats.project import Project
-from gui import dialogs
+from gui import dialogs, exports
 from gui.project.files import ProjectFiles
 from gui.widgets import OneLine, action_button, row_of, two_columns
 
@@ -98,6 +98,9 @@ class Cases(QWidget):
     def _add_commands(self) -> None:
         self._window.add_action("File", "Open folder of cases…", self._ask_folder, section=11)
         add = partial(self._segment.add_action, "File/Cases", section=12)
+        self._export = self._segment.add_action(
+            exports.MENU, "Labels of all cases…", self._export_labels, section=45
+        )
         self.commands = [
             add(text, slot, icon=icon, shortcut=keys)
             for text, slot, icon, keys in (
@@ -107,6 +110,17 @@ class Cases(QWidget):
                 ("Skip", partial(self._mark, SKIPPED), "debug-step-over", ""),
             )
         ]
+
+    def _export_labels(self) -> None:
+        folder, segment = self.folder, self._segment
+        if folder is None or not self._window.may_discard(segment):
+            return
+        if out := dialogs.ask_folder(self._window, "Export the labels of all cases to"):
+            self._window.jobs.start(
+                "Exporting labels",
+                partial(folder.export_labels, out),
+                lambda count: segment.set_hint(f"Exported the labels of {count:,} cases to {out}."),
+            )
 
     def _lay_out(self) -> None:
         self.list = two_columns(
@@ -242,6 +256,6 @@ class Cases(QWidget):
         self._enable()
 
     def _enable(self) -> None:
-        for action in self.commands:
+        for action in (*self.commands, self._export):
             action.setEnabled(self.folder is not None)
         self.commands[2].setEnabled(self._segment.case is not None)

@@ -64,6 +64,8 @@ def draw_bearings(painter: QPainter, view: SliceView, image: Image, is_active: b
     title = view.facing.title
     if view.plane.axis is not None:
         title += f" {view.plane.index + 1} / {image.shape[view.plane.axis]}"
+    if painter.fontMetrics().horizontalAdvance(title) > room.width() / 2 - 14:
+        title = f"{title[:3]}. {view.plane.index + 1}"  # or it would cover the letter
     if title:
         draw_text(painter, room, Align.AlignLeft | Align.AlignTop, title)
     sides = [Align.AlignVCenter | side for side in (Align.AlignLeft, Align.AlignRight)]

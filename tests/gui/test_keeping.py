@@ -169,7 +169,7 @@ def test_work_is_offered_back_after_a_kill(other_user, user, answers):
     assert not list((home_folder() / "autosave").iterdir())
 
 
-def test_cases_are_saved_on_the_way_and_go_to_learn_together(user, folder):
+def test_cases_are_saved_on_the_way_and_go_to_learn_together(user, answers, folder):
     def statuses():
         rows = [cases.list.topLevelItem(at) for at in range(3)]
         return {row.text(0): row.text(1) for row in rows}
@@ -192,6 +192,11 @@ def test_cases_are_saved_on_the_way_and_go_to_learn_together(user, folder):
     do(user, "Ctrl+Right")
     assert statuses() == {"a/2.tif": DONE, "a/10.tif": STARTED, "b/2.tif": TO_DO}
     do(user, SMALL, LARGE)
+    answers.append(folder)
+    user.command("Labels of all cases…")
+    user.settle()
+    exported = core.open_labels(folder / "labels" / "b" / "2.tif.labels.png")
+    np.testing.assert_array_equal(exported, user.session.document.labels)
     user.command("Send all cases to Learn")
     user.settle()
     learn = user.window.front

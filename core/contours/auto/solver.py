@@ -98,7 +98,10 @@ class Auto(ContourSolver[State]):
                 front.numbers = (*front.numbers[:-1], 0)
             else:
                 front.step(self.scene, settings["smoothness"], _shift(settings))
-        return "converged" if all(front.settled for front in state.fronts) else None
+        if not all(front.settled for front in state.fronts):
+            return None
+        is_empty = not any(front.numbers[2] for front in state.fronts)
+        return "it found no object here. Click on the object" if is_empty else "converged"
 
     def apply(self, state: State, settings: Settings, event: Any) -> None:
         if isinstance(event, Retune):

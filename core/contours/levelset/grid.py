@@ -116,9 +116,8 @@ class Grid:
             ratio = target.factors[axis] / self.factors[axis]
             at = (np.arange(cells.start, cells.stop) + 0.5) * ratio - 0.5 - own.start
             before, after = values.shape[:axis], values.shape[axis + 1 :]
-            layers = np.require(values, np.float32, "C").reshape(
-                math.prod(before), -1, math.prod(after)
-            )
+            layers = np.require(values, np.float32, "C")
+            layers = layers.reshape(math.prod(before), -1, math.prod(after))
             values = _between_layers(layers, at, np.float32(beyond)).reshape(*before, -1, *after)
         return values
 

@@ -70,7 +70,9 @@ class FitView(View):
                 menu.addItem(name[:60], name)
         self.up.addItem(question.target[:60], None)
         is_classes = question.table[question.target].iloc[:2000].nunique() <= 10
-        self.up.setCurrentIndex(1 if is_classes and len(names) > 1 else len(names))
+        across, up = [*question.telling_features, None, None][:2]
+        self.across.setCurrentIndex(self.across.findData(across))
+        self.up.setCurrentIndex(self.up.findData(up) if is_classes and up else len(names))
 
     def probe(self) -> Probe:
         axes = dict.fromkeys(filter(None, (self.across.currentData(), self.up.currentData())))

@@ -34,7 +34,7 @@ class WiringView(View):
         self.column.addWidget(self.diagram, 1)
 
     def probe(self) -> Probe:
-        return WiringProbe(tuple(self.session.question.number_features[:2]))
+        return WiringProbe(tuple(self.session.question.telling_features))
 
     def draw(self, answer: Wiring | None, frame: Frame) -> None:
         if answer is None:
@@ -44,7 +44,7 @@ class WiringView(View):
         self.lines.setVisible(answer.gradients is not None)
         text = f"The values are for row {answer.row + 1:,}."
         if answer.responses:
-            axes = " and ".join(self.session.question.number_features[:2])
+            axes = " and ".join(self.session.question.telling_features)
             text += f" Each square is a unit's response over {axes}."
         self.set_caption(text, [("■", POSITIVE, "positive"), ("■", NEGATIVE, "negative")])
         self.diagram.update()
