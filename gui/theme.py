@@ -5,7 +5,7 @@ from typing import Any
 
 import pyqtgraph as pg
 import qtawesome
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
@@ -16,7 +16,7 @@ from gui.dialogs import preferences
 SERIES = tuple(PALETTE[index] for index in (4, 5, 2, 3, 0, 1))
 CONTOUR = "#f0e442"
 # The colour of the window and of its lists. Not every desktop lets Qt switch its own scheme.
-SCHEMES = {"System": None, "Light": ("#efefef", "#ffffff"), "Dark": ("#323336", "#232427")}
+SCHEMES = {"System": None, "Light": ("#efefef", "#ffffff"), "Dark": ("#46484c", "#1a1b1d")}
 
 pg.setConfigOptions(imageAxisOrder="row-major", antialias=True)
 
@@ -96,8 +96,6 @@ def chosen() -> str:
 
 def choose(name: str) -> None:
     preferences().setValue("theme", name)
-    schemes = Qt.ColorScheme
-    QApplication.styleHints().setColorScheme(schemes.__members__.get(name, schemes.Unknown))
     palette = QPalette()
     if colours := SCHEMES[name]:
         window, base = map(QColor, colours)

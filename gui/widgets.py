@@ -31,7 +31,7 @@ def faint_label(text: str = "") -> QLabel:
     """What stands in the middle of a panel that has nothing to show."""
     label = plain_label(text, wrap=True)
     label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-    label.setStyleSheet("color: #808080")
+    label.setStyleSheet("color: #8a8a8a")
     return label
 
 

@@ -97,7 +97,7 @@ class WiringView(View):
                 under += QPointF(0, 15)
             else:
                 painter.drawEllipse(box)
-                if size > 26:
+                if size > 18:
                     write(painter, centre, short(round(values[at], 2)), 80, size < 36)
                 elif not words:
                     words = [short(round(values[at], 2))]
