@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 from scipy import ndimage
@@ -144,16 +145,16 @@ class Looker:
 
 
 def merits(sights: Sequence[Sight]) -> np.ndarray:
-    """How good each answer is: sure of itself, whole, and seen at other scales too."""
-    sureness = np.array([_sureness(sight) for sight in sights])
-    agreement = np.zeros(len(sights))
-    for index in range(len(sights) - 1):
-        near, far = sights[index : index + 2]
-        shared = np.count_nonzero(near.mask & (far.on(near.grid) > 0)) * np.prod(near.grid.step)
-        areas = sum(np.count_nonzero(s.mask) * np.prod(s.grid.step) for s in (near, far))
-        overlap = min(float(shared / (areas - shared)), 1.0)
-        agreement[index : index + 2] = np.maximum(agreement[index : index + 2], overlap)
-    return sureness * (0.5 + agreement)
+    """Each answer's expected overlap with the object, if that is one of the sure answers."""
+    areas = [np.count_nonzero(sight.mask) * np.prod(sight.grid.step) for sight in sights]
+    overlaps = np.eye(len(sights))
+    for first, second in combinations(range(len(sights)), 2):
+        if min(areas[first], areas[second]) > 0.1 * max(areas[first], areas[second]):
+            near, far = sights[first], sights[second]
+            shared = np.count_nonzero(near.mask & (far.on(near.grid) > 0)) * np.prod(near.grid.step)
+            overlap = float(shared / (areas[first] + areas[second] - shared))
+            overlaps[first, second] = overlaps[second, first] = min(overlap, 1.0)
+    return overlaps @ [_sureness(sight) for sight in sights]
 
 
 def _sureness(sight: Sight) -> float:
