@@ -66,6 +66,12 @@ class Chart(QWidget):
         self.plot.showAxis("bottom", bool(step_name))
         self.plot.getAxis("bottom").setLabel(step_name)
 
+    def clear(self) -> None:
+        for item in (*self.curves.values(), self.dots):
+            item.setData([], [])
+        self.marks.setXVals([])
+        self.cursor_line.setValue(0)
+
     def draw(self, frame: Frame, pinned: History | None) -> None:
         history = frame.history
         for name, curve in self.curves.items():
@@ -124,10 +130,13 @@ class HistoryPlots(QWidget):
             return
         if frame is not None and frame.history.series != self._series:
             self._arrange(frame.history.series)
-        self._empty.setVisible(frame is None)
+        # Between runs the charts stay, empty: laying them out again would stall the window.
+        self._empty.setVisible(not self._shown)
         for index, chart in enumerate(self.charts):
-            chart.setVisible(frame is not None and index < self._shown)
-            if frame is not None and index < self._shown:
+            chart.setVisible(index < self._shown)
+            if frame is None:
+                chart.clear()
+            elif index < self._shown:
                 chart.draw(frame, self._pinned)
 
     def _arrange(self, series: tuple[Series, ...]) -> None:

@@ -148,9 +148,10 @@ class Descent(Learner):
             moved, turned = -state.rate * memory["slope"], slope - memory["slope"]
             if (bend := moved @ turned) > 0:
                 state.rate = float(bend / (turned @ turned))
-        loss = self.objective(state.weights, settings)
+        rows = self.data(settings).training
+        limit = self.objective(state.weights, settings, rows) * (1 + 1e-14)
         for _ in range(60):
-            if self.objective(state.weights - state.rate * slope, settings) <= loss * (1 + 1e-14):
+            if self.objective(state.weights - state.rate * slope, settings, rows) <= limit:
                 break
             state.rate /= 2
         state.weights -= state.rate * slope

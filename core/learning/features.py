@@ -16,7 +16,7 @@ from core.learning.columns import categories, is_number, listed, require
 MOST_TERMS = 5000
 MOST_CELLS = 500_000_000
 MOST_LEVELS = 500
-_BLOCK = 2048  # rows that stay in the cache between two operations
+_BLOCK = 512  # rows that stay in the cache between two operations
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,11 +186,12 @@ def _is_binary(numbers: np.ndarray) -> bool:
 
 def _shifted(terms: np.ndarray, shift: np.ndarray) -> np.ndarray:
     """A copy with each row in one piece, as the learners read it."""
-    moved = np.empty(terms.shape)
+    moved, is_shifted = np.empty(terms.shape), shift.any()
     for first in range(0, len(terms), _BLOCK):
         block = moved[first : first + _BLOCK]
         block[:] = terms[first : first + _BLOCK]
-        block -= shift
+        if is_shifted:
+            block -= shift
     return moved
 
 

@@ -129,8 +129,8 @@ class Learner(Solver[Fit]):
         return self._scored[1]
 
     def objective(self, weights: np.ndarray, settings: Settings, rows: Rows | None = None) -> float:
-        """J: the loss on the training rows, plus λ times the sum of the squared weights."""
-        loss = self.score(weights, settings, rows or self.data(settings).training)[0]
+        """J: the loss on the training rows' sample, plus λ times the sum of the squared weights."""
+        loss = self.score(weights, settings, rows or self.data(settings).training.sample)[0]
         if ridge := self.ridge(settings):
             slopes = weights[~self.layers(settings).is_bias]
             with np.errstate(over="ignore", invalid="ignore"):
@@ -141,7 +141,7 @@ class Learner(Solver[Fit]):
         data, weights = self.data(settings), self.kept_weights(state)
         numbers = [state.epoch + (state.cursor > 0 or state.epoch == 0 < state.shown[1])]
         for rows in filter(None, (data.training, data.validation)):
-            loss, merit = self.score(weights, settings, rows)
+            loss, merit = self.score(weights, settings, rows.sample)
             numbers += [loss * data.unit**2, merit]  # type: ignore[list-item]
         if self._shows_rows(settings):
             numbers += self._last_row(state, settings)  # type: ignore[arg-type]

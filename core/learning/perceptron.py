@@ -128,11 +128,12 @@ class Perceptron(Learner):
         if state.epoch % settings["epochs"]:
             return None
         memory["gave_up"] = True
-        if memory["best_loss"] == 0:
+        loss = self.objective(memory["best"], settings, self.data(settings).training)
+        if loss == 0:
             return f"{self.limit_reason(settings)}, with every row right"
         return (
             f"the classes were not separated in {state.epoch:,} epochs, and may not be linearly "
-            f"separable. Kept the best weights: {round(count * (1 - memory['best_loss'])):,} of "
+            f"separable. Kept the best weights: {round(count * (1 - loss)):,} of "
             f"{count:,} rows right"
         )
 

@@ -12,6 +12,8 @@ from core.errors import InputError
 from core.learning import columns
 from core.learning.features import Encoding
 
+_SAMPLE = 20_000
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -52,6 +54,14 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    @cached_property
+    def sample(self) -> "Rows":
+        """What is scored at every step. All of a large table would cost as much as a step."""
+        if len(self) <= 2 * _SAMPLE:
+            return self
+        chosen = spread_out(len(self), _SAMPLE)
+        return Rows(self.terms[chosen], self.targets[chosen])
 
     @cached_property
     def variance(self) -> float:
@@ -96,6 +106,13 @@ def pose(
     if not len(known):
         raise InputError(f"No row has a value for {target!r:.60}.")
     return Problem(table, target, names, known, known[:0])
+
+
+def spread_out(count: int, most: int) -> np.ndarray:
+    """Some rows: the same each time, and such that no order in the table can bias them."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
 def has_value(column: pd.Series) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 from core.learning.curves import CurveDescent
 from core.learning.sights.sheet import last_row
 
-_MOST_WEIGHTS, _MOST_TERMS_WRITTEN, _MOST_ROWS = 60, 5, 50_000
+_MOST_WEIGHTS, _MOST_TERMS_WRITTEN, _MOST_ROWS = 60, 5, 40_000
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 

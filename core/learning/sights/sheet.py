@@ -6,16 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from core.learning.problem import Data, Problem
+from core.learning.problem import Data, Problem, spread_out
 
 MOST_POINTS = 1200
-
-
-def spread_out(count: int, most: int) -> np.ndarray:
-    """The same choice each time, which no order in the rows can bias."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
 class Sheet:

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from core.contours.tracing import trace
-from core.learning.problem import Rows
+from core.learning.problem import Rows, spread_out
 from core.learning.sights.arithmetic import weight_names
-from core.learning.sights.sheet import spread_out
 from core.solving.run import Run
 
 _MOST_ROWS = 600

@@ -10,8 +10,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSpinBox
 
 from core.learning.metrics import TITLES
+from core.learning.problem import spread_out
 from core.learning.report import describe_validation
-from core.learning.sights.sheet import spread_out
 from core.learning.splits import FOLDS
 from core.learning.validation import CrossValidation, sweep, validate
 from gui import theme
