@@ -59,9 +59,7 @@ class DataPanel(QWidget):
         self._workspace, session = workspace, workspace.session
         self._session = session
         self._described: Any = None
-        self.source = _menu(
-            "A built-in table", lambda name: name and workspace.files.open_built_in(name)
-        )
+        self.source = _menu("A built-in table", self._choose_source)
         for name, title in TITLES.items():
             self.source.addItem(title, name)
         self.source.setMaxVisibleItems(len(TITLES) + 1)
@@ -108,6 +106,10 @@ class DataPanel(QWidget):
         layout.addWidget(self.facts)
         layout.addWidget(self._details, 1)
         layout.addStretch()
+
+    def _choose_source(self, name: str) -> None:
+        if name:  # the user's own table, which is open already, has none
+            self._workspace.files.open_built_in(name)
 
     def _items(self) -> list[Any]:
         return [self.features.topLevelItem(at) for at in range(self.features.topLevelItemCount())]
