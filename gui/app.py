@@ -35,6 +35,7 @@ def run(path: Path | None) -> int:
     collect_garbage_on_this_thread(app)
     window = open_window(path)
     QTimer.singleShot(_QUIET_MS, window, lambda: load_the_rest(window))
+    window.closing.connect(lambda: app.exit())
     sys.excepthook = lambda kind, error, trace: window.report(error)
     signal.signal(signal.SIGINT, lambda *_: window.close())
     status = app.exec()

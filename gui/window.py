@@ -160,7 +160,6 @@ class Window(QMainWindow):
         event.setAccepted(self._is_closed or self.may_discard())
         if event.isAccepted():
             self.shut_down()
-            QApplication.exit()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

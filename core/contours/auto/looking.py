@@ -18,7 +18,7 @@ from core.contours.solver import Scene
 
 SURE = 8.0  # the largest log odds
 _SMALLEST_VIEW = 20  # pixels
-_SCALE_STEP = 1.6
+_SCALE_STEP = 1.45
 _FRAME = 1.5  # a view's width over that of the object in it
 
 
@@ -117,7 +117,9 @@ class Looker:
         sights = [self._piece(self.view_around(low, high, w / size), points) for w in widths]
         best = sights[int(np.argmax(merits(sights)))]
         for turns in (1, 2):
-            best = self._piece(self.view_around(*best.grid.extent(best.mask)), points, turns)
+            # With no draft, a close view may be taken to be about some part of the object.
+            view = self.view_around(*best.grid.extent(best.mask))
+            best = self._piece(view, points, turns, expit(best.on(view)))
         return best
 
     def _widths(self, size: float) -> list[float]:
@@ -126,8 +128,10 @@ class Looker:
             widths.append(widths[-1] * _SCALE_STEP)
         return widths
 
-    def _piece(self, view: Grid, points: np.ndarray, turns: int = 1) -> Sight:
-        sight = self.look(view, turns=turns)
+    def _piece(
+        self, view: Grid, points: np.ndarray, turns: int = 1, draft: np.ndarray | None = None
+    ) -> Sight:
+        sight = self.look(view, draft=draft, turns=turns)
         anchors = np.zeros(sight.grid.shape, bool)
         first, last = sight.grid.low + 1e-3, sight.grid.high - 1e-3
         anchors[sight.grid.cells(points.clip(first, last))] = True

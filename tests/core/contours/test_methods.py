@@ -176,3 +176,12 @@ def test_teaching_parts_textures_of_equal_brightness():
     ]
     for classifier in ("network", "logistic"):
         assert dice(outline(pixels, seeds, "auto", teach=classifier), truth) > 0.9
+
+
+@pytest.mark.parametrize("radius", [7, 15, 22, 30, 38])
+def test_a_click_in_the_middle_of_a_plain_object_gives_all_of_it(radius):
+    shape, middle = (5 * radius, 11 * radius), 2.5 * radius
+    disc, other = (ball(shape, (middle, column * radius), radius) for column in (2, 5.5))
+    pixels = (disc | other) + np.random.default_rng(0).normal(0, 0.05, shape)
+    click = {"kind": "click", "points": [[middle, 2 * radius]]}
+    assert dice(outline(pixels, [click], "auto"), disc) > 0.97
