@@ -21,7 +21,7 @@ AUTOMATIC = 0.0
 _LOOK_AHEAD_SECONDS = 0.06
 _SHOW_SECONDS = 0.5
 _FRAME_SECONDS = 1 / 40
-_FLAT_OUT_FRAME_SECONDS = 1 / 12
+_FLAT_OUT_FRAME_SECONDS = 1 / 4  # painting holds the GIL, which the solver needs between kernels
 
 Probe = Callable[[Run[Any]], Any]
 

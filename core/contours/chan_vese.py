@@ -191,7 +191,8 @@ class ChanVese(LevelSet):
             self._fit_locally(state, settings)
         means, mu, unit = self._balance(state, settings)
         dt = settings["time_step"] / unit * (1 if settings["narrow_band"] else _TEXTBOOK_PACE)
-        fit = np.full((len(runs), grid.run_length), dt * settings["nu"], np.float32)
+        fit = self.scratch(grid, runs)
+        fit.fill(dt * settings["nu"])
         if state.own.force is None:
             weights = Real(dt * settings["lambda1"]), Real(dt * settings["lambda2"])
             regions.misfit_difference(pixels, runs, means, weights, fit)

@@ -241,7 +241,7 @@ class Drlse(EdgeLevelSet):
         balloon = dt if state.own.final_steps_left is None else 0
         mu, lam = dt * self._mu(settings), dt * settings["lambda"]
         weights = mu, lam, balloon, settings["epsilon"], lam / 2 * settings["narrow_band"]
-        values = np.empty((len(runs), grid.run_length), Real)
+        values = self.scratch(grid, runs)
         maps = self.edges(grid, settings).maps
         _step(state.phi, maps, runs, grid.strides, grid.scales, tuple(map(Real, weights)), values)
         self.write(state, runs, values)

@@ -116,7 +116,7 @@ class Geodesic(EdgeLevelSet):
     def evolve(self, state: Front, settings: Settings, runs: np.ndarray) -> None:
         grid, dt = state.grid, settings["time_step"]
         weights = Real(dt * settings["curvature"]), Real(dt), Real(dt * settings["advection"])
-        values = np.empty((len(runs), grid.run_length), Real)
+        values = self.scratch(grid, runs)
         maps = self.edges(grid, settings).maps
         _step(state.phi, maps, runs, grid.strides, grid.scales, weights, values)
         self.write(state, runs, values)

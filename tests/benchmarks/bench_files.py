@@ -21,7 +21,7 @@ from tests.benchmarks.harness import LABELLED, Row, dice, peak_mb, timed
 from tests.phantoms import ball, flower, photographed
 
 _CT = """
-import resource, sys, time, core
+import re, sys, time, core
 from core.contours.seeds import read_seeds
 from core.contours.segment import Run, Scene, make_solver
 from core.solving.run import REWIND_BUDGET
@@ -32,7 +32,8 @@ began = time.perf_counter()
 run = Run(make_solver(Scene(image, seeds), sys.argv[2]), {}, REWIND_BUDGET)
 run.finish()
 run.seek(run.step // 2)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+print(time.perf_counter() - began, int(peak) / 1024)
 """
 
 
@@ -97,7 +98,10 @@ def _volumes(folder, depth):
     )
     pixels = organ * np.int16(80) + np.random.default_rng(0).integers(-25, 25, shape, np.int16)
     series = scans.save_series(scans.slices_of(pixels), folder / f"series{depth}")
-    itk_series = lambda: sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(series))  # noqa: E731
+
+    def itk_series():
+        return sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(series))
+
     yield _row("open a DICOM series", size, partial(core.open_image, series), itk_series)
     for ending in (".nrrd", ".nii"):
         path = folder / f"volume{ending}"

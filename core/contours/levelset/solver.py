@@ -127,6 +127,11 @@ class LevelSet(ContourSolver[Front]):
         state.band.tally(state.phi, weight, state.band.all_runs, state.grid)
         self.begin_round(state, settings)
 
+    def scratch(self, grid: Grid, runs: np.ndarray) -> np.ndarray:
+        """Room for a value in each cell of these runs. New memory at every step would be slow."""
+        shape = math.prod(grid.stored_shape) // grid.run_length, grid.run_length
+        return self.kept("scratch", grid, lambda: np.empty(shape, np.float32))[: len(runs)]
+
     def write(self, state: Front, runs: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Put new values into φ, and the old ones in `values`. Returns the crossings by run."""
         crossed = band.exchange(state.phi, runs, values)
