@@ -66,7 +66,7 @@ def windows(user: User) -> None:
 def failures() -> None:
     """Kinds of case that one gesture gets wrong, on scikit-image's CC0 and public-domain images."""
     cases = {
-        "A branching vessel": (data.retina()[300:800, 300:800], "click", [[60, 150]]),
+        "A branching vessel": (data.retina()[300:800, 300:800], "click", [[28, 150]]),
         "An object of several tones": (data.camera(), "box", [[55, 0], [511, 335]]),
         "A click on one part": (data.chelsea()[:, 60:360], "click", [[115, 112]]),
     }
