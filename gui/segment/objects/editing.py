@@ -6,6 +6,8 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from PySide6.QtWidgets import QSizePolicy
+
 from core.document.classes import class_colours, set_classes
 from core.document.document import Change
 from core.document.regions import Plane, shape_of
@@ -33,6 +35,7 @@ class Editing:
             box.setSuffix(" px")
             box.setToolTip(plain_tip(tip))
             box.setMinimumWidth(60)
+            box.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         workspace.add_tool(Brush(self), "Brush", "brush", "D", section=30)
         workspace.add_tool(Eraser(self), "Eraser", "eraser", "R", section=30)
         workspace.add_tool(Knife(self), "Cut", "content-cut", "K", section=30)
