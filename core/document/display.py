@@ -57,13 +57,12 @@ class Display:
 
 
 def sample_values(image: Image, channels: Collection[int]) -> np.ndarray:
-    """An even sample of the finite values, for histograms and ranges."""
+    """An even sample of the known values, for histograms and ranges."""
     steps = [1] * image.ndim
     while math.prod(counts := np.ceil(np.divide(image.shape, steps))) > _MOST_SAMPLES:
         steps[int(counts.argmax())] += 1
     sparse = image.by_channel[tuple(slice(None, None, step) for step in steps)]
-    values = sparse[..., list(channels)].ravel()
-    values = values[np.isfinite(values)]
+    values = image.known(sparse[..., list(channels)].ravel())
     return values if values.size else np.zeros(1)
 
 
@@ -86,9 +85,12 @@ def histogram(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return low + width * np.arange(len(counts) + 1), counts
 
 
-def automatic_display(image: Image) -> Display:
+def automatic_display(image: Image, from_header: bool = True) -> Display:
+    """The window that the file states, or else one that fits the values."""
     channels = range(image.channel_count)
-    if image.rgb and image.pixels.dtype == np.uint8:
+    if from_header and image.window and not image.channels:
+        levels = [(image.window[0], image.window[1])]
+    elif image.rgb and image.pixels.dtype == np.uint8:
         levels = [(0.0, 255.0)] * 3
     elif image.rgb:
         levels = [value_range(sample_values(image, channels), 0.1)] * 3

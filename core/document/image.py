@@ -37,6 +37,11 @@ class Image:
     rgb: bool = False  # the channels are a colour picture's red, green and blue
     inverted: bool = False  # low values are shown bright
     value_unit: str = ""  # such as HU
+    window: tuple[float, ...] | None = None  # the values that the file shows black and white
+    padding: float | None = None  # the value of pixels outside the scanner's field of view
+    # For each stored picture of a DICOM source: the slice it lies at, its place in the stack that
+    # other viewers show (from 0), and the row and column of this grid at which it starts.
+    source_slices: tuple[tuple[float, ...], ...] = ()
     frames: bool = False  # the first axis is time, not depth
     source: Path | None = None
     series: int | None = None  # with `source` and `time`, what opens this image again
@@ -84,9 +89,19 @@ class Image:
         return tuple(length / min(spacing) for length in spacing)
 
     @property
+    def calibrated(self) -> bool:
+        """Whether sizes are known. A spacing in `px` gives only the pixels' shape."""
+        return self.unit != "px"
+
+    @property
     def millimetres(self) -> float:
         """The length of one `unit`. Where there is none, a pixel stands in for a millimetre."""
         return MILLIMETRES.get(self.unit, 1.0)
+
+    def known(self, values: np.ndarray) -> np.ndarray:
+        """Of some of its pixels, those that are neither padding, NaN nor infinite."""
+        values = values[np.isfinite(values)] if values.dtype.kind == "f" else values
+        return values if self.padding is None else values[values != self.padding]
 
     def with_spacing(self, spacing: tuple[float, ...] | None, unit: str = "") -> "Image":
         """The same pixels with a size that the user has set."""
@@ -116,6 +131,7 @@ class Image:
         """One slice as a 2D image. It shares the pixels, and has no place in the world."""
         spacing = None if self.spacing is None else plane.project(self.spacing)
         unplaced: dict[str, Any] = {"origin": None, "direction": None, "grid_notes": {}}
+        unplaced["source_slices"] = ()
         pixels = plane.cut(self.pixels)
         return replace(self, pixels=pixels, spacing=spacing, frames=False, **unplaced)
 

@@ -101,18 +101,18 @@ def _intensities(image: Image, mask: Patch) -> dict[str, float]:
     pixels, row = image.by_channel[mask.region], {}
     channels = [pixels[..., index][mask.values] for index in range(image.channel_count)]
     for index, values in enumerate(channels):
-        statistics = _statistics(values)
+        statistics = _statistics(image.known(values))
         for name, value in zip(STATISTICS, statistics, strict=True):
             row[statistic_column(name, index)] = value
     if len(channels) > 1:
         with np.errstate(invalid="ignore"):
-            statistics = _statistics(np.mean(channels, axis=0, dtype=float))
+            statistics = _statistics(image.known(np.mean(channels, axis=0, dtype=float)))
     return row | {"texture": statistics[STATISTICS.index("SD")]}
 
 
 def _statistics(values: np.ndarray) -> tuple[float, ...]:
-    """Those named in STATISTICS, of the finite values."""
-    ordered = (values[np.isfinite(values)] if values.dtype.kind == "f" else values).astype(float)
+    """Those named in STATISTICS."""
+    ordered = values.astype(float)
     if not (count := len(ordered)):
         return (math.nan,) * len(STATISTICS)
     ordered.sort()

@@ -23,7 +23,7 @@ def write(
 ) -> None:
     if like.ndim != 3 or like.frames:
         raise InputError("Only objects in a volume have surfaces. Save outlines instead.")
-    if like.spacing is None:
+    if not like.calibrated:
         raise InputError("STL is in millimetres, and the voxel size is unknown. Set it first.")
     last = int(labels.max())
     if not last:
