@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from core.errors import InputError, Progress
 from core.formats.files import replacing
+from core.formats.inputs import is_among
 from core.formats.table_export import TABLE_KINDS, save_table
 from gui import dialogs
 from gui.workspace import Workspace
@@ -26,8 +27,12 @@ def ask_path(
     name = f"{Path(workspace.name).name.partition('.')[0]}_{what}"
     path = dialogs.ask_save_path(workspace, title, kinds, name)
     sources = [source for each in workspace.shell.workspaces.values() for source in each.sources()]
-    if path and path.exists() and any(s.exists() and path.samefile(s) for s in [*sources, *inputs]):
-        workspace.shell.report(InputError(f"{path.name} is open here. Choose another name."))
+    if path is None or not path.exists():
+        return path
+    is_open = any(source.exists() and path.samefile(source) for source in [*sources, *inputs])
+    if is_open or is_among(path, workspace.shell.segment.session.document.inputs):
+        refusal = f"{path.name} is an input of this work. Choose another name."
+        workspace.shell.report(InputError(refusal))
         return None
     return path
 

@@ -1,8 +1,9 @@
 """An image with its objects. Every change to them is described, and then committed."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,8 @@ class Change:
     after: np.ndarray
     objects_before: Mapping[int, ObjectInfo | None]
     objects_after: Mapping[int, ObjectInfo | None]
+    # The document's attributes that it replaces whole, such as `image`: before and after.
+    attributes: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -33,7 +36,9 @@ class Change:
 
     def reversed(self) -> "Change":
         pixels = (self.mask, self.after, self.before)
-        return Change(self.title, self.region, *pixels, self.objects_after, self.objects_before)
+        objects = (self.objects_after, self.objects_before)
+        attributes = {name: (after, before) for name, (before, after) in self.attributes.items()}
+        return Change(self.title, self.region, *pixels, *objects, attributes)
 
 
 class Document:
@@ -41,6 +46,8 @@ class Document:
         self.image = image
         self.labels = np.zeros(image.shape, np.uint16)
         self.objects: dict[int, ObjectInfo] = {}
+        self.source_stamp = ""  # the state of the image's files when they were read
+        self.inputs: set[str] = set()  # a fingerprint of each file that the work was read from
         self.revision = 0  # rises with every edit, undo and redo
         self.listeners: list[Callable[[Change], None]] = []
         self.undoable: list[Change] = []
@@ -87,9 +94,15 @@ class Document:
         """
         self.commit(self.describe(title, labels, objects))
 
+    def set_attributes(self, title: str, **values: Any) -> None:
+        """Replace attributes, such as `image` by one of another pixel size, as one step."""
+        pairs = {name: (getattr(self, name), value) for name, value in values.items()}
+        changed = {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+        self.commit(replace(self.describe(title), attributes=changed))
+
     def commit(self, change: Change) -> None:
         """Make an edit that was described since the last one."""
-        if not change.objects_after:
+        if not change.objects_after and not change.attributes:
             return
         self.undoable.append(change)
         self.redoable.clear()
@@ -166,6 +179,8 @@ class Document:
                 del self.objects[label]
             else:
                 self.objects[label] = info
+        for name, (_, value) in change.attributes.items():
+            setattr(self, name, value)
         self.revision += 1
         for listener in list(self.listeners):
             listener(change)

@@ -28,6 +28,8 @@ _IMAGE_FACTS = {
     "inverted": bool,
     "value_unit": str,
     "frames": bool,
+    "series": int | None,
+    "time": int | None,
     "grid_notes": dict,
 }
 _OBJECT_FACTS = {fact.name: fact.type for fact in fields(ObjectInfo) if fact.name != "region"}
@@ -39,6 +41,8 @@ def document_to_tree(document: Document) -> dict[str, Any]:
     facts = {name: _nested(list, getattr(image, name)) for name in _IMAGE_FACTS}
     return {
         "image": {"pixels": image.pixels, **facts},
+        "source_stamp": document.source_stamp,
+        "inputs": sorted(document.inputs),
         "labels": [
             {"origin": list(block.origin), "values": block.values}
             for block in blocks_of(document).patches()
@@ -54,6 +58,8 @@ def document_from_tree(tree: Any) -> Document:
     part = "image"
     try:
         document = Document(_read_image(tree["image"]))
+        document.source_stamp = str(tree.get("source_stamp", ""))
+        document.inputs = set(map(str, tree.get("inputs", ())))
         part = "label image"
         painted = [_paint(document.labels, block) for block in tree["labels"]]
         part = "list of objects"

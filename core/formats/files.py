@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,28 @@ MOST_JSON_BYTES = 256 * 2**20
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path with the same ending, which takes the place of `path` once it is complete."""
-    scratch = path.with_name(f".{secrets.token_hex(4)}.partial.{path.name[-100:]}")
+    """A scratch path with the same ending, which takes the place of `path` once it is complete.
+
+    A file that is there keeps its permissions, and a link goes on pointing to it.
+    """
     try:
+        target = Path(os.path.realpath(path))
+        scratch = target.with_name(f".{secrets.token_hex(4)}.partial.{path.name[-100:]}")
+        earlier = target.stat() if target.is_file() else None
         try:
+            if earlier is not None:
+                if not os.access(target, os.W_OK):
+                    raise InputError(f"Cannot write {path.name}: it is write-protected.")
+                scratch.touch(0o600)
             yield scratch
             with scratch.open("r+b") as written:
                 os.fsync(written.fileno())
-            scratch.replace(path)
+            if earlier is not None:
+                with suppress(OSError, AttributeError):  # another's group, or Windows
+                    os.chown(scratch, -1, earlier.st_gid)
+                with suppress(OSError):  # a file system without permissions
+                    scratch.chmod(earlier.st_mode & 0o777)
+            scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:

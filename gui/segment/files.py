@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from core.document.document import Document
-from core.document.objects import new_object
 from core.errors import InputError
 from core.formats.images import IMAGE_SUFFIXES, ChoiceNeeded, open_image
+from core.formats.inputs import new_document, protect_inputs
 from core.formats.labels import save_labels
 from core.samples import SAMPLES, sample_path
-from gui import dialogs
+from gui import dialogs, exports
 from gui.jobs import Job
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Files:
             self._opening.cancel()
         self._opening = workspace.jobs.start(
             f"Opening {path.name}",
-            lambda progress: Document(open_image(path, **choices, progress=progress)),
+            lambda progress: new_document(open_image(path, **choices, progress=progress)),
             arrive,
             fail,
         )
@@ -88,8 +88,7 @@ class Files:
         kinds = dict(_VOLUME_LABELS)
         if document.image.ndim == 2:
             kinds = {"PNG": [".png"], "TIFF": kinds["TIFF"], **kinds}
-        name = workspace.name.partition(".")[0] + "_labels"
-        path = dialogs.ask_save_path(workspace, "Export labels", kinds, name)
+        path = exports.ask_path(workspace, "Export labels", kinds, "labels")
         if path is None:
             return
         revision = document.revision
@@ -98,17 +97,10 @@ class Files:
             labels = document.labels.copy()
             if document.revision != revision:
                 raise InputError("The objects changed while they were exported. Export again.")
+            protect_inputs(path, document)
             save_labels(path, labels, like=document.image)
 
         def done(_: None) -> None:
             workspace.set_hint(f"Exported the labels to {path.name}.")
-            is_current = workspace.session.document is document and document.revision == revision
-            if is_current and _holds_only_labels(document):
-                workspace.mark_saved()
 
         workspace.jobs.start("Exporting labels", write, done)
-
-
-def _holds_only_labels(document: Document) -> bool:
-    """Names, classes and colours are work that a label image does not keep."""
-    return all(info == new_object(label, info.region) for label, info in document.objects.items())

@@ -86,6 +86,7 @@ class ImagePanel(QWidget):
         size = "Not calibrated: sizes are in pixels."
         if image.spacing is not None:
             size = "Pixel: " + " × ".join(f"{s:.4g}" for s in image.spacing) + f" {image.unit}"
+            size += ", set by hand" if "file_affine" in image.grid_notes else ""
         self._size.setText(f"{' × '.join(map(str, image.shape))}, {image.pixels.dtype}\n{size}")
         self.preset.clear()
         is_ct_like = image.value_unit == "HU" or (image.ndim == 3 and not image.channels)

@@ -280,6 +280,10 @@ class Session(QObject):
 
     def _note_edit(self, change: Change) -> None:
         self.earlier_drafts, self.undone_drafts = [], []
+        if "image" in change.attributes:
+            draft = self.draft
+            self.set_document(self.document)
+            self.set_draft(draft)
         self.edited.emit(change)
         self.select(self.selected)
         if self.seeds and change.region is not None:

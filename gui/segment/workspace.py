@@ -167,13 +167,9 @@ class SegmentWorkspace(Workspace):
         dialog = PixelSizeDialog(self, document.image)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
-        def apply() -> None:
-            draft, document.image = self.session.draft, dialog.resized_image()
-            self.session.set_document(document)
-            self.session.set_draft(draft)
-            self.touch()
-
-        dialog.accepted.connect(apply)
+        dialog.accepted.connect(
+            lambda: document.set_attributes("Pixel size", image=dialog.resized_image())
+        )
         dialog.open()
 
     def _show_position(self, pointer: Pointer | None) -> None:

@@ -12,6 +12,7 @@ from core.document.display import LabelColours
 from core.document.objects import ObjectInfo
 from core.document.regions import Patch, Region
 from core.errors import InputError, Progress
+from core.formats.inputs import files_of, fingerprints
 from gui import dialogs
 from gui.segment.assist.page import Overlay, Page, enlargement
 from gui.segment.view import SliceView
@@ -63,7 +64,7 @@ class ReferencePanel(Page):
         return not self._stale and not self._is_scoring
 
     def open(self, path: Path) -> None:
-        image = self.session.image
+        document, image = self.session.document, self.session.image
 
         def work(progress: Progress) -> np.ndarray:
             from core.formats.labels import open_labels
@@ -71,6 +72,7 @@ class ReferencePanel(Page):
             labels = open_labels(path, like=image, progress=progress)
             if not labels.any():
                 raise InputError(f"{path.name} is empty: it marks no pixel.")
+            document.inputs = document.inputs | fingerprints(files_of(path))
             return labels
 
         def done(labels: np.ndarray) -> None:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from core.document.additions import imported
 from core.document.regions import Patch
 from core.errors import InputError, Progress
+from core.formats.inputs import files_of, fingerprints
 from core.formats.labels import LABEL_SUFFIXES, open_labels, save_labels
-from gui import dialogs
+from gui import dialogs, exports
 from gui.segment.scans.editing import edit_in_background
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Exchange:
 
         def read(progress: Progress) -> tuple[Patch, str]:
             labels = open_labels(path, document.image, progress=progress)
+            document.inputs = document.inputs | fingerprints(files_of(path))
             return imported(
                 document, labels, answer == "Replace"
             ), f"Opened {path.name} as objects."
@@ -60,8 +62,7 @@ class Exchange:
             refusal = InputError("There is no object to export. Press Enter to accept a contour.")
             workspace.shell.report(refusal)
             return
-        name = f"{workspace.name.partition('.')[0]}_{what}"
-        path = dialogs.ask_save_path(workspace, f"Export {what}", kinds, name)
+        path = exports.ask_path(workspace, f"Export {what}", kinds, what)
         if path is None:
             return
         revision, objects = document.revision, dict(document.objects)

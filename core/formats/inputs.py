@@ -1,0 +1,89 @@
+"""Knowing an input file again without keeping its name, which often names a patient."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from glob import escape
+from pathlib import Path
+
+import numpy as np
+
+from core.document.document import Document
+from core.document.image import Image
+from core.errors import InputError
+
+_DETACHED_HEADERS = (".hdr", ".nhdr", ".mhd")
+
+
+def fingerprint(path: Path) -> str:
+    """The size of a file and a hash of its content."""
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, lambda: hashlib.sha1(usedforsecurity=False))
+        return f"{file.tell()}:{digest.hexdigest()[:20]}"
+
+
+def fingerprints(paths: Iterable[Path]) -> set[str]:
+    found = set()
+    for path in paths:
+        with suppress(OSError):
+            found.add(fingerprint(path))
+    return found
+
+
+def is_among(path: Path, known: Collection[str]) -> bool:
+    """Whether a file has one of these fingerprints. Only a file of the right size is read."""
+    try:
+        size = f"{path.stat().st_size}:"
+        return any(each.startswith(size) for each in known) and fingerprint(path) in known
+    except OSError:
+        return False
+
+
+def files_of(source: Path) -> list[Path]:
+    """The files that an image at this path may be read from."""
+    if source.is_dir():
+        return sorted(each for each in source.glob("[!.]*") if each.is_file())
+    if source.suffix.lower() in _DETACHED_HEADERS:
+        return sorted(source.parent.glob(f"{escape(source.stem)}.*"))
+    return [source]
+
+
+def source_stamp(source: Path) -> str:
+    """Changes when the image's files do, but not when they are renamed. Empty if they are gone."""
+    try:
+        states = sorted((s.st_size, s.st_mtime_ns) for s in map(Path.stat, files_of(source)))
+    except OSError:
+        return ""
+    return hashlib.sha1(repr(states).encode(), usedforsecurity=False).hexdigest()[:20]
+
+
+def new_document(image: Image) -> Document:
+    """A document that knows the files which its image has just been read from."""
+    document = Document(image)
+    if image.source is not None:
+        document.source_stamp = source_stamp(image.source)
+        document.inputs = fingerprints({image.source, *image.source_files})
+    return document
+
+
+def protect_inputs(path: Path, document: Document) -> None:
+    """Refuse to write over a file that the work was read from, in this sitting or an earlier."""
+    if is_among(path, document.inputs) or (
+        not document.source_stamp and path.is_file() and holds_pixels_of(path, document.image)
+    ):
+        raise InputError(f"{path.name} is an input of this work. Choose another name.")
+
+
+def holds_pixels_of(path: Path, image: Image) -> bool:
+    """How the source is known in projects of version 1, which have no fingerprints."""
+    from core.formats.images import open_image
+
+    try:
+        return same_pixels(open_image(path, series=image.series, time=image.time), image)
+    except InputError:
+        return False
+
+
+def same_pixels(one: Image, other: Image) -> bool:
+    has_gaps = one.pixels.dtype.kind == "f"
+    return np.array_equal(one.pixels, other.pixels, equal_nan=has_gaps)
