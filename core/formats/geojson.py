@@ -21,12 +21,12 @@ def write(
     progress: Progress,
 ) -> None:
     # A feature at a time: one call for them all would hold up the window's thread.
-    features = (json.dumps(_feature(s, like)) for s in sections_of(labels, objects, progress))
+    features = (json.dumps(_feature(s)) for s in sections_of(labels, like, objects, progress))
     listed = ",\n".join(features)
     path.write_text(f'{{"type": "FeatureCollection", "features": [\n{listed}\n]}}\n', "ascii")
 
 
-def _feature(section: Section, like: Image) -> dict[str, Any]:
+def _feature(section: Section) -> dict[str, Any]:
     # GeoJSON repeats a ring's first point, and winds outer rings anticlockwise in (x, y).
     polygons = [
         [np.vstack([ring[:1], ring[::-1]]).tolist() for ring in polygon]
@@ -35,8 +35,8 @@ def _feature(section: Section, like: Image) -> dict[str, Any]:
     geometry: dict[str, Any] = {"type": "MultiPolygon", "coordinates": polygons}
     if len(polygons) == 1:
         geometry = {"type": "Polygon", "coordinates": polygons[0]}
-    if section.index is not None:
-        geometry["plane"] = {"c": -1, "z": 0, "t": 0, "t" if like.frames else "z": section.index}
+    if (section.page.z, section.page.time) != (None, None):
+        geometry["plane"] = {"c": -1, "z": section.page.z or 0, "t": section.page.time or 0}
     properties: dict[str, Any] = {
         "objectType": "annotation",
         "name": section.info.name,

@@ -23,18 +23,18 @@ def write(
     objects: Mapping[int, ObjectInfo],
     progress: Progress,
 ) -> None:
-    sections = list(sections_of(labels, objects, progress))
+    sections = list(sections_of(labels, like, objects, progress))
     # The entries' names become file names when the set is unpacked, and must all differ.
     entries = [f"{s.label:04}-{re.sub(r'[^A-Za-z0-9]+', '_', _name(s))}" for s in sections]
-    roiwrite(path, [_roi(section, like) for section in sections], name=entries, mode="w")
+    roiwrite(path, [_roi(section) for section in sections], name=entries, mode="w")
 
 
 def _name(section: Section) -> str:
-    name = section.info.name[:80]
-    return name if section.index is None else f"{name} ({section.index + 1})"
+    name, plane = section.info.name[:80], section.page.plane
+    return name if plane.axis is None else f"{name} ({plane.index + 1})"
 
 
-def _roi(section: Section, like: Image) -> ImagejRoi:
+def _roi(section: Section) -> ImagejRoi:
     rings = [ring for polygon in section.polygons for ring in polygon]
     points = np.concatenate(rings).astype(np.float32)
     roi = ImagejRoi(name=_name(section), stroke_color=b"\xff" + section.colour)
@@ -48,11 +48,11 @@ def _roi(section: Section, like: Image) -> ImagejRoi:
         roi.roitype = ROI_TYPE.RECT
         roi.multi_coordinates = np.concatenate([_path(ring) for ring in rings])
         roi.shape_roi_size = len(roi.multi_coordinates)
-    if section.index is not None:
-        roi.position = section.index + 1
-        if like.channels and not like.rgb:  # a hyperstack, where channel 0 means all
-            roi.position = 0
-            setattr(roi, "t_position" if like.frames else "z_position", section.index + 1)
+    page = section.page
+    if page.position is not None:
+        roi.position = page.position + 1
+    elif (page.z, page.time) != (None, None):  # a hyperstack, where channel 0 means all
+        roi.z_position, roi.t_position = (page.z or 0) + 1, (page.time or 0) + 1
     return roi
 
 
