@@ -10,21 +10,21 @@ from typing import Any
 import numpy as np
 import pydicom
 from pydicom import uid
-from pydicom.pixels import apply_color_lut, apply_modality_lut, as_pixel_options
+from pydicom.pixels import as_pixel_options
 
 from core.document.image import Image
 from core.errors import InputError, Progress
 from core.formats.dicom_codecs import decoder_for
 from core.formats.dicom_frames import FIELDS, Frame, Stack, frames_of, stacked
+from core.formats.dicom_values import Padding, real_values, value_unit, window_of
 from core.formats.images import is_dicom
-from core.formats.reading import Request, Series, check_size, refusing, rescaled
+from core.formats.reading import Request, Series, check_size, refusing
 
 _NAMING_FIELDS = ("SeriesInstanceUID", "SOPInstanceUID", "SeriesNumber", "SeriesDescription")
 _TAGS = [
     pydicom.tag.Tag(keyword) for keyword in (*FIELDS, *_NAMING_FIELDS, "Modality", "SOPClassUID")
 ]
 _PIXEL_FIELDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
-_VALUE_UNITS = {"HU": "HU", "GY": "Gy", "BQML": "Bq/ml"}
 _SYNTAXES: dict[Any, uid.UID] = {
     (True, True): uid.ImplicitVRLittleEndian,
     (False, True): uid.ExplicitVRLittleEndian,
@@ -35,22 +35,24 @@ logging.getLogger("pydicom").disabled = True  # its messages quote headers
 
 
 def scan(path: Path, progress: Progress) -> list[Series]:
-    if path.name.upper() == "DICOMDIR":  # the index of a disc stands for the disc
-        path = path.parent
+    return [_series(group) for group in frames_by_series(path, progress)]
+
+
+def frames_by_series(path: Path, progress: Progress) -> list[list[Frame]]:
     if not path.is_dir():
-        groups = _grouped(_frames_in(path))
-        if not groups:
+        if frames := _frames_in(path):
+            return _grouped(frames)
+        if _sop_class(_header(path)) != uid.MediaStorageDirectoryStorage:
             raise InputError("this DICOM file holds no image, as with a report or a plan.")
-        return [_series(group) for group in groups]
-    files = _files_in(path)
-    frames: list[Frame] = []
-    for done, file in enumerate(files):
-        progress(done / len(files))
-        with refusing(file, "{name} is at fault:"):
-            frames += _frames_in(file)
+        path = path.parent  # the index of a disc stands for the disc
+    frames = _frames_among(_files_in(path, "*"), progress)
+    if all(_is_derived(frame) for frame in frames):  # as on a disc, the scans lie further down
+        frames += _frames_among(_files_in(path, "*/**/*"), progress)
+    # A segmentation that is saved beside its series is no second image.
+    frames = [frame for frame in frames if frame.get("Modality") != "SEG"]
     if not frames:
         raise InputError("the folder holds no DICOM image.")
-    return [_series(group) for group in _grouped(frames)]
+    return _grouped(frames)
 
 
 def cases_among(files: Sequence[Path]) -> list[Path]:
@@ -62,33 +64,50 @@ def cases_among(files: Sequence[Path]) -> list[Path]:
                 frames += _frames_in(file)
         except InputError:
             cases.append(file)  # so that the user hears what is wrong with it
+    frames = [frame for frame in frames if frame.get("Modality") != "SEG"]
     groups = [{frame.path for frame in group} for group in _grouped(frames)]
     if any(len(paths) > 1 for paths in groups):
         return [files[0].parent]
     return sorted(set(cases).union(*groups))
 
 
-def _files_in(folder: Path) -> list[Path]:
-    """The DICOM files in a folder or, if there are none, as on a scanner's disc, below it."""
-    for pattern in ("*", "**/*"):
-        named = (
-            f for f in sorted(folder.glob(pattern)) if f.name != "DICOMDIR" and f.name[0] != "."
-        )
-        # An empty .dcm is a slice that failed to copy, and must not be passed over.
-        if files := [f for f in named if is_dicom(f) or (f.suffix == ".dcm" and f.is_file())]:
-            return files
-    return []
+def _files_in(folder: Path, pattern: str) -> list[Path]:
+    named = (f for f in sorted(folder.glob(pattern)) if f.name != "DICOMDIR" and f.name[0] != ".")
+    # An empty .dcm is a slice that failed to copy, and must not be passed over.
+    return [f for f in named if is_dicom(f) or (f.suffix == ".dcm" and f.is_file())]
+
+
+def _frames_among(files: Sequence[Path], progress: Progress) -> list[Frame]:
+    frames: list[Frame] = []
+    for done, file in enumerate(files):
+        progress(done / len(files))
+        with refusing(file, "{name} is at fault:"):
+            frames += _frames_in(file)
+    return frames
+
+
+def _header(path: Path) -> Any:
+    return pydicom.dcmread(path, stop_before_pixels=True, force=True, specific_tags=_TAGS)
+
+
+def _sop_class(header: Any) -> Any:
+    return header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
+
+
+def _is_derived(frame: Frame) -> bool:
+    is_screenshot = frame.get("SOPClassUID") == uid.SecondaryCaptureImageStorage
+    return frame.get("Modality") in ("SEG", "RTDOSE") or (is_screenshot and frame.position is None)
 
 
 def _frames_in(path: Path) -> list[Frame]:
-    header = pydicom.dcmread(path, stop_before_pixels=True, force=True, specific_tags=_TAGS)
+    header = _header(path)
     if header.get("Rows") is not None and header.get("Columns") is not None:
         if "MOSAIC" in (header.get("ImageType") or ()):
             from core.formats.dicom_mosaics import tiles_of
 
             return tiles_of(path.absolute(), header)
         return frames_of(path.absolute(), header)
-    kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
+    kind = _sop_class(header)
     if not kind or "Image Storage" in getattr(kind, "name", ""):
         raise InputError("it is cut short or incomplete: it does not give its image's size.")
     return []
@@ -140,27 +159,42 @@ def _load(stack: Stack, plane: tuple[int, int], request: Request) -> Image:
     frames = [moment[0] for moment in stack.frames] if is_film else stack.frames[request.time or 0]
     first = frames[0]
     check_size((len(frames), *plane), int(first.number("SamplesPerPixel", 1)))
-    pixels = np.empty(0)
-    for done, values in enumerate(_decoded(frames, request.as_labels)):
+    pixels, padding = np.empty(0), Padding()
+    for done, (stored, data) in enumerate(_decoded(frames)):
+        values = stored
+        if not request.as_labels:
+            values = real_values(stored, frames[done], data)
+            padding.add(stored, values, frames[done])
         if not done:
             pixels = np.empty((len(frames), *values.shape), values.dtype)
         elif not np.can_cast(values.dtype, pixels.dtype):
             pixels = pixels.astype(np.result_type(pixels, values))
         pixels[done] = values
         request.progress((done + 1) / len(frames))
+    inverted = first.get("PhotometricInterpretation") == "MONOCHROME1"
+    pixels, padding_value = padding.filled(pixels, inverted)
+    middle = len(frames) // 2
     return Image(
         pixels if len(frames) > 1 else pixels[0],
         channels=pixels.ndim == 4,
         rgb=pixels.ndim == 4 and pixels.shape[-1] == 3,
-        inverted=first.get("PhotometricInterpretation") == "MONOCHROME1",
-        value_unit=_value_unit(first),
+        inverted=inverted,
+        value_unit=value_unit(first),
+        window=window_of(frames[middle], pixels),
+        padding=padding_value,
+        source_slices=stack.source_slices(frames),
         frames=is_film,
         source_files=tuple(sorted({frame.path for moment in stack.frames for frame in moment})),
         **stack.geometry(request.time or 0, is_film),
     )
 
 
-def _decoded(frames: Sequence[Frame], as_labels: bool) -> Iterator[np.ndarray]:
+def stored_pixels(frames: Sequence[Frame]) -> Iterator[np.ndarray]:
+    return (stored for stored, _ in _decoded(frames))
+
+
+def _decoded(frames: Sequence[Frame]) -> Iterator[tuple[np.ndarray, Any]]:
+    """Each frame's stored values, and the data set that holds them."""
     for path, group in groupby(frames, key=lambda frame: frame.path):
         data = pydicom.dcmread(path, force=True)
         if not any(data.get(keyword) for keyword in _PIXEL_FIELDS):
@@ -171,25 +205,19 @@ def _decoded(frames: Sequence[Frame], as_labels: bool) -> Iterator[np.ndarray]:
         options = {**as_pixel_options(data), "decoding_plugin": plugin}
         for frame in group:
             try:
-                stored, _ = decoder.as_array(data, index=frame.index, **options)
+                if data.BitsAllocated == 1 and not syntax.is_encapsulated:
+                    stored = _unpacked(data, frame.index)
+                else:
+                    stored, _ = decoder.as_array(data, index=frame.index, **options)
             except (RuntimeError, ValueError):
                 raise InputError(f"the pixels of {path.name} are damaged or cut short.") from None
-            stored = stored[frame.tile]
-            yield stored if as_labels else _real_values(stored, frame, data)
+            yield stored[frame.tile], data
 
 
-def _real_values(stored: np.ndarray, frame: Frame, data: Any) -> np.ndarray:
-    if frame.get("PhotometricInterpretation") == "PALETTE COLOR":
-        return apply_color_lut(stored, data)[..., :3]
-    if stored.ndim == 3:
-        return stored
-    if data.get("ModalityLUTSequence"):
-        return apply_modality_lut(stored, data)
-    slope = frame.number("RescaleSlope", frame.number("DoseGridScaling", 1))
-    return rescaled(stored, slope or 1, frame.number("RescaleIntercept", 0))
-
-
-def _value_unit(frame: Frame) -> str:
-    is_ct = frame.get("Modality") == "CT" and frame.get("RescaleIntercept") is not None
-    stated = frame.get("DoseUnits") or frame.get("Units") or frame.get("RescaleType")
-    return _VALUE_UNITS.get(str(stated or ("HU" if is_ct else "")).upper(), "")
+def _unpacked(data: Any, index: int) -> np.ndarray:
+    """One-bit frames may start within a byte, which pydicom's reader of single frames misses."""
+    size = data.Rows * data.Columns
+    start, skipped = divmod(index * size, 8)
+    packed = np.frombuffer(data.PixelData, np.uint8, (skipped + size + 7) // 8, start)
+    bits = np.unpackbits(packed, bitorder="little")
+    return bits[skipped : skipped + size].reshape(data.Rows, data.Columns)

@@ -23,7 +23,12 @@ FIELDS = (
     *("RescaleSlope", "RescaleIntercept", "RescaleType", "DoseGridScaling", "DoseUnits", "Units"),
     *("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence", "NumberOfSlices"),
     *("SequenceOfUltrasoundRegions", "InstanceNumber", "ImageType", *_MOMENT_FIELDS),
+    *("DetectorInformationSequence", "SliceVector", "PixelAspectRatio"),
+    *("EstimatedRadiographicMagnificationFactor", "DistanceSourceToDetector"),
+    *("DistanceSourceToPatient", "WindowCenter", "WindowWidth", "VOILUTSequence"),
+    *("PixelPaddingValue", "PixelPaddingRangeLimit", "PixelRepresentation"),
 )
+_SPECT_TYPES = ("RECON TOMO", "RECON GATED TOMO")
 _CENTIMETRES = 3  # as an ultrasound region's unit
 _SAME_PLACE = 1e-3  # millimetres
 _MOST_FRAMES = 100_000
@@ -50,6 +55,18 @@ class Frame:
     def number(self, keyword: str, default: float) -> float:
         return default if (values := self.numbers(keyword, 1)) is None else float(values[0])
 
+    def lengths(self, keyword: str) -> np.ndarray | None:
+        pair = self.numbers(keyword, 2)
+        return pair if pair is not None and (pair > 0).all() else None
+
+    @property
+    def magnification(self) -> float:
+        """How much larger an X-ray shows things on the detector than they are in the patient."""
+        to_patient = self.number("DistanceSourceToPatient", 0)
+        ratio = self.number("DistanceSourceToDetector", 0) / to_patient if to_patient else 1
+        stated = self.number("EstimatedRadiographicMagnificationFactor", 0)
+        return max(stated or ratio, 1)
+
     @property
     def axes(self) -> np.ndarray | None:
         """The directions along a row and down a column, and the normal."""
@@ -66,9 +83,10 @@ class Frame:
     @property
     def spacing(self) -> tuple[float, ...] | None:
         """Between rows, then between columns, in millimetres."""
-        for keyword in ("PixelSpacing", "ImagerPixelSpacing"):
-            if (lengths := self.numbers(keyword, 2)) is not None and (lengths > 0).all():
-                return tuple(lengths.tolist())
+        if (lengths := self.lengths("PixelSpacing")) is not None:
+            return tuple(lengths.tolist())
+        if (lengths := self.lengths("ImagerPixelSpacing")) is not None:
+            return tuple((lengths / self.magnification).tolist())
         regions = {
             (abs(10 * region.get("PhysicalDeltaY", 0)), abs(10 * region.get("PhysicalDeltaX", 0)))
             for region in self.get("SequenceOfUltrasoundRegions") or ()
@@ -90,9 +108,12 @@ class Stack:
         """The fields of the `Image` for one time point, or for a film of them all."""
         first = self.frames[time][0]
         spacing, axes, position = first.spacing, first.axes, first.position
-        if spacing is None:
-            return {}
         ndim = 3 if is_film or len(self.frames[time]) > 1 else 2
+        if spacing is None:
+            ratio = first.lengths("PixelAspectRatio")
+            if ratio is None or ratio[0] == ratio[1]:
+                return {}
+            return {"spacing": (1.0, *(ratio / ratio.min()).tolist())[-ndim:], "unit": "px"}
         unit = shown_unit(min(spacing) * 10)
         step = self.step
         if step is None:
@@ -104,6 +125,15 @@ class Stack:
         steps = [axes[0] * spacing[1], axes[1] * spacing[0], through]
         return placed_by(affine_from(steps, position), ndim, unit)
 
+    def source_slices(self, shown: Sequence[Frame]) -> tuple[tuple[float, ...], ...]:
+        """ImageJ and QuPath stack a series by image number, whichever way that runs in space."""
+        pictures = {_picture(frame) for moment in self.frames for frame in moment}
+        places = {picture: place for place, picture in enumerate(sorted(pictures))}
+        return tuple(
+            (index, places[_picture(frame)], *([-span.start for span in frame.tile] or (0, 0)))
+            for index, frame in enumerate(shown if len(places) > 1 or len(shown) > 1 else ())
+        )
+
 
 def frames_of(path: Path, header: Any) -> list[Frame]:
     count = max(int(Frame(path, 0, (header,)).number("NumberOfFrames", 1)), 1)
@@ -111,6 +141,8 @@ def frames_of(path: Path, header: Any) -> list[Frame]:
         raise InputError(f"{count:,} frames are more than the limit of {_MOST_FRAMES:,}.")
     shared = [_groups(item) for item in header.get("SharedFunctionalGroupsSequence") or ()]
     common = (*(shared[0] if shared else ()), header)
+    if _is_spect(header):  # whose place is filed under its detector
+        common += tuple(header.get("DetectorInformationSequence") or ())[:1]
     own = header.get("PerFrameFunctionalGroupsSequence") or ()
     return [
         Frame(path, n, (*(_groups(own[n]) if n < len(own) else ()), *common)) for n in range(count)
@@ -149,6 +181,14 @@ def _groups(item: Any) -> list[Any]:
     return [element.value[0] for element in elements if element.VR == "SQ" and element.value]
 
 
+def _is_spect(header: Any) -> bool:
+    return any(kind in (header.get("ImageType") or ()) for kind in _SPECT_TYPES)
+
+
+def _picture(frame: Frame) -> tuple[float, Path, int]:
+    return frame.number("InstanceNumber", 0), frame.path, frame.index
+
+
 def _rounded(lengths: Sequence[float]) -> tuple[str, ...]:
     return tuple(f"{length:.4g}" for length in lengths)
 
@@ -159,6 +199,12 @@ def _stacked_in_file_order(frames: Sequence[Frame]) -> Stack:
     if offsets is not None:
         return Stack([list(frames)], _even_gap(offsets))
     gap = first.number("SpacingBetweenSlices", 0)
+    if _is_spect(first):
+        gap = gap or first.number("SliceThickness", 0)
+        slices = first.numbers("SliceVector", len(frames))
+        if gap and slices is not None:  # a gated scan passes through the slices once a time slot
+            groups = [[frames[n] for n in np.flatnonzero(slices == s)] for s in np.unique(slices)]
+            return Stack([list(moment) for moment in zip(*groups, strict=True)], gap)
     if gap and first.number("NumberOfSlices", len(frames)) == len(frames):
         return Stack([list(frames)], gap)
     return Stack([[frame] for frame in frames])

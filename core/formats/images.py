@@ -24,7 +24,7 @@ _SIGNATURES = {
     "pictures": (b"\x89PNG", b"\xff\xd8\xff", b"BM", b"P2", b"P5"),
     "nrrd": (b"NRRD",),
     # With no preamble, a DICOM file starts with the group number of its first field.
-    "dicom": (b"\x02\0\0\0", b"\x02\0\x01\0", b"\x08\0", b"\0\x08\0"),
+    "dicom": (b"\x02\0", b"\x08\0", b"\0\x08\0"),
 }
 _MOST_LISTED = 30
 

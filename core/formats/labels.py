@@ -14,8 +14,9 @@ from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress, no_progress
 from core.formats.alignment import aligned
 from core.formats.files import replacing
-from core.formats.images import load
+from core.formats.images import is_dicom, load
 from core.formats.reading import Request, refusing
+from core.formats.structures import Selection, flatten
 
 _GRID_WRITERS = {
     ".png": "pictures",
@@ -59,10 +60,24 @@ def save_labels(
 
 
 def open_labels(
-    path: str | PathLike[str], like: Image | None = None, *, progress: Progress = no_progress
+    path: str | PathLike[str],
+    like: Image | None = None,
+    *,
+    structures: Selection = None,
+    progress: Progress = no_progress,
 ) -> np.ndarray:
-    """The labels in a file as uint16, turned to lie on the grid of `like`."""
+    """The labels in a file as uint16, turned to lie on the grid of `like`.
+
+    Of a file that keeps separate masks, `structures` takes some by name or number, later on top.
+    """
     path = Path(path)
+    if is_dicom(path):
+        from core.formats import dicom_seg
+
+        with refusing(path):
+            segments = dicom_seg.read(path, like, progress)
+        if segments is not None and like is not None:
+            return flatten(segments, like.shape, structures)
     found = load(path, None, Request(as_labels=True, progress=progress))
     with refusing(path):
         values = whole_numbers(_from_colours(found) if found.channels else found.pixels)

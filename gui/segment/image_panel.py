@@ -36,6 +36,7 @@ from gui.widgets import plain_label, row_of
 _SHOW, _USE = 1, 2
 _TICKS = 200
 _HUGE = 1e30
+_FROM_HEADER = "From the file"
 
 
 class ImagePanel(QWidget):
@@ -84,13 +85,16 @@ class ImagePanel(QWidget):
     def show_image(self) -> None:
         image = self._session.image
         size = "Not calibrated: sizes are in pixels."
-        if image.spacing is not None:
+        if image.spacing and image.calibrated:
             size = "Pixel: " + " × ".join(f"{s:.4g}" for s in image.spacing) + f" {image.unit}"
             size += ", set by hand" if "file_affine" in image.grid_notes else ""
         self._size.setText(f"{' × '.join(map(str, image.shape))}, {image.pixels.dtype}\n{size}")
         self.preset.clear()
         is_ct_like = image.value_unit == "HU" or (image.ndim == 3 and not image.channels)
-        self.preset.addItems(["Automatic", "Full range", *(CT_PRESETS if is_ct_like else ())])
+        stated = [_FROM_HEADER] if image.window else []
+        self.preset.addItems(
+            [*stated, "Automatic", "Full range", *(CT_PRESETS if is_ct_like else ())]
+        )
         with QSignalBlocker(self.channels):
             self.channels.clear()
             for name in image.channel_names:
@@ -188,7 +192,7 @@ class ImagePanel(QWidget):
         elif name == "Full range":
             self._set_levels(self._range)
         else:
-            automatic = automatic_display(self._session.image)
+            automatic = automatic_display(self._session.image, name == _FROM_HEADER)
             self._canvas.set_display(replace(automatic, shown=self._canvas.display.shown))
         self.preset.setCurrentText(name)
 

@@ -126,6 +126,18 @@ def region(across, down, unit=3):
         ({"PixelSpacing": ""}, None),
         ({"ImagerPixelSpacing": [0.14, 0.15]}, (0.14, 0.15)),
         ({"ImagerPixelSpacing": [0.14, 0.15], "PixelSpacing": [0.12, 0.13]}, (0.12, 0.13)),
+        (
+            {"ImagerPixelSpacing": [0.3, 0.3], "EstimatedRadiographicMagnificationFactor": 1.5},
+            (0.2, 0.2),
+        ),
+        (
+            {
+                "ImagerPixelSpacing": [0.3, 0.3],
+                "DistanceSourceToDetector": 1200,
+                "DistanceSourceToPatient": 1000,
+            },
+            (0.25, 0.25),
+        ),
         ({"SequenceOfUltrasoundRegions": [region(0.02, 0.03), region(1, 1, 4)]}, (0.3, 0.2)),
         ({"SequenceOfUltrasoundRegions": [region(0.02, 0.02), region(0.04, 0.04)]}, None),
     ],
@@ -234,3 +246,72 @@ def test_loading_reports_progress_and_can_be_cancelled(tmp_path):
     assert (len(reports), reports[-1]) == (2 * len(VOLUME) + 1, 1)
     with pytest.raises(Cancelled):
         core.open_image(tmp_path, progress=cancel)
+
+
+@pytest.mark.parametrize("kind", [uid.MediaStorageDirectoryStorage, uid.RTPlanStorage, "dose"])
+def test_an_index_plan_or_dose_at_the_top_does_not_hide_the_scan(tmp_path, kind):
+    save_series(slices_of(VOLUME, SeriesNumber=1), tmp_path / "S1")
+    if kind == "dose":
+        save(dicom(SLICE, Modality="RTDOSE", SeriesNumber=9), tmp_path / "DIRFILE")
+    else:
+        top = item(SOPClassUID=kind, SOPInstanceUID="1.9")
+        top.save_as(tmp_path / "DIRFILE", implicit_vr=True, enforce_file_format=True)
+    start = tmp_path / "DIRFILE" if kind == uid.MediaStorageDirectoryStorage else tmp_path
+    assert np.array_equal(core.open_image(start, series=0).pixels, VOLUME)
+
+
+def test_a_file_that_starts_at_its_transfer_syntax_opens(tmp_path):
+    dicom(SLICE).save_as(tmp_path / "bare")
+    assert np.array_equal(core.open_image(tmp_path / "bare").pixels, SLICE)
+
+
+@pytest.mark.parametrize("slots", [1, 2])
+def test_spect_is_placed_by_its_detector_and_may_run_backwards(tmp_path, slots):
+    place = {"ImagePositionPatient": [7, 8, 9], "ImageOrientationPatient": [1, 0, 0, 0, 1, 0]}
+    data = dicom(
+        np.concatenate([VOLUME + slot for slot in range(slots)]),
+        ImageType=["ORIGINAL", "PRIMARY", "RECON GATED TOMO" if slots > 1 else "RECON TOMO"],
+        DetectorInformationSequence=[item(**place)],
+        SliceVector=[1, 2, 3, 4, 5] * slots,
+        PixelSpacing=[4, 4],
+        SpacingBetweenSlices=-3,
+    )
+    image = core.open_image(save(data, tmp_path / "a.dcm"), time=slots - 1)
+    assert np.array_equal(image.pixels, VOLUME + slots - 1)
+    assert (image.spacing, image.origin, image.direction[0]) == ((3, 4, 4), (7, 8, 9), (0, 0, -1))
+
+
+def test_an_aspect_ratio_shapes_the_pixels_and_gives_no_size(opened):
+    image = opened(dicom(SLICE, PixelAspectRatio=[3, 2]))
+    assert (image.aspect, image.calibrated) == ((1.5, 1), False)
+
+
+@pytest.mark.parametrize(
+    ("centre", "width", "levels"),
+    [([40, 300], [400, 1500], (-160, 240)), (9000, 10, None), (40, 0, None), ("", "", None)],
+)
+def test_a_scan_opens_at_its_first_window_if_that_shows_anything(opened, centre, width, levels):
+    image = opened(dicom(SLICE, WindowCenter=centre, WindowWidth=width))
+    fitted = automatic_display(image, from_header=False).levels
+    assert automatic_display(image).levels == ((levels,) if levels else fitted)
+
+
+@pytest.mark.parametrize("stated", [("SS", -2000), ("US", 63536)])
+def test_padding_is_neither_shown_nor_measured_nor_an_edge(tmp_path, stated):
+    stored = VOLUME.astype(np.int16)
+    stored[:, :, :3] = -2000
+    slices = slices_of(stored, RescaleIntercept=-1024, RescaleSlope=1)
+    for data in slices:
+        data.add_new("PixelPaddingValue", *stated)
+    image, real = core.open_image(save_series(slices, tmp_path)), stored[:, :, 3:] - 1024
+    assert np.array_equal(image.pixels[:, :, 3:], real)
+    assert image.pixels.min() == real.min() - 1
+    assert automatic_display(image).levels[0][0] >= real.min()
+    table = core.measure(image, np.ones(image.shape, np.uint8))
+    assert table.filter(regex="^mean").iloc[0, 0] == pytest.approx(real.mean())
+
+
+def test_a_padding_value_that_air_shares_is_measured(opened):
+    data = dicom(np.arange(48, dtype=np.uint16).reshape(6, 8))
+    data.add_new("PixelPaddingValue", "US", 0)
+    assert opened(data).padding is None
