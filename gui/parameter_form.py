@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QValidator
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -35,8 +35,19 @@ class NumberBox(QDoubleSpinBox):
         self.setKeyboardTracking(False)  # or half-typed values would reach the solver
         self.setRange(minimum - max(1, abs(minimum)) * automatic, maximum)
         self.setSpecialValueText("auto" if automatic else "")
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.setMinimumWidth(84)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)  # the wheel must not take the keyboard
+
+    def sizeHint(self) -> QSize:
+        """Room for a usual number. Qt would make room for the longest one in the range."""
+        return self._size_for("0.00000")
+
+    def minimumSizeHint(self) -> QSize:
+        return self._size_for("0.0")
+
+    def _size_for(self, number: str) -> QSize:
+        width = self.fontMetrics().horizontalAdvance(number + self.suffix())
+        return QSize(width + 30, super().sizeHint().height())
 
     def number(self) -> float | None:
         return None if self.value() < self._lowest and self._automatic else self.value()

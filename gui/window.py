@@ -14,14 +14,8 @@ from PySide6.QtGui import (
     QDragEnterEvent,
     QDropEvent,
     QIcon,
-    QKeyEvent,
 )
 from PySide6.QtWidgets import (
-    QAbstractButton,
-    QAbstractSpinBox,
-    QApplication,
-    QComboBox,
-    QLineEdit,
     QMainWindow,
     QStackedWidget,
     QVBoxLayout,
@@ -34,6 +28,7 @@ from core.failures import describe_failure
 from gui import dialogs, theme
 from gui.actions import Entry, Menus, make_action
 from gui.jobs import Jobs
+from gui.keyboard import Keyboard
 from gui.widgets import Banner, OneLine, plain_label
 from gui.workspace import Workspace
 
@@ -70,6 +65,7 @@ class Window(QMainWindow):
         self._stack = QStackedWidget()
         self._switches: dict[str, QAction] = {}
         self._is_closed = False
+        self._keyboard = Keyboard(self)
         self._lay_out()
         self._add_commands()
         self.segment: Any = self.workspace("segment")
@@ -104,6 +100,7 @@ class Window(QMainWindow):
         self._switches[key].setChecked(True)
         self.menus.show(front)
         self.position.clear()
+        self._keyboard.release()
         self.show_state()
         return front
 
@@ -157,7 +154,7 @@ class Window(QMainWindow):
             workspace.shut_down()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        event.setAccepted(self._is_closed or self.may_discard())
+        event.setAccepted(self._is_closed or (self._may_stop_jobs() and self.may_discard()))
         if event.isAccepted():
             self.shut_down()
 
@@ -173,13 +170,24 @@ class Window(QMainWindow):
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ApplicationPaletteChange:
             theme.refresh(self)
-        elif event.type() == QEvent.Type.ShortcutOverride and _belongs_to_the_focus(event):
+        elif event.type() == QEvent.Type.ShortcutOverride and self._keyboard.keeps(event):
             event.accept()
             return True
         return super().event(event)
 
     def createPopupMenu(self) -> Any:
         """The toolbars are not the user's to hide: they follow the workspace."""
+
+    def _may_stop_jobs(self) -> bool:
+        if (job := self.jobs.writing()) is None:
+            return True
+        answers = ("Wait, then quit", "Stop it and quit", "Cancel")
+        answer = dialogs.ask(self, f"{job.title} has not finished.", answers)
+        while answer == answers[0] and (job := self.jobs.writing()):
+            self.jobs.wait_for(job)
+            if job.error is not None:
+                return False  # or its message would never be seen
+        return answer != "Cancel"
 
     def _lay_out(self) -> None:
         self.setWindowIcon(QIcon(str(resources.FOLDER / "icon.svg")))
@@ -225,13 +233,3 @@ class Window(QMainWindow):
             action = self.add_action("View/Theme", name, partial(theme.choose, name), section=90)
             action.setCheckable(True)
             themes.addAction(action).setChecked(name == theme.chosen())
-
-
-def _belongs_to_the_focus(event: QEvent) -> bool:
-    """Enter ends typing, and Space presses a focused button, before either is a shortcut."""
-    assert isinstance(event, QKeyEvent)
-    focus = QApplication.focusWidget()
-    if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape):
-        is_typed_in = isinstance(focus, QComboBox) and focus.isEditable()
-        return is_typed_in or isinstance(focus, QLineEdit | QAbstractSpinBox)
-    return event.key() == Qt.Key.Key_Space and isinstance(focus, QAbstractButton)

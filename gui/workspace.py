@@ -79,6 +79,7 @@ class Workspace(QMainWindow):
         dock = self.panels[title] = QDockWidget(title, self)
         dock.setObjectName(title)
         dock.setWidget(widget)
+        dock.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # see Keyboard
         if area in _NARROWEST:
             widths = (widget.minimumWidth(), widget.minimumSizeHint().width(), _NARROWEST[area])
             widget.setMinimumWidth(max(widths))

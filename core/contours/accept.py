@@ -4,19 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.document.document import Document
+from core.document.document import Change, Document
 from core.document.regions import Patch, Plane, enclosing, origin_of
 
 
-def accept(document: Document, found: Patch, replacing: Sequence[int], plane: Plane) -> list[int]:
-    """One undoable edit. Returns the labels of the objects that it made or changed.
+def acceptance(
+    document: Document, found: Patch, replacing: Sequence[int], plane: Plane
+) -> tuple[Change, list[int]]:
+    """One edit to commit, and the labels of the objects that it makes or changes.
 
     The objects in `replacing` take their new outlines from the same labels in `found`; if the run
     worked in one slice, they do so only in that slice.
     """
     kept = [label for label in replacing if label in document.objects]
     if not kept:
-        return document.add_objects("Accept", found)
+        return document.describe_new("Accept", found)
     region = enclosing([found.region, *(document.objects[label].region for label in kept)])
     if plane.axis is not None:
         spans = list(region)
@@ -29,5 +31,5 @@ def accept(document: Document, found: Patch, replacing: Sequence[int], plane: Pl
     renumbered[added] = document.unused_labels(len(added))
     is_free = np.isin(present, (0, *kept))
     labels = np.where(is_free, renumbered[values], present)
-    document.edit("Evolve again", Patch(origin_of(region), labels))
-    return [int(label) for label in renumbered[used]]
+    change = document.describe("Evolve again", Patch(origin_of(region), labels))
+    return change, [int(label) for label in renumbered[used]]

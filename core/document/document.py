@@ -1,15 +1,19 @@
 """An image with its objects. Every change to them is described, and then committed."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate
 from types import MappingProxyType
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
 from core.document.image import Image
 from core.document.objects import ObjectInfo, new_object
-from core.document.regions import Patch, Region, enclosing, origin_of
+from core.document.regions import Patch, Region, enclosing, origin_of, shape_of
 from core.errors import InputError
 
 MOST_OBJECTS = 65_535
@@ -40,6 +44,19 @@ class Change:
         attributes = {name: (after, before) for name, (before, after) in self.attributes.items()}
         return Change(self.title, self.region, *pixels, *objects, attributes)
 
+    def write(self, labels: np.ndarray) -> None:
+        """In slabs that stay in the cache. Eight rows or slices fill whole bytes of the mask."""
+        if self.region is None:
+            return
+        target, used = labels[self.region], 0
+        area = math.prod(target.shape[1:])
+        for start in range(0, len(target), 8):
+            slab, bits = target[start : start + 8], self.mask[start // 8 * area :][:area]
+            differs = np.unpackbits(bits, count=slab.size).view(bool).reshape(slab.shape)
+            count = np.count_nonzero(differs)
+            slab[differs] = self.after[used : used + count]
+            used += count
+
 
 class Document:
     def __init__(self, image: Image) -> None:
@@ -52,6 +69,17 @@ class Document:
         self.listeners: list[Callable[[Change], None]] = []
         self.undoable: list[Change] = []
         self.redoable: list[Change] = []
+        self._snapshots: WeakSet[Snapshot] = WeakSet()
+
+    def snapshot(self) -> "Document":
+        """The document as it is now, for another thread to read. Taking one copies no pixels."""
+        snapshot = Snapshot(self)
+        self._snapshots.add(snapshot)
+        return snapshot
+
+    def extent(self, labels: Iterable[int]) -> int:
+        """The pixels in the boxes of some objects: a measure of the work of editing them."""
+        return sum(math.prod(shape_of(self.objects[n].region)) for n in labels if n in self.objects)
 
     def mask_of(self, label: int) -> Patch:
         region = self.objects[label].region
@@ -68,14 +96,20 @@ class Document:
 
     def add_objects(self, title: str, found: Patch) -> list[int]:
         """Make each label of a patch a new object, where no object is yet. Returns their labels."""
+        change, labels = self.describe_new(title, found)
+        self.commit(change)
+        return labels
+
+    def describe_new(self, title: str, found: Patch) -> tuple[Change, list[int]]:
+        """What `add_objects` would change, and the labels that it would give."""
         present = self.labels[found.region]
         values = found.values * (present == 0)
         used = np.unique(values[values != 0]).astype(int)
         labels = self.unused_labels(len(used))
         renumbered = np.zeros(used.max(initial=0) + 1, np.uint16)
         renumbered[used] = labels
-        self.edit(title, Patch(found.origin, present + renumbered[values.astype(np.uint16)]))
-        return labels
+        added = Patch(found.origin, present + renumbered[values.astype(np.uint16)])
+        return self.describe(title, added), labels
 
     def editable(self, labels: Iterable[int]) -> list[int]:
         """Those of some labels whose pixels a tool may change: the objects in view and unlocked."""
@@ -158,7 +192,10 @@ class Document:
         losses = np.bincount(lost)
         for label in (np.flatnonzero(losses[1:]) + 1).tolist():
             region = self.objects[label].region
-            remains = np.count_nonzero(self.labels[region] == label) > losses[label]
+            # A slice at a time, so that a small loss from a large object is soon settled.
+            slices = self.labels[region] if len(region) == 3 else [self.labels[region]]
+            counts = accumulate(np.count_nonzero(each == label) for each in slices)
+            remains = any(count > losses[label] for count in counts)
             regions[label] = region if remains else None
         gains = find_objects(labels.values.astype(np.uint16) * differs) if lost.size else []
         for label, local in enumerate(gains, 1):
@@ -170,10 +207,9 @@ class Document:
         return regions
 
     def _apply(self, change: Change) -> None:
-        if change.region is not None:
-            target = self.labels[change.region]
-            differs = np.unpackbits(change.mask, count=target.size).view(bool)
-            target[differs.reshape(target.shape)] = change.after
+        for snapshot in self._snapshots:
+            snapshot.later.append(change)
+        change.write(self.labels)
         for label, info in change.objects_after.items():
             if info is None:
                 del self.objects[label]
@@ -184,3 +220,26 @@ class Document:
         self.revision += 1
         for listener in list(self.listeners):
             listener(change)
+
+
+class Snapshot(Document):
+    """Its labels are copied by the first to read them, with any later edits taken back."""
+
+    def __init__(self, document: Document) -> None:
+        vars(self).update(vars(document))
+        self._live = vars(self).pop("labels")
+        self.objects = dict(document.objects)
+        self.listeners, self.undoable, self.redoable = [], [], []
+        self._snapshots = WeakSet()
+        self.later: list[Change] = []
+
+    @cached_property
+    def labels(self) -> np.ndarray:  # type: ignore[override]
+        labels = np.zeros(self._live.shape, self._live.dtype)
+        if self.objects:
+            region = enclosing(info.region for info in self.objects.values())
+            labels[region] = self._live[region]
+        # An edit is listed before it is written, so one that tore the copy is among these.
+        for change in self.later[::-1]:
+            change.reversed().write(labels)
+        return labels

@@ -103,16 +103,12 @@ def cut(
 
     `ends` are two (row, column) points in the plane. The largest part keeps the object's label.
     """
-    grid, (start, end) = plane.cut(document.labels), ends
-    line = np.linspace(start, end, 2 * int(np.abs(end - start).max()) + 2).round().astype(int)
-    line = line[((line >= 0) & (line < grid.shape)).all(axis=1)]
-    crossed = _preferring(document.editable(grid[tuple(line.T)].tolist()), preferred)
-    if not crossed:
+    if not (labels := crossed(document, ends, plane, preferred)):
         return document.describe("Cut")
-    region = enclosing(document.objects[label].region for label in crossed)
-    values, parts = document.labels[region].copy(), []
+    region = enclosing(document.objects[label].region for label in labels)
+    values, parts, (start, end) = document.labels[region].copy(), [], ends
     down, right = end - start
-    for label in crossed:
+    for label in labels:
         mask = document.mask_of(label)
         rows, columns = plane.project(np.ogrid[mask.region])
         rows, columns = rows - start[0], columns - start[1]
@@ -127,6 +123,16 @@ def cut(
         colour = parent.colour if parent.category else fresh.colour
         infos[new] = replace(parent, name=fresh.name, colour=colour)
     return document.describe("Cut", Patch(origin_of(region), values), infos)
+
+
+def crossed(
+    document: Document, ends: np.ndarray, plane: Plane, preferred: Collection[int] = ()
+) -> list[int]:
+    """The editable objects under a line, or the preferred ones among them."""
+    grid, (start, end) = plane.cut(document.labels), ends
+    line = np.linspace(start, end, 2 * int(np.abs(end - start).max()) + 2).round().astype(int)
+    line = line[((line >= 0) & (line < grid.shape)).all(axis=1)]
+    return _preferring(document.editable(grid[tuple(line.T)].tolist()), preferred)
 
 
 def _preferring(labels: list[int], preferred: Collection[int]) -> list[int]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from core.contours.accept import accept
+from core.contours.accept import acceptance
 from core.contours.footprints import check_placement
 from core.contours.methods import DEFAULT_METHOD, METHODS
 from core.contours.seeds import Seed, mask_seed
@@ -16,8 +16,9 @@ from core.contours.solver import ContourSolver, Correction, Scene
 from core.document.document import Change, Document
 from core.document.image import Image
 from core.document.regions import Patch, Plane
-from core.errors import InputError
+from core.errors import InputError, Progress
 from core.solving.parameters import resolve
+from gui.jobs import Done, Jobs
 from gui.player import Player
 from gui.worker import Frame
 
@@ -41,9 +42,9 @@ class Session(QObject):
     accepted = Signal(list)
     refused = Signal(object)
 
-    def __init__(self, player: Player) -> None:
+    def __init__(self, player: Player, jobs: Jobs) -> None:
         super().__init__(player)
-        self.player = player
+        self.player, self.jobs = player, jobs
         self.document = Document(Image(np.zeros((1, 1), np.uint8)))
         self.document.listeners.append(self._note_edit)
         self.draft = Draft()
@@ -156,6 +157,7 @@ class Session(QObject):
         return True
 
     def set_draft(self, draft: Draft) -> None:
+        self.jobs.cancel("draft")
         is_correction = self._is_correction(draft)
         self.draft = draft
         if is_correction:
@@ -173,16 +175,25 @@ class Session(QObject):
 
     def evolve_again(self, labels: Sequence[int], plane: Plane) -> None:
         """Run from these objects' outlines. Accepting replaces them, where the run worked."""
-        seeds = tuple(mask_seed(self.document.mask_of(label), label) for label in labels)
-        self._move_on_to(Draft(seeds, plane, tuple(labels)))
+        self._for_draft(
+            "Making seeds",
+            lambda document, _: tuple(mask_seed(document.mask_of(n), n) for n in labels),
+            lambda seeds: self._move_on_to(Draft(seeds, plane, tuple(labels))),
+            self.document.extent(labels),
+        )
 
     def seed_from_result(self) -> None:
         """Make the contour as it stands the seed, so that another method can go on from it."""
 
         def use(found: Patch) -> None:
-            masks = {n: replace(found, values=found.values == n) for n in self._labels()}
-            seeds = [mask_seed(mask, n) for n, mask in masks.items() if mask.values.any()]
-            self.set_seeds([*seeds, *(seed for seed in self.seeds if not seed.label)])
+            labels, background = self._labels(), [seed for seed in self.seeds if not seed.label]
+
+            def work(*_: object) -> list[Seed]:
+                masks = {n: replace(found, values=found.values == n) for n in labels}
+                seeds = [mask_seed(mask, n) for n, mask in masks.items() if mask.values.any()]
+                return [*seeds, *background]
+
+            self._for_draft("Making seeds", work, self.set_seeds, found.values.size)
 
         self._with_result(use)
 
@@ -250,7 +261,7 @@ class Session(QObject):
                 self.player.ask(lambda run: free_labels(run).trimmed().lifted(plane), deliver)
 
         def deliver(found: Patch) -> None:
-            if found.values.any():
+            if found.values.size:
                 use(found)
             else:
                 self.refused.emit(InputError("The contour encloses nothing. Try another seed."))
@@ -264,14 +275,26 @@ class Session(QObject):
             fetch()
 
     def _add_objects(self, found: Patch) -> None:
-        document, replacing = self.document, self.draft.replacing
-        plane = self.run_plane
-        self.draft = Draft(plane=self.draft.plane)
-        try:
-            labels = accept(document, found, replacing, plane)
-        finally:
+        replacing, plane = self.draft.replacing, self.run_plane
+
+        def commit(result: tuple[Change, list[int]]) -> None:
+            self.draft = Draft(plane=self.draft.plane)
+            self.document.commit(result[0])
             self.set_draft(self.draft)
-        self.accepted.emit(labels)
+            self.accepted.emit(result[1])
+
+        self._for_draft(
+            "Accepting",
+            lambda document, _: acceptance(document, found, replacing, plane),
+            commit,
+            found.values.size + self.document.extent(replacing),
+        )
+
+    def _for_draft(
+        self, title: str, work: Callable[[Document, Progress], Any], done: Done, pixels: int
+    ) -> None:
+        """Work that is dropped if the seeds change meanwhile."""
+        self.jobs.on_document(title, self, work, done, key="draft", pixels=pixels)
 
     def _note_frame(self, frame: Frame | None) -> None:
         if frame is not None and self._when_finished and self.player.settled and not frame.playing:

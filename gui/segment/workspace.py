@@ -56,7 +56,7 @@ class SegmentWorkspace(Workspace):
         self.case: OpenCase | None = None  # if the image is one of a folder of cases
         self.tools: dict[str, QAction] = {}
         self._tool_group = QActionGroup(self)
-        self.session = Session(self.player)
+        self.session = Session(self.player, self.jobs)
         self.canvas = Canvas(self.session)
         self.mouse = Mouse(self.canvas)
         self.seeds = SeedLayer(self.session, self.canvas)

@@ -1,11 +1,14 @@
 """The main job, from launch to saved labels, and what may go wrong on the way."""
 
+import gc
 import json
+import time
 
 import numpy as np
 from PySide6.QtCore import QMimeData, QPointF, Qt, QThread, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
+from shiboken6 import isValid
 
 import core
 from core.home import home_folder
@@ -22,6 +25,13 @@ def drop(window, path):
     how = (Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier(0))
     QApplication.sendEvent(window, QDragEnterEvent(QPointF(600, 300), *how))
     QApplication.sendEvent(window, QDropEvent(QPointF(600, 300), *how))
+
+
+def running_threads():
+    """Our threads have no parent, so only the collector can list them."""
+    threads = [each for each in gc.get_objects() if issubclass(type(each), QThread)]
+    ours = [each for each in threads if type(each) is not QThread and isValid(each)]
+    return [thread for thread in ours if thread.isRunning()]
 
 
 def outline_a_coin(user):
@@ -55,7 +65,7 @@ def test_the_mouse_gives_the_labels_that_the_command_line_gives(user, answers, t
     exported = core.open_labels(tmp_path / "window.png")
     assert 9_000 < exported.sum() < 14_000
     assert np.array_equal(exported, core.open_labels(tmp_path / "line.png"))
-    assert not user.window.isWindowModified()
+    assert user.window.isWindowModified()  # an export is not a save
 
 
 def test_accepting_is_undone_and_redone(user):
@@ -93,12 +103,18 @@ def test_closing_with_unsaved_work_asks_first(user, answers):
 
 
 def test_closing_during_a_run_leaves_no_thread(user):
+    def endless(progress):
+        while True:
+            progress(0.5)
+            time.sleep(0.001)
+
     user.segment.player.set_speed(1.0)
     user.drag(COIN)
     user.wait_until(lambda: user.segment.player.frame and user.segment.player.frame.playing)
+    user.window.jobs.start("Waiting", endless)
+    assert {type(thread).__name__ for thread in running_threads()} == {"Worker", "Job"}
     assert user.window.close()
-    assert not any(thread.isRunning() for thread in user.window.findChildren(QThread))
-    assert not user.segment.player._worker.isRunning()
+    assert not running_threads()
 
 
 def test_the_layout_and_recent_files_are_remembered(user):

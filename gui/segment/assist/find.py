@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QCheckBox
 from core.contours.finder import Finder
 from core.contours.finder.proposals import Proposals
 from core.document.display import LabelColours
+from core.document.document import Change, Document
 from core.document.objects import ObjectInfo
-from core.document.regions import Patch, Region
+from core.document.regions import Region
 from core.errors import InputError, Progress
 from gui import theme
 from gui.segment.assist.page import Overlay, Page, enlargement
@@ -44,7 +45,7 @@ class FindPanel(Page):
 
     def find_rest(self) -> None:
         self.wanted.emit()
-        document, earlier = self.session.document, self.workspace.finder
+        document, earlier = self.session.document.snapshot(), self.workspace.finder
         chosen = list(self.session.selected) if self.only_selected.isChecked() else None
         has_examples = bool(document.objects)
         if has_examples and chosen == []:
@@ -55,7 +56,7 @@ class FindPanel(Page):
             return
 
         def work(progress: Progress) -> tuple[Finder, Proposals]:
-            taken, finder = document.labels.copy(), earlier
+            taken, finder = document.labels, earlier
             if has_examples:
                 examples = taken if chosen is None else taken * np.isin(taken, chosen)
                 finder = Finder.train(document.image, examples)
@@ -75,15 +76,18 @@ class FindPanel(Page):
             self.workspace.touch()
 
     def accept(self) -> None:
-        proposals, document = self.proposals, self.session.document
+        if (proposals := self.proposals) is None:
+            return
 
-        def add(kept: Patch) -> None:
-            labels = document.add_objects("Accept proposals", kept)
+        def describe(document: Document, _: Progress) -> tuple[Change, list[int]]:
+            return document.describe_new("Accept proposals", proposals.kept(document.labels))
+
+        def add(result: tuple[Change, list[int]]) -> None:
+            self.session.document.commit(result[0])
             self._propose(None)
-            self.workspace.set_hint(f"Accepted {len(labels):,}. Ctrl+Z takes them all back.")
+            self.workspace.set_hint(f"Accepted {len(result[1]):,}. Ctrl+Z takes them all back.")
 
-        if proposals is not None:
-            self.start_job("Accepting", lambda _: proposals.kept(document.labels), add)
+        self.workspace.jobs.on_document("Accepting", self.session, describe, add, key=self)
 
     def discard(self) -> None:
         self._propose(None)

@@ -10,7 +10,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from core.document.regions import Region
-from gui.jobs import Job, Work
+from gui.jobs import Work
 from gui.segment.canvas import Canvas
 from gui.segment.view import SliceView
 
@@ -30,17 +30,13 @@ class Page(QWidget):
         self.column = QVBoxLayout(self)
         self.column.setContentsMargins(6, 6, 6, 4)
         self.column.setSpacing(4)
-        self._job: Job | None = None
 
     def start_job(self, title: str, work: Work, done: Callable[[Any], None]) -> None:
         """A page does one thing at a time, so this takes the place of any job under way."""
-        self.cancel_job()
-        self._job = self.workspace.jobs.start(title, work, done)
+        self.workspace.jobs.latest(self, title, work, done)
 
     def cancel_job(self) -> None:
-        if self._job in self.workspace.jobs.running:
-            self._job.cancel()
-        self._job = None
+        self.workspace.jobs.cancel(self)
 
 
 class Overlay:

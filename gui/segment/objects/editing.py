@@ -1,25 +1,20 @@
 """The commands that correct the selected objects."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtWidgets import QSizePolicy
-
 from core.document.classes import class_colours, set_classes
-from core.document.document import Change
-from core.document.regions import Plane, shape_of
-from core.errors import InputError, Progress, no_progress
+from core.document.document import Change, Document
+from core.document.regions import Plane
+from core.errors import Progress
 from gui.parameter_form import NumberBox
 from gui.segment.objects.tools import Brush, Eraser, Knife
 from gui.widgets import plain_tip
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace
-
-_QUICK = 300_000  # pixels. An edit of more is worked out in the background.
 
 
 class Editing:
@@ -34,8 +29,6 @@ class Editing:
             box.set_number(value)
             box.setSuffix(" px")
             box.setToolTip(plain_tip(tip))
-            box.setMinimumWidth(60)
-            box.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         workspace.add_tool(Brush(self), "Brush", "brush", "D", section=30)
         workspace.add_tool(Eraser(self), "Eraser", "eraser", "R", section=30)
         workspace.add_tool(Knife(self), "Cut", "content-cut", "K", section=30)
@@ -93,21 +86,15 @@ class Editing:
         how = (sign * self.distance.value(), self.plane) if sign else (self.plane,)
         self._apply(lambda document, labels, progress: edit(document, labels, *how, progress))
 
-    def _apply(self, describe: Callable[[Any, list[int], Progress], Change]) -> None:
-        document, labels = self.session.document, self._editable()
-        revision = document.revision
-
-        def done(change: Change) -> None:
-            if self.session.document is document and document.revision == revision:
-                self.commit(change, f"{change.title} changed nothing.")
-            else:
-                self.session.refused.emit(InputError("The objects changed meanwhile. Try again."))
-
-        size = sum(math.prod(shape_of(document.objects[n].region)) + 3000 for n in labels)
-        if size > _QUICK:
-            self.workspace.jobs.start("Editing", partial(describe, document, labels), done)
-        elif labels:
-            done(describe(document, labels, no_progress))
+    def _apply(self, describe: Callable[[Document, list[int], Progress], Change]) -> None:
+        if labels := self._editable():
+            self.workspace.jobs.on_document(
+                "Editing",
+                self.session,
+                lambda document, progress: describe(document, labels, progress),
+                lambda change: self.commit(change, f"{change.title} changed nothing."),
+                pixels=self.session.document.extent(labels) + 3000 * len(labels),
+            )
 
     def _editable(self) -> list[int]:
         labels = self.session.document.editable(self.session.selected)

@@ -12,7 +12,6 @@ import core
 from core.document.document import Change
 from core.errors import InputError, Progress
 from gui import exports
-from gui.jobs import Job
 from gui.segment.objects.panel import reveal, select_rows, selected_rows
 from gui.tables import FrameView
 from gui.widgets import OneLine, action_button, check_box, row_of
@@ -31,7 +30,6 @@ class MeasurementsPanel(QWidget):
         self._workspace, self._session = workspace, workspace.session
         self.table: pd.DataFrame | None = None
         self._stale: set[int] = set()
-        self._job: Job | None = None
         self._is_following = False
         self.view = FrameView(sortable=True)
         self.view.selectionModel().selectionChanged.connect(self._lead_selection)
@@ -59,16 +57,13 @@ class MeasurementsPanel(QWidget):
 
     def measuring(self) -> Callable[[Progress], "pd.DataFrame"]:
         """Work for another thread, which gives the table of the objects as they are now."""
-        document, known, stale = self._session.document, self.table, set(self._stale)
-        objects, image, revision = dict(document.objects), document.image, document.revision
+        document, known, stale = self._session.document.snapshot(), self.table, set(self._stale)
 
         def measure(progress: Progress) -> "pd.DataFrame":
             from core.document.measurements import measured_again
 
-            table = measured_again(image, document.labels, objects, known, stale, progress)
-            if document.revision != revision:
-                raise InputError("The objects changed while they were measured. Try again.")
-            return table
+            image, labels, objects = document.image, document.labels, document.objects
+            return measured_again(image, labels, objects, known, stale, progress)
 
         return measure
 
@@ -88,26 +83,17 @@ class MeasurementsPanel(QWidget):
         self._start_again()
 
     def _start_again(self) -> None:
-        if self._job is not None:
-            self._job.cancel()
-        self._job = None
+        self._workspace.jobs.cancel(self)
         self._soon.start()
 
     def _update(self) -> None:
         def arrive(table: "pd.DataFrame") -> None:
-            self.table, self._stale, self._job = table, set(), None
+            self.table, self._stale = table, set()
             self._show_table()
 
-        def fail(error: Exception) -> None:
-            if not job.cancelled:
-                self._workspace.shell.report(error)
-
-        if self._job is not None and self._job.cancelled:
-            self._job = None
-        if self.isVisible() and self._job is None and (self.table is None or self._stale):
-            job = self._job = self._workspace.jobs.start(
-                "Measuring", self.measuring(), arrive, fail
-            )
+        jobs = self._workspace.jobs
+        if self.isVisible() and not jobs.busy(self) and (self.table is None or self._stale):
+            jobs.latest(self, "Measuring", self.measuring(), arrive)
 
     def _show_table(self) -> None:
         table = self.table

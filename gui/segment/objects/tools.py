@@ -1,5 +1,6 @@
 """The brush, the eraser and the knife."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,7 +8,9 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from core.contours.footprints import swept
+from core.document.document import Change, Document
 from core.document.regions import Patch
+from core.errors import Progress
 from gui.segment.drawing import draw_lines
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
@@ -18,7 +21,7 @@ if TYPE_CHECKING:
 
 class _Drawing(Tool):
     def __init__(self, editing: "Editing") -> None:
-        self.editing, self.session = editing, editing.session
+        self.editing, self.session, self.jobs = editing, editing.session, editing.workspace.jobs
         self.trail: list[Pointer] = []
 
     def finish_trail(self, trail: list[Pointer]) -> None:
@@ -49,25 +52,34 @@ class Brush(_Drawing):
         self._over: Pointer | None = None
 
     def finish_trail(self, trail: list[Pointer]) -> None:
-        document, edits, stroke = self.session.document, self.editing.edits, self.stroke(trail)
-        touched, selected = (
-            edits.touched(document, stroke),
-            document.editable(self.session.selected),
-        )
-        start = edits.touched(document, self.stroke(trail[:1]))
-        choices = [n for n in selected if n in touched] + start + touched + selected[:1]
-        label = choices[0] if choices and not trail[0].shift else document.unused_labels(1)[0]
-        self.editing.commit(edits.paint(document, stroke, label))
-        self.session.select([label])
+        edits, selection = self.editing.edits, self.session.selected
+        whole, first = self.stroke(trail), self.stroke(trail[:1])
 
-    def stroke(self, trail: list[Pointer]) -> Patch:
+        def paint(document: Document, _: Progress) -> tuple[Change, int]:
+            stroke, selected = whole(), document.editable(selection)
+            touched, start = edits.touched(document, stroke), edits.touched(document, first())
+            choices = [n for n in selected if n in touched] + start + touched + selected[:1]
+            label = choices[0] if choices and not trail[0].shift else document.unused_labels(1)[0]
+            return edits.paint(document, stroke, label), label
+
+        def done(result: tuple[Change, int]) -> None:
+            self.editing.commit(result[0])
+            self.session.select([result[1]])
+
+        self.jobs.on_document("Painting", self.session, paint, done, pixels=self.pixels(trail))
+
+    def stroke(self, trail: list[Pointer]) -> Callable[[], Patch]:
         """In a volume the brush is a disc in its slice, and with Ctrl a ball."""
         plane, image, radius = trail[0].view.plane, self.session.image, self.editing.radius.value()
         path = np.array([pointer.position for pointer in trail])
-        if plane.axis is None or trail[0].modifiers & Qt.KeyboardModifier.ControlModifier:
-            return swept(plane.lift(path), radius, image)
+        if plane.axis is None or _is_ball(trail):
+            return lambda: swept(plane.lift(path), radius, image)
         finest = min(plane.project(image.aspect))
-        return swept(path, radius / finest, image.section(plane)).lifted(plane)
+        return lambda: swept(path, radius / finest, image.section(plane)).lifted(plane)
+
+    def pixels(self, trail: list[Pointer]) -> float:
+        """Flat strokes count as none: they follow each other too quickly to wait for a job."""
+        return (2 * self.editing.radius.value()) ** 3 * len(trail) / 10 * _is_ball(trail)
 
     def hover(self, pointer: Pointer | None) -> None:
         self._over = pointer
@@ -93,10 +105,23 @@ class Eraser(Brush):
     colour = "#ff7a45"
 
     def finish_trail(self, trail: list[Pointer]) -> None:
-        session = self.session
-        self.editing.commit(
-            self.editing.edits.erase(session.document, self.stroke(trail), session.selected)
+        erase, stroke, selected = (
+            self.editing.edits.erase,
+            self.stroke(trail),
+            self.session.selected,
         )
+        self.jobs.on_document(
+            "Erasing",
+            self.session,
+            lambda document, _: erase(document, stroke(), selected),
+            self.editing.commit,
+            pixels=self.pixels(trail),
+        )
+
+
+def _is_ball(trail: list[Pointer]) -> bool:
+    is_held = trail[0].modifiers & Qt.KeyboardModifier.ControlModifier
+    return bool(is_held) and trail[0].view.plane.axis is not None
 
 
 class Knife(_Drawing):
@@ -104,10 +129,15 @@ class Knife(_Drawing):
 
     def finish_trail(self, trail: list[Pointer]) -> None:
         ends, session = np.array([trail[0].position, trail[-1].position]), self.session
-        change = self.editing.edits.cut(
-            session.document, ends, trail[0].view.plane, session.selected
+        edits, plane, selected = self.editing.edits, trail[0].view.plane, session.selected
+        missed = "Nothing was cut. The line must go right across an object."
+        self.jobs.on_document(
+            "Cutting",
+            session,
+            lambda document, _: edits.cut(document, ends, plane, selected),
+            lambda change: self.editing.commit(change, missed),
+            pixels=session.document.extent(edits.crossed(session.document, ends, plane, selected)),
         )
-        self.editing.commit(change, "Nothing was cut. The line must go right across an object.")
 
     def paint(self, painter: QPainter, view: SliceView) -> None:
         if self.trail and view is self.trail[0].view:

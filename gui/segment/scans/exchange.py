@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.document.additions import imported
+from core.document.document import Document
 from core.document.regions import Patch
 from core.errors import InputError, Progress
 from core.formats.inputs import files_of, fingerprints
@@ -38,12 +39,11 @@ class Exchange:
             question = f"Add the objects in {path.name} to those that are open, or replace them?"
             answer = dialogs.ask(self._workspace, question, ["Add", "Replace", "Cancel"])
 
-        def read(progress: Progress) -> tuple[Patch, str]:
+        def read(snapshot: Document, progress: Progress) -> tuple[Patch, str]:
             labels = open_labels(path, document.image, progress=progress)
             document.inputs = document.inputs | fingerprints(files_of(path))
-            return imported(
-                document, labels, answer == "Replace"
-            ), f"Opened {path.name} as objects."
+            hint = f"Opened {path.name} as objects."
+            return imported(snapshot, labels, answer == "Replace"), hint
 
         if answer != "Cancel":
             edit_in_background(self._workspace, "Open labels", f"Opening {path.name}", read)
@@ -65,16 +65,13 @@ class Exchange:
         path = exports.ask_path(workspace, f"Export {what}", kinds, what)
         if path is None:
             return
-        revision, objects = document.revision, dict(document.objects)
+        snapshot = document.snapshot()
 
         def write(progress: Progress) -> None:
-            def watch(done: float) -> None:
-                # The last report comes before the file takes its place.
-                if document.revision != revision:
-                    raise InputError("The objects changed while they were exported. Export again.")
-                progress(done)
-
-            save_labels(path, document.labels, document.image, objects=objects, progress=watch)
+            objects = snapshot.objects
+            save_labels(path, snapshot.labels, snapshot.image, objects=objects, progress=progress)
 
         hint = f"Exported the {what} to {path.name}."
-        workspace.jobs.start(f"Exporting {what}", write, lambda _: workspace.set_hint(hint))
+        workspace.jobs.start(
+            f"Exporting {what}", write, lambda _: workspace.set_hint(hint), writes=True
+        )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from core.document.additions import extended
+from core.document.document import Document
 from core.document.regions import Patch, Plane, union
 from core.errors import InputError, Progress
 from core.progress import share_of
@@ -78,7 +79,7 @@ class SliceCommands:
             self._accept_then(command)
 
     def _carry(self, reach: tuple[int, ...]) -> None:
-        session, canvas, document = self._session, self._workspace.canvas, self._session.document
+        session, canvas = self._session, self._workspace.canvas
         plane, image, channels = canvas.active.plane, session.image, session.channels
         labels = self._outlined_in(plane)
         axis = plane.axis or 0
@@ -87,7 +88,7 @@ class SliceCommands:
         probability, word = session.probability, "frame" if image.frames else "slice"
         stops: list[tuple[int, str]] = []
 
-        def work(progress: Progress) -> tuple[Patch, str]:
+        def work(document: Document, progress: Progress) -> tuple[Patch, str]:
             from core.contours.carrying import Carrier
 
             chosen = image.with_channels(channels)
@@ -133,7 +134,7 @@ class SliceCommands:
             raise InputError("Outline the object on a few slices, and select those outlines.")
         self._unlocked(labels)
 
-        def work(progress: Progress) -> tuple[Patch, str]:
+        def work(document: Document, progress: Progress) -> tuple[Patch, str]:
             from core.contours.interpolation import empty_slices, filled
             from core.contours.slices import NOTHING_BETWEEN, sparsest_axis
 

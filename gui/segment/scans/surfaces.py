@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from core.document.document import Change
 from core.document.shapes import Surface
-from gui.jobs import Job
+from core.errors import Progress
 from gui.opengl import SpaceView
 from gui.widgets import OneLine, plain_label, row_of, text_button
 
@@ -27,7 +27,6 @@ class SurfacePanel(QWidget):
         self.stage: Any = None
         self._space: SpaceView | None = None
         self._known: dict[int, Surface] = {}
-        self._job: Job | None = None
         self._is_stale = True
         self._is_framed = False
         self.message = plain_label(wrap=True)
@@ -72,22 +71,23 @@ class SurfacePanel(QWidget):
 
     def _mark_stale(self) -> None:
         self._is_stale = True
-        if self._job is not None:
-            self._job.cancel()
+        self._workspace.jobs.cancel(self)
         if self.isVisible():
             self._soon.start()
 
     def _build(self) -> None:
         from core.document.scenery import scenery_of
 
-        self._is_stale, document = False, self._session.document
+        self._is_stale, document = False, self._session.document.snapshot()
         if not self._has_volume:
             self._say("Open a volume to see its objects in 3D.")
             return
-        given = (document.image, document.labels, dict(document.objects), self._known)
-        self._job = self._workspace.jobs.start(
-            "", lambda progress: scenery_of(*given, progress), self._show
-        )
+        known = self._known
+
+        def build(progress: Progress) -> "Scenery":
+            return scenery_of(document.image, document.labels, document.objects, known, progress)
+
+        self._workspace.jobs.latest(self, "", build, self._show)
 
     def _show(self, scenery: "Scenery") -> None:
         self.scenery, self._known = scenery, scenery.surfaces
