@@ -54,12 +54,15 @@ def read_bytes(path: Path, most: int) -> bytes:
 
 def decode(data: bytes, name: str) -> tuple[str, str]:
     """The text in a file's bytes, and the name of its encoding."""
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
+    if not data:
+        raise InputError(f"{name} is empty.")
+    found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    encoding = found.original_encoding or "utf-8"
+    if found.contains_replacement_characters or not encoding.startswith(("utf-", "cp1252")):
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252.")
-    return str(match), match.encoding
+    return found.unicode_markup or "", encoding
 
 
 def read_json(path: Path) -> Any:

@@ -13,6 +13,8 @@ MISSING = (
 )
 _MISSING = {word.lower() for word in MISSING}
 _SIGNS = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
+# A spreadsheet evaluates a cell that starts with one of these, unless it is a bare sign or number.
+_FORMULA = re.compile(r"'*(?![+-][\d.]*\Z)\s*[=+\-@]")
 _MONEY = re.compile(r"^([-+(]?)\s?[$€£¥]\s?|\s?[$€£¥%](?=\)?$)")
 
 
@@ -36,7 +38,7 @@ class Cells:
     doubtful: str  # a cell that is another number with each of two marks
 
     def text(self) -> pd.Series:
-        words = [as_text(value) or None for value in self.values]
+        words = [unguarded(as_text(value)) or None for value in self.values]
         return pd.Series(pd.array(words, dtype="str").take(self.codes))
 
     def numbers(self, mark: str) -> pd.Series:
@@ -67,6 +69,15 @@ def read_cells(column: pd.Series, lenient: bool = False) -> Cells:
             break
     is_blank = not any(values)
     return Cells(codes, values, tuple(marks) if has_number or is_blank else (), doubtful)
+
+
+def guarded(text: str) -> str:
+    """With an apostrophe in front, if a spreadsheet would take it for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text[:1] == "'" and _FORMULA.match(text, 1) else text
 
 
 def is_plain(words: list[str], mark: str) -> bool:

@@ -1,8 +1,8 @@
 """Tables as CSV, TSV or Excel files, in which text stays text."""
 
+import csv
 import io
 import math
-import re
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 TABLE_KINDS = {"CSV": (".csv",), "Excel": (".xlsx",), "Tab-separated text": (".tsv",)}
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
-# A spreadsheet evaluates a cell that starts with one of these, unless it is a bare sign or number.
-_FORMULA = re.compile(r"(?![+-][\d.]*\Z)\s*[=+\-@]")
 
 
 def save_table(path: str | Path, frame: "pd.DataFrame") -> None:
@@ -30,27 +28,33 @@ def save_table(path: str | Path, frame: "pd.DataFrame") -> None:
         if ending == ".xlsx":
             scratch.write_bytes(_workbook(frame))
         else:
-            # Without the byte-order mark, Excel garbles µm².
-            _guarded(frame).to_csv(
-                scratch,
-                sep=_SEPARATORS[ending],
-                index=False,
-                encoding="utf-8-sig",
-                lineterminator="\r\n",
-            )
+            scratch.write_bytes(_text(frame, _SEPARATORS[ending]))
 
 
-def _guarded(frame: "pd.DataFrame") -> "pd.DataFrame":
-    """With an apostrophe before any text that a spreadsheet would take for a formula."""
+def _text(frame: "pd.DataFrame", separator: str) -> bytes:
+    """Plain, unless our reader would tidy something away: then all text is in quotes."""
+    from core.formats.tables import reads_back
+
+    sample = frame if len(frame) <= 300 else frame.iloc[[*range(200), *range(-100, 0)]]
+    is_plain = frame.empty or reads_back(_csv(sample, separator, False), sample)
+    return _csv(frame, separator, not is_plain)
+
+
+def _csv(frame: "pd.DataFrame", separator: str, quoted: bool) -> bytes:
+    from core.formats.table_cells import guarded
 
     def guard(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+        return guarded(str(cell)) if isinstance(cell, str | bool) else cell
 
-    guarded = frame.rename(columns=guard)
+    safe = frame.rename(columns=lambda name: guarded(str(name)))
     for index, dtype in enumerate(frame.dtypes):
-        if dtype.kind == "O":
-            guarded.isetitem(index, frame.iloc[:, index].map(guard))
-    return guarded
+        if dtype.kind in "Ob":
+            safe.isetitem(index, frame.iloc[:, index].map(guard))
+        elif quoted and dtype == "float32":  # or it would be written with a double's digits
+            safe.isetitem(index, frame.iloc[:, index].astype(str).astype(float))
+    quoting: Any = csv.QUOTE_NONNUMERIC if quoted else csv.QUOTE_MINIMAL
+    text = safe.to_csv(sep=separator, index=False, lineterminator="\r\n", quoting=quoting)
+    return text.encode("utf-8-sig")  # without the byte-order mark, Excel garbles µm²
 
 
 def _workbook(frame: "pd.DataFrame") -> bytes:

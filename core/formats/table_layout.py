@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from core.formats.table_cells import as_text, is_numeric
+from core.formats.table_cells import as_text, is_numeric, unguarded
 
 Row = Sequence[Any]
 _SUMMARY = re.compile(
@@ -74,7 +74,7 @@ def _is_data(rows: Sequence[Row], first: int, wide: list[int]) -> bool:
 def column_names(header: Row, count: int) -> list[str]:
     names: dict[str, None] = {}
     for at in range(count):
-        name = " ".join(as_text(header[at]).split()) if at < len(header) else ""
+        name = " ".join(unguarded(as_text(header[at])).split()) if at < len(header) else ""
         name = unique = name or f"column {at + 1}"
         copies = 1
         while unique in names:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from core.errors import InputError, Progress
 from core.formats.files import decode
-from core.formats.table_cells import MISSING, is_numeric, is_plain
+from core.formats.table_cells import MISSING, as_text, is_numeric, is_plain, tidy, unguarded
 
 MOST_BYTES = 2**30
 MOST_COLUMNS = 20_000
@@ -51,13 +51,13 @@ class TextSource:
             raise InputError(f"{name} has a huge cell: a quote may not be closed.") from None
         self._text = text
 
-    def body(self, first: int, mark: str | None, as_text: set[int], progress: Progress) -> Any:
+    def body(self, first: int, mark: str | None, texts: set[int], progress: Progress) -> Any:
         """The rows from `first` on. Plain numbers in a long file are parsed here, for speed."""
         width = check_width(self.top, self.name) + 1  # one spare, for a stray delimiter
         data = self._text[self._ends[first] :].encode(errors="replace")
         mark = mark or ("." if self.delimiter == "," else self._evident_mark(first))
         plain = set() if len(self.top) < _TOP_ROWS or not mark else self._plain(first, mark)
-        plain -= as_text
+        plain -= texts
         while True:
             chunks = self._read(data, width, plain, mark or ".", progress)
             mixed = {at for part in chunks for at in plain if part[at].dtype.kind not in "if"}
@@ -131,10 +131,39 @@ class SheetSource:
         self._rows = pages[self.sheet].to_python(skip_empty_area=False)
         self.top = self._rows[:_TOP_ROWS]
 
-    def body(self, first: int, mark: str | None, as_text: set[int], progress: Progress) -> Any:
+    def body(self, first: int, mark: str | None, texts: set[int], progress: Progress) -> Any:
         check_width(self.top, self.name)
         rows = self._rows[first:]
         return pd.DataFrame(rows, range(first, first + len(rows)), dtype=object), mark
+
+
+def quoted_table(data: bytes) -> tuple[pd.DataFrame, str] | None:
+    """The table and its delimiter, if it has the strict form that `save_table` falls back on.
+
+    That is a byte-order mark, CRLF, and quotes around all text and no number.
+    """
+    heading = re.match(rb'\xef\xbb\xbf"(?:[^"]|"")*"(?:([,\t])"(?:[^"]|"")*")*\r\n', data)
+    if heading is None:
+        return None
+    delimiter = (heading[1] or b",").decode()
+    try:
+        lines = io.StringIO(data.decode("utf-8-sig"), newline="")
+        names, *rows = csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
+        columns = dict(zip(map(unguarded, names), zip(*rows, strict=True), strict=True))
+    except (ValueError, csv.Error):
+        return None
+    table, has_number = {}, False
+    for name, cells in columns.items():
+        if all(isinstance(cell, float) or not cell for cell in cells):
+            table[name] = tidy(pd.Series([None if c == "" else c for c in cells], dtype=float))
+            has_number |= table[name].notna().any()
+        else:
+            words = [unguarded(c if isinstance(c, str) else as_text(c)) or None for c in cells]
+            table[name] = pd.Series(words, dtype="str")
+    # Some programs put numbers in quotes too.
+    is_strict = has_number or not any(is_numeric(cell) for row in rows[:_TOP_ROWS] for cell in row)
+    is_whole = len(table) == len(names) <= MOST_COLUMNS and "" not in table
+    return (pd.DataFrame(table), delimiter) if is_strict and is_whole else None
 
 
 def check_width(rows: Sequence[Sequence[Any]], name: str) -> int:

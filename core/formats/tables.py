@@ -12,7 +12,7 @@ from core.errors import InputError, Progress, no_progress
 from core.formats.files import read_bytes
 from core.formats.table_cells import Cells, as_text, read_cells, tidy
 from core.formats.table_layout import column_names, filled, find_header, footer_length, is_units_row
-from core.formats.table_sources import MOST_BYTES, SheetSource, TextSource
+from core.formats.table_sources import MOST_BYTES, SheetSource, TextSource, quoted_table
 
 TYPES = ("number", "text")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -33,7 +33,7 @@ class Reading:
 
 
 def open_table(path: str | Path, **choices: Any) -> pd.DataFrame:
-    """The table in a file. The choices are those of `read_table`, and none is guessed in doubt."""
+    """The table in a file. The choices are those of `parse_table`, and none is guessed in doubt."""
     reading = read_table(path, **choices)
     for choice, question in reading.doubts.items():
         raise InputError(f"{question} Say which with the {choice} option.")
@@ -41,8 +41,32 @@ def open_table(path: str | Path, **choices: Any) -> pd.DataFrame:
     return reading.table
 
 
-def read_table(
-    path: str | Path,
+def read_table(path: str | Path, **choices: Any) -> Reading:
+    """The table in a file, and how it was understood. The choices are those of `parse_table`."""
+    return parse_table(read_bytes(Path(path), MOST_BYTES), Path(path), **choices)
+
+
+def reads_back(data: bytes, table: pd.DataFrame) -> bool:
+    """Whether this text gives the table's names and rows, with numbers and text as they are."""
+    try:
+        reading = parse_table(data, Path())
+    except InputError:
+        return False
+    found = reading.table
+    if reading.doubts or len(found) != len(table) or [*found] != [*map(str, table)]:
+        return False
+    for (_, written), (_, read) in zip(table.items(), found.items(), strict=True):
+        if written.dtype.kind in "iuf":
+            if read.dtype.kind not in "iuf":
+                return False
+        elif any(isinstance(a, str) and a and a != b for a, b in zip(written, read, strict=True)):
+            return False
+    return True
+
+
+def parse_table(
+    data: bytes,
+    path: Path,
     *,
     sheet: str | int | None = None,
     header: int | str | None = "auto",
@@ -53,10 +77,12 @@ def read_table(
     progress: Progress = no_progress,
 ) -> Reading:
     """`header` counts rows from 0, and None means that there is none. `types` is by column name."""
-    path, types = Path(path), dict(types or {})
+    types = dict(types or {})
     if decimal not in (None, ".", ",") or not set(types.values()) <= set(TYPES):
         raise InputError("The decimal mark must be '.' or ',', and a type 'number' or 'text'.")
-    data = read_bytes(path, MOST_BYTES)
+    is_free = header == "auto" and not (decimal or encoding or delimiter or types)
+    if is_free and (quoted := quoted_table(data)):
+        return Reading(quoted[0], (), None, "utf-8", quoted[1], 0, [], {})
     source: TextSource | SheetSource
     if data.startswith(_WORKBOOK_STARTS):
         source = SheetSource(data, path, sheet)

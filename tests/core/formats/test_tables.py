@@ -78,3 +78,26 @@ def test_a_table_over_the_limit_is_refused(tmp_path):
         file.truncate(2**30 + 1)
     with pytest.raises(core.InputError, match="limit of 1,024 MB"):
         core.open_table(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("heading", ["°C,±", "µm²,é", "Ä,ß", "厚さ,幅"])
+def test_valid_utf_8_is_read_as_that(opened, heading):
+    assert list(opened(f"{heading}\n1,2\n3,4\n")) == heading.split(",")
+
+
+@pytest.mark.parametrize("ending", [".csv", ".tsv"])
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"+/-": ["+ve", "-ve", "=A1", "'=A1", "'tis", "@home"], "n": range(6)},
+        {"kind": ["a", "b", "c", "Total"], "n": [1, 2, 3, 9]},
+        {"dose": ["5%", "10%", "1,250"], "n": [1.125, 2.375, 3.625]},
+        {"size": [1.125, None, 2.375]},
+        {"400": [1, 2], "500": [3, 4]},
+        {"# of  cells": [1, 2], "note": [" a;b;c", 'say "no"\nthen']},
+    ],
+)
+def test_our_own_files_read_back_as_written(tmp_path, ending, columns):
+    table = pd.DataFrame(columns)
+    core.save_table(tmp_path / f"a{ending}", table)
+    pd.testing.assert_frame_equal(core.open_table(tmp_path / f"a{ending}"), table)
