@@ -64,7 +64,9 @@ class CurveDescent(Solver[Place]):
     def advance(self, state: Place, settings: Settings, count: int) -> tuple[int, str | None]:
         state.before = state.x
         state.x -= settings["learning_rate"] * float(self.curve.slope(state.x))
-        return 1, "converged: x stopped changing" if abs(state.x - state.before) < 1e-4 else None
+        is_still = abs(state.x - state.before) < 1e-4
+        is_in_a_dip = self.curve.slope(state.x - 1e-3) < 0 < self.curve.slope(state.x + 1e-3)
+        return 1, "converged: x stopped changing" if is_still and is_in_a_dip else None
 
     def measure(self, state: Place, settings: Settings) -> Sequence[float]:
         x = state.x if abs(state.x) < _FAR else np.nan

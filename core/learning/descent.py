@@ -9,6 +9,7 @@ import numpy as np
 from core.learning.backprop import network_descent
 from core.learning.layers import ACTIVATIONS
 from core.learning.learner import Fit, Learner
+from core.learning.optimality import attainable_gain
 from core.learning.unit import unit_descent, unit_gradient
 from core.solving.parameters import Settings
 
@@ -164,7 +165,7 @@ class Descent(Learner):
             return self._watch_loss(state, settings)
         moved, size = np.abs(state.weights - state.before).max(), np.abs(state.weights).max()
         if tolerance != 0 and moved <= (tolerance or _STILL) * size < math.inf:
-            return "converged: the weights stopped changing"
+            return self._verdict(state, settings, "the weights stopped changing")
         return None
 
     def _watch_loss(self, state: Fit, settings: Settings) -> str | None:
@@ -182,9 +183,26 @@ class Descent(Learner):
             memory.update(rate=memory["rate"] / 3, cuts=memory["cuts"] + 1, idle=0)
         elif settings["tolerance"] != 0:
             if memory["lowest"] < memory["first_loss"] > loss or is_automatic:
-                return "converged: the loss stopped falling"
+                return self._verdict(state, settings, "the loss stopped falling")
             return "the loss did not fall: try another learning rate"
         return None
+
+    def _verdict(self, state: Fit, settings: Settings, sign: str) -> str:
+        """Steps also die away in a narrow valley, on a plateau, or because η is tiny."""
+        data, layers = self.data(settings), self.layers(settings)
+        share = 1e-6 if self._is_exact(settings) else 1e-4 if len(layers.sizes) == 2 else 2e-2
+        spread = data.training.variance if layers.link == "identity" else 1.0
+        slack = share * spread + min(100 * share, 0.02) * self.objective(state.weights, settings)
+        given = self.ridge(settings), settings.get("bias", True)
+        if attainable_gain(layers, state.weights, data.training, *given) <= slack + 1e-20:
+            return f"converged: {sign}"
+        if not data.encoding.is_scaled and np.abs(data.training.sample.terms).max() > 10:
+            advice = "Standardise the features"
+        elif settings["learning_rate"] is not None:
+            advice = "Try another learning rate"
+        else:
+            advice = "Lower the tolerance" if settings["tolerance"] else "Try other settings"
+        return f"stalled: {sign}, short of a minimum. {advice}"
 
     def _spread(self, settings: Settings) -> float:
         """A loss that heads for 0 gains a steady share for ever, so gains count against this."""

@@ -76,6 +76,13 @@ class Layers:
         odds = np.exp(sums - sums.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
+    def output_deltas(self, sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """δ = ∂loss/∂S for each row and output."""
+        wanted = (
+            targets[:, None] == np.arange(sums.shape[1]) if sums.shape[1] > 1 else targets[:, None]
+        )
+        return (self.outputs(sums) - wanted) * (2 if self.link == "identity" else 1)
+
     def decide(self, sums: np.ndarray) -> np.ndarray:
         """The number of each row's class."""
         if sums.shape[1] == 1:

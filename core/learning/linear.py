@@ -104,7 +104,11 @@ class Linear(Descent):
             if penalty.any():
                 terms = np.vstack([terms, np.sqrt(penalty)])
                 targets = np.pad(targets, (0, len(penalty)))
-            slopes = np.linalg.lstsq(terms, targets)[0]
+            lengths = np.linalg.norm(terms, axis=0)
+            lengths[lengths == 0] = lengths.max() or 1
+            # A column in tiny units would be taken for rounding noise.
+            scale = lengths if lengths.max() > 1e4 * lengths.min() else 1
+            slopes = np.linalg.lstsq(terms / scale, targets)[0] / scale
         return np.concatenate([[level - centre @ slopes], slopes])
 
 
