@@ -46,7 +46,9 @@ def declare_train(parser: ArgumentParser) -> None:
     add("--feature", action="append", metavar="COLUMN", help=tip)
     flags.declare_method(parser, METHODS, None)
     add("--folds", type=int, metavar="K", help="also score it by K-fold cross-validation")
-    add("--groups", metavar="COLUMN", help="rows with one value here stay in one fold")
+    tip = "rows with one value here stay in one fold (default: an identifier that repeats)"
+    add("--groups", metavar="COLUMN", help=tip)
+    add("--no-groups", dest="groups", action="store_false", help="deal the rows out one by one")
     add("--history", type=Path, metavar="TABLE", help="save the numbers of each step")
     add("--out", type=Path, metavar="MODEL.json", help="save the model")
 
@@ -56,21 +58,18 @@ def train(given: Namespace) -> None:
     from core.learning import report
     from core.learning.problem import pose
     from core.learning.train import default_method, fit
-    from core.learning.validation import validate
 
     for path in filter(None, (given.out, given.history)):
         flags.check_output(path, given.table)
     table = core.open_table(given.table, **_table_choices(given))
     _say(table.attrs["notes"])
-    groups = given.groups
-    if groups is None and {"image", "label", "class from"} <= set(table.columns):
-        groups = "image" if table["image"].nunique() > 1 else None  # our own measurements
-    problem = pose(table, given.target, given.feature, groups)
+    problem = pose(table, given.target, given.feature, given.groups or None)
     method = given.method or default_method(problem.table[problem.target])
     settings = flags.settings(given, METHODS, method)
-    judged = (
-        None if given.folds is None else validate(problem, method, settings, given.folds, groups)
-    )
+    judged = None
+    if given.folds is not None:
+        asked = table, problem.target, problem.features, method
+        judged = core.cross_validate(*asked, folds=given.folds, groups=given.groups, **settings)
     model = fit(problem, method, settings)
     if model.stop_reason.startswith("diverged"):
         raise InputError(f"Training {model.stop_reason}.")
@@ -89,6 +88,8 @@ def declare_predict(parser: ArgumentParser) -> None:
     _declare_table(parser)
     tip = "the table with its predictions: .csv, .tsv or .xlsx"
     parser.add_argument("--out", type=Path, required=True, metavar="TABLE", help=tip)
+    tip = "copy names, record numbers and dates too (default: numbers stand in for them)"
+    parser.add_argument("--keep-identifiers", action="store_true", help=tip)
 
 
 def predict(given: Namespace) -> None:
@@ -99,6 +100,7 @@ def predict(given: Namespace) -> None:
     flags.check_output(given.out, given.table, given.model)
     model = core.open_model(given.model)
     table = open_table_for(model, given.table, **_table_choices(given))
-    _say([*table.attrs["notes"], *model.notes(table)])
-    core.save_table(given.out, predictions_table(model, table))
+    result = predictions_table(model, table, given.keep_identifiers)
+    _say([*table.attrs["notes"], *model.notes(table), *result.attrs["notes"]])
+    core.save_table(given.out, result)
     print(f"Saved predictions for {flags.counted(len(table), 'row')} to {given.out}.")

@@ -9,10 +9,9 @@ import pandas as pd
 
 from core.document.columns import feature_columns
 from core.errors import InputError
+from core.learning.identifiers import find_identifiers, is_measured, stray_text
 
 MOST_CLASSES = 100
-_KEY_WORD = re.compile(r"(?i:(^|[\W_])(id|uuid|identifier|mrn)$|^id[\W_])|[a-z](Id|ID)$")
-_COUNTER = re.compile(r"(?i)(unnamed: \d+|index|row|no\.?|nr\.?|#|label|object|case|sample)$")
 _TARGET_WORD = re.compile(r"(?i)(target|class|diagnosis|outcome|label|species)$")
 
 
@@ -61,25 +60,18 @@ def categories(column: pd.Series) -> tuple[np.ndarray, list[str]]:
 
 def left_out(table: pd.DataFrame) -> dict[str, str]:
     """The columns that are not features unless the user asks, each with the reason."""
-    reasons = {}
-    is_measured = {"label", "class from"} <= set(table.columns)  # as core.measure writes it
+    reasons = {name: kind.value for name, kind in find_identifiers(table).items()}
+    is_ours = is_measured(table)
     for name, dtype in zip(table.columns, table.dtypes, strict=True):
-        if _KEY_WORD.search(name):
-            reasons[name] = "identifier"
-        elif is_measured and name not in feature_columns([name]):
+        if is_ours and name not in feature_columns([name]):
             reasons[name] = "says which object, or where"
-        elif dtype.kind in "mM":
-            reasons[name] = "date"
-        elif not is_number(dtype):
+        elif name not in reasons and not is_number(dtype):
             column = table[name]
-            count, distinct = column.count(), column.nunique()
-            if not count:
+            if not column.count():
                 reasons[name] = "empty"
-            elif distinct > max(0.5 * count, 20) or distinct == count > 5:
-                reasons[name] = "numbers mixed with text" if _stray(column) else "identifier"
-        elif _COUNTER.match(name) and table[name].is_unique and (table[name] % 1 == 0).all():
-            reasons[name] = "identifier"
-    return reasons
+            elif column.nunique() > max(0.5 * column.count(), 20):
+                reasons[name] = "numbers mixed with text"
+    return {name: reasons[name] for name in table.columns if name in reasons}
 
 
 def default_features(table: pd.DataFrame, *others: str | None) -> list[str]:
@@ -98,7 +90,11 @@ def refuse_stray_text(table: pd.DataFrame, names: Sequence[str]) -> None:
     """One slip of the keyboard must not turn a measurement into hundreds of categories."""
     types = dict(zip(table.columns, table.dtypes, strict=True))
     for name in names:
-        if types[name].kind == "O" and types[name] != "category" and (text := _stray(table[name])):
+        if (
+            types[name].kind == "O"
+            and types[name] != "category"
+            and (text := stray_text(table[name]))
+        ):
             raise InputError(
                 f"Column {name!r:.60} holds numbers, but also {text!r:.40}. Correct that cell, "
                 "or set the column's type: as a number, such cells count as missing."
@@ -113,10 +109,3 @@ def looks_like_classes(column: pd.Series) -> bool:
     values = column.dropna().unique()
     is_few = len(values) <= min(10, len(column) / 5) and bool((values % 1 == 0).all())
     return len(values) <= 2 or is_few
-
-
-def _stray(column: pd.Series) -> str:
-    """The first text in a column that is nearly all numbers."""
-    values = pd.Series(column.dropna().unique()).astype(str)
-    is_text = pd.to_numeric(values, errors="coerce").isna()
-    return values[is_text].iloc[0] if 0 < is_text.sum() <= 0.1 * len(values) else ""

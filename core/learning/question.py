@@ -11,6 +11,7 @@ from core.errors import InputError
 from core.learning import columns
 from core.learning.curves import CURVES
 from core.learning.datasets import DATASETS, TITLES
+from core.learning.identifiers import default_groups, is_measured, private_columns, pseudonymised
 from core.learning.problem import Problem, has_value, pose
 from core.learning.settings import SEED
 from core.learning.splits import SPLITS, split_rows, with_parts
@@ -34,8 +35,12 @@ class Question:
     def about(table: pd.DataFrame, name: str, target: str | None = None) -> "Question":
         table = columns.as_table(table).reset_index(drop=True)
         target = target or columns.likely_target(table)
-        split = "70/20/10" if len(table) >= _FEWEST_TO_SPLIT else "100/0/0"
-        return Question(table, name, target, tuple(columns.default_features(table, target)), split)
+        features = tuple(columns.default_features(table, target))
+        groups = default_groups(table, target)
+        is_enough = len(table) >= _FEWEST_TO_SPLIT and (not groups or table[groups].nunique() > 2)
+        return Question(
+            table, name, target, features, "70/20/10" if is_enough else "100/0/0", groups
+        )
 
     @staticmethod
     def built_in(name: str) -> "Question":
@@ -89,6 +94,8 @@ class Question:
         if changes.keys() - {"features"}:
             changes["kept_parts"] = None
         question = replace(self, **changes)
+        if question.groups == question.target:
+            question = replace(question, groups=None)
         taken = (question.target, question.groups)
         return replace(question, features=tuple(n for n in question.features if n not in taken))
 
@@ -110,16 +117,22 @@ class Question:
         table = self.table.drop(index=row).reset_index(drop=True)
         return replace(self, table=table, builtin="", kept_parts=np.delete(self.parts, row))
 
+    def shareable(self, keep_keys: bool = False) -> "Question":
+        """With pseudonyms for the identifiers that take no part in the model."""
+        private = private_columns(self.table, (self.target, *self.features), keep_keys)
+        return replace(self, table=pseudonymised(self.table, private))
+
     @cached_property
     def tree(self) -> dict[str, Any]:
-        """Plain JSON with arrays for leaves. The table is whole in it, even a built-in one."""
+        """Plain JSON with arrays for leaves. The table is in it, even a built-in one."""
+        table = self.shareable(keep_keys=is_measured(self.table)).table  # rows lead to objects
         asked = {name: getattr(self, name) for name in ("target", "split", "groups", "seed")}
         return {
             **asked,
             "features": list(self.features),
             "builtin": self.builtin,
             "parts": self.kept_parts,
-            "columns": [_stored_column(name, column) for name, column in self.table.items()],
+            "columns": [_stored_column(name, column) for name, column in table.items()],
         }
 
     @staticmethod

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from core.learning.columns import as_table, left_out, listed
+from core.learning.identifiers import private_columns, pseudonymised
 from core.learning.methods import METHODS
 from core.learning.metrics import TITLES, Scores, score
 from core.learning.model import Model
@@ -54,13 +55,22 @@ def coefficient_table(model: Model) -> pd.DataFrame | None:
     return pd.concat([pd.DataFrame(dict(_intercepts(model, slopes)), ["(intercept)"]), slopes])
 
 
-def predictions_table(model: Model, table: pd.DataFrame) -> pd.DataFrame:
-    """The table, with the prediction and any probabilities in new columns at its end."""
+def predictions_table(
+    model: Model, table: pd.DataFrame, keep_identifiers: bool = False
+) -> pd.DataFrame:
+    """The table, with the prediction and any probabilities in new columns at its end.
+
+    Its `attrs["notes"]` name the columns that were given pseudonyms.
+    """
     table = as_table(table)
+    used = (model.target, *model.features)
+    private = [] if keep_identifiers else private_columns(table, used, keep_keys=True)
     added = {f"predicted_{model.target}": model.answers(model.sums(table))}
     if (shares := model.probabilities(table)) is not None:
         added |= {f"probability_{name}": values.to_numpy() for name, values in shares.items()}
-    result = table.copy(deep=False)
+    result = pseudonymised(table, private)
+    note = f"Numbers stand in for the identifiers in {listed(private)}. The rows keep their order."
+    result.attrs = {"notes": [note] if private else []}
     for name, values in added.items():
         while name in result.columns:
             name += "_new"

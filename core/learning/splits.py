@@ -22,12 +22,21 @@ def split_rows(
     if split not in SPLITS:
         raise InputError(f"There is no split {split!r:.60}. Use {', '.join(SPLITS)}.")
     random, (validation, test) = np.random.default_rng(seed), SPLITS[split]
-    if groups is not None:
-        units = np.unique(categories(table[groups])[0], return_inverse=True)[1]
-        return _deal(np.zeros(units.max() + 1, int), validation, test, random)[units]
     column = table[target]
     strata = categories(column)[0] if looks_like_classes(column) else np.zeros(len(table), int)
-    return _deal(strata, validation, test, random)
+    if groups is None:
+        return _deal(strata, validation, test, random)
+    units = group_numbers(table[groups])
+    of_units = strata[np.unique(units, return_index=True)[1]]
+    if (of_units[units] != strata).any():
+        of_units[:] = 0
+    return _deal(of_units, validation, test, random)[units]
+
+
+def group_numbers(column: pd.Series) -> np.ndarray:
+    """From 0. A row with no value is a group of its own."""
+    codes, values = pd.factorize(column)
+    return np.where(codes < 0, len(values) + np.cumsum(codes < 0) - 1, codes)
 
 
 def _deal(
@@ -62,7 +71,7 @@ def fold_numbers(
     from sklearn import model_selection
 
     folds, rows = FOLDS.check(folds), problem.rows(problem.training)
-    units = None if groups is None else categories(rows[groups])[0]
+    units = None if groups is None else group_numbers(rows[groups])
     available = len(rows) if units is None else len(np.unique(units))
     if available < folds:
         what = "rows" if groups is None else f"values of {groups!r:.60}"

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from core.errors import InputError, Progress, no_progress
 from core.learning.features import MOST_TERMS
+from core.learning.identifiers import default_groups
 from core.learning.metrics import score
 from core.learning.problem import Problem, pose
 from core.learning.settings import SEED
-from core.learning.splits import fold_numbers
+from core.learning.splits import FOLDS, fold_numbers, group_numbers
 from core.learning.train import default_method, fit
 from core.progress import share_of
 from core.solving.parameters import Settings
@@ -42,16 +43,22 @@ def cross_validate(
     method: str | None = None,
     *,
     folds: int = 5,
-    groups: str | None = None,
+    groups: str | Literal[False] | None = None,
     progress: Progress = no_progress,
     **parameters: Any,
 ) -> CrossValidation:
     """Train once for each fold, preprocessing included, and score on the fold left out.
 
-    Rows with one value of the column `groups`, such as the cells of one image, stay together.
+    Rows with one value of the column `groups`, such as the cells of one patient, stay together.
+    By default that is an identifier that repeats, if there is one. False means no groups.
     """
-    problem = pose(table, target, features, groups)
-    return validate(problem, method, parameters, folds, groups, progress)
+    problem = pose(table, target, features, groups or None)
+    if groups is None and (
+        groups := default_groups(problem.table, problem.target, problem.features)
+    ):
+        available = group_numbers(problem.rows(problem.training)[groups]).max() + 1
+        folds = min(FOLDS.check(folds), max(available, 2))
+    return validate(problem, method, parameters, folds, groups or None, progress)
 
 
 def validate(

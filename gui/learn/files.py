@@ -43,6 +43,11 @@ class Files:
         add("Predict on a table…", self._predict, icon="table-arrow-right", tip=tip)
         add("Predict with a saved model…", self._ask_model, toolbar=False)
         add("Export table…", self._export_table, toolbar=False)
+        tip = "Otherwise numbers stand in for names, record numbers and dates in exported tables"
+        self.keep_identifiers = add(
+            "Keep identifiers in tables", lambda *_: None, toolbar=False, tip=tip
+        )
+        self.keep_identifiers.setCheckable(True)
         self._session.question_changed.connect(self._forget_file)
 
     def open_table(self, path: Path) -> None:
@@ -68,6 +73,7 @@ class Files:
     def open_built_in(self, name: str) -> None:
         def arrive(question: Question) -> None:
             if self._workspace.shell.may_discard(self._workspace):
+                self._workspace.replaced.emit()
                 self._session.set_question(question)
                 self._workspace.mark_saved()
             else:
@@ -84,6 +90,7 @@ class Files:
         workspace = self._workspace
         if workspace.shell.may_discard(workspace):
             workspace.shell.banner.hide()
+            workspace.replaced.emit()
             self._session.set_question(asked)
             self.path, self._choices = path, choices
             self.reread.setEnabled(True)
@@ -136,13 +143,14 @@ class Files:
         path = exports.ask_path(
             workspace, "Save the predictions", TABLE_KINDS, "predictions", source
         )
+        keep = self.keep_identifiers.isChecked()
 
         def work(progress: Progress) -> list[str]:
             assert path is not None
             table = open_table_for(model, source, progress=progress)
-            notes = model.notes(table)
-            save_table(path, predictions_table(model, table))
-            return notes
+            notes, result = model.notes(table), predictions_table(model, table, keep)
+            save_table(path, result)
+            return result.attrs["notes"] + notes
 
         def done(notes: list[str]) -> None:
             workspace.set_hint(f"Saved the predictions to {path and path.name}.")
@@ -153,5 +161,7 @@ class Files:
             workspace.jobs.start("Predicting", work, done)
 
     def _export_table(self) -> None:
-        table = self._session.question.table
-        exports.export_table(self._workspace, "table", lambda _: table)
+        question, keep = self._session.question, self.keep_identifiers.isChecked()
+        exports.export_table(
+            self._workspace, "table", lambda _: (question if keep else question.shareable()).table
+        )

@@ -50,6 +50,7 @@ def restore_snapshot(workspace: "LearnWorkspace", stored: dict[str, Any]) -> Non
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
         raise InputError("The stored learning method or its settings are damaged.") from None
     model = stored.get("model") and model_from_json(stored["model"], "The stored model")
+    workspace.replaced.emit()
     session.auto_start = bool(stored.get("auto_start", True))
     session.set_question(question, method, settings, run=not changes)
     for pane, name in zip(workspace.panes, views, strict=False):
