@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from core.commands import learning, measuring, outlining
+from core.commands import learning, measuring, outlining, overwriting
 from core.errors import InputError
 from core.failures import describe_failure
 
@@ -36,7 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not words or not (words[0] in COMMANDS or words[0].startswith("-")):
             return _open_window(words)
         arguments = _make_parser().parse_args(words)
-        arguments.act(arguments)
+        with overwriting.guarded(arguments):
+            arguments.act(arguments)
     except KeyboardInterrupt:
         problem = "Interrupted."
     except Exception as error:
@@ -74,6 +75,7 @@ def _make_parser() -> Parser:
     for name, (declare, act) in COMMANDS.items():
         command = commands.add_parser(name, help=act.__doc__, description=act.__doc__)
         declare(command)
+        overwriting.declare(command)
         command.set_defaults(act=act)
     return parser
 

@@ -9,7 +9,7 @@ _HOMES = {
     "open_image": "core.formats.images",
     "open_labels": "core.formats.labels",
     "save_labels": "core.formats.labels",
-    "segment": "core.contours.segment",
+    "segment": "core.contours.plan",
     "list_series": "core.formats.images",
     "segment_slice": "core.contours.slices",
     "interpolate": "core.contours.slices",

@@ -1,11 +1,13 @@
 """One recipe on many images, in local processes or on a Dask cluster."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from core.batching import Replies, Reply
 from core.batching.cluster import Cluster
@@ -25,12 +27,14 @@ class Outcome:
     objects: int = 0
     problem: str = ""
     reused: bool = False
+    notes: tuple[str, ...] = ()
 
     @property
     def result(self) -> str:
         if self.problem:
             return f"failed. {self.problem}"
-        return _counted(self.objects, "object") + (" (kept from the last run)" * self.reused)
+        notes = "; ".join([*["kept from the last run"] * self.reused, *self.notes])
+        return _counted(self.objects, "object") + f" ({notes})" * bool(notes)
 
     def __str__(self) -> str:
         return f"{self.name}: {self.result}"
@@ -40,6 +44,7 @@ class Outcome:
 class Summary:
     outcomes: tuple[Outcome, ...]  # in the order of the inputs
     folder: Path
+    notes: tuple[str, ...] = ()
 
     @property
     def failed(self) -> list[Outcome]:
@@ -49,7 +54,7 @@ class Summary:
         done, objects = len(self.outcomes) - len(self.failed), sum(o.objects for o in self.outcomes)
         failures = f" {len(self.failed):,} failed: see {REPORT}." if self.failed else ""
         found = f"Found {_counted(objects, 'object')} in {_counted(done, 'image')}."
-        return f"{found}{failures} The results are in {self.folder}."
+        return " ".join([found + failures, *self.notes, f"The results are in {self.folder}."])
 
 
 def run_batch(
@@ -70,17 +75,16 @@ def run_batch(
         raise InputError(f"The number of jobs must be from 1 to {MOST_JOBS}, not {jobs!r:.40}.")
     recipe = read_recipe(recipe.to_json()) if isinstance(recipe, Recipe) else open_recipe(recipe)
     places = [inputs] if isinstance(inputs, str | PathLike) else inputs
-    cases = _name_cases([Path(os.path.abspath(place)) for place in places], recipe)  # noqa: PTH100
-    results = Results(Path(out), recipe)
+    sources = [Path(os.path.abspath(place)) for place in places]  # noqa: PTH100
+    cases, results = _name_cases(sources, recipe), Results(Path(out), recipe)
     with ExitStack() as stack:
         local = stack.enter_context(closing(LocalWorkers(jobs or default_jobs())))
         workers = stack.enter_context(closing(Cluster(scheduler))) if scheduler else local
         paths, names = zip(*results.begin(cases).items(), strict=True)
-        earlier = [results.intact(name) for name in names]
-        steps = recipe.to_json()
+        others, steps = results.other_cases(names, sources), recipe.to_json()
         tasks = [
-            {"recipe": steps, "path": str(path), "earlier": record.get("fingerprint")}
-            for path, record in zip(paths, earlier, strict=True)
+            {"recipe": steps, "path": str(path), **results.state_of(name)}
+            for path, name in zip(paths, names, strict=True)
         ]
         ended: dict[int, Outcome] = {}
 
@@ -89,14 +93,27 @@ def run_batch(
 
         try:
             for index, reply in _watched(workers.run(tasks), tick):
-                ended[index] = _take(names[index], reply, earlier[index], results)
+                ended[index] = _take(names[index], paths[index], reply, results)
                 report(ended[index], len(ended), len(tasks))
         finally:
-            results.write_report(str(ended.get(n, f"{x}: not run")) for n, x in enumerate(names))
-        summary = Summary(tuple(ended[index] for index in sorted(ended)), results.folder)
-        _write_tables(summary, results, local, tick)
+            lines = [str(ended.get(n, f"{name}: not run")) for n, name in enumerate(names)]
+            lines += [str(_recorded(name, results, reused=True)) for name in others]
+            results.publish(REPORT, "".join(f"{line}\n" for line in lines).encode())
+        outcomes = tuple(ended[index] for index in sorted(ended))
+        done = [outcome.name for outcome in outcomes if not outcome.problem]
+        _write_tables(results.in_order([*others, *done]) if others else done, results, local, tick)
     progress(1.0)
-    return summary
+    return Summary(outcomes, results.folder, _notes(outcomes, others, results))
+
+
+def _notes(outcomes: Iterable[Outcome], others: list[str], results: Results) -> tuple[str, ...]:
+    counts = Counter(note for outcome in outcomes for note in outcome.notes)
+    notes = [f"{_counted(count, 'image')}: {note}." for note, count in counts.items()]
+    if others:
+        unlike = sum(not results.has_this_recipe(name) for name in others)
+        caution = f" ({unlike:,} from another recipe)" * bool(unlike)
+        notes.append(f"The tables also keep {_counted(len(others), 'earlier image')}{caution}.")
+    return (*notes, *results.detours)
 
 
 def _name_cases(places: list[Path], recipe: Recipe) -> dict[Path, str]:
@@ -134,30 +151,37 @@ def _watched(replies: Replies, tick: Callable[[], None]) -> Iterator[tuple[int, 
         tick()
 
 
-def _take(name: str, reply: Reply, earlier: Reply, results: Results) -> Outcome:
+def _recorded(name: str, results: Results, reused: bool) -> Outcome:
+    record = results.record(name)
+    return Outcome(name, record["objects"], reused=reused, notes=tuple(record.get("notes", ())))
+
+
+def _take(name: str, path: Path, reply: Reply, results: Results) -> Outcome:
     try:
         if "problem" in reply:
             raise InputError(reply["problem"])
-        if "files" not in reply:
-            return Outcome(name, earlier["objects"], reused=True)
-        results.store(name, reply)
-        return Outcome(name, reply["objects"])
+        if "files" in reply:
+            results.store(name, path, reply)
+        return _recorded(name, results, reused="files" not in reply)
     except InputError as refusal:
         results.forget(name)
         return Outcome(name, problem=str(refusal).encode(errors="replace").decode())
 
 
 def _write_tables(
-    summary: Summary, results: Results, local: LocalWorkers, tick: Callable[[], None]
+    names: list[str], results: Results, local: LocalWorkers, tick: Callable[[], None]
 ) -> None:
     """In a worker, so that a long table can be cancelled and never holds up a window."""
-    names = [outcome.name for outcome in summary.outcomes if not outcome.problem]
-    if names and results.tables:
-        rows = {name: str(results.path_of(name, "rows.json")) for name in names}
-        task = {"rows": rows, "tables": [str(table) for table in results.tables]}
+    if not (names and results.tables):
+        return
+    rows = {name: str(results.path_of(name, "rows.json")) for name in names}
+    with TemporaryDirectory() as folder:
+        task = {"rows": rows, "tables": [str(Path(folder, table)) for table in results.tables]}
         for _, reply in _watched(local.run([task]), tick):
             if "problem" in reply:
                 raise InputError(f"The table was not written. {reply['problem']}")
+        for table in results.tables:
+            results.publish(table, Path(folder, table).read_bytes())
 
 
 def _counted(count: int, noun: str) -> str:

@@ -15,27 +15,39 @@ import core
 from core.batching import Reply
 from core.batching.overlay import overlay_png
 from core.contours.finder import Finder
+from core.contours.plan import SegmentationPlan
 from core.document.image import Image
+from core.errors import InputError
 from core.formats.files import MOST_JSON_BYTES, read_bytes
 from core.formats.labels import suitable_ending
 from core.formats.recipe import Recipe, read_recipe
 
 
-def run_case(recipe: dict[str, Any], path: str, earlier: str | None) -> Reply:
-    """`earlier` is the fingerprint of results that are already there."""
+def run_case(recipe: dict[str, Any], path: str, earlier: str | None, edited: str | None) -> Reply:
+    """`earlier` is the fingerprint of results that are already there.
+
+    `edited` is a label file that someone has changed. It is measured in place of new labels.
+    """
     steps = read_recipe(recipe)
-    choices = {name: getattr(steps, name) for name in ("series", "time", "spacing", "unit")}
-    image = core.open_image(path, **choices)
-    fingerprint = _fingerprint(steps, image)
+    image, notes = _open(steps, path)
+    labels, outputs = None, steps.outputs
+    if edited is not None:
+        try:
+            labels = core.open_labels(edited, like=image)
+            notes.append("from the labels that were edited")
+        except InputError:
+            notes.append(f"{Path(edited).name} was changed and cannot be read")
+    fingerprint = _fingerprint(steps, image, labels)
     if fingerprint == earlier:
         return {"fingerprint": fingerprint}
-    labels, outputs = _outline(steps, image), steps.outputs
     files = {}
-    if outputs.labels:
-        ending = suitable_ending(image) if outputs.labels == "auto" else outputs.labels
-        with TemporaryDirectory() as folder:
-            core.save_labels(Path(folder, "labels" + ending), labels, like=image)
-            files["labels" + ending] = Path(folder, "labels" + ending).read_bytes()
+    if labels is None:
+        labels = _outline(steps, image)
+        if outputs.labels:
+            ending = suitable_ending(image) if outputs.labels == "auto" else outputs.labels
+            with TemporaryDirectory() as folder:
+                core.save_labels(Path(folder, "labels" + ending), labels, like=image)
+                files["labels" + ending] = Path(folder, "labels" + ending).read_bytes()
     if outputs.overlays:
         files["overlay.png"] = overlay_png(image, labels, steps.display)
     if outputs.table or outputs.summary:
@@ -43,21 +55,33 @@ def run_case(recipe: dict[str, Any], path: str, earlier: str | None) -> Reply:
     return {
         "fingerprint": fingerprint,
         "objects": len(np.unique(labels[labels != 0])),
+        "notes": notes,
         "files": {name: base64.b64encode(data).decode() for name, data in files.items()},
     }
 
 
+def _open(recipe: Recipe, path: str) -> tuple[Image, list[str]]:
+    """The image, and what there is to say about its pixel size."""
+    choices = {"series": recipe.series, "time": recipe.time, "axes": recipe.axes}
+    image = core.open_image(path, **{k: v for k, v in choices.items() if v is not None})
+    if recipe.spacing is None:
+        return image, []
+    if image.calibrated:
+        return image, ["pixel size from its own file"]
+    if len(recipe.spacing) < image.ndim and not image.frames:
+        return image, ["in pixels, because the recipe has no slice thickness"]
+    spacing = (recipe.spacing[0], *recipe.spacing)[-image.ndim :]
+    note = f"pixel size {recipe.pixel_size} from the recipe"
+    return image.with_spacing(spacing, recipe.unit), [note]
+
+
 def _outline(recipe: Recipe, image: Image) -> np.ndarray:
-    if recipe.finder is not None:
+    if recipe.plan is None:
         return Finder.from_json(recipe.finder).find(image)
-    options = {"channels": recipe.channels, **recipe.parameters}
-    if recipe.plane is None:
-        return core.segment(image, recipe.seeds, recipe.method, **options).labels
-    axis, index = recipe.plane
-    return core.segment_slice(image, recipe.seeds, recipe.method, axis=axis, index=index, **options)
+    return SegmentationPlan.from_json(recipe.plan, image).run(image).labels
 
 
-def _fingerprint(recipe: Recipe, image: Image) -> str:
+def _fingerprint(recipe: Recipe, image: Image, edited: np.ndarray | None) -> str:
     """Of all that the results depend on. A file's name and date would not show every change."""
     unplaced = ("pixels", "source", "source_files")
     facts = {name: value for name, value in vars(image).items() if name not in unplaced}
@@ -66,7 +90,7 @@ def _fingerprint(recipe: Recipe, image: Image) -> str:
     digest.update(json.dumps(described, sort_keys=True, default=str).encode())
     for mask in recipe.mask_files:
         digest.update(read_bytes(mask, 4 * MOST_JSON_BYTES))
-    for part in image.pixels:
+    for part in (*image.pixels, *(() if edited is None else edited)):
         digest.update(np.ascontiguousarray(part).data)
     return digest.hexdigest()
 

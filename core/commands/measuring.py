@@ -19,12 +19,11 @@ def declare_measure(parser: ArgumentParser) -> None:
 
 def measure(given: Namespace) -> None:
     """Measure each object of a label image."""
-    flags.check_output(given.out, given.image, given.labels)
     image = flags.open_image(given)
     table = core.measure(image, core.open_labels(given.labels, like=image))
     core.save_table(given.out, core.summarise(table) if given.summary else table)
     print(f"Saved the measurements of {flags.counted(len(table), 'object')} to {given.out}.")
-    if image.spacing is None:
+    if not image.calibrated:
         print("The image is not calibrated, so sizes are in pixels. --spacing sets their size.")
 
 

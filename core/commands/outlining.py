@@ -37,10 +37,12 @@ def segment(given: Namespace) -> None:
 
     choices = flags.settings(given, METHODS, given.method)
     entries = read_json(given.seeds)
-    image = _open_image(given, given.seeds, given.keep)
+    masks = []
     for entry in entries if isinstance(entries, list) else [entries]:
         if isinstance(entry, dict) and isinstance(entry.get("mask"), str):
             entry["mask"] = given.seeds.parent / entry["mask"]
+            masks.append(entry["mask"])
+    image = _open_image(given, *masks)
     if given.keep is not None:
         choices["keep"] = core.open_labels(given.keep, like=image)
     if (given.slice, given.axis, given.through) != (None, None, None):
@@ -49,8 +51,6 @@ def segment(given: Namespace) -> None:
         place = {"axis": given.axis or 0, "index": given.slice, "through": given.through}
         _save(given, image, core.segment_slice(image, entries, given.method, **place, **choices))
         return
-    if given.history is not None:
-        flags.check_output(given.history, given.image, given.seeds, given.keep)
     result = core.segment(image, entries, given.method, teach=given.teach, **choices)
     print(f"Stopped at step {result.iterations:,}: {result.stop_reason}.")
     if given.history is not None:
@@ -68,7 +68,7 @@ def declare_interpolate(parser: ArgumentParser) -> None:
 
 def interpolate(given: Namespace) -> None:
     """Fill in the slices between outlines."""
-    image = _open_image(given, given.labels)
+    image = _open_image(given)
     labels = core.open_labels(given.labels, like=image)
     _save(given, image, core.interpolate(image, labels, axis=given.axis, refine=given.refine))
 
@@ -80,7 +80,7 @@ def declare_find(parser: ArgumentParser) -> None:
 
 def find(given: Namespace) -> None:
     """Find all the objects that are like a few examples."""
-    image = _open_image(given, given.examples)
+    image = _open_image(given)
     _save(given, image, core.find_rest(image, core.open_labels(given.examples, like=image)))
 
 
@@ -93,10 +93,10 @@ def _slices(text: str) -> Any:
     return text if text == "all" else flags.list_of(int)(text)
 
 
-def _open_image(given: Namespace, *other_inputs: Path | None) -> "Image":
+def _open_image(given: Namespace, *masks: Path) -> "Image":
     from core.formats.labels import check_export
 
-    flags.check_output(given.out, *other_inputs)
+    flags.check_output(given.out, *masks)
     image = flags.open_image(given)
     check_export(given.out, image)
     return image

@@ -5,41 +5,30 @@ nearest outlines, which follows a rounded end where a straight line would cut it
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
+from core.contours.gaps import Gaps, outlined_slices
 from core.contours.votes import MARGIN, Example, refined, signed_distance
 from core.document.image import Image
 from core.document.regions import Patch, Plane, Region, enclosing, origin_of, overlap, union, whole
 from core.errors import Progress, no_progress
 
 
-def outlined_slices(mask: Patch, axis: int) -> list[int]:
-    used = mask.values.any(axis=Plane(axis).project(range(3)))
-    return (np.flatnonzero(used) + mask.origin[axis]).tolist()
-
-
-def empty_slices(mask: Patch, axis: int) -> int:
-    """How many slices there are to fill."""
-    used = outlined_slices(mask, axis)
-    return used[-1] - used[0] + 1 - len(used) if used else 0
-
-
 def filled(
-    image: Image, mask: Patch, axis: int, refine: bool = True, progress: Progress = no_progress
+    image: Image, mask: Patch, gaps: Gaps, refine: bool = True, progress: Progress = no_progress
 ) -> Patch:
-    """The mask with its empty slices filled in. The outlined ones stay as they are."""
+    """The mask with these gaps filled in. The outlined slices stay as they are."""
+    axis, parts = gaps.axis, [mask]
     indices = outlined_slices(mask, axis)
-    parts, count = [mask], empty_slices(mask, axis)
-    for gap, (first, last) in enumerate(pairwise(indices)):
-        if last - first > 1:
-            near = indices[max(gap - 1, 0) : gap + 3]
-            outlines = {index: mask.section(Plane(axis, index)).trimmed() for index in near}
-            for part in _between(image, axis, outlines, first, last, refine):
-                parts.append(part)
-                progress((len(parts) - 1) / count)
+    for first, last in gaps.between:
+        at = indices.index(first)
+        near = indices[max(at - 1, 0) : at + 3]
+        outlines = {index: mask.section(Plane(axis, index)).trimmed() for index in near}
+        for part in _between(image, axis, outlines, first, last, refine):
+            parts.append(part)
+            progress((len(parts) - 1) / gaps.count)
     joined = union(parts)
     inside = overlap(joined.region, whole(image.shape))
     return Patch(origin_of(inside), joined.over(inside)).trimmed()

@@ -1,69 +1,17 @@
-"""From an image and seeds to a run, and from a run to labels."""
+"""From a scene to its solver, and from a run to labels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from core.contours.footprints import check_placement
-from core.contours.methods import DEFAULT_METHOD, METHODS
-from core.contours.seeds import read_seeds
+from core.contours.methods import METHODS
 from core.contours.solver import ContourSolver, Scene
 from core.document.image import Image
-from core.document.regions import Patch, whole
+from core.document.regions import Patch
 from core.errors import InputError
 from core.solving.catalogue import find_method
-from core.solving.history import History
 from core.solving.run import Run
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    labels: np.ndarray
-    iterations: int
-    stop_reason: str
-    _history: History
-
-    @cached_property
-    def history(self) -> "pd.DataFrame":
-        return self._history.table()
-
-
-def segment(
-    image: Image,
-    seeds: Any,
-    method: str = DEFAULT_METHOD,
-    *,
-    channels: Sequence[int] | None = None,
-    keep: np.ndarray | None = None,
-    teach: str | None = None,
-    **parameters: Any,
-) -> Result:
-    """Run a contour method until it stops.
-
-    `channels` chooses those to segment on. `keep` is a label image whose objects are left alone.
-    `teach` names a classifier, which learns from the seeds and then drives the contour.
-    """
-    if not isinstance(image, Image):
-        raise InputError("The image must be a core.Image: wrap an array as core.Image(pixels).")
-    if keep is not None and np.shape(keep) != image.shape:
-        raise InputError(f"keep has shape {np.shape(keep)}, and the image {image.shape}.")
-    chosen = image.with_channels(None if channels is None else tuple(channels))
-    seeds, probability = read_seeds(seeds, image), None
-    if teach:
-        from core.contours import teaching
-
-        probability = teaching.teach(chosen, seeds, teach)
-    taken = None if keep is None else np.asarray(keep)
-    run = Run(make_solver(Scene(chosen, seeds, taken, probability), method), parameters)
-    run.finish()
-    labels = free_labels(run).over(whole(image.shape))
-    return Result(labels, run.step, str(run.stop_reason), run.history)
 
 
 def make_solver(scene: Scene, method: str) -> ContourSolver[Any]:

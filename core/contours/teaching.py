@@ -2,23 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from core.contours.filters import intensity_scale
 from core.contours.footprints import joint_footprint
 from core.contours.seeds import Seed
-from core.contours.texture import REACH, pixel_features
-from core.contours.tiles import resized, tiles
 from core.document.image import Image
 from core.document.regions import Region, grown, shape_of, whole, within
 from core.errors import InputError, Progress, no_progress
-from core.learning.layers import sigmoid
-from core.learning.model import Model
-from core.learning.train import train
+from core.learning.layers import Layers, sigmoid
 from core.progress import share_of
 
 CLASSIFIERS: dict[str, dict[str, Any]] = {
@@ -32,36 +28,77 @@ _FULL_DETAIL = 2**19  # pixels. A larger image is classified at half its resolut
 
 @dataclass(frozen=True, eq=False)
 class PixelClassifier:
-    image: Image
-    model: Model
+    """It belongs to no one image, so a recipe can take it to others."""
 
-    @property
-    def curve(self) -> tuple[np.ndarray, np.ndarray]:
-        """The epochs, and the loss after each."""
-        return self.model.history["epoch"].to_numpy(), self.model.history["loss"].to_numpy()
+    layers: Layers
+    weights: np.ndarray
+    shift: np.ndarray  # the layers see (feature − shift) / scale
+    scale: np.ndarray
+    channels: tuple[int, ...] | None  # those that it reads, if not all
+    halved: bool  # it reads features at half resolution
+    curve: tuple[np.ndarray, ...] = ()  # the epochs, and the loss after each; not stored
+    _latest: list[tuple[Image, np.ndarray]] = field(default_factory=list, init=False, repr=False)
 
-    def probability(self, progress: Progress = no_progress) -> np.ndarray:
-        model, parts = self.model, _tiles(self.image)
-        chances = np.empty(self.image.shape, np.float32)
+    def probability(self, image: Image, progress: Progress = no_progress) -> np.ndarray:
+        """Of being object, for each pixel. The latest image's map is kept."""
+        from core.contours.tiles import resized
+
+        for known, chances in self._latest:
+            if known.pixels is image.pixels and known.aspect == image.aspect:
+                return chances
+        chosen, parts = image.with_channels(self.channels), _tiles(image)
+        chances = np.empty(image.shape, np.float32)
         for done, part in enumerate(parts):
             progress(done / len(parts))
-            features, region = _features(self.image, part)
-            terms = features.reshape(len(features), -1).T - model.encoding.shift
-            sums = model.layers.sums(model.weights, terms / model.encoding.scale)
+            features, region = _features(chosen, part, self.halved)
+            if len(features) != len(self.shift):
+                raise InputError("It was taught on an image with other channels or other axes.")
+            terms = features.reshape(len(features), -1).T - self.shift
+            sums = self.layers.sums(self.weights, terms / self.scale)
             coarse = sigmoid(sums).reshape(features.shape[1:])
             chances[part] = resized(coarse, shape_of(region))[within(part, region)]
+        self._latest[:] = [(image, chances)]
         return chances
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "layers": [matrix.tolist() for matrix in self.layers.matrices(self.weights)],
+            "shift": self.shift.tolist(),
+            "scale": self.scale.tolist(),
+            "channels": self.channels and list(self.channels),
+            "halved": self.halved,
+        }
 
-def teach(image: Image, seeds: Sequence[Seed], method: str) -> np.ndarray:
-    """The probability map that the clicks and strokes among these seeds teach."""
-    marks = [seed for seed in seeds if seed.kind in ("click", "stroke")]
-    return train_classifier(image, marks, method).probability()
+    @staticmethod
+    def from_json(stored: Any) -> "PixelClassifier":
+        if isinstance(stored, PixelClassifier):
+            return stored
+        with suppress(TypeError, ValueError, LookupError, OverflowError):
+            matrices = [np.array(matrix, float) for matrix in stored["layers"]]
+            shift, scale = np.array([stored["shift"], stored["scale"]], float)
+            sizes = (len(shift), *(matrix.shape[1] for matrix in matrices))
+            weights = np.concatenate([matrix.ravel() for matrix in matrices])
+            channels = tuple(map(int, stored["channels"] or ())) or None
+            shapes = [(inputs + 1, units) for inputs, units in pairwise(sizes)]
+            fits = [matrix.shape for matrix in matrices] == shapes and sizes[-1] == 1
+            if fits and np.isfinite(np.concatenate([weights, shift, scale])).all() and scale.all():
+                layers, halved = Layers(sizes, "logistic"), bool(stored["halved"])
+                return PixelClassifier(layers, weights, shift, scale, channels, halved)
+        raise InputError("The taught classifier is damaged.")
 
 
 def train_classifier(
-    image: Image, strokes: Sequence[Seed], method: str, progress: Progress = no_progress
+    image: Image,
+    strokes: Sequence[Seed],
+    method: str,
+    progress: Progress = no_progress,
+    channels: tuple[int, ...] | None = None,
 ) -> PixelClassifier:
+    import pandas as pd
+
+    from core.learning.train import train
+
+    image, halved = image.with_channels(channels), math.prod(image.shape) > _FULL_DETAIL
     if method not in CLASSIFIERS:
         raise InputError(f"Teach with {' or '.join(CLASSIFIERS)}, not {method!r:.60}.")
     sides = [[seed for seed in strokes if bool(seed.label) == side] for side in (False, True)]
@@ -71,12 +108,14 @@ def train_classifier(
     # Both classes get as many examples, so that the longer stroke does not win by its length.
     random, count = np.random.default_rng(0), min(max(map(len, places)), _MOST_EXAMPLES)
     chosen = np.vstack([random.choice(each, count, replace=len(each) < count) for each in places])
-    table = pd.DataFrame(_features_at(image, chosen, share_of(progress, 0, 2)))
+    table = pd.DataFrame(_features_at(image, chosen, halved, share_of(progress, 0, 2)))
     table = table.rename(columns="feature {}".format).assign(side=np.repeat([0, 1], count))
     model = train(
         table, "side", method=method, progress=share_of(progress, 1, 2), **CLASSIFIERS[method]
     )
-    return PixelClassifier(image, model)
+    curve = tuple(model.history[column].to_numpy() for column in ("epoch", "loss"))
+    shift, scale = model.encoding.shift, model.encoding.scale
+    return PixelClassifier(model.layers, model.weights, shift, scale, channels, halved, curve)
 
 
 def _marked_places(seeds: Sequence[Seed], image: Image) -> np.ndarray:
@@ -87,10 +126,12 @@ def _marked_places(seeds: Sequence[Seed], image: Image) -> np.ndarray:
 
 
 def _tiles(image: Image) -> list[Region]:
+    from core.contours.tiles import tiles
+
     return tiles(image.shape, [_LONGEST_TILE[image.ndim]] * image.ndim)
 
 
-def _features_at(image: Image, places: np.ndarray, progress: Progress) -> np.ndarray:
+def _features_at(image: Image, places: np.ndarray, halved: bool, progress: Progress) -> np.ndarray:
     """(places, features), from the same tiles as the map, so that the two agree."""
     rows, parts = dict[int, np.ndarray](), _tiles(image)
     for done, part in enumerate(parts):
@@ -98,21 +139,23 @@ def _features_at(image: Image, places: np.ndarray, progress: Progress) -> np.nda
         low, high = np.array([(span.start, span.stop) for span in part]).T
         here = np.flatnonzero(((places >= low) & (places < high)).all(axis=1))
         if len(here):
-            features, region = _features(image, part)
+            features, region = _features(image, part, halved)
             shares = (places[here] - [span.start for span in region] + 0.5) / shape_of(region)
             cells = (shares * features.shape[1:]).astype(int)
             rows.update(zip(here, features[(slice(None), *cells.T)].T, strict=True))
     return np.array([rows[at] for at in range(len(places))])
 
 
-def _features(image: Image, part: Region) -> tuple[np.ndarray, Region]:
+def _features(image: Image, part: Region, halved: bool) -> tuple[np.ndarray, Region]:
     """The features of a tile and its margin, and the region that they cover."""
+    from core.contours.filters import intensity_scale
+    from core.contours.texture import REACH, pixel_features
+
     margin = [REACH / length for length in image.aspect]
     region = grown(part, margin, image.shape)
     low, spread = intensity_scale(image.by_channel, whole(image.shape))
     pixels = np.nan_to_num((image.by_channel[region] - low) / spread, posinf=0, neginf=0)
-    is_large = math.prod(image.shape) > _FULL_DETAIL
     pairs = zip(shape_of(region), image.aspect, strict=True)
-    shape = [-(-size // 2) if is_large and length < 1.5 else size for size, length in pairs]
+    shape = [-(-size // 2) if halved and length < 1.5 else size for size, length in pairs]
     channels = np.ascontiguousarray(np.moveaxis(pixels.clip(-2, 3), -1, 0), np.float32)
     return pixel_features(channels, image.aspect, shape), region

@@ -86,13 +86,14 @@ def _geometry(mask: Patch, spacing: tuple[float, ...]) -> dict[str, float]:
             "equivalent diameter": 2 * math.sqrt(size / math.pi),
             "compactness": max(row["perimeter"] ** 2 / (4 * math.pi * size) - 1, 0),
         }
-    surface, diameter = surface_area(mask.values, spacing), (6 * size / math.pi) ** (1 / 3)
+    solid = mask.trimmed().values
+    surface, diameter = surface_area(solid, spacing), (6 * size / math.pi) ** (1 / 3)
     return row | {
         "volume": size,
         "surface": surface,
         "equivalent diameter": diameter,
-        # No solid is shorter than the ball of its volume, though its voxels' centres may be.
-        "max diameter": max(longest_diameter(mask.values, spacing), diameter),
+        # No solid is shorter than the ball of its volume.
+        "max diameter": max(longest_diameter(solid, spacing), diameter),
         "sphericity": min(math.pi * diameter**2 / surface, 1),
     }
 

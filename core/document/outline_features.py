@@ -19,7 +19,7 @@ _CHORDS = 16
 
 def outline_features(mask: np.ndarray, spacing: Sequence[float]) -> dict[str, float]:
     """Lengths cover all pieces and holes. Shape features are those of the largest piece."""
-    rings = [_smoothed(outline.points * spacing, max(spacing)) for outline in trace_mask(mask)]
+    rings = _rings(mask, spacing)
     longest, narrowest = _calipers(_hull(np.concatenate(rings)))
     outer = rings[0] if len(rings) == 1 else max(rings, key=_area)
     hull, border = _hull(outer), _resampled(outer, _BORDER_POINTS)
@@ -38,6 +38,14 @@ def outline_features(mask: np.ndarray, spacing: Sequence[float]) -> dict[str, fl
         "symmetry": _asymmetry(centred),
         "fractal dimension": math.log(8) / math.log(8 * coarse / fine),
     }
+
+
+def perimeter(mask: np.ndarray, spacing: Sequence[float]) -> float:
+    return sum(map(_length, _rings(mask, spacing)))
+
+
+def _rings(mask: np.ndarray, spacing: Sequence[float]) -> list[np.ndarray]:
+    return [_smoothed(outline.points * spacing, max(spacing)) for outline in trace_mask(mask)]
 
 
 def _smoothed(ring: np.ndarray, pixel: float) -> np.ndarray:

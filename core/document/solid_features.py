@@ -2,12 +2,13 @@
 
 import math
 from functools import lru_cache
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
 from core.compiled import kernel
 from core.document.morphology import shifted
+from core.document.outline_features import perimeter
 
 _MOST_PAIRED_POINTS = 1500  # beyond this, it pays to find their hull first
 
@@ -21,25 +22,67 @@ def moments(mask: np.ndarray, spacing: tuple[float, ...]) -> tuple[int, np.ndarr
 
 
 def surface_area(mask: np.ndarray, spacing: tuple[float, ...]) -> float:
-    """Crofton's formula: the area follows from how often lines of all directions enter the mask."""
+    """The larger of two estimates, as each falls short on shapes that the other measures well."""
     count, area = np.count_nonzero(mask), 0.0
+    # Crofton's formula: the area follows from how often lines of all directions enter the mask.
+    # They step over what is narrow or flat.
     for step, weight in _crofton_lines(spacing):
         here, behind = shifted(step)
         area += weight * (count - np.count_nonzero(mask[here] & mask[behind]))
-    return float(area)
+    return max(float(area), _stacked_area(mask, spacing))
 
 
 def longest_diameter(mask: np.ndarray, spacing: tuple[float, ...]) -> float:
-    """The largest distance between the centres of two voxels."""
+    """The widest caliper gap. The object ends half a voxel past a flat end, and less if tapered."""
     z, y = np.nonzero(mask.any(axis=2))
     ends = (mask.argmax(axis=2), mask.shape[2] - 1 - mask[..., ::-1].argmax(axis=2))
-    points = np.concatenate([np.column_stack([z, y, x[z, y]]) for x in ends]) * spacing
+    centres = np.concatenate([np.column_stack([z, y, x[z, y]]) for x in ends])
+    moved = {side: centres.astype(float) for side in product((0, -1), repeat=3)}
+    for axis, end in product(range(3), (0, -1)):
+        section, reach, width = _end_of(np.moveaxis(mask, axis, 0), end)
+        at_end = centres[:, axis] == range(mask.shape[axis])[end]
+        middle = np.argwhere(section).mean(axis=0)
+        shift = (width - 1) * (np.delete(centres[at_end], axis, axis=1) - middle)
+        shift = np.insert(shift, axis, reach if end else -reach, axis=1)
+        for side, points in moved.items():
+            if side[axis] == end:
+                points[at_end] += shift
+    changed = [points[(points != centres).any(axis=1)] for points in moved.values()]
+    points = np.concatenate([centres, *changed]) * spacing
     if len(points) > _MOST_PAIRED_POINTS:
         from scipy.spatial import ConvexHull
 
-        # Joggled, so that an object in one slice has a hull too.
         points = points[ConvexHull(points, qhull_options="QJ").vertices]
     return _farthest_apart(points)
+
+
+def _end_of(slices: np.ndarray, end: int) -> tuple[np.ndarray, float, float]:
+    """An end slice, how many slices the object goes on past its middle, and its width there.
+
+    The area goes on shrinking as it did from the slice before, as in a rounded end.
+    """
+    area, before = (np.count_nonzero(slices[at]) for at in (end, (3 * end + 1) % len(slices)))
+    loss = max(before / area - 1, 0.0)
+    reach = 1 / max(loss, 2)
+    return slices[end], reach, math.sqrt(max(1 - loss * reach, 0))
+
+
+def _stacked_area(mask: np.ndarray, spacing: tuple[float, ...]) -> float:
+    """The ribbons between each slice's outline and the next, and the two ends."""
+    axis = max(range(3), key=lambda a: (mask.shape[a] == 1, spacing[a], -mask.shape[a]))
+    slices, height = np.moveaxis(mask, axis, 0), spacing[axis]
+    sides = spacing[:axis] + spacing[axis + 1 :]
+    lengths = np.array([perimeter(each, sides) if each.any() else 0 for each in slices])
+    steps = [np.count_nonzero(a != b) * math.prod(sides) for a, b in pairwise(slices)]
+    # Beside an empty slice there is a flat face and half a wall, and no ribbon.
+    walls, is_face = height * (lengths[1:] + lengths[:-1]) / 2, lengths[1:] * lengths[:-1] == 0
+    area = np.where(is_face, walls + steps, np.hypot(walls, steps)).sum()
+    for end in (0, -1):
+        section, reach, width = _end_of(slices, end)
+        face = np.count_nonzero(section) * math.prod(sides)
+        wall = reach * height * lengths[end] * (1 + width) / 2
+        area += face * width**2 + math.hypot(wall, face * (1 - width**2))
+    return float(area)
 
 
 @lru_cache(maxsize=16)

@@ -1,7 +1,7 @@
 """Recipes: how to outline an image and what to write, for a batch to do on many."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,15 @@ from typing import Any
 import numpy as np
 
 from core.contours.finder import Finder
-from core.contours.methods import DEFAULT_METHOD, METHODS
+from core.contours.methods import DEFAULT_METHOD
+from core.contours.plan import PLAN_KEYS, SegmentationPlan
 from core.contours.seeds import read_seeds
 from core.document.image import MILLIMETRES, Image
 from core.errors import InputError
 from core.formats.files import check_format, read_json, write_json
 from core.formats.labels import LABEL_SUFFIXES, SHAPE_SUFFIXES
-from core.solving.catalogue import find_method
-from core.solving.parameters import resolve
 
-VERSION = 1
+VERSION = 2
 LABEL_KINDS = ("auto", *LABEL_SUFFIXES, *SHAPE_SUFFIXES)
 TABLE_KINDS = (".csv", ".tsv", ".xlsx")
 
@@ -33,28 +32,37 @@ class Outputs:
 
 @dataclass(frozen=True)
 class Recipe:
-    """All plain JSON. It has seeds or a finder, and the method is what runs from the seeds."""
+    """All plain JSON. It has a plan or a finder."""
 
-    method: str = DEFAULT_METHOD
-    parameters: dict[str, Any] = field(default_factory=dict)
-    seeds: list[dict[str, Any]] = field(default_factory=list)
+    # As `SegmentationPlan.to_json` gives it. A mask seed may name a file, read for each image.
+    plan: dict[str, Any] | None = None
     finder: dict[str, Any] | None = None
-    channels: list[int] | None = None
-    plane: list[int] | None = None  # the axis and index of the one slice to work in
     series: int | None = None
     time: int | None = None
-    spacing: list[float] | None = None  # in `unit`, in place of each file's own
+    axes: str | None = None
+    spacing: list[float] | None = None  # in `unit`, for the files that state none
     unit: str = ""
     display: dict[str, Any] | None = None  # for the overlays of images that it fits
     outputs: Outputs = Outputs()
 
     @property
     def mask_files(self) -> list[Path]:
-        return [Path(seed["mask"]) for seed in self.seeds if isinstance(seed.get("mask"), str)]
+        seeds = self.plan["seeds"] if self.plan else []
+        return [Path(seed["mask"]) for seed in seeds if isinstance(seed.get("mask"), str)]
+
+    @property
+    def pixel_size(self) -> str:
+        return f"{' × '.join(f'{length:g}' for length in self.spacing or ())} {self.unit}"
 
     def to_json(self) -> dict[str, Any]:
-        given = {name: value for name, value in asdict(self).items() if value not in (None, "", [])}
-        return {"format": "contourlab-recipe", "version": VERSION, **given}
+        """The plan's keys stand beside the recipe's own."""
+        own = {**vars(self), "outputs": asdict(self.outputs)}
+        given = {**(own.pop("plan") or {}), **own}
+        stated = {name: value for name, value in given.items() if value not in (None, "")}
+        return {"format": "contourlab-recipe", "version": VERSION, **stated}
+
+
+_KEYS = (*PLAN_KEYS, *(each.name for each in fields(Recipe) if each.name != "plan"))
 
 
 def open_recipe(path: str | PathLike[str]) -> Recipe:
@@ -72,61 +80,54 @@ def read_recipe(content: Any, name: str = "The recipe", folder: Path = Path()) -
     check_format(content, "recipe", VERSION, name)
     given = {key: value for key, value in content.items() if key not in ("format", "version")}
     try:
-        _check_keys(given, Recipe)
-        return _checked(Recipe(**{k: v for k, v in given.items() if v is not None}), folder)
+        _check_keys(given, _KEYS)
+        return _checked({key: value for key, value in given.items() if value is not None}, folder)
     except InputError as refusal:
         raise InputError(f"{name}: {refusal}") from None
 
 
-def _checked(given: Recipe, folder: Path) -> Recipe:
-    if (given.seeds == []) == (given.finder is None):
+def _checked(given: dict[str, Any], folder: Path) -> Recipe:
+    finder = given.get("finder")
+    if (given.get("seeds", []) == []) == (finder is None):
         raise InputError('it needs "seeds" or a "finder", and not both.')
-    if not isinstance(given.parameters, dict):
-        raise InputError('"parameters" must be names with values, such as {"sigma": 2}.')
-    if given.finder is None:
-        values = resolve(find_method(METHODS, given.method).parameters, given.parameters)
-        parameters = {name: values[name] for name in given.parameters}
-    elif given.parameters or given.channels or given.plane or given.method != DEFAULT_METHOD:
-        raise InputError('"method", "parameters", "channels" and "plane" go with seeds only.')
-    else:
-        parameters = {}
-    plane = _counts(given.plane, "plane")
-    if plane is not None and (len(plane) != 2 or plane[0] > 2):
-        raise InputError('"plane" must be an axis from 0 to 2 and a slice, such as [0, 12].')
-    if not isinstance(given.display, dict | None):
+    idle = [key for key in PLAN_KEYS if given.get(key) and given[key] != DEFAULT_METHOD]
+    if finder is not None and idle:
+        raise InputError(f'"{idle[0]}" goes with seeds only.')
+    if not isinstance(given.get("display", {}), dict):
         raise InputError('"display" must be as the window saves it, or be left out.')
-    spacing, unit = _read_spacing(given.spacing, given.unit)
+    if not isinstance(given.get("axes", ""), str):
+        raise InputError('"axes" must be letters, such as "CYX".')
+    spacing, unit = _read_spacing(given.get("spacing"), given.get("unit", ""))
     return Recipe(
-        method=given.method,
-        parameters=parameters,
-        seeds=_read_seeds(given.seeds, folder),
-        finder=None if given.finder is None else Finder.from_json(given.finder).to_json(),
-        channels=_counts(given.channels, "channels"),
-        plane=plane,
-        series=None if given.series is None else _count(given.series, "series"),
-        time=None if given.time is None else _count(given.time, "time"),
+        plan=_read_plan(given, folder) if finder is None else None,
+        finder=None if finder is None else Finder.from_json(finder).to_json(),
+        series=_count(given.get("series"), "series"),
+        time=_count(given.get("time"), "time"),
+        axes=given.get("axes"),
         spacing=spacing,
         unit=unit,
-        display=given.display,
-        outputs=_read_outputs(given.outputs),
+        display=given.get("display"),
+        outputs=_read_outputs(given.get("outputs", {})),
     )
 
 
-def _read_seeds(entries: Any, folder: Path) -> list[dict[str, Any]]:
-    entries = [entries] if isinstance(entries, dict) else entries
+def _read_plan(given: dict[str, Any], folder: Path) -> dict[str, Any]:
+    entries = [given["seeds"]] if isinstance(given["seeds"], dict) else given["seeds"]
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise InputError('"seeds" must be a list, such as [{"kind": "click", "points": [[y, x]]}].')
     ndim = next((3 for entry in entries if _axes_of(entry) == 3), 2)
     # Whether a mask fits is known only for each image, so here a click stands in for it.
     stand_in = {"kind": "click", "points": [[0] * ndim]}
     drawn = [{**entry, **stand_in} if entry.get("kind") == "mask" else entry for entry in entries]
-    seeds = read_seeds(drawn, Image(np.zeros((1,) * ndim)))
-    if seeds and not any(seed.label for seed in seeds):
+    blank = Image(np.zeros((1,) * ndim))
+    seeds = read_seeds(drawn, blank)
+    if not any(seed.label for seed in seeds):
         raise InputError("all its seeds mark background, and none an object.")
-    return [
+    checked = [
         _with_mask_found(entry, folder) if entry["kind"] == "mask" else seed.to_json()
         for entry, seed in zip(entries, seeds, strict=True)
     ]
+    return SegmentationPlan.from_json(given | {"seeds": []}, blank).to_json() | {"seeds": checked}
 
 
 def _axes_of(entry: dict[str, Any]) -> int:
@@ -160,11 +161,9 @@ def _read_spacing(spacing: Any, unit: Any) -> tuple[list[float] | None, str]:
 
 
 def _read_outputs(given: Any) -> Outputs:
-    if isinstance(given, Outputs):
-        return given
     if not isinstance(given, dict):
         raise InputError('"outputs" must be such as {"labels": ".tif", "overlays": false}.')
-    _check_keys(given, Outputs)
+    _check_keys(given, [each.name for each in fields(Outputs)])
     chosen = Outputs(**given)
     if not (isinstance(chosen.overlays, bool) and isinstance(chosen.summary, bool)):
         raise InputError('"overlays" and "summary" must be true or false.')
@@ -184,19 +183,14 @@ def _ending(given: Any, name: str, kinds: tuple[str, ...]) -> str | None:
     raise InputError(f'"{name}" must be false or one of {", ".join(kinds)}, not {given!r:.40}.')
 
 
-def _check_keys(given: Mapping[str, Any], kind: type) -> None:
-    known = [fact.name for fact in fields(kind)]
+def _check_keys(given: Mapping[str, Any], known: Sequence[str]) -> None:
     if unknown := [key for key in given if key not in known]:
         raise InputError(f"there is no key {unknown[0]!r:.40}. Use {', '.join(known)}.")
 
 
-def _counts(given: Any, name: str) -> list[int] | None:
-    if given is not None and not (isinstance(given, list) and given):
-        raise InputError(f'"{name}" must be a list of whole numbers, not {given!r:.40}.')
-    return given and [_count(item, name) for item in given]
-
-
-def _count(given: Any, name: str) -> int:
+def _count(given: Any, name: str) -> int | None:
+    if given is None:
+        return None
     if type(given) not in (int, float) or not 0 <= given < 2**31 or given % 1:
         raise InputError(f'"{name}" takes whole numbers from 0, not {given!r:.40}.')
     return int(given)

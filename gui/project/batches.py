@@ -5,6 +5,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -20,11 +21,12 @@ from PySide6.QtWidgets import (
 
 import core
 from core.contours.methods import METHODS
+from core.contours.plan import SegmentationPlan
 from core.errors import InputError
 from core.formats.recipe import LABEL_KINDS, TABLE_KINDS, Outputs, Recipe, open_recipe, save_recipe
 from gui import dialogs, exports
 from gui.jobs import Job
-from gui.widgets import plain_tip, row_of, text_button
+from gui.widgets import plain_label, plain_tip, row_of, text_button
 
 if TYPE_CHECKING:
     from gui.window import Window
@@ -36,40 +38,53 @@ class Batches:
     def __init__(self, window: "Window") -> None:
         self._window = window
         self.dialog: BatchDialog | None = None
-        self.last_seeds: tuple[Any, Any] | None = None
+        self._plan: SegmentationPlan | None = None  # that of the last seeds
+        self._planned_on: np.ndarray | None = None
         segment = window.segment
         segment.add_action("File", "Recipe and batch…", self._show, shortcut="Ctrl+B", section=50)
-        segment.session.seeds_changed.connect(self._remember_seeds)
+        session = segment.session
+        for signal in (session.seeds_changed, session.options_changed, session.method_changed):
+            signal.connect(self._remember_plan)
 
     def recipes(self) -> dict[str, Recipe]:
         """The ways in which the present set-up could outline another image."""
         segment, found = self._window.segment, {}
-        session, image = segment.session, segment.session.image
-        shared: dict[str, Any] = {}
+        image = segment.session.image
+        shared: dict[str, Any] = {"series": image.series, "time": image.time}
         if segment.canvas.display.by_hand:
             shared["display"] = segment.canvas.display.to_json()
-        if "file_affine" in image.grid_notes and image.spacing:  # the size was set by hand
+        if (
+            "file_affine" in image.grid_notes and image.spacing and image.calibrated
+        ):  # the size was set by hand
             shared |= {"spacing": list(image.spacing), "unit": image.unit}
         if segment.finder is not None:
             found["Find the rest, as it was last taught"] = Recipe(
                 finder=segment.finder.to_json(), **shared
             )
-        if self.last_seeds is not None:
-            seeds, plane = self.last_seeds
-            found[f"{METHODS[session.method].title}, from the last seeds"] = Recipe(
-                session.method,
-                dict(session.settings.get(session.method, {})),
-                [seed.to_json() for seed in seeds],
-                channels=None if session.channels is None else list(session.channels),
-                plane=None if plane.axis is None else [plane.axis, plane.index],
-                **shared,
-            )
+        if (plan := self._plan) is not None:
+            taught = " and Teach" * (plan.classifier is not None)
+            title = f"{METHODS[plan.method].title}, from the last seeds{taught}"
+            found[title] = Recipe(plan.to_json(), **shared)
         return found
 
-    def _remember_seeds(self) -> None:
+    def _remember_plan(self) -> None:
+        """The plan outlives its seeds, and follows the set-up while their image is open."""
         session = self._window.segment.session
         if any(seed.label for seed in session.seeds):
-            self.last_seeds = session.seeds, session.run_plane
+            seeds, plane = session.seeds, session.run_plane
+        elif self._plan is not None and self._planned_on is session.image.pixels:
+            seeds, plane = self._plan.seeds, self._plan.plane
+        else:
+            return
+        self._planned_on = session.image.pixels
+        self._plan = SegmentationPlan(
+            session.method,
+            dict(session.settings.get(session.method, {})),
+            seeds,
+            channels=session.channels,
+            plane=plane,
+            classifier=session.classifier,
+        )
 
     def _show(self) -> None:
         self.dialog = self.dialog or BatchDialog(self._window)
@@ -105,6 +120,8 @@ class BatchDialog(QDialog):
         self.start.clicked.connect(self._start_or_cancel)
         form = QFormLayout(self)
         form.addRow("Recipe", _with_button(self.recipe, "Open…", self._open))
+        self.pixel_size = plain_label(wrap=True)
+        form.addRow("Pixel size", self.pixel_size)
         form.addRow("Labels", row_of(self.labels, self.overlays, None))
         form.addRow("Table", row_of(self.table, self.summary, None))
         for title, line in (("Images", self.inputs), ("Results", self.out)):
@@ -143,6 +160,8 @@ class BatchDialog(QDialog):
         recipe = self.recipe.currentData()
         self.save.setEnabled(recipe is not None)
         self.start.setEnabled(recipe is not None)
+        filled = f", or {recipe.pixel_size} if it states none" if recipe and recipe.spacing else ""
+        self.pixel_size.setText(f"Each file's own{filled}")
         outputs = recipe.outputs if recipe else Outputs()
         self.labels.setCurrentText(outputs.labels or "none")
         self.table.setCurrentText(outputs.table or "none")

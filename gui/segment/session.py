@@ -13,6 +13,7 @@ from core.contours.methods import DEFAULT_METHOD, METHODS
 from core.contours.seeds import Seed, mask_seed
 from core.contours.segment import free_labels, make_solver
 from core.contours.solver import ContourSolver, Correction, Scene
+from core.contours.teaching import PixelClassifier
 from core.document.document import Change, Document
 from core.document.image import Image
 from core.document.regions import Patch, Plane
@@ -56,6 +57,7 @@ class Session(QObject):
         self.settings: dict[str, dict[str, Any]] = {}  # for each method, what the user changed
         self.channels: tuple[int, ...] | None = None
         self.probability: np.ndarray | None = None
+        self.classifier: PixelClassifier | None = None
         self.auto_start = True
         self.slice_only = False
         self.run_plane = Plane()  # the slice that the run works in, if it is not the whole image
@@ -95,7 +97,7 @@ class Session(QObject):
         if image.frames != earlier.frames:
             self.slice_only = image.frames
         self.draft, self.earlier_drafts, self.undone_drafts = Draft(), [], []
-        self.selected, self.probability = frozenset(), None
+        self.selected, self.classifier, self.probability = frozenset(), None, None
         self.reload()
         self.document_changed.emit()
         self.options_changed.emit()
@@ -108,7 +110,7 @@ class Session(QObject):
             self.selection_changed.emit()
 
     def set_options(self, **options: Any) -> None:
-        """Any of channels, probability, slice_only and auto_start."""
+        """Any of channels, classifier, probability, slice_only and auto_start."""
         for name, value in options.items():
             setattr(self, name, value)
         if set(options) != {"auto_start"}:

@@ -128,6 +128,6 @@ def _batch(count):
     with tempfile.TemporaryDirectory() as name:
         for seed in range(count):
             tifffile.imwrite(Path(name, f"{seed}.tif"), photographed(flower(512), seed=seed))
-        recipe = Recipe(seeds=[{"kind": "box", "points": [[75, 75], [437, 437]]}])
+        recipe = Recipe({"seeds": [{"kind": "box", "points": [[75, 75], [437, 437]]}]})
         seconds, _ = timed(lambda: core.run_batch(recipe, name, Path(name, "out")), 1)
     return Row(f"a batch of {count} images", "512²", seconds)

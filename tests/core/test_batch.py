@@ -1,6 +1,8 @@
+import json
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,13 +10,17 @@ import tifffile
 
 import core
 from core.contours.finder import Finder
+from core.contours.plan import SegmentationPlan
+from core.contours.seeds import read_seeds
+from core.contours.teaching import train_classifier
 from core.errors import Cancelled
-from core.formats.recipe import Recipe, save_recipe
+from core.formats.recipe import Recipe, read_recipe, save_recipe
+from main import main
 from tests.conftest import ROOT
 from tests.crowds import crowd
 from tests.phantoms import ball, photographed
 
-RECIPE = Recipe("chan-vese", seeds=[{"kind": "box", "points": [[8, 8], [56, 56]]}])
+RECIPE = Recipe({"method": "chan-vese", "seeds": [{"kind": "box", "points": [[8, 8], [56, 56]]}]})
 RADII = {"a/scan.tif": 12, "b/scan.tif": 16, "c.tif": 20}
 
 
@@ -95,3 +101,63 @@ def test_a_recipe_can_find_the_rest(tmp_path):
         Recipe(finder=finder.to_json()), tmp_path / "other.tif", tmp_path / "out"
     )
     assert summary.outcomes[0].objects == pytest.approx(truth.max(), abs=1)
+
+
+def test_edited_results_are_kept_and_corrected_labels_are_measured(images, tmp_path):
+    out = tmp_path / "out"
+    core.run_batch(RECIPE, images, out, jobs=1)
+    corrected = np.pad(np.ones((4, 5), np.uint8), ((30, 30), (30, 29)))
+    core.save_labels(out / "labels/c.tif.labels.png", corrected)
+    (out / "labels/a/scan.tif.labels.png").write_text("not labels any more")
+    (out / "measurements.csv").write_text("remarks")
+    for _ in range(2):
+        summary = core.run_batch(RECIPE, images, out, jobs=1)
+        np.testing.assert_array_equal(core.open_labels(out / "labels/c.tif.labels.png"), corrected)
+        assert (out / "labels/a/scan.tif.labels.png").read_text() == "not labels any more"
+        assert (out / "measurements.csv").read_text() == "remarks"
+        assert "measurements (2).csv" in str(summary)
+        areas = core.open_table(out / "measurements (2).csv")["area (px²)"]
+        assert (len(areas), areas.iloc[-1]) == (3, 20)
+
+
+def test_one_more_file_joins_the_table_and_takes_a_pixel_size_only_if_it_has_none(images, tmp_path):
+    recipe, out = replace(RECIPE, spacing=[0.5, 0.5], unit="mm"), tmp_path / "out"
+    core.run_batch(recipe, images, out, jobs=1)
+    disc = ball((64, 64), (32, 32), 10)
+    core.save_labels(tmp_path / "d.nrrd", disc, like=core.Image(disc, (2, 2)))
+    summary = core.run_batch(recipe, [tmp_path / "d.nrrd", images / "a/scan.tif"], out, jobs=1)
+    table = core.open_table(out / "measurements.csv")
+    assert table["image"].tolist() == [*RADII, "d.nrrd"]
+    np.testing.assert_allclose(table["area (mm²)"], np.pi * np.square([6, 8, 10, 20]), rtol=0.05)
+    assert ["0.5 × 0.5 mm" in str(outcome) for outcome in summary.outcomes] == [False, True]
+
+
+def test_a_stored_plan_gives_the_same_labels_with_its_classifier():
+    y, x = np.mgrid[:80, :80]
+    square = (abs(y - 40) < 20) & (abs(x - 40) < 20)
+    image = core.Image(np.where(square, np.sin(x), np.sin(y)))
+    strokes = [
+        {"kind": "stroke", "points": [[30, 30], [50, 50]], "radius": 2},
+        {"kind": "stroke", "points": [[8, 8], [8, 70], [70, 70]], "radius": 2, "label": 0},
+    ]
+    classifier = train_classifier(image, read_seeds(strokes, image), "logistic")
+    plan = SegmentationPlan(classifier=classifier).with_seeds(strokes[:1], image)
+    stored = read_recipe(json.loads(json.dumps(Recipe(plan.to_json()).to_json())))
+    labels = SegmentationPlan.from_json(stored.plan, image).run(image).labels
+    np.testing.assert_array_equal(labels, plan.run(image).labels)
+    assert core.compare(labels, square).dice > 0.85
+
+
+def test_a_command_spares_its_seed_mask_and_a_result_that_was_edited(images, tmp_path, capsys):
+    mask, out = tmp_path / "mask.png", tmp_path / "out.png"
+    core.save_labels(mask, ball((64, 64), (32, 32), 15))
+    (tmp_path / "seeds.json").write_text('[{"kind": "mask", "mask": "mask.png"}]')
+
+    def run(*more):
+        words = ["segment", images / "c.tif", "--seeds", tmp_path / "seeds.json", *more]
+        return main([*map(str, words), "--method", "chan-vese"])
+
+    assert [run("--out", path) for path in (mask, out, out)] == [1, 0, 0]
+    core.save_labels(out, ball((64, 64), (32, 32), 5))
+    assert [run("--out", out), run("--out", out, "--overwrite")] == [1, 0]
+    assert "has been edited" in capsys.readouterr().err

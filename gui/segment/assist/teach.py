@@ -1,6 +1,7 @@
 """Teach it: strokes train a classifier, whose probability map then drives the contour."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -100,12 +101,13 @@ class TeachPanel(Page):
 
         def trained(classifier: "PixelClassifier") -> None:
             self._make_curve().setData(*classifier.curve)
-            self.start_job("Classifying the pixels", classifier.probability, mapped)
+            work = partial(classifier.probability, image)
+            self.start_job("Classifying the pixels", work, partial(mapped, classifier))
 
-        def mapped(probability: np.ndarray) -> None:
+        def mapped(classifier: "PixelClassifier", probability: np.ndarray) -> None:
             if then_use_auto and self.session.method != "auto":
                 self.session.set_method("auto")  # the one method that reads the map
-            self.session.set_options(probability=probability)
+            self.session.set_options(classifier=classifier, probability=probability)
             self._show_state()
 
         self.cancel_job()
@@ -115,7 +117,7 @@ class TeachPanel(Page):
             if self.curve is not None:
                 self.curve.setData([], [])
             if self.session.probability is not None:
-                self.session.set_options(probability=None)
+                self.session.set_options(classifier=None, probability=None)
         self._show_state()
 
     def _show_state(self) -> None:

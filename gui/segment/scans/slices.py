@@ -135,15 +135,13 @@ class SliceCommands:
         self._unlocked(labels)
 
         def work(document: Document, progress: Progress) -> tuple[Patch, str]:
-            from core.contours.interpolation import empty_slices, filled
-            from core.contours.slices import NOTHING_BETWEEN, sparsest_axis
+            from core.contours.gaps import gaps_to_fill
+            from core.contours.interpolation import filled
 
             mask = union([document.mask_of(label) for label in labels])
-            along = sparsest_axis(image, mask)
-            if not (count := empty_slices(mask, along)):
-                raise InputError(NOTHING_BETWEEN)
-            whole = filled(image.with_channels(channels), mask, along, refine, progress)
-            hint = f"Filled {count} slice{'s' * (count != 1)} between the outlines."
+            gaps = gaps_to_fill(image, {labels[0]: mask})[labels[0]]
+            whole = filled(image.with_channels(channels), mask, gaps, refine, progress)
+            hint = f"Filled {gaps.count} slice{'s' * (gaps.count != 1)} between the outlines."
             return extended(document, {labels[0]: whole}, labels), hint
 
         select = partial(session.select, labels[:1])

@@ -30,3 +30,14 @@ def test_interpolation_keeps_the_drawn_slices_and_follows_the_image():
 def test_refining_beats_interpolating_alone_on_the_hippocampus(shared_data):
     plain, refined = interpolation_scores(read_cases(shared_data / "labelled" / "hippocampus3d"))
     assert refined > plain
+
+
+@pytest.mark.parametrize("axis", [None, 0])
+def test_filling_leaves_the_pieces_of_a_finished_label_apart(axis):
+    labels = np.zeros((30, 40, 60), np.uint8)
+    labels[2:12, 20:32, 4:16] = labels[18:28, 20:32, 4:16] = labels[2:12, 20:32, 30:42] = 1
+    labels[15, 38, 58] = 1
+    labels[[4, 12, 13, 24], 3:12, 20:30] = 2
+    result = core.interpolate(core.Image(labels), labels, axis=axis, refine=False)
+    np.testing.assert_array_equal(result == 1, labels == 1)
+    assert (result[4:25, 7, 25] == 2).all()

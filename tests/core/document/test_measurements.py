@@ -148,3 +148,14 @@ def test_joined_tables_share_one_unit_but_pixels_stay_pixels():
     assert table["area (mm²)"][:8].tolist() == pytest.approx([1, 2, 3, 6] * 2)
     assert table["area (px²)"].notna().tolist() == [False] * 8 + [True] * 4
     assert not {"image", "label", "class", "centroid x (mm)"} & set(feature_columns(table))
+
+
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (5, 0.7, 0.7)])
+@pytest.mark.parametrize("slices", [1, 2, 6])
+@pytest.mark.parametrize("pixels", [4, 20])
+def test_a_cylinder_is_as_tall_as_its_slices(spacing, slices, pixels):
+    disc = ball((50, 50), (25.2, 24.7), pixels)
+    row = measured(np.stack([disc] * slices), spacing)
+    radius, height = np.sqrt(disc.sum() / np.pi) * spacing[1], slices * spacing[0]
+    assert row["surface"] == pytest.approx(2 * np.pi * radius * (radius + height), rel=0.03)
+    assert row["max diameter"] == pytest.approx(np.hypot(2 * radius, height), rel=0.08)

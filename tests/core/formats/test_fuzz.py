@@ -48,7 +48,11 @@ READERS = {
     ),
     "recipe": (
         lambda _: as_bytes(
-            Recipe("snake", {"alpha": 1}, SEEDS, channels=[0], spacing=[1, 1], unit="mm").to_json()
+            Recipe(
+                {"method": "snake", "parameters": {"alpha": 1}, "seeds": SEEDS, "channels": [0]},
+                spacing=[1, 1],
+                unit="mm",
+            ).to_json()
         ),
         open_recipe,
     ),
