@@ -37,17 +37,27 @@ def ask_path(
     return path
 
 
-def write(workspace: Workspace, path: Path, work: Callable[[Progress], Any]) -> None:
-    workspace.jobs.start(
-        f"Writing {path.name}", work, lambda _: workspace.set_hint(f"Saved {path.name}.")
-    )
+def write(
+    workspace: Workspace,
+    path: Path,
+    work: Callable[[Progress], Any],
+    then: Callable[[], None] = lambda: None,
+) -> None:
+    def done(_: object) -> None:
+        workspace.set_hint(f"Saved {path.name}.")
+        then()
+
+    workspace.jobs.start(f"Writing {path.name}", work, done)
 
 
 def export_table(
-    workspace: Workspace, what: str, make: Callable[[Progress], "pd.DataFrame"]
+    workspace: Workspace,
+    what: str,
+    make: Callable[[Progress], "pd.DataFrame"],
+    then: Callable[[], None] = lambda: None,
 ) -> None:
     if path := ask_path(workspace, f"Export the {what}", TABLE_KINDS, what):
-        write(workspace, path, lambda progress: save_table(path, make(progress)))
+        write(workspace, path, lambda progress: save_table(path, make(progress)), then)
 
 
 def add_run_exports(workspace: Workspace, views: QWidget) -> None:

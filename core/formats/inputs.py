@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from glob import escape
 from pathlib import Path
 
@@ -11,6 +12,8 @@ import numpy as np
 from core.document.document import Document
 from core.document.image import Image
 from core.errors import InputError
+from core.formats.files import read_json, write_json
+from core.home import home_folder
 
 _DETACHED_HEADERS = (".hdr", ".nhdr", ".mhd")
 
@@ -54,7 +57,7 @@ def source_stamp(source: Path) -> str:
         states = sorted((s.st_size, s.st_mtime_ns) for s in map(Path.stat, files_of(source)))
     except OSError:
         return ""
-    return hashlib.sha1(repr(states).encode(), usedforsecurity=False).hexdigest()[:20]
+    return _digest(states)
 
 
 def new_document(image: Image) -> Document:
@@ -64,6 +67,31 @@ def new_document(image: Image) -> Document:
         document.source_stamp = source_stamp(image.source)
         document.inputs = fingerprints({image.source, *image.source_files})
     return document
+
+
+def remember_source(document: Document) -> None:
+    """Where a project's image lies is kept in the user's own folder, and not in the project."""
+    if document.image.source is not None and document.source_stamp:
+        with suppress(OSError, InputError):
+            _index_entry(document).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_json(_index_entry(document), str(document.image.source))
+
+
+def recall_source(document: Document) -> None:
+    """Give a stored document its source again, if that is still in its place and unchanged."""
+    with suppress(InputError):
+        source = Path(str(read_json(_index_entry(document))))
+        if source_stamp(source) == document.source_stamp:
+            document.image = replace(document.image, source=source)
+
+
+def _index_entry(document: Document) -> Path:
+    key = _digest([document.source_stamp, *sorted(document.inputs)])
+    return home_folder() / "sources" / f"{key}.json"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha1(repr(value).encode(), usedforsecurity=False).hexdigest()[:20]
 
 
 def protect_inputs(path: Path, document: Document) -> None:

@@ -63,7 +63,6 @@ def save_project(
 ) -> Stamp:
     """Write the whole file or nothing. `may_replace` is asked last, about a file that is there."""
     path = Path(path)
-    path = path.resolve() if path.is_symlink() else path
     arrays: list[np.ndarray] = []
 
     def store(array: np.ndarray) -> str:
@@ -73,7 +72,7 @@ def save_project(
     text = tree_to_text(project.to_tree(), store)
     if len(text) + sum(array.nbytes + 1024 for array in arrays) > MOST_BYTES:
         raise InputError(f"A project holds at most {MOST_BYTES // 2**30} GB.")
-    _remove_abandoned(path)
+    _remove_abandoned(path.resolve())
     with replacing(path) as scratch:
         _write_zip(scratch, text, arrays)
         if (present := stamp_of(path)) is not None and not may_replace(present):
@@ -119,6 +118,16 @@ def open_document(path: str | PathLike[str], progress: Progress = no_progress) -
         if "document" not in project.workspaces.get("segment", {}):
             raise InputError("it holds no image.")
         return document_from_tree(project.workspaces["segment"]["document"])
+
+
+def peek_document(path: Path) -> dict[str, Any]:
+    """The stored document without its arrays. Empty if it cannot be read."""
+    try:
+        with refusing(path), ZipFile(path) as archive, archive.open(INDEX) as stream:
+            index = json.loads(stream.read(MOST_JSON_BYTES))
+            return dict(index["workspaces"]["segment"]["document"])
+    except InputError:
+        return {}
 
 
 def _write_zip(path: Path, text: bytes, arrays: list[np.ndarray]) -> None:

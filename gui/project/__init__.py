@@ -22,4 +22,5 @@ class Keeping:
 
 def install(window: "Window") -> Keeping:
     files = ProjectFiles(window)
-    return Keeping(files, Cases(window, files), Autosave(window, files), Batches(window))
+    cases = Cases(window, files)
+    return Keeping(files, cases, Autosave(window, files, cases), Batches(window))

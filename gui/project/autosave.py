@@ -1,17 +1,21 @@
 """Unsaved work is written in the background, and offered back after a crash."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QDateTime, QLockFile, QObject, QTimer
 
+from core.cases import CaseFolder
 from core.errors import InputError
 from core.formats.autosave import AutosaveFolder
 from core.formats.project import Project
 from core.home import home_folder
 from gui import dialogs
 from gui.jobs import Job
+from gui.project.cases import Cases
 from gui.project.files import ProjectFiles, prepared
 from gui.workspace import Workspace
 
@@ -24,9 +28,9 @@ _EVERY_MS = 1500
 class Autosave(QObject):
     """Each window has a folder of its own, and holds a lock on it for as long as it lives."""
 
-    def __init__(self, window: "Window", files: ProjectFiles) -> None:
+    def __init__(self, window: "Window", files: ProjectFiles, cases: Cases) -> None:
         super().__init__(window)
-        self._window, self._files = window, files
+        self._window, self._files, self._cases = window, files, cases
         self._root = home_folder() / "autosave"
         self.folder = AutosaveFolder(self._root / secrets.token_hex(8))
         self._lock = _lock_of(self.folder)
@@ -51,11 +55,25 @@ class Autosave(QObject):
             self._job = None
         elif self._is_due:
             self._is_due = False
-            when = QDateTime.currentDateTime().toString("d MMMM, HH:mm")
-            project = replace(self._files.project(), notes={"when": when})
+            project = replace(self._files.project(), notes=self._whereabouts())
             self._job = window.jobs.start(
                 "", lambda _: self._write(project), self._done, self._fail
             )
+
+    def _whereabouts(self) -> dict[str, Any]:
+        """What puts recovered work back in its place. An autosave never leaves this computer."""
+        segment, files = self._window.segment, self._files
+        case, source = segment.case, segment.session.image.source
+        target = case.folder.project_path(case.name) if case else files.path
+        return {
+            "when": QDateTime.currentDateTime().toString("d MMMM, HH:mm"),
+            "name": segment.name,
+            "source": source and str(source),
+            "cases": case and [str(case.folder.path), str(case.folder.store)],
+            "project": target and str(target.absolute()),
+            "stamp": target and files.stamps.get(target),
+            "unsaved": [key for key, each in self._window.workspaces.items() if each.unsaved],
+        }
 
     def _write(self, project: Project) -> None:
         try:
@@ -97,7 +115,10 @@ class Autosave(QObject):
                 continue
             answer = "Discard"
             if notes := folder.notes():
-                question = f"ContourLab was cut off, with unsaved work from {notes.get('when')}."
+                what = f" on {notes['name']}" if "segment" in notes.get("unsaved", ()) else ""
+                question = (
+                    f"ContourLab was cut off, with unsaved work{what} from {notes.get('when')}."
+                )
                 answer = dialogs.ask(self._window, question, ("Recover", "Discard", "Not now"))
             if answer == "Recover":
                 self._recover(folder, lock)
@@ -107,15 +128,34 @@ class Autosave(QObject):
     def _recover(self, folder: AutosaveFolder, lock: QLockFile) -> None:
         window = self._window
 
-        def arrive(project: Project) -> None:
-            if window.may_discard() and self._files.take_up(project, "Recovered"):
-                for key in project.workspaces.keys() & window.workspaces.keys():
-                    window.workspaces[key].touch()
-                # The old copy goes only once this window has a copy of its own.
-                self._after_writing.append((folder, lock))
-                self.write_if_due()
+        def read(_: object) -> tuple[Project, CaseFolder | None]:
+            project, cases = prepared(folder.read()), None
+            notes, document = project.notes, project.workspaces["segment"]["document"]
+            if notes.get("source"):
+                document.image = replace(document.image, source=Path(notes["source"]))
+            if notes.get("cases"):
+                with suppress(InputError):
+                    cases = CaseFolder.scan(*map(Path, notes["cases"]))
+            return project, cases
 
-        window.jobs.start("Recovering", lambda _: prepared(folder.read()), arrive)
+        def arrive(found: tuple[Project, CaseFolder | None]) -> None:
+            project, cases = found
+            notes, name = project.notes, project.notes.get("name") or "Recovered"
+            if not window.may_discard() or not self._files.take_up(project, name):
+                return
+            if notes.get("project"):
+                target = Path(notes["project"])
+                self._files.stamps[target] = notes["stamp"] and tuple(notes["stamp"])
+                self._files.path = None if notes["cases"] else target
+            if cases is not None and name in cases.names:
+                self._cases.adopt(cases, name)
+            for key in window.workspaces.keys() & notes.get("unsaved", project.workspaces):
+                window.workspaces[key].touch()
+            # The old copy goes only once this window has a copy of its own.
+            self._after_writing.append((folder, lock))
+            self.write_if_due()
+
+        window.jobs.start("Recovering", read, arrive)
 
 
 def _lock_of(folder: AutosaveFolder) -> QLockFile:

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QTreeWidgetItem, QVBoxLayout, QWidget
 
-from core.cases import DONE, SKIPPED, STARTED, TO_DO, CaseFolder
-from core.document.document import Document
+from core.cases import DONE, SKIPPED, STARTED, TO_DO, CaseFolder, left_out_note, listed
+from core.document.document import Change, Document
+from core.document.image import Image
 from core.errors import InputError
 from core.formats.folders import make_folder
 from core.formats.project import Project
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from gui.window import Window
 
 TITLE = "Cases"
+_KEEP, _RESTART, _LOOK = "Keep the outlines", "Start again", "Show the earlier image"
 
 
 @dataclass(frozen=True)
@@ -39,61 +41,128 @@ class Cases(QWidget):
         self._items: dict[str, QTreeWidgetItem] = {}
         self._wanted = ""  # the case that was last asked for, even if it could not be opened
         self._is_saving = False
+        self._sized: Image | None = None  # the last image whose pixel size was set by hand
         self._add_commands()
         self._lay_out()
         files.save_case = self._save_everything
         window.save_unasked = self._save_if_changed
         window.openers.append(self._open_if_cases)
         self._segment.replaced.connect(self._leave_case)
+        self._segment.session.edited.connect(self._note_size)
         self._enable()
 
     def open_folder(self, path: Path, store: Path | None = None) -> None:
-        def scan(_: object) -> tuple[CaseFolder, list[str]]:
+        def scan(_: object) -> tuple[CaseFolder, dict[str, str]]:
             folder = CaseFolder.scan(path, store)
             if not folder.names:
                 raise InputError(f"There is no image in {path.name}.")
-            return folder, [folder.status(name) for name in folder.names]
+            return folder, folder.renamed()
 
         self._window.jobs.start(f"Opening {path.name}", scan, lambda found: self._take(*found))
+
+    def adopt(self, folder: CaseFolder, name: str) -> None:
+        """Take the work that is in the window, which has been recovered, as that of a case."""
+        self._list(folder)
+        self._wanted = name
+        self._enter(folder, name)
 
     def go_to(self, name: str, then: Callable[[], None] = lambda: None) -> None:
         folder, segment = self.folder, self._segment
         if folder is None or not self._window.may_discard(segment):
             self._show_current()
             return
-        self._wanted = name
+        self._wanted, path = name, folder.project_path(name)
 
-        def enter() -> None:
-            segment.name, segment.case = name, OpenCase(folder, name, self.go_to)
-            segment.session.document_changed.emit()
-            self._window.show_workspace("segment")
-            self._show_current()
-            then()
+        def agreed() -> bool:
+            is_wanted = self._wanted == name and self.folder is folder
+            return is_wanted and self._window.may_discard(segment)
 
         def from_image(document: Document) -> None:
-            if self._wanted == name and self._window.may_discard(segment):
-                segment.set_document(document, name)
-                enter()
+            if not agreed():
+                return
+            if path.exists():  # it was saved while its image was being read
+                self.go_to(name, then)
+            else:
+                self._begin(folder, name, document)
+                then()
+
+        def compared(project: Project) -> Project:
+            stored = project.workspaces.get("segment", {})
+            if (saved := stored.get("document")) is None:
+                raise InputError(f"{path.name} holds no image.")
+            saved.image = replace(saved.image, source=folder.image_path(name))
+            return Project({"segment": stored}, notes={"fresh": folder.changed_image(name, saved)})
 
         def from_project(project: Project) -> bool:
-            if self._wanted != name or not self._window.may_discard(segment):
-                return False
-            own, finder = (
-                Project({"segment": project.workspaces.get("segment", {})}),
-                segment.finder,
-            )
-            if is_taken := self._files.take_up(own, name):
-                segment.finder = finder or segment.finder  # the last one taught goes along
-                document = segment.session.document
-                document.image = replace(document.image, source=folder.image_path(name))
-                enter()
+            if is_taken := self._resume(folder, name, project):
+                then()
             return is_taken
 
         self._window.banner.hide()
-        if folder.project_path(name).exists():
-            self._files.read(folder.project_path(name), from_project)
+        if path.exists():
+            self._files.read(path, from_project, agreed, compared)
         else:
             segment.files.read(folder.image_path(name), from_image)
+
+    def _enter(self, folder: CaseFolder, name: str) -> None:
+        segment = self._segment
+        segment.name, segment.case = name, OpenCase(folder, name, self.go_to)
+        segment.session.document_changed.emit()
+        self._window.show_workspace("segment")
+        self._items[name].setText(1, folder.status(name))
+        if "file_affine" in segment.session.image.grid_notes:
+            self._sized = segment.session.image
+        self._show_current()
+
+    def _begin(self, folder: CaseFolder, name: str, document: Document) -> None:
+        image, sized = document.image, self._sized
+        note = ""
+        if sized and sized.spacing and sized.ndim == image.ndim and image.unit == "px":
+            resized = image.with_spacing(sized.spacing, sized.unit)
+            document.set_attributes("Pixel size", image=resized)
+            size = " × ".join(f"{length:.4g}" for length in sized.spacing)
+            note = f"{name} states no pixel size, so it has the one you set: {size} {sized.unit}."
+        self._segment.set_document(document, name)
+        self._enter(folder, name)
+        if note:
+            self._window.banner.say(note)
+
+    def _resume(self, folder: CaseFolder, name: str, project: Project) -> bool:
+        segment, fresh = self._segment, project.notes["fresh"]
+        saved, answer = project.workspaces["segment"]["document"], _LOOK
+        if fresh is not None:
+            fits = fresh.image.shape == saved.image.shape
+            question = f"The image {name} has changed since it was outlined."
+            answer = dialogs.ask(self._window, question, [_KEEP, _RESTART, _LOOK][not fits :])
+        if answer == _LOOK:
+            finder = segment.finder
+            if not self._files.take_up(project, name):
+                return False
+            segment.finder = segment.finder or finder  # the last one taught goes along
+            self._enter(folder, name)
+            if fresh is not None:
+                note = f"This is {name} as it was. Exports of all cases leave it out."
+                self._window.banner.say(note)
+            return True
+        try:
+            kept = folder.set_aside(name)
+        except InputError as refusal:
+            self._window.report(refusal)
+            return False
+        if answer == _KEEP:
+            fresh.labels, fresh.objects = saved.labels, saved.objects
+            self._sized = saved.image if "file_affine" in saved.image.grid_notes else self._sized
+        self._begin(folder, name, fresh)
+        if answer == _KEEP:
+            segment.touch()
+            self._save_if_changed()
+        segment.set_hint(f"The work on the earlier image is kept in {kept}.")
+        return False
+
+    def _note_size(self, change: Change) -> None:
+        if "image" in change.attributes and self._segment.case:
+            image = self._segment.session.image
+            self._sized = image if "file_affine" in image.grid_notes else None
 
     def _add_commands(self) -> None:
         self._window.add_action("File", "Open folder of cases…", self._ask_folder, section=11)
@@ -115,12 +184,16 @@ class Cases(QWidget):
         folder, segment = self.folder, self._segment
         if folder is None or not self._window.may_discard(segment):
             return
+        left_out: list[str] = []
+
+        def done(result: tuple[Path, int]) -> None:
+            segment.set_hint(f"Exported the labels of {result[1]:,} cases to {result[0]}.")
+            if left_out:
+                self._window.banner.say(left_out_note(left_out))
+
         if out := dialogs.ask_folder(self._window, "Export the labels of all cases to"):
-            self._window.jobs.start(
-                "Exporting labels",
-                partial(folder.export_labels, out),
-                lambda count: segment.set_hint(f"Exported the labels of {count:,} cases to {out}."),
-            )
+            work = partial(folder.export_labels, out, left_out)
+            self._window.jobs.start("Exporting labels", work, done)
 
     def _lay_out(self) -> None:
         self.list = two_columns(
@@ -147,7 +220,7 @@ class Cases(QWidget):
         """A folder that holds just one image, such as a DICOM series, opens as that."""
 
         def choose(folder: CaseFolder) -> None:
-            if len(folder.names) > 1:
+            if len(folder.names) > 1 or (folder.names and folder.store.exists()):
                 self.open_folder(path)
             else:
                 only = folder.image_path(folder.names[0]) if folder.names else path
@@ -157,7 +230,7 @@ class Cases(QWidget):
             self._window.jobs.start(f"Opening {path.name}", lambda _: CaseFolder.scan(path), choose)
         return is_folder
 
-    def _take(self, folder: CaseFolder, statuses: list[str]) -> None:
+    def _take(self, folder: CaseFolder, renamed: dict[str, str]) -> None:
         window = self._window
         try:
             make_folder(folder.store / "cases")
@@ -169,17 +242,40 @@ class Cases(QWidget):
         if not window.may_discard(self._segment):
             return
         self._leave_case()
-        self.folder, pairs = folder, list(zip(folder.names, statuses, strict=True))
-        self._items = {name: QTreeWidgetItem([name, status]) for name, status in pairs}
+        self._follow_renames(folder, renamed)
+        self._list(folder)
+        self._segment.mark_saved()
+        window.opened.emit(folder.path)
+        waiting = (name for name, item in self._items.items() if item.text(1) in (TO_DO, STARTED))
+
+        def arrive() -> None:
+            self._open_learning()
+            if orphans := folder.orphans():
+                window.banner.say(
+                    f"These cases have work, but their images are gone: {listed(orphans)}. "
+                    f"Their projects are in {folder.store / 'cases'}."
+                )
+
+        self.go_to(next(waiting, folder.names[0]), arrive)
+        self._show_current()
+
+    def _follow_renames(self, folder: CaseFolder, renamed: dict[str, str]) -> None:
+        pairs = listed([f"{old} is now {new}" for old, new in renamed.items()])
+        question = f"Images have been renamed: {pairs}. Move the work to the new names?"
+        if renamed and dialogs.ask(self._window, question, ("Move it", "Not now")) == "Move it":
+            try:
+                for old, new in renamed.items():
+                    folder.move_work(old, new)
+            except InputError as refusal:
+                self._window.report(refusal)
+
+    def _list(self, folder: CaseFolder) -> None:
+        self.folder, self._sized = folder, None
+        self._items = {name: QTreeWidgetItem([name, folder.status(name)]) for name in folder.names}
         with QSignalBlocker(self.list):
             self.list.clear()
             self.list.addTopLevelItems(list(self._items.values()))
-        self._segment.mark_saved()
         self._segment.show_panel(TITLE)
-        window.opened.emit(folder.path)
-        first = next((name for name, status in pairs if status in (TO_DO, STARTED)), pairs[0][0])
-        self.go_to(first, self._open_learning)
-        self._show_current()
 
     def _open_learning(self) -> None:
         """What was learnt from these cases comes back with them."""
@@ -240,12 +336,15 @@ class Cases(QWidget):
         case, learn = self._segment.case, self._window.workspaces.get("learn")
         if case is None:
             return None
-        if not self._save(case) or (
-            learn and not self._files.write(case.folder.learn_path, [learn])
-        ):
+        if not self._save(case):
             return False
         self._window.front.set_hint(f"Saved {case.name}.")
-        return True
+        if learn is None:
+            return True
+        if _is_about(learn, case.folder):
+            return self._files.write(case.folder.learn_path, [learn])
+        is_wanted = learn.unsaved or learn is self._window.front
+        return not is_wanted or self._files.save_alone(learn)
 
     def _show_current(self) -> None:
         if item := self._items.get(self._wanted):
@@ -259,3 +358,9 @@ class Cases(QWidget):
         for action in (*self.commands, self._export):
             action.setEnabled(self.folder is not None)
         self.commands[2].setEnabled(self._segment.case is not None)
+
+
+def _is_about(learn: Any, folder: CaseFolder) -> bool:
+    """Whether Learn holds the measurements of these cases, and not some other table."""
+    table = learn.session.question.table
+    return not learn.sources() and "image" in table and table["image"].isin(folder.names).any()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from core.document.stored import document_from_tree
 from core.errors import InputError, Progress
+from core.formats.inputs import recall_source, remember_source
 from core.formats.project import (
     SUFFIX,
     ChangedElsewhere,
@@ -30,6 +31,7 @@ def prepared(project: Project) -> Project:
     workspaces = {key: dict(snapshot) for key, snapshot in project.workspaces.items()}
     if "document" in workspaces.get("segment", {}):
         workspaces["segment"]["document"] = document_from_tree(workspaces["segment"]["document"])
+        recall_source(workspaces["segment"]["document"])
     if "learn" in workspaces:
         from core.learning.question import Question
 
@@ -42,6 +44,8 @@ class ProjectFiles:
         self._window = window
         self.path: Path | None = None
         self.stamps: dict[Path, Stamp] = {}  # of each file, when this window last read or wrote it
+        self._absent: set[str] = set()  # the workspaces that the opened project does not hold
+        self._alone: dict[str, Path] = {}
         self._edits: dict[str, int] = {}
         # Saves the open case instead, and says whether it did. None if there is no case.
         self.save_case: Callable[[], bool | None] = lambda: None
@@ -65,15 +69,27 @@ class ProjectFiles:
         return self.save_as() if self.path is None else self._save_all(self.path)
 
     def save_as(self) -> bool:
-        name = Path(self._window.front.name).name.partition(".")[0] or "project"
-        path = dialogs.ask_save_path(self._window, "Save the project", _KINDS, name)
-        if path is None:
+        self._window.save_unasked()  # a copy elsewhere is no save of the open case
+        path = self._ask_path(self._window.front)
+        return path is not None and self._save_all(path)
+
+    def save_alone(self, workspace: Workspace) -> bool:
+        """In a project of its own, as for a table that is open beside a folder of cases."""
+        path = self._alone.get(workspace.key) or self._ask_path(workspace)
+        if path is None or not self.write(path, [workspace]):
             return False
-        if path.suffix.lower() == SUFFIX:
+        self._alone[workspace.key] = path
+        workspace.set_hint(f"Saved {path.name}.")
+        return True
+
+    def _ask_path(self, workspace: Workspace) -> Path | None:
+        name = Path(workspace.name).name.partition(".")[0] or "project"
+        path = dialogs.ask_save_path(self._window, "Save the project", _KINDS, name)
+        if path is not None and path.suffix.lower() != SUFFIX:
+            return path.with_name(path.name + SUFFIX)
+        if path is not None:
             self.stamps[path] = stamp_of(path)  # the dialog has asked about replacing it
-        else:
-            path = path.with_name(path.name + SUFFIX)
-        return self._save_all(path)
+        return path
 
     def write(self, path: Path, workspaces: Sequence[Workspace]) -> bool:
         """The window goes on painting meanwhile. False, with the cause shown, if it failed."""
@@ -101,12 +117,24 @@ class ProjectFiles:
                 workspace.mark_saved()
         return True
 
-    def read(self, path: Path, then: Callable[[Project], Any]) -> None:
+    def read(
+        self,
+        path: Path,
+        then: Callable[[Project], Any],
+        agreed: Callable[[], bool] = lambda: True,
+        prepare: Callable[[Project], Project] = lambda project: project,
+    ) -> None:
+        """`agreed` is asked once the project has been read, and may save over it."""
+
         def work(progress: Progress) -> tuple[Stamp, Project]:
-            return stamp_of(path), prepared(open_project(path, progress))
+            return stamp_of(path), prepare(prepared(open_project(path, progress)))
 
         def arrive(found: tuple[Stamp, Project]) -> None:
-            if then(found[1]) is not False:
+            if not agreed():
+                return
+            if stamp_of(path) != found[0]:
+                self.read(path, then, agreed, prepare)
+            elif then(found[1]) is not False:
                 self.stamps[path] = found[0]
 
         self._window.jobs.start(f"Opening {path.name}", work, arrive)
@@ -130,11 +158,14 @@ class ProjectFiles:
 
     def _save_all(self, path: Path) -> bool:
         earlier = self.path
-        if not self.write(path, list(self._window.workspaces.values())):
+        present = self._window.workspaces
+        self._absent -= {key for key, each in present.items() if each.unsaved or path != earlier}
+        if not self.write(path, [present[key] for key in present if key not in self._absent]):
             return False
         if self.path != earlier:  # it was saved under another name after all
             return True
         self.path = path
+        remember_source(self._window.segment.session.document)
         self._window.front.set_hint(f"Saved {path.name}.")
         self._window.saved.emit(path)
         return True
@@ -146,6 +177,7 @@ class ProjectFiles:
         workspace.changed.connect(count)
         # Ctrl+S after opening another image must not write over the last one's project.
         workspace.replaced.connect(lambda: setattr(self, "path", None))
+        workspace.replaced.connect(lambda: self._alone.pop(workspace.key, None))
 
     def _ask_open(self) -> None:
         if path := dialogs.ask_open_path(self._window, "Open a project", _KINDS):
@@ -159,11 +191,11 @@ class ProjectFiles:
 
     def _open(self, path: Path) -> None:
         def arrive(project: Project) -> bool:
-            window = self._window
-            if not window.may_discard() or not self.take_up(project, path.stem):
+            if not self.take_up(project, path.stem):
                 return False
             self.path = path
-            window.opened.emit(path)
+            self._absent = self._window.workspaces.keys() - project.workspaces.keys()
+            self._window.opened.emit(path)
             return True
 
-        self.read(path, arrive)
+        self.read(path, arrive, self._window.may_discard)

@@ -3,6 +3,7 @@
 import faulthandler
 import os
 import random
+import shutil
 import sys
 import tempfile
 import threading
@@ -33,6 +34,7 @@ import core
 from core.home import home_folder
 from gui import dialogs
 from gui.app import collect_garbage_on_this_thread, open_window
+from tests.gui.ledger import Ledger
 from tests.gui.user import LEFT, PLAIN, RIGHT, SHIFT, User
 
 _CONTROLS = (QAbstractButton, QAbstractItemView, QAbstractSlider, QAbstractSpinBox, QComboBox)
@@ -52,6 +54,9 @@ def write_inputs(folder):
     tifffile.imwrite(folder / "colour.tif", np.stack([volume[8], volume[6], volume[3]], axis=-1))
     tifffile.imwrite(folder / "holed.tif", holed)
     tifffile.imwrite(folder / "thin.tif", volume[8, 24:26])
+    (folder / "cases").mkdir()
+    for index in (6, 7, 8):
+        tifffile.imwrite(folder / "cases" / f"{index}.tif", volume[index])
     core.save_labels(folder / "mask.png", balls[8])
     (folder / "broken.png").write_bytes((folder / "mask.png").read_bytes()[:60])
     rows = [f"{a:.2f};{b:.2f};{'yes' if a > b else 'no'}" for a, b in rng.random((40, 2))]
@@ -59,7 +64,9 @@ def write_inputs(folder):
 
 
 class Walk:
-    def __init__(self, folder, seed):
+    def __init__(self, folder, seed, only_keeping=False):
+        self.ledger = Ledger()
+        self._only_keeping = only_keeping
         self.random = random.Random(seed)
         self.folder = folder
         self.done = Counter()
@@ -69,9 +76,9 @@ class Walk:
 
     def take(self, count, between=lambda: None):
         replies = {
-            "ask": lambda _, question, answers: self.random.choice(answers),
+            "ask": self._some_answer,
             "ask_open_path": lambda *_: self._some_file(),
-            "ask_folder": lambda *_: self.folder,
+            "ask_folder": lambda _, title: self.folder / ("cases" if "Open" in title else "all"),
             "ask_save_path": self._some_new_path,
         }
         dismisser = QTimer(interval=20)
@@ -84,8 +91,17 @@ class Walk:
             self._key: 15,
             self._wait: 12,
             self._open: 2,
-            self._reopen: 0.3,
         }
+        keeping = {
+            self._outline: 6,
+            self._export: 3,
+            self._save: 2,
+            self._change_case: 5,
+            self._open_saved: 1,
+            self._quit: 0.4,
+            self._crash: 0.3,
+        }
+        moves = keeping if self._only_keeping else moves | keeping
         with patch.multiple(dialogs, **replies):
             self._reopen()
             try:
@@ -95,6 +111,7 @@ class Walk:
                     QApplication.processEvents()
                     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
                     self._check_document()
+                    assert not self.ledger.losses, (self.ledger.losses, list(self.recent))
                     between()
             finally:
                 self._close()
@@ -105,7 +122,77 @@ class Walk:
 
     def _some_new_path(self, parent, title, kinds, name):
         ending = self.random.choice(list(kinds.values()))[0]
-        return self.folder / f"saved{self.random.randrange(2)}{ending}"
+        path = self.folder / f"saved{self.random.randrange(2)}{ending}"
+        self.ledger.note_chosen_path(path)
+        return path
+
+    def _some_answer(self, parent, question, answers):
+        answer = "Recover" if "Recover" in answers else self.random.choice(answers)
+        self.recent.append(f"{question} {answer}")
+        self.ledger.note_answer(answer)
+        return answer
+
+    def _settle(self):
+        for workspace in self.window.workspaces.values():
+            workspace.player.pause()
+        User(self.window).settle()
+
+    def _in_segment(self, text):
+        self.recent.append(text)
+        self.window.show_workspace("segment")
+        for entry in self.window.menus.shown():
+            if entry.action.text() == text:
+                entry.action.trigger()
+
+    def _outline(self):
+        self._in_segment("Brush")
+        self._gesture()
+
+    def _export(self):
+        self._in_segment("Export labels…")
+        self._settle()
+
+    def _save(self):
+        self._in_segment("Save project")
+
+    def _change_case(self):
+        if self.window.segment.case is None:
+            self._in_segment("Open folder of cases…")
+        else:
+            self._in_segment(self.random.choice(["Next case", "Previous case"]))
+        if self.random.random() < 0.7:
+            self._settle()
+
+    def _open_saved(self):
+        if saved := sorted(self.folder.glob("saved*.contourlab")):
+            self.recent.append("open a project")
+            self.window.open_path(self.random.choice(saved))
+
+    def _quit(self):
+        self.recent.append("quit")
+        if self.window.close():
+            self.ledger.note_leaving()
+            self._reopen()
+
+    def _crash(self):
+        """All that survives is the last autosave."""
+        self.recent.append("crash")
+        autosave, ledger = self.window.features["gui.project"].autosave, self.ledger
+        self._settle()
+        autosave.write_if_due()
+        self._settle()
+        case, state, at_risk = self.window.segment.case, ledger.state, ledger.at_risk
+        if has_autosave := bool(autosave.folder.notes()):
+            name = f"crash{self.done['_crash']}"
+            shutil.copytree(autosave.folder.path, autosave.folder.path.with_name(name))
+        ledger.at_risk = False
+        self._reopen()
+        self._settle()
+        if has_autosave or at_risk:
+            ledger.expect("work in a crash", ledger.state, state)
+            found = self.window.segment.case
+            ledger.expect("the case in a crash", found and found.name, case and case.name)
+            ledger.at_risk = at_risk
 
     def _answer_dialog(self):
         if popup := QApplication.activePopupWidget():
@@ -172,6 +259,7 @@ class Walk:
         self.recent.append("new window")
         self._close()
         self.window = open_window()
+        self.ledger.follow(self.window)
         self.window.resize(1366, 740)
         self.window.activateWindow()
 

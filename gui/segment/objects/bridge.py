@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import core
+from core.cases import SKIPPED, left_out_note
 from core.document.classes import set_classes
 from core.errors import InputError, Progress
 from gui import exports
@@ -50,26 +51,42 @@ class Bridge:
         for action in self._for_cases:
             action.setEnabled(self._workspace.case is not None)
 
-    def _gathering(self, all_cases: bool) -> Any:
+    def _gathering(self, all_cases: bool, left_out: list[str]) -> Any:
         """Work for another thread, which gives one table with a column for the image."""
         case, measure = self._workspace.case, self._measurements.measuring()
-        name = case.name if case else self._workspace.name or "image"
+        name, document = (
+            case.name if case else self._workspace.name or "image",
+            self._session.document,
+        )
 
         def gather(progress: Progress) -> "pd.DataFrame":
-            tables = {name: measure(progress)}
-            if case and all_cases:
-                for other, document in case.folder.documents(progress, skip=name):
-                    tables[other] = core.measure(document.image, document.labels, document.objects)
-                tables = {each: tables[each] for each in case.folder.names if each in tables}
-            return core.combine(tables)
+            if not (case and all_cases):
+                return core.combine({name: measure(progress)})
+            folder, tables = case.folder, {}
+            if folder.changed_image(name, document):
+                left_out.append(name)
+            elif folder.status(name) != SKIPPED:
+                tables[name] = measure(progress)
+            for other, saved in folder.documents(left_out, progress, skip=name):
+                tables[other] = core.measure(saved.image, saved.labels, saved.objects)
+            if not tables:
+                raise InputError("There is no case to measure: each is skipped, changed or new.")
+            return core.combine({each: tables[each] for each in folder.names if each in tables})
 
         return gather
 
+    def _tell(self, left_out: list[str]) -> None:
+        if left_out:
+            self._shell.banner.say(left_out_note(left_out))
+
     def _export_all(self) -> None:
-        exports.export_table(self._workspace, "measurements", self._gathering(True))
+        left_out: list[str] = []
+        gather = self._gathering(True, left_out)
+        exports.export_table(self._workspace, "measurements", gather, lambda: self._tell(left_out))
 
     def _send(self, all_cases: bool) -> None:
-        gather = self._gathering(all_cases)
+        left_out: list[str] = []
+        gather = self._gathering(all_cases, left_out)
 
         def prepare(progress: Progress) -> Any:
             from core.learning.objects import question_about
@@ -82,6 +99,7 @@ class Bridge:
                 learn.session.set_question(question)
                 self._shell.show_workspace("learn")
                 learn.set_hint("Click a point to see its object. Ctrl+K classifies the others.")
+                self._tell(left_out)
 
         self._workspace.jobs.start("Measuring", prepare, arrive)
 

@@ -36,8 +36,8 @@ class ObjectRows(QAbstractTableModel):
         if any((info is None) != (change.objects_before[n] is None) for n, info in after):
             self.refill()
             return True
-        rows = [self.row_of(label) for label in change.objects_after]
-        self.dataChanged.emit(self.index(min(rows), COLOUR), self.index(max(rows), LOCKED))
+        if rows := [self.row_of(label) for label in change.objects_after]:
+            self.dataChanged.emit(self.index(min(rows), COLOUR), self.index(max(rows), LOCKED))
         return False
 
     def row_of(self, label: int) -> int:

@@ -1,0 +1,69 @@
+"""A model of what the user has accepted, against which the random walk holds the window.
+
+It never reads the window's own idea of what is unsaved.
+"""
+
+import hashlib
+
+
+def state_of(document):
+    names = {label: (info.name, info.category) for label, info in document.objects.items()}
+    spacing = document.image.spacing if names else None
+    return hashlib.sha256(document.labels.tobytes()).hexdigest()[:8], names, spacing
+
+
+class Ledger:
+    def __init__(self):
+        self.cases = {}  # what each case held after its last edit
+        self.projects = {}  # what each project held when it was saved
+        self.at_risk = False  # there are edits outside a case, neither saved nor given up
+        self.losses = []
+        self.checks = 0
+        self._window = self._case = None
+
+    def follow(self, window):
+        self._window, self._case, segment = window, None, window.segment
+        segment.session.edited.connect(self._note_edit)
+        segment.session.document_changed.connect(self._note_document)
+        segment.replaced.connect(self.note_leaving)
+        window.saved.connect(self._note_saved)
+        window.opened.connect(self._note_opened)
+
+    @property
+    def state(self):
+        return state_of(self._window.segment.session.document)
+
+    def note_answer(self, answer):
+        self.at_risk &= answer != "Discard"
+
+    def note_chosen_path(self, path):
+        self.projects.pop(path, None)
+
+    def note_leaving(self):
+        self.expect("work that was neither saved nor discarded", self.at_risk, False)
+        self.at_risk, self._case = False, None
+
+    def expect(self, what, found, expected):
+        self.checks += 1
+        if found != expected:
+            self.losses.append(f"Lost {what}: {found} in place of {expected}")
+
+    def _note_edit(self, change):
+        if case := self._window.segment.case:
+            self.cases[case.name] = self.state
+        else:
+            self.at_risk = True
+
+    def _note_document(self):
+        case = self._window.segment.case
+        if case and case.name != self._case:
+            self._case = case.name
+            if case.name in self.cases:
+                self.expect(f"the case {case.name}", self.state, self.cases[case.name])
+
+    def _note_saved(self, path):
+        self.projects[path], self.at_risk = self.state, False
+
+    def _note_opened(self, path):
+        if path in self.projects:
+            self.expect(f"the project {path.name}", self.state, self.projects[path])
