@@ -13,6 +13,7 @@ from core.errors import InputError
 
 MOST_VOXELS = 2**30
 MILLIMETRES = {"nm": 1e-6, "µm": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3}
+_LASTING_NOTES = ("exif_orientation", "tiff_orientation", "other_affines")
 _SPELLINGS = {"um": "µm", "\N{GREEK SMALL LETTER MU}m": "µm", "micron": "µm", "microns": "µm"}
 
 
@@ -46,6 +47,8 @@ class Image:
     source: Path | None = None
     series: int | None = None  # with `source` and `time`, what opens this image again
     time: int | None = None
+    axes: str | None = None  # what the user said the stored axes are, such as ZCYX
+    guessed_axes: str = ""  # in words, what they were taken for where nobody said
     source_files: tuple[Path, ...] = ()  # the others that hold its pixels, as in a DICOM series
     # What writers need to reproduce the source's grid. Plain JSON, and never a patient's data.
     grid_notes: Mapping[str, Any] = field(default_factory=dict)
@@ -107,6 +110,7 @@ class Image:
         """The same pixels with a size that the user has set."""
         # Label files made before the change still lie on the file's own grid.
         notes = {"file_affine": self.grid_notes.get("file_affine", self.grid_notes.get("affine"))}
+        notes |= {key: self.grid_notes[key] for key in _LASTING_NOTES if key in self.grid_notes}
         resized = replace(self, spacing=spacing, unit=unit, grid_notes=notes)
         if (resized.spacing, resized.unit) == (self.spacing, self.unit):
             return self

@@ -1,10 +1,12 @@
 """Laying a label file on an image's grid, by flips, turns and whole voxels only."""
 
+from itertools import product
+
 import numpy as np
 
 from core.document.image import Image
 from core.errors import InputError
-from core.formats.geometry import affine_of
+from core.formats.geometry import affine_of, is_square
 
 # How far apart the two grids may be at any voxel, in voxels.
 _SLACK = 0.1
@@ -12,22 +14,45 @@ _SLACK = 0.1
 
 def aligned(values: np.ndarray, found: Image, like: Image) -> np.ndarray:
     """`values`, which lie on the grid of `found`, on the grid of `like`."""
-    if found.direction is None or like.direction is None:
+    pairs = list(product(_affines(found), _affines(like)))
+    is_placed = found.direction is not None or "affine" in found.grid_notes
+    if is_placed and _with_depth(values.shape) == _with_depth(like.shape):
+        # A mask that copies either form of its image's header was made voxel for voxel.
+        corners = np.array([*product(*((0, n) for n in _with_depth(like.shape)[::-1]), [1])]).T
+        for theirs, ours in pairs:
+            if np.abs(np.linalg.solve(ours, theirs) @ corners - corners).max() < _SLACK:
+                return values.reshape(like.shape)
+    is_sheared = is_placed and not is_square(pairs[0][0])
+    if like.direction is None or (found.direction is None and not is_sheared):
         return _matched_by_size(values, found, like)
-    try:
-        return _matched_by_place(values, affine_of(found), affine_of(like), like.shape)
-    except InputError:
-        if (original := like.grid_notes.get("file_affine")) is None:
-            raise
-        return _matched_by_place(values, affine_of(found), np.array(original), like.shape)
+    refusals = []
+    for theirs, ours in pairs:
+        try:
+            return _matched_by_place(values, theirs, ours, like.shape)
+        except InputError as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _affines(image: Image) -> list[np.ndarray]:
+    """Its own, then those of its file: from before a size was set by hand, or a second form."""
+    others = [image.grid_notes.get("file_affine"), *image.grid_notes.get("other_affines", [])]
+    usable = (np.array(other, float) for other in others if other is not None)
+    return [affine_of(image), *(other for other in usable if abs(np.linalg.det(other)) > 0)]
 
 
 def _matched_by_size(values: np.ndarray, found: Image, like: Image) -> np.ndarray:
     if _with_depth(values.shape) != _with_depth(like.shape):
         raise _differs(f"its size is {_listed(values.shape)}, not {_listed(like.shape)}")
-    set_by_hand = "file_affine" in like.grid_notes
+    set_by_hand = "file_affine" in like.grid_notes or "depth_assumed" in like.grid_notes
     # A spacing of 1 is what programs write when they know none.
-    if found.spacing and like.spacing and set(found.spacing) != {1} and not set_by_hand:
+    if (
+        found.spacing
+        and like.spacing
+        and like.calibrated
+        and set(found.spacing) != {1}
+        and not set_by_hand
+    ):
         count = 2 if like.frames else min(found.ndim, like.ndim)
         theirs = np.array(found.spacing[-count:]) * found.millimetres / like.millimetres
         if not np.allclose(theirs, like.spacing[-count:], rtol=0.01, atol=0):

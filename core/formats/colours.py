@@ -21,17 +21,48 @@ def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     return np.ascontiguousarray(turned[..., ::rows, ::columns, :])
 
 
+def as_stored(values: np.ndarray, orientation: int) -> np.ndarray:
+    """Turn an upright `(z,) y, x` back to how its picture is stored."""
+    inverse = {6: 8, 8: 6}.get(orientation, orientation)
+    return upright(values[..., None], inverse)[..., 0]
+
+
+def border_mode(values: np.ndarray) -> tuple[int, float]:
+    """The commonest value round the edge of each slice, and its share there."""
+    sides = (values[..., [0, -1], :], values[..., [0, -1]])
+    found, counts = np.unique(np.concatenate([side.ravel() for side in sides]), return_counts=True)
+    return int(found[counts.argmax()]), counts.max() / counts.sum()
+
+
+def palette_labels(indices: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """A palette's indices, with 0 for the background. `table` has a row of RGB(A) for each."""
+    clear = np.flatnonzero(table[:, 3] < 128) if table.shape[1] == 4 else np.zeros(0, int)
+    if not np.isin(indices, clear).any():
+        commonest, share = border_mode(indices)
+        # A palette made for labels begins with black, and one made by a paint program need not.
+        is_white = (table[min(commonest, len(table) - 1), :3] == 255).all()
+        clear = np.array([commonest if share >= 0.9 and (table[0, :3].any() or is_white) else 0])
+    numbers = np.arange(256, dtype=np.uint8)
+    numbers[0] = clear[0]
+    numbers[clear] = 0
+    return numbers[indices]
+
+
+def looks_like_alpha(last: np.ndarray) -> bool:
+    """Opacity is mostly full or none, which a measured channel is not."""
+    opaque = last == white_of(last)
+    return bool(opaque.mean() > 0.5 or (opaque.any() and (opaque | (last == 0)).mean() > 0.9))
+
+
 def white_of(pixels: np.ndarray) -> float:
     return np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
 
 
-def without_alpha(pixels: np.ndarray, as_labels: bool, premultiplied: bool = False) -> np.ndarray:
+def without_alpha(pixels: np.ndarray, premultiplied: bool = False) -> np.ndarray:
     """Lay a picture whose last channel is alpha on white, or on black if it is white itself."""
     colours, alpha = pixels[..., :-1], pixels[..., -1:]
     if alpha.min() == alpha.max():
         return colours
-    if as_labels:
-        return colours * (alpha > 0)
     white = white_of(pixels)
     backdrop = 0 if colours[alpha[..., 0] > 0].mean() > 0.9 * white else white
     opacity = alpha.astype(np.float32) / white

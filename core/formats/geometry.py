@@ -58,6 +58,12 @@ def affine_from(steps: Any, origin: Any) -> np.ndarray:
     return affine
 
 
+def is_square(affine: np.ndarray, ndim: int = 3) -> bool:
+    """Whether its axes are at right angles."""
+    products = affine[:3, :ndim].T @ affine[:3, :ndim]
+    return bool(np.linalg.det(products) >= _LEAST_SQUARENESS**2 * products.diagonal().prod())
+
+
 def placed_by(affine: np.ndarray, ndim: int, unit: str = "mm", **notes: Any) -> dict[str, Any]:
     """The fields of an `Image` that lies where an affine says."""
     if ndim == 2 and not affine[:3, 2].any():
@@ -66,7 +72,7 @@ def placed_by(affine: np.ndarray, ndim: int, unit: str = "mm", **notes: Any) -> 
     if not (np.isfinite(affine).all() and lengths.all()):
         raise InputError("its header gives a position or a voxel size that is zero or no number.")
     axes = (affine[:3, :3] / lengths).T
-    if np.linalg.det(axes[:ndim] @ axes[:ndim].T) < _LEAST_SQUARENESS**2:
+    if not is_square(affine, ndim):
         raise InputError(
             "its axes are sheared, as by gantry tilt. Resample it on a square grid first."
         )

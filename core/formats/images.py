@@ -1,6 +1,7 @@
 """Opening an image of any format. Each reader is imported when a file first needs it."""
 
 import os
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -11,10 +12,12 @@ from typing import Any
 
 from core.document.image import Image
 from core.errors import InputError, Progress, no_progress
-from core.formats.reading import ChoiceNeeded, Request, Series, refusing
+from core.formats.axes import checked_axes, describe_axes
+from core.formats.reading import ChoiceNeeded, Request, Series, nifti_version, refusing
 from core.progress import share_of
 
-_NIFTI_SUFFIXES = (".nii", ".nii.gz", ".hdr", ".img")
+_NIFTI_SUFFIXES = (".nii", ".nii.gz")
+_PAIR_SUFFIXES = (".hdr", ".img", ".hdr.gz", ".img.gz")
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff"),
     *(".dcm", ".dicom", ".ima", ".nii", ".nii.gz", ".hdr", ".nrrd", ".nhdr"),
@@ -34,6 +37,7 @@ def open_image(
     *,
     series: int | None = None,
     time: int | None = None,
+    axes: str | None = None,
     spacing: Sequence[float] | None = None,
     unit: str = "",
     progress: Progress = no_progress,
@@ -41,9 +45,10 @@ def open_image(
     """Open a file, or a folder of DICOM files, in real values and true units.
 
     `series` and `time` count from 0, and `ChoiceNeeded` is raised if one is needed and not given.
+    `axes` says what the stored array's axes are, such as "ZCYX", where the file is wrong or silent.
     `spacing`, in array order and in `unit` (mm unless given), takes the place of the file's.
     """
-    image = load(Path(path), series, Request(time, progress=progress))
+    image = load(Path(path), series, Request(time, progress=progress), axes)
     return image if spacing is None else image.with_spacing(spacing, unit)  # type: ignore[arg-type]
 
 
@@ -69,7 +74,14 @@ def find_again(image: Image, progress: Progress = no_progress) -> tuple[Path, li
     return path, list_series(path, progress)
 
 
-def load(path: Path, series: int | None, request: Request) -> Image:
+def load(
+    path: Path,
+    series: int | None,
+    request: Request,
+    axes: str | None = None,
+    like: Image | None = None,
+) -> Image:
+    """`like` is the image that labels are for."""
     share = 0.3 if os.path.isdir(path) else 0.0  # noqa: PTH112 (Path.is_dir can raise)
     found = list_series(path, share_of(request.progress, 0, 1, share))
     if series is None and len(found) > 1:
@@ -80,6 +92,16 @@ def load(path: Path, series: int | None, request: Request) -> Image:
         raise ChoiceNeeded(message, "series", options, found)
     index = _checked_choice(series, len(found), "series", path)
     chosen = found[index]
+    if request.as_labels:
+        axes = _axes_of_labels(chosen, like)
+        if chosen.needs_time and axes is None and like is not None:
+            request = replace(request, time=like.time)
+    if axes is not None:
+        with refusing(path):
+            if chosen.with_axes is None:
+                raise InputError("its format fixes its axes, so they cannot be chosen.")
+            axes = checked_axes(axes, chosen.stored_shape)
+            chosen = chosen.with_axes(axes)
     if request.time is None and chosen.needs_time:
         last = chosen.times - 1
         message = f"{path.name} holds {chosen.times} time points. Choose a time from 0 to {last}."
@@ -91,8 +113,28 @@ def load(path: Path, series: int | None, request: Request) -> Image:
         image = chosen.load(Request(time, request.as_labels, progress))
     request.progress(1.0)
     return replace(
-        image, source=path.absolute(), series=index if len(found) > 1 else None, time=time
+        image,
+        source=path.absolute(),
+        series=index if len(found) > 1 else None,
+        time=time,
+        axes=axes,
+        guessed_axes=describe_axes(chosen.axes, chosen.stored_shape) if chosen.axes_guessed else "",
     )
+
+
+def _axes_of_labels(labels: Series, like: Image | None) -> str | None:
+    """Labels have no channels. An axis is depth if the image says so, and otherwise layers."""
+    if labels.with_axes is None:
+        return None
+    if len(labels.stored_shape) == 3 and not labels.other_axes:
+        fits = labels.axes.startswith("C") if like is None else labels.stored_shape == like.shape
+        if fits and ("C" in labels.axes or "S" in labels.axes):
+            return "ZYX" if labels.axes_guessed or like is not None else None
+    if len(labels.axes) - 1 == (3 if like is None else like.ndim) and labels.axes[0] in "TZ":
+        is_moment = like is not None and like.time is not None and labels.axes[0] == "T"
+        if not is_moment and not set("CS") & set(labels.axes):
+            return "C" + labels.axes[1:]
+    return None
 
 
 def family_of(path: Path) -> str | None:
@@ -103,9 +145,14 @@ def family_of(path: Path) -> str | None:
         start = file.read(132)
     if start[128:] == b"DICM":
         return "dicom"
-    if start and path.name.lower().endswith(_NIFTI_SUFFIXES):
-        return "nifti"
-    return next((name for name, marks in _SIGNATURES.items() if start.startswith(marks)), None)
+    if start and path.name.lower().endswith(_PAIR_SUFFIXES):
+        return "nifti"  # raw pixels may begin with anything
+    if start.startswith(b"<") and path.suffix.lower() == ".ome":
+        return "tiff"
+    if family := next((key for key, marks in _SIGNATURES.items() if start.startswith(marks)), None):
+        return family
+    is_named = start and path.name.lower().endswith(_NIFTI_SUFFIXES)
+    return "nifti" if is_named or nifti_version(path) else None
 
 
 def find_images(folder: str | PathLike[str]) -> list[Path]:
@@ -128,7 +175,7 @@ def find_images(folder: str | PathLike[str]) -> list[Path]:
 def is_dicom(path: Path) -> bool:
     try:
         return family_of(path) == "dicom"
-    except OSError:
+    except (OSError, EOFError, zlib.error):
         return False
 
 

@@ -1,6 +1,7 @@
 """Label images out and in, always on the grid of the image that they describe."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -13,10 +14,12 @@ from core.document.image import Image
 from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress, no_progress
 from core.formats.alignment import aligned
+from core.formats.colours import as_stored, upright
 from core.formats.files import replacing
 from core.formats.images import is_dicom, load
-from core.formats.reading import Request, refusing
-from core.formats.structures import Selection, flatten
+from core.formats.masks import Mask, interpret
+from core.formats.reading import ChoiceNeeded, Request, refusing
+from core.formats.structures import Selection
 
 _GRID_WRITERS = {
     ".png": "pictures",
@@ -29,7 +32,7 @@ _GRID_WRITERS = {
 _SHAPE_WRITERS = {".zip": "rois", ".geojson": "geojson", ".stl": "stl"}
 LABEL_SUFFIXES = tuple(_GRID_WRITERS)
 SHAPE_SUFFIXES = tuple(_SHAPE_WRITERS)
-_MOST_COLOURS = 4096
+_ORIENTATIONS = ("stored", "upright")
 
 
 def save_labels(
@@ -55,7 +58,9 @@ def save_labels(
         if suffix in _SHAPE_WRITERS:
             writer.write(scratch, values, like, objects or {}, progress)
         else:
-            writer.write(scratch, values.astype(np.uint8) if values.max() < 256 else values, like)
+            values = values.astype(np.uint8) if values.max() < 256 else values
+            stored = as_stored(values, like.grid_notes.get("exif_orientation", 1))
+            writer.write(scratch, stored, _stored_grid(like))
         progress(1.0)
 
 
@@ -64,26 +69,76 @@ def open_labels(
     like: Image | None = None,
     *,
     structures: Selection = None,
+    orientation: str | None = None,
     progress: Progress = no_progress,
 ) -> np.ndarray:
     """The labels in a file as uint16, turned to lie on the grid of `like`.
 
     Of a file that keeps separate masks, `structures` takes some by name or number, later on top.
+    For a picture that EXIF turns, `orientation` says if labels lie on it "stored" or "upright".
     """
+    choices: dict[str, Any] = {"structures": structures, "orientation": orientation}
+    return read_mask(path, like, **choices, progress=progress).values
+
+
+def read_mask(
+    path: str | PathLike[str],
+    like: Image | None = None,
+    *,
+    structures: Selection = None,
+    orientation: str | None = None,
+    progress: Progress = no_progress,
+) -> Mask:
+    """As `open_labels`, with the names and colours that the file gives."""
     path = Path(path)
+    if orientation not in (None, *_ORIENTATIONS):
+        raise InputError(f"The orientation is stored or upright, not {orientation!r:.40}.")
     if is_dicom(path):
         from core.formats import dicom_seg
 
         with refusing(path):
             segments = dicom_seg.read(path, like, progress)
         if segments is not None and like is not None:
-            return flatten(segments, like.shape, structures)
-    found = load(path, None, Request(as_labels=True, progress=progress))
+            return Mask.of(segments, like.shape, structures)
+    found = load(path, None, Request(as_labels=True, progress=progress), like=like)
     with refusing(path):
-        values = whole_numbers(_from_colours(found) if found.channels else found.pixels)
-        return np.array(
-            values if like is None else aligned(values, found, like), np.uint16, order="C"
-        )
+        mask = interpret(found, structures)
+        values = mask.values
+        if like is not None and _lies_as_stored(path, found, like, orientation):
+            values = aligned(values, found, _stored_grid(like))
+            values = upright(values[..., None], like.grid_notes["exif_orientation"])[..., 0]
+        elif like is not None:
+            values = aligned(values, found, like)
+        return replace(mask, values=np.array(values, np.uint16, order="C"))
+
+
+def _stored_grid(image: Image) -> Image:
+    """The grid as programs that ignore EXIF see it."""
+    if image.grid_notes.get("exif_orientation", 1) < 5:
+        return image
+    spacing = image.spacing and (*image.spacing[:-2], *image.spacing[:-3:-1])
+    return replace(
+        image, pixels=image.pixels.swapaxes(image.ndim - 2, image.ndim - 1), spacing=spacing
+    )
+
+
+def _lies_as_stored(path: Path, found: Image, like: Image, orientation: str | None) -> bool:
+    if "exif_orientation" not in like.grid_notes or "exif_orientation" in found.grid_notes:
+        return False
+    if orientation is not None:
+        return orientation == "stored"
+    if _stored_grid(like).shape != like.shape:
+        return found.shape[-2:] != like.shape[-2:]
+    # Only a picture can have come from a program that honours the tag.
+    if found.grid_notes.get("exact", True):
+        return True
+    raise ChoiceNeeded(
+        f"The picture is shown turned, as its EXIF tag asks, and {path.name} fits it both ways. "
+        "Choose its orientation, stored or upright: ImageJ and ITK work on the picture as stored, "
+        "and photo editors on it upright.",
+        "orientation",
+        _ORIENTATIONS,
+    )
 
 
 def check_export(path: Path, like: Image | None) -> str:
@@ -129,16 +184,3 @@ def whole_numbers(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind == "f" and (whole != values).any():
         raise InputError("Labels must be whole numbers, and these have fractions.")
     return whole
-
-
-def _from_colours(found: Image) -> np.ndarray:
-    """One label for each colour but black."""
-    if not found.rgb:
-        raise InputError(f"labels have one channel, and it has {found.channel_count}.")
-    if (found.pixels[..., :2] == found.pixels[..., 1:]).all():
-        return found.pixels[..., 0]
-    codes = whole_numbers(found.pixels) @ np.array([2**32, 2**16, 1])
-    colours = np.union1d(codes, [0])
-    if len(colours) > _MOST_COLOURS:
-        raise InputError(f"it has {len(colours):,} colours, so it is a picture and not labels.")
-    return np.searchsorted(colours, codes)

@@ -1,7 +1,9 @@
 """NRRD, with its pixels in the same file or in one beside the header."""
 
 import gzip
+import re
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,11 +38,49 @@ def scan(path: Path, progress: Progress) -> list[Series]:
     with path.open("rb") as file:
         header = nrrd.read_header(file)
         start = file.tell()
-    space, time, _ = _roles(header)
+    space, time, channels = _roles(header)
     shape = tuple(int(header["sizes"][axis]) for axis in reversed(space))
     times = int(header["sizes"][time[0]]) if time else 1
     shape = shape[1:] if len(shape) == 3 and shape[0] == 1 else shape
-    return [Series("", shape, partial(_load, path, header, start), times)]
+    series = Series("", shape, partial(_load, path, header, start), times)
+    if times == 1 or channels:
+        return [series]
+    letters = "ZYX"[-len(shape) :]
+
+    def with_axes(axes: str) -> Series:
+        if axes not in ("T" + letters, "C" + letters):
+            raise InputError(f"the axes of this NRRD are T{letters} or C{letters}, not {axes}.")
+        if axes[0] == "T":
+            return timed
+        kinds = ["vector" if n in time else "domain" for n in range(header["dimension"])]
+        load = partial(_load, path, header | {"kinds": kinds}, start)
+        return replace(timed, load=load, times=1, axes=axes)
+
+    timed = replace(
+        series,
+        axes="T" + letters,
+        stored_shape=(times, *shape),
+        with_axes=with_axes,
+        other_axes=("T" + letters, "C" + letters),
+    )
+    return [timed]
+
+
+def _segments(header: Any) -> list[dict[str, Any]]:
+    """What 3D Slicer says of each segment of a .seg.nrrd."""
+    numbers = {int(match[1]) for key in header if (match := re.match(r"Segment(\d+)_", key))}
+    segments = []
+    for n in sorted(numbers):
+        levels = [round(255 * float(part)) for part in header.get(f"Segment{n}_Color", "").split()]
+        segments.append(
+            {
+                "layer": int(header.get(f"Segment{n}_Layer", n)),
+                "value": int(header.get(f"Segment{n}_LabelValue", 1)),
+                "name": header.get(f"Segment{n}_Name", ""),
+                "colour": f"#{bytes(levels).hex()}" if len(levels) == 3 else "",
+            }
+        )
+    return segments
 
 
 def write(path: Path, labels: np.ndarray, like: Image) -> None:
@@ -70,6 +110,7 @@ def _roles(header: Any) -> tuple[list[int], list[int], list[int]]:
     space = [n for n in range(count) if kinds[n] in _SPATIAL_KINDS and has_step[n]][:3]
     others = [n for n in range(count) if n not in space]
     time = [n for n in others if kinds[n] in ("time", "list", *_SPATIAL_KINDS)]
+    time = [] if _segments(header) else time  # a segmentation's list is of layers
     channels = [n for n in others if n not in time]
     if len(space) < 2 or len(time) > 1 or len(channels) > 1:
         raise InputError(f"its {count} axes are not those of an image or a volume.")
@@ -89,14 +130,17 @@ def _load(path: Path, header: Any, start: int, request: Request) -> Image:
         pixels = pixels.squeeze(len(time))
     if time and not frames:
         pixels = pixels[request.time or 0].copy()
-    rgb = bool(channels) and header["kinds"][channels[0]].lower() in _COLOUR_KINDS
+    rgb = bool(channels) and header.get("kinds", [""] * 9)[channels[0]].lower() in _COLOUR_KINDS
+    fields = _geometry(header, space, pixels.ndim - len(channels))
+    if request.as_labels and (segments := _segments(header)):
+        fields["grid_notes"] = {**fields.get("grid_notes", {}), "segments": segments}
     return Image(
         np.ascontiguousarray(pixels[..., :3] if rgb else pixels),
         channels=bool(channels),
         rgb=rgb,
         frames=frames,
         source_files=(data_file,) if data_file else (),
-        **_geometry(header, space, pixels.ndim - len(channels)),
+        **fields,
     )
 
 

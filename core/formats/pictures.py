@@ -2,14 +2,16 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import PIL.Image
+from PIL.PngImagePlugin import PngInfo
 
 from core.document.image import Image
 from core.errors import InputError, Progress
-from core.formats.colours import upright, without_alpha
-from core.formats.reading import Request, Series, check_size
+from core.formats.colours import palette_labels, upright, without_alpha
+from core.formats.reading import SOFTWARE, Request, Series, check_size
 
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM")
 _ORIENTATION_TAG = 0x0112
@@ -26,22 +28,29 @@ def scan(path: Path, progress: Progress) -> list[Series]:
 def write(path: Path, labels: np.ndarray, like: Image) -> None:
     if labels.ndim != 2:
         raise InputError("A PNG holds one slice. Save a volume as .nii.gz, .nrrd or .tif.")
-    PIL.Image.fromarray(labels).save(path, "PNG", compress_level=3)
+    text, exif = PngInfo(), PIL.Image.Exif()
+    text.add_text("Software", SOFTWARE)
+    if orientation := like.grid_notes.get("exif_orientation"):
+        exif[_ORIENTATION_TAG] = orientation
+    tags: dict[str, Any] = {"exif": exif} if orientation else {}
+    PIL.Image.fromarray(labels).save(path, "PNG", compress_level=3, pnginfo=text, **tags)
 
 
 def _load(path: Path, request: Request) -> Image:
     with PIL.Image.open(path, formats=_FORMATS) as picture:
         check_size(picture.size[::-1])
-        if request.as_labels and picture.format in ("JPEG", "MPO"):
-            raise InputError("JPEG compression alters values, so it cannot hold labels.")
         pixels = np.atleast_3d(_decoded(path, picture, request.as_labels))
         orientation = picture.getexif().get(_ORIENTATION_TAG, 1)
-    if pixels.shape[-1] in (2, 4):
-        pixels = without_alpha(pixels, request.as_labels)
-    pixels = upright(pixels, orientation)
-    return (
-        Image(pixels, channels=True, rgb=True) if pixels.shape[-1] == 3 else Image(pixels[..., 0])
-    )
+    notes: dict[str, Any] = {"exif_orientation": orientation} if orientation in range(2, 9) else {}
+    has_alpha = pixels.shape[-1] in (2, 4)
+    if request.as_labels:
+        exact = picture.info.get("Software") == SOFTWARE
+        notes |= {"alpha": has_alpha, "lossy": picture.format in ("JPEG", "MPO"), "exact": exact}
+    elif has_alpha:
+        pixels = without_alpha(pixels)
+    pixels, count = upright(pixels, orientation), pixels.shape[-1]
+    pixels = pixels if count > 1 else pixels[..., 0]
+    return Image(pixels, channels=count > 1, rgb=count == 3, grid_notes=notes)
 
 
 def _decoded(path: Path, picture: PIL.Image.Image, as_labels: bool) -> np.ndarray:
@@ -53,7 +62,13 @@ def _decoded(path: Path, picture: PIL.Image.Image, as_labels: bool) -> np.ndarra
             return png_decode(data)
     if picture.format == "PPM" and picture.mode in ("L", "I"):
         return _stored_greys(picture)
-    if picture.mode == "P" and not as_labels:
+    if picture.mode == "P" and as_labels:
+        swatches = picture.crop((0, 0, 256, 1))
+        swatches.putdata(range(256))
+        return palette_labels(np.asarray(picture), np.asarray(swatches.convert("RGBA"))[0])
+    if as_labels and picture.mode in ("L", "RGB") and "transparency" in picture.info:
+        return np.asarray(picture.convert(picture.mode + "A"))
+    if picture.mode == "P":
         colours = np.asarray(picture.convert("RGBA"))
         is_grey = (colours[..., :2] == colours[..., 1:3]).all()
         return colours[..., 2:] if is_grey else colours

@@ -3,6 +3,7 @@
 Each has `scan(path, progress)`, which reads only headers and gives one `Series` for each image.
 """
 
+import gzip
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,7 @@ from core.document.image import MOST_VOXELS, Image
 from core.errors import Cancelled, InputError, Progress, no_progress
 
 MOST_CHANNELS = 1024
+SOFTWARE = "ContourLab"  # marks our label pictures, whose numbers need no interpreting
 _BYTES_AT_ONCE = 4 * 2**20
 
 # These warn of flaws that we refuse or that do no harm, and may quote a patient's data.
@@ -41,6 +43,12 @@ class Series:
     load: Callable[[Request], Image] = field(repr=False)
     times: int = 1
     problem: str = ""  # why it cannot be loaded, where its headers already show that
+    # Where the user may say what the stored array's axes are: their letters now, and their sizes.
+    axes: str = ""
+    stored_shape: tuple[int, ...] = ()
+    axes_guessed: bool = False
+    other_axes: tuple[str, ...] = ()  # all that the format allows, if it limits them
+    with_axes: "Callable[[str], Series] | None" = field(default=None, repr=False)
 
     @property
     def needs_time(self) -> bool:
@@ -102,6 +110,20 @@ def check_size(shape: Sequence[int], channels: int = 1) -> None:
         raise InputError(f"{described} is more than the limit of {MOST_VOXELS:,} (2³⁰) voxels.")
     if channels > MOST_CHANNELS:
         raise InputError(f"{channels:,} channels are more than the limit of {MOST_CHANNELS:,}.")
+
+
+def unpacked(path: Path) -> Any:
+    """A stream of the file's bytes, through gzip if that is what it holds."""
+    with path.open("rb") as file:
+        is_packed = file.read(3) == b"\x1f\x8b\x08"
+    return gzip.open(path) if is_packed else path.open("rb")
+
+
+def nifti_version(path: Path) -> int:
+    """1 or 2 for a NIfTI in one file, whatever its name, and otherwise 0."""
+    with unpacked(path) as stream:
+        start = stream.read(348)
+    return 1 if start[344:] == b"n+1\0" else 2 if start[4:8] == b"n+2\0" else 0
 
 
 def read_array(stream: Any, shape: Sequence[int], dtype: Any, progress: Progress) -> np.ndarray:

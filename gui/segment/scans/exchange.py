@@ -9,16 +9,18 @@ from core.document.document import Document
 from core.document.regions import Patch
 from core.errors import InputError, Progress
 from core.formats.inputs import files_of, fingerprints
-from core.formats.labels import LABEL_SUFFIXES, open_labels, save_labels
+from core.formats.labels import LABEL_SUFFIXES, save_labels
+from core.formats.masks import Mask
 from gui import dialogs, exports
 from gui.segment.scans.editing import edit_in_background
+from gui.segment.scans.mask_questions import read_mask_asking
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace
 
 _OUTLINES = {"ImageJ ROI set": [".zip"], "GeoJSON for QuPath": [".geojson"]}
 _SURFACES = {"STL in millimetres": [".stl"]}
-_READABLE = {"Labels": [*LABEL_SUFFIXES, ".nhdr", ".hdr", ".bmp", ".pgm"]}
+_READABLE = {"Labels": [*LABEL_SUFFIXES, ".nhdr", ".hdr", ".bmp", ".pgm", ".jpg", ".jpeg"]}
 
 
 class Exchange:
@@ -39,14 +41,16 @@ class Exchange:
             question = f"Add the objects in {path.name} to those that are open, or replace them?"
             answer = dialogs.ask(self._workspace, question, ["Add", "Replace", "Cancel"])
 
-        def read(snapshot: Document, progress: Progress) -> tuple[Patch, str]:
-            labels = open_labels(path, document.image, progress=progress)
-            document.inputs = document.inputs | fingerprints(files_of(path))
-            hint = f"Opened {path.name} as objects."
-            return imported(snapshot, labels, answer == "Replace"), hint
+        def add(mask: Mask) -> None:
+            def work(snapshot: Document, progress: Progress) -> tuple[Patch, str]:
+                document.inputs = document.inputs | fingerprints(files_of(path))
+                hint = f"Opened {path.name} as objects."
+                return imported(snapshot, mask.values, answer == "Replace"), hint
+
+            edit_in_background(self._workspace, "Open labels", f"Opening {path.name}", work)
 
         if answer != "Cancel":
-            edit_in_background(self._workspace, "Open labels", f"Opening {path.name}", read)
+            read_mask_asking(self._workspace, path, add)
 
     def _show_state(self) -> None:
         image = self._workspace.session.image

@@ -62,8 +62,6 @@ def test_exif_rotation(tmp_path):
     PIL.Image.fromarray(GREY).save(tmp_path / "a.jpg", exif=exif, quality=100)
     image = core.open_image(tmp_path / "a.jpg")
     np.testing.assert_allclose(image.pixels, np.rot90(GREY, -1), atol=2)
-    core.save_labels(tmp_path / "labels.png", image.pixels > 128, like=image)
-    np.testing.assert_array_equal(PIL.Image.open(tmp_path / "labels.png"), image.pixels > 128)
 
 
 def test_three_slices_are_not_a_colour_picture(tmp_path):

@@ -1,0 +1,40 @@
+"""Names for channels from a header's free text, which may also name a patient or a file.
+
+Only the words known to be dyes, markers and sequences pass.
+"""
+
+import re
+from collections.abc import Iterable
+
+_WORDS = (
+    r"dapi|hoechst(?: ?33\d{3})?|draq[57]|sytox|to-?pro-?3?|propidium iodide|pi|dna|rna|edu|brdu",
+    r"[em]?[gycbr]fp|m?cherry|tdtomato|dsred|mscarlet|mneongreen|mkate2?|gcamp\d?[a-z]?",
+    r"fitc|tritc|apc|pe|cy ?[2357](?:\.5)?|texas ?red|txred|rhodamine|fluorescein|calcein",
+    r"(?:alexa(?: ?fluor)?|af|atto|opal|dylight|cf) ?\d{3}",
+    r"[3-7]\d\d ?nm|405|488|555|561|594|64[07]",
+    r"phalloidin|(?:f-)?actin|tubulin|vimentin|(?:cyto)?keratin|panck|lamin|collagen|histone|wga",
+    r"(?:mito|lyso)tracker|mito(?:chondria)?|golgi|er|nucle(?:us|i|ar)|cyto(?:plasm)?|membranes?",
+    r"cd\d{1,3}[a-z]{0,2}|ki-?67|foxp3|pd-?l?1|her2|gfap|neun|iba1|sma|(?:e-)?cadherin|marker",
+    r"bright ?field|bf|dic|phase(?: contrast)?|transmitted|t-?pmt|autofluorescence",
+    r"far[ -]?red|red|green|blue|cyan|magenta|yellow|ha?ematoxylin|eosin|dab",
+    r"t1(?:w|c|ce|gd)?|t2w?|flair|dwi|adc|swi|ct|pet|suv|ch(?:annel)? ?\d\d?",
+)
+_KNOWN = re.compile(rf"(?<![^\W_])(?:{'|'.join(_WORDS)})(?![^\W_])", re.IGNORECASE)
+# A gene or protein's symbol, such as SOX2, when it is the whole name.
+_SYMBOL = re.compile(r"[A-Za-z]{1,4}-?\d{1,2}[A-Za-z]?")
+
+
+def known_words(text: str) -> str:
+    # ImageJ keeps a slice's whole DICOM header under the first line of its label.
+    line = text.partition("\n")[0].strip()[:200]
+    return line if _SYMBOL.fullmatch(line) else " ".join(_KNOWN.findall(line)[-3:])
+
+
+def channel_names(texts: Iterable[object]) -> tuple[str, ...]:
+    """A name for each channel. One with no known word, or with another's, gets its number."""
+    words = [known_words(str(text)) for text in texts]
+    names = (
+        word if word and words.count(word) == 1 else f"channel {n}"
+        for n, word in enumerate(words, 1)
+    )
+    return tuple(names) if len(words) > 1 else ()

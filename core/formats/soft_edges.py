@@ -1,0 +1,64 @@
+"""Masks whose edges were blurred by anti-aliasing, resizing or JPEG compression."""
+
+import numpy as np
+
+_SAME = 12  # colours within this many of 255 levels are one colour, altered
+_MAX_SOLID = 64
+_REACH = 33  # the side of the window within which a blur or JPEG's ringing stays
+
+
+def hardened(pixels: np.ndarray, lossy: bool) -> np.ndarray | None:
+    """8-bit `(z,) y, x, channel` in its solid colours alone, or None if its edges are not soft.
+
+    Solid colours fill areas. Edges are soft if the other colours are many, fill none, and keep
+    near the objects. A label image with many numbers is none of that.
+    """
+    if int(pixels.max()) - int(pixels.min()) < 64 or min(pixels.shape[-3:-1]) < 3:
+        return None
+    if pixels.ndim == 4:
+        fullest = np.count_nonzero(pixels.reshape(len(pixels), -1), axis=1).argmax()
+        if hardened(pixels[fullest], lossy) is None:
+            return None
+    from scipy.ndimage import maximum_filter, minimum_filter
+
+    def in_plane(side: int) -> tuple[int, ...]:
+        return (1, side, side)[-codes.ndim :]
+
+    codes = pixels @ (256 ** np.arange(pixels.shape[-1], dtype=np.int32))
+    flat = maximum_filter(codes, in_plane(3)) == minimum_filter(codes, in_plane(3))
+    solid, solid_codes = _solid_colours(pixels[flat], codes[flat], _SAME * (4 if lossy else 1))
+    other = ~np.isin(codes, solid_codes)
+    if not 2 <= len(solid) <= _MAX_SOLID or not other.any():
+        return None
+    if not lossy:
+        in_objects = ~other & (codes != solid_codes[0])
+        near = maximum_filter(in_objects, in_plane(_REACH))[other].mean()
+        # Small objects with numbers of their own stand apart. A blur touches what it came from.
+        touching = np.unique(codes[maximum_filter(in_objects, in_plane(3)) & other])
+        is_varied = len(np.unique(codes[other])) > len(solid) and len(touching) > 1
+        if not is_varied or flat[other].mean() > 0.25 or near < 0.8:
+            return None
+    blurred = pixels[other].astype(np.float32)
+    least, nearest = np.full(len(blurred), np.inf), np.zeros(len(blurred), int)
+    for index, (colour, code) in enumerate(zip(solid, solid_codes, strict=True)):
+        # A mixture of two colours may look like a third, which is solid only far away.
+        is_far = ~maximum_filter(flat & (codes == code), in_plane(_REACH // 2))[other]
+        distance = np.linalg.norm(blurred - colour, axis=1) * (1 + 4 * is_far) + 40 * is_far
+        nearest[distance < least] = index
+        least = np.minimum(least, distance)
+    hard = pixels.copy()
+    hard[other] = solid[nearest]
+    is_photograph = lossy and (np.abs(hard.astype(np.int16) - pixels) > _SAME).mean() > 0.25
+    return None if is_photograph else hard
+
+
+def _solid_colours(
+    colours: np.ndarray, codes: np.ndarray, same: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct ones among those that fill areas, the widest first, and their codes."""
+    _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+    kept: list[int] = []
+    for first in firsts[np.argsort(-counts)][: 16 * _MAX_SOLID]:
+        if (np.abs(colours[kept].astype(int) - colours[first]).max(axis=1) > same).all():
+            kept.append(first)
+    return colours[kept], codes[kept]
