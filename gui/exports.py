@@ -47,7 +47,7 @@ def write(
         workspace.set_hint(f"Saved {path.name}.")
         then()
 
-    workspace.jobs.start(f"Writing {path.name}", work, done)
+    workspace.jobs.start(f"Writing {path.name}", work, done, writes=True)
 
 
 def export_table(

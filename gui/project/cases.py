@@ -193,7 +193,7 @@ class Cases(QWidget):
 
         if out := dialogs.ask_folder(self._window, "Export the labels of all cases to"):
             work = partial(folder.export_labels, out, left_out)
-            self._window.jobs.start("Exporting labels", work, done)
+            self._window.jobs.start("Exporting labels", work, done, writes=True)
 
     def _lay_out(self) -> None:
         self.list = two_columns(

@@ -91,16 +91,13 @@ class Files:
         path = exports.ask_path(workspace, "Export labels", kinds, "labels")
         if path is None:
             return
-        revision = document.revision
+        snapshot = document.snapshot()
 
         def write(progress: Any) -> None:
-            labels = document.labels.copy()
-            if document.revision != revision:
-                raise InputError("The objects changed while they were exported. Export again.")
-            protect_inputs(path, document)
-            save_labels(path, labels, like=document.image)
+            protect_inputs(path, snapshot)
+            save_labels(path, snapshot.labels, like=snapshot.image)
 
         def done(_: None) -> None:
             workspace.set_hint(f"Exported the labels to {path.name}.")
 
-        workspace.jobs.start("Exporting labels", write, done)
+        workspace.jobs.start("Exporting labels", write, done, writes=True)
