@@ -25,7 +25,9 @@ def hardened(pixels: np.ndarray, lossy: bool) -> np.ndarray | None:
         return (1, side, side)[-codes.ndim :]
 
     codes = pixels @ (256 ** np.arange(pixels.shape[-1], dtype=np.int32))
-    flat = maximum_filter(codes, in_plane(3)) == minimum_filter(codes, in_plane(3))
+    window = (*in_plane(5 if lossy else 3), 1)
+    spread = maximum_filter(pixels, window) - minimum_filter(pixels, window)
+    flat = spread.max(axis=-1) <= (2 * _SAME if lossy else 0)
     solid, solid_codes = _solid_colours(pixels[flat], codes[flat], _SAME * (4 if lossy else 1))
     other = ~np.isin(codes, solid_codes)
     if not 2 <= len(solid) <= _MAX_SOLID or not other.any():
@@ -40,9 +42,10 @@ def hardened(pixels: np.ndarray, lossy: bool) -> np.ndarray | None:
             return None
     blurred = pixels[other].astype(np.float32)
     least, nearest = np.full(len(blurred), np.inf), np.zeros(len(blurred), int)
-    for index, (colour, code) in enumerate(zip(solid, solid_codes, strict=True)):
+    for index, colour in enumerate(solid):
         # A mixture of two colours may look like a third, which is solid only far away.
-        is_far = ~maximum_filter(flat & (codes == code), in_plane(_REACH // 2))[other]
+        filled = flat & (np.abs(pixels - colour.astype(np.int16)).max(axis=-1) <= _SAME)
+        is_far = ~maximum_filter(filled, in_plane(_REACH // 2))[other]
         distance = np.linalg.norm(blurred - colour, axis=1) * (1 + 4 * is_far) + 40 * is_far
         nearest[distance < least] = index
         least = np.minimum(least, distance)

@@ -1,5 +1,6 @@
 """A reference mask on the canvas, and how well the contour and the objects agree with it."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +14,10 @@ from core.document.objects import ObjectInfo
 from core.document.regions import Patch, Region
 from core.errors import InputError, Progress
 from core.formats.inputs import files_of, fingerprints
+from core.formats.masks import Mask
 from gui import dialogs
 from gui.segment.assist.page import Overlay, Page, enlargement
+from gui.segment.scans.mask_questions import read_mask_asking
 from gui.segment.view import SliceView
 from gui.widgets import action_button, check_box, plain_label, plain_tip, row_of
 from gui.worker import Frame
@@ -64,23 +67,23 @@ class ReferencePanel(Page):
         return not self._stale and not self._is_scoring
 
     def open(self, path: Path) -> None:
-        document, image = self.session.document, self.session.image
+        document = self.session.document
 
-        def work(progress: Progress) -> np.ndarray:
-            from core.formats.labels import open_labels
-
-            labels = open_labels(path, like=image, progress=progress)
-            if not labels.any():
+        def check(mask: Mask, progress: Progress) -> np.ndarray:
+            if not mask.values.any():
                 raise InputError(f"{path.name} is empty: it marks no pixel.")
             document.inputs = document.inputs | fingerprints(files_of(path))
-            return labels
+            return mask.values
 
         def done(labels: np.ndarray) -> None:
             self._use(labels)
             self.wanted.emit()
             self.workspace.touch(unsaved=False)
 
-        self.start_job(f"Opening {path.name}", work, done)
+        def arrive(mask: Mask) -> None:
+            self.start_job(f"Opening {path.name}", partial(check, mask), done)
+
+        read_mask_asking(self.workspace, path, arrive)
 
     def _add_controls(self) -> None:
         add = self.workspace.add_action
