@@ -10,6 +10,7 @@ from core.document.objects import ObjectInfo, new_object
 from core.document.regions import Plane
 from core.document.shapes import objects_in, polygons_of
 from core.errors import InputError, Progress
+from core.formats.colours import as_stored
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def sections_of(
         raise InputError("There is no object to outline.")
     pages = pages_of(like)
     indices = np.array([page.plane.index for page in pages])
-    for label, mask in objects_in(labels):
+    # Both programs show a picture as it is stored, whatever its EXIF orientation.
+    for label, mask in objects_in(as_stored(labels, like.grid_notes.get("exif_orientation", 1))):
         info = objects.get(label) or new_object(label, mask.region)
         span = mask.region[0] if labels.ndim == 3 else slice(0, 1)
         crossed = np.flatnonzero((span.start <= indices) & (indices < span.stop))

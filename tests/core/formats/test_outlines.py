@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import PIL.Image
 import pytest
 import roifile
 import tifffile
@@ -49,3 +50,13 @@ def test_outlines_keep_their_slice_and_time(tmp_path, axes, time, places, plane)
     roi, geometry = exported(tmp_path, core.open_image(tmp_path / "a.tif", time=time))
     assert (roi.position, roi.z_position, roi.t_position) == places
     assert (geometry["plane"]["z"], geometry["plane"]["t"]) == plane
+
+
+@pytest.mark.parametrize("orientation", [3, 5, 6])
+def test_outlines_of_a_turned_picture_lie_on_its_stored_pixels(tmp_path, orientation):
+    stored, exif = np.zeros((20, 30), np.uint8), PIL.Image.Exif()
+    stored[2:6, 3:12], exif[0x112] = 200, orientation
+    PIL.Image.fromarray(stored).save(tmp_path / "a.png", exif=exif)
+    roi, geometry = exported(tmp_path, core.open_image(tmp_path / "a.png"))
+    for points in (roi.coordinates(), np.array(geometry["coordinates"][0])):
+        assert [*points.min(axis=0), *points.max(axis=0)] == [3, 2, 12, 6]
