@@ -34,6 +34,9 @@ def guarded(given: Namespace) -> Iterator[None]:
         raise InputError("--out and --history name the same file.")
     for path in outputs:
         digest = _digest_of(path)
+        with suppress(OSError, KeyError):
+            if path.samefile(values["image"]):
+                raise InputError(f"{path.name} is the source image. Choose another name.")
         check_output(path, *(each for each in listed if isinstance(each, Path)))
         with suppress(OSError):
             if digest and not given.overwrite and _note_of(path).read_bytes() != digest:
