@@ -29,15 +29,22 @@ def declare_image(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("opening the image").add_argument
     add("--series", type=int, metavar="N", help="which series, from 0, if there are several")
     add("--time", type=int, metavar="N", help="which time point, from 0")
+    add("--axes", metavar="ZCYX", help="what the stored axes are, from T, Z, C, S (RGB), Y, X")
     add("--spacing", type=list_of(float), metavar="[Z,]Y,X", help="the size of a pixel")
     add("--unit", default="", help="that of --spacing: nm, um, mm (the default), cm or m")
     add("--channels", type=list_of(int), metavar="N,...", help="use only these, from 0")
+    tip = "how a mask lies on a picture that EXIF turns"
+    add("--orientation", choices=("stored", "upright"), help=tip)
+
+
+def open_labels(given: Namespace, path: Path, image: "Image") -> Any:
+    return core.open_labels(path, like=image, orientation=given.orientation)
 
 
 def open_image(given: Namespace) -> "Image":
     if given.unit and given.spacing is None:
         raise InputError("--unit is the unit of --spacing, which is missing.")
-    choices = {name: getattr(given, name) for name in ("series", "time", "spacing", "unit")}
+    choices = {name: getattr(given, name) for name in ("series", "time", "axes", "spacing", "unit")}
     return core.open_image(given.image, **choices).with_channels(given.channels)
 
 

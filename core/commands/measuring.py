@@ -20,7 +20,7 @@ def declare_measure(parser: ArgumentParser) -> None:
 def measure(given: Namespace) -> None:
     """Measure each object of a label image."""
     image = flags.open_image(given)
-    table = core.measure(image, core.open_labels(given.labels, like=image))
+    table = core.measure(image, flags.open_labels(given, given.labels, image))
     core.save_table(given.out, core.summarise(table) if given.summary else table)
     print(f"Saved the measurements of {flags.counted(len(table), 'object')} to {given.out}.")
     if not image.calibrated:
@@ -36,7 +36,7 @@ def declare_compare(parser: ArgumentParser) -> None:
 def compare(given: Namespace) -> None:
     """Score labels against a reference mask."""
     image = flags.open_image(given)
-    pair = (core.open_labels(path, like=image) for path in (given.labels, given.reference))
+    pair = (flags.open_labels(given, path, image) for path in (given.labels, given.reference))
     score = core.compare(*pair, image.spacing)
     print(f"Dice: {score.dice:.4f}")
     print(f"Mean surface distance: {score.mean_distance:.4g} {image.unit}")

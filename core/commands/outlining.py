@@ -44,7 +44,7 @@ def segment(given: Namespace) -> None:
             masks.append(entry["mask"])
     image = _open_image(given, *masks)
     if given.keep is not None:
-        choices["keep"] = core.open_labels(given.keep, like=image)
+        choices["keep"] = flags.open_labels(given, given.keep, image)
     if (given.slice, given.axis, given.through) != (None, None, None):
         if given.teach or given.history:
             raise InputError("--teach and --history are for a whole image, not for one slice.")
@@ -69,7 +69,7 @@ def declare_interpolate(parser: ArgumentParser) -> None:
 def interpolate(given: Namespace) -> None:
     """Fill in the slices between outlines."""
     image = _open_image(given)
-    labels = core.open_labels(given.labels, like=image)
+    labels = flags.open_labels(given, given.labels, image)
     _save(given, image, core.interpolate(image, labels, axis=given.axis, refine=given.refine))
 
 
@@ -81,7 +81,7 @@ def declare_find(parser: ArgumentParser) -> None:
 def find(given: Namespace) -> None:
     """Find all the objects that are like a few examples."""
     image = _open_image(given)
-    _save(given, image, core.find_rest(image, core.open_labels(given.examples, like=image)))
+    _save(given, image, core.find_rest(image, flags.open_labels(given, given.examples, image)))
 
 
 def _declare_image_and_output(parser: ArgumentParser) -> None:
