@@ -29,7 +29,7 @@ def check_window() -> None:
     from PySide6.QtWidgets import QApplication
 
     from core.samples import SAMPLES, sample_path
-    from gui.app import open_window
+    from gui.shell.app import open_window
 
     app = QApplication([])
     window = open_window()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from core.home import home_folder
 
-_MOST_LOG_BYTES = 2**20
+_MAX_LOG_BYTES = 2**20
 
 
 def describe_failure(error: BaseException) -> str:
@@ -24,7 +24,7 @@ def describe_failure(error: BaseException) -> str:
         lines.append(f"  {place}:{frame.lineno} in {frame.name}")
     with suppress(OSError):
         log.parent.mkdir(parents=True, exist_ok=True)
-        is_full = log.exists() and log.stat().st_size > _MOST_LOG_BYTES
+        is_full = log.exists() and log.stat().st_size > _MAX_LOG_BYTES
         with log.open("w" if is_full else "a", encoding="utf-8") as file:
             file.write("\n".join(lines) + "\n")
     return (

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from gui.system import obstacle_to_a_window
+from gui.shell.system import obstacle_to_a_window
 
 ROOT = Path(__file__).parent.parent
 

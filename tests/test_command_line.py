@@ -10,8 +10,8 @@ import core
 from core.learning.datasets import DATASETS
 from main import COMMANDS, main
 from tests.conftest import ROOT
-from tests.crowds import crowd
-from tests.phantoms import photographed
+from tests.support.crowds import crowd
+from tests.support.phantoms import photographed
 
 BOX = [{"kind": "box", "points": [[12, 22], [48, 58]]}]
 
@@ -108,7 +108,7 @@ def test_help_loads_no_heavy_library():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lacks Qt's libraries")
 def test_missing_system_libraries_are_named(monkeypatch, capsys):
-    monkeypatch.setattr("gui.system._loads", lambda library: "EGL" not in library)
+    monkeypatch.setattr("gui.shell.system._loads", lambda library: "EGL" not in library)
     assert main([]) == 1
     assert "apt install libegl1" in capsys.readouterr().err
 

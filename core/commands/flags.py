@@ -11,7 +11,7 @@ from core.solving.catalogue import Method, find_method
 from core.solving.parameters import resolve
 
 if TYPE_CHECKING:
-    from core.document.image import Image
+    from core.imaging.image import Image
 
 
 def list_of(kind: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:

@@ -94,7 +94,7 @@ def declare_predict(parser: ArgumentParser) -> None:
 
 def predict(given: Namespace) -> None:
     """Add a model's predictions to a table."""
-    from core.formats.model import open_table_for
+    from core.formats.native.model import open_table_for
     from core.learning.report import predictions_table
 
     flags.check_output(given.out, given.table, given.model)

@@ -10,7 +10,7 @@ from core.contours.methods import DEFAULT_METHOD, METHODS
 from core.errors import InputError
 
 if TYPE_CHECKING:
-    from core.document.image import Image
+    from core.imaging.image import Image
 
 _ENDINGS = ".png, .tif, .nii.gz or .nrrd; or .zip for ImageJ, .geojson for QuPath, .stl"
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.filters import block_means, sample_pixels
 from core.contours.levelset import band, regions
 from core.contours.levelset.grid import Grid
 from core.contours.levelset.parameters import shared_parameters
@@ -31,7 +30,8 @@ from core.contours.levelset.stencils import (
     moved,
 )
 from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL, Field
-from core.document.regions import Plane, whole
+from core.imaging.boxes import Plane, whole
+from core.imaging.filters import block_means, sample_pixels
 from core.solving.parameters import Choice, Number, Settings
 from core.solving.solver import Series
 
@@ -317,14 +317,14 @@ class ChanVese(LevelSet):
     def _misfits(self, state: Front, settings: Settings) -> tuple[float, float]:
         grid = state.grid
         inside, outside = state.own.moments * grid.cell_pixels
-        if grid.level or grid.shape != self.scene.image.shape:
+        if grid.level or grid.shape != self.problem.image.shape:
             outside = self._image_moments - inside
         return regions.misfit(inside), regions.misfit(outside)
 
     @cached_property
     def _image_moments(self) -> np.ndarray:
         """Those of the whole image, from a sample."""
-        shape, (low, spread) = self.scene.image.shape, self.seeds.intensities
+        shape, (low, spread) = self.problem.image.shape, self.seeds.intensities
         samples = sample_pixels(self.seeds.pixels, whole(shape), 2**14)
         values = ((samples - low) / spread).clip(-1, 2)
         moments = np.array([len(values), (values**2).sum(), *values.sum(axis=0)])

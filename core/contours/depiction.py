@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from core.contours.solver import Field, Outline
-from core.contours.tracing import trace
-from core.document.regions import Region
+from core.imaging.boxes import Region
+from core.imaging.tracing import trace
 
-_MOST_MAP_SAMPLES, _MOST_SURFACE_SAMPLES = 700, 90  # along each side
+_MAX_MAP_SAMPLES, _MAX_SURFACE_SAMPLES = 700, 90  # along each side
 _ISO_LINES = 7
 
 
@@ -39,7 +39,7 @@ class Relief:
 
 def map_of(field: Field, name: str, region: Region) -> Map | None:
     """The part of a field in a region of the plane. Its range is that of the whole field."""
-    part = _cropped(field, region, _MOST_MAP_SAMPLES)
+    part = _cropped(field, region, _MAX_MAP_SAMPLES)
     if not part.values.size:
         return None
     low, high = _value_range(field.values, name)
@@ -56,7 +56,7 @@ def map_of(field: Field, name: str, region: Region) -> Map | None:
 def relief_of(field: Field, name: str, region: Region, outlines: list[Outline]) -> Relief | None:
     from scipy.ndimage import map_coordinates
 
-    part = _cropped(field, region, _MOST_SURFACE_SAMPLES)
+    part = _cropped(field, region, _MAX_SURFACE_SAMPLES)
     values = np.nan_to_num(part.values if part.values.ndim == 2 else part.values.mean(axis=-1))
     if min(values.shape) < 2:
         return None

@@ -291,7 +291,7 @@ class Drlse(EdgeLevelSet):
 
     def _mu(self, settings: Settings) -> float:
         """μ, unless the explicit diffusion would be unstable."""
-        axes, mu, dt = self.scene.image.ndim, settings["mu"], settings["time_step"]
+        axes, mu, dt = self.problem.image.ndim, settings["mu"], settings["time_step"]
         if mu is not None and mu * dt >= 1 / (2 * axes):
             raise InputError(
                 f"These settings are unstable: μΔt is {mu * dt:.3g}, and must be below "

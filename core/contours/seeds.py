@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from core.document.image import Image
-from core.document.regions import Patch, Plane
 from core.errors import InputError
+from core.imaging.boxes import Patch, Plane
+from core.imaging.image import Image
 
-MOST_LABELS = 65_535
-MOST_POINTS = 1_000_000
+MAX_LABELS = 65_535
+MAX_POINTS = 1_000_000
 _FARTHEST = 1e7
-_FEWEST_POINTS = {"click": 1, "stroke": 1, "box": 2, "ellipse": 2, "polygon": 3, "line": 2}
+_MIN_POINTS = {"click": 1, "stroke": 1, "box": 2, "ellipse": 2, "polygon": 3, "line": 2}
 _EXACT_COUNT = ("click", "box", "ellipse")
 _KEYS = ("kind", "points", "label", "radius", "mask", "origin")
-KINDS = (*_FEWEST_POINTS, "mask")
+KINDS = (*_MIN_POINTS, "mask")
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +84,8 @@ def _read_seed(entry: Any, image: Image) -> Seed:
     if not isinstance(kind, str) or kind not in KINDS:
         raise InputError(f"the kind must be one of {', '.join(KINDS)}, not {kind!r:.40}.")
     label = _numbers(entry.get("label", 1), "label")
-    if label.ndim or label % 1 or not 0 <= label <= MOST_LABELS:
-        raise InputError(f"the label must be a whole number from 0 to {MOST_LABELS}.")
+    if label.ndim or label % 1 or not 0 <= label <= MAX_LABELS:
+        raise InputError(f"the label must be a whole number from 0 to {MAX_LABELS}.")
     if kind == "mask":
         return mask_seed(_read_mask(entry, image), int(label))
     radius = None if entry.get("radius") is None else _numbers(entry["radius"], "radius")
@@ -97,12 +97,12 @@ def _read_seed(entry: Any, image: Image) -> Seed:
 
 def _read_points(given: Any, kind: str, ndim: int) -> np.ndarray:
     points = np.atleast_2d(_numbers(given, "points"))
-    count, fewest = len(points) if points.size else 0, _FEWEST_POINTS[kind]
+    count, fewest = len(points) if points.size else 0, _MIN_POINTS[kind]
     if count < fewest or (kind in _EXACT_COUNT and count > fewest):
         at_least = "" if kind in _EXACT_COUNT else "at least "
         raise InputError(f"a {kind} needs {at_least}{fewest} point(s), and this has {count}.")
-    if count > MOST_POINTS:
-        raise InputError(f"it has more than the limit of {MOST_POINTS:,} points.")
+    if count > MAX_POINTS:
+        raise InputError(f"it has more than the limit of {MAX_POINTS:,} points.")
     if points.shape[1:] != (ndim,):
         axes = "[z, y, x]" if ndim == 3 else "[y, x]"
         raise InputError(f"each point must be {axes}, because the image has {ndim} axes.")

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from core.contours.gestures import bounds
-from core.contours.solver import ContourSolver, Field, Outline, Scene
-from core.document.regions import Patch, Plane, enclosing, origin_of, shape_of, within
+from core.contours.seed_editing import bounds
+from core.contours.solver import ContourProblem, ContourSolver, Field, Outline
+from core.imaging.boxes import Patch, Plane, enclosing, origin_of, shape_of, within
 from core.solving.parameters import Settings
 
 
@@ -21,11 +21,13 @@ class Parts:
 class Several(ContourSolver[Parts]):
     """One solver for each label, all in step. A pixel that two claim goes to the nearer seed."""
 
-    def __init__(self, scene: Scene, solver_class: type[ContourSolver[Any]]) -> None:
-        super().__init__(scene)
+    def __init__(self, problem: ContourProblem, solver_class: type[ContourSolver[Any]]) -> None:
+        super().__init__(problem)
         self.solvers = [
-            solver_class(replace(scene, seeds=tuple(s for s in scene.seeds if s.label in (0, n))))
-            for n in scene.labels
+            solver_class(
+                replace(problem, seeds=tuple(s for s in problem.seeds if s.label in (0, n)))
+            )
+            for n in problem.labels
         ]
         first = self.solvers[0]
         self.parameters, self.series = first.parameters, first.series  # type: ignore[misc]
@@ -89,8 +91,8 @@ class Several(ContourSolver[Parts]):
 
         hearts = [
             seed.points if seed.kind in ("click", "stroke") else bounds(seed).mean(axis=0)[None]
-            for seed in self.scene.seeds
+            for seed in self.problem.seeds
             if seed.label == label
         ]
-        aspect = self.scene.image.aspect
+        aspect = self.problem.image.aspect
         return KDTree(np.vstack(hearts) * aspect).query(places * aspect)[0]

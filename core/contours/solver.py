@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from core.contours.seeds import Seed
-from core.document.image import Image
-from core.document.regions import Patch, Plane
+from core.imaging.boxes import Patch, Plane
+from core.imaging.image import Image
 from core.solving.parameters import Integer, Settings
 from core.solving.solver import Series, Solver, State
 
@@ -32,12 +32,12 @@ def iteration_limit(default: int) -> Integer:
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class ContourProblem:
     """The problem that a contour solver is given. It changes none of it."""
 
     image: Image
     seeds: tuple[Seed, ...]
-    taken: np.ndarray | None = None  # not zero where accepted objects are, on the whole grid
+    excluded: np.ndarray | None = None  # not zero where accepted objects are, on the whole grid
     probability: np.ndarray | None = None  # of being object, from a taught classifier
 
     @property
@@ -85,9 +85,9 @@ class ContourSolver(Solver[State]):
     # The maps that `field` gives: any of blurred, energy, edges, fitted, probability, phi, force.
     fields: tuple[str, ...] = ()
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, problem: ContourProblem) -> None:
         """Keep this cheap, and prepare in `start`."""
-        self.scene = scene
+        self.problem = problem
 
     @abstractmethod
     def step(self, state: State, settings: Settings) -> str | None:

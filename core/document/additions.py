@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from core.document.document import Document
-from core.document.regions import Patch, enclosing, origin_of, within
 from core.errors import InputError
+from core.imaging.boxes import Patch, enclosing, origin_of, within
 
 
 def imported(document: Document, labels: np.ndarray, replace: bool) -> Patch:

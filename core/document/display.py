@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from core.document.image import Image
 from core.document.objects import ObjectInfo
 from core.errors import InputError
+from core.imaging.image import Image
 
 # Level and width, in Hounsfield units.
 CT_PRESETS = {
@@ -21,7 +21,7 @@ CT_PRESETS = {
 }
 # Green and magenta come first: colour-blind people can tell them apart.
 _TINTS = ((0, 1, 0), (1, 0, 1), (0, 0.6, 1), (1, 0.7, 0), (0, 1, 1), (1, 0.3, 0.3))
-_MOST_SAMPLES = 100_000
+_MAX_SAMPLES = 100_000
 _FILL_ALPHA, _SELECTED_ALPHA = 85, 135
 
 Levels = tuple[float, float]
@@ -59,7 +59,7 @@ class Display:
 def sample_values(image: Image, channels: Collection[int]) -> np.ndarray:
     """An even sample of the known values, for histograms and ranges."""
     steps = [1] * image.ndim
-    while math.prod(counts := np.ceil(np.divide(image.shape, steps))) > _MOST_SAMPLES:
+    while math.prod(counts := np.ceil(np.divide(image.shape, steps))) > _MAX_SAMPLES:
         steps[int(counts.argmax())] += 1
     sparse = image.by_channel[tuple(slice(None, None, step) for step in steps)]
     values = image.known(sparse[..., list(channels)].ravel())

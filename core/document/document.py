@@ -11,12 +11,12 @@ from weakref import WeakSet
 
 import numpy as np
 
-from core.document.image import Image
 from core.document.objects import ObjectInfo, new_object
-from core.document.regions import Patch, Region, enclosing, origin_of, shape_of
 from core.errors import InputError
+from core.imaging.boxes import Patch, Region, enclosing, origin_of, shape_of
+from core.imaging.image import Image
 
-MOST_OBJECTS = 65_535
+MAX_OBJECTS = 65_535
 UNDO_BUDGET = 256 * 2**20
 
 
@@ -87,11 +87,11 @@ class Document:
 
     def unused_labels(self, count: int) -> list[int]:
         first = max(self.objects, default=0) + 1
-        if first + count - 1 <= MOST_OBJECTS:
+        if first + count - 1 <= MAX_OBJECTS:
             return list(range(first, first + count))
-        gaps = [label for label in range(1, MOST_OBJECTS + 1) if label not in self.objects]
+        gaps = [label for label in range(1, MAX_OBJECTS + 1) if label not in self.objects]
         if len(gaps) < count:
-            raise InputError(f"An image can hold at most {MOST_OBJECTS:,} objects.")
+            raise InputError(f"An image can hold at most {MAX_OBJECTS:,} objects.")
         return gaps[:count]
 
     def add_objects(self, title: str, found: Patch) -> list[int]:

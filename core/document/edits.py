@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.document import morphology
 from core.document.document import Change, Document
 from core.document.objects import new_object
-from core.document.regions import Patch, Plane, enclosing, grown, origin_of, within
 from core.errors import Progress, no_progress
+from core.imaging import morphology
+from core.imaging.boxes import Patch, Plane, enclosing, grown, origin_of, within
 
 # From an object's mask, the labels around it and the pixels' aspect, to its new mask.
 _Reshape = Callable[[np.ndarray, np.ndarray, tuple[float, ...]], np.ndarray]

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from core.document.document import Change, Document
-from core.document.regions import Patch, Region, whole
+from core.imaging.boxes import Patch, Region, whole
 
 _BLOCK_SHAPES = {2: (512, 512), 3: (32, 128, 128)}
 Corner = tuple[int, ...]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from core.document.regions import Region
+from core.imaging.boxes import Region
 
 # Okabe and Ito's colours, which colour-blind people can tell apart. Their yellow is left for the
 # contour that is still moving.

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from core.document.document import MOST_OBJECTS, Document
-from core.document.image import Image
+from core.document.document import MAX_OBJECTS, Document
 from core.document.label_blocks import blocks_of
 from core.document.objects import ObjectInfo
-from core.document.regions import Patch, Region, enclosing, whole
 from core.errors import InputError
-from core.formats.geometry import affine_of
+from core.imaging.affine import affine_of
+from core.imaging.boxes import Patch, Region, enclosing, whole
+from core.imaging.image import Image
 
 _IMAGE_FACTS = {
     "spacing": list | None,
@@ -95,7 +95,7 @@ def _paint(labels: np.ndarray, stored: Any) -> Region:
 
 def _read_object(entry: Any, image: Image) -> tuple[int, ObjectInfo]:
     label, region = entry["label"], tuple(slice(start, stop) for start, stop in entry["region"])
-    _require(type(label) is int and 0 < label <= MOST_OBJECTS)
+    _require(type(label) is int and 0 < label <= MAX_OBJECTS)
     _require(all(type(end) is int for span in entry["region"] for end in span))
     _require(_holds(whole(image.shape), region))
     _require(re.fullmatch("#[0-9a-fA-F]{6}", entry["colour"]))

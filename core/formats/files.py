@@ -10,7 +10,7 @@ from typing import Any
 
 from core.errors import InputError
 
-MOST_JSON_BYTES = 256 * 2**20
+MAX_JSON_BYTES = 256 * 2**20
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def decode(data: bytes, name: str) -> tuple[str, str]:
 
 
 def read_json(path: Path) -> Any:
-    text, _ = decode(read_bytes(path, MOST_JSON_BYTES), path.name)
+    text, _ = decode(read_bytes(path, MAX_JSON_BYTES), path.name)
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:

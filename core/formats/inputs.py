@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from core.document.document import Document
-from core.document.image import Image
 from core.errors import InputError
 from core.formats.files import read_json, write_json
 from core.home import home_folder
+from core.imaging.image import Image
 
 _DETACHED_HEADERS = (".hdr", ".nhdr", ".mhd")
 
@@ -104,7 +104,7 @@ def protect_inputs(path: Path, document: Document) -> None:
 
 def holds_pixels_of(path: Path, image: Image) -> bool:
     """How the source is known in projects of version 1, which have no fingerprints."""
-    from core.formats.images import open_image
+    from core.formats.images.opening import open_image
 
     try:
         return same_pixels(open_image(path, series=image.series, time=image.time), image)

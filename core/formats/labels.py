@@ -9,27 +9,27 @@ from typing import Any
 
 import numpy as np
 
-from core.document.document import MOST_OBJECTS
-from core.document.image import Image
+from core.document.document import MAX_OBJECTS
 from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress, no_progress
-from core.formats.alignment import aligned
-from core.formats.colours import as_stored, upright
 from core.formats.files import replacing
-from core.formats.images import is_dicom, load
-from core.formats.masks import Mask, interpret
-from core.formats.reading import ChoiceNeeded, Request, refusing
+from core.formats.images.alignment import aligned
+from core.formats.images.colours import as_stored, upright
+from core.formats.images.masks import Mask, interpret
+from core.formats.images.opening import is_dicom, load
+from core.formats.images.reading import ChoiceNeeded, Request, refusing
 from core.formats.structures import Selection
+from core.imaging.image import Image
 
 _GRID_WRITERS = {
-    ".png": "pictures",
-    ".tif": "tiff",
-    ".tiff": "tiff",
-    ".nii": "nifti",
-    ".nii.gz": "nifti",
-    ".nrrd": "nrrd",
+    ".png": "images.pictures",
+    ".tif": "images.tiff",
+    ".tiff": "images.tiff",
+    ".nii": "images.nifti",
+    ".nii.gz": "images.nifti",
+    ".nrrd": "images.nrrd",
 }
-_SHAPE_WRITERS = {".zip": "rois", ".geojson": "geojson", ".stl": "stl"}
+_SHAPE_WRITERS = {".zip": "shapes.rois", ".geojson": "shapes.geojson", ".stl": "shapes.stl"}
 LABEL_SUFFIXES = tuple(_GRID_WRITERS)
 SHAPE_SUFFIXES = tuple(_SHAPE_WRITERS)
 _ORIENTATIONS = ("stored", "upright")
@@ -94,10 +94,10 @@ def read_mask(
     if orientation not in (None, *_ORIENTATIONS):
         raise InputError(f"The orientation is stored or upright, not {orientation!r:.40}.")
     if is_dicom(path):
-        from core.formats import dicom_seg
+        from core.formats.dicom import seg
 
         with refusing(path):
-            segments = dicom_seg.read(path, like, progress)
+            segments = seg.read(path, like, progress)
         if segments is not None and like is not None:
             return Mask.of(segments, like.shape, structures)
     found = load(path, None, Request(as_labels=True, progress=progress), like=like)
@@ -178,8 +178,8 @@ def whole_numbers(values: np.ndarray) -> np.ndarray:
     if values.dtype in (np.uint8, np.uint16):
         return values
     low, high = values.min(), values.max()
-    if not 0 <= low <= high <= MOST_OBJECTS:
-        raise InputError(f"Labels must lie from 0 to {MOST_OBJECTS:,}, not {low:g} to {high:g}.")
+    if not 0 <= low <= high <= MAX_OBJECTS:
+        raise InputError(f"Labels must lie from 0 to {MAX_OBJECTS:,}, not {low:g} to {high:g}.")
     whole = values.astype(np.uint16)
     if values.dtype.kind == "f" and (whole != values).any():
         raise InputError("Labels must be whole numbers, and these have fractions.")

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from core.document.document import MOST_OBJECTS
-from core.document.regions import Patch
+from core.document.document import MAX_OBJECTS
 from core.errors import InputError
-from core.formats.reading import ChoiceNeeded
+from core.formats.images.reading import ChoiceNeeded
+from core.imaging.boxes import Patch
 
 _MAX_LISTED = 8
 
@@ -42,10 +42,10 @@ class OverlapChoiceNeeded(ChoiceNeeded):
 
 def numbered(structures: Sequence[Structure]) -> list[Structure]:
     """Each keeps its number if that can be a label and is its own. The rest get the lowest free."""
-    if len(structures) > MOST_OBJECTS:
-        raise InputError(f"it has more than the limit of {MOST_OBJECTS:,} objects.")
-    owners = {one.number: one for one in reversed(structures) if 0 < one.number <= MOST_OBJECTS}
-    free = (number for number in range(1, MOST_OBJECTS + 1) if number not in owners)
+    if len(structures) > MAX_OBJECTS:
+        raise InputError(f"it has more than the limit of {MAX_OBJECTS:,} objects.")
+    owners = {one.number: one for one in reversed(structures) if 0 < one.number <= MAX_OBJECTS}
+    free = (number for number in range(1, MAX_OBJECTS + 1) if number not in owners)
     return [s if owners.get(s.number) is s else replace(s, number=next(free)) for s in structures]
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from core.document.columns import feature_columns
 from core.errors import InputError
 from core.learning.identifiers import find_identifiers, is_measured, stray_text
+from core.measurement.columns import feature_columns
 
-MOST_CLASSES = 100
+MAX_CLASSES = 100
 _TARGET_WORD = re.compile(r"(?i)(target|class|diagnosis|outcome|label|species)$")
 
 

@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from core.learning.backprop import network_descent
+from core.learning.kernels.backprop import network_descent
+from core.learning.kernels.unit import unit_descent, unit_gradient
 from core.learning.layers import ACTIVATIONS
 from core.learning.learner import Fit, Learner
 from core.learning.optimality import attainable_gain
-from core.learning.unit import unit_descent, unit_gradient
 from core.solving.parameters import Settings
 
 _BLOWN_UP = 1e6  # times the first loss

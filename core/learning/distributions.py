@@ -7,7 +7,7 @@ import pandas as pd
 
 from core.learning.columns import is_number, left_out, listed
 
-_BARS, _MOST_ROWS = 14, 20_000
+_BARS, _MAX_ROWS = 14, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Distribution:
 def distributions(table: pd.DataFrame) -> dict[str, Distribution]:
     reasons, found = left_out(table), {}
     for name, column in table.items():
-        sample, numeric = column.iloc[:: len(table) // _MOST_ROWS + 1], is_number(column.dtype)
+        sample, numeric = column.iloc[:: len(table) // _MAX_ROWS + 1], is_number(column.dtype)
         if numeric:
             values = sample.to_numpy(float, na_value=np.nan)
             values = values[np.abs(values) < 1e150]

@@ -13,9 +13,9 @@ import pandas as pd
 from core.errors import InputError
 from core.learning.columns import categories, is_number, listed, require
 
-MOST_TERMS = 5000
-MOST_CELLS = 500_000_000
-MOST_LEVELS = 500
+MAX_TERMS = 5000
+MAX_CELLS = 500_000_000
+MAX_LEVELS = 500
 _BLOCK = 512  # rows that stay in the cache between two operations
 
 
@@ -172,10 +172,10 @@ def _shares(column: pd.Series) -> dict[str, float]:
     counts: Counter[str] = Counter()
     for text, count in zip(labels, np.bincount(codes).tolist(), strict=False):
         counts[text] += count
-    if len(counts) > MOST_LEVELS:
+    if len(counts) > MAX_LEVELS:
         raise InputError(
             f"Column {column.name!r:.60} has {len(counts):,} categories, and the limit is "
-            f"{MOST_LEVELS}. Leave it out."
+            f"{MAX_LEVELS}. Leave it out."
         )
     return {text: counts[text] / len(column) for text in sorted(counts)}
 
@@ -196,8 +196,8 @@ def _shifted(terms: np.ndarray, shift: np.ndarray) -> np.ndarray:
 
 
 def _check_size(rows: int, width: int) -> None:
-    if width > MOST_TERMS or rows * width > MOST_CELLS:
+    if width > MAX_TERMS or rows * width > MAX_CELLS:
         raise InputError(
             f"The features make {width:,} terms for each of {rows:,} rows. The limits are "
-            f"{MOST_TERMS:,} terms and {MOST_CELLS:,} cells: use fewer features or a lower degree."
+            f"{MAX_TERMS:,} terms and {MAX_CELLS:,} cells: use fewer features or a lower degree."
         )

@@ -7,7 +7,7 @@ from enum import Enum
 import numpy as np
 import pandas as pd
 
-from core.document.columns import feature_columns
+from core.measurement.columns import feature_columns
 
 
 class Identifier(Enum):

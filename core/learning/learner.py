@@ -10,14 +10,14 @@ import numpy as np
 
 from core.errors import InputError
 from core.learning.features import fit_encoding
+from core.learning.kernels.order import shuffle
 from core.learning.layers import Layers
 from core.learning.model import Model
-from core.learning.order import shuffle
 from core.learning.problem import Data, Problem, Rows
 from core.solving.parameters import Settings
 from core.solving.solver import Series, Solver
 
-_MOST_STEPS_MEASURED = 64  # an epoch of more steps than this is measured at its end only
+_MAX_STEPS_MEASURED = 64  # an epoch of more steps than this is measured at its end only
 
 
 @dataclass(eq=False)
@@ -103,7 +103,7 @@ class Learner(Solver[Fit]):
 
     def stride(self, settings: Settings) -> int:
         steps = self.steps_in_an_epoch(settings)
-        return 1 if steps <= _MOST_STEPS_MEASURED else steps
+        return 1 if steps <= _MAX_STEPS_MEASURED else steps
 
     def limit_reason(self, settings: Settings) -> str:
         return f"reached the limit of {settings['epochs']:,} epochs"

@@ -6,21 +6,21 @@ METHODS = {
     "perceptron": Method(
         "Perceptron",
         "One unit that corrects itself after each mistake. For two classes.",
-        "core.learning.perceptron:Perceptron",
+        "core.learning.learners.perceptron:Perceptron",
     ),
     "linear": Method(
         "Linear regression",
         "Predicts a number as a weighted sum of the features.",
-        "core.learning.linear:Linear",
+        "core.learning.learners.linear:Linear",
     ),
     "logistic": Method(
         "Logistic regression",
         "Gives the probability of each class, with straight boundaries.",
-        "core.learning.logistic:Logistic",
+        "core.learning.learners.logistic:Logistic",
     ),
     "network": Method(
         "Network",
         "Hidden layers let it bend. For classes or numbers.",
-        "core.learning.network:Network",
+        "core.learning.learners.network:Network",
     ),
 }

@@ -12,7 +12,7 @@ from core.learning.model import Model
 from core.learning.problem import has_value
 
 TITLES = {"r2": "R²", "mse": "MSE", "mae": "MAE", "auc": "AUC"}
-_MOST_ROC_POINTS = 400
+_MAX_ROC_POINTS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,4 +82,4 @@ def _roc(strength: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
 
 def _thinned(curve: np.ndarray) -> np.ndarray:
     count = curve.shape[1]
-    return curve[:, np.linspace(0, count - 1, min(count, _MOST_ROC_POINTS)).round().astype(int)]
+    return curve[:, np.linspace(0, count - 1, min(count, _MAX_ROC_POINTS)).round().astype(int)]

@@ -89,7 +89,7 @@ class Model:
         return self.encoding.surprises(table)
 
     def save(self, path: str | Path) -> None:
-        from core.formats.model import save_model
+        from core.formats.native.model import save_model
 
         save_model(path, self)
 

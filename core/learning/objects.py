@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from core.document.columns import feature_columns
 from core.errors import InputError
 from core.learning.model import Model
 from core.learning.question import Question
+from core.measurement.columns import feature_columns
 
-_FEWEST_TO_SPLIT = 30
+_MIN_TO_SPLIT = 30
 
 
 def question_about(measurements: pd.DataFrame) -> Question:
@@ -25,7 +25,7 @@ def question_about(measurements: pd.DataFrame) -> Question:
         )
     features = tuple(name for name in feature_columns(table.columns) if known[name].nunique() > 1)
     images = known["image"].nunique()
-    can_split = len(known) >= _FEWEST_TO_SPLIT and images != 2
+    can_split = len(known) >= _MIN_TO_SPLIT and images != 2
     split = "80/20/0" if can_split else "100/0/0"
     return Question(
         table, "Measurements", "class", features, split, "image" if images > 1 else None

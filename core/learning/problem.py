@@ -35,7 +35,7 @@ class Problem:
             column = column.map(columns.label, na_action="ignore").astype("str")
         codes, values = pd.factorize(column, sort=True)
         names = tuple(values.tolist())
-        if len(names) > columns.MOST_CLASSES:
+        if len(names) > columns.MAX_CLASSES:
             raise InputError(
                 f"{self.target!r:.60} has {len(names):,} different values, too many for classes. "
                 "Numbers need the linear method or the network."

@@ -12,11 +12,11 @@ from core.learning import columns
 from core.learning.curves import CURVES
 from core.learning.datasets import DATASETS, TITLES
 from core.learning.identifiers import default_groups, is_measured, private_columns, pseudonymised
+from core.learning.parameters import SEED
 from core.learning.problem import Problem, has_value, pose
-from core.learning.settings import SEED
 from core.learning.splits import SPLITS, split_rows, with_parts
 
-_FEWEST_TO_SPLIT = 20
+_MIN_TO_SPLIT = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Question:
         target = target or columns.likely_target(table)
         features = tuple(columns.default_features(table, target))
         groups = default_groups(table, target)
-        is_enough = len(table) >= _FEWEST_TO_SPLIT and (not groups or table[groups].nunique() > 2)
+        is_enough = len(table) >= _MIN_TO_SPLIT and (not groups or table[groups].nunique() > 2)
         return Question(
             table, name, target, features, "70/20/10" if is_enough else "100/0/0", groups
         )

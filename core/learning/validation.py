@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from core.errors import InputError, Progress, no_progress
-from core.learning.features import MOST_TERMS
+from core.learning.features import MAX_TERMS
 from core.learning.identifiers import default_groups
 from core.learning.metrics import score
+from core.learning.parameters import SEED
 from core.learning.problem import Problem, pose
-from core.learning.settings import SEED
 from core.learning.splits import FOLDS, fold_numbers, group_numbers
 from core.learning.train import default_method, fit
 from core.progress import share_of
@@ -117,4 +117,4 @@ def _usual_values(problem: Problem, name: str) -> Sequence[float]:
     if name != "degree":
         return [float(f"{value:.1g}") for value in SWEEPS[name]]
     count = len(problem.features)
-    return [n for n in range(1, 13) if n == 1 or math.comb(count + n, n) <= MOST_TERMS / 5]
+    return [n for n in range(1, 13) if n == 1 or math.comb(count + n, n) <= MAX_TERMS / 5]

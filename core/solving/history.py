@@ -10,7 +10,7 @@ from core.solving.solver import Series
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_ROWS = 8192
+MAX_ROWS = 8192
 
 
 class History:
@@ -31,10 +31,10 @@ class History:
         return self._rows[: self._count, 0]
 
     def record(self, step: int, numbers: Sequence[float]) -> None:
-        if self._count == MOST_ROWS:
+        if self._count == MAX_ROWS:
             self._thin()
         elif self._count == len(self._rows):
-            self._rows = np.concatenate([self._rows, self._rows])[:MOST_ROWS]
+            self._rows = np.concatenate([self._rows, self._rows])[:MAX_ROWS]
         self._rows[self._count] = (step, *numbers)
         self._count += 1
 
@@ -55,7 +55,7 @@ class History:
 
     def _thin(self) -> None:
         """Keep rows that are evenly spread in steps, so that early ones are not lost first."""
-        wanted = np.linspace(0, self.steps[-1], MOST_ROWS // 2)
+        wanted = np.linspace(0, self.steps[-1], MAX_ROWS // 2)
         kept = np.unique(np.searchsorted(self.steps, wanted))
         self._rows[: len(kept)] = self._rows[kept]
         self._count = len(kept)

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from core.solving.run import Run
 
 Look = TypeVar("Look")
-_MOST_MARKS = 12
+_MAX_MARKS = 12
 
 
 def looks_at(run: Run[Any], steps: Iterable[int], look: Callable[[Run[Any]], Look]) -> list[Look]:
@@ -30,7 +30,7 @@ class Trail(Generic[Look]):
 
     def __call__(self, run: Run[Any]) -> list[Look]:
         self._forget_what_changed(run)
-        gap = 2 ** (run.step // _MOST_MARKS).bit_length()
+        gap = 2 ** (run.step // _MAX_MARKS).bit_length()
         marks = range(0, max(run.step, 1), gap)
         if missing := [step for step in marks if step not in self._seen]:
             self._seen.update(zip(missing, looks_at(run, missing, self._look), strict=True))

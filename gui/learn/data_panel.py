@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
 from core.learning.datasets import TITLES
 from core.learning.distributions import Distribution, distributions
 from core.learning.splits import SPLITS
-from gui import theme
-from gui.widgets import (
+from gui.widgets import theme
+from gui.widgets.controls import (
     action_button,
     narrow_combo,
     plain_label,

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import Qt
 
 from core.errors import InputError, Progress
-from core.formats.model import open_model, open_table_for
-from core.formats.table_export import TABLE_KINDS, save_table
-from core.formats.tables import Reading, read_table
+from core.formats.native.model import open_model, open_table_for
+from core.formats.tables.export import TABLE_KINDS, save_table
+from core.formats.tables.reading import Reading, read_table
 from core.learning.model import Model
 from core.learning.question import Question
 from core.learning.report import predictions_table
-from gui import dialogs, exports
-from gui.jobs import Job
 from gui.learn.preview import PreviewDialog
-from gui.window import TABLE_SUFFIXES
+from gui.running.jobs import Job
+from gui.shell import dialogs, exports
+from gui.shell.window import TABLE_SUFFIXES
 
 if TYPE_CHECKING:
     from gui.learn.workspace import LearnWorkspace

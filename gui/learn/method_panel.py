@@ -4,8 +4,8 @@ from PySide6.QtWidgets import QCheckBox
 
 from core.learning.methods import METHODS
 from gui.learn.session import Session
-from gui.method_panel import MethodPanel
-from gui.widgets import plain_tip
+from gui.running.method_panel import MethodPanel
+from gui.widgets.controls import plain_tip
 
 
 class LearnerPanel(MethodPanel):

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from gui.learn.views import VIEWS
 from gui.learn.views.view import View
-from gui.widgets import narrow_combo
-from gui.worker import Frame
+from gui.running.worker import Frame
+from gui.widgets.controls import narrow_combo
 
 if TYPE_CHECKING:
     from gui.learn.workspace import LearnWorkspace

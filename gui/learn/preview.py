@@ -7,13 +7,13 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QSpinBox, QVBoxLayout
 
 from core.errors import InputError, Progress
-from core.formats.tables import Reading, read_table
+from core.formats.tables.reading import Reading, read_table
 from core.learning.columns import is_number
 from core.learning.question import Question
-from gui.jobs import Job
-from gui.tables import FrameView
-from gui.widgets import narrow_combo, plain_label, row_of
-from gui.workspace import Workspace
+from gui.running.jobs import Job
+from gui.shell.workspace import Workspace
+from gui.widgets.controls import narrow_combo, plain_label, row_of
+from gui.widgets.tables import FrameView
 
 _OPTIONS: dict[str, dict[str, str]] = {
     "sheet": {},

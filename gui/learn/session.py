@@ -12,8 +12,8 @@ from core.learning.methods import METHODS
 from core.learning.model import Model
 from core.learning.question import Question
 from core.learning.train import default_method, make_learner, model_of
-from gui.player import Player
-from gui.worker import Frame
+from gui.running.player import Player
+from gui.running.worker import Frame
 
 CURVE = "curve"  # stands for the method, where the question is a curve
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from core.errors import InputError
-from core.formats.model import model_from_json, model_to_json
+from core.formats.native.model import model_from_json, model_to_json
 from core.learning.curves import CurveDescent
 from core.learning.methods import METHODS
 from core.learning.question import Question

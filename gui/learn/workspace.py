@@ -7,20 +7,20 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSplitter
 
 from core.learning.model import Model
-from gui import exports
 from gui.learn.data_panel import DataPanel
 from gui.learn.files import Files
 from gui.learn.method_panel import LearnerPanel
 from gui.learn.pane import Pane
 from gui.learn.session import Session
 from gui.learn.snapshot import restore_snapshot, take_snapshot
-from gui.plots import HistoryPlots
-from gui.widgets import scrolling
-from gui.worker import Frame
-from gui.workspace import Workspace
+from gui.running.plots import HistoryPlots
+from gui.running.worker import Frame
+from gui.shell import exports
+from gui.shell.workspace import Workspace
+from gui.widgets.controls import scrolling
 
 if TYPE_CHECKING:
-    from gui.window import Window
+    from gui.shell.window import Window
 
 _HINT = "Choose a table or open your own. Space plays, and the comma and full stop keys step."
 

@@ -9,7 +9,7 @@ from gui.project.cases import Cases
 from gui.project.files import ProjectFiles
 
 if TYPE_CHECKING:
-    from gui.window import Window
+    from gui.shell.window import Window
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QDateTime, QLockFile, QObject, QTimer
 
-from core.cases import CaseFolder
 from core.errors import InputError
-from core.formats.autosave import AutosaveFolder
-from core.formats.project import Project
+from core.formats.native.autosave import AutosaveFolder
+from core.formats.native.project import Project
 from core.home import home_folder
-from gui import dialogs
-from gui.jobs import Job
+from core.sessions.cases import CaseFolder
 from gui.project.cases import Cases
 from gui.project.files import ProjectFiles, prepared
-from gui.workspace import Workspace
+from gui.running.jobs import Job
+from gui.shell import dialogs
+from gui.shell.workspace import Workspace
 
 if TYPE_CHECKING:
-    from gui.window import Window
+    from gui.shell.window import Window
 
 _EVERY_MS = 1500
 

@@ -21,15 +21,22 @@ from PySide6.QtWidgets import (
 
 import core
 from core.contours.methods import METHODS
-from core.contours.plan import SegmentationPlan
 from core.errors import InputError
-from core.formats.recipe import LABEL_KINDS, TABLE_KINDS, Outputs, Recipe, open_recipe, save_recipe
-from gui import dialogs, exports
-from gui.jobs import Job
-from gui.widgets import plain_label, plain_tip, row_of, text_button
+from core.formats.native.recipe import (
+    LABEL_KINDS,
+    TABLE_KINDS,
+    Outputs,
+    Recipe,
+    open_recipe,
+    save_recipe,
+)
+from core.segmentation.plan import SegmentationPlan
+from gui.running.jobs import Job
+from gui.shell import dialogs, exports
+from gui.widgets.controls import plain_label, plain_tip, row_of, text_button
 
 if TYPE_CHECKING:
-    from gui.window import Window
+    from gui.shell.window import Window
 
 _KINDS = {"Recipes": [".json"]}
 

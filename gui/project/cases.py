@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QTreeWidgetItem, QVBoxLayout, QWidget
 
-from core.cases import DONE, SKIPPED, STARTED, TO_DO, CaseFolder, left_out_note, listed
 from core.document.document import Change, Document
-from core.document.image import Image
 from core.errors import InputError
 from core.formats.folders import make_folder
-from core.formats.project import Project
-from gui import dialogs, exports
+from core.formats.native.project import Project
+from core.imaging.image import Image
+from core.sessions.cases import DONE, SKIPPED, STARTED, TO_DO, CaseFolder, left_out_note, listed
 from gui.project.files import ProjectFiles
-from gui.widgets import OneLine, action_button, row_of, two_columns
+from gui.shell import dialogs, exports
+from gui.widgets.controls import OneLine, action_button, row_of, two_columns
 
 if TYPE_CHECKING:
-    from gui.window import Window
+    from gui.shell.window import Window
 
 TITLE = "Cases"
 _KEEP, _RESTART, _LOOK = "Keep the outlines", "Start again", "Show the earlier image"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from core.document.stored import document_from_tree
 from core.errors import InputError, Progress
 from core.formats.inputs import recall_source, remember_source
-from core.formats.project import (
+from core.formats.native.project import (
     SUFFIX,
     ChangedElsewhere,
     Project,
@@ -17,11 +17,11 @@ from core.formats.project import (
     save_project,
     stamp_of,
 )
-from gui import dialogs
-from gui.workspace import Workspace
+from gui.shell import dialogs
+from gui.shell.workspace import Workspace
 
 if TYPE_CHECKING:
-    from gui.window import Window
+    from gui.shell.window import Window
 
 _KINDS = {"ContourLab projects": [SUFFIX]}
 

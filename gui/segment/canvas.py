@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QGridLayout, QScrollBar, QVBoxLayout, QWidget
 
 from core.document.display import Display, LabelColours, automatic_display, picture_of
 from core.document.document import Change
-from core.document.orientation import facings
-from core.document.regions import Plane
+from core.imaging.boxes import Plane
+from core.imaging.orientation import facings
 from gui.segment.drawing import draw_bearings, draw_crosshair
 from gui.segment.session import Session
 from gui.segment.view import Painter, SliceView

@@ -6,13 +6,13 @@ import numpy as np
 from PySide6.QtGui import QPainter
 
 from core.contours.solver import Outline
-from core.document.regions import Plane
+from core.imaging.boxes import Plane
 from core.solving.run import Run
-from gui import theme
 from gui.segment.canvas import Canvas
 from gui.segment.drawing import draw_lines
 from gui.segment.session import Session
 from gui.segment.view import SliceView
+from gui.widgets import theme
 
 
 def screen_lines(outlines: list[Outline], view: SliceView) -> list[np.ndarray]:
@@ -52,7 +52,7 @@ class ContourLayer:
             return {
                 shown: solver.outlines(run.state, own)
                 for shown, own in planes.items()
-                if own is not None and (own.axis is None) == (solver.scene.image.ndim == 2)
+                if own is not None and (own.axis is None) == (solver.problem.image.ndim == 2)
             }
 
         if planes != self._watched:

@@ -7,12 +7,12 @@ from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from core.document.image import Image
+from core.imaging.image import Image
 from gui.segment.view import SliceView
 
 _SHADE = QColor(0, 0, 0, 140)
 _PIECE = 48  # Qt strokes many short lines far faster than one long one
-_MOST_WIDE_POINTS = 6000
+_MAX_WIDE_POINTS = 6000
 Align = Qt.AlignmentFlag
 
 
@@ -26,7 +26,7 @@ def draw_lines(
 ) -> None:
     """Polylines of (x, y) points, with a dark rim unless there are very many."""
     lines = [_thinned(line) for line in lines if len(line) > 1]
-    is_heavy = sum(map(len, lines)) > _MOST_WIDE_POINTS
+    is_heavy = sum(map(len, lines)) > _MAX_WIDE_POINTS
     pen = QPen(QColor(colour), 0 if is_heavy else width)
     pen.setStyle(Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
     pieces = []

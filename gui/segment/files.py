@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from core.document.document import Document
 from core.errors import InputError
-from core.formats.images import IMAGE_SUFFIXES, ChoiceNeeded, open_image
+from core.formats.images.opening import IMAGE_SUFFIXES, ChoiceNeeded, open_image
 from core.formats.inputs import new_document, protect_inputs
 from core.formats.labels import save_labels
 from core.samples import SAMPLES, sample_path
-from gui import dialogs, exports
-from gui.jobs import Job
+from gui.running.jobs import Job
+from gui.shell import dialogs, exports
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace

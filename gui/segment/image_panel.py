@@ -27,11 +27,11 @@ from core.document.display import (
     sample_values,
     value_range,
 )
-from gui import theme
-from gui.parameter_form import NumberBox
+from gui.running.parameter_form import NumberBox
 from gui.segment.canvas import Canvas
 from gui.segment.session import Session
-from gui.widgets import plain_label, row_of
+from gui.widgets import theme
+from gui.widgets.controls import plain_label, row_of
 
 _SHOW, _USE = 1, 2
 _TICKS = 200

@@ -3,8 +3,8 @@
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QWidget
 
-from core.document.image import Image
-from gui.parameter_form import NumberBox
+from core.imaging.image import Image
+from gui.running.parameter_form import NumberBox
 
 _UNKNOWN = "not calibrated"
 

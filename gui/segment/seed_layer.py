@@ -6,9 +6,9 @@ import numpy as np
 from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from core.contours import gestures
+from core.contours import seed_editing
 from core.contours.seeds import Seed
-from core.document.regions import Plane
+from core.imaging.boxes import Plane
 from gui.segment.canvas import Canvas
 from gui.segment.drawing import draw_lines
 from gui.segment.mouse import has_moved
@@ -42,17 +42,17 @@ class SeedLayer(QObject):
     ) -> None:
         session, label = self.session, 0 if background else self.label
         is_deep = not session.works_in_a_slice
-        seed = gestures.drawn_seed(kind, points, plane, session.image, label, is_deep)
+        seed = seed_editing.drawn_seed(kind, points, plane, session.image, label, is_deep)
         if kind in ("click", "stroke"):
             seed = replace(seed, radius=self.radius)
         # In slice-wise work, seeds that were left on another slice belong to no run.
         earlier = [s for s in session.seeds if is_deep or s.section(plane) is not None]
-        seeds, label = gestures.with_gesture(earlier, seed, joins)
+        seeds, label = seed_editing.with_gesture(earlier, seed, joins)
         if session.set_seeds(seeds, plane):
             self.label = label or self.label
             self.select(None)
             if plane.axis is not None:
-                middle = gestures.bounds(seed).mean(axis=0)
+                middle = seed_editing.bounds(seed).mean(axis=0)
                 middle[plane.axis] = plane.index
                 self.canvas.go_to(middle)
 
@@ -79,7 +79,7 @@ class SeedLayer(QObject):
             if flat is None or (flat.kind == "mask" and not is_selected):
                 continue
             colour = QColor("white" if is_selected else seed_colour(seed.label))
-            path = view.to_screen(gestures.path_of(flat))
+            path = view.to_screen(seed_editing.path_of(flat))
             if flat.kind == "click":
                 _draw_click(painter, QPointF(*path[0]), colour, is_object=bool(seed.label))
             elif flat.kind == "stroke":
@@ -90,7 +90,7 @@ class SeedLayer(QObject):
             if is_selected or flat.kind != "stroke":
                 painter.setPen(QPen(QColor("black"), 1))
                 painter.setBrush(colour)
-                for x, y in view.to_screen(gestures.handles_of(flat)):
+                for x, y in view.to_screen(seed_editing.handles_of(flat)):
                     painter.drawRect(QRectF(x - 3, y - 3, 6, 6))
 
     def _follow_seeds(self) -> None:
@@ -139,7 +139,7 @@ class SeedHandles(Tool):
         hold = self._hold
         if hold is not None and (self._layer.preview or has_moved(hold.start, pointer)):
             shift = pointer.position - hold.start.position
-            self._layer.preview = gestures.dragged(
+            self._layer.preview = seed_editing.dragged(
                 hold.seed, hold.handle, shift, pointer.view.plane
             )
 
@@ -159,7 +159,7 @@ class SeedHandles(Tool):
     def _take_hold(self, seed: Seed, flat: Seed, pointer: Pointer) -> _Hold | None:
         if seed.kind == "stroke" and seed is not self._layer.selected:
             return None
-        gaps = np.hypot(*(pointer.view.to_screen(gestures.handles_of(flat)) - pointer.screen).T)
+        gaps = np.hypot(*(pointer.view.to_screen(seed_editing.handles_of(flat)) - pointer.screen).T)
         is_near = gaps.size and gaps.min() <= _REACH
         return _Hold(seed, int(gaps.argmin()), pointer) if is_near else None
 
@@ -181,6 +181,6 @@ class SelectTool(SeedHandles):
     def _take_hold(self, seed: Seed, flat: Seed, pointer: Pointer) -> _Hold | None:
         if hold := super()._take_hold(seed, flat, pointer):
             return hold
-        path = pointer.view.to_screen(gestures.path_of(flat))
-        is_near = gestures.distance_to_path(path, pointer.screen) <= _REACH
+        path = pointer.view.to_screen(seed_editing.path_of(flat))
+        is_near = seed_editing.distance_to_path(path, pointer.screen) <= _REACH
         return _Hold(seed, None, pointer) if is_near else None

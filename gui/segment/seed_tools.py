@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtGui import QPainter
 
-from core.contours.gestures import path_of
+from core.contours.seed_editing import path_of
 from core.contours.seeds import Seed
 from gui.segment.drawing import draw_lines
 from gui.segment.mouse import has_moved

@@ -4,9 +4,9 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
-from gui.parameter_form import NumberBox
+from gui.running.parameter_form import NumberBox
 from gui.segment.seed_layer import SeedLayer, seed_colour
-from gui.widgets import action_button, plain_label, plain_tip, row_of
+from gui.widgets.controls import action_button, plain_label, plain_tip, row_of
 
 
 class SeedsPanel(QWidget):

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from core.contours.accept import acceptance
-from core.contours.footprints import check_placement
 from core.contours.methods import DEFAULT_METHOD, METHODS
+from core.contours.runs import free_labels, make_solver
+from core.contours.seed_masks import check_placement
 from core.contours.seeds import Seed, mask_seed
-from core.contours.segment import free_labels, make_solver
-from core.contours.solver import ContourSolver, Correction, Scene
-from core.contours.teaching import PixelClassifier
+from core.contours.solver import ContourProblem, ContourSolver, Correction
+from core.document.accept import acceptance
 from core.document.document import Change, Document
-from core.document.image import Image
-from core.document.regions import Patch, Plane
 from core.errors import InputError, Progress
+from core.imaging.boxes import Patch, Plane
+from core.imaging.image import Image
+from core.segmentation.pixel_classifier import PixelClassifier
 from core.solving.parameters import resolve
-from gui.jobs import Done, Jobs
-from gui.player import Player
-from gui.worker import Frame
+from gui.running.jobs import Done, Jobs
+from gui.running.player import Player
+from gui.running.worker import Frame
 
 
 @dataclass(frozen=True)
@@ -220,7 +220,7 @@ class Session(QObject):
 
         def make() -> ContourSolver[Any]:
             others = ~np.isin(taken, (0, *replacing)) if replacing and taken is not None else taken
-            scene = Scene(image.with_channels(channels), seeds, others, probability)
+            scene = ContourProblem(image.with_channels(channels), seeds, others, probability)
             return make_solver(scene, method)
 
         self.player.load(make, self.settings.get(method, {}), play=self.auto_start)
@@ -316,6 +316,6 @@ class Session(QObject):
 
 
 def _warm_up(method: str) -> None:
-    from core.contours.warm_up import warm_up
+    from core.segmentation.warm_up import warm_up
 
     warm_up(method)

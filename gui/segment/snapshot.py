@@ -6,9 +6,9 @@ from core.contours.methods import DEFAULT_METHOD, METHODS
 from core.contours.seeds import read_seeds
 from core.document.display import Display, automatic_display
 from core.document.document import Document
-from core.document.regions import Plane
 from core.document.stored import document_from_tree, document_to_tree
 from core.errors import InputError
+from core.imaging.boxes import Plane
 from gui.segment.session import Draft
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def restore_snapshot(workspace: "SegmentWorkspace", stored: dict[str, Any]) -> N
 
 def _read_document(stored: dict[str, Any]) -> Document:
     if "picture" in stored:
-        from core.pictures import picture
+        from core.lesson_images import picture
 
         return Document(picture(stored["picture"]))
     given = stored["document"]

@@ -10,12 +10,12 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QTransform, QWheelEvent
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsView
 
-from core.document.image import Image
-from core.document.orientation import Facing
-from core.document.regions import Plane, Region
+from core.imaging.boxes import Plane, Region
+from core.imaging.image import Image
+from core.imaging.orientation import ViewOrientation
 
 BACKDROP = "#18191b"
-_MOST_ZOOM = 200  # screen pixels for one of the image
+_MAX_ZOOM = 200  # screen pixels for one of the image
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class SliceView(pg.GraphicsView):
 
     def __init__(self, painters: list[Painter]) -> None:
         super().__init__(background=BACKDROP)
-        self.facing, self.plane = Facing(), Plane()
+        self.facing, self.plane = ViewOrientation(), Plane()
         self.plane_shape: tuple[int, ...] = (1, 1)
         self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMouse=False, enableMenu=False)
         self.box.disableAutoRange()
@@ -78,7 +78,7 @@ class SliceView(pg.GraphicsView):
         item.setParentItem(self.layer)
         item.setZValue(z)
 
-    def face(self, image: Image, facing: Facing) -> None:
+    def face(self, image: Image, facing: ViewOrientation) -> None:
         self.facing, self.plane = facing, Plane(facing.axis)
         self.plane_shape = self.plane.project(image.shape)
         row, column = self.plane.project(image.aspect)
@@ -96,7 +96,7 @@ class SliceView(pg.GraphicsView):
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
         scale, extent = self.scale_on_screen(), self._extent()
         fitted = min(self.width() / extent.width(), self.height() / extent.height())
-        wanted = min(max(scale * factor, fitted / 4), max(_MOST_ZOOM, fitted))
+        wanted = min(max(scale * factor, fitted / 4), max(_MAX_ZOOM, fitted))
         centre = None if about is None else self.box.mapSceneToView(about)
         self.box.scaleBy((scale / wanted,) * 2, centre)
         self._is_fitted = False

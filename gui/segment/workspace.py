@@ -14,11 +14,10 @@ from PySide6.QtWidgets import QSplitter
 from core.contours.methods import METHODS
 from core.document.display import Display, carried_display
 from core.document.document import Document
-from core.formats.images import open_image
+from core.formats.images.opening import open_image
 from core.samples import SAMPLES, sample_path
-from gui import theme
-from gui.method_panel import MethodPanel
-from gui.plots import HistoryPlots
+from gui.running.method_panel import MethodPanel
+from gui.running.plots import HistoryPlots
 from gui.segment.canvas import Canvas
 from gui.segment.commands import Commands
 from gui.segment.contour_layer import ContourLayer
@@ -32,15 +31,21 @@ from gui.segment.session import Session
 from gui.segment.snapshot import restore_snapshot, take_snapshot
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer
-from gui.widgets import scrolling
-from gui.workspace import Workspace
+from gui.shell.workspace import Workspace
+from gui.widgets import theme
+from gui.widgets.controls import scrolling
 
 if TYPE_CHECKING:
     from gui.project.cases import OpenCase
-    from gui.window import Window
+    from gui.shell.window import Window
 
 # Each of these modules has `install(workspace)`.
-FEATURES = ("gui.segment.objects", "gui.segment.inspect", "gui.segment.assist", "gui.segment.scans")
+FEATURES = (
+    "gui.segment.objects",
+    "gui.segment.inspect",
+    "gui.segment.assist",
+    "gui.segment.volume",
+)
 _RUN_HINT = "Enter accepts the outline. Click to add to it, right-click to take away, Esc to clear."
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 import core
-from core.document.regions import Patch, grown
+from core.imaging.boxes import Patch, grown
 from tests.benchmarks.harness import dice
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from core.document.regions import Plane
+from core.imaging.boxes import Plane
 from tests.benchmarks.auto_cases import Case, attempt, read_cases
 from tests.benchmarks.bench_finder import labelled_images
 from tests.benchmarks.harness import LABELLED, Row

@@ -10,7 +10,7 @@ import core
 from core.contours.snake.gvf import gradient_vector_flow
 from tests.benchmarks import peers
 from tests.benchmarks.harness import Row, dice, peak_mb, timed
-from tests.phantoms import ball, flower, photographed, spiral, vessels
+from tests.support.phantoms import ball, flower, photographed, spiral, vessels
 
 PEERS = {
     "chan-vese": ("ITK threshold level set", peers.itk_threshold),

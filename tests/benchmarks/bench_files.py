@@ -12,24 +12,24 @@ import SimpleITK as sitk
 
 import core
 from core.document.document import Document
-from core.document.regions import Patch
 from core.document.stored import document_to_tree
-from core.formats.project import Project, open_document, save_project
-from tests import scans
+from core.formats.native.project import Project, open_document, save_project
+from core.imaging.boxes import Patch
 from tests.benchmarks.auto_cases import read_cases
 from tests.benchmarks.harness import LABELLED, Row, dice, peak_mb, timed
-from tests.phantoms import ball, flower, photographed
+from tests.support import scans
+from tests.support.phantoms import ball, flower, photographed
 
 _CT = """
 import re, sys, time, core
 from core.contours.seeds import read_seeds
-from core.contours.segment import Run, Scene, make_solver
+from core.contours.runs import Run, ContourProblem, make_solver
 from core.solving.run import REWIND_BUDGET
 image = core.open_image(sys.argv[1])
 z = image.shape[0] // 2
 seeds = read_seeds([{"kind": "box", "points": [[z - 50, 140, 140], [z + 50, 372, 372]]}], image)
 began = time.perf_counter()
-run = Run(make_solver(Scene(image, seeds), sys.argv[2]), {}, REWIND_BUDGET)
+run = Run(make_solver(ContourProblem(image, seeds), sys.argv[2]), {}, REWIND_BUDGET)
 run.finish()
 run.seek(run.step // 2)
 peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]

@@ -13,7 +13,7 @@ import numpy as np
 from skimage.io import imread
 
 import core
-from core.contours.finder import Finder
+from core.segmentation.finder import Finder
 from tests.benchmarks.harness import LABELLED, Row
 
 EXAMPLES = 3

@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn import linear_model, metrics, neural_network
 
 import core
-from gui.worker import FLAT_OUT
+from gui.running.worker import FLAT_OUT
 from tests.benchmarks.harness import Row, peak_mb, timed
 from tests.benchmarks.screen import Stopwatch, user_at_a_window
 

@@ -10,12 +10,12 @@ from skimage.measure import regionprops_table
 
 import core
 from core.document.document import Document
-from core.document.regions import Patch
-from core.formats.recipe import Recipe
-from gui.worker import FLAT_OUT
+from core.formats.native.recipe import Recipe
+from core.imaging.boxes import Patch
+from gui.running.worker import FLAT_OUT
 from tests.benchmarks.harness import Row, peak_mb, timed
 from tests.benchmarks.screen import Stopwatch, user_at_a_window
-from tests.phantoms import ball, flower, photographed
+from tests.support.phantoms import ball, flower, photographed
 
 _PEER_COLUMNS = (
     "area",

@@ -13,10 +13,10 @@ import tifffile
 
 import core
 from core.contours.methods import METHODS
-from gui.worker import FLAT_OUT
+from gui.running.worker import FLAT_OUT
 from tests.benchmarks.harness import Row, dice, timed
 from tests.benchmarks.screen import Stopwatch, resident_mb, user_at_a_window
-from tests.phantoms import ball, flower, photographed
+from tests.support.phantoms import ball, flower, photographed
 
 ROOT = Path(__file__).parents[2]
 _LAUNCH = """

@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage import draw, filters, segmentation
 
 from tests.benchmarks.harness import dice
-from tests.phantoms import ball
+from tests.support.phantoms import ball
 
 
 def _start(pixels, radius):

@@ -12,7 +12,7 @@ from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from gui.app import collect_garbage_on_this_thread, open_window
+from gui.shell.app import collect_garbage_on_this_thread, open_window
 from tests.gui.user import User
 
 

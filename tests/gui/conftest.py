@@ -4,8 +4,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from core.home import home_folder
-from gui import dialogs
-from gui.app import collect_garbage_on_this_thread, open_window
+from gui.shell import dialogs
+from gui.shell.app import collect_garbage_on_this_thread, open_window
 from tests.gui.user import User
 
 

@@ -3,8 +3,8 @@
 from PySide6.QtWidgets import QCheckBox, QComboBox
 
 import resources
-from core.formats.lesson import shipped_lessons
-from gui.worker import FLAT_OUT
+from core.formats.native.lesson import shipped_lessons
+from gui.running.worker import FLAT_OUT
 
 
 def take_lesson(user, name):

@@ -32,8 +32,8 @@ from PySide6.QtWidgets import (
 
 import core
 from core.home import home_folder
-from gui import dialogs
-from gui.app import collect_garbage_on_this_thread, open_window
+from gui.shell import dialogs
+from gui.shell.app import collect_garbage_on_this_thread, open_window
 from tests.gui.ledger import Ledger
 from tests.gui.user import LEFT, PLAIN, RIGHT, SHIFT, User
 
@@ -296,7 +296,7 @@ def walk_and_report(count, seed):
         return "Something went wrong."
 
     sys.excepthook = lambda kind, error, trace: note(error)
-    with patch("gui.window.describe_failure", note):
+    with patch("gui.shell.window.describe_failure", note):
         walk.take(count, lambda: faulthandler.dump_traceback_later(_HANG_SECONDS, exit=True))
     faulthandler.cancel_dump_traceback_later()
     left = [t.name for t in threading.enumerate() if not t.daemon][1:]

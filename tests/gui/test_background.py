@@ -7,8 +7,8 @@ import pytest
 
 import core
 from core.document.document import Document
-from core.document.regions import Patch
 from core.errors import InputError
+from core.imaging.boxes import Patch
 
 
 def square(document, corner):

@@ -13,7 +13,7 @@ from shiboken6 import isValid
 import core
 from core.home import home_folder
 from core.samples import sample_path
-from gui.app import open_window
+from gui.shell.app import open_window
 from main import main
 
 COIN = [(14, 303), (74, 367)]

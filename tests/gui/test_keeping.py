@@ -9,16 +9,16 @@ import pytest
 import tifffile
 
 import core
-from core.cases import DONE, STARTED, TO_DO
-from core.formats.project import open_document, open_project
+from core.formats.native.project import open_document, open_project
 from core.home import home_folder
-from gui.app import open_window
+from core.sessions.cases import DONE, STARTED, TO_DO
+from gui.shell.app import open_window
 from tests.conftest import ROOT
-from tests.fuzzing import EFFORT, damaged_tree
 from tests.gui.lessons import set_parameter
 from tests.gui.user import User
-from tests.phantoms import ball, photographed
-from tests.solver_checks import assert_same
+from tests.support.fuzzing import EFFORT, damaged_tree
+from tests.support.phantoms import ball, photographed
+from tests.support.solver_checks import assert_same
 
 SAMPLE = ROOT / "tests" / "fixtures" / "project-1.contourlab"
 DISCS = ball((60, 120), (30, 30), 12) | ball((60, 120), (30, 85), 20)
@@ -26,7 +26,7 @@ SMALL, LARGE = [(15, 15), (45, 45)], [(7, 62), (53, 108)]
 _WORK_AND_WAIT = """
 from PySide6.QtWidgets import QApplication
 app = QApplication([])
-from gui.app import open_window
+from gui.shell.app import open_window
 from tests.gui.user import User
 user = User(open_window())
 user.segment.tools["Brush"].trigger()

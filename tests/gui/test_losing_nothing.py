@@ -8,11 +8,11 @@ import pytest
 import tifffile
 
 import core
-from core.formats.project import open_document
+from core.formats.native.project import open_document
 from core.home import home_folder
-from gui.app import open_window
+from gui.shell.app import open_window
 from tests.gui.user import User
-from tests.phantoms import ball, photographed
+from tests.support.phantoms import ball, photographed
 
 DISC = ball((40, 50), (20, 25), 12)
 

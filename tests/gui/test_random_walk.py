@@ -1,7 +1,7 @@
 import pytest
 
 from core.home import home_folder
-from gui.workspace import Workspace
+from gui.shell.workspace import Workspace
 from tests.gui.random_walk import Walk
 
 

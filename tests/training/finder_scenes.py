@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from core.contours.finder.network import RADIUS
+from core.segmentation.finder.network import RADIUS
 
 SIZE = 112
 _Y, _X = np.mgrid[:SIZE, :SIZE].astype(np.float32)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from core.contours.finder.network import LAYERS, WEIGHTS_FILE, compressed, u_net
+from core.segmentation.finder.network import LAYERS, WEIGHTS_FILE, compressed, u_net
 from tests.training.finder_scenes import SIZE, scene
 
 CROP, BATCH = 72, 8

@@ -13,20 +13,20 @@ from core.contours.auto.looking import SURE, pieces_at
 from core.contours.auto.proposals import Proposal
 from core.contours.auto.reading import read_colours
 from core.contours.auto.tones import two_tones
-from core.contours.solver import Scene
-from core.document.regions import enclosing, grown, shape_of
+from core.contours.solver import ContourProblem
+from core.imaging.boxes import enclosing, grown, shape_of
 
 _SURVEY_CELLS = 40_000
-_MOST_CELLS = 6_000_000
+_MAX_CELLS = 6_000_000
 _PIXEL_ODDS = 5.0  # for a pixel of exactly the object's tone
 _FINEST = 0.0
 
 
 def pixel_odds(
-    scene: Scene, proposal: Proposal, coarse: np.ndarray
+    problem: ContourProblem, proposal: Proposal, coarse: np.ndarray
 ) -> tuple[Grid, np.ndarray] | None:
     """The log odds on a fine grid, from those on the network's. None if there is nothing to add."""
-    view, shape, bound = proposal.sight.grid, scene.image.shape, proposal.bound
+    view, shape, bound = proposal.sight.grid, problem.image.shape, proposal.bound
     if max(view.step) < _FINEST or not (coarse > 0).any():
         return None
     room = [4 * (size > 1) for size in proposal.sight.view.shape]
@@ -34,11 +34,11 @@ def pixel_odds(
     if np.prod(shape_of(region)) > 3 * _SURVEY_CELLS:
         survey = Grid.over(region, _SURVEY_CELLS)
         proposed = resampled(coarse, view, survey) > 0
-        if two_tones(*read_colours(scene.image.by_channel, survey), proposed) is None:
+        if two_tones(*read_colours(problem.image.by_channel, survey), proposed) is None:
             return None
     while True:
-        grid = Grid.over(region, _MOST_CELLS)
-        odds = _odds_on(scene, proposal, grid, coarse)
+        grid = Grid.over(region, _MAX_CELLS)
+        odds = _odds_on(problem, proposal, grid, coarse)
         if odds is None:
             return None
         # Without a bound, the object is followed for as far as it goes.
@@ -48,18 +48,20 @@ def pixel_odds(
         region = enclosing([region, grown(reached, shape_of(region), shape)])
 
 
-def _odds_on(scene: Scene, proposal: Proposal, grid: Grid, coarse: np.ndarray) -> np.ndarray | None:
+def _odds_on(
+    problem: ContourProblem, proposal: Proposal, grid: Grid, coarse: np.ndarray
+) -> np.ndarray | None:
     view = proposal.sight.grid
     proposed = resampled(coarse, view, grid, beyond=-SURE)
     wanted = proposed > 0
-    tone = two_tones(*read_colours(scene.image.by_channel, grid), wanted)
+    tone = two_tones(*read_colours(problem.image.by_channel, grid), wanted)
     if tone is None or _is_only_a_rim(resampled(tone > 0, grid, view), coarse > 0):
         return None
     odds = _PIXEL_ODDS * tone.clip(-1.5, 1.5)
-    np.copyto(odds, proposed, where=_overruled(scene, proposal, grid, tone, coarse))
+    np.copyto(odds, proposed, where=_overruled(problem, proposal, grid, tone, coarse))
     inside = odds > 0
     if proposal.bound is not None:
-        inside &= proposal.bound.share(grid, scene.image.shape) > 0.5
+        inside &= proposal.bound.share(grid, problem.image.shape) > 0.5
     kept = pieces_at(inside, wanted)
     if not kept.any() or (_size(grid, kept) < 0.7 * _size(grid, wanted)).any():
         return None
@@ -90,13 +92,13 @@ def _proposed_holes(solid: np.ndarray, proposed: np.ndarray) -> np.ndarray:
 
 
 def _overruled(
-    scene: Scene, proposal: Proposal, grid: Grid, tone: np.ndarray, coarse: np.ndarray
+    problem: ContourProblem, proposal: Proposal, grid: Grid, tone: np.ndarray, coarse: np.ndarray
 ) -> np.ndarray:
     """Where the network or the user knows better than the tone does."""
     view = proposal.sight.grid
-    survey = Grid.over(grid.pixels(scene.image.shape), _SURVEY_CELLS)
+    survey = Grid.over(grid.pixels(problem.image.shape), _SURVEY_CELLS)
     proposed = resampled(coarse, view, survey, beyond=-SURE) > 0
-    overruled = _neighbours(scene, proposal, survey, resampled(tone, grid, survey), proposed)
+    overruled = _neighbours(problem, proposal, survey, resampled(tone, grid, survey), proposed)
     if proposal.corrected is not None:
         decided = ndimage.maximum_filter(proposal.corrected, 3)
         overruled |= resampled(decided, view, survey, beyond=0) > 0.2
@@ -106,7 +108,7 @@ def _overruled(
 
 
 def _neighbours(
-    scene: Scene, proposal: Proposal, grid: Grid, tone: np.ndarray, proposed: np.ndarray
+    problem: ContourProblem, proposal: Proposal, grid: Grid, tone: np.ndarray, proposed: np.ndarray
 ) -> np.ndarray:
     """The areas of the object's tone that the network left out, and that are other things."""
     solid, own = tone > 0, (tone > 0) & proposed

@@ -9,21 +9,12 @@ from core.contours.auto.front import Front
 from core.contours.auto.gestures import Marks
 from core.contours.auto.grids import Grid, resampled
 from core.contours.auto.looking import SURE
-from core.contours.solver import Outline, Scene
-from core.document.regions import (
-    Patch,
-    Plane,
-    Region,
-    enclosing,
-    origin_of,
-    overlap,
-    shape_of,
-    within,
-)
+from core.contours.solver import ContourProblem, Outline
+from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, overlap, shape_of, within
 
 
-def draw_labels(scene: Scene, fronts: Sequence[Front], marks: Marks) -> Patch:
-    shape = scene.image.shape
+def draw_labels(problem: ContourProblem, fronts: Sequence[Front], marks: Marks) -> Patch:
+    shape = problem.image.shape
     regions = [_occupied(front, shape) for front in fronts]
     marked = [mark.mask.region for mark in marks.all if mark.label]
     outer = enclosing([*regions, *marked])
@@ -39,14 +30,14 @@ def draw_labels(scene: Scene, fronts: Sequence[Front], marks: Marks) -> Patch:
         shared = overlap(mark.mask.region, outer)
         if all(shape_of(shared)):
             labels[within(shared, outer)][mark.mask.over(shared)] = mark.label
-    if scene.taken is not None:
-        labels[scene.taken[outer] != 0] = 0
+    if problem.excluded is not None:
+        labels[problem.excluded[outer] != 0] = 0
     return Patch(origin_of(outer), labels)
 
 
-def draw_outlines(scene: Scene, fronts: Sequence[Front], plane: Plane) -> list[Outline]:
+def draw_outlines(problem: ContourProblem, fronts: Sequence[Front], plane: Plane) -> list[Outline]:
     outlines = []
-    last = np.array(plane.project(scene.image.shape)) - 0.5
+    last = np.array(plane.project(problem.image.shape)) - 0.5
     for front, neighbours in zip(fronts, _neighbours(fronts), strict=True):
         grid, label = section_of(front, plane), front.proposal.label
         if grid is None:

@@ -12,7 +12,7 @@ from core.contours.auto.grids import Grid, resampled
 from core.contours.auto.looking import SURE
 from core.contours.auto.proposals import Proposal
 from core.contours.auto.reading import read_colours, read_share
-from core.contours.solver import Scene
+from core.contours.solver import ContourProblem
 
 _SETTLED = 0.03  # the mean change of φ at the contour, in log odds
 
@@ -52,10 +52,10 @@ class Front:
     numbers: tuple[float, ...] = (0, 0, 0, 0)
 
     @classmethod
-    def of(cls, scene: Scene, proposal: Proposal, shift: float) -> "Front":
+    def of(cls, problem: ContourProblem, proposal: Proposal, shift: float) -> "Front":
         sight = proposal.sight
-        edges = edge_weights(read_colours(scene.image.by_channel, sight.grid)[0])
-        terms = _terms(scene, proposal, sight.grid, sight.odds, edges)
+        edges = edge_weights(read_colours(problem.image.by_channel, sight.grid)[0])
+        terms = _terms(problem, proposal, sight.grid, sight.odds, edges)
         front = cls(proposal, [Level.of(terms, proposal.start)])
         front._count(shift, 0)
         return front
@@ -68,7 +68,7 @@ class Front:
     def phi(self) -> np.ndarray:
         return self.levels[-1].phi
 
-    def step(self, scene: Scene, smoothness: float, shift: float) -> None:
+    def step(self, problem: ContourProblem, smoothness: float, shift: float) -> None:
         level, coarse = self.levels[-1], len(self.levels) == 1
         maps = _solids((level.terms.region, level.terms.edges, level.terms.pins))
         moved, crossed = descend(
@@ -76,7 +76,7 @@ class Front:
         )
         self._count(shift, crossed)
         if moved < _SETTLED:
-            self.settled = not (coarse and self._go_finer(scene, shift))
+            self.settled = not (coarse and self._go_finer(problem, shift))
 
     def wake(self) -> None:
         """Go on from the network's grid, after a change of settings."""
@@ -86,15 +86,15 @@ class Front:
     def phi_on(self, grid: Grid) -> np.ndarray:
         return resampled(self.phi, self.grid, grid)
 
-    def _go_finer(self, scene: Scene, shift: float) -> bool:
-        if scene.probability is not None:
+    def _go_finer(self, problem: ContourProblem, shift: float) -> bool:
+        if problem.probability is not None:
             return False
-        found = pixel_odds(scene, self.proposal, -self.phi - np.float32(shift))
+        found = pixel_odds(problem, self.proposal, -self.phi - np.float32(shift))
         if found is None:
             return False
         grid, odds = found
         # The pixels place the edge themselves, so length needs no weights here.
-        terms = _terms(scene, self.proposal, grid, odds, np.ones(grid.shape, np.float32))
+        terms = _terms(problem, self.proposal, grid, odds, np.ones(grid.shape, np.float32))
         self.levels.append(Level.of(terms, terms.region - np.float32(shift)))
         self._count(shift, 0)
         return True
@@ -107,14 +107,14 @@ class Front:
 
 
 def _terms(
-    scene: Scene, proposal: Proposal, grid: Grid, odds: np.ndarray, edges: np.ndarray
+    problem: ContourProblem, proposal: Proposal, grid: Grid, odds: np.ndarray, edges: np.ndarray
 ) -> Terms:
     region, pins = np.negative(odds, dtype=np.float32, order="C"), np.zeros(grid.shape, np.int8)
     for mark in Marks(proposal.marks).near(grid):
         pins[mark.support(grid)] = -1 if mark.label == proposal.label else 1
-    free = None if proposal.bound is None else proposal.bound.share(grid, scene.image.shape)
-    if scene.taken is not None:
-        untaken = 1 - read_share(scene.taken, grid)
+    free = None if proposal.bound is None else proposal.bound.share(grid, problem.image.shape)
+    if problem.excluded is not None:
+        untaken = 1 - read_share(problem.excluded, grid)
         free = untaken if free is None else np.minimum(free, untaken)
     if free is not None:
         np.maximum(region, 2 * SURE * (0.5 - free), out=region)

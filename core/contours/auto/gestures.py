@@ -7,12 +7,12 @@ import numpy as np
 
 from core.contours.auto.grids import Grid
 from core.contours.auto.reading import read_mask
-from core.contours.footprints import footprint
+from core.contours.seed_masks import footprint
 from core.contours.seeds import Seed
-from core.document.image import Image
-from core.document.regions import Patch, Region, shape_of, within
+from core.imaging.boxes import Patch, Region, shape_of, within
+from core.imaging.image import Image
 
-_MOST_POINTS = 20_000
+_MAX_POINTS = 20_000
 
 
 def is_mark(seed: Seed) -> bool:
@@ -35,7 +35,7 @@ class Mark:
             mask = Patch(tuple(pixel[0].tolist()), np.ones((1,) * image.ndim, bool))
         else:
             mask = footprint(seed, image)
-        stride = int((np.count_nonzero(mask.values) / _MOST_POINTS) ** (1 / image.ndim)) + 1
+        stride = int((np.count_nonzero(mask.values) / _MAX_POINTS) ** (1 / image.ndim)) + 1
         sample = np.argwhere(mask.values[(slice(None, None, stride),) * image.ndim]) * stride
         return cls(
             seed.label, mask, (sample if len(sample) else np.argwhere(mask.values)) + mask.origin

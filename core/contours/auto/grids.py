@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.compiled import kernel
-from core.document.regions import Plane, Region, origin_of, overlap, shape_of, whole
+from core.imaging.boxes import Plane, Region, origin_of, overlap, shape_of, whole
 
 FAR = 1e3
 

@@ -14,7 +14,7 @@ from core.contours.auto.gestures import Bound, Marks
 from core.contours.auto.grids import Grid, resampled
 from core.contours.auto.network import log_odds
 from core.contours.auto.reading import read_colours, read_share
-from core.contours.solver import Scene
+from core.contours.solver import ContourProblem
 
 SURE = 8.0  # the largest log odds
 _SMALLEST_VIEW = 20  # pixels
@@ -66,9 +66,9 @@ def only(odds: np.ndarray, kept: np.ndarray) -> np.ndarray:
 class Looker:
     """The network's view of one label's object, given the first `known` marks."""
 
-    def __init__(self, scene: Scene, label: int, marks: Marks, known: int) -> None:
-        self.scene, self.label, self.marks, self.known = scene, label, marks, known
-        self.shape = np.array(scene.image.shape)
+    def __init__(self, problem: ContourProblem, label: int, marks: Marks, known: int) -> None:
+        self.problem, self.label, self.marks, self.known = problem, label, marks, known
+        self.shape = np.array(problem.image.shape)
 
     def view_of_box(self, low: np.ndarray, high: np.ndarray) -> Grid:
         margin = BOX_MARGIN * (high - low)
@@ -76,7 +76,7 @@ class Looker:
 
     def view_around(self, low: np.ndarray, high: np.ndarray, frame: float = _FRAME) -> Grid:
         """A view of a box that is square in the world, unless the image is too narrow for that."""
-        aspect = np.array(self.scene.image.aspect)
+        aspect = np.array(self.problem.image.aspect)
         width = max(((high - low) * aspect).max() * frame, _SMALLEST_VIEW / 2)
         half = np.clip(width / aspect, 4, 2.5 * self.shape + 2) / 2
         return self._view((low + high) / 2 - half, (low + high) / 2 + half, flat=self.shape == 1)
@@ -89,14 +89,14 @@ class Looker:
         turns: int = 1,
     ) -> Sight:
         """The network's answer, averaged over this many mirror images of the view."""
-        image = self.scene.image
+        image = self.problem.image
         colours, void = read_colours(image.by_channel, view)
         grid, on_image = view.on_image(image.shape)
         valid = np.zeros(view.shape, bool)
         valid[on_image] = ~void[on_image]
         inside, outside = np.zeros(view.shape, bool), np.zeros(view.shape, bool)
-        if self.scene.taken is not None:
-            outside = valid & (read_share(self.scene.taken, view) > 0.7)
+        if self.problem.excluded is not None:
+            outside = valid & (read_share(self.problem.excluded, view) > 0.7)
         for mark in self.marks.near(view, self.known):
             cells = view.cells(mark.points)
             inside[cells], outside[cells] = mark.label == self.label, mark.label != self.label
@@ -112,7 +112,7 @@ class Looker:
     def search(self, points: np.ndarray, widths: Sequence[float] = ()) -> Sight:
         """The object under these points: look at every scale, and close in on the best answer."""
         low, high = points.min(axis=0) - 0.5, points.max(axis=0) + 0.5
-        size = ((high - low) * self.scene.image.aspect).max()
+        size = ((high - low) * self.problem.image.aspect).max()
         widths = widths or self._widths(size)
         sights = [self._piece(self.view_around(low, high, w / size), points) for w in widths]
         best = sights[int(np.argmax(merits(sights)))]
@@ -124,7 +124,7 @@ class Looker:
 
     def _widths(self, size: float) -> list[float]:
         widths = [max(_SMALLEST_VIEW, 1.3 * size)]
-        while widths[-1] < 1.1 * (self.shape * self.scene.image.aspect).max():
+        while widths[-1] < 1.1 * (self.shape * self.problem.image.aspect).max():
             widths.append(widths[-1] * _SCALE_STEP)
         return widths
 

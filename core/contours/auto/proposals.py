@@ -16,11 +16,11 @@ from core.contours.auto.looking import SURE, Looker, Sight, only, pieces_at
 from core.contours.auto.reading import read_mask
 from core.contours.auto.taught import TaughtLooker
 from core.contours.seeds import Seed
-from core.contours.solver import Scene
-from core.document.regions import Patch
+from core.contours.solver import ContourProblem
+from core.imaging.boxes import Patch
 
 _MARGIN = 1.0  # the least log odds in a mark's favour
-_MOST_PIECES = 200
+_MAX_PIECES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,22 +38,22 @@ class Proposal:
         return self
 
 
-def from_shape(scene: Scene, seed: Seed) -> list[Proposal]:
+def from_shape(problem: ContourProblem, seed: Seed) -> list[Proposal]:
     """The objects that a box, ellipse, polygon or mask asks for."""
-    looker = _looker(scene, seed.label, Marks(), 0)
+    looker = _looker(problem, seed.label, Marks(), 0)
     if seed.mask is not None:
-        return [_from_mask(looker, piece) for piece in _pieces(seed.mask, scene.image.shape)]
-    bound = Bound.of(seed, scene.image)
+        return [_from_mask(looker, piece) for piece in _pieces(seed.mask, problem.image.shape)]
+    bound = Bound.of(seed, problem.image)
     sight = looker.look(looker.view_of_box(bound.low, bound.high), bound, turns=4)
-    share = bound.share(sight.grid, scene.image.shape)
+    share = bound.share(sight.grid, problem.image.shape)
     odds = _bounded(sight.odds, share)
-    if scene.probability is None:
+    if problem.probability is None:
         odds = only(odds, _main_pieces(odds > 0))
     return [Proposal(seed.label, sight.replaced(odds), _start(share > 0.5), bound)]
 
 
 def with_mark(
-    scene: Scene, proposals: Sequence[Proposal], marks: Marks, index: int
+    problem: ContourProblem, proposals: Sequence[Proposal], marks: Marks, index: int
 ) -> list[Proposal]:
     """The proposals after one more mark. Those that it does not concern stay the same objects."""
     mark = marks.all[index]
@@ -64,17 +64,19 @@ def with_mark(
     result = []
     for proposal in proposals:
         if proposal is nearest or (proposal.label != mark.label and _reaches(proposal, mark)):
-            proposal = _corrected(_looker(scene, proposal.label, marks, index + 1), proposal, mark)
+            proposal = _corrected(
+                _looker(problem, proposal.label, marks, index + 1), proposal, mark
+            )
         elif proposal.label != mark.label and _may_reach(proposal, mark):
             proposal = replace(proposal, start=-proposal.sight.odds, marks=(*proposal.marks, mark))
         result.append(proposal)
     if nearest is None and mark.label:
-        result.append(_from_mark(_looker(scene, mark.label, marks, index + 1), mark))
+        result.append(_from_mark(_looker(problem, mark.label, marks, index + 1), mark))
     return result
 
 
-def _looker(scene: Scene, label: int, marks: Marks, known: int) -> Looker:
-    return (Looker if scene.probability is None else TaughtLooker)(scene, label, marks, known)
+def _looker(problem: ContourProblem, label: int, marks: Marks, known: int) -> Looker:
+    return (Looker if problem.probability is None else TaughtLooker)(problem, label, marks, known)
 
 
 def _from_mark(looker: Looker, mark: Mark) -> Proposal:
@@ -85,7 +87,7 @@ def _from_mark(looker: Looker, mark: Mark) -> Proposal:
 
 
 def _from_mask(looker: Looker, mask: Patch) -> Proposal:
-    pixels, shape = Grid.of(mask.region), looker.scene.image.shape
+    pixels, shape = Grid.of(mask.region), looker.problem.image.shape
     slack = np.where(np.array(pixels.shape) > 1, 0.08 * np.array(pixels.shape), 0)
     view = looker.view_of_box(pixels.low - slack, pixels.high + slack)
     draft = read_mask(mask, view, shape) > 0.5
@@ -98,7 +100,7 @@ def _from_mask(looker: Looker, mask: Patch) -> Proposal:
 def _corrected(looker: Looker, old: Proposal, mark: Mark) -> Proposal:
     """Look again, and take from the new answer only the change that the mark itself asks for."""
     sign = 1 if mark.label == old.label else -1
-    shape = looker.scene.image.shape
+    shape = looker.problem.image.shape
     view, bound = _widened(looker, old, mark) if sign > 0 else (old.sight.view, old.bound)
     sight = looker.look(view, bound, expit(old.sight.on(view)), turns=2)
     grid, before = sight.grid, old.sight.on(sight.grid)
@@ -215,7 +217,7 @@ def _pieces(mask: Patch, shape: tuple[int, ...]) -> list[Patch]:
     pieces, _ = ndimage.label(mask.over(region), np.ones((3,) * len(shape)))
     sizes, boxes = np.bincount(pieces.ravel())[1:], ndimage.find_objects(pieces)
     kept = np.flatnonzero(sizes >= min(0.01 * sizes.max(), 20))
-    if len(kept) > _MOST_PIECES:
+    if len(kept) > _MAX_PIECES:
         return [Patch(tuple(span.start for span in region), pieces > 0)]
     return [
         Patch(

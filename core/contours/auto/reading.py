@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from core.contours.auto.grids import Grid, resampled
-from core.document.regions import Patch, grown, origin_of, overlap, shape_of, within
+from core.imaging.boxes import Patch, grown, origin_of, overlap, shape_of, within
 
 # At most about this many pixels along each axis are averaged into a cell.
 _TAPS = {2: 3, 3: 2}

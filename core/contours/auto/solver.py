@@ -14,7 +14,7 @@ from core.contours.auto.gestures import Mark, Marks, is_mark
 from core.contours.auto.grids import Grid, resampled
 from core.contours.auto.looking import SURE
 from core.contours.auto.proposals import Proposal, from_shape, with_mark
-from core.contours.footprints import check_placement
+from core.contours.seed_masks import check_placement
 from core.contours.seeds import Seed
 from core.contours.solver import (
     AREA,
@@ -27,12 +27,12 @@ from core.contours.solver import (
     Outline,
     iteration_limit,
 )
-from core.document.regions import Patch, Plane
+from core.imaging.boxes import Patch, Plane
 from core.solving.parameters import Number, Settings
 from core.solving.solver import Retune, Series
 
 _ODDS_PER_LOOSENESS = 4.0
-_MOST_FIELD_CELLS = 1024
+_MAX_FIELD_CELLS = 1024
 
 
 @dataclass(eq=False)
@@ -90,14 +90,14 @@ class Auto(ContourSolver[State]):
     fields = ("probability", "edges", "phi")
 
     def start(self, settings: Settings) -> State:
-        return self._state_for(self.scene.seeds, settings)
+        return self._state_for(self.problem.seeds, settings)
 
     def step(self, state: State, settings: Settings) -> str | None:
         for front in state.fronts:
             if front.settled:
                 front.numbers = (*front.numbers[:-1], 0)
             else:
-                front.step(self.scene, settings["smoothness"], _shift(settings))
+                front.step(self.problem, settings["smoothness"], _shift(settings))
         if not all(front.settled for front in state.fronts):
             return None
         is_empty = not any(front.numbers[2] for front in state.fronts)
@@ -119,10 +119,10 @@ class Auto(ContourSolver[State]):
         return region + length, region, length, area, change, level
 
     def labels(self, state: State) -> Patch:
-        return draw_labels(self.scene, state.fronts, Marks(state.marks))
+        return draw_labels(self.problem, state.fronts, Marks(state.marks))
 
     def outlines(self, state: State, plane: Plane) -> list[Outline]:
-        return draw_outlines(self.scene, state.fronts, plane)
+        return draw_outlines(self.problem, state.fronts, plane)
 
     def field(self, state: State, settings: Settings, name: str, plane: Plane) -> Field | None:
         shown = [front for front in state.fronts if section_of(front, plane) is not None]
@@ -131,7 +131,7 @@ class Auto(ContourSolver[State]):
         low = np.min([front.grid.low for front in shown], axis=0)
         high = np.max([front.grid.high for front in shown], axis=0)
         counts = np.round((high - low) / np.min([front.grid.step for front in shown], axis=0))
-        grid = Grid.between(low, high, counts.clip(1, _MOST_FIELD_CELLS)).section(plane)
+        grid = Grid.between(low, high, counts.clip(1, _MAX_FIELD_CELLS)).section(plane)
         values = np.full(grid.shape, 1 if name == "edges" else SURE, np.float32)
         for front in shown:
             terms = front.levels[0 if name == "edges" else -1].terms
@@ -152,28 +152,28 @@ class Auto(ContourSolver[State]):
         )
 
     def _correct(self, state: State, settings: Settings, event: Correction) -> None:
-        scene, seed = self.scene, event.seed
-        check_placement(seed, scene.image)
+        problem, seed = self.problem, event.seed
+        check_placement(seed, problem.image)
         seeds = (*state.seeds, seed)
         if state.marks and not is_mark(seed):
             vars(state).update(vars(self._state_for(seeds, settings)))
             return
         marks, proposals = state.marks, [front.proposal for front in state.fronts]
         if is_mark(seed):
-            marks = (*marks, Mark.of(seed, scene.image))
-            proposals = with_mark(scene, proposals, Marks(marks), len(marks) - 1)
+            marks = (*marks, Mark.of(seed, problem.image))
+            proposals = with_mark(problem, proposals, Marks(marks), len(marks) - 1)
         else:
-            proposals += from_shape(scene, seed)
+            proposals += from_shape(problem, seed)
         state.fronts = self._fronts(proposals, state.fronts, settings)
         state.seeds, state.marks = seeds, marks
 
     def _state_for(self, seeds: tuple[Seed, ...], settings: Settings) -> State:
         """Shapes come first, so that a click is a correction whether before or after its box."""
-        scene = self.scene
-        marks = Marks(tuple(Mark.of(seed, scene.image) for seed in seeds if is_mark(seed)))
-        proposals = [p for seed in seeds if not is_mark(seed) for p in from_shape(scene, seed)]
+        problem = self.problem
+        marks = Marks(tuple(Mark.of(seed, problem.image) for seed in seeds if is_mark(seed)))
+        proposals = [p for seed in seeds if not is_mark(seed) for p in from_shape(problem, seed)]
         for index in range(len(marks.all)):
-            proposals = with_mark(scene, proposals, marks, index)
+            proposals = with_mark(problem, proposals, marks, index)
         return State(seeds, marks.all, self._fronts(proposals, [], settings))
 
     def _fronts(
@@ -181,7 +181,7 @@ class Auto(ContourSolver[State]):
     ) -> list[Front]:
         """A front for each proposal. Those of unchanged proposals go on as they were."""
         kept = {front.proposal: front for front in old}
-        return [kept.get(p) or Front.of(self.scene, p, _shift(settings)) for p in proposals]
+        return [kept.get(p) or Front.of(self.problem, p, _shift(settings)) for p in proposals]
 
 
 def _shift(settings: Settings) -> float:

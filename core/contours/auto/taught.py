@@ -10,16 +10,16 @@ from core.contours.auto.gestures import Bound
 from core.contours.auto.grids import Grid
 from core.contours.auto.looking import Looker, Sight
 from core.contours.auto.reading import read_share
-from core.document.regions import grown, whole
+from core.imaging.boxes import grown, whole
 
-_MOST_CELLS = 600_000
+_MAX_CELLS = 600_000
 
 
 class TaughtLooker(Looker):
     def view_of_box(self, low: np.ndarray, high: np.ndarray) -> Grid:
-        shape = self.scene.image.shape
+        shape = self.problem.image.shape
         region = Grid.between(low, high, 1).pixels(shape)
-        return Grid.over(grown(region, 2 + 0.1 * (high - low), shape), _MOST_CELLS)
+        return Grid.over(grown(region, 2 + 0.1 * (high - low), shape), _MAX_CELLS)
 
     def view_around(self, low: np.ndarray, high: np.ndarray, frame: float = 1) -> Grid:
         return self.view_of_box(low, high)
@@ -31,13 +31,13 @@ class TaughtLooker(Looker):
         draft: np.ndarray | None = None,
         turns: int = 1,
     ) -> Sight:
-        assert self.scene.probability is not None
-        chance = ndimage.gaussian_filter(read_share(self.scene.probability, view), 0.7)
+        assert self.problem.probability is not None
+        chance = ndimage.gaussian_filter(read_share(self.problem.probability, view), 0.7)
         return Sight(view, view, logit(chance.clip(0.01, 0.99)))
 
     def search(self, points: np.ndarray, widths: Sequence[float] = ()) -> Sight:
         """The likely region that these points lie in."""
-        sight = self._piece(Grid.over(whole(self.scene.image.shape), _MOST_CELLS), points)
+        sight = self._piece(Grid.over(whole(self.problem.image.shape), _MAX_CELLS), points)
         low, high = sight.grid.extent(sight.mask)
         sight = self._piece(self.view_of_box(low - sight.grid.step, high + sight.grid.step), points)
         # Where two labels share one likely region, each is surer nearer to its own mark.

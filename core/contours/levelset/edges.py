@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.filters import block_means, gaussian
 from core.contours.levelset.grid import GHOSTS, Grid
 from core.contours.levelset.solver import Front, LevelSet
 from core.contours.levelset.stencils import ONE, ZERO, Real, Scales, Strides, at, central, limited
 from core.contours.solver import Field
-from core.document.regions import Plane
+from core.imaging.boxes import Plane
+from core.imaging.filters import block_means, gaussian
 from core.solving.parameters import Number, Settings
 
 G, PUSH = 0, 1  # the rows of `Edges.maps`

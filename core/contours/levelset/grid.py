@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.filters import block_means, pooled
-from core.document.image import Image
-from core.document.regions import Patch, Region, origin_of, overlap, shape_of, within
+from core.imaging.boxes import Patch, Region, origin_of, overlap, shape_of, within
+from core.imaging.filters import block_means, pooled
+from core.imaging.image import Image
 
 GHOSTS = 2  # layers of NaN around a stored field, so that stencils need no test for the border
-_FEWEST_CELLS = 8
+_MIN_CELLS = 8
 
 
 @dataclass(frozen=True)
@@ -147,6 +147,6 @@ def _between_layers(layers: np.ndarray, places: np.ndarray, beyond: np.float32) 
 def level_factors(image: Image, level: int) -> tuple[int, ...]:
     """Powers of two that make cells about 2^level fine pixels long, so thick slices merge last."""
     return tuple(
-        2 ** max(min(round(level - math.log2(length)), int(math.log2(size / _FEWEST_CELLS))), 0)
+        2 ** max(min(round(level - math.log2(length)), int(math.log2(size / _MIN_CELLS))), 0)
         for length, size in zip(image.aspect, image.shape, strict=True)
     )

@@ -3,9 +3,9 @@
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.filters import block_means, gaussian
 from core.contours.levelset.grid import Grid
 from core.contours.levelset.stencils import ZERO, at, known
+from core.imaging.filters import block_means, gaussian
 
 INSIDE, OUTSIDE = 0, 1
 # A row of moments is the count, the sum of squares, and the sum of each channel.

@@ -9,16 +9,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from core.contours.filters import gaussian
 from core.contours.levelset import band
 from core.contours.levelset.band import Band
 from core.contours.levelset.grid import Grid
 from core.contours.levelset.start import Start, thickness_of, with_margin
 from core.contours.levelset.stencils import PLATEAU
-from core.contours.solver import ContourSolver, Field, Outline, Scene
-from core.contours.tracing import trace
-from core.document.regions import Patch, Plane, Region, enclosing, origin_of, whole
+from core.contours.solver import ContourProblem, ContourSolver, Field, Outline
 from core.errors import InputError
+from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, whole
+from core.imaging.filters import gaussian
+from core.imaging.tracing import trace
 from core.solving.parameters import Settings
 from core.solving.solver import Series
 
@@ -48,13 +48,13 @@ class LevelSet(ContourSolver[Front]):
     plateau: ClassVar[float] = float(PLATEAU)  # |φ| far from the contour
     patience: ClassVar[int] = 3  # the steps that a run stays awake without gaining ground
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, problem: ContourProblem) -> None:
+        super().__init__(problem)
         self._kept: dict[str, tuple[Hashable, Any]] = {}
 
     @cached_property
     def seeds(self) -> Start:
-        return Start(self.scene)
+        return Start(self.problem)
 
     @abstractmethod
     def evolve(self, state: Front, settings: Settings, runs: np.ndarray) -> None:
@@ -164,16 +164,18 @@ class LevelSet(ContourSolver[Front]):
     def labels(self, state: Front) -> Patch:
         grid, inside = state.grid, state.grid.view(state.phi) < 0
         if grid.level:
-            grid = Grid.over(self.scene.image, self._extent(state), 0, grid.run_length)
+            grid = Grid.over(self.problem.image, self._extent(state), 0, grid.run_length)
             inside = state.grid.resample(self._phi_map(state), grid, self.plateau) < 0
             if (walls := self._walls(grid)) is not None:
                 inside &= ~walls
         found = Patch(origin_of(grid.region), inside).trimmed()
-        return Patch(found.origin, found.values * np.uint16(self.scene.labels[0]))
+        return Patch(found.origin, found.values * np.uint16(self.problem.labels[0]))
 
     def outlines(self, state: Front, plane: Plane) -> list[Outline]:
         cut = self.section(state.grid, state.grid.view(state.phi), plane)
-        return [] if cut is None else trace(cut.values, self.scene.labels[0], cut.origin, cut.step)
+        return (
+            [] if cut is None else trace(cut.values, self.problem.labels[0], cut.origin, cut.step)
+        )
 
     def field(self, state: Front, settings: Settings, name: str, plane: Plane) -> Field | None:
         cut = self.section(state.grid, state.grid.view(state.phi), plane)
@@ -212,7 +214,7 @@ class LevelSet(ContourSolver[Front]):
         return self._kept[name][1]
 
     def _grid(self, region: Region, level: int, settings: Settings) -> Grid:
-        image = self.scene.image
+        image = self.problem.image
         if settings["narrow_band"]:
             return Grid.over(image, region, level, _BAND_RUN)
         return Grid.over(image, whole(image.shape), level, _WHOLE_RUN)
@@ -230,8 +232,8 @@ class LevelSet(ContourSolver[Front]):
 
     def _walls(self, grid: Grid) -> np.ndarray | None:
         masks = [mark.over(grid.region) for mark in self.seeds.background]
-        if self.scene.taken is not None:
-            masks.append(self.scene.taken[grid.region] != 0)
+        if self.problem.excluded is not None:
+            masks.append(self.problem.excluded[grid.region] != 0)
         return grid.touched(np.logical_or.reduce(masks)) if masks else None
 
     def _phi_map(self, state: Front) -> np.ndarray:
@@ -262,7 +264,9 @@ class LevelSet(ContourSolver[Front]):
         """Whether the contour nears a side of the region that is not the image's border."""
         grid = state.grid
         phi = grid.view(state.phi)
-        for axis, (span, size) in enumerate(zip(grid.region, self.scene.image.shape, strict=True)):
+        for axis, (span, size) in enumerate(
+            zip(grid.region, self.problem.image.shape, strict=True)
+        ):
             for side, is_open in ((0, span.start > 0), (-1, span.stop < size)):
                 if is_open and np.fmin.reduce(Plane(axis, side).cut(phi), None) < self.plateau / 2:
                     return True
@@ -270,7 +274,7 @@ class LevelSet(ContourSolver[Front]):
 
     def _grow(self, state: Front, settings: Settings) -> None:
         level = self._coarsest_level(state, settings)
-        wider = with_margin(self._extent(state), self.scene.image, 2**level, share=0.35)
+        wider = with_margin(self._extent(state), self.problem.image, 2**level, share=0.35)
         self._move_to(state, settings, enclosing([wider, state.grid.region]), level)
 
     def _review_level(self, state: Front, settings: Settings) -> None:
@@ -324,7 +328,7 @@ class LevelSet(ContourSolver[Front]):
         level, around = state.grid.level - 1, self.seeds.surroundings
         state.refining = True
         if state.band.totals[band.AREA]:
-            region = with_margin(self._extent(state), self.scene.image, 2**level)
+            region = with_margin(self._extent(state), self.problem.image, 2**level)
             self._move_to(state, settings, enclosing([region, around]), level)
         else:
             grid = self._grid(around, level, settings)

@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from core.contours.filters import intensity_scale, sample_pixels, sparse_index
-from core.contours.footprints import footprint, joint_footprint
 from core.contours.levelset.grid import level_factors
+from core.contours.seed_masks import footprint, rasterise_seeds
 from core.contours.sides import Sides, tell_apart
-from core.contours.solver import Scene
-from core.document.image import Image
-from core.document.regions import Region, grown, shape_of, whole
+from core.contours.solver import ContourProblem
+from core.imaging.boxes import Region, grown, shape_of, whole
+from core.imaging.filters import intensity_scale, sample_pixels, sparse_index
+from core.imaging.image import Image
 
 GROWING = ("click", "stroke", "line")
 _MARGIN = 0.2  # of the contour's size
@@ -24,13 +24,13 @@ _SAMPLES = 2048
 
 
 class Start:
-    def __init__(self, scene: Scene) -> None:
-        self.image = scene.image
-        marks = [seed for seed in scene.seeds if seed.label]
+    def __init__(self, problem: ContourProblem) -> None:
+        self.image = problem.image
+        marks = [seed for seed in problem.seeds if seed.label]
         self.kind = marks[0].kind
-        self.inside = joint_footprint(marks, self.image)
-        self.background = [footprint(seed, self.image) for seed in scene.seeds if not seed.label]
-        taught = scene.probability
+        self.inside = rasterise_seeds(marks, self.image)
+        self.background = [footprint(seed, self.image) for seed in problem.seeds if not seed.label]
+        taught = problem.probability
         self.pixels = self.image.by_channel if taught is None else taught[..., None]
 
     @property

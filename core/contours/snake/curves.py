@@ -6,8 +6,8 @@ import numpy as np
 
 from core.compiled import inlined, kernel
 
-FEWEST_POINTS = 8
-MOST_POINTS = 20_000
+MIN_POINTS = 8
+MAX_POINTS = 20_000
 _RUN = 8  # segments that share a bounding box in the search for crossings
 
 
@@ -54,7 +54,7 @@ def resampled(points: np.ndarray, closed: bool, spacing: float, smooth: bool) ->
     gaps, old = gaps_of(points, closed), len(points)
     length, spans = gaps.sum(), len(gaps)
     if not (smooth and 0.8 * spacing < length / spans < 1.2 * spacing):
-        spans = int(min(max(length / spacing + 0.5, FEWEST_POINTS), MOST_POINTS))
+        spans = int(min(max(length / spacing + 0.5, MIN_POINTS), MAX_POINTS))
     even = np.empty((spans if closed else spans + 1, 2))
     i, passed = 0, 0.0
     for k in range(len(even)):

@@ -3,9 +3,9 @@
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.filters import pooled
+from core.imaging.filters import pooled
 
-_MOST_CYCLES = 30
+_MAX_CYCLES = 30
 _SWEEPS = 2
 
 
@@ -28,7 +28,7 @@ def gradient_vector_flow(
     flow = np.zeros((2, gradient.shape[1] + 2, gradient.shape[2] + 2), np.float32)
     enough = tolerance * float(np.sqrt(weights[0].max()))
     for component, source in zip(flow, gradient * weights[0], strict=True):
-        for _ in range(_MOST_CYCLES):
+        for _ in range(_MAX_CYCLES):
             if _cycle(component, source, weights, links) <= enough:
                 break
     return flow[:, 1:-1, 1:-1]

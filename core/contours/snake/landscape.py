@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.filters import block_means, gaussian, pooled
-from core.contours.footprints import footprint
+from core.contours.seed_masks import footprint
 from core.contours.snake.gvf import gradient_vector_flow
 from core.contours.snake.parameters import AUTOMATIC_BALLOON
 from core.contours.snake.step import Placing
 from core.contours.snake.survey import Survey
-from core.contours.solver import Field, Scene
-from core.document.regions import Region
+from core.contours.solver import ContourProblem, Field
+from core.imaging.boxes import Region
+from core.imaging.filters import block_means, gaussian, pooled
 from core.solving.parameters import Settings
 
 # The parameters that a landscape depends on.
@@ -41,11 +41,11 @@ def block_at(unit: np.ndarray) -> tuple[int, int]:
 
 
 def lay_out(
-    scene: Scene, survey: Survey, settings: Settings, region: Region, unit: np.ndarray
+    problem: ContourProblem, survey: Survey, settings: Settings, region: Region, unit: np.ndarray
 ) -> Landscape:
     block, sigma = block_at(unit), settings["sigma"]
     cell = (float(block[0] / unit[0]), float(block[1] / unit[1]))
-    blurred = gaussian(_tone(scene.image.by_channel[region], survey, block), sigma, cell)
+    blurred = gaussian(_tone(problem.image.by_channel[region], survey, block), sigma, cell)
     if not np.isfinite(blurred.sum()):
         np.nan_to_num(blurred, copy=False, nan=-survey.sides.polarity / 2, posinf=0, neginf=0)
     maps = np.empty((4, *blurred.shape), np.float32)
@@ -56,7 +56,7 @@ def lay_out(
         _differences(maps[ENERGY], -cell[0], -cell[1], maps[FORCE])
     is_led_by_flow = settings["gvf"] and settings["balloon"] is None and not survey.sides.polarity
     balloon = 0.0 if is_led_by_flow else settings["balloon"]
-    _pressure(scene, survey, balloon, blurred, region, block, maps[PRESSURE])
+    _pressure(problem, survey, balloon, blurred, region, block, maps[PRESSURE])
     top, left = (span.start + (size - 1) / 2 for span, size in zip(region, block, strict=True))
     placing = (float(top / unit[0]), float(left / unit[1]), 1 / cell[0], 1 / cell[1])
     return Landscape(maps, blurred, (top, left), block, placing)
@@ -110,7 +110,7 @@ def _spread_the_force(maps: np.ndarray, settings: Settings, cell: tuple[float, f
 
 
 def _pressure(
-    scene: Scene,
+    problem: ContourProblem,
     survey: Survey,
     balloon: float | None,
     blurred: np.ndarray,
@@ -121,8 +121,8 @@ def _pressure(
     strength = AUTOMATIC_BALLOON * abs(survey.direction) if balloon is None else abs(balloon)
     if balloon is not None:
         pressure[:] = balloon
-    elif scene.probability is not None:
-        pressure[:] = strength * block_means(scene.probability[region], block, 0.5, 0.5)
+    elif problem.probability is not None:
+        pressure[:] = strength * block_means(problem.probability[region], block, 0.5, 0.5)
     elif survey.sides.polarity:
         np.multiply(blurred, 2 * strength * survey.sides.polarity, out=pressure)
         pressure.clip(-strength, strength, out=pressure)
@@ -131,8 +131,8 @@ def _pressure(
     else:
         pressure[:] = strength * survey.direction / (5 if survey.sides.rim else 2)
     # Marks overrule the image. They push harder than an edge can hold.
-    barred = [] if scene.taken is None else [scene.taken[region] != 0]
-    barred += [footprint(s, scene.image).over(region) for s in scene.seeds if not s.label]
+    barred = [] if problem.excluded is None else [problem.excluded[region] != 0]
+    barred += [footprint(s, problem.image).over(region) for s in problem.seeds if not s.label]
     for mask in barred:
         share = gaussian(pooled(mask, block, np.logical_or), 0.7)
         pressure += share * (-2 * AUTOMATIC_BALLOON - pressure)

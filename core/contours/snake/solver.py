@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from core.contours.footprints import footprint, swept
+from core.contours.seed_masks import footprint, swept
 from core.contours.seeds import Seed
 from core.contours.snake import curves, landscape
 from core.contours.snake.chain import Chain
@@ -17,17 +17,17 @@ from core.contours.snake.landscape import SHAPED_BY, Landscape, block_at, lay_ou
 from core.contours.snake.parameters import AUTOMATIC_BALLOON, PARAMETERS, check_stability
 from core.contours.snake.step import internal_forces
 from core.contours.snake.survey import Survey, starting_curves, survey
-from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL, ContourSolver, Field, Outline, Scene
-from core.document.regions import (
-    Patch,
-    Plane,
-    Region,
-    enclosing,
-    origin_of,
-    shape_of,
-    whole,
-    within,
+from core.contours.solver import (
+    AREA,
+    CHANGE,
+    ENERGY,
+    LEVEL,
+    ContourProblem,
+    ContourSolver,
+    Field,
+    Outline,
 )
+from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, shape_of, whole, within
 from core.solving.parameters import Settings
 from core.solving.solver import Series
 
@@ -82,15 +82,15 @@ class Snake(ContourSolver[State]):
         LEVEL,
     )
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def __init__(self, problem: ContourProblem) -> None:
+        super().__init__(problem)
         self._landscapes: dict[int, tuple[Any, Landscape]] = {}
-        self._units = [2**level / np.array(scene.image.aspect) for level in range(32)]
-        self._corners = np.array([(0, 0), scene.image.shape]) - 0.5
+        self._units = [2**level / np.array(problem.image.aspect) for level in range(32)]
+        self._corners = np.array([(0, 0), problem.image.shape]) - 0.5
 
     @cached_property
     def _survey(self) -> Survey:
-        return survey(self.scene)
+        return survey(self.problem)
 
     def start(self, settings: Settings) -> State:
         check_stability(settings)
@@ -99,7 +99,9 @@ class Snake(ContourSolver[State]):
             blurs /= 4  # shrinking the image would close concavities, and fade lines
         level = int(math.log2(max(blurs, 1))) if settings["coarse_to_fine"] else 0
         chains = []
-        for points, closed in starting_curves(self.scene, _CLICK_RADIUS * 2**level if level else 0):
+        for points, closed in starting_curves(
+            self.problem, _CLICK_RADIUS * 2**level if level else 0
+        ):
             turn = math.copysign(1, curves.area_of(points))
             chains.append(Chain(points / self._units[level], closed, turn, 1.0))
             chains[-1].respace(settings["spacing"], smooth=False)
@@ -132,7 +134,7 @@ class Snake(ContourSolver[State]):
         check_stability(settings)
         if not isinstance(event, Pull | Pin | Release | Unpin):
             super().apply(state, settings, event)
-        elif event.label in self.scene.labels and state.chains:
+        elif event.label in self.problem.labels and state.chains:
             self._handle(state, event)
         else:
             return
@@ -140,7 +142,7 @@ class Snake(ContourSolver[State]):
         self._go_to_level(state, settings, state.coarsest)
 
     def labels(self, state: State) -> Patch:
-        image, parts = self.scene.image, []
+        image, parts = self.problem.image, []
         for chain in sorted(state.chains, key=lambda chain: -abs(chain.area)):
             points = chain.points * self._units[state.level]
             if chain.closed:
@@ -150,12 +152,12 @@ class Snake(ContourSolver[State]):
         region = enclosing(part.region for part, _ in parts) or whole((0, 0))
         labels = np.zeros(shape_of(region), np.uint16)
         for part, is_object in parts:
-            label = self.scene.labels[0] if is_object else 0
+            label = self.problem.labels[0] if is_object else 0
             np.copyto(labels[within(part.region, region)], label, where=part.values)
         return Patch(origin_of(region), labels)
 
     def outlines(self, state: State, plane: Plane) -> list[Outline]:
-        label, unit = self.scene.labels[0], self._units[state.level]
+        label, unit = self.problem.labels[0], self._units[state.level]
         return [Outline(label, chain.points * unit, chain.closed) for chain in state.chains]
 
     def field(self, state: State, settings: Settings, name: str, plane: Plane) -> Field | None:
@@ -165,7 +167,7 @@ class Snake(ContourSolver[State]):
         if not state.chains or name not in self.fields:
             return None
         land, unit = self._landscape(state, settings), self._units[state.level]
-        aspect = np.array(self.scene.image.aspect)
+        aspect = np.array(self.problem.image.aspect)
         if name == "pins":
             return Field(np.concatenate([chain.pins for chain in state.chains]) * unit)
         if name == "points":
@@ -252,7 +254,7 @@ class Snake(ContourSolver[State]):
         self, chains: list[Chain], level: int, settings: Settings, room: float
     ) -> Region:
         """Whole blocks, as far out as the blur and a few steps reach, with `room` to spare."""
-        shape, unit = self.scene.image.shape, self._units[level]
+        shape, unit = self.problem.image.shape, self._units[level]
         if math.prod(shape) <= _SMALL_IMAGE:
             return whole(shape)
         margin, spans = 4 * settings["sigma"] + 3 + room, []
@@ -267,6 +269,6 @@ class Snake(ContourSolver[State]):
         key = (state.region, *(settings[name] for name in SHAPED_BY))
         if self._landscapes.get(state.level, (None,))[0] != key:
             unit = self._units[state.level]
-            made = lay_out(self.scene, self._survey, settings, state.region, unit)
+            made = lay_out(self.problem, self._survey, settings, state.region, unit)
             self._landscapes[state.level] = key, made
         return self._landscapes[state.level][1]

@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from core.contours.filters import intensity_scale
-from core.contours.footprints import DEFAULT_RADIUS, footprint, joint_footprint
-from core.contours.gestures import bounds, path_of
+from core.contours.seed_editing import bounds, path_of
+from core.contours.seed_masks import DEFAULT_RADIUS, footprint, rasterise_seeds
 from core.contours.seeds import Seed
 from core.contours.sides import Sides, tell_apart
 from core.contours.snake.curves import area_of, gaps_of, resampled
 from core.contours.snake.step import balloon_forces
-from core.contours.solver import Scene
-from core.contours.tracing import trace_mask
-from core.document.image import Image
-from core.document.regions import Patch, grown
+from core.contours.solver import ContourProblem
 from core.errors import InputError
+from core.imaging.boxes import Patch, grown
+from core.imaging.filters import intensity_scale
+from core.imaging.image import Image
+from core.imaging.tracing import trace_mask
 
 _MARKS = ("click", "stroke")
 _RAYS = 48
@@ -30,13 +30,15 @@ class Survey:
     shape: Patch  # what the seeds cover, if the balloon deflates
 
 
-def starting_curves(scene: Scene, least_radius: float = 0.0) -> list[tuple[np.ndarray, bool]]:
+def starting_curves(
+    problem: ContourProblem, least_radius: float = 0.0
+) -> list[tuple[np.ndarray, bool]]:
     """The seeds' outlines in the image's pixels, and whether each is closed.
 
     Outer outlines run clockwise, and those of a mask's holes the other way.
     """
-    image = scene.image
-    seeds = [seed for seed in scene.seeds if seed.label]
+    image = problem.image
+    seeds = [seed for seed in problem.seeds if seed.label]
     lines = [seed.points for seed in seeds if seed.kind == "line"]
     if not all(np.ptp(line, axis=0).any() for line in lines):
         raise InputError("An open snake needs two different points.")
@@ -44,7 +46,7 @@ def starting_curves(scene: Scene, least_radius: float = 0.0) -> list[tuple[np.nd
     if len(seeds) == 1 and seeds[0].kind in ("box", "ellipse"):
         loops = [path_of(seeds[0])[:-1]]
     elif seeds:
-        mask = joint_footprint(seeds, image)
+        mask = rasterise_seeds(seeds, image)
         loops = [outline.points for outline in trace_mask(mask.values, origin=mask.origin)]
     else:
         loops = []
@@ -61,10 +63,10 @@ def _widened(seed: Seed, least: float) -> Seed:
     return replace(seed, radius=max(seed.radius or DEFAULT_RADIUS[seed.kind], least))
 
 
-def survey(scene: Scene) -> Survey:
-    image = scene.image
-    kinds = {seed.kind for seed in scene.seeds if seed.label}
-    curve, closed = max(starting_curves(scene), key=lambda c: gaps_of(*c).sum())
+def survey(problem: ContourProblem) -> Survey:
+    image = problem.image
+    kinds = {seed.kind for seed in problem.seeds if seed.label}
+    curve, closed = max(starting_curves(problem), key=lambda c: gaps_of(*c).sum())
     length = gaps_of(curve * image.aspect, closed).sum()
     rim = resampled(curve, closed, gaps_of(curve, closed).sum() / _RAYS, False)
     normals = balloon_forces(rim * image.aspect, closed, np.ones(len(rim))) / image.aspect
@@ -79,14 +81,14 @@ def survey(scene: Scene) -> Survey:
         size = 4 * abs(area_of(curve * image.aspect)) / max(length, 1e-9)
         inside = _within(image, curve)
         outside = _around(image, rim, normals, np.linspace(0, 0.12 * size + 1, 6))
-    corners = np.vstack([bounds(seed) for seed in scene.seeds if seed.label]).round().astype(int)
+    corners = np.vstack([bounds(seed) for seed in problem.seeds if seed.label]).round().astype(int)
     box = tuple(
         slice(low, high + 1) for low, high in zip(corners.min(0), corners.max(0), strict=True)
     )
     spread = intensity_scale(image.by_channel, grown(box, max(size / 2, 8), image.shape))[1]
     shape = Patch((0, 0), np.zeros((0, 0), bool))
     if direction < 0:
-        shape = joint_footprint([seed for seed in scene.seeds if seed.label], image)
+        shape = rasterise_seeds([seed for seed in problem.seeds if seed.label], image)
     sides = tell_apart(inside, outside, spread)
     return Survey(size if direction else size / 2, direction, sides, shape)
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyqtgraph as pg
 
-from gui import theme
 from gui.learn.views.view import View
-from gui.worker import Frame
+from gui.running.worker import Frame
+from gui.widgets import theme
 
 if TYPE_CHECKING:
     from gui.learn.workspace import LearnWorkspace

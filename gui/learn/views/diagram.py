@@ -6,8 +6,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from gui import theme
 from gui.learn.views.view import CLASS_COLOURS
+from gui.widgets import theme
 
 NEGATIVE, POSITIVE = CLASS_COLOURS[:2]
 

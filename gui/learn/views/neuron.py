@@ -6,16 +6,16 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
-from core.learning.sights.wiring import Wiring, WiringProbe
-from gui import theme
+from core.learning.plots.network_diagram import Wiring, WiringProbe
 from gui.learn.views.diagram import NEGATIVE, POSITIVE, Diagram, short, signed_pen, write
 from gui.learn.views.view import View
-from gui.worker import Frame, Probe
+from gui.running.worker import Frame, Probe
+from gui.widgets import theme
 
 if TYPE_CHECKING:
     from gui.learn.workspace import LearnWorkspace
 
-_MOST_DENDRITES = 6
+_MAX_DENDRITES = 6
 _CELL = QColor(204, 121, 167)
 
 
@@ -42,7 +42,7 @@ class NeuronView(View):
         if self.wiring is None:
             return
         wiring, width, middle = self.wiring, room.width(), room.height() / 2
-        weights, inputs = wiring.weights[-1][1 : 1 + _MOST_DENDRITES, 0], wiring.values[-2]
+        weights, inputs = wiring.weights[-1][1 : 1 + _MAX_DENDRITES, 0], wiring.values[-2]
         body, end = QPointF(0.48 * width, middle), QPointF(0.86 * width, middle)
         reach = min(0.36 * room.height(), 55 * len(weights))
         ys = middle + (

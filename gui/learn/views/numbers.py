@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
 
+from core.learning.plots.arithmetic import Arithmetic, arithmetic
 from core.learning.report import coefficient_table
-from core.learning.sights.arithmetic import Arithmetic, arithmetic
-from gui.learn.views.fit import show_row
+from gui.learn.views.decision_boundary import show_row
 from gui.learn.views.view import View
-from gui.tables import FrameView
-from gui.widgets import plain_label
-from gui.worker import Frame, Probe
+from gui.running.worker import Frame, Probe
+from gui.widgets.controls import plain_label
+from gui.widgets.tables import FrameView
 
 if TYPE_CHECKING:
     from gui.learn.workspace import LearnWorkspace

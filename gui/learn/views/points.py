@@ -9,9 +9,9 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QColor, QMouseEvent
 
 from core.learning.columns import label
-from core.learning.sights.sheet import Sheet
-from gui import theme
+from core.learning.plots.plot_sample import Sheet
 from gui.learn.views.view import SYMBOLS, class_look
+from gui.widgets import theme
 
 _REACH = 8  # screen pixels
 Place = tuple[float, float]

@@ -9,16 +9,16 @@ from PySide6.QtCore import Qt
 
 from core.learning.columns import label
 from core.learning.metrics import TITLES, Scores, score
-from core.learning.sights.judging import PredictionProbe, scores
-from core.learning.sights.sheet import padded_range
+from core.learning.plots.plot_sample import padded_range
+from core.learning.plots.scores import PredictionProbe, scores
 from core.learning.splits import TEST
-from gui import theme
-from gui.learn.views.fit import show_row
+from gui.learn.views.decision_boundary import show_row
 from gui.learn.views.points import Points
 from gui.learn.views.view import View, name_axes, set_lines
-from gui.tables import FrameView
-from gui.widgets import OneLine, row_of, text_button
-from gui.worker import Frame, Probe
+from gui.running.worker import Frame, Probe
+from gui.widgets import theme
+from gui.widgets.controls import OneLine, row_of, text_button
+from gui.widgets.tables import FrameView
 
 if TYPE_CHECKING:
     from gui.learn.workspace import LearnWorkspace

@@ -14,11 +14,11 @@ from core.learning.problem import spread_out
 from core.learning.report import describe_validation
 from core.learning.splits import FOLDS
 from core.learning.validation import CrossValidation, sweep, validate
-from gui import theme
-from gui.jobs import Job, Work
 from gui.learn.views.view import View, name_axes
-from gui.tables import FrameView
-from gui.widgets import narrow_combo, plain_label, row_of, text_button
+from gui.running.jobs import Job, Work
+from gui.widgets import theme
+from gui.widgets.controls import narrow_combo, plain_label, row_of, text_button
+from gui.widgets.tables import FrameView
 
 if TYPE_CHECKING:
     from gui.learn.workspace import LearnWorkspace

@@ -9,9 +9,9 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
-from gui import theme
-from gui.widgets import faint_label
-from gui.worker import Frame, Probe
+from gui.running.worker import Frame, Probe
+from gui.widgets import theme
+from gui.widgets.controls import faint_label
 
 if TYPE_CHECKING:
     from gui.learn.workspace import LearnWorkspace

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 from gui.segment.assist.find import FindPanel
 from gui.segment.assist.reference import ReferencePanel
 from gui.segment.assist.teach import TeachPanel
-from gui.widgets import scrolling
+from gui.widgets.controls import scrolling
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace

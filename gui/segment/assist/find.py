@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PySide6.QtWidgets import QCheckBox
 
-from core.contours.finder import Finder
-from core.contours.finder.proposals import Proposals
 from core.document.display import LabelColours
 from core.document.document import Change, Document
 from core.document.objects import ObjectInfo
-from core.document.regions import Region
 from core.errors import InputError, Progress
-from gui import theme
+from core.imaging.boxes import Region
+from core.segmentation.finder import Finder
+from core.segmentation.finder.proposals import Proposals
 from gui.segment.assist.page import Overlay, Page, enlargement
 from gui.segment.mouse import has_moved
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
-from gui.widgets import action_button, plain_label, row_of
+from gui.widgets import theme
+from gui.widgets.controls import action_button, plain_label, row_of
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace

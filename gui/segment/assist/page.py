@@ -9,8 +9,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from core.document.regions import Region
-from gui.jobs import Work
+from core.imaging.boxes import Region
+from gui.running.jobs import Work
 from gui.segment.canvas import Canvas
 from gui.segment.view import SliceView
 

@@ -8,22 +8,22 @@ import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QGridLayout, QLabel
 
-from core.contours.segment import free_labels
+from core.contours.runs import free_labels
 from core.document.display import LabelColours
 from core.document.objects import ObjectInfo
-from core.document.regions import Patch, Region
 from core.errors import InputError, Progress
+from core.formats.images.masks import Mask
 from core.formats.inputs import files_of, fingerprints
-from core.formats.masks import Mask
-from gui import dialogs
+from core.imaging.boxes import Patch, Region
+from gui.running.worker import Frame
 from gui.segment.assist.page import Overlay, Page, enlargement
-from gui.segment.scans.mask_questions import read_mask_asking
 from gui.segment.view import SliceView
-from gui.widgets import action_button, check_box, plain_label, plain_tip, row_of
-from gui.worker import Frame
+from gui.segment.volume.mask_questions import read_mask_asking
+from gui.shell import dialogs
+from gui.widgets.controls import action_button, check_box, plain_label, plain_tip, row_of
 
 if TYPE_CHECKING:
-    from core.document.agreement import Agreement, Reference
+    from core.measurement.comparison import Agreement, Reference
     from gui.segment.workspace import SegmentWorkspace
 
 _ROWS = {
@@ -181,7 +181,7 @@ class ReferencePanel(Page):
         has_objects = bool(document.objects)
 
         def work(_: Progress) -> tuple["Reference", dict[str, "Agreement"]]:
-            from core.document.agreement import Reference, chosen_objects
+            from core.measurement.comparison import Reference, chosen_objects
 
             assert labels is not None
             reference, scores = prepared or Reference(labels, image.spacing), {}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtGui import QPainter
 
-from core.contours.footprints import check_placement
+from core.contours.seed_masks import check_placement
 from core.contours.seeds import Seed
 from core.errors import InputError
 from gui.segment.drawing import draw_lines

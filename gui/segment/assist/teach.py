@@ -10,20 +10,20 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QRadioButton
 
 from core.contours.seeds import Seed, read_seeds
-from core.document.regions import Region
 from core.errors import InputError
-from gui import theme
+from core.imaging.boxes import Region
 from gui.segment.assist.page import Overlay, Page
 from gui.segment.assist.strokes import StrokeTool
 from gui.segment.view import SliceView
-from gui.widgets import check_box, plain_label, plain_tip, row_of, text_button
+from gui.widgets import theme
+from gui.widgets.controls import check_box, plain_label, plain_tip, row_of, text_button
 
 if TYPE_CHECKING:
-    from core.contours.teaching import PixelClassifier
+    from core.segmentation.pixel_classifier import PixelClassifier
     from gui.segment.workspace import SegmentWorkspace
 
 _CLASSIFIERS = {"network": "Network", "logistic": "Logistic"}
-_TINT, _MOST_ALPHA = (0, 200, 160), 130
+_TINT, _MAX_ALPHA = (0, 200, 160), 130
 
 
 class TeachPanel(Page):
@@ -95,7 +95,7 @@ class TeachPanel(Page):
         image, strokes, method = self.session.image, self.strokes, self.classifier.currentData()
 
         def train(progress: Any) -> "PixelClassifier":
-            from core.contours.teaching import train_classifier
+            from core.segmentation.pixel_classifier import train_classifier
 
             return train_classifier(image, strokes, method, progress)
 
@@ -137,7 +137,7 @@ class TeachPanel(Page):
             return None
         probability = view.plane.cut(self.session.probability)[region]
         colours = np.full((*probability.shape, 4), (*_TINT, 0), np.uint8)
-        colours[..., 3] = _MOST_ALPHA * probability.astype(np.float32)
+        colours[..., 3] = _MAX_ALPHA * probability.astype(np.float32)
         return colours
 
     def _note_document(self) -> None:

@@ -6,14 +6,14 @@ from PySide6.QtCore import Qt
 
 from core.contours.methods import DEFAULT_METHOD
 from core.errors import InputError
-from gui import exports
+from gui.running.worker import Frame
 from gui.segment.inspect.animation import AnimationExport
 from gui.segment.inspect.forces import Forces
 from gui.segment.inspect.maps import TITLES, MapPane
 from gui.segment.inspect.pulling import Pulling
 from gui.segment.inspect.traces import PinnedRun, TrailLayer
-from gui.widgets import check_box, narrow_combo, plain_label, row_of, text_button
-from gui.worker import Frame
+from gui.shell import exports
+from gui.widgets.controls import check_box, narrow_combo, plain_label, row_of, text_button
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace

@@ -6,13 +6,14 @@ import numpy as np
 from PySide6.QtGui import QImage
 
 from core.solving.trail import looks_at
-from gui import exports, theme
 from gui.segment.contour_layer import screen_lines
+from gui.shell import exports
+from gui.widgets import theme
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace
 
-_MOST_FRAMES = 60
+_MAX_FRAMES = 60
 
 
 class AnimationExport:
@@ -39,7 +40,7 @@ class AnimationExport:
             return
 
         def collect(run: Any) -> list[Any]:
-            steps = np.unique(np.linspace(0, run.reached, _MOST_FRAMES).astype(int)).tolist()
+            steps = np.unique(np.linspace(0, run.reached, _MAX_FRAMES).astype(int)).tolist()
             return looks_at(run, steps, lambda _: (run.step, run.solver.outlines(run.state, plane)))
 
         def write(seen: list[Any]) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from core.document.regions import Plane
+from core.imaging.boxes import Plane
+from gui.running.worker import Probe
 from gui.segment.drawing import draw_text
 from gui.segment.inspect.probing import Probing
 from gui.segment.view import SliceView
-from gui.worker import Probe
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace

@@ -10,12 +10,12 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtWidgets import QStackedWidget
 
-from core.document.regions import Plane
+from core.imaging.boxes import Plane
+from gui.running.worker import Probe
 from gui.segment.contour_layer import screen_lines
 from gui.segment.drawing import draw_lines, draw_text
 from gui.segment.inspect.probing import Probing
 from gui.segment.view import Pointer, SliceView
-from gui.worker import Probe
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace

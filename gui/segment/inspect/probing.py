@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from core.document.regions import Plane
+from core.imaging.boxes import Plane
 from core.solving.run import Run
+from gui.running.worker import Frame, Probe
 from gui.segment.view import SliceView
-from gui.worker import Frame, Probe
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace
@@ -52,7 +52,7 @@ class Probing:
 
         def probe(run: Run[Any]) -> tuple[Plane, Any]:
             solver: Any = run.solver
-            fits = (own.axis is None) == (solver.scene.image.ndim == 2)
+            fits = (own.axis is None) == (solver.problem.image.ndim == 2)
             return shown, ask(run) if fits else None
 
         if (shown, own, key) != self._asked:

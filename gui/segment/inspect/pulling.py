@@ -6,9 +6,9 @@ import numpy as np
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from core.contours.gestures import distance_to_path
+from core.contours.seed_editing import distance_to_path
 from core.contours.snake.events import Pin, Place, Pull, Release, Unpin
-from core.document.regions import Plane
+from core.imaging.boxes import Plane
 from gui.segment.contour_layer import screen_lines
 from gui.segment.mouse import has_moved
 from gui.segment.tool import Tool

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PySide6.QtGui import QColor
 
-from gui.opengl import SpaceView
 from gui.segment.inspect.maps import TITLES, colour_table
-from gui.widgets import OneLine
+from gui.widgets.controls import OneLine
+from gui.widgets.opengl import SpaceView
 
 if TYPE_CHECKING:
     from core.contours.depiction import Relief

@@ -7,16 +7,16 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from core.contours.methods import METHODS
-from core.contours.segment import free_labels
+from core.contours.runs import free_labels
 from core.contours.solver import Outline
-from core.document.regions import Patch, Plane
+from core.imaging.boxes import Patch, Plane
 from core.solving.trail import Trail
-from gui import theme
+from gui.running.worker import Probe
 from gui.segment.contour_layer import screen_lines
 from gui.segment.drawing import draw_lines, draw_text
 from gui.segment.inspect.probing import Probing
 from gui.segment.view import SliceView
-from gui.worker import Probe
+from gui.widgets import theme
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace
@@ -84,7 +84,7 @@ class PinnedRun:
         if not self.is_set:
             return
         if view.plane not in self._outlines and self._mask is not None:
-            from core.contours.tracing import trace_mask
+            from core.imaging.tracing import trace_mask
 
             cut = self._mask.section(view.plane)
             self._outlines[view.plane] = trace_mask(cut.values != 0, origin=cut.origin)

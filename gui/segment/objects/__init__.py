@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gui.segment.objects.bridge import Bridge
+from gui.segment.objects.classify import Bridge
 from gui.segment.objects.editing import Editing
 from gui.segment.objects.measuring import MeasurementsPanel
 from gui.segment.objects.panel import ObjectsPanel

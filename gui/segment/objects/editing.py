@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from core.document.classes import class_colours, set_classes
 from core.document.document import Change, Document
-from core.document.regions import Plane
 from core.errors import Progress
-from gui.parameter_form import NumberBox
+from core.imaging.boxes import Plane
+from gui.running.parameter_form import NumberBox
 from gui.segment.objects.tools import Brush, Eraser, Knife
-from gui.widgets import plain_tip
+from gui.widgets.controls import plain_tip
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace

@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 import core
 from core.document.document import Change
 from core.errors import InputError, Progress
-from gui import exports
 from gui.segment.objects.panel import reveal, select_rows, selected_rows
-from gui.tables import FrameView
-from gui.widgets import OneLine, action_button, check_box, row_of
+from gui.shell import exports
+from gui.widgets.controls import OneLine, action_button, check_box, row_of
+from gui.widgets.tables import FrameView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,7 +60,7 @@ class MeasurementsPanel(QWidget):
         document, known, stale = self._session.document.snapshot(), self.table, set(self._stale)
 
         def measure(progress: Progress) -> "pd.DataFrame":
-            from core.document.measurements import measured_again
+            from core.measurement.table import measured_again
 
             image, labels, objects = document.image, document.labels, document.objects
             return measured_again(image, labels, objects, known, stale, progress)

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 from core.document.document import Change
 from gui.segment.objects.editing import Editing
 from gui.segment.objects.listing import CLASS, COLOUR, LOCKED, NAME, VISIBLE, ObjectRows
-from gui.widgets import action_button, faint_label, plain_label, plain_tip, row_of
+from gui.widgets.controls import action_button, faint_label, plain_label, plain_tip, row_of
 
 if TYPE_CHECKING:
     from gui.segment.workspace import SegmentWorkspace

@@ -7,10 +7,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
-from core.contours.footprints import swept
+from core.contours.seed_masks import swept
 from core.document.document import Change, Document
-from core.document.regions import Patch
 from core.errors import Progress
+from core.imaging.boxes import Patch
 from gui.segment.drawing import draw_lines
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView

@@ -5,16 +5,16 @@ import pytest
 from scipy import ndimage
 
 import core
+from core.contours.runs import make_solver
 from core.contours.seeds import read_seeds
-from core.contours.segment import make_solver
 from core.contours.snake.gvf import gradient_vector_flow
-from core.contours.solver import Scene
-from core.document.regions import Plane
-from core.pictures import picture, truth
+from core.contours.solver import ContourProblem
+from core.imaging.boxes import Plane
+from core.lesson_images import picture, truth
 from core.solving.run import Run
 from tests.benchmarks import peers
 from tests.benchmarks.harness import dice
-from tests.phantoms import ball, flower, photographed, spiral, vessels
+from tests.support.phantoms import ball, flower, photographed, spiral, vessels
 
 TEXTBOOK = {"narrow_band": False, "coarse_to_fine": False}
 PLAIN_SNAKE = {"balloon": 0, "coarse_to_fine": False}
@@ -29,7 +29,7 @@ def circle(radius, row=63.5, column=63.5):
 
 
 def run_of(image, seeds, method, **settings):
-    return Run(make_solver(Scene(image, read_seeds(seeds, image)), method), settings)
+    return Run(make_solver(ContourProblem(image, read_seeds(seeds, image)), method), settings)
 
 
 def points_of(run):

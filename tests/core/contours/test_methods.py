@@ -6,15 +6,15 @@ from scipy import ndimage
 
 import core
 from core.contours.methods import METHODS
+from core.contours.runs import make_solver
 from core.contours.seeds import read_seeds
-from core.contours.segment import make_solver
-from core.contours.solver import Scene
-from core.document.regions import Plane
+from core.contours.solver import ContourProblem
+from core.imaging.boxes import Plane
 from core.solving.parameters import Number
 from core.solving.run import Run
 from tests.benchmarks.harness import dice
-from tests.phantoms import ball, flower, photographed
-from tests.solver_checks import check_solver
+from tests.support.phantoms import ball, flower, photographed
+from tests.support.solver_checks import check_solver
 
 LIVE_CHANGE = {
     "auto": {"smoothness": 2},
@@ -37,7 +37,7 @@ def outline(pixels, seeds, method, **options):
 
 def solver_for(pixels, seeds, method):
     image = core.Image(pixels)
-    return make_solver(Scene(image, read_seeds(seeds, image)), method)
+    return make_solver(ContourProblem(image, read_seeds(seeds, image)), method)
 
 
 @every_method

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from skimage.measure import grid_points_in_poly
 
 import core
-from core.contours import gestures
-from core.contours.footprints import footprint
+from core.contours import seed_editing
+from core.contours.seed_masks import footprint
 from core.contours.seeds import KINDS, read_seeds
-from core.document.regions import Plane, whole
-from tests.phantoms import ball, photographed
+from core.imaging.boxes import Plane, whole
+from tests.support.phantoms import ball, photographed
 
 IMAGE = core.Image(photographed(ball((60, 80), (30, 40), 15)))
 
@@ -97,15 +97,17 @@ def test_any_seed_gives_a_mask_or_a_refusal(entry):
 
 def test_a_second_box_retries_the_object_under_it_or_begins_the_next():
     first = seed("box", [[10, 10], [30, 30]])
-    retried, label = gestures.with_gesture([first], seed("box", [[8, 8], [33, 33]]), joins=False)
+    retried, label = seed_editing.with_gesture(
+        [first], seed("box", [[8, 8], [33, 33]]), joins=False
+    )
     assert (len(retried), label) == (1, 1)
     beside = seed("box", [[10, 50], [30, 70]])
-    assert [s.label for s in gestures.with_gesture([first], beside, joins=False)[0]] == [1, 2]
-    assert [s.label for s in gestures.with_gesture([first], beside, joins=True)[0]] == [1, 1]
+    assert [s.label for s in seed_editing.with_gesture([first], beside, joins=False)[0]] == [1, 2]
+    assert [s.label for s in seed_editing.with_gesture([first], beside, joins=True)[0]] == [1, 1]
 
 
 def test_a_box_in_a_volume_is_as_deep_as_it_is_wide():
     volume = core.Image(np.zeros((30, 50, 50)), spacing=(4, 1, 1))
     corners = np.array([[10.0, 10], [34, 34]])
-    box = gestures.drawn_seed("box", corners, Plane(0, 15), volume, 1, deep=True)
+    box = seed_editing.drawn_seed("box", corners, Plane(0, 15), volume, 1, deep=True)
     assert box.points.tolist() == [[12, 10, 10], [18, 34, 34]]

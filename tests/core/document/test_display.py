@@ -5,8 +5,8 @@ import pytest
 
 from core import Image
 from core.document.display import automatic_display, carried_display, picture_of
-from core.document.orientation import facings
-from core.document.regions import Plane
+from core.imaging.boxes import Plane
+from core.imaging.orientation import facings
 
 
 def test_levels_map_to_black_and_white_and_nan_to_black():

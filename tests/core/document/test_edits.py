@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from core import Image
-from core.contours.footprints import swept
+from core.contours.seed_masks import swept
 from core.document import edits
 from core.document.classes import set_classes
 from core.document.document import Document
-from core.document.regions import Patch, Plane
 from core.document.stored import document_to_tree
-from core.formats.project import Project, open_document, save_project
-from tests.phantoms import ball
+from core.formats.native.project import Project, open_document, save_project
+from core.imaging.boxes import Patch, Plane
+from tests.support.phantoms import ball
 
 
 def document_of(labels, spacing=None):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from core.document.document import Document
-from core.document.image import Image
-from core.document.regions import Patch
+from core.imaging.boxes import Patch
+from core.imaging.image import Image
 
 
 @pytest.mark.parametrize("shape", [(21, 13), (19, 5, 7)])

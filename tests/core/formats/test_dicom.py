@@ -8,9 +8,9 @@ from pydicom.pixels import convert_color_space
 import core
 from core.document.display import automatic_display, picture_of
 from core.errors import Cancelled
-from core.formats.images import ChoiceNeeded, find_again, find_images
-from tests import scans
-from tests.scans import dicom, item, save, save_series, slices_of
+from core.formats.images.opening import ChoiceNeeded, find_again, find_images
+from tests.support import scans
+from tests.support.scans import dicom, item, save, save_series, slices_of
 
 VOLUME = np.random.default_rng(0).integers(0, 3000, (5, 6, 8)).astype(np.uint16)
 SLICE = VOLUME[0]

@@ -14,8 +14,8 @@ import trimesh
 import core
 from core.document.document import Document
 from core.document.stored import document_to_tree
-from core.formats.project import Project, save_project
-from tests import scans
+from core.formats.native.project import Project, save_project
+from tests.support import scans
 
 SOURCES = ["series", "enhanced.dcm", "a.nii.gz", "a.nrrd"]
 

@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 
 import core
-from core.contours.finder import Finder
 from core.formats.files import read_json
-from core.formats.lesson import Lesson, open_lesson, save_lesson
-from core.formats.project import open_document
-from core.formats.recipe import Recipe, open_recipe
+from core.formats.native.lesson import Lesson, open_lesson, save_lesson
+from core.formats.native.project import open_document
+from core.formats.native.recipe import Recipe, open_recipe
 from core.learning.datasets import DATASETS
+from core.segmentation.finder import Finder
 from tests.conftest import ROOT
-from tests.fuzzing import EFFORT, damaged_bytes, damaged_tree
-from tests.phantoms import ball, photographed
+from tests.support.fuzzing import EFFORT, damaged_bytes, damaged_tree
+from tests.support.phantoms import ball, photographed
 
 FIXTURES = ROOT / "tests" / "fixtures"
 DISC = ball((40, 40), (20, 20), 9)

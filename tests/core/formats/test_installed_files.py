@@ -12,7 +12,7 @@ import SimpleITK as sitk
 from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
 
 import core
-from core.formats.geometry import affine_of
+from core.imaging.affine import affine_of
 
 PYDICOM, NIBABEL = Path(pydicom.__file__).parent / "data", Path(nibabel.__file__).parent
 FOLDERS = [PYDICOM, *NIBABEL.glob("**/tests/data")]

@@ -7,7 +7,7 @@ import roifile
 import tifffile
 
 import core
-from tests.scans import save_series, slices_of
+from tests.support.scans import save_series, slices_of
 
 
 def exported(folder, image):

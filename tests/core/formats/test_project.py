@@ -10,9 +10,9 @@ import pytest
 
 import core
 from core.document.document import Document
-from core.document.regions import Patch
 from core.document.stored import document_to_tree
-from core.formats.project import Project, open_document, save_project
+from core.formats.native.project import Project, open_document, save_project
+from core.imaging.boxes import Patch
 from tests.conftest import ROOT
 
 _SAVE_FOR_EVER = """

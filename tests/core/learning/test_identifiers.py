@@ -4,7 +4,7 @@ import pytest
 
 import core
 import main
-from core.formats.lesson import Lesson, open_lesson, save_lesson
+from core.formats.native.lesson import Lesson, open_lesson, save_lesson
 from core.learning.columns import default_features
 from core.learning.question import Question
 

@@ -12,7 +12,7 @@ from core.learning.problem import pose
 from core.learning.question import Question
 from core.learning.train import fit, make_learner
 from core.solving.run import Run
-from tests.solver_checks import check_solver
+from tests.support.solver_checks import check_solver
 
 CLASSROOM = {"repeat_until_correct": True, "shuffle": False, "step": "row", "epochs": 3}
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from core import InputError
 from core.solving import run as run_module
 from core.solving.checkpoints import Checkpoints, size_of
-from core.solving.history import MOST_ROWS
+from core.solving.history import MAX_ROWS
 from core.solving.parameters import Integer, Number
 from core.solving.run import Run
 from core.solving.solver import Series, Solver
-from tests.solver_checks import assert_same, check_solver
+from tests.support.solver_checks import assert_same, check_solver
 
 
 @dataclass
@@ -125,10 +125,10 @@ def test_a_diverging_run_stops_at_its_last_good_step(budget):
 
 
 def test_a_long_history_is_thinned_evenly():
-    run = finished(0, steps=3 * MOST_ROWS)
+    run = finished(0, steps=3 * MAX_ROWS)
     steps = run.history.steps
-    assert len(steps) <= MOST_ROWS
-    assert (steps[0], steps[-1]) == (0, 3 * MOST_ROWS)
+    assert len(steps) <= MAX_ROWS
+    assert (steps[0], steps[-1]) == (0, 3 * MAX_ROWS)
     assert np.diff(steps).max() <= 12
 
 

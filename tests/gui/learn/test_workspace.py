@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF
 
 import core
 from core.learning.datasets import DATASETS, TITLES
-from gui.worker import FLAT_OUT
+from gui.running.worker import FLAT_OUT
 from tests.gui.user import RIGHT
 
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 import core
-from core.document.regions import Patch
+from core.imaging.boxes import Patch
 from tests.benchmarks.bench_finder import f1
 from tests.benchmarks.harness import dice
-from tests.crowds import crowd, textured
 from tests.gui.user import SHIFT
-from tests.phantoms import ball, photographed
+from tests.support.crowds import crowd, textured
+from tests.support.phantoms import ball, photographed
 
 TRUTH = crowd((120, 150), 9, 14, gap=1.0)
 DISC = ball((128, 128), (64, 64), 36)

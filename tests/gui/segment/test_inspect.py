@@ -5,13 +5,13 @@ from PySide6.QtWidgets import QLabel
 
 import core
 from core.contours.methods import METHODS
-from core.document.regions import Plane
-from core.pictures import picture
-from gui import opengl
+from core.imaging.boxes import Plane
+from core.lesson_images import picture
 from gui.segment.inspect.maps import TITLES
+from gui.widgets import opengl
 from tests.gui.lessons import set_parameter
 from tests.gui.user import SHIFT
-from tests.phantoms import ball, photographed
+from tests.support.phantoms import ball, photographed
 
 BOX = [(25, 25), (102, 102)]
 

@@ -5,10 +5,10 @@ import pytest
 from scipy import ndimage
 
 import resources
-from core.contours.segment import free_labels
-from core.document.regions import Plane, whole
-from core.formats.lesson import shipped_lessons
-from core.pictures import truth
+from core.contours.runs import free_labels
+from core.formats.native.lesson import shipped_lessons
+from core.imaging.boxes import Plane, whole
+from core.lesson_images import truth
 from tests.benchmarks.harness import dice
 from tests.gui.lessons import play, set_parameter, take_lesson
 from tests.gui.user import SHIFT

@@ -6,10 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 import core
-from core.document.regions import Patch
+from core.imaging.boxes import Patch
 from gui.segment.objects.listing import LOCKED, NAME, VISIBLE
 from tests.gui.user import SHIFT
-from tests.phantoms import ball, photographed
+from tests.support.phantoms import ball, photographed
 
 LABELS = (ball((80, 160), (40, 40), 18) + 2 * ball((80, 160), (40, 110), 24)).astype(np.uint16)
 

@@ -1,5 +1,0 @@
-"""Find the rest: from a few accepted objects to all those like them."""
-
-from core.contours.finder.model import Finder, find_rest
-
-__all__ = ["Finder", "find_rest"]

@@ -1,0 +1,115 @@
+"""The geometry of drawing and editing seeds with a pointer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from core.contours.seeds import Seed
+from core.imaging.boxes import Plane
+from core.imaging.image import Image
+
+ENCLOSING = ("box", "ellipse", "polygon", "line")
+_MAX_HANDLES = 40
+
+
+def drawn_seed(
+    kind: str, points: np.ndarray, plane: Plane, image: Image, label: int, deep: bool
+) -> Seed:
+    """A seed from points in a plane. A `deep` box is as deep as its sides are long."""
+    if kind not in ("box", "ellipse"):
+        return Seed(kind, plane.lift(points), label)
+    corners = plane.lift(np.sort(points, axis=0))
+    if deep and plane.axis is not None:
+        side = np.mean(np.ptp(points, axis=0) * plane.project(image.aspect))
+        half = max(side / image.aspect[plane.axis] / 2, 1)
+        depths = np.clip(plane.index + np.array([-half, half]), -0.5, image.shape[plane.axis] - 0.5)
+        corners[:, plane.axis] = depths
+    return Seed(kind, corners, label)
+
+
+def with_gesture(seeds: Sequence[Seed], new: Seed, joins: bool) -> tuple[tuple[Seed, ...], int]:
+    """The seeds after a gesture, and the label that it got.
+
+    A shape drawn over an earlier one is another try at that object. One drawn elsewhere begins the
+    next object. Clicks, strokes and shapes that `join` add to the object that they are labelled as.
+    """
+    if new.kind not in ENCLOSING or joins or not seeds:
+        return (*seeds, new), new.label
+    covered = [seed for seed in seeds if seed.label and _is_same_place(seed, new)]
+    if covered:
+        label = covered[-1].label
+        kept = [s for s in seeds if s.label != label or s.kind in ("click", "stroke")]
+    else:
+        is_used = any(seed.label == new.label for seed in seeds)
+        label, kept = max(seed.label for seed in seeds) + 1 if is_used else new.label, list(seeds)
+    return (*kept, replace(new, label=label)), label
+
+
+def _is_same_place(first: Seed, second: Seed) -> bool:
+    def holds(outer: np.ndarray, inner: np.ndarray) -> bool:
+        middle = inner.mean(axis=0)
+        return bool(((outer[0] - 0.5 <= middle) & (middle <= outer[1] + 0.5)).all())
+
+    return holds(bounds(first), bounds(second)) or holds(bounds(second), bounds(first))
+
+
+def bounds(seed: Seed) -> np.ndarray:
+    """The lowest and the highest corner."""
+    if seed.mask is not None:
+        return np.array([(span.start, span.stop - 1) for span in seed.mask.region], float).T
+    return np.array([seed.points.min(axis=0), seed.points.max(axis=0)])
+
+
+def path_of(seed: Seed) -> np.ndarray:
+    """The line to draw for a 2D seed. It returns to its start where the shape is closed."""
+    (top, left), (bottom, right) = bounds(seed)
+    if seed.kind == "ellipse":
+        angles = np.linspace(0, 2 * np.pi, 97)
+        circle = np.column_stack([np.sin(angles), np.cos(angles)])
+        return (
+            np.array([top + bottom, left + right]) / 2 + circle * [bottom - top, right - left] / 2
+        )
+    if seed.kind in ("box", "mask"):
+        return np.array([(top, left), (top, right), (bottom, right), (bottom, left), (top, left)])
+    return np.vstack([seed.points, seed.points[:1]]) if seed.kind == "polygon" else seed.points
+
+
+def handles_of(seed: Seed) -> np.ndarray:
+    """The points of a 2D seed that can be dragged to reshape it."""
+    if seed.kind in ("box", "ellipse"):
+        return path_of(replace(seed, kind="box"))[:4]
+    return np.empty((0, 2)) if seed.kind == "click" else seed.points[:: _handle_step(seed)]
+
+
+def _handle_step(seed: Seed) -> int:
+    return max(-(-len(seed.points) // _MAX_HANDLES), 1)
+
+
+def distance_to_path(path: np.ndarray, point: np.ndarray) -> float:
+    starts, spans = path, np.diff(path, axis=0, append=path[-1:])
+    share = ((point - starts) * spans).sum(axis=1) / np.maximum((spans**2).sum(axis=1), 1e-12)
+    nearest = starts + share.clip(0, 1)[:, None] * spans
+    return float(np.linalg.norm(nearest - point, axis=1).min())
+
+
+def dragged(seed: Seed, handle: int | None, shift: np.ndarray, plane: Plane) -> Seed:
+    """A seed with one handle, or with None the whole of it, shifted within a plane."""
+    shift = Plane(plane.axis, 0).lift(shift)
+    if seed.mask is not None:
+        origin = tuple(int(start) for start in np.round(seed.mask.origin + shift))
+        return replace(seed, mask=replace(seed.mask, origin=origin))
+    points = seed.points.copy()
+    if handle is None:
+        points += shift
+    elif seed.kind in ("box", "ellipse"):
+        rows, columns = plane.project(range(points.shape[1]))
+        points[(0, 0, 1, 1)[handle], rows] += shift[rows]
+        points[(0, 1, 1, 0)[handle], columns] += shift[columns]
+        points.sort(axis=0)
+    else:
+        # The points between two handles follow in proportion, so a freehand line stays smooth.
+        step = _handle_step(seed)
+        pull = (1 - abs(np.arange(len(points)) - handle * step) / step).clip(0)
+        points += pull[:, None] * shift
+    return replace(seed, points=points)

@@ -1,0 +1,223 @@
+"""DICOM files and series folders. No field that names a patient is ever kept."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom import uid
+from pydicom.pixels import as_pixel_options
+
+from core.errors import InputError, Progress
+from core.formats.dicom.codecs import decoder_for
+from core.formats.dicom.frames import FIELDS, Frame, Stack, frames_of, stacked
+from core.formats.dicom.values import Padding, real_values, value_unit, window_of
+from core.formats.images.opening import is_dicom
+from core.formats.images.reading import Request, Series, check_size, refusing
+from core.imaging.image import Image
+
+_NAMING_FIELDS = ("SeriesInstanceUID", "SOPInstanceUID", "SeriesNumber", "SeriesDescription")
+_TAGS = [
+    pydicom.tag.Tag(keyword) for keyword in (*FIELDS, *_NAMING_FIELDS, "Modality", "SOPClassUID")
+]
+_PIXEL_FIELDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_SYNTAXES: dict[Any, uid.UID] = {
+    (True, True): uid.ImplicitVRLittleEndian,
+    (False, True): uid.ExplicitVRLittleEndian,
+    (False, False): uid.ExplicitVRBigEndian,
+}
+
+logging.getLogger("pydicom").disabled = True  # its messages quote headers
+
+
+def scan(path: Path, progress: Progress) -> list[Series]:
+    return [_series(group) for group in frames_by_series(path, progress)]
+
+
+def frames_by_series(path: Path, progress: Progress) -> list[list[Frame]]:
+    if not path.is_dir():
+        if frames := _frames_in(path):
+            return _grouped(frames)
+        if _sop_class(_header(path)) != uid.MediaStorageDirectoryStorage:
+            raise InputError("this DICOM file holds no image, as with a report or a plan.")
+        path = path.parent  # the index of a disc stands for the disc
+    frames = _frames_among(_files_in(path, "*"), progress)
+    if all(_is_derived(frame) for frame in frames):  # as on a disc, the scans lie further down
+        frames += _frames_among(_files_in(path, "*/**/*"), progress)
+    # A segmentation that is saved beside its series is no second image.
+    frames = [frame for frame in frames if frame.get("Modality") != "SEG"]
+    if not frames:
+        raise InputError("the folder holds no DICOM image.")
+    return _grouped(frames)
+
+
+def cases_among(files: Sequence[Path]) -> list[Path]:
+    """Of the DICOM files in one folder, those that stand alone, and the folder for the rest."""
+    cases, frames = [], []
+    for file in files:
+        try:
+            with refusing(file):
+                frames += _frames_in(file)
+        except InputError:
+            cases.append(file)  # so that the user hears what is wrong with it
+    frames = [frame for frame in frames if frame.get("Modality") != "SEG"]
+    groups = [{frame.path for frame in group} for group in _grouped(frames)]
+    if any(len(paths) > 1 for paths in groups):
+        return [files[0].parent]
+    return sorted(set(cases).union(*groups))
+
+
+def _files_in(folder: Path, pattern: str) -> list[Path]:
+    named = (f for f in sorted(folder.glob(pattern)) if f.name != "DICOMDIR" and f.name[0] != ".")
+    # An empty .dcm is a slice that failed to copy, and must not be passed over.
+    return [f for f in named if is_dicom(f) or (f.suffix == ".dcm" and f.is_file())]
+
+
+def _frames_among(files: Sequence[Path], progress: Progress) -> list[Frame]:
+    frames: list[Frame] = []
+    for done, file in enumerate(files):
+        progress(done / len(files))
+        with refusing(file, "{name} is at fault:"):
+            frames += _frames_in(file)
+    return frames
+
+
+def _header(path: Path) -> Any:
+    return pydicom.dcmread(path, stop_before_pixels=True, force=True, specific_tags=_TAGS)
+
+
+def _sop_class(header: Any) -> Any:
+    return header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
+
+
+def _is_derived(frame: Frame) -> bool:
+    is_screenshot = frame.get("SOPClassUID") == uid.SecondaryCaptureImageStorage
+    return frame.get("Modality") in ("SEG", "RTDOSE") or (is_screenshot and frame.position is None)
+
+
+def _frames_in(path: Path) -> list[Frame]:
+    header = _header(path)
+    if header.get("Rows") is not None and header.get("Columns") is not None:
+        if "MOSAIC" in (header.get("ImageType") or ()):
+            from core.formats.dicom.mosaics import tiles_of
+
+            return tiles_of(path.absolute(), header)
+        return frames_of(path.absolute(), header)
+    kind = _sop_class(header)
+    if not kind or "Image Storage" in getattr(kind, "name", ""):
+        raise InputError("it is cut short or incomplete: it does not give its image's size.")
+    return []
+
+
+def _grouped(frames: Sequence[Frame]) -> list[list[Frame]]:
+    """Frames that belong together: those of one series, of one size, that face one way."""
+    groups: dict[Any, list[tuple[np.ndarray, list[Frame]]]] = {}
+    seen = set()
+    for frame in frames:
+        axes, position = frame.axes, frame.position
+        is_slice = axes is not None and position is not None
+        identity = (str(frame.get("SOPInstanceUID") or frame.path), frame.index, str(position))
+        if is_slice and identity in seen:
+            continue  # a second copy of one file
+        seen.add(identity)
+        stands_alone = not is_slice or frame.number("NumberOfFrames", 1) > 1
+        owner = frame.path if stands_alone else frame.get("SeriesInstanceUID")
+        form = [str(frame.get(name)) for name in ("Rows", "Columns", "PhotometricInterpretation")]
+        facings = groups.setdefault((frame.number("SeriesNumber", 0), str(owner), *form), [])
+        facing = np.zeros((3, 3)) if axes is None else axes
+        group = next((g for known, g in facings if np.abs(known - facing).max() < 1e-3), None)
+        if group is None:
+            facings.append((facing, group := []))
+        group.append(frame)
+    return [group for key in sorted(groups) for _, group in groups[key]]
+
+
+def _series(frames: list[Frame]) -> Series:
+    first = frames[0]
+    name = " ".join(str(first.get(key) or "") for key in ("Modality", "SeriesDescription"))
+    plane = (int(first.get("Rows")), int(first.get("Columns")))
+    try:
+        stack = stacked(frames)
+    except InputError as refusal:
+        # One irregular series must not keep the user from the others.
+        return Series(name, (len(frames), *plane), partial(_refuse, str(refusal)), 1, str(refusal))
+    depth = len(stack.frames[0])
+    shape = (depth, *plane) if depth > 1 else plane
+    return Series(name, shape, partial(_load, stack, plane), len(stack.frames))
+
+
+def _refuse(cause: str, request: Request) -> Image:
+    raise InputError(cause)
+
+
+def _load(stack: Stack, plane: tuple[int, int], request: Request) -> Image:
+    is_film = len(stack.frames) > 1 and request.time is None
+    frames = [moment[0] for moment in stack.frames] if is_film else stack.frames[request.time or 0]
+    first = frames[0]
+    check_size((len(frames), *plane), int(first.number("SamplesPerPixel", 1)))
+    pixels, padding = np.empty(0), Padding()
+    for done, (stored, data) in enumerate(_decoded(frames)):
+        values = stored
+        if not request.as_labels:
+            values = real_values(stored, frames[done], data)
+            padding.add(stored, values, frames[done])
+        if not done:
+            pixels = np.empty((len(frames), *values.shape), values.dtype)
+        elif not np.can_cast(values.dtype, pixels.dtype):
+            pixels = pixels.astype(np.result_type(pixels, values))
+        pixels[done] = values
+        request.progress((done + 1) / len(frames))
+    inverted = first.get("PhotometricInterpretation") == "MONOCHROME1"
+    pixels, padding_value = padding.filled(pixels, inverted)
+    middle = len(frames) // 2
+    return Image(
+        pixels if len(frames) > 1 else pixels[0],
+        channels=pixels.ndim == 4,
+        rgb=pixels.ndim == 4 and pixels.shape[-1] == 3,
+        inverted=inverted,
+        value_unit=value_unit(first),
+        window=window_of(frames[middle], pixels),
+        padding=padding_value,
+        source_slices=stack.source_slices(frames),
+        frames=is_film,
+        source_files=tuple(sorted({frame.path for moment in stack.frames for frame in moment})),
+        **stack.geometry(request.time or 0, is_film),
+    )
+
+
+def stored_pixels(frames: Sequence[Frame]) -> Iterator[np.ndarray]:
+    return (stored for stored, _ in _decoded(frames))
+
+
+def _decoded(frames: Sequence[Frame]) -> Iterator[tuple[np.ndarray, Any]]:
+    """Each frame's stored values, and the data set that holds them."""
+    for path, group in groupby(frames, key=lambda frame: frame.path):
+        data = pydicom.dcmread(path, force=True)
+        if not any(data.get(keyword) for keyword in _PIXEL_FIELDS):
+            raise InputError(f"the pixels of {path.name} are missing. It may be cut short.")
+        syntax = data.file_meta.get("TransferSyntaxUID") or _SYNTAXES[data.original_encoding]
+        data.file_meta.TransferSyntaxUID = syntax
+        decoder, plugin = decoder_for(syntax)
+        options = {**as_pixel_options(data), "decoding_plugin": plugin}
+        for frame in group:
+            try:
+                if data.BitsAllocated == 1 and not syntax.is_encapsulated:
+                    stored = _unpacked(data, frame.index)
+                else:
+                    stored, _ = decoder.as_array(data, index=frame.index, **options)
+            except (RuntimeError, ValueError):
+                raise InputError(f"the pixels of {path.name} are damaged or cut short.") from None
+            yield stored[frame.tile], data
+
+
+def _unpacked(data: Any, index: int) -> np.ndarray:
+    """One-bit frames may start within a byte, which pydicom's reader of single frames misses."""
+    size = data.Rows * data.Columns
+    start, skipped = divmod(index * size, 8)
+    packed = np.frombuffer(data.PixelData, np.uint8, (skipped + size + 7) // 8, start)
+    bits = np.unpackbits(packed, bitorder="little")
+    return bits[skipped : skipped + size].reshape(data.Rows, data.Columns)

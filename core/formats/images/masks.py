@@ -1,0 +1,191 @@
+"""From a mask as people draw and save it to whole numbers on a background of 0."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from core.document.document import MAX_OBJECTS
+from core.errors import InputError
+from core.formats.images.colours import border_mode, white_of
+from core.formats.images.soft_edges import hardened
+from core.formats.structures import Selection, Structure, flatten, numbered
+from core.imaging.boxes import Patch, origin_of
+from core.imaging.image import Image
+
+_MAX_COLOURS = 4096
+_ROUNDING = 0.02  # rescaling to 8 or 16 bits leaves labels this near their numbers
+_PLAIN = 0.9  # the share of the border that a plain background covers
+_RGB_CODE = np.array([2**16, 2**8, 1], np.int32)
+_WHITE = 2**24 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """A label image, with the names and colours (#rrggbb) that its file gives."""
+
+    values: np.ndarray
+    names: Mapping[int, str] = field(default_factory=dict)
+    colours: Mapping[int, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, found: Sequence[Structure], shape: Sequence[int], chosen: Selection) -> "Mask":
+        found = numbered(found)
+        names = {one.number: one.name for one in found if one.name}
+        colours = {one.number: one.colour for one in found if one.colour}
+        return cls(flatten(found, shape, chosen), names, colours)
+
+
+def interpret(found: Image, chosen: Selection) -> Mask:
+    """The labels in an image that was read with `as_labels`."""
+    notes = found.grid_notes
+    if notes.get("alpha") or found.rgb:
+        mask = _from_colours(found)
+    elif found.channels or "segments" in notes:
+        return Mask.of(_structures_in_layers(found), found.shape, chosen)
+    else:
+        mask = Mask(found.pixels if notes.get("exact") else _from_greys(found.pixels, found))
+    if chosen is None:
+        return mask
+    parts = [Structure(n, "", mask.colours.get(n, ""), p) for n, p in _patches(mask.values).items()]
+    return Mask.of(parts, found.shape, chosen)
+
+
+def _patches(values: np.ndarray) -> dict[int, Patch]:
+    from scipy.ndimage import find_objects
+
+    boxes = enumerate(find_objects(values), 1)
+    return {n: Patch(origin_of(box), values[box] == n) for n, box in boxes if box}
+
+
+def _from_greys(values: np.ndarray, found: Image) -> np.ndarray:
+    values = _whole(values)
+    if values.dtype == np.uint8:
+        values = _hardened(values[..., None], found)[..., 0]
+    low, high = values.min(), values.max()
+    if low < 0:
+        return _renumbered(_without_negatives(values))
+    if found.direction is None and low < high:
+        background, share = border_mode(values)
+        is_paper = values.ndim == 2 and background == white_of(values) and share > 0.99
+        if is_paper and np.mean(values == background) > 0.5:
+            # Black on white. Black takes the number that white had.
+            return np.where(values == background, 0, np.where(values == 0, background, values))
+        if low > 0 and share >= _PLAIN:
+            values = values * (values != background)
+    return _renumbered(values)
+
+
+def _whole(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind != "f":
+        return values
+    values = np.nan_to_num(values, posinf=0, neginf=0)
+    rounded = np.rint(values)
+    low, high = float(values.min()), float(values.max())
+    if np.abs(rounded - values).max() <= max(_ROUNDING, min(high / 400, 0.25)):
+        return rounded.astype(np.int32 if max(high, -low) < 2**31 else np.int64)
+    if low >= -0.25 and 0.5 < high <= 1.25:  # one object's coverage or probability
+        return (values >= 0.5).astype(np.uint8)
+    raise InputError(
+        "labels must be whole numbers, and these have fractions. "
+        "If they were resampled, do that again by nearest neighbour."
+    )
+
+
+def _hardened(pixels: np.ndarray, found: Image) -> np.ndarray:
+    hard = hardened(pixels, bool(found.grid_notes.get("lossy")))
+    if hard is not None:
+        return hard
+    if found.grid_notes.get("lossy") and len(np.unique(pixels)) > 2:
+        raise InputError("JPEG compression has altered its values, so they are not labels.")
+    return pixels
+
+
+def _without_negatives(values: np.ndarray) -> np.ndarray:
+    low = values.min()
+    negative, zero = values < 0, values == 0
+    if (values[negative] != low).any():
+        raise InputError("it has several negative values, so it is an image and not labels.")
+    if border_mode(values)[0] == low:
+        # Beside a background of -1, 0 is an object, unless it is the wider of two backgrounds.
+        is_object = zero.sum() < negative.sum()
+        return np.where(zero & is_object, max(int(values.max()), 0) + 1, values.clip(0).astype(int))
+    return negative.astype(np.uint8) if values.max() == 0 else values.clip(0)
+
+
+def _renumbered(values: np.ndarray) -> np.ndarray:
+    """Numbers past 16 bits take the lowest that are free, in order."""
+    if int(values.max()) <= MAX_OBJECTS:
+        return values
+    large = values > MAX_OBJECTS
+    numbers, places = np.unique(values[large], return_inverse=True)
+    small = np.where(large, 0, values).astype(np.uint16)
+    free = np.setdiff1d(np.arange(1, MAX_OBJECTS + 1), small[small > 0])
+    if len(numbers) > len(free):
+        raise InputError(f"it has more than the limit of {MAX_OBJECTS:,} objects.")
+    small[large] = free[places]
+    return small
+
+
+def _from_colours(found: Image) -> Mask:
+    """One label for each colour but the background's."""
+    pixels, opaque = found.pixels, None
+    if found.grid_notes.get("alpha"):
+        pixels, alpha = pixels[..., :-1], pixels[..., -1]
+        opaque = alpha > alpha.max() / 2
+        opaque = None if opaque.all() else opaque
+    if opaque is None and (pixels == pixels[..., :1]).all():
+        return Mask(_from_greys(pixels[..., 0], found))
+    if pixels.dtype != np.uint8:
+        scale = 255 / white_of(pixels) if pixels.max() > 255 or pixels.max() <= 1 else 1
+        pixels = np.rint(np.nan_to_num(pixels) * scale).clip(0, 255).astype(np.uint8)
+    pixels = np.broadcast_to(pixels, (*found.shape, 3))
+    if opaque is None:
+        codes = _hardened(pixels, found) @ _RGB_CODE
+        opaque = codes != _background_colour(codes)
+    else:
+        # A colour that no object has keeps soft edges from spreading under the transparent part.
+        filled = np.where(opaque[..., None], pixels, np.array([1, 254, 129], np.uint8))
+        codes = _hardened(filled, found) @ _RGB_CODE
+    colours, places = np.unique(codes[opaque], return_inverse=True)
+    if len(colours) > _MAX_COLOURS:
+        raise InputError(f"it has {len(colours):,} colours, so it is a picture and not labels.")
+    values = np.zeros(found.shape, np.uint16)
+    values[opaque] = places + 1
+    return Mask(values, colours={n: f"#{code:06x}" for n, code in enumerate(colours.tolist(), 1)})
+
+
+def _background_colour(codes: np.ndarray) -> int:
+    """-1 if the objects fill the picture."""
+    commonest, share = border_mode(codes)
+    black, white = (np.count_nonzero(codes == code) for code in (0, _WHITE))
+    if share >= _PLAIN and np.count_nonzero(codes == commonest) >= black:
+        return commonest if (codes != commonest).any() or commonest in (0, _WHITE) else -1
+    if black or (white and share < 0.5):
+        return 0 if black >= white else _WHITE
+    return commonest if share >= 0.5 else -1
+
+
+def _structures_in_layers(found: Image) -> list[Structure]:
+    """Each value in each layer is a segment. They keep their numbers, unless two share one."""
+    stated = {(s["layer"], s["value"]): s for s in found.grid_notes.get("segments", [])}
+    layers = np.moveaxis(found.by_channel, -1, 0)
+    # Networks write the background as the first of their one-hot layers.
+    is_one_hot = not stated and ((layers[0] > 0.5) == ~(layers[1:] > 0.5).any(axis=0)).all()
+    pieces = {}
+    for layer in range(int(is_one_hot), len(layers)):
+        faint = layers[layer].dtype.kind == "f" and layers[layer].max() <= 0.5
+        values = _renumbered(_whole(layers[layer] * (not faint)).clip(0))
+        pieces |= {(layer, value): patch for value, patch in _patches(values).items()}
+        if len(pieces) > MAX_OBJECTS or (not stated and len(pieces) > _MAX_COLOURS):
+            raise InputError(f"its {len(layers)} channels hold a picture, and not labels.")
+    numbers = [value for _, value in pieces]
+    if not stated and len(set(numbers)) == 1:  # a layer for each class, of which some may be empty
+        numbers = [layer + (not is_one_hot) for layer, _ in pieces]
+    elif len(set(numbers)) < len(numbers):
+        numbers = list(range(1, len(pieces) + 1))
+    segments = []
+    for number, (key, piece) in zip(numbers, pieces.items(), strict=True):
+        facts = stated.get(key, {})
+        segments.append(Structure(number, facts.get("name", ""), facts.get("colour", ""), piece))
+    return segments

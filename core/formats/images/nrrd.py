@@ -1,0 +1,185 @@
+"""NRRD, with its pixels in the same file or in one beside the header."""
+
+import gzip
+import re
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import nrrd
+import numpy as np
+from nrrd.reader import _determine_datatype
+
+from core.errors import InputError, Progress
+from core.formats.images.reading import Request, Series, check_size, read_array
+from core.imaging.affine import affine_from, affine_of, placed_by, shown_unit, sized_by, unit_length
+from core.imaging.image import Image
+
+_OUR_SPACE = "left-posterior-superior"
+_SIGNS = {
+    **dict.fromkeys((_OUR_SPACE, "lps"), (1, 1, 1)),
+    **dict.fromkeys(("right-anterior-superior", "ras"), (-1, -1, 1)),
+    **dict.fromkeys(("left-anterior-superior", "las"), (1, -1, 1)),
+}
+_SPATIAL_KINDS = ("domain", "space", "???", "none")
+_COLOUR_KINDS = ("rgb-color", "rgba-color", "3-color")
+
+
+def scan(path: Path, progress: Progress) -> list[Series]:
+    with path.open("rb") as file:
+        header = nrrd.read_header(file)
+        start = file.tell()
+    space, time, channels = _roles(header)
+    shape = tuple(int(header["sizes"][axis]) for axis in reversed(space))
+    times = int(header["sizes"][time[0]]) if time else 1
+    shape = shape[1:] if len(shape) == 3 and shape[0] == 1 else shape
+    series = Series("", shape, partial(_load, path, header, start), times)
+    if times == 1 or channels:
+        return [series]
+    letters = "ZYX"[-len(shape) :]
+
+    def with_axes(axes: str) -> Series:
+        if axes not in ("T" + letters, "C" + letters):
+            raise InputError(f"the axes of this NRRD are T{letters} or C{letters}, not {axes}.")
+        if axes[0] == "T":
+            return timed
+        kinds = ["vector" if n in time else "domain" for n in range(header["dimension"])]
+        load = partial(_load, path, header | {"kinds": kinds}, start)
+        return replace(timed, load=load, times=1, axes=axes)
+
+    timed = replace(
+        series,
+        axes="T" + letters,
+        stored_shape=(times, *shape),
+        with_axes=with_axes,
+        other_axes=("T" + letters, "C" + letters),
+    )
+    return [timed]
+
+
+def _segments(header: Any) -> list[dict[str, Any]]:
+    """What 3D Slicer says of each segment of a .seg.nrrd."""
+    numbers = {int(match[1]) for key in header if (match := re.match(r"Segment(\d+)_", key))}
+    segments = []
+    for n in sorted(numbers):
+        levels = [round(255 * float(part)) for part in header.get(f"Segment{n}_Color", "").split()]
+        segments.append(
+            {
+                "layer": int(header.get(f"Segment{n}_Layer", n)),
+                "value": int(header.get(f"Segment{n}_LabelValue", 1)),
+                "name": header.get(f"Segment{n}_Name", ""),
+                "colour": f"#{bytes(levels).hex()}" if len(levels) == 3 else "",
+            }
+        )
+    return segments
+
+
+def write(path: Path, labels: np.ndarray, like: Image) -> None:
+    # ITK reads every NRRD as millimetres, so only labels for a NRRD take their source's unit.
+    notes = like.grid_notes.get("nrrd", {})
+    unit = notes.get("unit", "mm")
+    affine = affine_of(like) / unit_length(unit)
+    count = notes.get("axes", 3 if like.direction is not None else like.ndim)
+    header: dict[str, Any] = {"kinds": ["domain"] * count, "encoding": "gzip"}
+    if like.spacing is not None or like.direction is not None:
+        dimensions = 3 if like.direction is not None else count
+        header |= {"space": _OUR_SPACE} if dimensions == 3 else {"space dimension": 2}
+        header["space directions"] = affine[:dimensions, :count].T
+        header["space origin"] = affine[:dimensions, 3]
+        header["space units"] = [unit] * dimensions
+    values = labels.reshape((1, *labels.shape)[-max(count, labels.ndim) :])
+    with path.open("wb") as file:
+        nrrd.write(file, values, header, compression_level=1, index_order="C")
+
+
+def _roles(header: Any) -> tuple[list[int], list[int], list[int]]:
+    """Which axes, fastest first, are space, time and channels."""
+    count = header["dimension"]
+    kinds = [kind.lower() for kind in header.get("kinds", ["domain"] * count)]
+    steps = header.get("space directions", [[0]] * count)
+    has_step = [step is not None and not np.isnan(step).all() for step in steps]
+    space = [n for n in range(count) if kinds[n] in _SPATIAL_KINDS and has_step[n]][:3]
+    others = [n for n in range(count) if n not in space]
+    time = [n for n in others if kinds[n] in ("time", "list", *_SPATIAL_KINDS)]
+    time = [] if _segments(header) else time  # a segmentation's list is of layers
+    channels = [n for n in others if n not in time]
+    if len(space) < 2 or len(time) > 1 or len(channels) > 1:
+        raise InputError(f"its {count} axes are not those of an image or a volume.")
+    return space, time, channels
+
+
+def _load(path: Path, header: Any, start: int, request: Request) -> Image:
+    space, time, channels = _roles(header)
+    sizes = [int(size) for size in header["sizes"]]
+    # The time points may be interleaved, so all are read.
+    check_size([sizes[n] for n in (*time, *space[::-1])], sizes[channels[0]] if channels else 1)
+    data_file = _data_file(path, header)
+    stored = _read(path, header, start, data_file, request.progress).T
+    pixels = stored.transpose(*time, *space[::-1], *channels)
+    frames = bool(time) and sizes[time[0]] > 1 and request.time is None
+    if len(space) == 3 and sizes[space[2]] == 1:
+        pixels = pixels.squeeze(len(time))
+    if time and not frames:
+        pixels = pixels[request.time or 0].copy()
+    rgb = bool(channels) and header.get("kinds", [""] * 9)[channels[0]].lower() in _COLOUR_KINDS
+    fields = _geometry(header, space, pixels.ndim - len(channels))
+    if request.as_labels and (segments := _segments(header)):
+        fields["grid_notes"] = {**fields.get("grid_notes", {}), "segments": segments}
+    return Image(
+        np.ascontiguousarray(pixels[..., :3] if rgb else pixels),
+        channels=bool(channels),
+        rgb=rgb,
+        frames=frames,
+        source_files=(data_file,) if data_file else (),
+        **fields,
+    )
+
+
+def _data_file(path: Path, header: Any) -> Path | None:
+    name = header.get("data file", header.get("datafile"))
+    if name is None:
+        return None
+    file = (path.parent / name).resolve()
+    if not (file.is_relative_to(path.parent.resolve()) and file.is_file()):
+        raise InputError(f"its pixels must be in one file beside it, and {name!r:.60} is not.")
+    return file
+
+
+def _read(
+    path: Path, header: Any, start: int, data_file: Path | None, progress: Progress
+) -> np.ndarray:
+    skips = any(header.get(key) for key in ("line skip", "lineskip", "byte skip", "byteskip"))
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context((data_file or path).open("rb"))
+        stream.seek(0 if data_file else start)
+        if skips or header["encoding"] not in ("raw", "gzip", "gz"):
+            return nrrd.read_data(header, stream, str(path), index_order="C")
+        # pynrrd reads in one go, with no progress, and holds the pixels twice.
+        if header["encoding"] != "raw":
+            stream = stack.enter_context(gzip.open(stream))
+        pixels = read_array(stream, header["sizes"][::-1], _determine_datatype(header), progress)
+        stream.read(1)  # makes gzip check its sum
+        return pixels
+
+
+def _geometry(header: Any, space: list[int], ndim: int) -> dict[str, Any]:
+    names = header.get("space units") or [header.get("units", [""] * 9)[space[0]]]
+    name = names[0].strip() or "mm"
+    scale = unit_length(name)
+    if scale is None:
+        return {}
+    notes = {"unit": name if name.isascii() else "um", "axes": max(len(space), ndim)}
+    if "space directions" not in header:
+        lengths = (
+            [abs(header["spacings"][n]) * scale for n in space] if "spacings" in header else [0]
+        )
+        sized = sized_by([min(lengths), *lengths[::-1]][-ndim:], shown_unit(scale))
+        return {**sized, "grid_notes": {"nrrd": notes}}
+    signs = _SIGNS.get(header.get("space", "").lower().removesuffix("-time").removesuffix("t"))
+    vectors = [*(header["space directions"][n] for n in space), header.get("space origin", [0])]
+    *steps, origin = np.array([[*vector, 0, 0][:3] for vector in vectors]) * (signs or 1) * scale
+    placed = placed_by(affine_from(steps, origin), ndim, shown_unit(scale), nrrd=notes)
+    # A space with no name has no left or right.
+    return placed if signs else {**placed, "direction": None}

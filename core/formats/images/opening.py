@@ -1,0 +1,197 @@
+"""Opening an image of any format. Each reader is imported when a file first needs it."""
+
+import os
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from core.errors import InputError, Progress, no_progress
+from core.formats.images.axes import checked_axes, describe_axes
+from core.formats.images.reading import ChoiceNeeded, Request, Series, nifti_version, refusing
+from core.imaging.image import Image
+from core.progress import share_of
+
+_NIFTI_SUFFIXES = (".nii", ".nii.gz")
+_PAIR_SUFFIXES = (".hdr", ".img", ".hdr.gz", ".img.gz")
+IMAGE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff"),
+    *(".dcm", ".dicom", ".ima", ".nii", ".nii.gz", ".hdr", ".nrrd", ".nhdr"),
+)
+_SIGNATURES = {
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "pictures": (b"\x89PNG", b"\xff\xd8\xff", b"BM", b"P2", b"P5"),
+    "nrrd": (b"NRRD",),
+    # With no preamble, a DICOM file starts with the group number of its first field.
+    "dicom": (b"\x02\0", b"\x08\0", b"\0\x08\0"),
+}
+_MAX_LISTED = 30
+
+
+def open_image(
+    path: str | PathLike[str],
+    *,
+    series: int | None = None,
+    time: int | None = None,
+    axes: str | None = None,
+    spacing: Sequence[float] | None = None,
+    unit: str = "",
+    progress: Progress = no_progress,
+) -> Image:
+    """Open a file, or a folder of DICOM files, in real values and true units.
+
+    `series` and `time` count from 0, and `ChoiceNeeded` is raised if one is needed and not given.
+    `axes` says what the stored array's axes are, such as "ZCYX", where the file is wrong or silent.
+    `spacing`, in array order and in `unit` (mm unless given), takes the place of the file's.
+    """
+    image = load(Path(path), series, Request(time, progress=progress), axes)
+    return image if spacing is None else image.with_spacing(spacing, unit)  # type: ignore[arg-type]
+
+
+def list_series(path: str | PathLike[str], progress: Progress = no_progress) -> list[Series]:
+    """The images in a file or DICOM folder, from headers alone."""
+    path = Path(path)
+    with refusing(path):
+        family = "dicom" if path.is_dir() else family_of(path)
+        if family is None:
+            raise InputError(_why_unknown(path))
+        reader = "dicom.series" if family == "dicom" else f"images.{family}"
+        found = import_module(f"core.formats.{reader}").scan(path, progress)
+        if not found:
+            raise InputError("it holds no image.")
+        return found
+
+
+def find_again(image: Image, progress: Progress = no_progress) -> tuple[Path, list[Series]]:
+    """Where an image came from, and all that is there. For one DICOM file, that is its folder."""
+    if image.source is None:
+        raise InputError("This image did not come from a file.")
+    is_part = image.series is None and image.time is None and is_dicom(image.source)
+    path = image.source.parent if is_part else image.source
+    return path, list_series(path, progress)
+
+
+def load(
+    path: Path,
+    series: int | None,
+    request: Request,
+    axes: str | None = None,
+    like: Image | None = None,
+) -> Image:
+    """`like` is the image that labels are for."""
+    share = 0.3 if os.path.isdir(path) else 0.0  # noqa: PTH112 (Path.is_dir can raise)
+    found = list_series(path, share_of(request.progress, 0, 1, share))
+    if series is None and len(found) > 1:
+        options = [str(one) for one in found]
+        listed = "; ".join(f"{n}: {option}" for n, option in enumerate(options[:_MAX_LISTED]))
+        more = "; …" if len(options) > _MAX_LISTED else ""
+        message = f"{path.name} holds {len(found)} series. Choose one: {listed}{more}."
+        raise ChoiceNeeded(message, "series", options, found)
+    index = _checked_choice(series, len(found), "series", path)
+    chosen = found[index]
+    if request.as_labels:
+        axes = _axes_of_labels(chosen, like)
+        if chosen.needs_time and axes is None and like is not None:
+            request = replace(request, time=like.time)
+    if axes is not None:
+        with refusing(path):
+            if chosen.with_axes is None:
+                raise InputError("its format fixes its axes, so they cannot be chosen.")
+            axes = checked_axes(axes, chosen.stored_shape)
+            chosen = chosen.with_axes(axes)
+    if request.time is None and chosen.needs_time:
+        last = chosen.times - 1
+        message = f"{path.name} holds {chosen.times} time points. Choose a time from 0 to {last}."
+        raise ChoiceNeeded(message, "time", [f"time {n}" for n in range(chosen.times)], found)
+    moment = _checked_choice(request.time, chosen.times, "time", path)
+    time = moment if request.time is not None and chosen.times > 1 else None
+    progress = share_of(request.progress, share, 1, 1 - share)
+    with refusing(path):
+        image = chosen.load(Request(time, request.as_labels, progress))
+    request.progress(1.0)
+    return replace(
+        image,
+        source=path.absolute(),
+        series=index if len(found) > 1 else None,
+        time=time,
+        axes=axes,
+        guessed_axes=describe_axes(chosen.axes, chosen.stored_shape) if chosen.axes_guessed else "",
+    )
+
+
+def _axes_of_labels(labels: Series, like: Image | None) -> str | None:
+    """Labels have no channels. An axis is depth if the image says so, and otherwise layers."""
+    if labels.with_axes is None:
+        return None
+    if len(labels.stored_shape) == 3 and not labels.other_axes:
+        fits = labels.axes.startswith("C") if like is None else labels.stored_shape == like.shape
+        if fits and ("C" in labels.axes or "S" in labels.axes):
+            return "ZYX" if labels.axes_guessed or like is not None else None
+    if len(labels.axes) - 1 == (3 if like is None else like.ndim) and labels.axes[0] in "TZ":
+        is_moment = like is not None and like.time is not None and labels.axes[0] == "T"
+        if not is_moment and not set("CS") & set(labels.axes):
+            return "C" + labels.axes[1:]
+    return None
+
+
+def family_of(path: Path) -> str | None:
+    """The reader for a file. Its first bytes decide, because names are often wrong or bare."""
+    if path.exists() and not path.is_file():
+        return None
+    with path.open("rb") as file:
+        start = file.read(132)
+    if start[128:] == b"DICM":
+        return "dicom"
+    if start and path.name.lower().endswith(_PAIR_SUFFIXES):
+        return "nifti"  # raw pixels may begin with anything
+    if start.startswith(b"<") and path.suffix.lower() == ".ome":
+        return "tiff"
+    if family := next((key for key, marks in _SIGNATURES.items() if start.startswith(marks)), None):
+        return family
+    is_named = start and path.name.lower().endswith(_NIFTI_SUFFIXES)
+    return "nifti" if is_named or nifti_version(path) else None
+
+
+def find_images(folder: str | PathLike[str]) -> list[Path]:
+    """The cases in a folder and below it, in order. A DICOM series is listed as its folder."""
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    cases: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        files = [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
+        scans = {file for file in files if is_dicom(file)}
+        if scans:
+            from core.formats.dicom.series import cases_among
+
+            cases += cases_among(sorted(scans))
+        cases += [f for f in files if f not in scans and f.name.lower().endswith(IMAGE_SUFFIXES)]
+    return cases
+
+
+def is_dicom(path: Path) -> bool:
+    try:
+        return family_of(path) == "dicom"
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
+def _why_unknown(path: Path) -> str:
+    if not path.stat().st_size:
+        return "it is empty."
+    if path.suffix.lower() in (".zip", ".gz", ".tgz", ".tar", ".7z", ".bz2"):
+        return "it is an archive. Unpack it first."
+    return "it is not a PNG, JPEG, BMP, PGM, TIFF, DICOM, NIfTI or NRRD image."
+
+
+def _checked_choice(given: Any, count: int, keyword: str, path: Path) -> int:
+    if given is None:
+        return 0
+    if not isinstance(given, Integral) or not 0 <= int(given) < count:
+        allowed = f"from 0 to {count - 1}" if count > 1 else "0, the only one"
+        raise InputError(f"{path.name} has no {keyword} {given!r:.40}. Choose {allowed}.")
+    return int(given)

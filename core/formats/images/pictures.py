@@ -1,0 +1,87 @@
+"""PNG, JPEG, BMP and PGM."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from PIL.PngImagePlugin import PngInfo
+
+from core.errors import InputError, Progress
+from core.formats.images.colours import palette_labels, upright, without_alpha
+from core.formats.images.reading import SOFTWARE, Request, Series, check_size
+from core.imaging.image import Image
+
+_FORMATS = ("PNG", "JPEG", "BMP", "PPM")
+_ORIENTATION_TAG = 0x0112
+_PNG_DEPTH_AT = 24
+
+PIL.Image.MAX_IMAGE_PIXELS = None  # we have a limit of our own
+
+
+def scan(path: Path, progress: Progress) -> list[Series]:
+    with PIL.Image.open(path, formats=_FORMATS) as picture:
+        return [Series("", picture.size[::-1], partial(_load, path))]
+
+
+def write(path: Path, labels: np.ndarray, like: Image) -> None:
+    if labels.ndim != 2:
+        raise InputError("A PNG holds one slice. Save a volume as .nii.gz, .nrrd or .tif.")
+    text, exif = PngInfo(), PIL.Image.Exif()
+    text.add_text("Software", SOFTWARE)
+    if orientation := like.grid_notes.get("exif_orientation"):
+        exif[_ORIENTATION_TAG] = orientation
+    tags: dict[str, Any] = {"exif": exif} if orientation else {}
+    PIL.Image.fromarray(labels).save(path, "PNG", compress_level=3, pnginfo=text, **tags)
+
+
+def _load(path: Path, request: Request) -> Image:
+    with PIL.Image.open(path, formats=_FORMATS) as picture:
+        check_size(picture.size[::-1])
+        pixels = np.atleast_3d(_decoded(path, picture, request.as_labels))
+        orientation = picture.getexif().get(_ORIENTATION_TAG, 1)
+    notes: dict[str, Any] = {"exif_orientation": orientation} if orientation in range(2, 9) else {}
+    has_alpha = pixels.shape[-1] in (2, 4)
+    if request.as_labels:
+        exact = picture.info.get("Software") == SOFTWARE
+        notes |= {"alpha": has_alpha, "lossy": picture.format in ("JPEG", "MPO"), "exact": exact}
+    elif has_alpha:
+        pixels = without_alpha(pixels)
+    pixels, count = upright(pixels, orientation), pixels.shape[-1]
+    pixels = pixels if count > 1 else pixels[..., 0]
+    return Image(pixels, channels=count > 1, rgb=count == 3, grid_notes=notes)
+
+
+def _decoded(path: Path, picture: PIL.Image.Image, as_labels: bool) -> np.ndarray:
+    if picture.format == "PNG" and picture.mode in ("RGB", "RGBA", "LA"):
+        data = path.read_bytes()
+        if data[_PNG_DEPTH_AT] == 16:  # Pillow would keep only eight of the bits
+            from imagecodecs import png_decode
+
+            return png_decode(data)
+    if picture.format == "PPM" and picture.mode in ("L", "I"):
+        return _stored_greys(picture)
+    if picture.mode == "P" and as_labels:
+        swatches = picture.crop((0, 0, 256, 1))
+        swatches.putdata(range(256))
+        return palette_labels(np.asarray(picture), np.asarray(swatches.convert("RGBA"))[0])
+    if as_labels and picture.mode in ("L", "RGB") and "transparency" in picture.info:
+        return np.asarray(picture.convert(picture.mode + "A"))
+    if picture.mode == "P":
+        colours = np.asarray(picture.convert("RGBA"))
+        is_grey = (colours[..., :2] == colours[..., 1:3]).all()
+        return colours[..., 2:] if is_grey else colours
+    if picture.mode == "1":
+        return np.asarray(picture).astype(np.uint8) * np.uint8(1 if as_labels else 255)
+    return np.asarray(picture.convert("RGB") if picture.mode == "CMYK" else picture)
+
+
+def _stored_greys(picture: PIL.Image.Image) -> np.ndarray:
+    """Pillow stretches a PGM's values to fill 8 or 16 bits, which this undoes."""
+    decoder, _, _, arguments = picture.tile[0]  # type: ignore[attr-defined]
+    dtype = np.uint8 if picture.mode == "L" else np.uint16
+    pixels = np.asarray(picture)
+    if decoder != "raw":
+        pixels = np.round(pixels * (arguments[-1] / np.iinfo(dtype).max))
+    return pixels.astype(dtype, copy=False)

@@ -1,0 +1,1 @@
+"""ContourLab's own files."""

@@ -1,0 +1,196 @@
+"""Recipes: how to outline an image and what to write, for a batch to do on many."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from core.contours.methods import DEFAULT_METHOD
+from core.contours.seeds import read_seeds
+from core.errors import InputError
+from core.formats.files import check_format, read_json, write_json
+from core.formats.labels import LABEL_SUFFIXES, SHAPE_SUFFIXES
+from core.imaging.image import MILLIMETRES, Image
+from core.segmentation.finder import Finder
+from core.segmentation.plan import PLAN_KEYS, SegmentationPlan
+
+VERSION = 2
+LABEL_KINDS = ("auto", *LABEL_SUFFIXES, *SHAPE_SUFFIXES)
+TABLE_KINDS = (".csv", ".tsv", ".xlsx")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    labels: str | None = "auto"  # an ending; "auto" takes one that keeps the image's geometry
+    overlays: bool = True
+    table: str | None = ".csv"
+    summary: bool = False  # a second table, with one row for each image
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All plain JSON. It has a plan or a finder."""
+
+    # As `SegmentationPlan.to_json` gives it. A mask seed may name a file, read for each image.
+    plan: dict[str, Any] | None = None
+    finder: dict[str, Any] | None = None
+    series: int | None = None
+    time: int | None = None
+    axes: str | None = None
+    spacing: list[float] | None = None  # in `unit`, for the files that state none
+    unit: str = ""
+    display: dict[str, Any] | None = None  # for the overlays of images that it fits
+    outputs: Outputs = Outputs()
+
+    @property
+    def mask_files(self) -> list[Path]:
+        seeds = self.plan["seeds"] if self.plan else []
+        return [Path(seed["mask"]) for seed in seeds if isinstance(seed.get("mask"), str)]
+
+    @property
+    def pixel_size(self) -> str:
+        return f"{' × '.join(f'{length:g}' for length in self.spacing or ())} {self.unit}"
+
+    def to_json(self) -> dict[str, Any]:
+        """The plan's keys stand beside the recipe's own."""
+        own = {**vars(self), "outputs": asdict(self.outputs)}
+        given = {**(own.pop("plan") or {}), **own}
+        stated = {name: value for name, value in given.items() if value not in (None, "")}
+        return {"format": "contourlab-recipe", "version": VERSION, **stated}
+
+
+_KEYS = (*PLAN_KEYS, *(each.name for each in fields(Recipe) if each.name != "plan"))
+
+
+def open_recipe(path: str | PathLike[str]) -> Recipe:
+    path = Path(path)
+    return read_recipe(read_json(path), path.name, path.absolute().parent)
+
+
+def save_recipe(path: str | PathLike[str], recipe: Recipe) -> None:
+    path = Path(path)
+    write_json(path, read_recipe(recipe.to_json(), path.name).to_json())
+
+
+def read_recipe(content: Any, name: str = "The recipe", folder: Path = Path()) -> Recipe:
+    """Check all that can be checked without an image. Mask files are found from `folder`."""
+    check_format(content, "recipe", VERSION, name)
+    given = {key: value for key, value in content.items() if key not in ("format", "version")}
+    try:
+        _check_keys(given, _KEYS)
+        return _checked({key: value for key, value in given.items() if value is not None}, folder)
+    except InputError as refusal:
+        raise InputError(f"{name}: {refusal}") from None
+
+
+def _checked(given: dict[str, Any], folder: Path) -> Recipe:
+    finder = given.get("finder")
+    if (given.get("seeds", []) == []) == (finder is None):
+        raise InputError('it needs "seeds" or a "finder", and not both.')
+    idle = [key for key in PLAN_KEYS if given.get(key) and given[key] != DEFAULT_METHOD]
+    if finder is not None and idle:
+        raise InputError(f'"{idle[0]}" goes with seeds only.')
+    if not isinstance(given.get("display", {}), dict):
+        raise InputError('"display" must be as the window saves it, or be left out.')
+    if not isinstance(given.get("axes", ""), str):
+        raise InputError('"axes" must be letters, such as "CYX".')
+    spacing, unit = _read_spacing(given.get("spacing"), given.get("unit", ""))
+    return Recipe(
+        plan=_read_plan(given, folder) if finder is None else None,
+        finder=None if finder is None else Finder.from_json(finder).to_json(),
+        series=_count(given.get("series"), "series"),
+        time=_count(given.get("time"), "time"),
+        axes=given.get("axes"),
+        spacing=spacing,
+        unit=unit,
+        display=given.get("display"),
+        outputs=_read_outputs(given.get("outputs", {})),
+    )
+
+
+def _read_plan(given: dict[str, Any], folder: Path) -> dict[str, Any]:
+    entries = [given["seeds"]] if isinstance(given["seeds"], dict) else given["seeds"]
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise InputError('"seeds" must be a list, such as [{"kind": "click", "points": [[y, x]]}].')
+    ndim = next((3 for entry in entries if _axes_of(entry) == 3), 2)
+    # Whether a mask fits is known only for each image, so here a click stands in for it.
+    stand_in = {"kind": "click", "points": [[0] * ndim]}
+    drawn = [{**entry, **stand_in} if entry.get("kind") == "mask" else entry for entry in entries]
+    blank = Image(np.zeros((1,) * ndim))
+    seeds = read_seeds(drawn, blank)
+    if not any(seed.label for seed in seeds):
+        raise InputError("all its seeds mark background, and none an object.")
+    checked = [
+        _with_mask_found(entry, folder) if entry["kind"] == "mask" else seed.to_json()
+        for entry, seed in zip(entries, seeds, strict=True)
+    ]
+    return SegmentationPlan.from_json(given | {"seeds": []}, blank).to_json() | {"seeds": checked}
+
+
+def _axes_of(entry: dict[str, Any]) -> int:
+    try:
+        return np.shape(entry["points"])[-1]
+    except (LookupError, ValueError):
+        return 0
+
+
+def _with_mask_found(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
+    mask = entry.get("mask")
+    if isinstance(mask, list):
+        return entry
+    try:
+        if isinstance(mask, str) and (folder / mask).is_file():
+            return {**entry, "mask": str((folder / mask).absolute())}
+    except OSError:
+        pass
+    raise InputError(f"there is no mask file {mask!r:.80}.")
+
+
+def _read_spacing(spacing: Any, unit: Any) -> tuple[list[float] | None, str]:
+    if spacing is None:
+        return None, ""
+    if isinstance(spacing, list) and len(spacing) in (2, 3) and isinstance(unit, str):
+        sized = Image(np.zeros((1,) * len(spacing)), tuple(spacing), unit=unit)
+        if sized.spacing and sized.unit in MILLIMETRES:
+            return list(sized.spacing), sized.unit
+    units = ", ".join(MILLIMETRES)
+    raise InputError(f'"spacing" must be 2 or 3 lengths, and "unit" one of {units}.')
+
+
+def _read_outputs(given: Any) -> Outputs:
+    if not isinstance(given, dict):
+        raise InputError('"outputs" must be such as {"labels": ".tif", "overlays": false}.')
+    _check_keys(given, [each.name for each in fields(Outputs)])
+    chosen = Outputs(**given)
+    if not (isinstance(chosen.overlays, bool) and isinstance(chosen.summary, bool)):
+        raise InputError('"overlays" and "summary" must be true or false.')
+    labels = _ending(chosen.labels, "labels", LABEL_KINDS)
+    table = _ending(chosen.table, "table", TABLE_KINDS)
+    if not (labels or table or chosen.overlays or chosen.summary):
+        raise InputError("it asks for no output.")
+    return Outputs(labels, chosen.overlays, table, chosen.summary)
+
+
+def _ending(given: Any, name: str, kinds: tuple[str, ...]) -> str | None:
+    if given is None or isinstance(given, bool):
+        return kinds[0] if given else None
+    for kind in kinds:
+        if str(given).strip().lower() in (kind, kind.lstrip(".")):
+            return kind
+    raise InputError(f'"{name}" must be false or one of {", ".join(kinds)}, not {given!r:.40}.')
+
+
+def _check_keys(given: Mapping[str, Any], known: Sequence[str]) -> None:
+    if unknown := [key for key in given if key not in known]:
+        raise InputError(f"there is no key {unknown[0]!r:.40}. Use {', '.join(known)}.")
+
+
+def _count(given: Any, name: str) -> int | None:
+    if given is None:
+        return None
+    if type(given) not in (int, float) or not 0 <= given < 2**31 or given % 1:
+        raise InputError(f'"{name}" takes whole numbers from 0, not {given!r:.40}.')
+    return int(given)

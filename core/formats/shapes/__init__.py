@@ -1,0 +1,1 @@
+"""Outlines and surfaces, for other programs."""

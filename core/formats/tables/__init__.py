@@ -1,0 +1,1 @@
+"""CSV, TSV and Excel, in and out."""

@@ -1,0 +1,1 @@
+"""Images, their grids, and the operations on arrays that know nothing of objects."""

@@ -1,0 +1,167 @@
+"""An image or a volume, with its place in the world."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from core.errors import InputError
+from core.imaging.boxes import Plane
+
+MAX_VOXELS = 2**30
+MILLIMETRES = {"nm": 1e-6, "µm": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3}
+_LASTING_NOTES = ("exif_orientation", "tiff_orientation", "other_affines")
+_SPELLINGS = {"um": "µm", "\N{GREEK SMALL LETTER MU}m": "µm", "micron": "µm", "microns": "µm"}
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """Pixels in real values, ordered `(z,) y, x (, channel)`. Nothing ever writes to them.
+
+    `spacing` has one length for each axis in array order, in `unit`, or is None if unknown.
+    `direction` has one unit vector for each axis in array order, and `origin` is the centre of the
+    first pixel; both are in patient coordinates (x to the left, y to the back, z to the head),
+    and the origin is in `unit` too.
+    """
+
+    pixels: np.ndarray
+    spacing: tuple[float, ...] | None = None
+    channels: bool = False
+    _: KW_ONLY
+    unit: str = ""
+    origin: tuple[float, ...] | None = None
+    direction: tuple[tuple[float, ...], ...] | None = None
+    channel_names: tuple[str, ...] = ()
+    rgb: bool = False  # the channels are a colour picture's red, green and blue
+    inverted: bool = False  # low values are shown bright
+    value_unit: str = ""  # such as HU
+    window: tuple[float, ...] | None = None  # the values that the file shows black and white
+    padding: float | None = None  # the value of pixels outside the scanner's field of view
+    # For each stored picture of a DICOM source: the slice it lies at, its place in the stack that
+    # other viewers show (from 0), and the row and column of this grid at which it starts.
+    source_slices: tuple[tuple[float, ...], ...] = ()
+    frames: bool = False  # the first axis is time, not depth
+    source: Path | None = None
+    series: int | None = None  # with `source` and `time`, what opens this image again
+    time: int | None = None
+    axes: str | None = None  # what the user said the stored axes are, such as ZCYX
+    guessed_axes: str = ""  # in words, what they were taken for where nobody said
+    source_files: tuple[Path, ...] = ()  # the others that hold its pixels, as in a DICOM series
+    # What writers need to reproduce the source's grid. Plain JSON, and never a patient's data.
+    grid_notes: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        def settle(name: str, value: Any) -> None:
+            object.__setattr__(self, name, value)
+
+        settle("pixels", _checked_pixels(self.pixels, self.channels))
+        if self.spacing is not None:
+            settle("spacing", _checked_spacing(self.spacing, self.ndim))
+        unit = _SPELLINGS.get(self.unit, self.unit)
+        settle("unit", "px" if self.spacing is None else unit or "mm")
+        if len(self.channel_names) != self.channel_count:
+            numbered = tuple(f"channel {n + 1}" for n in range(self.channel_count))
+            plain = numbered if self.channels else ("intensity",)
+            settle("channel_names", ("red", "green", "blue") if self.rgb else plain)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The size of the grid, without the channels."""
+        return self.pixels.shape[:-1] if self.channels else self.pixels.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def channel_count(self) -> int:
+        return self.pixels.shape[-1] if self.channels else 1
+
+    @property
+    def by_channel(self) -> np.ndarray:
+        """A view of the pixels that always has a channel axis."""
+        return self.pixels if self.channels else self.pixels[..., None]
+
+    @property
+    def aspect(self) -> tuple[float, ...]:
+        """The spacing in pixels of the finest axis: the unit of radii and σ."""
+        spacing = self.spacing or (1.0,) * self.ndim
+        return tuple(length / min(spacing) for length in spacing)
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether sizes are known. A spacing in `px` gives only the pixels' shape."""
+        return self.unit != "px"
+
+    @property
+    def millimetres(self) -> float:
+        """The length of one `unit`. Where there is none, a pixel stands in for a millimetre."""
+        return MILLIMETRES.get(self.unit, 1.0)
+
+    def known(self, values: np.ndarray) -> np.ndarray:
+        """Of some of its pixels, those that are neither padding, NaN nor infinite."""
+        values = values[np.isfinite(values)] if values.dtype.kind == "f" else values
+        return values if self.padding is None else values[values != self.padding]
+
+    def with_spacing(self, spacing: tuple[float, ...] | None, unit: str = "") -> "Image":
+        """The same pixels with a size that the user has set."""
+        # Label files made before the change still lie on the file's own grid.
+        notes = {"file_affine": self.grid_notes.get("file_affine", self.grid_notes.get("affine"))}
+        notes |= {key: self.grid_notes[key] for key in _LASTING_NOTES if key in self.grid_notes}
+        resized = replace(self, spacing=spacing, unit=unit, grid_notes=notes)
+        if (resized.spacing, resized.unit) == (self.spacing, self.unit):
+            return self
+        if self.origin is None:
+            return resized
+        scale = self.millimetres / resized.millimetres
+        return replace(resized, origin=tuple(scale * value for value in self.origin))
+
+    def with_channels(self, chosen: tuple[int, ...] | None) -> "Image":
+        """Only these channels, counted from 0. None keeps them all."""
+        if chosen is None or tuple(chosen) == tuple(range(self.channel_count)):
+            return self
+        if not chosen or not all(index in range(self.channel_count) for index in chosen):
+            raise InputError(f"Choose channels from 0 to {self.channel_count - 1}, not {chosen}.")
+        names = tuple(self.channel_names[index] for index in chosen)
+        pixels = self.by_channel[..., list(chosen) if len(chosen) > 1 else chosen[0]]
+        return replace(
+            self, pixels=pixels, channels=len(chosen) > 1, channel_names=names, rgb=False
+        )
+
+    def section(self, plane: Plane) -> "Image":
+        """One slice as a 2D image. It shares the pixels, and has no place in the world."""
+        spacing = None if self.spacing is None else plane.project(self.spacing)
+        unplaced: dict[str, Any] = {"origin": None, "direction": None, "grid_notes": {}}
+        unplaced["source_slices"] = ()
+        pixels = plane.cut(self.pixels)
+        return replace(self, pixels=pixels, spacing=spacing, frames=False, **unplaced)
+
+
+def _checked_pixels(given: Any, channels: bool) -> np.ndarray:
+    try:
+        pixels = np.asarray(given)
+    except ValueError:
+        raise InputError("The pixels must form a regular array.") from None
+    if pixels.dtype.kind not in "buif":
+        raise InputError(f"Pixels must be real numbers, not {pixels.dtype}.")
+    shape = pixels.shape[:-1] if channels else pixels.shape
+    if len(shape) not in (2, 3) or pixels.size == 0:
+        raise InputError(f"An image needs 2 or 3 axes besides its channels, not shape {shape}.")
+    if math.prod(shape) > MAX_VOXELS:
+        raise InputError(f"The image has more than the limit of {MAX_VOXELS:,} voxels.")
+    # Compiled code takes neither half floats nor the other byte order.
+    awkward = {"b1": np.uint8, "f2": np.float32, "f16": np.float64}
+    return pixels.astype(awkward.get(pixels.dtype.str[1:], pixels.dtype.str[1:]), copy=False)
+
+
+def _checked_spacing(given: Any, ndim: int) -> tuple[float, ...]:
+    try:
+        spacing = tuple(float(length) for length in given)
+    except (TypeError, ValueError):
+        spacing = ()
+    if len(spacing) != ndim or not all(0 < length < math.inf for length in spacing):
+        raise InputError(f"The spacing must be {ndim} positive lengths, not {given!r:.60}.")
+    return spacing

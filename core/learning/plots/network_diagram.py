@@ -1,0 +1,58 @@
+"""A learner as units and connections, with what flows through them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from core.learning.columns import label
+from core.learning.plots.plot_sample import OnSheet, last_row
+
+_CELLS, _MAX_ROWS = 24, 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Wiring:
+    inputs: list[str]
+    outputs: list[str]
+    weights: list[np.ndarray]  # of each layer, as (1 + inputs, units)
+    gradients: list[np.ndarray] | None  # ∂J/∂w at the last update, in the same form
+    row: int  # the table's row that the values below are for
+    values: list[np.ndarray]  # of the inputs, of each hidden layer, and of the outputs
+    sums: np.ndarray  # of the outputs
+    responses: list[np.ndarray]  # for each layer, (units, y, x) from −1 to 1 over two features
+    has_bias: bool
+
+
+class WiringProbe(OnSheet):
+    def __call__(self, run: Any) -> Wiring:
+        solver, state, settings, sheet = run.solver, run.state, run.settings, self.sheet(run)
+        layers, data, weights = solver.layers(settings), sheet.data, solver.kept_weights(state)
+        row, gradients, responses = last_row(run) or 0, None, []
+        with np.errstate(all="ignore"):
+            *values, sums = layers.activities(weights, data.training.terms[row : row + 1])
+            if hasattr(solver, "gradient"):
+                rows = state.order[slice(*state.shown)] if state.shown[1] else state.order
+                slope = solver.gradient(state.before, settings, rows[:_MAX_ROWS].copy())
+                gradients = layers.matrices(np.nan_to_num(slope))
+            if sheet.axes and len(layers.sizes) > 2:
+                *hidden, last = layers.activities(weights, sheet.grid(_CELLS)[0])[1:]
+                last = 2 * layers.outputs(last) - 1 if data.classes else last
+                responses = [_maps(each, len(sheet.axes)) for each in (*hidden, last)]
+        names = [label(name) for name in data.classes]
+        return Wiring(
+            data.encoding.names,
+            names if len(names) > 2 else ["output"],
+            layers.matrices(weights.copy()),
+            gradients,
+            int(solver.problem.training[row]),
+            [each[0] for each in (*values, layers.outputs(sums) * data.unit + data.offset)],
+            sums[0],
+            responses,
+            settings.get("bias", True),
+        )
+
+
+def _maps(activity: np.ndarray, axes: int) -> np.ndarray:
+    maps = np.nan_to_num(activity.T).reshape(activity.shape[1], _CELLS if axes == 2 else 1, _CELLS)
+    return maps / np.abs(maps).max(axis=(1, 2), keepdims=True).clip(1)

@@ -1,0 +1,28 @@
+"""The scores of the model as it stands, and its predictions against the truth."""
+
+from typing import Any
+
+import numpy as np
+
+from core.learning.metrics import Scores, score_sums
+from core.learning.plots.decision_boundary import answers
+from core.learning.plots.plot_sample import OnSheet, Sheet
+
+
+def scores(run: Any) -> dict[str, Scores]:
+    layers, data = run.solver.layers(run.settings), run.solver.data(run.settings)
+    weights, found = run.solver.kept_weights(run.state), {}
+    for name, rows in (("training", data.training), ("validation", data.validation)):
+        if rows is not None:
+            with np.errstate(all="ignore"):
+                sums = layers.sums(weights, rows.terms) * data.unit + data.offset
+                truth = rows.targets * data.unit + data.offset
+                found[name] = score_sums(layers, sums, truth, len(data.classes))
+    return found
+
+
+class PredictionProbe(OnSheet):
+    def __call__(self, run: Any) -> tuple[Sheet, np.ndarray]:
+        sheet = self.sheet(run)
+        with np.errstate(all="ignore"):
+            return sheet, answers(run, sheet.terms)

@@ -1,0 +1,1 @@
+"""Shape and intensity features of objects, their summaries, and agreement between masks."""

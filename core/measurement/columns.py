@@ -1,0 +1,59 @@
+"""The columns of a table of measurements, and their units."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from core.imaging.image import Image
+
+STATISTICS = ("mean", "SD", "min", "median", "max")
+NUCLEAR = (
+    *("radius", "texture", "perimeter", "area", "smoothness", "compactness"),
+    *("concavity", "concave points", "symmetry", "fractal dimension"),
+)
+POWERS = ("", "", "²", "³")
+# Each measurement of geometry, with the power of length in its unit.
+_LENGTHS = {"equivalent diameter": 1, "max diameter": 1}
+_AXES = {"major axis": 1, "minor axis": 1}
+_FLAT = {"area": 2, "perimeter": 1, **_LENGTHS, "min diameter": 1, **_AXES}
+_SOLID = {"volume": 3, "surface": 2, **_LENGTHS, **_AXES, "sphericity": 0}
+_IDENTITY = ("image", "label", "frame", "name", "class", "class from")
+
+
+def statistic_column(statistic: str, channel: int) -> str:
+    return f"{statistic} {channel}"
+
+
+def columns_of(image: Image) -> dict[str, str]:
+    """The key of each column, in order, with its title."""
+    is_series = image.frames and image.ndim == 3
+    is_flat = image.ndim == 2 or is_series
+    columns = {key: key for key in ("label", "name", "class", "class from", *["frame"] * is_series)}
+    place = {f"centroid {axis}": 1 for axis in ("xy" if is_flat else "xyz")}
+    for key, power in ((_FLAT if is_flat else _SOLID) | place).items():
+        columns[key] = _titled(key, image.unit + POWERS[power] if power else "")
+    repeats = Counter(image.channel_names)
+    for index, name in enumerate(image.channel_names):
+        # "max diameter" is taken, and so is the name of a channel that another shares.
+        channel = name if repeats[name] == 1 and name != "diameter" else f"{name} #{index + 1}"
+        for statistic in STATISTICS:
+            title = _titled(f"{statistic} {channel}", image.value_unit)
+            columns[statistic_column(statistic, index)] = title
+    units = {"radius": image.unit, "texture": image.value_unit}
+    for key in NUCLEAR if is_flat else ("texture",):
+        columns.setdefault(key, _titled(key, units.get(key, "")))
+    return columns
+
+
+def split_title(title: str) -> tuple[str, str]:
+    """A column's name and its unit, which may be empty."""
+    name, bracket, unit = title.rpartition(" (")
+    return (name, unit[:-1]) if bracket and unit.endswith(")") else (title, "")
+
+
+def feature_columns(titles: Iterable[str]) -> list[str]:
+    """The columns that say what an object is like, and not which it is or where."""
+    return [t for t in titles if t not in _IDENTITY and not t.startswith("centroid ")]
+
+
+def _titled(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name

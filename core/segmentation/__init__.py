@@ -1,0 +1,1 @@
+"""From a plan to labels: in one run, slice by slice, or from examples."""

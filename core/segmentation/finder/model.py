@@ -1,0 +1,127 @@
+"""What a few examples have taught: small enough to keep in a project or a recipe."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from core.document.document import MAX_OBJECTS
+from core.errors import InputError, Progress, no_progress
+from core.formats.files import check_format
+from core.imaging.image import Image
+
+MAX_EXAMPLES = 40  # of more than this, an evenly spread choice is studied
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Finder:
+    """The signal `(channels − background) · weights` is near 1 in objects, and 0 around them."""
+
+    background: tuple[float, ...]
+    weights: tuple[float, ...]
+    by_texture: bool  # each channel is first replaced by its roughness
+    tints: tuple[tuple[float, ...], ...]  # how each example differs from its surroundings
+    exposure: tuple[float, ...]  # the signal's floor, spread and noise in the examples' image
+    radii: tuple[float, ...]  # of a typical example, in pixels along each axis
+    spacing: tuple[float, ...] | None  # of those pixels, in `unit`
+    unit: str
+
+    @staticmethod
+    def train(image: Image, labels: np.ndarray) -> "Finder":
+        """Learn from a label image that has one value for each example, and 0 elsewhere."""
+        from core.segmentation.finder.examples import study
+
+        return study(image, _checked_labels(labels, image))
+
+    def find(
+        self, image: Image, taken: np.ndarray | None = None, progress: Progress = no_progress
+    ) -> np.ndarray:
+        """Label from 1 all objects like the examples, except those that `taken` already labels."""
+        from core.segmentation.finder.search import search
+
+        taken = None if taken is None else _checked_labels(taken, image)
+        if image.channel_count != len(self.weights):
+            raise InputError(
+                f"The examples had {len(self.weights)} channel(s), "
+                f"and this image has {image.channel_count}."
+            )
+        return search(self, image, taken, progress)
+
+    def radii_in(self, image: Image) -> np.ndarray:
+        """The examples' size in another image's pixels, which may be finer or have other axes."""
+        radii = np.array(self.radii)
+        if len(radii) < image.ndim:
+            radii = np.insert(radii, 0, radii[0] * image.aspect[1] / image.aspect[0])
+        radii = radii[-image.ndim :]
+        if self.spacing and image.spacing and self.unit == image.unit:
+            depth = self.spacing[0] if len(self.spacing) == 3 else None
+            ratios = np.divide(self.spacing[-2:], image.spacing[-2:])
+            radii[-2:] *= ratios
+            if image.ndim == 3:
+                radii[0] *= ratios[0] if depth is None else depth / image.spacing[0]
+        return radii
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {name: np.array(value).tolist() for name, value in asdict(self).items()}
+        return {"format": "contourlab-finder", "version": _VERSION, **fields}
+
+    @staticmethod
+    def from_json(content: Any) -> "Finder":
+        check_format(content, "finder", _VERSION, "The finder")
+        weights = _numbers(content.get("weights"), "weights", range(1, 10_000))
+        channels = (len(weights),)
+        radii = _numbers(content.get("radii"), "radii", (2, 3), 0.1, 1e6)
+        spacing, tints = content.get("spacing"), content.get("tints")
+        if spacing is not None:
+            spacing = _numbers(spacing, "spacing", (len(radii),), 1e-30, 1e30)
+        if not isinstance(tints, list) or not 0 < len(tints) <= MAX_EXAMPLES:
+            raise _damaged("tints")
+        for name, kind in (("by_texture", bool), ("unit", str)):
+            if not isinstance(content.get(name), kind):
+                raise _damaged(name)
+        return Finder(
+            background=_numbers(content.get("background"), "background", channels),
+            weights=weights,
+            by_texture=content["by_texture"],
+            tints=tuple(_numbers(tint, "tints", channels) for tint in tints),
+            exposure=_numbers(content.get("exposure"), "exposure", (3,)),
+            radii=radii,
+            spacing=spacing,
+            unit=content["unit"],
+        )
+
+
+def find_rest(image: Image, labels: np.ndarray, progress: Progress = no_progress) -> np.ndarray:
+    """The examples in a label image, and after them all the objects that are like them."""
+    examples = _checked_labels(labels, image)
+    found = Finder.train(image, examples).find(image, examples, progress)
+    last = int(examples.max())
+    if last + int(found.max()) > MAX_OBJECTS:
+        raise InputError(f"The labels would pass {MAX_OBJECTS:,}. Number the examples from 1.")
+    return np.where(found > 0, found + np.uint16(last), examples)
+
+
+def _checked_labels(given: Any, image: Image) -> np.ndarray:
+    if not isinstance(image, Image):
+        raise InputError("The image must be a core.Image: wrap an array as core.Image(pixels).")
+    labels = np.asarray(given)
+    if labels.shape != image.shape:
+        raise InputError(f"The labels have shape {labels.shape}, and the image {image.shape}.")
+    if labels.dtype.kind not in "bui" or labels.min() < 0 or labels.max() > MAX_OBJECTS:
+        raise InputError(f"Labels must be integers from 0 to {MAX_OBJECTS:,}.")
+    return labels.astype(np.uint16, copy=False)
+
+
+def _numbers(
+    given: Any, name: str, lengths: Any, least: float = -1e38, most: float = 1e38
+) -> tuple[float, ...]:
+    if not isinstance(given, list) or len(given) not in lengths:
+        raise _damaged(name)
+    if not all(type(number) in (int, float) and least <= number <= most for number in given):
+        raise _damaged(name)
+    return tuple(map(float, given))
+
+
+def _damaged(name: str) -> InputError:
+    return InputError(f"The finder is damaged: it has no valid {name}.")

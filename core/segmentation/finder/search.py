@@ -1,0 +1,103 @@
+"""Search an image tile by tile, at the scale where objects have the size that the network knows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from core.document.document import MAX_OBJECTS
+from core.errors import InputError, Progress
+from core.imaging.boxes import Plane, Region, grown, origin_of, shape_of
+from core.imaging.image import Image
+from core.imaging.tiling import resized, tiles
+from core.segmentation.finder.consensus import elect
+from core.segmentation.finder.model import Finder
+from core.segmentation.finder.network import RADIUS
+from core.segmentation.finder.proposals import unknown_labels
+from core.segmentation.finder.sightings import look
+from core.segmentation.finder.signal import channel_offsets, exposure_change, exposure_of
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """In the network's pixels: the objects' radius, a tile's side, and the margin around it."""
+
+    radius: float
+    side: int
+    margin: int
+    most_zoom: float
+    longest_side: int  # in the image's pixels, which bounds memory where objects are huge
+    looks: tuple[tuple[float, float], ...]  # how much each enlarges and brightens the tile
+
+
+# Volumes are searched on a coarser grid, because their cost rises with its cube.
+_SCALES = {
+    2: _Scale(RADIUS, 560, 28, 2.0, 2560, ((1.0, 0.7), (0.72, 1.0), (1.3, 1.2))),
+    3: _Scale(6.0, 144, 14, 1.5, 320, ((1.0, 1.0), (0.75, 1.0))),
+}
+
+
+def search(
+    finder: Finder, image: Image, taken: np.ndarray | None, progress: Progress
+) -> np.ndarray:
+    labels = np.zeros(image.shape, np.uint16)
+    if taken is None:
+        taken = np.broadcast_to(np.uint16(0), image.shape)
+    now = exposure_of(image, finder.background, finder.weights, finder.by_texture)
+    exposure = exposure_change(finder.exposure, now)
+    jobs, count = list(_jobs(finder, image)), 0
+    for done, (plane, core, region, zoom) in enumerate(jobs):
+        progress(done / len(jobs))
+        found = _objects(finder, plane.cut(image.by_channel)[region], zoom, exposure)
+        target, accepted = plane.cut(labels)[region], plane.cut(taken)[region]
+        # Tiles share a strip, so that an object on a seam is seen twice and never missed.
+        owned = grown(core, 3 / zoom, plane.project(image.shape))
+        keep = _centred_in(found, owned, region)
+        keep &= unknown_labels(found, target) & unknown_labels(found, accepted)
+        found[~keep[found] | (target != 0) | (accepted != 0)] = 0
+        present = np.bincount(found.ravel()) > 0
+        present[0] = False
+        if count + present.sum() > MAX_OBJECTS:
+            raise InputError(f"There are more than {MAX_OBJECTS:,} objects. Crop the image.")
+        target += (present * (count + np.cumsum(present))).astype(np.uint16)[found]
+        count += int(present.sum())
+    return labels
+
+
+def _jobs(finder: Finder, image: Image) -> Iterator[tuple[Plane, Region, Region, np.ndarray]]:
+    """Each tile's plane, its own part, that with a margin, and the zoom along each axis."""
+    by_slice = image.ndim == 3 and (image.frames or image.shape[0] == 1)
+    planes = [Plane(0, index) for index in range(image.shape[0])] if by_slice else [Plane()]
+    first = image.section(planes[0])
+    radii, scale = finder.radii_in(first), _SCALES[first.ndim]
+    zoom = min(scale.radius, scale.most_zoom * radii.max()) / radii.clip(0.75)
+    for plane in planes:
+        for core in tiles(first.shape, np.minimum(scale.side / zoom, scale.longest_side)):
+            yield plane, core, grown(core, scale.margin / zoom, first.shape), zoom
+
+
+def _objects(
+    finder: Finder, pixels: np.ndarray, zoom: np.ndarray, exposure: tuple[float, float]
+) -> np.ndarray:
+    """The objects in one tile, at its full resolution."""
+    shape, (gain, offset) = pixels.shape[:-1], exposure
+    scale, weights = _SCALES[len(shape)], np.array(finder.weights, np.float32)
+    offsets = gain * channel_offsets(pixels, finder.background, finder.by_texture)
+    sightings = []
+    for turns, (size, brightness) in enumerate(scale.looks):
+        working = np.maximum(np.round(size * zoom * shape), 1).astype(int).tolist()
+        channels = np.rot90(resized(offsets, working), turns)
+        signal = brightness * (channels @ weights + offset)
+        turned = np.rot90(pixels, turns).shape[:-1]
+        seen = look(finder, channels, signal, size * scale.radius, turned)
+        sightings.append(replace(seen, labels=np.rot90(seen.labels, -turns)))
+    return elect(sightings)
+
+
+def _centred_in(labels: np.ndarray, part: Region, region: Region) -> np.ndarray:
+    """For each label of an array over `region`, whether its box has its middle in `part`."""
+    boxes = [None, *ndimage.find_objects(labels)]
+    middles = [[(s.start + s.stop) / 2 for s in box] if box else [-1] * len(part) for box in boxes]
+    offsets = np.array(middles) + origin_of(region) - origin_of(part)
+    return ((offsets >= 0) & (offsets <= shape_of(part))).all(axis=1)

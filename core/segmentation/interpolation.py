@@ -1,0 +1,112 @@
+"""Filling in the slices between an object's outlined ones.
+
+Signed distances are interpolated (Raya and Udupa 1990) by a monotone cubic through the four
+nearest outlines, which follows a rounded end where a straight line would cut it off.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from core.errors import Progress, no_progress
+from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, overlap, union, whole
+from core.imaging.image import Image
+from core.segmentation.gaps import Gaps, outlined_slices
+from core.segmentation.label_fusion import MARGIN, Example, refined, signed_distance
+
+
+def filled(
+    image: Image, mask: Patch, gaps: Gaps, refine: bool = True, progress: Progress = no_progress
+) -> Patch:
+    """The mask with these gaps filled in. The outlined slices stay as they are."""
+    axis, parts = gaps.axis, [mask]
+    indices = outlined_slices(mask, axis)
+    for first, last in gaps.between:
+        at = indices.index(first)
+        near = indices[max(at - 1, 0) : at + 3]
+        outlines = {index: mask.section(Plane(axis, index)).trimmed() for index in near}
+        for part in _between(image, axis, outlines, first, last, refine):
+            parts.append(part)
+            progress((len(parts) - 1) / gaps.count)
+    joined = union(parts)
+    inside = overlap(joined.region, whole(image.shape))
+    return Patch(origin_of(inside), joined.over(inside)).trimmed()
+
+
+def window(image: Image, plane: Plane, region: Region) -> np.ndarray:
+    """Part of a slice as float (rows, columns, channels). Its edge goes on past the border."""
+    pixels = plane.cut(image.by_channel)
+    rows, columns = (
+        np.arange(span.start, span.stop).clip(0, size - 1)
+        for span, size in zip(region, pixels.shape, strict=False)
+    )
+    return pixels[np.ix_(rows, columns)].astype(np.float32)
+
+
+class Levels:
+    """Puts each channel on one scale, and missing values in the middle of it."""
+
+    def __init__(self, samples: Sequence[np.ndarray]) -> None:
+        values = np.ma.masked_invalid(np.concatenate(samples))
+        self._mean = values.mean(axis=(0, 1)).filled(0).astype(np.float32)
+        spread = values.std(axis=(0, 1)).filled(1).astype(np.float32)
+        self._spread = np.where(spread > 0, spread, np.float32(1))
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        return np.nan_to_num((pixels - self._mean) / self._spread, posinf=0, neginf=0)
+
+
+def around(region: Region, shift: Iterable[int] = (0, 0), margin: int = 0) -> Region:
+    pairs = zip(region, shift, strict=True)
+    return tuple(slice(s.start + by - margin, s.stop + by + margin) for s, by in pairs)
+
+
+def _between(
+    image: Image, axis: int, outlines: dict[int, Patch], first: int, last: int, refine: bool
+) -> Iterator[Patch]:
+    path = _path(outlines, first, last)
+    ends = enclosing(around(outlines[n].region, -path[n]) for n in (first, last))
+    frame = around(ends, margin=MARGIN + max(span.stop - span.start for span in ends) // 8)
+    regions = {index: around(frame, shift) for index, shift in path.items()}
+    aspect = np.array(Plane(axis).project(image.aspect))
+    distances = {
+        index: _distance_over(outline, regions[index], aspect / aspect.min())
+        for index, outline in outlines.items()
+    }
+    curve = PchipInterpolator(list(distances), list(distances.values()))
+    if refine:
+        looks = [window(image, Plane(axis, index), regions[index]) for index in (first, last)]
+        levels = Levels(looks)
+        examples = [
+            Example(levels(looks[0]), distances[first]),
+            Example(levels(looks[1]), distances[last]),
+        ]
+        apart = np.abs(distances[first] - distances[last])
+        change = float(apart[(np.abs(distances[first]) < 1) | (np.abs(distances[last]) < 1)].mean())
+    for index in range(first + 1, last):
+        plane, phi = Plane(axis, index), curve(index).astype(np.float32)
+        if refine:
+            share = (index - first) / (last - first)
+            pixels = levels(window(image, plane, regions[index]))
+            better = refined(phi, pixels, examples, (1 - share, share), change / 2)
+            phi = better if better.min() < 0 else phi
+        yield Patch(origin_of(regions[index]), phi < 0).lifted(plane)
+
+
+def _distance_over(outline: Patch, region: Region, aspect: np.ndarray) -> np.ndarray:
+    both = enclosing([around(outline.region, margin=1), region])
+    distance = signed_distance(outline.over(both), tuple(aspect))
+    return Patch(origin_of(both), distance).over(region)
+
+
+def _path(outlines: dict[int, Patch], first: int, last: int) -> dict[int, np.ndarray]:
+    """How far each slice's outline is shifted. Only outlines that barely overlap need it."""
+    indices = range(min(outlines), max(outlines) + 1)
+    start, end = outlines[first], outlines[last]
+    shared = np.count_nonzero(start.values & end.over(start.region))
+    if shared >= 0.5 * min(np.count_nonzero(start.values), np.count_nonzero(end.values)):
+        return dict.fromkeys(indices, np.zeros(2, int))
+    centres = [np.argwhere(o.values).mean(axis=0) + o.origin for o in outlines.values()]
+    shifts = PchipInterpolator(list(outlines), centres)(indices).round().astype(int)
+    return dict(zip(indices, shifts, strict=True))

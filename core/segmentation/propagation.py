@@ -1,0 +1,138 @@
+"""Carrying an outline from slice to slice: each result is the next slice's seed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from core.contours.methods import METHODS
+from core.contours.runs import free_labels, make_solver
+from core.contours.seeds import mask_seed
+from core.contours.solver import ContourProblem
+from core.errors import InputError, Progress, no_progress
+from core.imaging.boxes import Patch, Plane, grown, origin_of, union
+from core.imaging.image import Image
+from core.progress import share_of
+from core.segmentation.interpolation import Levels, around, window
+from core.segmentation.label_fusion import MARGIN, Example, refined, signed_distance
+from core.solving.catalogue import find_method
+from core.solving.parameters import resolve
+from core.solving.run import Run
+
+# The object has ended once its contrast is under this share of what it has lately been,
+_FAINTEST = 0.45
+# and the outline has leaked once its radius grows by this share in one slice.
+_MAX_GROWTH = 1.0
+_MEMORY = 0.75  # of the contrast, from one slice to the next
+_RING = 4  # the width of the surroundings, in pixels
+
+ENDED, LEAKED, ARRIVED = "the object ends", "the next outline would leak", ""
+
+
+@dataclass(frozen=True, eq=False)
+class Carried:
+    mask: Patch
+    stops: list[
+        tuple[int, str]
+    ]  # for each direction, the last slice outlined, and why if it is early
+
+
+@dataclass(frozen=True, eq=False)
+class Carrier:
+    """A method with its settings, ready to follow objects through a volume or a film."""
+
+    image: Image
+    method: str
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    taken: np.ndarray | None = None  # not zero where other objects are
+    probability: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        resolve(find_method(METHODS, self.method).parameters, self.parameters)
+
+    def carry(
+        self, mask: Patch, plane: Plane, ends: tuple[int, ...], progress: Progress = no_progress
+    ) -> Carried:
+        """From the mask's outline in `plane` towards each of `ends`.
+
+        Slices that the mask already covers keep their outlines, and the carrying goes on from them.
+        """
+        parts, stops, done = [mask], list[tuple[int, str]](), 0
+        count = max(sum(abs(end - plane.index) for end in ends), 1)
+        for end in ends:
+            length = abs(end - plane.index)
+            found, stop = self._follow(mask, plane, end, share_of(progress, done, count, length))
+            parts, stops, done = parts + found, [*stops, stop], done + length
+        return Carried(union(parts), stops)
+
+    def _follow(
+        self, mask: Patch, plane: Plane, end: int, progress: Progress
+    ) -> tuple[list[Patch], tuple[int, str]]:
+        way = 1 if end > plane.index else -1
+        outline, parts = mask.section(plane).trimmed(), list[Patch]()
+        usual = self._contrast(outline, plane)
+        indices = range(plane.index + way, end + way, way)
+        for done, index in enumerate(indices):
+            here, watch = Plane(plane.axis, index), share_of(progress, done, len(indices))
+            found = mask.section(here).trimmed()
+            is_new = not found.values.size
+            if is_new:
+                found = _joined_to(self._settled(outline, plane, here, watch), outline)
+            contrast = self._contrast(found, here)
+            if is_new and (not found.values.size or contrast @ usual < _FAINTEST * usual @ usual):
+                return parts, (plane.index, ENDED)
+            if is_new and _has_leaked(found, outline):
+                return parts, (plane.index, LEAKED)
+            parts.append(found.lifted(here))
+            outline, plane, usual = found, here, _MEMORY * usual + (1 - _MEMORY) * contrast
+        return parts, (plane.index, ARRIVED)
+
+    def _settled(self, outline: Patch, before: Plane, here: Plane, progress: Progress) -> Patch:
+        seed = mask_seed(self._predicted(outline, before, here))
+        taken, odds = (None if a is None else here.cut(a) for a in (self.taken, self.probability))
+        try:
+            solver = make_solver(
+                ContourProblem(self.image.section(here), (seed,), taken, odds), self.method
+            )
+            run = Run(solver, self.parameters)
+        except InputError:  # the slice is flat, or nothing is left of the seed
+            return Patch((0, 0), np.zeros((0, 0), bool))
+        run.finish(progress)
+        return free_labels(run)
+
+    def _predicted(self, outline: Patch, before: Plane, here: Plane) -> Patch:
+        """The outline moved to where the new slice looks alike, within reach of any method."""
+        region = around(outline.region, margin=MARGIN)
+        last, new = (window(self.image, plane, region) for plane in (before, here))
+        levels, phi = Levels([last]), signed_distance(outline.over(region), (1, 1))
+        moved = refined(phi, levels(new), [Example(levels(last), phi)], [1], doubt=-phi.min() / 4)
+        inside = grown(region, 0, here.project(self.image.shape))
+        return Patch(origin_of(inside), Patch(origin_of(region), moved < 0).over(inside))
+
+    def _contrast(self, outline: Patch, plane: Plane) -> np.ndarray:
+        """For each channel, the mean inside less the mean just outside."""
+        if not outline.values.size:
+            return np.zeros(self.image.channel_count)
+        region = grown(outline.region, _RING, plane.project(self.image.shape))
+        inside, pixels = outline.over(region), window(self.image, plane, region)
+        known = np.isfinite(pixels).all(axis=-1)
+        ring = ndimage.maximum_filter(inside, 2 * _RING + 1) & ~inside & known
+        if not (ring.any() and (inside & known).any()):
+            return np.zeros(self.image.channel_count)
+        return pixels[inside & known].mean(axis=0, dtype=float) - pixels[ring].mean(axis=0)
+
+
+def _joined_to(found: Patch, outline: Patch) -> Patch:
+    """The pieces that go on from the last outline. Any others are other objects."""
+    if not found.values.size:
+        return found
+    pieces, _ = ndimage.label(found.values, np.ones((3, 3)))
+    touching = np.unique(pieces[outline.over(found.region) & (pieces > 0)])
+    return Patch(found.origin, np.isin(pieces, touching)).trimmed()
+
+
+def _has_leaked(found: Patch, outline: Patch) -> bool:
+    radii = [np.sqrt(np.count_nonzero(mask.values) / np.pi) for mask in (found, outline)]
+    return bool(radii[0] - radii[1] > _MAX_GROWTH * radii[1] + _RING)

@@ -1,0 +1,24 @@
+"""Loading and compiling a method before the user needs it."""
+
+import numpy as np
+
+from core.contours.runs import make_solver
+from core.contours.seeds import Seed
+from core.contours.solver import ContourProblem
+from core.document.document import Document
+from core.imaging.boxes import Plane
+from core.imaging.image import Image
+from core.solving.run import Run
+
+
+def warm_up(method: str) -> None:
+    """Outline a small disc and accept it, as the window would."""
+    rows, columns = np.ogrid[-24:24, -24:24]
+    image = Image((np.hypot(rows, columns) < 12).astype(np.uint8) * np.uint8(200))
+    solver = make_solver(
+        ContourProblem(image, (Seed("box", np.array([[8.0, 8], [40, 40]])),)), method
+    )
+    run = Run(solver, {})
+    run.advance(30)
+    solver.outlines(run.state, Plane())
+    Document(image).add_objects("Accept", solver.labels(run.state))

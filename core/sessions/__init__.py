@@ -1,0 +1,1 @@
+"""All that is saved: the state of both workspaces, studies and projects."""

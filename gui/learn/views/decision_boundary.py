@@ -1,0 +1,165 @@
+"""The data, with the decision boundary or the fitted line. Points can be added and moved."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor
+
+from core.learning.columns import label
+from core.learning.plots.decision_boundary import FitPicture, FitProbe
+from gui.learn.views.points import Place, Points
+from gui.learn.views.view import CLASS_COLOURS, View, name_axes, set_lines
+from gui.running.worker import Frame, Probe
+from gui.widgets import theme
+from gui.widgets.controls import narrow_combo, row_of
+
+if TYPE_CHECKING:
+    from gui.learn.workspace import LearnWorkspace
+
+_RGB = np.array([QColor(colour).getRgb() for colour in CLASS_COLOURS], np.uint8)[:, :3]
+_MAX_RESIDUALS = 400
+_LOOK, _EDIT = -2, -1  # what a click does, besides adding a point of the class with that number
+
+
+def show_row(workspace: "LearnWorkspace", row: int) -> None:
+    values = workspace.session.question.table.iloc[[row]].to_dict("records")[0]
+    workspace.set_hint(
+        f"Row {row + 1:,}: " + ", ".join(f"{k} {v}" for k, v in values.items())[:300]
+    )
+    workspace.row_clicked.emit(values)
+
+
+class FitView(View):
+    title = "Data and fit"
+
+    def __init__(self, workspace: "LearnWorkspace") -> None:
+        super().__init__(workspace)
+        self.picture: FitPicture | None = None
+        self._asked: Any = None
+        self.across, self.up = (
+            narrow_combo("The feature across"),
+            narrow_combo("What is shown upwards"),
+        )
+        self.mode = narrow_combo("What a click does. Drag a point to move it.")
+        for menu in (self.across, self.up):
+            menu.activated.connect(self.wants_probe)
+        self.column.addWidget(row_of(self.across, self.up, self.mode))
+        self.plot = self.add_plot()
+        self.plot.disableAutoRange()
+        self.shading = pg.ImageItem()
+        self.residuals = pg.PlotCurveItem(pen=pg.mkPen(128, 128, 128, 130), antialias=False)
+        self.line = pg.PlotCurveItem()
+        self.ring = pg.ScatterPlotItem(size=26, brush=None, pen=pg.mkPen("#d55e00", width=2.5))
+        for item in (self.shading, self.residuals, self.line, self.ring):
+            self.plot.addItem(item)
+        theme.follow(self, lambda: self.line.setPen(pg.mkPen(theme.ink(), width=2)))
+        self.points = Points(self.plot)
+        self.points.clicked, self.points.dropped = self._click, self._drop
+
+    def show_question(self) -> None:
+        question = self.session.question
+        names = question.number_features
+        if (names, question.target) == self._asked:
+            return
+        self._asked = names, question.target
+        for menu in (self.across, self.up):
+            menu.clear()
+            for name in names:
+                menu.addItem(name[:60], name)
+        self.up.addItem(question.target[:60], None)
+        is_classes = question.table[question.target].iloc[:2000].nunique() <= 10
+        across, up = [*question.telling_features, None, None][:2]
+        self.across.setCurrentIndex(self.across.findData(across))
+        self.up.setCurrentIndex(self.up.findData(up) if is_classes and up else len(names))
+
+    def probe(self) -> Probe:
+        axes = dict.fromkeys(filter(None, (self.across.currentData(), self.up.currentData())))
+        return FitProbe(tuple(axes))
+
+    def draw(self, answer: FitPicture | None, frame: Frame) -> None:
+        self.say("" if answer else "This view needs a feature that is a number.")
+        if answer is None:
+            return
+        sheet, is_new = answer.sheet, answer.sheet is not self.points.sheet
+        self.picture = answer
+        self.points.show(sheet, answer.points, by_value=len(sheet.axes) == 2)
+        if is_new:
+            self._frame(answer)
+        set_lines(self.line, answer.lines)
+        self.ring.setData(pos=answer.points[sheet.rows == answer.current])
+        self.shading.setVisible(answer.strength is not None)
+        if answer.strength is not None:
+            self.shading.setImage(_shading(answer), autoLevels=False, levels=None)
+            self.shading.setRect(QRectF(*answer.box))
+        xs = ys = np.empty(0)
+        if answer.predictions is not None and len(sheet.rows) <= _MAX_RESIDUALS:
+            xs = answer.points[:, 0].repeat(2)
+            ys = np.column_stack([answer.points[:, 1], answer.predictions]).ravel()
+        self.residuals.setData(np.nan_to_num(xs), ys, connect="pairs")
+
+    def _frame(self, answer: FitPicture) -> None:
+        sheet, question = answer.sheet, self.session.question
+        self.plot.setRange(xRange=answer.ranges[0], yRange=answer.ranges[1], padding=0)
+        name_axes(self.plot, *(*sheet.axes, question.target)[:2])
+        classes, is_line = sheet.data.classes, len(sheet.axes) == 1
+        ticks = [list(enumerate(map(label, classes)))] if classes and is_line else None
+        self.plot.getAxis("left").setTicks(ticks)
+        note = "Other features are at their averages." * (len(question.features) > len(sheet.axes))
+        self.set_caption(note, self.points.legend())
+        mode = self.mode.currentData()
+        self.mode.clear()
+        self.mode.addItem("Click: look", _LOOK)
+        for at, name in enumerate(classes):
+            self.mode.addItem(f"Add {label(name)[:30]}", at)
+        if is_line and not classes:
+            self.mode.addItem("Add points", _EDIT)
+        self.mode.setCurrentIndex(max(self.mode.findData(mode), 0))
+
+    def _values(self, place: Place) -> dict[str, Any]:
+        assert self.picture is not None
+        sheet = self.picture.sheet
+        names = sheet.axes if sheet.data.classes else (*sheet.axes, self.session.question.target)
+        return {name: float(f"{value:.4g}") for name, value in zip(names, place, strict=False)}
+
+    def _is_current(self) -> bool:
+        return self.picture is not None and not self.workspace.player.loading
+
+    def _click(self, row: int | None, place: Place, is_right: bool) -> None:
+        question, mode = self.session.question, self.mode.currentData()
+        if not self._is_current() or self.picture is None:
+            return
+        if row is not None and is_right:
+            self.session.edit(question.without_row(row))
+        elif row is not None:
+            show_row(self.workspace, row)
+        elif mode == _LOOK or is_right:
+            self.workspace.set_hint("Drag a point to move it, and right-click it to remove it.")
+        else:
+            answer = {} if mode == _EDIT else {question.target: self._class_value(mode)}
+            self.session.edit(question.with_point(self._values(place) | answer))
+
+    def _class_value(self, index: int) -> Any:
+        """As the table's column holds it."""
+        problem = self.session.question.problem
+        rows = np.flatnonzero(problem.classes[0] == index)
+        return (
+            problem.table[problem.target].iloc[rows[0]] if len(rows) else problem.classes[1][index]
+        )
+
+    def _drop(self, row: int, place: Place) -> None:
+        if self._is_current():
+            self.session.edit(self.session.question.with_point(self._values(place), row))
+
+
+def _shading(picture: FitPicture) -> np.ndarray:
+    assert picture.strength is not None
+    colours = np.empty((*picture.strength.shape, 4), np.uint8)
+    if picture.classes is None:
+        colours[:] = pg.colormap.get("viridis").map(picture.strength)
+        colours[..., 3] = 150
+    else:
+        colours[..., :3] = _RGB[picture.classes % len(_RGB)]
+        colours[..., 3] = 12 + 80 * picture.strength
+    return colours

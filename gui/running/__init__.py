@@ -1,0 +1,1 @@
+"""Work off the window's thread, and the controls and plots of a run."""

@@ -1,0 +1,152 @@
+"""Live charts of a run's history, one for each group of series."""
+
+import html
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QBrush, QShowEvent
+from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
+
+from core.solving.history import History
+from core.solving.solver import Series
+from gui.running.player import Player
+from gui.running.worker import Frame
+from gui.widgets import theme
+from gui.widgets.controls import faint_label
+
+_MAX_MARKS = 40
+_MAX_SMOOTH_POINTS = 300
+
+
+class Chart(QWidget):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self.heading = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
+        self.plot = theme.make_plot()
+        self.plot.setMouseEnabled(False, False)
+        self.plot.getAxis("left").setWidth(50)
+        self.plot.getAxis("left").setStyle(maxTickLevel=0, hideOverlappingLabels=True)
+        self.plot.getAxis("left").setTickDensity(0.6)
+        self.plot.getAxis("bottom").setStyle(maxTickLevel=1)
+        self.plot.setMinimumHeight(48)
+        self.curves: dict[str, pg.PlotCurveItem] = {}
+        self._brushes: list[QBrush] = []
+        self.pinned = pg.PlotCurveItem(pen=pg.mkPen("#888", style=Qt.PenStyle.DashLine))
+        self.marks = pg.VTickGroup(yrange=(0, 1), pen=pg.mkPen("#888", style=Qt.PenStyle.DotLine))
+        self.cursor_line = pg.InfiniteLine(movable=True, pen=pg.mkPen("#888", width=2))
+        self.cursor_line.sigDragged.connect(lambda line: player.seek(round(line.value())))
+        self.dots = pg.ScatterPlotItem(size=7, pen=None)  # the values at the present step
+        self.dots.setZValue(5)
+        self.plot.addItem(self.pinned)
+        self.plot.addItem(self.dots)
+        for item in (self.marks, self.cursor_line):
+            self.plot.addItem(item, ignoreBounds=True)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(1)
+        layout.addWidget(self.heading)
+        layout.addWidget(self.plot, 1)
+
+    def set_series(self, members: Sequence[Series], step_name: str) -> None:
+        """Only the chart with a `step_name` shows its bottom axis."""
+        for curve in self.curves.values():
+            self.plot.removeItem(curve)
+        self.curves, self._brushes, legend = {}, [], []
+        for index, series in enumerate(members):
+            colour = theme.legible(theme.SERIES[index % len(theme.SERIES)]).name()
+            self.curves[series.name] = pg.PlotCurveItem(pen=pg.mkPen(colour, width=2))
+            self.plot.addItem(self.curves[series.name])
+            self._brushes.append(pg.mkBrush(colour))
+            name = html.escape(series.label).replace(" ", "&nbsp;")
+            legend.append(f'<span style="color:{colour}">■</span>&nbsp;{name}')
+        keys = " ".join(legend) if len(members) > 1 else ""
+        self.heading.setText(f"<b>{html.escape(members[0].plot)}</b> {keys}")
+        self.plot.showAxis("bottom", bool(step_name))
+        self.plot.getAxis("bottom").setLabel(step_name)
+
+    def clear(self) -> None:
+        for item in (*self.curves.values(), self.dots):
+            item.setData([], [])
+        self.marks.setXVals([])
+        self.cursor_line.setValue(0)
+
+    def draw(self, frame: Frame, pinned: History | None) -> None:
+        history = frame.history
+        for name, curve in self.curves.items():
+            # Qt strokes a long line quickly only if it is thin and not smoothed.
+            is_short = len(history) < _MAX_SMOOTH_POINTS
+            curve.opts["pen"].setWidth(2 if is_short else 1)
+            curve.setData(history.steps, history[name], antialias=is_short)
+        row = max(int(np.searchsorted(history.steps, frame.step, "right")) - 1, 0)
+        places = [(history.steps[row], history[name][row]) for name in self.curves]
+        self.dots.setData(pos=places, brush=self._brushes)
+        last = max(frame.reached, 0 if pinned is None else pinned.steps[-1], 5)
+        self.plot.setXRange(0, last, padding=0.03)
+        first = next(iter(self.curves))
+        if pinned is not None and any(series.name == first for series in pinned.series):
+            self.pinned.setData(pinned.steps, pinned[first])
+        else:
+            self.pinned.setData([], [])
+        marked = [history[series.name] for series in history.series if series.marks_changes]
+        changes = [step for values in marked for step in history.steps[1:][np.diff(values) != 0]]
+        self.marks.setXVals(changes[:_MAX_MARKS])
+        if not self.cursor_line.moving:
+            self.cursor_line.setValue(frame.step)
+
+
+class HistoryPlots(QWidget):
+    def __init__(self, player: Player, step_name: str = "step") -> None:
+        super().__init__()
+        self.charts: list[Chart] = []
+        self._player, self._step_name = player, step_name
+        self._series: tuple[Series, ...] = ()
+        self._shown = 0
+        self._pinned: History | None = None
+        self._empty = faint_label("The numbers of a run are drawn here as it goes.")
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(4, 2, 4, 2)
+        self._layout.setSpacing(2)
+        self._layout.addWidget(self._empty)
+        player.frame_changed.connect(self._draw)
+        theme.follow(self, lambda: self.set_step_name(self._step_name))
+
+    def pin(self, history: History | None) -> None:
+        """Overlay an earlier run, dashed, on each chart's first series."""
+        self._pinned = history
+        self._draw()
+
+    def set_step_name(self, name: str) -> None:
+        self._step_name, self._series = name, ()
+        self._draw()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._draw()
+
+    def _draw(self) -> None:
+        frame = self._player.frame
+        if not self.isVisible() or self._player.loading:
+            return
+        if frame is not None and frame.history.series != self._series:
+            self._arrange(frame.history.series)
+        # Between runs the charts stay, empty: laying them out again would stall the window.
+        self._empty.setVisible(not self._shown)
+        for index, chart in enumerate(self.charts):
+            chart.setVisible(index < self._shown)
+            if frame is None:
+                chart.clear()
+            elif index < self._shown:
+                chart.draw(frame, self._pinned)
+
+    def _arrange(self, series: tuple[Series, ...]) -> None:
+        titles = list(dict.fromkeys(member.plot for member in series if member.plot))
+        self._series, self._shown = series, len(titles)
+        while len(self.charts) < len(titles):
+            self.charts.append(Chart(self._player))
+            self._layout.addWidget(self.charts[-1])
+        for chart, title in zip(self.charts, titles, strict=False):
+            is_last = title == titles[-1]
+            members = [member for member in series if member.plot == title]
+            chart.set_series(members, self._step_name if is_last else "")
+            self._layout.setStretchFactor(chart, 3 if is_last or title == titles[0] else 2)

@@ -1,0 +1,145 @@
+"""Between the two workspaces: measurements go to Learn, and classes come back."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import core
+from core.document.classes import set_classes
+from core.errors import InputError, Progress
+from core.sessions.cases import SKIPPED, left_out_note
+from gui.segment.objects.measuring import MeasurementsPanel
+from gui.segment.objects.panel import reveal
+from gui.shell import exports
+from gui.shell.workspace import Workspace
+from gui.widgets.controls import action_button
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gui.segment.workspace import SegmentWorkspace
+
+
+class Bridge:
+    def __init__(self, workspace: "SegmentWorkspace", measurements: MeasurementsPanel) -> None:
+        self._workspace, self._session = workspace, workspace.session
+        self._shell, self._measurements = workspace.shell, measurements
+        add = partial(workspace.add_action, "Objects", section=60)
+        tip = "Train a classifier on the measurements, with the objects' classes as the target"
+        send = add("Send to Learn", partial(self._send, False), shortcut="Ctrl+L", tip=tip)
+        self._for_cases = [
+            add("Send all cases to Learn", partial(self._send, True)),
+            workspace.add_action(
+                exports.MENU, "Measurements of all cases…", self._export_all, section=45
+            ),
+        ]
+        measurements.controls.layout().addWidget(action_button(send, True))  # type: ignore[union-attr]
+        self._add_classify(workspace, "Objects", section=60)
+        self._shell.workspace_built.connect(self._join)
+        self._session.document_changed.connect(self._enable)
+
+    def _add_classify(self, workspace: Workspace, menu: str, **look: Any) -> None:
+        tip = "Give the model's class to each object that you have not classified yourself"
+        look |= {"shortcut": "Ctrl+K", "tip": tip, "icon": "tag-multiple-outline"}
+        workspace.add_action(menu, "Classify the objects", self._classify, **look)
+
+    def _join(self, workspace: Any) -> None:
+        if workspace.key == "learn":
+            self._add_classify(workspace, "Data", section=60, toolbar=True)
+            workspace.row_clicked.connect(self._show_object)
+
+    def _enable(self) -> None:
+        for action in self._for_cases:
+            action.setEnabled(self._workspace.case is not None)
+
+    def _gathering(self, all_cases: bool, left_out: list[str]) -> Any:
+        """Work for another thread, which gives one table with a column for the image."""
+        case, measure = self._workspace.case, self._measurements.measuring()
+        name, document = (
+            case.name if case else self._workspace.name or "image",
+            self._session.document,
+        )
+
+        def gather(progress: Progress) -> "pd.DataFrame":
+            if not (case and all_cases):
+                return core.combine({name: measure(progress)})
+            folder, tables = case.folder, {}
+            if folder.changed_image(name, document):
+                left_out.append(name)
+            elif folder.status(name) != SKIPPED:
+                tables[name] = measure(progress)
+            for other, saved in folder.documents(left_out, progress, skip=name):
+                tables[other] = core.measure(saved.image, saved.labels, saved.objects)
+            if not tables:
+                raise InputError("There is no case to measure: each is skipped, changed or new.")
+            return core.combine({each: tables[each] for each in folder.names if each in tables})
+
+        return gather
+
+    def _tell(self, left_out: list[str]) -> None:
+        if left_out:
+            self._shell.banner.say(left_out_note(left_out))
+
+    def _export_all(self) -> None:
+        left_out: list[str] = []
+        gather = self._gathering(True, left_out)
+        exports.export_table(self._workspace, "measurements", gather, lambda: self._tell(left_out))
+
+    def _send(self, all_cases: bool) -> None:
+        left_out: list[str] = []
+        gather = self._gathering(all_cases, left_out)
+
+        def prepare(progress: Progress) -> Any:
+            from core.learning.objects import question_about
+
+            return question_about(gather(progress))
+
+        def arrive(question: Any) -> None:
+            learn: Any = self._shell.workspace("learn")
+            if self._shell.may_discard(learn):
+                learn.session.set_question(question)
+                self._shell.show_workspace("learn")
+                learn.set_hint("Click a point to see its object. Ctrl+K classifies the others.")
+                self._tell(left_out)
+
+        self._workspace.jobs.start("Measuring", prepare, arrive)
+
+    def _classify(self) -> None:
+        model = getattr(self._shell.workspaces.get("learn"), "model", None)
+        document, measure = self._session.document, self._measurements.measuring()
+        if model is None:
+            refusal = "There is no model yet. Give some objects a class, and send them to Learn."
+            self._shell.report(InputError(refusal))
+            return
+
+        def predict(progress: Progress) -> dict[int, str]:
+            from core.learning.objects import predicted_classes
+
+            return predicted_classes(model, measure(progress))
+
+        def arrive(classes: dict[int, str]) -> None:
+            if self._session.document is document:
+                classes = {n: name for n, name in classes.items() if n in document.objects}
+                document.commit(set_classes(document, classes, predicted=True))
+                self._shell.show_workspace("segment")
+                self._workspace.set_hint(
+                    f"Classified {len(classes):,} objects. A model's classes are in italics."
+                )
+
+        self._workspace.jobs.start("Classifying", predict, arrive)
+
+    def _show_object(self, row: dict[str, Any]) -> None:
+        workspace, image, label = self._workspace, row.get("image"), row.get("label")
+        if image is None or not isinstance(label, int):
+            return
+
+        def show() -> None:
+            self._shell.show_workspace("segment")
+            reveal(workspace, [label])
+
+        case = workspace.case
+        if image == (case.name if case else workspace.name or "image"):
+            show()
+        elif case and image in case.folder.names:
+            case.go_to(image, show)
+        else:
+            self._shell.front.set_hint(f"That is object {label} of {image}, which is not open.")

@@ -1,0 +1,29 @@
+"""What scans add to Segment: series, label files, outlines, work by slices, and the 3D view."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gui.segment.volume.chooser import SeriesCommands
+from gui.segment.volume.exchange import Exchange
+from gui.segment.volume.slices import SliceCommands
+from gui.segment.volume.surfaces import SurfacePanel
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+
+@dataclass(frozen=True)
+class Scans:
+    series: SeriesCommands
+    exchange: Exchange
+    slices: SliceCommands
+    surfaces: SurfacePanel
+
+
+def install(workspace: "SegmentWorkspace") -> Scans:
+    return Scans(
+        SeriesCommands(workspace),
+        Exchange(workspace),
+        SliceCommands(workspace),
+        SurfacePanel(workspace),
+    )

@@ -1,0 +1,167 @@
+"""Choosing among the series and time points of a file or folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QListWidget,
+    QSlider,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from core.errors import InputError
+from core.formats.images.axes import describe_axes, plausible_axes
+from core.formats.images.opening import Series, find_again
+from gui.widgets.controls import plain_label, row_of
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+
+class SeriesDialog(QDialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        name: str,
+        found: Sequence[Series],
+        series: int | None,
+        time: int,
+        axes: str | None = None,
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Choose what to open")
+        self._found = found
+        self.series = QListWidget()
+        self.series.addItems([f"{n}:  {one}" for n, one in enumerate(found)])
+        self.series.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.time = QSpinBox()
+        self.time.setKeyboardTracking(False)
+        self.time.setAccessibleName("Time point")
+        self._slider = QSlider(Qt.Orientation.Horizontal)
+        self._slider.setPageStep(1)
+        self._time_row = row_of(plain_label("Time point"), self._slider, self.time)
+        self.axes = QComboBox()
+        self.axes.setAccessibleName("Axes")
+        self._axes_row = row_of(plain_label("Read it as"), self.axes)
+        self._problem = plain_label(wrap=True)
+        choices = QDialogButtonBox.StandardButton
+        buttons = QDialogButtonBox(choices.Open | choices.Cancel)
+        self.open_button = buttons.button(choices.Open)
+        what = f"{len(found)} series" if len(found) > 1 else f"{found[0].times} time points"
+        if len(found) == 1 and found[0].with_axes and len(found[0].stored_shape) > 2:
+            what = f"an array of {' × '.join(map(str, found[0].stored_shape))}"
+        layout = QVBoxLayout(self)
+        heading = plain_label(f"{name} holds {what}.", wrap=True)
+        for widget in (
+            heading,
+            self.series,
+            self._problem,
+            self._axes_row,
+            self._time_row,
+            buttons,
+        ):
+            layout.addWidget(widget)
+        self.series.setVisible(len(found) > 1)
+        self.setMinimumWidth(520 if len(found) > 1 else 360)
+        self._slider.valueChanged.connect(self.time.setValue)
+        self.time.valueChanged.connect(self._slider.setValue)
+        self.series.currentRowChanged.connect(self._show_series)
+        self.axes.currentIndexChanged.connect(self._show_times)
+        self.series.itemDoubleClicked.connect(lambda: self.open_button.click())
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        # Scouts and dose reports are small, and the scan itself is the largest.
+        largest = max(found, key=lambda one: (not one.problem, len(one.shape), one.shape))
+        self.series.setCurrentRow(found.index(largest) if series is None else series)
+        if axes is not None:
+            self.axes.setCurrentIndex(max(self.axes.findData(axes), 0))
+        self.time.setValue(time)
+
+    def choices(self) -> dict[str, Any]:
+        index = self.series.currentRow()
+        self.time.interpretText()
+        time = self.time.value() if self._chosen().needs_time else None
+        axes = self.axes.currentData()
+        is_told = self.axes.currentIndex() > 0 or self._found[index].axes_guessed
+        return {"series": index, "time": time, **({"axes": axes} if is_told and axes else {})}
+
+    def _chosen(self) -> Series:
+        chosen, axes = self._found[self.series.currentRow()], self.axes.currentData()
+        return (
+            chosen.with_axes(axes) if chosen.with_axes and self.axes.currentIndex() > 0 else chosen
+        )
+
+    def _show_times(self) -> None:
+        chosen = self._chosen()
+        for control in (self._slider, self.time):
+            control.setRange(0, chosen.times - 1 if chosen.needs_time else 0)
+        self._time_row.setEnabled(chosen.needs_time)
+        self._time_row.setVisible(chosen.needs_time or any(one.needs_time for one in self._found))
+
+    def _show_series(self, index: int) -> None:
+        chosen = self._found[index]
+        self.axes.clear()
+        if len(shape := chosen.stored_shape) > 2:
+            for axes in dict.fromkeys([chosen.axes, *(chosen.other_axes or plausible_axes(shape))]):
+                self.axes.addItem(f"{describe_axes(axes, shape)} ({axes})", axes)
+        self._axes_row.setVisible(self.axes.count() > 1)
+        self._show_times()
+        self._problem.setText(f"This series cannot be opened: {chosen.problem}")
+        self._problem.setVisible(bool(chosen.problem))
+        self.open_button.setEnabled(not chosen.problem)
+
+
+class SeriesCommands:
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        self._workspace = workspace
+        workspace.files.chooser = lambda path, error: self._ask(path, error.found)
+        tip = "Open another series or time point, or say which axes are slices, channels and time"
+        self._action = workspace.add_action(
+            "File", "Series, time and axes…", self._switch, section=10, tip=tip
+        )
+        workspace.session.document_changed.connect(self._show_state)
+
+    def _show_state(self) -> None:
+        image = self._workspace.session.image
+        has_others = image.series is not None or image.time is not None or image.source_files
+        has_axes = image.ndim == 3 or image.channels
+        self._action.setEnabled(image.source is not None and bool(has_others or has_axes))
+
+    def _ask(
+        self,
+        path: Path,
+        found: Sequence[Series],
+        series: int | None = None,
+        time: int = 0,
+        axes: str | None = None,
+    ) -> dict[str, Any] | None:
+        dialog = SeriesDialog(self._workspace, path.name, found, series, time, axes)
+        choices = dialog.choices() if dialog.exec() else None
+        dialog.deleteLater()
+        return choices
+
+    def _switch(self) -> None:
+        workspace, image = self._workspace, self._workspace.session.image
+
+        def offer(result: tuple[Path, list[Series]]) -> None:
+            path, found = result
+            is_same = path == image.source
+            if len(found) > 1 or found[0].needs_time or len(found[0].stored_shape) > 2:
+                series = image.series if is_same and (image.series or 0) < len(found) else None
+                if (
+                    choices := self._ask(path, found, series, image.time or 0, image.axes)
+                ) is not None:
+                    workspace.files.open(path, **choices)
+            elif is_same:
+                workspace.shell.report(InputError(f"{path.name} holds only this image."))
+            else:
+                workspace.files.open(path)
+
+        workspace.jobs.start("Listing series", lambda progress: find_again(image, progress), offer)

@@ -1,0 +1,48 @@
+"""Reading a label file in the background, and asking about whatever it leaves open."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtWidgets import QWidget
+
+from core.formats.images.masks import Mask
+from core.formats.images.reading import ChoiceNeeded
+from core.formats.labels import read_mask
+from gui.shell import dialogs
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+
+def read_mask_asking(
+    workspace: "SegmentWorkspace", path: Path, done: Callable[[Mask], None], **choices: Any
+) -> None:
+    image = workspace.session.image
+
+    def arrive(mask: Mask) -> None:
+        if workspace.session.image is image:
+            done(mask)
+
+    def fail(error: Exception) -> None:
+        if not isinstance(error, ChoiceNeeded) or error.keyword not in _QUESTIONS:
+            workspace.shell.report(error)
+        elif (answer := _QUESTIONS[error.keyword](workspace, error)) is not None:
+            read_mask_asking(workspace, path, done, **choices, **{error.keyword: answer})
+
+    workspace.jobs.latest(
+        read_mask_asking,
+        f"Opening {path.name}",
+        lambda progress: read_mask(path, image, **choices, progress=progress),
+        arrive,
+        fail,
+    )
+
+
+def _ask_orientation(parent: QWidget, question: ChoiceNeeded) -> str | None:
+    answer = dialogs.ask(parent, str(question), ["Stored", "Upright", "Cancel"])
+    return None if answer == "Cancel" else answer.lower()
+
+
+# For each keyword of `read_mask`, the dialog that gives its value, or None to give up.
+_QUESTIONS: dict[str, Callable[[QWidget, Any], Any]] = {"orientation": _ask_orientation}

@@ -1,0 +1,160 @@
+"""The commands that carry an outline through slices, and that fill the slices between outlines."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from core.document.additions import extended
+from core.document.document import Document
+from core.errors import InputError, Progress
+from core.imaging.boxes import Patch, Plane, union
+from core.progress import share_of
+from gui.segment.volume.editing import edit_in_background
+
+if TYPE_CHECKING:
+    from gui.segment.workspace import SegmentWorkspace
+
+_ALL = 2**31
+# The title of each command, how far it goes each way, and its key.
+_CARRIES = (
+    ("Carry through the slices", (-_ALL, _ALL), "Ctrl+T"),
+    ("Carry forwards", (_ALL,), ""),
+    ("Carry backwards", (-_ALL,), ""),
+    ("Carry to the next slice", (1,), "Ctrl+PgUp"),
+    ("Carry to the previous slice", (-1,), "Ctrl+PgDown"),
+)
+_CARRY_TIP = "Run the method from this outline in the next slice, and so on until the object ends"
+_FILL_TIP = "Make one object of outlines on a few slices, and fill the slices between"
+
+
+class SliceCommands:
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        self._workspace, self._session = workspace, workspace.session
+        self._newest: list[int] = []
+        self._after_accepting: Callable[[], None] | None = None
+        self._actions = [
+            self._add(title, partial(self._carry, reach), 60, shortcut=key, tip=_CARRY_TIP)
+            for title, reach, key in _CARRIES
+        ]
+        refine = {"shortcut": "I", "tip": f"{_FILL_TIP}, following the image"}
+        self._actions += [
+            self._add("Interpolate and refine", partial(self._fill, True), 61, **refine),
+            self._add("Interpolate only", partial(self._fill, False), 61, tip=_FILL_TIP),
+        ]
+        self._session.document_changed.connect(self._show_state)
+        self._session.accepted.connect(self._note_accepted)
+        self._session.seeds_changed.connect(self._note_seeds)
+
+    def _add(self, title: str, command: Callable[[], None], section: int, **look: Any) -> Any:
+        slot = partial(self._accept_then, command)
+        return self._workspace.add_action("Tools/Slices", title, slot, section=section, **look)
+
+    def _show_state(self) -> None:
+        self._newest, self._after_accepting = [], None
+        for action in self._actions:
+            action.setEnabled(self._session.image.ndim == 3)
+
+    def _accept_then(self, command: Callable[[], None]) -> None:
+        """A contour that is still on the canvas is what the user means."""
+        if any(seed.label for seed in self._session.seeds):
+            self._after_accepting = command
+            self._session.accept()
+            return
+        try:
+            command()
+        except InputError as refusal:
+            self._workspace.shell.report(refusal)
+
+    def _note_seeds(self) -> None:
+        if self._session.seeds:
+            self._after_accepting = None
+
+    def _note_accepted(self, labels: list[int]) -> None:
+        self._newest = labels
+        command, self._after_accepting = self._after_accepting, None
+        if command is not None:
+            self._session.select(labels)
+            self._accept_then(command)
+
+    def _carry(self, reach: tuple[int, ...]) -> None:
+        session, canvas = self._session, self._workspace.canvas
+        plane, image, channels = canvas.active.plane, session.image, session.channels
+        labels = self._outlined_in(plane)
+        axis = plane.axis or 0
+        ends = tuple(min(max(plane.index + far, 0), image.shape[axis] - 1) for far in reach)
+        method, settings = session.method, dict(session.settings.get(session.method, {}))
+        probability, word = session.probability, "frame" if image.frames else "slice"
+        stops: list[tuple[int, str]] = []
+
+        def work(document: Document, progress: Progress) -> tuple[Patch, str]:
+            from core.segmentation.propagation import Carrier
+
+            chosen = image.with_channels(channels)
+            carrier = Carrier(chosen, method, settings, document.labels, probability)
+            masks = {}
+            for done, label in enumerate(labels):
+                watch = share_of(progress, done, len(labels))
+                carried = carrier.carry(document.mask_of(label), plane, ends, watch)
+                masks[label], stops[:] = carried.mask, carried.stops
+            said = " and ".join(f"{word} {n}" + f" ({why})" * bool(why) for n, why in stops)
+            hint = f"Carried to {said}." if len(labels) == 1 else f"Carried {len(labels)} objects."
+            return extended(document, masks), hint
+
+        def follow() -> None:
+            if len(reach) == 1:
+                point = np.array(canvas.crosshair)
+                point[axis] = stops[0][0]
+                canvas.go_to(point)
+
+        edit_in_background(self._workspace, "Carry", "Carrying the outline", work, follow)
+
+    def _outlined_in(self, plane: Plane) -> list[int]:
+        """The objects to carry: those selected, or just accepted, or else the slice's only one."""
+        document = self._session.document
+        present = set(np.unique(plane.cut(document.labels)).tolist()) - {0}
+        if not present:
+            raise InputError("Outline the object in this slice first.")
+        labels = present & self._session.selected or present & set(self._newest)
+        if not labels and len(present) > 1:
+            raise InputError("Select the objects in this slice that are to be carried.")
+        return self._unlocked(sorted(labels or present))
+
+    def _fill(self, refine: bool) -> None:
+        session, document = self._session, self._session.document
+        image, channels = session.image, session.channels
+        selected, axis = sorted(session.selected), self._workspace.canvas.active.plane.axis or 0
+        # One outline cannot be what is meant, as when the last to be accepted is still selected.
+        outlines = self._lone_outlines(axis)
+        labels = outlines if set(selected) <= set(outlines) and len(selected) < 2 else selected
+        if not labels and len(document.objects) == 1:
+            labels = list(document.objects)
+        if not labels:
+            raise InputError("Outline the object on a few slices, and select those outlines.")
+        self._unlocked(labels)
+
+        def work(document: Document, progress: Progress) -> tuple[Patch, str]:
+            from core.segmentation.gaps import gaps_to_fill
+            from core.segmentation.interpolation import filled
+
+            mask = union([document.mask_of(label) for label in labels])
+            gaps = gaps_to_fill(image, {labels[0]: mask})[labels[0]]
+            whole = filled(image.with_channels(channels), mask, gaps, refine, progress)
+            hint = f"Filled {gaps.count} slice{'s' * (gaps.count != 1)} between the outlines."
+            return extended(document, {labels[0]: whole}, labels), hint
+
+        select = partial(session.select, labels[:1])
+        edit_in_background(self._workspace, "Interpolate", "Interpolating", work, select)
+
+    def _lone_outlines(self, axis: int) -> list[int]:
+        """The objects that are one slice thick, if no two of them share a slice."""
+        spans = {n: info.region[axis] for n, info in self._session.document.objects.items()}
+        slices = {n: span.start for n, span in spans.items() if span.stop - span.start == 1}
+        return sorted(slices) if len(set(slices.values())) == len(slices) else []
+
+    def _unlocked(self, labels: list[int]) -> list[int]:
+        for label in labels:
+            if (info := self._session.document.objects[label]).locked:
+                raise InputError(f"{info.name} is locked. Unlock it first.")
+        return labels

@@ -1,0 +1,122 @@
+"""The panel that shows the objects' surfaces. It does nothing until it is first shown."""
+
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from core.document.document import Change
+from core.errors import Progress
+from core.imaging.meshes import Surface
+from gui.widgets.controls import OneLine, plain_label, row_of, text_button
+from gui.widgets.opengl import SpaceView
+
+if TYPE_CHECKING:
+    from core.document.mesh_scene import MeshScene
+    from gui.segment.workspace import SegmentWorkspace
+
+TITLE = "3D view"
+
+
+class SurfacePanel(QWidget):
+    def __init__(self, workspace: "SegmentWorkspace") -> None:
+        super().__init__()
+        self._workspace, self._session = workspace, workspace.session
+        self.scenery: MeshScene | None = None
+        self.stage: Any = None
+        self._space: SpaceView | None = None
+        self._known: dict[int, Surface] = {}
+        self._is_stale = True
+        self._is_framed = False
+        self.message = plain_label(wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        tips = OneLine()
+        tips.setText("Drag to turn, wheel to zoom.")
+        self.reset = text_button("Reset view", "See all the objects, from the front", self._frame)
+        self._controls = row_of(tips, self.reset)
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(4, 4, 4, 4)
+        self._layout.addWidget(self.message, 1)
+        self._layout.addWidget(self._controls)
+        # A burst of edits costs one rebuild.
+        self._soon = QTimer(self, singleShot=True, interval=150)
+        self._soon.timeout.connect(self._build)
+        workspace.add_panel(TITLE, self, "right", visible=False, behind="Plots")
+        look: dict[str, Any] = {"icon": "cube-outline", "tip": "Show the objects' surfaces in 3D"}
+        self._action = workspace.add_action(
+            "View", "Surfaces in 3D", lambda: workspace.show_panel(TITLE), toolbar=True, **look
+        )
+        self._session.document_changed.connect(self._note_document)
+        self._session.edited.connect(self._note_edit)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._is_stale:
+            self._soon.start()
+
+    @property
+    def _has_volume(self) -> bool:
+        return self._session.image.ndim == 3 and not self._session.image.frames
+
+    def _note_document(self) -> None:
+        self._action.setEnabled(self._has_volume)
+        self._known, self.scenery, self._is_framed = {}, None, False
+        self._say("Building the surfaces…")
+        self._mark_stale()
+
+    def _note_edit(self, change: Change) -> None:
+        if change.region is not None:
+            self._known = {n: s for n, s in self._known.items() if n not in change.objects_after}
+        self._mark_stale()
+
+    def _mark_stale(self) -> None:
+        self._is_stale = True
+        self._workspace.jobs.cancel(self)
+        if self.isVisible():
+            self._soon.start()
+
+    def _build(self) -> None:
+        from core.document.mesh_scene import scenery_of
+
+        self._is_stale, document = False, self._session.document.snapshot()
+        if not self._has_volume:
+            self._say("Open a volume to see its objects in 3D.")
+            return
+        known = self._known
+
+        def build(progress: Progress) -> "MeshScene":
+            return scenery_of(document.image, document.labels, document.objects, known, progress)
+
+        self._workspace.jobs.latest(self, "", build, self._show)
+
+    def _show(self, scenery: "MeshScene") -> None:
+        self.scenery, self._known = scenery, scenery.surfaces
+        if not len(scenery.faces):
+            self._is_framed = False
+            self._say("Each object that you accept appears here.")
+            return
+        if self._space is None:
+            self._space = SpaceView()
+            self._layout.insertWidget(0, self._space, 1)
+            if self._space.view is not None:
+                from gui.segment.volume.stage import Stage
+
+                self.stage = Stage(self._space.view)
+        if self.stage is not None:
+            self.stage.show(scenery, self._session.image)
+        self._say("")  # which paints at once, so the mesh must be there
+        if not self._is_framed:
+            self._frame()
+
+    def _frame(self) -> None:
+        if self.scenery is not None and self.stage is not None:
+            self.stage.frame(self.scenery)
+            self._is_framed = True
+
+    def _say(self, text: str) -> None:
+        """A message takes the place of the view."""
+        self.message.setText(text)
+        self.message.setVisible(bool(text))
+        self._controls.setVisible(not text and self.stage is not None)
+        if self._space is not None:
+            self._space.setVisible(not text)

@@ -1,0 +1,87 @@
+"""Commands, and the menus that show those of the workspace in front."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QMenuBar
+
+from gui.widgets import theme
+from gui.widgets.controls import plain_tip
+
+MENUS = ("File", "Edit", "Tools", "Objects", "Data", "Run", "View", "Lessons", "Help")
+
+
+@dataclass(frozen=True)
+class Entry:
+    menu: str  # such as "File", or "File/Export" for a submenu
+    section: int  # sections are in rising order, with a line between them
+    action: QAction
+    owner: QObject | None  # the workspace that it belongs to, or None for all
+
+
+def make_action(
+    parent: QObject,
+    text: str,
+    slot: Callable[..., Any],
+    *,
+    icon: str = "",
+    shortcut: str = "",
+    tip: str = "",
+    checked: bool | None = None,
+) -> QAction:
+    """With `checked` it is a switch, and `slot` gets its state. Part shortcuts with "; "."""
+    action = QAction(text, parent)
+    action.setShortcuts(QKeySequence.listFromString(shortcut) if shortcut else [])
+    keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    action.setToolTip(plain_tip((tip or text.rstrip("…")) + (f"  ({keys})" if keys else "")))
+    if icon:
+        theme.set_icon(action, icon)
+    if checked is None:
+        action.triggered.connect(lambda: slot())
+    else:
+        action.setCheckable(True)
+        action.setChecked(checked)
+        action.toggled.connect(slot)
+    return action
+
+
+class Menus:
+    def __init__(self, bar: QMenuBar) -> None:
+        self.entries: list[Entry] = []
+        self._front: QObject | None = None
+        self._menus: dict[str, QMenu] = {name: bar.addMenu(f"&{name}") for name in MENUS}
+
+    def add(self, entry: Entry) -> None:
+        parent, _, title = entry.menu.rpartition("/")
+        if entry.menu not in self._menus:
+            self._menus[entry.menu] = QMenu(title, self._menus[parent])
+            self.add(Entry(parent, entry.section, self._menus[entry.menu].menuAction(), None))
+        self.entries.append(entry)
+        if self._front is not None:
+            self._fill(entry.menu)
+
+    def show(self, workspace: QObject) -> None:
+        self._front = workspace
+        for name in self._menus:
+            self._fill(name)
+
+    def shown(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.owner in (None, self._front)]
+
+    def _fill(self, name: str) -> None:
+        menu = self._menus[name]
+        # PySide's `clear` would invalidate the actions of submenus and panels.
+        for action in menu.actions():
+            menu.removeAction(action)
+            if action.isSeparator():
+                action.deleteLater()
+        menu.setToolTipsVisible(True)
+        entries = sorted((e for e in self.shown() if e.menu == name), key=lambda e: e.section)
+        for _, section in groupby(entries, key=lambda entry: entry.section):
+            menu.addActions([entry.action for entry in section])
+            menu.addSeparator()
+        menu.menuAction().setVisible(bool(entries))

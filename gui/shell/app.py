@@ -1,0 +1,57 @@
+"""Starting the window."""
+
+import gc
+import signal
+import sys
+from importlib import import_module
+from itertools import count
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtWidgets import QApplication
+
+from gui.shell.window import Window
+from gui.widgets import theme
+
+_QUIET_MS = 1500
+_SLOW = ("core.document.edits", "core.measurement.table", "gui.learn.workspace")
+
+
+def open_window(path: Path | None = None) -> Window:
+    QApplication.setStyle("Fusion")
+    theme.choose(theme.chosen())
+    # Workers then hand the interpreter back to the window within a millisecond.
+    sys.setswitchinterval(0.001)
+    window = Window()
+    window.show()
+    if path is not None:
+        window.open_path(path)
+    return window
+
+
+def run(path: Path | None) -> int:
+    app = QApplication(["contourlab"])
+    app.setApplicationName("ContourLab")
+    collect_garbage_on_this_thread(app)
+    window = open_window(path)
+    QTimer.singleShot(_QUIET_MS, window, lambda: load_the_rest(window))
+    window.closing.connect(lambda: app.exit())
+    sys.excepthook = lambda kind, error, trace: window.report(error)
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    status = app.exec()
+    window.shut_down()
+    return status
+
+
+def load_the_rest(window: Window) -> None:
+    """What would hold up the window at its first use. Freezing it keeps collections short."""
+    window.jobs.start("", lambda _: list(map(import_module, _SLOW)), lambda _: gc.freeze())
+
+
+def collect_garbage_on_this_thread(owner: QObject) -> None:
+    """A collection that starts on a worker's thread would free Qt objects there."""
+    ticks = count(1)
+    timer = QTimer(owner, interval=250)
+    timer.timeout.connect(lambda: gc.collect(1 if next(ticks) % 240 else 2))
+    gc.disable()
+    timer.start()

@@ -1,0 +1,163 @@
+import json
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tifffile
+
+import core
+from core.contours.seeds import read_seeds
+from core.errors import Cancelled
+from core.formats.native.recipe import Recipe, read_recipe, save_recipe
+from core.segmentation.finder import Finder
+from core.segmentation.pixel_classifier import train_classifier
+from core.segmentation.plan import SegmentationPlan
+from main import main
+from tests.conftest import ROOT
+from tests.support.crowds import crowd
+from tests.support.phantoms import ball, photographed
+
+RECIPE = Recipe({"method": "chan-vese", "seeds": [{"kind": "box", "points": [[8, 8], [56, 56]]}]})
+RADII = {"a/scan.tif": 12, "b/scan.tif": 16, "c.tif": 20}
+
+
+@pytest.fixture
+def images(tmp_path):
+    for name, radius in RADII.items():
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        tifffile.imwrite(
+            tmp_path / "in" / name, photographed(ball((64, 64), (32, 32), radius), 0.03)
+        )
+    (tmp_path / "in" / "broken.png").write_bytes(b"\x89PNG and no more")
+    return tmp_path / "in"
+
+
+def results_in(folder):
+    files = [path for path in folder.rglob("[!.]*.*") if ".contourlab" not in str(path.parent)]
+    return {
+        path.relative_to(folder): path.read_bytes() for path in files if path.name != "report.txt"
+    }
+
+
+def test_every_good_file_gets_its_own_results_and_a_bad_one_is_reported(images, tmp_path):
+    summary = core.run_batch(RECIPE, images, tmp_path / "out")
+    assert [outcome.name for outcome in summary.failed] == ["broken.png"]
+    table = core.open_table(tmp_path / "out" / "measurements.csv")
+    assert table["image"].tolist() == list(RADII)
+    np.testing.assert_allclose(table["area (px²)"], np.pi * np.square([*RADII.values()]), rtol=0.04)
+    for name in RADII:
+        assert core.open_labels(tmp_path / "out" / "labels" / f"{name}.labels.png").any()
+        assert core.open_image(tmp_path / "out" / "overlays" / f"{name}.overlay.png").rgb
+
+
+def test_a_cancelled_batch_resumes(images, tmp_path):
+    def stop(outcome, done, count):
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        core.run_batch(RECIPE, images, tmp_path / "out", jobs=1, report=stop)
+    summary = core.run_batch(RECIPE, images, tmp_path / "out", jobs=1)
+    assert [outcome.reused for outcome in summary.outcomes] == [True, False, False, False]
+
+
+def test_a_killed_batch_leaves_nothing_half_written(images, tmp_path):
+    save_recipe(tmp_path / "recipe.json", RECIPE)
+    command = [sys.executable, ROOT / "main.py", "batch", tmp_path / "recipe.json", images]
+    with subprocess.Popen([*command, "--out", tmp_path / "out", "--jobs", "1"]) as child:
+        while child.poll() is None and not list(tmp_path.glob("out/labels/*/[!.]*.png")):
+            time.sleep(0.001)
+        child.kill()
+    left = results_in(tmp_path / "out")
+    for folder in ("out", "straight"):
+        core.run_batch(RECIPE, images, tmp_path / folder)
+    whole = results_in(tmp_path / "straight")
+    assert left
+    assert left.items() <= whole.items()
+    assert results_in(tmp_path / "out") == whole
+
+
+def test_a_dask_cluster_gives_the_same_results(images, tmp_path):
+    from distributed import LocalCluster
+
+    core.run_batch(RECIPE, images, tmp_path / "local")
+    where = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with LocalCluster(n_workers=1, threads_per_worker=1, **where) as cluster:
+        core.run_batch(RECIPE, images, tmp_path / "dask", scheduler=cluster.scheduler_address)
+    assert results_in(tmp_path / "dask") == results_in(tmp_path / "local")
+
+
+def test_a_recipe_can_find_the_rest(tmp_path):
+    truth = crowd((128, 128), 8, 15)
+    finder = Finder.train(core.Image(photographed(truth > 0, 0.05)), truth * (truth <= 3))
+    tifffile.imwrite(tmp_path / "other.tif", photographed(truth.T > 0, 0.05, seed=1))
+    summary = core.run_batch(
+        Recipe(finder=finder.to_json()), tmp_path / "other.tif", tmp_path / "out"
+    )
+    assert summary.outcomes[0].objects == pytest.approx(truth.max(), abs=1)
+
+
+def test_edited_results_are_kept_and_corrected_labels_are_measured(images, tmp_path):
+    out = tmp_path / "out"
+    core.run_batch(RECIPE, images, out, jobs=1)
+    corrected = np.pad(np.ones((4, 5), np.uint8), ((30, 30), (30, 29)))
+    core.save_labels(out / "labels/c.tif.labels.png", corrected)
+    (out / "labels/a/scan.tif.labels.png").write_text("not labels any more")
+    (out / "measurements.csv").write_text("remarks")
+    for _ in range(2):
+        summary = core.run_batch(RECIPE, images, out, jobs=1)
+        np.testing.assert_array_equal(core.open_labels(out / "labels/c.tif.labels.png"), corrected)
+        assert (out / "labels/a/scan.tif.labels.png").read_text() == "not labels any more"
+        assert (out / "measurements.csv").read_text() == "remarks"
+        assert "measurements (2).csv" in str(summary)
+        areas = core.open_table(out / "measurements (2).csv")["area (px²)"]
+        assert (len(areas), areas.iloc[-1]) == (3, 20)
+
+
+def test_one_more_file_joins_the_table_and_takes_a_pixel_size_only_if_it_has_none(images, tmp_path):
+    recipe, out = replace(RECIPE, spacing=[0.5, 0.5], unit="mm"), tmp_path / "out"
+    core.run_batch(recipe, images, out, jobs=1)
+    disc = ball((64, 64), (32, 32), 10)
+    core.save_labels(tmp_path / "d.nrrd", disc, like=core.Image(disc, (2, 2)))
+    summary = core.run_batch(recipe, [tmp_path / "d.nrrd", images / "a/scan.tif"], out, jobs=1)
+    table = core.open_table(out / "measurements.csv")
+    assert table["image"].tolist() == [*RADII, "d.nrrd"]
+    np.testing.assert_allclose(table["area (mm²)"], np.pi * np.square([6, 8, 10, 20]), rtol=0.05)
+    assert ["0.5 × 0.5 mm" in str(outcome) for outcome in summary.outcomes] == [False, True]
+
+
+def test_a_stored_plan_gives_the_same_labels_with_its_classifier():
+    y, x = np.mgrid[:80, :80]
+    square = (abs(y - 40) < 20) & (abs(x - 40) < 20)
+    image = core.Image(np.where(square, np.sin(x), np.sin(y)))
+    strokes = [
+        {"kind": "stroke", "points": [[30, 30], [50, 50]], "radius": 2},
+        {"kind": "stroke", "points": [[8, 8], [8, 70], [70, 70]], "radius": 2, "label": 0},
+    ]
+    classifier = train_classifier(image, read_seeds(strokes, image), "logistic")
+    plan = SegmentationPlan(classifier=classifier).with_seeds(strokes[:1], image)
+    stored = read_recipe(json.loads(json.dumps(Recipe(plan.to_json()).to_json())))
+    labels = SegmentationPlan.from_json(stored.plan, image).run(image).labels
+    np.testing.assert_array_equal(labels, plan.run(image).labels)
+    assert core.compare(labels, square).dice > 0.85
+
+
+def test_a_command_spares_its_seed_mask_and_a_result_that_was_edited(images, tmp_path, capsys):
+    mask, out = tmp_path / "mask.png", tmp_path / "out.png"
+    core.save_labels(mask, ball((64, 64), (32, 32), 15))
+    (tmp_path / "seeds.json").write_text('[{"kind": "mask", "mask": "mask.png"}]')
+
+    def run(*more):
+        words = ["segment", images / "c.tif", "--seeds", tmp_path / "seeds.json", *more]
+        return main([*map(str, words), "--method", "chan-vese"])
+
+    assert [run("--out", path) for path in (mask, out, out)] == [1, 0, 0]
+    core.save_labels(out, ball((64, 64), (32, 32), 5))
+    assert [run("--out", out), run("--out", out, "--overwrite")] == [1, 0]
+    assert "has been edited" in capsys.readouterr().err
