@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from core.imaging.boxes import Patch, Plane
 from core.imaging.image import Image
 from core.solving.parameters import Integer, Settings
 from core.solving.solver import Series, Solver, State
+
+if TYPE_CHECKING:
+    from core.contours.auto.proposer import Proposer
 
 ENERGY = Series("energy", "total", "Energy")
 AREA = Series("area", "area", "Area (pixels)")
@@ -39,6 +42,7 @@ class ContourProblem:
     seeds: tuple[Seed, ...]
     excluded: np.ndarray | None = None  # not zero where accepted objects are, on the whole grid
     probability: np.ndarray | None = None  # of being object, from a taught classifier
+    proposer: "Proposer | None" = None  # what `auto` asks in place of its own network
 
     @property
     def labels(self) -> list[int]:

@@ -1,7 +1,7 @@
 """Filling in the slices between an object's outlined ones.
 
-Signed distances are interpolated (Raya and Udupa 1990) by a monotone cubic through the four
-nearest outlines, which follows a rounded end where a straight line would cut it off.
+Signed distances are interpolated (Raya and Udupa 1990, doi:10.1109/42.52980), but by a monotone
+cubic through the four nearest outlines, which follows a rounded end that a line would cut off.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,9 +11,10 @@ from scipy.interpolate import PchipInterpolator
 
 from core.errors import Progress, no_progress
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, overlap, union, whole
+from core.imaging.distances import signed_distance
 from core.imaging.image import Image
 from core.segmentation.gaps import Gaps, outlined_slices
-from core.segmentation.label_fusion import MARGIN, Example, refined, signed_distance
+from core.segmentation.label_fusion import MARGIN, Atlas, fuse_labels
 
 
 def filled(
@@ -44,7 +45,7 @@ def window(image: Image, plane: Plane, region: Region) -> np.ndarray:
     return pixels[np.ix_(rows, columns)].astype(np.float32)
 
 
-class Levels:
+class Standardiser:
     """Puts each channel on one scale, and missing values in the middle of it."""
 
     def __init__(self, samples: Sequence[np.ndarray]) -> None:
@@ -76,11 +77,11 @@ def _between(
     }
     curve = PchipInterpolator(list(distances), list(distances.values()))
     if refine:
-        looks = [window(image, Plane(axis, index), regions[index]) for index in (first, last)]
-        levels = Levels(looks)
-        examples = [
-            Example(levels(looks[0]), distances[first]),
-            Example(levels(looks[1]), distances[last]),
+        images = [window(image, Plane(axis, index), regions[index]) for index in (first, last)]
+        standardise = Standardiser(images)
+        atlases = [
+            Atlas(standardise(images[0]), distances[first]),
+            Atlas(standardise(images[1]), distances[last]),
         ]
         apart = np.abs(distances[first] - distances[last])
         change = float(apart[(np.abs(distances[first]) < 1) | (np.abs(distances[last]) < 1)].mean())
@@ -88,8 +89,8 @@ def _between(
         plane, phi = Plane(axis, index), curve(index).astype(np.float32)
         if refine:
             share = (index - first) / (last - first)
-            pixels = levels(window(image, plane, regions[index]))
-            better = refined(phi, pixels, examples, (1 - share, share), change / 2)
+            pixels = standardise(window(image, plane, regions[index]))
+            better = fuse_labels(phi, pixels, atlases, (1 - share, share), change / 2)
             phi = better if better.min() < 0 else phi
         yield Patch(origin_of(regions[index]), phi < 0).lifted(plane)
 

@@ -2,8 +2,9 @@
 
 Each pixel near the outline compares its 3 × 3 neighbourhood with those nearby in the outlined
 slices, and the look-alikes vote with their own signed distance. This is non-local label fusion
-(Coupé et al. 2011), with neighbouring slices as the atlases. It assumes nothing of the object's
-brightness, and where the image shows no edge the votes cancel and the outline stays.
+(Coupé et al. 2011, doi:10.1016/j.neuroimage.2010.09.018), with neighbouring slices as the atlases
+and distances in place of labels. It assumes nothing of the object's brightness, and where the
+image shows no edge the votes cancel and the outline stays.
 """
 
 import math
@@ -14,26 +15,21 @@ import numpy as np
 from scipy import ndimage
 
 from core.compiled import kernel
+from core.imaging.distances import signed_distance
+from core.imaging.filters import block_means
+from core.imaging.resampling import resize
 
 # All in pixels of the level that votes.
 _SEARCH = 3  # how far a pixel looks for its like
-_LOUDEST = 2.0  # the largest distance that a vote carries
+_MAX_VOTE = 2.0  # the largest distance that a vote carries
 _WEIGHT = 0.8  # of the votes, against the outline as it stood
 _SMOOTHING = 0.9
 _BAND = 5.0  # no pixel further from the outline votes
 MARGIN = 8  # the room that an outline needs around it
 
 
-def signed_distance(mask: np.ndarray, aspect: Sequence[float]) -> np.ndarray:
-    """Negative inside, and zero half way between an inside pixel and an outside one."""
-    if mask.all() or not mask.any():
-        return np.full(mask.shape, -sum(mask.shape) if mask.any() else sum(mask.shape), np.float32)
-    inward, outward = (ndimage.distance_transform_edt(side, aspect) for side in (mask, ~mask))
-    return np.where(mask, 0.5 - inward, outward - 0.5).astype(np.float32)
-
-
 @dataclass(eq=False)
-class Example:
+class Atlas:
     """An outlined slice: its pixels as (rows, columns, channels), and its signed distance."""
 
     pixels: np.ndarray
@@ -42,25 +38,28 @@ class Example:
 
     def at(self, scale: int) -> tuple[np.ndarray, np.ndarray]:
         if scale not in self._levels:
-            self._levels[scale] = _shrunk(self.pixels, scale), _shrunk(self.phi, scale) / scale
+            self._levels[scale] = (
+                block_means(self.pixels, (scale, scale)),
+                block_means(self.phi, (scale, scale)) / scale,
+            )
         return self._levels[scale]
 
 
-def refined(
+def fuse_labels(
     phi: np.ndarray,
     pixels: np.ndarray,
-    examples: Sequence[Example],
-    trust: Sequence[float],
-    doubt: float,
+    atlases: Sequence[Atlas],
+    weights: Sequence[float],
+    max_shift: float,
 ) -> np.ndarray:
-    """`phi` after the votes. It may be `doubt` pixels out, so voting starts at a coarser level."""
-    for level in range(max(math.ceil(math.log2(max(doubt, 1) / _SEARCH)), 0), -1, -1):
+    """`phi` after the votes. It may be `max_shift` pixels out, so voting starts coarse."""
+    for level in range(max(math.ceil(math.log2(max(max_shift, 1) / _SEARCH)), 0), -1, -1):
         scale = 2**level
-        looks, distances = zip(*(example.at(scale) for example in examples), strict=True)
-        here = _shrunk(pixels, scale), _shrunk(phi, scale) / scale
-        votes = _votes(*here, np.stack(looks), np.stack(distances), np.array(trust, np.float32))
+        images, distances = zip(*(atlas.at(scale) for atlas in atlases), strict=True)
+        here = block_means(pixels, (scale, scale)), block_means(phi, (scale, scale)) / scale
+        votes = _votes(*here, np.stack(images), np.stack(distances), np.array(weights, np.float32))
         if scale > 1:
-            votes = ndimage.zoom(votes, scale, order=1, mode="nearest", grid_mode=True)
+            votes = resize(votes, np.multiply(votes.shape, scale).tolist())
         votes = ndimage.gaussian_filter(votes[: phi.shape[0], : phi.shape[1]], _SMOOTHING * scale)
         phi = phi + _WEIGHT * scale * votes
         if scale > 1:
@@ -68,49 +67,42 @@ def refined(
     return phi
 
 
-def _shrunk(values: np.ndarray, scale: int) -> np.ndarray:
-    """The means of square blocks."""
-    if scale == 1:
-        return np.ascontiguousarray(values, np.float32)
-    short = [(0, -size % scale) for size in values.shape[:2]]
-    padded = np.pad(values, short + [(0, 0)] * (values.ndim - 2), "edge")
-    rows, columns, *channels = padded.shape
-    blocks = padded.reshape(rows // scale, scale, columns // scale, scale, *channels)
-    return blocks.mean(axis=(1, 3), dtype=np.float32)
-
-
 @kernel
 def _votes(
-    pixels: np.ndarray, phi: np.ndarray, looks: np.ndarray, distances: np.ndarray, trust: np.ndarray
+    pixels: np.ndarray,
+    phi: np.ndarray,
+    images: np.ndarray,
+    distances: np.ndarray,
+    weights: np.ndarray,
 ) -> np.ndarray:
     rows, columns = phi.shape
     votes = np.zeros((rows, columns), np.float32)
-    most = len(trust) * (2 * _SEARCH + 1) ** 2
-    unlike, weight, vote = np.empty(most), np.empty(most), np.empty(most)
+    most = len(weights) * (2 * _SEARCH + 1) ** 2
+    mismatch, weight, vote = np.empty(most), np.empty(most), np.empty(most)
     for y in range(rows):
         for x in range(columns):
             if abs(phi[y, x]) > _BAND or not (0 < y < rows - 1 and 0 < x < columns - 1):
                 continue
             count = 0
-            for n in range(len(trust)):
+            for n in range(len(weights)):
                 cy, cx = _counterpart(distances[n], y, x, phi[y, x])
                 for v in range(max(cy - _SEARCH, 1), min(cy + _SEARCH + 1, rows - 1)):
                     for u in range(max(cx - _SEARCH, 1), min(cx + _SEARCH + 1, columns - 1)):
-                        unlike[count] = _difference(pixels, y, x, looks[n], v, u)
-                        weight[count] = trust[n] / (
+                        mismatch[count] = _difference(pixels, y, x, images[n], v, u)
+                        weight[count] = weights[n] / (
                             1 + ((v - cy) ** 2 + (u - cx) ** 2) / _SEARCH**2
                         )
-                        vote[count] = min(max(distances[n, v, u], -_LOUDEST), _LOUDEST)
+                        vote[count] = min(max(distances[n, v, u], -_MAX_VOTE), _MAX_VOTE)
                         count += 1
             # The best match sets the scale, so that neither contrast nor noise needs a setting.
-            best = unlike[:count].min() + 1e-6
+            best = mismatch[:count].min() + 1e-6
             total = tally = 0.0
             for k in range(count):
-                if unlike[k] < 12 * best:
-                    share = weight[k] * math.exp(-unlike[k] / best)
+                if mismatch[k] < 12 * best:
+                    share = weight[k] * math.exp(-mismatch[k] / best)
                     total += share
                     tally += share * vote[k]
-            # Less what the votes would be if looks were ignored, which favours the outside.
+            # Less what the votes would be if intensities were ignored, which favours the outside.
             blind = (weight[:count] * vote[:count]).sum() / weight[:count].sum()
             votes[y, x] = tally / total - blind
     return votes
@@ -118,7 +110,7 @@ def _votes(
 
 @kernel
 def _counterpart(distance: np.ndarray, y: int, x: int, wanted: float) -> tuple[int, int]:
-    """The nearest pixel of an example that is as far from its outline as (y, x) is from ours."""
+    """The nearest pixel of an atlas that is as far from its outline as (y, x) is from ours."""
     down = (distance[y + 1, x] - distance[y - 1, x]) / 2
     across = (distance[y, x + 1] - distance[y, x - 1]) / 2
     steps = (wanted - distance[y, x]) / max(down**2 + across**2, 1.0)

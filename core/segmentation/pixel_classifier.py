@@ -41,7 +41,7 @@ class PixelClassifier:
 
     def probability(self, image: Image, progress: Progress = no_progress) -> np.ndarray:
         """Of being object, for each pixel. The latest image's map is kept."""
-        from core.imaging.tiling import resized
+        from core.imaging.resampling import resize
 
         for known, chances in self._latest:
             if known.pixels is image.pixels and known.aspect == image.aspect:
@@ -56,7 +56,7 @@ class PixelClassifier:
             terms = features.reshape(len(features), -1).T - self.shift
             sums = self.layers.sums(self.weights, terms / self.scale)
             coarse = sigmoid(sums).reshape(features.shape[1:])
-            chances[part] = resized(coarse, shape_of(region))[within(part, region)]
+            chances[part] = resize(coarse, shape_of(region))[within(part, region)]
         self._latest[:] = [(image, chances)]
         return chances
 

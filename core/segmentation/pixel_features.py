@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 import numpy as np
 from scipy import ndimage
 
-from core.imaging.tiling import resized
+from core.imaging.resampling import resize
 
 REACH = 24  # no feature looks much further than this, in pixels of the finest axis
 _COLOUR_SIGMAS = (1.0, 2.5, 6.0)
@@ -19,9 +19,9 @@ def pixel_features(pixels: np.ndarray, aspect: Sequence[float], shape: Sequence[
     coarse = fine * shape / pixels.shape[1:]
     features = []
     for channel in pixels:
-        features += _blurs(resized(channel, shape), coarse, _COLOUR_SIGMAS)
+        features += _blurs(resize(channel, shape), coarse, _COLOUR_SIGMAS)
     for detail in _details(pixels, fine):
-        energy = resized(np.abs(detail).mean(axis=0), shape)
+        energy = resize(np.abs(detail).mean(axis=0), shape)
         # On a log scale, "twice as rough" is the same step everywhere.
         features += [np.log(pooled + 0.01) for pooled in _blurs(energy, coarse, _POOLING_SIGMAS)]
     return np.stack(features)

@@ -13,16 +13,18 @@ from core.contours.seeds import mask_seed
 from core.contours.solver import ContourProblem
 from core.errors import InputError, Progress, no_progress
 from core.imaging.boxes import Patch, Plane, grown, origin_of, union
+from core.imaging.components import components_at
+from core.imaging.distances import signed_distance
 from core.imaging.image import Image
 from core.progress import share_of
-from core.segmentation.interpolation import Levels, around, window
-from core.segmentation.label_fusion import MARGIN, Example, refined, signed_distance
+from core.segmentation.interpolation import Standardiser, around, window
+from core.segmentation.label_fusion import MARGIN, Atlas, fuse_labels
 from core.solving.catalogue import find_method
 from core.solving.parameters import resolve
 from core.solving.run import Run
 
 # The object has ended once its contrast is under this share of what it has lately been,
-_FAINTEST = 0.45
+_MIN_CONTRAST = 0.45
 # and the outline has leaked once its radius grows by this share in one slice.
 _MAX_GROWTH = 1.0
 _MEMORY = 0.75  # of the contrast, from one slice to the next
@@ -32,7 +34,7 @@ ENDED, LEAKED, ARRIVED = "the object ends", "the next outline would leak", ""
 
 
 @dataclass(frozen=True, eq=False)
-class Carried:
+class Propagated:
     mask: Patch
     stops: list[
         tuple[int, str]
@@ -54,7 +56,7 @@ class Carrier:
 
     def carry(
         self, mask: Patch, plane: Plane, ends: tuple[int, ...], progress: Progress = no_progress
-    ) -> Carried:
+    ) -> Propagated:
         """From the mask's outline in `plane` towards each of `ends`.
 
         Slices that the mask already covers keep their outlines, and the carrying goes on from them.
@@ -65,7 +67,7 @@ class Carrier:
             length = abs(end - plane.index)
             found, stop = self._follow(mask, plane, end, share_of(progress, done, count, length))
             parts, stops, done = parts + found, [*stops, stop], done + length
-        return Carried(union(parts), stops)
+        return Propagated(union(parts), stops)
 
     def _follow(
         self, mask: Patch, plane: Plane, end: int, progress: Progress
@@ -81,7 +83,9 @@ class Carrier:
             if is_new:
                 found = _joined_to(self._settled(outline, plane, here, watch), outline)
             contrast = self._contrast(found, here)
-            if is_new and (not found.values.size or contrast @ usual < _FAINTEST * usual @ usual):
+            if is_new and (
+                not found.values.size or contrast @ usual < _MIN_CONTRAST * usual @ usual
+            ):
                 return parts, (plane.index, ENDED)
             if is_new and _has_leaked(found, outline):
                 return parts, (plane.index, LEAKED)
@@ -106,8 +110,10 @@ class Carrier:
         """The outline moved to where the new slice looks alike, within reach of any method."""
         region = around(outline.region, margin=MARGIN)
         last, new = (window(self.image, plane, region) for plane in (before, here))
-        levels, phi = Levels([last]), signed_distance(outline.over(region), (1, 1))
-        moved = refined(phi, levels(new), [Example(levels(last), phi)], [1], doubt=-phi.min() / 4)
+        standardise, phi = Standardiser([last]), signed_distance(outline.over(region), (1, 1))
+        moved = fuse_labels(
+            phi, standardise(new), [Atlas(standardise(last), phi)], [1], max_shift=-phi.min() / 4
+        )
         inside = grown(region, 0, here.project(self.image.shape))
         return Patch(origin_of(inside), Patch(origin_of(region), moved < 0).over(inside))
 
@@ -128,9 +134,9 @@ def _joined_to(found: Patch, outline: Patch) -> Patch:
     """The pieces that go on from the last outline. Any others are other objects."""
     if not found.values.size:
         return found
-    pieces, _ = ndimage.label(found.values, np.ones((3, 3)))
-    touching = np.unique(pieces[outline.over(found.region) & (pieces > 0)])
-    return Patch(found.origin, np.isin(pieces, touching)).trimmed()
+    return Patch(
+        found.origin, components_at(found.values != 0, outline.over(found.region))
+    ).trimmed()
 
 
 def _has_leaked(found: Patch, outline: Patch) -> bool:

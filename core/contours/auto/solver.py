@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from core.contours.auto.drawing import draw_labels, draw_outlines, section_of
-from core.contours.auto.energy import TIME_STEP
-from core.contours.auto.front import Front
-from core.contours.auto.gestures import Mark, Marks, is_mark
-from core.contours.auto.grids import Grid, resampled
-from core.contours.auto.looking import SURE
+from core.contours.auto.object_state import ObjectState
+from core.contours.auto.outputs import draw_labels, draw_outlines, section_of
+from core.contours.auto.primal_dual import TIME_STEP
+from core.contours.auto.prompts import Mark, Marks, is_mark
 from core.contours.auto.proposals import Proposal, from_shape, with_mark
+from core.contours.auto.proposer import MAX_LOGIT
 from core.contours.seed_masks import check_placement
 from core.contours.seeds import Seed
 from core.contours.solver import (
@@ -28,10 +27,11 @@ from core.contours.solver import (
     iteration_limit,
 )
 from core.imaging.boxes import Patch, Plane
+from core.imaging.resampling import SamplingGrid, resample
 from core.solving.parameters import Number, Settings
 from core.solving.solver import Retune, Series
 
-_ODDS_PER_LOOSENESS = 4.0
+_LOGITS_PER_LOOSENESS = 4.0
 _MAX_FIELD_CELLS = 1024
 
 
@@ -39,7 +39,7 @@ _MAX_FIELD_CELLS = 1024
 class State:
     seeds: tuple[Seed, ...]
     marks: tuple[Mark, ...]
-    fronts: list[Front]
+    objects: list[ObjectState]
 
 
 class Auto(ContourSolver[State]):
@@ -93,51 +93,53 @@ class Auto(ContourSolver[State]):
         return self._state_for(self.problem.seeds, settings)
 
     def step(self, state: State, settings: Settings) -> str | None:
-        for front in state.fronts:
-            if front.settled:
-                front.numbers = (*front.numbers[:-1], 0)
+        for contour in state.objects:
+            if contour.settled:
+                contour.numbers = (*contour.numbers[:-1], 0)
             else:
-                front.step(self.problem, settings["smoothness"], _shift(settings))
-        if not all(front.settled for front in state.fronts):
+                contour.step(self.problem, settings["smoothness"], _shift(settings))
+        if not all(contour.settled for contour in state.objects):
             return None
-        is_empty = not any(front.numbers[2] for front in state.fronts)
+        is_empty = not any(contour.numbers[2] for contour in state.objects)
         return "it found no object here. Click on the object" if is_empty else "converged"
 
     def apply(self, state: State, settings: Settings, event: Any) -> None:
         if isinstance(event, Retune):
-            for front in state.fronts:
-                front.wake()
+            for contour in state.objects:
+                contour.wake()
         elif isinstance(event, Correction):
             self._correct(state, settings, event)
         else:
             super().apply(state, settings, event)
 
     def measure(self, state: State, settings: Settings) -> Sequence[float]:
-        region, length, area, change = np.sum([front.numbers for front in state.fronts], axis=0)
+        region, length, area, change = np.sum(
+            [contour.numbers for contour in state.objects], axis=0
+        )
         length *= settings["smoothness"]
-        level = max(len(front.levels) for front in state.fronts) - 1
+        level = max(len(contour.levels) for contour in state.objects) - 1
         return region + length, region, length, area, change, level
 
     def labels(self, state: State) -> Patch:
-        return draw_labels(self.problem, state.fronts, Marks(state.marks))
+        return draw_labels(self.problem, state.objects, Marks(state.marks))
 
     def outlines(self, state: State, plane: Plane) -> list[Outline]:
-        return draw_outlines(self.problem, state.fronts, plane)
+        return draw_outlines(self.problem, state.objects, plane)
 
     def field(self, state: State, settings: Settings, name: str, plane: Plane) -> Field | None:
-        shown = [front for front in state.fronts if section_of(front, plane) is not None]
+        shown = [contour for contour in state.objects if section_of(contour, plane) is not None]
         if not shown or name not in self.fields:
             return None
-        low = np.min([front.grid.low for front in shown], axis=0)
-        high = np.max([front.grid.high for front in shown], axis=0)
-        counts = np.round((high - low) / np.min([front.grid.step for front in shown], axis=0))
-        grid = Grid.between(low, high, counts.clip(1, _MAX_FIELD_CELLS)).section(plane)
-        values = np.full(grid.shape, 1 if name == "edges" else SURE, np.float32)
-        for front in shown:
-            terms = front.levels[0 if name == "edges" else -1].terms
-            source = {"probability": terms.region, "edges": terms.edges, "phi": front.phi}[name]
-            part, index = grid.cut(front.grid.low, front.grid.high)
-            values[index] = np.minimum(values[index], resampled(source, terms.grid, part))
+        low = np.min([contour.grid.low for contour in shown], axis=0)
+        high = np.max([contour.grid.high for contour in shown], axis=0)
+        counts = np.round((high - low) / np.min([contour.grid.step for contour in shown], axis=0))
+        grid = SamplingGrid.between(low, high, counts.clip(1, _MAX_FIELD_CELLS)).section(plane)
+        values = np.full(grid.shape, 1 if name == "edges" else MAX_LOGIT, np.float32)
+        for contour in shown:
+            terms = contour.levels[0 if name == "edges" else -1].terms
+            source = {"probability": terms.region, "edges": terms.edges, "phi": contour.phi}[name]
+            part, index = grid.cut(contour.grid.low, contour.grid.high)
+            values[index] = np.minimum(values[index], resample(source, terms.grid, part))
         values = values.reshape(plane.project(grid.shape))
         (top, left), (down, across) = plane.project(grid.origin), plane.project(grid.step)
         return Field(
@@ -158,13 +160,13 @@ class Auto(ContourSolver[State]):
         if state.marks and not is_mark(seed):
             vars(state).update(vars(self._state_for(seeds, settings)))
             return
-        marks, proposals = state.marks, [front.proposal for front in state.fronts]
+        marks, proposals = state.marks, [contour.proposal for contour in state.objects]
         if is_mark(seed):
             marks = (*marks, Mark.of(seed, problem.image))
-            proposals = with_mark(problem, proposals, Marks(marks), len(marks) - 1)
+            proposals = with_mark(problem, proposals, Marks(marks))
         else:
             proposals += from_shape(problem, seed)
-        state.fronts = self._fronts(proposals, state.fronts, settings)
+        state.objects = self._objects(proposals, state.objects, settings)
         state.seeds, state.marks = seeds, marks
 
     def _state_for(self, seeds: tuple[Seed, ...], settings: Settings) -> State:
@@ -173,16 +175,16 @@ class Auto(ContourSolver[State]):
         marks = Marks(tuple(Mark.of(seed, problem.image) for seed in seeds if is_mark(seed)))
         proposals = [p for seed in seeds if not is_mark(seed) for p in from_shape(problem, seed)]
         for index in range(len(marks.all)):
-            proposals = with_mark(problem, proposals, marks, index)
-        return State(seeds, marks.all, self._fronts(proposals, [], settings))
+            proposals = with_mark(problem, proposals, marks.first(index + 1))
+        return State(seeds, marks.all, self._objects(proposals, [], settings))
 
-    def _fronts(
-        self, proposals: Sequence[Proposal], old: Sequence[Front], settings: Settings
-    ) -> list[Front]:
-        """A front for each proposal. Those of unchanged proposals go on as they were."""
-        kept = {front.proposal: front for front in old}
-        return [kept.get(p) or Front.of(self.problem, p, _shift(settings)) for p in proposals]
+    def _objects(
+        self, proposals: Sequence[Proposal], old: Sequence[ObjectState], settings: Settings
+    ) -> list[ObjectState]:
+        """A contour for each proposal. Those of unchanged proposals go on as they were."""
+        kept = {contour.proposal: contour for contour in old}
+        return [kept.get(p) or ObjectState.of(self.problem, p, _shift(settings)) for p in proposals]
 
 
 def _shift(settings: Settings) -> float:
-    return _ODDS_PER_LOOSENESS * settings["looseness"]
+    return _LOGITS_PER_LOOSENESS * settings["looseness"]

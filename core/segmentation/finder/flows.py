@@ -1,39 +1,45 @@
-"""From the network's arrows to objects: pixels that flow to one place belong together."""
+"""From the network's flows to objects: pixels that flow to one place belong together.
+
+The flows, the flow they are followed and the flow error are those of Cellpose (Stringer et al.
+2021, doi:10.1038/s41592-020-01018-x). Departures: a flow points straight at the centroid, not up
+a diffusion from it; weak flows are followed faster; sinks are connected components, not peaks.
+"""
 
 import numpy as np
 from scipy import ndimage
 
 from core.compiled import kernel
-from core.imaging.tiling import resized
+from core.imaging.components import connected_components
+from core.imaging.resampling import resize
 
 _STEPS = 40
-# Weak arrows are followed faster, or the pixels of a long object would never meet.
+# Weak vectors are followed faster, or the pixels of a long object would never meet.
 _STRIDE, _WEAK = 1.2, 0.2
 
 
-def gather(inside: np.ndarray, ways: np.ndarray) -> np.ndarray:
-    """Label the pixels of a mask by the sink that `ways`, one map for each axis, lead them to."""
+def follow_flows(inside: np.ndarray, flows: np.ndarray) -> np.ndarray:
+    """Label the pixels of a mask by the sink that `flows`, one map for each axis, lead them to."""
     flat = inside.ndim == 2
     field = np.zeros((*inside.shape, 3), np.float32)
-    field[..., 3 - inside.ndim :] = np.moveaxis(ways, 0, -1)
+    field[..., 3 - inside.ndim :] = np.moveaxis(flows, 0, -1)
     ends = _follow(field[None] if flat else field, np.flatnonzero(inside))
     reached = np.zeros(inside.shape, bool)
     reached.flat[ends] = True
-    sinks, _ = ndimage.label(reached, np.ones((3,) * inside.ndim))
+    sinks, _ = connected_components(reached)
     labels = np.zeros(inside.shape, np.int32)
     labels[inside] = sinks.ravel()[ends]
     return labels
 
 
-def spread(labels: np.ndarray, ways: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def upsample_labels(labels: np.ndarray, flows: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """Carry labels to a mask on another grid.
 
-    Each pixel takes the label one step along its arrow, so objects meet in smooth lines.
+    Each pixel takes the label one step along its vector, so objects meet in smooth lines.
     """
     owners = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 3))
-    arrows = np.stack([resized(way, inside.shape)[inside] for way in ways])
-    arrows *= _STRIDE / (np.linalg.norm(arrows, axis=0) + _WEAK)
-    axes = zip(np.nonzero(inside), arrows, labels.shape, inside.shape, strict=True)
+    vectors = np.stack([resize(flow, inside.shape)[inside] for flow in flows])
+    vectors *= _STRIDE / (np.linalg.norm(vectors, axis=0) + _WEAK)
+    axes = zip(np.nonzero(inside), vectors, labels.shape, inside.shape, strict=True)
     ends = [
         ((at + 0.5) * old / new + step).astype(int).clip(0, old - 1) for at, step, old, new in axes
     ]
@@ -42,8 +48,8 @@ def spread(labels: np.ndarray, ways: np.ndarray, inside: np.ndarray) -> np.ndarr
     return carried
 
 
-def disorder(labels: np.ndarray, ways: np.ndarray) -> np.ndarray:
-    """For each label, the mean squared gap between its arrows and those to its own centre.
+def flow_error(labels: np.ndarray, flows: np.ndarray) -> np.ndarray:
+    """For each label, the mean squared gap between its vectors and those to its own centre.
 
     It is large where the network was unsure, or saw something that is no compact object.
     """
@@ -53,7 +59,7 @@ def disorder(labels: np.ndarray, ways: np.ndarray) -> np.ndarray:
     offsets = np.stack([(np.bincount(owners, at, 1) / areas)[owners] - at for at in where])
     ideal = offsets / np.sqrt((offsets**2).sum(axis=0) + 1)
     return (
-        np.bincount(owners, ((np.moveaxis(ways, 0, -1)[where].T - ideal) ** 2).sum(axis=0), 1)
+        np.bincount(owners, ((np.moveaxis(flows, 0, -1)[where].T - ideal) ** 2).sum(axis=0), 1)
         / areas
     )
 

@@ -21,7 +21,7 @@ class Finder:
     background: tuple[float, ...]
     weights: tuple[float, ...]
     by_texture: bool  # each channel is first replaced by its roughness
-    tints: tuple[tuple[float, ...], ...]  # how each example differs from its surroundings
+    colour_offsets: tuple[tuple[float, ...], ...]  # how each example differs from its surroundings
     exposure: tuple[float, ...]  # the signal's floor, spread and noise in the examples' image
     radii: tuple[float, ...]  # of a typical example, in pixels along each axis
     spacing: tuple[float, ...] | None  # of those pixels, in `unit`
@@ -30,9 +30,9 @@ class Finder:
     @staticmethod
     def train(image: Image, labels: np.ndarray) -> "Finder":
         """Learn from a label image that has one value for each example, and 0 elsewhere."""
-        from core.segmentation.finder.examples import study
+        from core.segmentation.finder.exemplars import fit_exemplars
 
-        return study(image, _checked_labels(labels, image))
+        return fit_exemplars(image, _checked_labels(labels, image))
 
     def find(
         self, image: Image, taken: np.ndarray | None = None, progress: Progress = no_progress
@@ -64,6 +64,7 @@ class Finder:
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: np.array(value).tolist() for name, value in asdict(self).items()}
+        fields["tints"] = fields.pop("colour_offsets")
         return {"format": "contourlab-finder", "version": _VERSION, **fields}
 
     @staticmethod
@@ -72,10 +73,10 @@ class Finder:
         weights = _numbers(content.get("weights"), "weights", range(1, 10_000))
         channels = (len(weights),)
         radii = _numbers(content.get("radii"), "radii", (2, 3), 0.1, 1e6)
-        spacing, tints = content.get("spacing"), content.get("tints")
+        spacing, colour_offsets = content.get("spacing"), content.get("tints")
         if spacing is not None:
             spacing = _numbers(spacing, "spacing", (len(radii),), 1e-30, 1e30)
-        if not isinstance(tints, list) or not 0 < len(tints) <= MAX_EXAMPLES:
+        if not isinstance(colour_offsets, list) or not 0 < len(colour_offsets) <= MAX_EXAMPLES:
             raise _damaged("tints")
         for name, kind in (("by_texture", bool), ("unit", str)):
             if not isinstance(content.get(name), kind):
@@ -84,7 +85,7 @@ class Finder:
             background=_numbers(content.get("background"), "background", channels),
             weights=weights,
             by_texture=content["by_texture"],
-            tints=tuple(_numbers(tint, "tints", channels) for tint in tints),
+            colour_offsets=tuple(_numbers(offset, "tints", channels) for offset in colour_offsets),
             exposure=_numbers(content.get("exposure"), "exposure", (3,)),
             radii=radii,
             spacing=spacing,
@@ -114,11 +115,11 @@ def _checked_labels(given: Any, image: Image) -> np.ndarray:
 
 
 def _numbers(
-    given: Any, name: str, lengths: Any, least: float = -1e38, most: float = 1e38
+    given: Any, name: str, lengths: Any, minimum: float = -1e38, maximum: float = 1e38
 ) -> tuple[float, ...]:
     if not isinstance(given, list) or len(given) not in lengths:
         raise _damaged(name)
-    if not all(type(number) in (int, float) and least <= number <= most for number in given):
+    if not all(type(number) in (int, float) and minimum <= number <= maximum for number in given):
         raise _damaged(name)
     return tuple(map(float, given))
 

@@ -45,7 +45,7 @@ class Proposals:
 
 
 def unknown_labels(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """For each label from 0 up, whether it is more than a second sighting of a known object."""
+    """For each label from 0 up, whether it is more than a second detection of a known object."""
     from core.measurement.comparison import overlaps  # scipy is slow to import
 
     sizes = np.bincount(labels[labels > 0], minlength=1)

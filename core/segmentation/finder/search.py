@@ -10,13 +10,14 @@ from core.document.document import MAX_OBJECTS
 from core.errors import InputError, Progress
 from core.imaging.boxes import Plane, Region, grown, origin_of, shape_of
 from core.imaging.image import Image
-from core.imaging.tiling import resized, tiles
-from core.segmentation.finder.consensus import elect
+from core.imaging.resampling import resize
+from core.imaging.tiling import tiles
+from core.networks.finder_input import RADIUS
+from core.segmentation.finder.detections import detect
 from core.segmentation.finder.model import Finder
-from core.segmentation.finder.network import RADIUS
 from core.segmentation.finder.proposals import unknown_labels
-from core.segmentation.finder.sightings import look
 from core.segmentation.finder.signal import channel_offsets, exposure_change, exposure_of
+from core.segmentation.finder.suppression import suppress_overlaps
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,9 @@ class _Scale:
     radius: float
     side: int
     margin: int
-    most_zoom: float
+    max_zoom: float
     longest_side: int  # in the image's pixels, which bounds memory where objects are huge
-    looks: tuple[tuple[float, float], ...]  # how much each enlarges and brightens the tile
+    augmentations: tuple[tuple[float, float], ...]  # how much each enlarges and brightens the tile
 
 
 # Volumes are searched on a coarser grid, because their cost rises with its cube.
@@ -71,7 +72,7 @@ def _jobs(finder: Finder, image: Image) -> Iterator[tuple[Plane, Region, Region,
     planes = [Plane(0, index) for index in range(image.shape[0])] if by_slice else [Plane()]
     first = image.section(planes[0])
     radii, scale = finder.radii_in(first), _SCALES[first.ndim]
-    zoom = min(scale.radius, scale.most_zoom * radii.max()) / radii.clip(0.75)
+    zoom = min(scale.radius, scale.max_zoom * radii.max()) / radii.clip(0.75)
     for plane in planes:
         for core in tiles(first.shape, np.minimum(scale.side / zoom, scale.longest_side)):
             yield plane, core, grown(core, scale.margin / zoom, first.shape), zoom
@@ -84,15 +85,15 @@ def _objects(
     shape, (gain, offset) = pixels.shape[:-1], exposure
     scale, weights = _SCALES[len(shape)], np.array(finder.weights, np.float32)
     offsets = gain * channel_offsets(pixels, finder.background, finder.by_texture)
-    sightings = []
-    for turns, (size, brightness) in enumerate(scale.looks):
+    detections = []
+    for turns, (size, brightness) in enumerate(scale.augmentations):
         working = np.maximum(np.round(size * zoom * shape), 1).astype(int).tolist()
-        channels = np.rot90(resized(offsets, working), turns)
+        channels = np.rot90(resize(offsets, working), turns)
         signal = brightness * (channels @ weights + offset)
         turned = np.rot90(pixels, turns).shape[:-1]
-        seen = look(finder, channels, signal, size * scale.radius, turned)
-        sightings.append(replace(seen, labels=np.rot90(seen.labels, -turns)))
-    return elect(sightings)
+        seen = detect(finder, channels, signal, size * scale.radius, turned)
+        detections.append(replace(seen, labels=np.rot90(seen.labels, -turns)))
+    return suppress_overlaps(detections)
 
 
 def _centred_in(labels: np.ndarray, part: Region, region: Region) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy import ndimage
 from core.imaging.image import Image
 
 _SAMPLES = 2**18
-_LARGEST_SURPRISE = 2.0
+_MAX_UNEXPLAINED_GAIN = 2.0
 _SPREAD_OF_NOISE = 8.0  # an image whose spread is under this many times its noise is noise alone
 
 
@@ -57,5 +57,7 @@ def exposure_change(then: Sequence[float], now: Sequence[float]) -> tuple[float,
     spread, noise = np.maximum(now[1:], 1e-9) / np.maximum(then[1:], 1e-9)
     if now[1] < _SPREAD_OF_NOISE * now[2]:
         spread = max(spread, noise)
-    gain = 1 / np.clip(spread, min(noise, 1) / _LARGEST_SURPRISE, max(noise, 1) * _LARGEST_SURPRISE)
+    gain = 1 / np.clip(
+        spread, min(noise, 1) / _MAX_UNEXPLAINED_GAIN, max(noise, 1) * _MAX_UNEXPLAINED_GAIN
+    )
     return float(gain), float(then[0] - gain * now[0])

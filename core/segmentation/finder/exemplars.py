@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from core.errors import InputError
 from core.imaging.boxes import Region, grown, shape_of
+from core.imaging.fisher import fisher_direction
 from core.imaging.image import Image
 from core.segmentation.finder.model import MAX_EXAMPLES, Finder
 from core.segmentation.finder.signal import exposure_of, roughness
@@ -17,7 +18,7 @@ _SHRINKAGE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class _Example:
+class _Exemplar:
     radii: np.ndarray
     pixels: np.ndarray  # of its surroundings, with a channel axis
     inside: np.ndarray
@@ -28,11 +29,11 @@ class _Example:
 class _Contrast:
     background: np.ndarray
     weights: np.ndarray
-    tints: list[np.ndarray]
-    clarity: float  # the gap between objects and background, in their standard deviations
+    colour_offsets: list[np.ndarray]
+    separation: float  # the gap between objects and background, in their standard deviations
 
 
-def study(image: Image, labels: np.ndarray) -> Finder:
+def fit_exemplars(image: Image, labels: np.ndarray) -> Finder:
     boxes = [(label, box) for label, box in enumerate(ndimage.find_objects(labels), 1) if box]
     if not boxes:
         raise InputError("There is no example. Outline and accept a few objects first.")
@@ -43,11 +44,11 @@ def study(image: Image, labels: np.ndarray) -> Finder:
         raise InputError("The examples have no background around them to be told from.")
     contrast = _contrast(examples, [example.pixels for example in examples])
     by_texture = False
-    if contrast.clarity < 1:
+    if contrast.separation < 1:
         rough = _contrast(examples, [roughness(example.pixels) for example in examples])
-        if by_texture := rough.clarity > max(3 * contrast.clarity, 1.5):
+        if by_texture := rough.separation > max(3 * contrast.separation, 1.5):
             contrast = rough
-    if not contrast.clarity:
+    if not contrast.separation:
         raise InputError("The examples look the same as their surroundings.")
     background, weights = tuple(contrast.background.tolist()), tuple(contrast.weights.tolist())
     # The root mean square, because a sliver at the border says little of the true size.
@@ -57,7 +58,7 @@ def study(image: Image, labels: np.ndarray) -> Finder:
         background=background,
         weights=weights,
         by_texture=by_texture,
-        tints=tuple(tuple(tint.tolist()) for tint in contrast.tints),
+        colour_offsets=tuple(tuple(offset.tolist()) for offset in contrast.colour_offsets),
         exposure=exposure_of(image, background, weights, by_texture),
         radii=tuple(radii[axes].clip(0.1, 1e6).tolist()),
         spacing=image.spacing and image.spacing[axes],
@@ -65,7 +66,7 @@ def study(image: Image, labels: np.ndarray) -> Finder:
     )
 
 
-def _cut_out(image: Image, labels: np.ndarray, label: int, box: Region) -> _Example:
+def _cut_out(image: Image, labels: np.ndarray, label: int, box: Region) -> _Exemplar:
     if image.frames:
         frame = box[0].start + int((labels[box] == label).sum(axis=(1, 2)).argmax())
         box = (slice(frame, frame + 1), *box[1:])
@@ -82,7 +83,7 @@ def _cut_out(image: Image, labels: np.ndarray, label: int, box: Region) -> _Exam
     inside = labels[region] == label
     away = ndimage.distance_transform_edt(~inside, stride * radii.max() / radii)
     ring = (away > 1) & (away < 2 + _RING_WIDTH * radii.max()) & (labels[region] == 0)
-    return _Example(radii, pixels, inside & known, ring & known)
+    return _Exemplar(radii, pixels, inside & known, ring & known)
 
 
 def _radii(mask: np.ndarray, aspect: np.ndarray, flat: int | None) -> np.ndarray:
@@ -95,21 +96,21 @@ def _radii(mask: np.ndarray, aspect: np.ndarray, flat: int | None) -> np.ndarray
     return np.array([0.75 * mask.sum() / widest, *across])
 
 
-def _contrast(examples: list[_Example], pictures: list[np.ndarray]) -> _Contrast:
+def _contrast(examples: list[_Exemplar], pictures: list[np.ndarray]) -> _Contrast:
     """Fisher's direction between the examples and their rings, shrunk as few examples need."""
     pairs = [(p[e.inside], p[e.ring]) for e, p in zip(examples, pictures, strict=True)]
-    tints = [inside.mean(axis=0) - np.median(ring, axis=0) for inside, ring in pairs]
+    colour_offsets = [inside.mean(axis=0) - np.median(ring, axis=0) for inside, ring in pairs]
     inside, ring = (np.concatenate(parts) for parts in zip(*pairs, strict=True))
     gap = inside.mean(axis=0) - np.median(ring, axis=0)
     # The part of a ring that looks most like the objects is often a neighbour.
     likeness = ring @ gap
     clear = ring[likeness <= np.percentile(likeness, 70)]
-    scatter = sum(np.atleast_2d(np.cov(part.T, bias=True)) for part in (inside, clear))
+    scatter = np.add(*(np.atleast_2d(np.cov(part.T, bias=True)) for part in (inside, clear)))
     if not gap @ gap > 1e-12 * np.trace(scatter):
-        return _Contrast(gap, gap, tints, 0.0)
+        return _Contrast(gap, gap, colour_offsets, 0.0)
     ridge = _SHRINKAGE * np.trace(scatter) + 1e-6 * gap @ gap
     typical, background = inside.mean(axis=0), clear.mean(axis=0)
-    direction = np.linalg.solve(scatter + ridge * np.eye(len(gap)), typical - background)
+    direction = fisher_direction(scatter, typical - background, ridge)
     weights = direction / ((typical - background) @ direction)
-    clarity = abs(gap @ weights) / np.sqrt(weights @ scatter @ weights + 1e-6)
-    return _Contrast(background, weights, tints, float(clarity))
+    separation = abs(gap @ weights) / np.sqrt(weights @ scatter @ weights + 1e-6)
+    return _Contrast(background, weights, colour_offsets, float(separation))

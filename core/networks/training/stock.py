@@ -21,18 +21,20 @@ class Shape:
     depth: float
 
 
-def log_uniform(rng, low, high):
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return low * (high / low) ** rng.random()
 
 
-def rotation(rng, ndim):
+def rotation(rng: np.random.Generator, ndim: int) -> np.ndarray:
     if ndim == 2:
         angle = rng.uniform(0, 2 * math.pi)
         return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
     return Rotation.from_quat(rng.standard_normal(4)).as_matrix()
 
 
-def sampled(source, shape, matrix, offset, wrap):
+def sampled(
+    source: np.ndarray, shape: tuple[int, ...], matrix: np.ndarray, offset: np.ndarray, wrap: bool
+) -> np.ndarray:
     """source[matrix @ index + offset] for each index of a grid, interpolated."""
     lift = 3 - len(shape)
     affine = np.zeros((3, 4), np.float32)
@@ -43,7 +45,7 @@ def sampled(source, shape, matrix, offset, wrap):
 
 
 @kernel
-def _sample(source, affine, wrap, result):
+def _sample(source: np.ndarray, affine: np.ndarray, wrap: bool, result: np.ndarray) -> None:
     depth, size = source.shape[0], source.shape[1]
     last, deepest = size - 1, depth - 1
     for k in range(result.shape[0]):
@@ -69,12 +71,12 @@ def _sample(source, affine, wrap, result):
 
 
 class Stock:
-    def __init__(self, rng, ndim):
+    def __init__(self, rng: np.random.Generator, ndim: int) -> None:
         self.rng, self.ndim = rng, ndim
         self.size = {2: 128, 3: 32}[ndim]
         white = rng.standard_normal(({2: 512, 3: 64}[ndim],) * ndim).astype(np.float32)
 
-        def blurred(sigma):
+        def blurred(sigma: float) -> np.ndarray:
             return _standard(
                 ndimage.gaussian_filter(np.roll(white, int(9 * sigma)), sigma, mode="wrap")
             )
@@ -89,12 +91,14 @@ class Stock:
         count = {2: 500, 3: 150}[ndim]
         self.shapes = {family: [self._shape(family) for _ in range(count)] for family in FAMILIES}
 
-    def noise(self, source, shape, matrix, grain):
+    def noise(
+        self, source: np.ndarray, shape: tuple[int, ...], matrix: np.ndarray, grain: float
+    ) -> np.ndarray:
         """Noise whose features are `grain` across, where `matrix` maps cells to lengths."""
         turned = rotation(self.rng, self.ndim) @ matrix * (8 / grain)
         return sampled(source, shape, turned, self.rng.uniform(0, 512, self.ndim), True)
 
-    def _shape(self, family):
+    def _shape(self, family: str) -> Shape:
         step = 2 * SPAN / (self.size - 1)
         at = np.indices((self.size,) * self.ndim, np.float32) * step - SPAN
         while True:
@@ -112,11 +116,11 @@ class Stock:
         picked = self.rng.choice(rim, 400), self.rng.choice(core, 40)
         return Shape(distance.astype(np.float32), *picked, float(max(-distance.min(), step)))
 
-    def _level(self, family, at):
+    def _level(self, family: str, at: np.ndarray) -> np.ndarray:
         rng, ndim = self.rng, self.ndim
         cells = np.eye(ndim) * 2 * SPAN / self.size
 
-        def wobble(source, grain):
+        def wobble(source: np.ndarray, grain: float) -> np.ndarray:
             return self.noise(source, at.shape[1:], cells, grain)
 
         radius = np.sqrt((at**2).sum(0))
@@ -149,7 +153,7 @@ class Stock:
         ]
         return np.min([*limbs, radius - rng.uniform(-0.3, 0.6)], axis=0)
 
-    def _limb(self, at, width, through):
+    def _limb(self, at: np.ndarray, width: float, through: bool) -> np.ndarray:
         """A bent, tapering tube that starts at the centre or passes through it."""
         rng = self.rng
         along, across = rotation(rng, self.ndim)[:2]
@@ -160,11 +164,11 @@ class Stock:
         return np.sqrt(((at - axis) ** 2).sum(0)) - width * (1 - rng.uniform(0, 0.5) * nearest)
 
 
-def _standard(values):
+def _standard(values: np.ndarray) -> np.ndarray:
     return ((values - values.mean()) / values.std()).astype(np.float32)
 
 
-def _photographs():
+def _photographs() -> list[np.ndarray]:
     """CC0 pictures that come with scikit-image, as backgrounds."""
     from skimage import data
 

@@ -3,15 +3,18 @@
 import numpy as np
 from scipy import ndimage
 
-from core.segmentation.finder.network import RADIUS
+from core.imaging.boxes import Region
+from core.networks.finder_input import RADIUS
+from core.networks.training.stock import log_uniform
 
 SIZE = 112
 _Y, _X = np.mgrid[:SIZE, :SIZE].astype(np.float32)
 _FY, _FX = np.fft.fftfreq(SIZE)[:, None], np.fft.rfftfreq(SIZE)
 blur = ndimage.gaussian_filter
+Placed = tuple[Region, np.ndarray, float]
 
 
-def scene(rng):
+def scene(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """A picture scaled as the finder scales it (background 0, objects near 1), and its labels."""
     radius = RADIUS * np.exp(rng.normal(0, 0.27))
     stained = rng.random() < 0.5
@@ -28,15 +31,11 @@ def scene(rng):
     picture = blur(picture, rng.uniform(0.3, 0.9))
     grain = blur(rng.standard_normal(picture.shape), rng.choice([0, 0, 0.6, 1.0]))
     picture = _rescaled(rng, picture, labels)
-    picture += grain / grain.std() * _log_uniform(rng, 0.004, 0.12 if rng.random() < 0.8 else 0.35)
+    picture += grain / grain.std() * log_uniform(rng, 0.004, 0.12 if rng.random() < 0.8 else 0.35)
     return picture.astype(np.float32), labels
 
 
-def _log_uniform(rng, low, high):
-    return np.exp(rng.uniform(np.log(low), np.log(high)))
-
-
-def _noise(rng, sigma, stretch=1.0):
+def _noise(rng: np.random.Generator, sigma: float, stretch: float = 1.0) -> np.ndarray:
     """Smooth noise of unit spread, drawn out along a random direction."""
     angle = rng.uniform(0, np.pi)
     along = (_FY * np.cos(angle) + _FX * np.sin(angle)) * stretch
@@ -47,20 +46,20 @@ def _noise(rng, sigma, stretch=1.0):
     return (field / (field.std() + 1e-12)).astype(np.float32)
 
 
-def _place_shapes(rng, radius, stained):
+def _place_shapes(rng: np.random.Generator, radius: float, stained: bool) -> list[Placed]:
     """Each shape is a window, its relative radius there (1 on the outline), and its half width."""
-    spread, longest = rng.uniform(0.08, 0.5 if stained else 0.4), _log_uniform(rng, 1.3, 4.2)
-    rough = _log_uniform(rng, 0.02, 0.14)
+    spread, longest = rng.uniform(0.08, 0.5 if stained else 0.4), log_uniform(rng, 1.3, 4.2)
+    rough = log_uniform(rng, 0.02, 0.14)
     power = 2 if rng.random() < 0.9 else rng.uniform(1.3, 6)
     heading, disorder = rng.uniform(0, np.pi), rng.choice([0.15, 0.4, 3, 3])
     clustering, overlap = rng.uniform(0.1, 0.9), rng.uniform(0.02, 0.26)
-    wanted = _log_uniform(rng, 0.08, 0.7) * SIZE**2
-    covered, shapes, placed = np.zeros((SIZE, SIZE), bool), [], []
+    wanted = log_uniform(rng, 0.08, 0.7) * SIZE**2
+    covered, shapes, placed = np.zeros((SIZE, SIZE), bool), [], list[tuple]()
     for _ in range(220):
         size = np.clip(radius * np.exp(rng.normal(-0.08, spread)), 2, 24)
         if rng.random() < 0.05:
             size = max(radius * rng.uniform(0.25, 0.55), 1.8)
-        stretch = np.sqrt(_log_uniform(rng, 1, longest))
+        stretch = np.sqrt(log_uniform(rng, 1, longest))
         half, angle = (size * stretch, max(size / stretch, 1.6)), rng.normal(heading, disorder)
         centre = rng.uniform(-3, SIZE + 3, 2)
         if placed and rng.random() < clustering:
@@ -86,11 +85,18 @@ def _place_shapes(rng, radius, stained):
     return shapes
 
 
-def _reach(half, angle):
+def _reach(half: tuple[float, float], angle: float) -> float:
     return 1 / np.hypot(np.cos(angle) / half[0], np.sin(angle) / half[1])
 
 
-def _shape(rng, centre, half, angle, rough, power):
+def _shape(
+    rng: np.random.Generator,
+    centre: np.ndarray,
+    half: tuple[float, float],
+    angle: float,
+    rough: float,
+    power: float,
+) -> tuple[Region, np.ndarray]:
     reach = 1.4 * half[0] + 5
     window = tuple(slice(max(int(at - reach), 0), int(at + reach) + 1) for at in centre)
     y, x = _Y[window] - float(centre[0]), _X[window] - float(centre[1])
@@ -107,7 +113,9 @@ def _shape(rng, centre, half, angle, rough, power):
     return window, (np.abs(u) ** power + np.abs(v) ** power) ** (1 / power) * np.exp(waves)
 
 
-def _draw_objects(rng, shapes, radius, stained):
+def _draw_objects(
+    rng: np.random.Generator, shapes: list[Placed], radius: float, stained: bool
+) -> tuple[np.ndarray, np.ndarray]:
     nearest, second = np.full((2, SIZE, SIZE), 9.0)
     labels = np.zeros((SIZE, SIZE), np.uint8)
     for label, (window, relative, width) in enumerate(shapes, 1):
@@ -118,11 +126,11 @@ def _draw_objects(rng, shapes, radius, stained):
 
     fine, coarse = _noise(rng, rng.uniform(0.5, 1.2)), _noise(rng, radius * rng.uniform(0.15, 0.4))
     spots = np.maximum(_noise(rng, max(radius * rng.uniform(0.08, 0.28), 0.7)) - 0.9, 0)
-    texture = _log_uniform(rng, 0.02, 0.3) * fine + _log_uniform(rng, 0.03, 0.3) * coarse
+    texture = log_uniform(rng, 0.02, 0.3) * fine + log_uniform(rng, 0.03, 0.3) * coarse
     texture += rng.choice([0, 0, -0.5, 0.5, 1]) * rng.uniform(0.3, 1) * spots
     if not stained and rng.random() < 0.3:  # bright clumps within a dim body
         texture += rng.uniform(0.25, 0.5) * coarse
-    variety, softness = rng.uniform(0.08, 0.55), _log_uniform(rng, 0.3, 1.0)
+    variety, softness = rng.uniform(0.08, 0.55), log_uniform(rng, 0.3, 1.0)
     dome = rng.uniform(-0.1, 0.3 if stained else 0.8) * (rng.random() < 0.7)
     rim = rng.uniform(0, rng.choice([0.7, 0.9, 1.8])) * (rng.random() < (0.55 if stained else 0.2))
     rim_width, opacity = rng.uniform(0.6, 1.5), rng.choice([0, 0.5, 1, 1])
@@ -156,16 +164,18 @@ def _draw_objects(rng, shapes, radius, stained):
     return picture, labels
 
 
-def _clutter(rng, picture, inside, radius, stained):
+def _clutter(
+    rng: np.random.Generator, picture: np.ndarray, inside: np.ndarray, radius: float, stained: bool
+) -> np.ndarray:
     """All that is not an object: glow, uneven light, cytoplasm, fibres, ghosts and dust."""
-    clutter = _log_uniform(rng, 0.005, 0.15) * _noise(rng, rng.uniform(12, 30))
+    clutter = log_uniform(rng, 0.005, 0.15) * _noise(rng, rng.uniform(12, 30))
     clutter += rng.uniform(0, 0.5) * blur(picture, radius * rng.uniform(0.25, 0.9))
     if rng.random() > (0.85 if stained else 0.25):
         return clutter
-    strength = _log_uniform(rng, 0.25, 1.2)
+    strength = log_uniform(rng, 0.25, 1.2)
     near = blur(inside.astype(np.float32), radius * rng.uniform(0.4, 1.0))
     extent = near * rng.uniform(0, 8) + _noise(rng, radius * rng.uniform(0.6, 2)) - rng.normal(0.7)
-    tissue = 0.5 + 0.5 * np.tanh(extent * _log_uniform(rng, 1, 8))
+    tissue = 0.5 + 0.5 * np.tanh(extent * log_uniform(rng, 1, 8))
     body = rng.uniform(0.1, 0.4) + rng.uniform(0.01, 0.09) * _noise(rng, rng.uniform(0.6, 1.5))
     body = body + rng.uniform(0, 0.1) * _noise(rng, rng.uniform(1.5, 4), rng.uniform(1, 3))
     clutter += strength * tissue * body
@@ -184,7 +194,7 @@ def _clutter(rng, picture, inside, radius, stained):
     return clutter
 
 
-def _rescaled(rng, picture, labels):
+def _rescaled(rng: np.random.Generator, picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """As if by a few examples, which need not be typical."""
     examples = np.isin(labels, rng.choice(np.unique(labels)[1:], 3))
     around = ndimage.binary_dilation(examples, iterations=5) & (labels == 0)

@@ -3,8 +3,9 @@
     E(C) = μ ∮ g ds + ∫inside f dx
 
 f is the region term (minus the log odds of object) and g is small on edges. The function φ that
-minimises ∫ μ g |∇φ| + ½ (φ − f)² is negative exactly inside the best contour (Chambolle 2005), and
-that problem is convex. The steps are those of Chambolle and Pock (2011). A 2D grid is one slice.
+minimises ∫ μ g |∇φ| + ½ (φ − f)² is negative exactly inside the best contour (Chambolle 2005,
+doi:10.1007/11585978_10), and that problem is convex. The steps are those of Chambolle and Pock
+(2011, doi:10.1007/s10851-010-0251-1). A 2D grid is one slice.
 """
 
 import numpy as np
@@ -28,10 +29,10 @@ def edge_weights(colours: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def descend(
+def primal_dual_step(
     phi: np.ndarray,
-    ahead: np.ndarray,
-    flow: np.ndarray,
+    extrapolated: np.ndarray,
+    dual: np.ndarray,
     region: np.ndarray,
     edges: np.ndarray,
     pins: np.ndarray,
@@ -40,17 +41,17 @@ def descend(
 ) -> tuple[float, int]:
     """One step in place. Returns the mean change of φ at the contour, and the cells that crossed.
 
-    `flow` is the dual variable p, and `ahead` is φ carried on by its last change. At a pin, φ may
-    not be less sure than the region term: −1 pins a cell inside, and 1 outside.
+    `dual` is p, and `extrapolated` is φ carried on by its last change. At a pin, φ may not be
+    less sure than the region term: −1 pins a cell inside, and 1 outside.
     """
     depth, rows, columns = phi.shape
     tau, mu, offset = np.float32(TIME_STEP), np.float32(smoothness), np.float32(shift)
     sigma = np.float32(1 / (TIME_STEP * (12 if depth > 1 else 8)))
     for z in range(depth):
         for y in range(rows):
-            here, below = ahead[z, y], ahead[z, min(y + 1, rows - 1)]
-            behind = ahead[min(z + 1, depth - 1), y]
-            pz, py, px, g = flow[0, z, y], flow[1, z, y], flow[2, z, y], edges[z, y]
+            here, below = extrapolated[z, y], extrapolated[z, min(y + 1, rows - 1)]
+            behind = extrapolated[min(z + 1, depth - 1), y]
+            pz, py, px, g = dual[0, z, y], dual[1, z, y], dual[2, z, y], edges[z, y]
             for x in range(columns - 1):
                 px[x] += sigma * (here[x + 1] - here[x])
             for x in range(columns):
@@ -62,13 +63,13 @@ def descend(
     pull = np.empty(columns, np.float32)
     for z in range(depth):
         for y in range(rows):
-            pz, py, px = flow[0, z, y], flow[1, z, y], flow[2, z, y]
+            pz, py, px = dual[0, z, y], dual[1, z, y], dual[2, z, y]
             # The last p along each axis is always zero, so index −1 serves for the first.
-            front, above = flow[0, z - 1, y], flow[1, z, y - 1]
+            front, above = dual[0, z - 1, y], dual[1, z, y - 1]
             pull[0] = px[0]
             for x in range(columns - 1):
                 pull[x + 1] = px[x + 1] - px[x]
-            row, next_row, f, pin = phi[z, y], ahead[z, y], region[z, y], pins[z, y]
+            row, next_row, f, pin = phi[z, y], extrapolated[z, y], region[z, y], pins[z, y]
             for x in range(columns):
                 divergence = pull[x] + pz[x] - front[x] + py[x] - above[x]
                 old = row[x]

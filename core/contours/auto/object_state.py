@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.contours.auto.detail import pixel_odds
-from core.contours.auto.energy import descend, edge_weights, energy_terms
-from core.contours.auto.gestures import Marks
-from core.contours.auto.grids import Grid, resampled
-from core.contours.auto.looking import SURE
-from core.contours.auto.proposals import Proposal
-from core.contours.auto.reading import read_colours, read_share
+from core.contours.auto.pixel_refinement import pixel_logits
+from core.contours.auto.primal_dual import edge_weights, energy_terms, primal_dual_step
+from core.contours.auto.prompts import Marks
+from core.contours.auto.proposals import Proposal, proposer_of
+from core.contours.auto.proposer import MAX_LOGIT
 from core.contours.solver import ContourProblem
+from core.imaging.resampling import SamplingGrid, resample
+from core.imaging.sampling import read_colours, read_share
 
 _SETTLED = 0.03  # the mean change of φ at the contour, in log odds
 
@@ -21,7 +21,7 @@ _SETTLED = 0.03  # the mean change of φ at the contour, in log odds
 class Terms:
     """The maps of the energy on one grid."""
 
-    grid: Grid
+    grid: SamplingGrid
     region: np.ndarray
     edges: np.ndarray
     pins: np.ndarray
@@ -34,8 +34,8 @@ class Terms:
 class Level:
     terms: Terms
     phi: np.ndarray
-    ahead: np.ndarray
-    flow: np.ndarray
+    extrapolated: np.ndarray
+    dual: np.ndarray
 
     @classmethod
     def of(cls, terms: Terms, phi: np.ndarray) -> "Level":
@@ -44,7 +44,7 @@ class Level:
 
 
 @dataclass(eq=False)
-class Front:
+class ObjectState:
     proposal: Proposal
     levels: list[Level]
     settled: bool = False
@@ -52,16 +52,16 @@ class Front:
     numbers: tuple[float, ...] = (0, 0, 0, 0)
 
     @classmethod
-    def of(cls, problem: ContourProblem, proposal: Proposal, shift: float) -> "Front":
-        sight = proposal.sight
-        edges = edge_weights(read_colours(problem.image.by_channel, sight.grid)[0])
-        terms = _terms(problem, proposal, sight.grid, sight.odds, edges)
-        front = cls(proposal, [Level.of(terms, proposal.start)])
-        front._count(shift, 0)
-        return front
+    def of(cls, problem: ContourProblem, proposal: Proposal, shift: float) -> "ObjectState":
+        logit_map = proposal.logit_map
+        edges = edge_weights(read_colours(problem.image.by_channel, logit_map.grid)[0])
+        terms = _terms(problem, proposal, logit_map.grid, logit_map.logits, edges)
+        contour = cls(proposal, [Level.of(terms, proposal.start)])
+        contour._count(shift, 0)
+        return contour
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> SamplingGrid:
         return self.levels[-1].terms.grid
 
     @property
@@ -71,8 +71,8 @@ class Front:
     def step(self, problem: ContourProblem, smoothness: float, shift: float) -> None:
         level, coarse = self.levels[-1], len(self.levels) == 1
         maps = _solids((level.terms.region, level.terms.edges, level.terms.pins))
-        moved, crossed = descend(
-            *_solids((level.phi, level.ahead)), level.flow, *maps, smoothness, shift
+        moved, crossed = primal_dual_step(
+            *_solids((level.phi, level.extrapolated)), level.dual, *maps, smoothness, shift
         )
         self._count(shift, crossed)
         if moved < _SETTLED:
@@ -83,18 +83,18 @@ class Front:
         del self.levels[1:]
         self.settled = False
 
-    def phi_on(self, grid: Grid) -> np.ndarray:
-        return resampled(self.phi, self.grid, grid)
+    def phi_on(self, grid: SamplingGrid) -> np.ndarray:
+        return resample(self.phi, self.grid, grid)
 
     def _go_finer(self, problem: ContourProblem, shift: float) -> bool:
-        if problem.probability is not None:
+        if proposer_of(problem).pixelwise:
             return False
-        found = pixel_odds(problem, self.proposal, -self.phi - np.float32(shift))
+        found = pixel_logits(problem, self.proposal, -self.phi - np.float32(shift))
         if found is None:
             return False
-        grid, odds = found
+        grid, logits = found
         # The pixels place the edge themselves, so length needs no weights here.
-        terms = _terms(problem, self.proposal, grid, odds, np.ones(grid.shape, np.float32))
+        terms = _terms(problem, self.proposal, grid, logits, np.ones(grid.shape, np.float32))
         self.levels.append(Level.of(terms, terms.region - np.float32(shift)))
         self._count(shift, 0)
         return True
@@ -107,9 +107,13 @@ class Front:
 
 
 def _terms(
-    problem: ContourProblem, proposal: Proposal, grid: Grid, odds: np.ndarray, edges: np.ndarray
+    problem: ContourProblem,
+    proposal: Proposal,
+    grid: SamplingGrid,
+    logits: np.ndarray,
+    edges: np.ndarray,
 ) -> Terms:
-    region, pins = np.negative(odds, dtype=np.float32, order="C"), np.zeros(grid.shape, np.int8)
+    region, pins = np.negative(logits, dtype=np.float32, order="C"), np.zeros(grid.shape, np.int8)
     for mark in Marks(proposal.marks).near(grid):
         pins[mark.support(grid)] = -1 if mark.label == proposal.label else 1
     free = None if proposal.bound is None else proposal.bound.share(grid, problem.image.shape)
@@ -117,7 +121,7 @@ def _terms(
         untaken = 1 - read_share(problem.excluded, grid)
         free = untaken if free is None else np.minimum(free, untaken)
     if free is not None:
-        np.maximum(region, 2 * SURE * (0.5 - free), out=region)
+        np.maximum(region, 2 * MAX_LOGIT * (0.5 - free), out=region)
         pins[free < 0.5] = 1
     return Terms(grid, region, np.ascontiguousarray(edges, np.float32), pins)
 

@@ -1,17 +1,19 @@
-"""Tell whether a sharp edge parts one even tone from another, as in a silhouette or a vessel."""
+"""Tell whether a sharp edge parts two even intensities, as in a silhouette or a vessel."""
 
 import numpy as np
 from scipy import ndimage
 
-from core.contours.auto.features import telling_direction
+from core.networks.prompt_maps import colour_direction
 
 _SAMPLE = 6_000
-_EVEN = 0.16  # the most that either tone may vary, as a share of their difference
-_SHARP = 0.38  # the least jump across the edge, where the two tones differ by 2
+_EVEN = 0.16  # the most that either intensity may vary, as a share of their difference
+_SHARP = 0.38  # the least jump across the edge, where the two intensities differ by 2
 
 
-def two_tones(colours: np.ndarray, void: np.ndarray, proposed: np.ndarray) -> np.ndarray | None:
-    """Each cell's tone, 1 for the object's and −1 for the background's, if there are just those."""
+def two_phase_split(
+    colours: np.ndarray, void: np.ndarray, proposed: np.ndarray
+) -> np.ndarray | None:
+    """The projected intensity, 1 in the object and −1 in the background, if both are even."""
     rows = colours.reshape(-1, colours.shape[-1])
     inner, outer = (_some(np.flatnonzero(side & ~void)) for side in (proposed, ~proposed))
     if min(len(inner), len(outer)) < 8:
@@ -19,27 +21,27 @@ def two_tones(colours: np.ndarray, void: np.ndarray, proposed: np.ndarray) -> np
     centred = rows[outer] - rows[outer].mean(axis=0)
     difference = rows[inner].mean(axis=0) - rows[outer].mean(axis=0)
     covariance = centred.T @ centred / len(outer) + 0.03 * np.outer(difference, difference)
-    direction = telling_direction(covariance, difference).astype(np.float32)
-    tone = np.dot(rows, direction).reshape(proposed.shape)
-    low, high, spread = _levels(tone.take(inner), tone.take(outer))
-    noise = _spread(tone.take(outer) - tone.take(outer - 1)) / 2**0.5
+    direction = colour_direction(covariance, difference).astype(np.float32)
+    intensity = np.dot(rows, direction).reshape(proposed.shape)
+    low, high, spread = _levels(intensity.take(inner), intensity.take(outer))
+    noise = _spread(intensity.take(outer) - intensity.take(outer - 1)) / 2**0.5
     if noise > 0.11 * (high - low):
-        tone = ndimage.gaussian_filter(tone, 0.7, truncate=2)
-        low, high, spread = _levels(tone.take(inner), tone.take(outer))
+        intensity = ndimage.gaussian_filter(intensity, 0.7, truncate=2)
+        low, high, spread = _levels(intensity.take(inner), intensity.take(outer))
     if not spread < _EVEN * (high - low):
         return None
-    tone -= (high + low) / 2
-    tone *= 2 / (high - low)
-    tone[void] = -1
-    solid = tone > 0
+    intensity -= (high + low) / 2
+    intensity *= 2 / (high - low)
+    intensity[void] = -1
+    solid = intensity > 0
     # Of the neighbouring cells along a row, those that the edge parts.
     crossings = np.flatnonzero(np.diff(solid.ravel()))
-    jumps = np.abs(tone.take(crossings + 1) - tone.take(crossings))
-    return tone if len(jumps) and np.quantile(jumps, 0.65) > _SHARP else None
+    jumps = np.abs(intensity.take(crossings + 1) - intensity.take(crossings))
+    return intensity if len(jumps) and np.quantile(jumps, 0.65) > _SHARP else None
 
 
 def _levels(inner: np.ndarray, outer: np.ndarray) -> tuple[float, float, float]:
-    """The two tones and their larger spread. The proposal may hold much background too."""
+    """The two intensities and their larger spread. The proposal may hold much background too."""
     low, high = np.median(outer), np.quantile(inner, 0.99)
     for _ in range(3):
         solid = inner[inner >= min((low + high) / 2, high)]

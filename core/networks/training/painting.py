@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
-from tests.training.auto.stock import SPAN, log_uniform, rotation, sampled
+from core.networks.training.stock import SPAN, Shape, Stock, log_uniform, rotation, sampled
 
 
-def soft(distance, width):
+def soft(distance: np.ndarray, width: np.ndarray | float) -> np.ndarray:
     """One inside and zero outside, over an edge of this width."""
     return 0.5 - 0.5 * np.tanh(distance / width)
 
@@ -14,7 +14,9 @@ def soft(distance, width):
 class Painter:
     """Pixel i of the picture lies at `origin + i * step`, with the object near zero."""
 
-    def __init__(self, stock, shape, origin, step):
+    def __init__(
+        self, stock: Stock, shape: tuple[int, ...], origin: np.ndarray, step: np.ndarray
+    ) -> None:
         self.stock, self.rng, self.ndim = stock, stock.rng, stock.ndim
         self.shape, self.origin, self.step = shape, origin, step
         self.pixel = float(step.mean())
@@ -24,10 +26,10 @@ class Painter:
         # How far the scene is from a clean drawing.
         self.mess = 0.1 * self.rng.random() if self.chance(0.12) else self.rng.uniform(0.25, 1)
 
-    def chance(self, probability):
+    def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
 
-    def colour(self, strength=1.0):
+    def colour(self, strength: float = 1.0) -> np.ndarray:
         """Mostly a change of brightness, as in real pictures."""
         if self.channels == 1:
             return np.full((1,) * (1 + self.ndim), strength, np.float32)
@@ -35,24 +37,30 @@ class Painter:
         hue *= strength / (hue @ hue / 3) ** 0.5 * (1 if hue.sum() > 0 else -1)
         return hue.astype(np.float32).reshape(-1, *(1,) * self.ndim)
 
-    def noise(self, low, high, source=None, stretch=None):
+    def noise(
+        self,
+        low: float,
+        high: float,
+        source: np.ndarray | None = None,
+        stretch: np.ndarray | None = None,
+    ) -> np.ndarray:
         matrix = np.diag(self.step) if stretch is None else stretch * self.step
         grain = max(log_uniform(self.rng, low, high), 2 * self.pixel)
         source = self.stock.smooth if source is None else source
         return self.stock.noise(source, self.shape, matrix, grain)
 
-    def texture(self, stretch=None):
+    def texture(self, stretch: np.ndarray | None = None) -> np.ndarray:
         sources = self.stock.textures
         return self.noise(0.08, 0.8, sources[self.rng.integers(len(sources))], stretch)
 
-    def distance(self, shape, matrix, centre):
+    def distance(self, shape: Shape, matrix: np.ndarray, centre: np.ndarray | float) -> np.ndarray:
         """To the edge of a shape whose point p lies at `matrix @ p + centre`."""
         cells = (len(shape.distance) - 1) / (2 * SPAN)
         back = np.linalg.inv(matrix) * cells
         offset = back @ (self.origin - centre) + SPAN * cells
         return sampled(shape.distance, self.shape, back * self.step, offset, False)
 
-    def paint(self, family, shape, matrix):
+    def paint(self, family: str, shape: Shape, matrix: np.ndarray) -> tuple[np.ndarray, ...]:
         """The picture as (channels, pixels...), the object's mask, and its neighbours' mask."""
         rng, mess = self.rng, self.mess
         true = self.distance(shape, matrix, 0)
@@ -92,7 +100,7 @@ class Painter:
             picture += self.colour(rng.normal(0, 0.7)) * rim * (1 + 0.4 * uneven)
         return self.photographed(picture, contrast), true < 0, (others < 0) & (true > 0)
 
-    def background(self, contrast):
+    def background(self, contrast: np.ndarray) -> np.ndarray:
         rng, mess, stock = self.rng, self.mess, self.stock
         picture = self.colour(rng.normal(0, 0.22) * mess) * self.noise(2, 8)
         layered = None
@@ -125,7 +133,7 @@ class Painter:
                 picture += self.colour(rng.normal(0, 2)) * band
         return picture
 
-    def tissues(self, contrast, distance):
+    def tissues(self, contrast: np.ndarray, distance: np.ndarray) -> np.ndarray:
         """Folded layers of three tissues. The middle one is like the object, and may touch it."""
         rng = self.rng
         flattened = rotation(rng, self.ndim) * rng.uniform(0.5, 1.2, (self.ndim, 1))
@@ -141,11 +149,11 @@ class Painter:
         middle = contrast * rng.normal(1, 0.1)
         return middle * soft(-half - folds, width) + beyond * soft(half - folds, width)
 
-    def places(self, centre):
+    def places(self, centre: np.ndarray) -> tuple[np.ndarray, ...]:
         axes = zip(self.origin - centre, self.step, self.shape, strict=True)
         return np.ix_(*(first + step * np.arange(size) for first, step, size in axes))
 
-    def neighbours(self, family, shape, matrix):
+    def neighbours(self, family: str, shape: Shape, matrix: np.ndarray) -> tuple[np.ndarray, ...]:
         """The distance to objects of the same kind, some touching, and their strength."""
         rng = self.rng
         nearest, shades = np.ones(self.shape, np.float32), np.ones(self.shape, np.float32)
@@ -166,7 +174,7 @@ class Painter:
             nearest = np.minimum(nearest, distance)
         return nearest, shades
 
-    def filling(self, contrast, depth, shades):
+    def filling(self, contrast: np.ndarray, depth: np.ndarray, shades: np.ndarray) -> np.ndarray:
         """The objects' own colours, where `depth` goes from 0 at the edge to 1 in the middle."""
         rng, mess = self.rng, self.mess
         strength = shades * np.exp(rng.uniform(0, 0.4) * mess * self.noise(1, 3))
@@ -189,7 +197,7 @@ class Painter:
             filling += tone * soft(level, log_uniform(rng, 0.08, 0.8)) * np.minimum(5 * depth, 1)
         return filling
 
-    def photographed(self, picture, contrast):
+    def photographed(self, picture: np.ndarray, contrast: np.ndarray) -> np.ndarray:
         rng, mess = self.rng, self.mess
         if self.chance(0.1):
             # A shadow, or the opposite, falls from the object along one axis.

@@ -1,18 +1,18 @@
 """Regular grids laid over an image at any scale, and the way values pass between them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from core.compiled import kernel
 from core.imaging.boxes import Plane, Region, origin_of, overlap, shape_of, whole
 
-FAR = 1e3
-
 
 @dataclass(frozen=True)
-class Grid:
+class SamplingGrid:
     """Sample i of an axis lies at `origin + i * step`, in the image's own pixels."""
 
     origin: tuple[float, ...]
@@ -20,23 +20,23 @@ class Grid:
     shape: tuple[int, ...]
 
     @classmethod
-    def between(cls, low: np.ndarray, high: np.ndarray, count: int | np.ndarray) -> "Grid":
+    def between(cls, low: np.ndarray, high: np.ndarray, count: ArrayLike) -> "SamplingGrid":
         """Cells that fill a box."""
         counts = np.broadcast_to(count, len(low)).astype(int)
         step = (high - low) / counts
         return cls(tuple((low + step / 2).tolist()), tuple(step.tolist()), tuple(counts.tolist()))
 
     @classmethod
-    def of(cls, region: Region) -> "Grid":
+    def of(cls, region: Region) -> "SamplingGrid":
         """The pixels themselves."""
         return cls(origin_of(region), (1,) * len(region), shape_of(region))
 
     @classmethod
-    def over(cls, region: Region, most: float) -> "Grid":
-        """The pixels themselves, or larger cells if there are more than `most` pixels."""
+    def over(cls, region: Region, limit: float) -> "SamplingGrid":
+        """The pixels themselves, or larger cells if there are more than `limit` pixels."""
         pixels = cls.of(region)
         counts = np.array(pixels.shape)
-        while counts.prod() > most:
+        while counts.prod() > limit:
             counts = np.minimum(counts, int(counts.max() * 0.9))
         return cls.between(pixels.low, pixels.high, counts)
 
@@ -69,16 +69,16 @@ class Grid:
             inside = np.logical_and.outer(inside, (low[axis] <= at) & (at <= high[axis]))
         return inside
 
-    def on_image(self, shape: tuple[int, ...]) -> tuple["Grid", Region]:
+    def on_image(self, shape: tuple[int, ...]) -> tuple["SamplingGrid", Region]:
         return self.cut(np.full(len(shape), -0.5), np.array(shape) - 0.5)
 
-    def cut(self, low: np.ndarray, high: np.ndarray) -> tuple["Grid", Region]:
+    def cut(self, low: np.ndarray, high: np.ndarray) -> tuple["SamplingGrid", Region]:
         """The part of the grid that lies in a box, and its index."""
         first = np.ceil((low - self.origin) / self.step).clip(0, None).astype(int)
         stop = np.floor((high - self.origin) / self.step).astype(int) + 1
         index = overlap(tuple(map(slice, first.tolist(), stop.tolist())), whole(self.shape))
         origin = tuple((self.origin + first * self.step).tolist())
-        return Grid(origin, self.step, shape_of(index)), index
+        return SamplingGrid(origin, self.step, shape_of(index)), index
 
     def extent(self, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The corners of the smallest box around a mask that is not empty."""
@@ -87,7 +87,7 @@ class Grid:
         first, last = np.array([(cells[0], cells[-1] + 1) for cells in used]).T
         return self.low + first * self.step, self.low + last * self.step
 
-    def section(self, plane: Plane) -> "Grid":
+    def section(self, plane: Plane) -> "SamplingGrid":
         """The part of the grid that lies in a plane, one sample thick."""
         if plane.axis is None:
             return self
@@ -95,11 +95,15 @@ class Grid:
         def put(values: tuple, value: int) -> tuple:
             return tuple(value if axis == plane.axis else v for axis, v in enumerate(values))
 
-        return Grid(put(self.origin, plane.index), put(self.step, 1), put(self.shape, 1))
+        return SamplingGrid(put(self.origin, plane.index), put(self.step, 1), put(self.shape, 1))
 
 
-def resampled(
-    values: np.ndarray, source: Grid, target: Grid, beyond: float | None = None
+def resample(
+    values: np.ndarray,
+    source: SamplingGrid,
+    target: SamplingGrid,
+    beyond: float | None = None,
+    tent: bool = False,
 ) -> np.ndarray:
     """Values on another grid: interpolated where it is finer, averaged where it is coarser.
 
@@ -113,25 +117,17 @@ def resampled(
         first = (target.origin[axis] - source.origin[axis]) / source.step[axis]
         pace, count = target.step[axis] / source.step[axis], target.shape[axis]
         if (first, pace, count) != (0, 1, source.shape[axis]):
-            lines = _resample_lines(_as_lines(moved, axis), first, pace, count)
+            lines = _resample_lines(_as_lines(moved, axis), first, pace, count, tent)
             moved = lines.reshape(*moved.shape[:axis], count, *moved.shape[axis + 1 :])
     if beyond is None:
         return moved
     return np.where(target.inside(source.low, source.high), moved, np.float32(beyond))
 
 
-def distance_to(mask: np.ndarray) -> np.ndarray:
-    """The distance in cells to the nearest true cell of a small grid, or FAR if there is none."""
-    squared = np.where(mask, np.float32(0), np.float32(FAR**2))
-    for _ in range(mask.ndim):
-        lines = np.ascontiguousarray(squared).reshape(len(squared), -1)
-        squared = np.moveaxis(_spread(lines).reshape(squared.shape), 0, -1)
-    return np.sqrt(squared, order="C")
-
-
-def signed_distance(mask: np.ndarray) -> np.ndarray:
-    """The distance in cells to a mask's edge, negative inside."""
-    return np.where(mask, 0.5 - distance_to(~mask), distance_to(mask) - 0.5)
+def resize(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """The leading axes at another size. Shrinking uses a tent, which aliases less than a box."""
+    source = SamplingGrid.of(whole(values.shape[: len(shape)]))
+    return resample(values, source, SamplingGrid.between(source.low, source.high, shape), tent=True)
 
 
 def _as_lines(values: np.ndarray, axis: int) -> np.ndarray:
@@ -139,35 +135,33 @@ def _as_lines(values: np.ndarray, axis: int) -> np.ndarray:
 
 
 @kernel
-def _resample_lines(lines: np.ndarray, first: float, pace: float, count: int) -> np.ndarray:
+def _resample_lines(
+    lines: np.ndarray, first: float, pace: float, count: int, tent: bool
+) -> np.ndarray:
     """Each new sample is the mean over its own cell, or over one old cell if that is wider."""
     outer, length, inner = lines.shape
     result = np.zeros((outer, count, inner), np.float32)
     width = max(pace, 1.0)
-    taps = math.ceil(width) + 1
-    sources, weights = np.empty((count, taps), np.int64), np.empty((count, taps), np.float32)
+    taps = 2 * math.ceil(width) if tent else math.ceil(width) + 1
+    sources, weights = np.empty((count, taps), np.uint64), np.empty((count, taps), np.float32)
     for new in range(count):
-        low = first + new * pace - width / 2 + 0.5
+        centre = first + new * pace
+        low = centre - width / 2 + 0.5
         for tap in range(taps):
-            old = math.floor(low) + tap
-            sources[new, tap] = min(max(old, 0), length - 1)
-            weights[new, tap] = max(min(old + 1, low + width) - max(old, low), 0) / width
+            old = math.floor(centre - width + 1 if tent else low) + tap
+            share = width - abs(old - centre) if tent else min(old + 1, low + width) - max(old, low)
+            sources[new, tap], weights[new, tap] = min(max(old, 0), length - 1), max(share, 0)
+        weights[new] /= weights[new].sum()
     for line in range(outer):
         for new in range(count):
+            if inner == 1:
+                total = np.float32(0)
+                for tap in range(taps):
+                    total += weights[new, tap] * lines[line, sources[new, tap], 0]
+                result[line, new, 0] = total
+                continue
             for tap in range(taps):
                 old, weight = sources[new, tap], weights[new, tap]
                 for item in range(inner):
                     result[line, new, item] += weight * lines[line, old, item]
-    return result
-
-
-@kernel
-def _spread(squared: np.ndarray) -> np.ndarray:
-    result = squared.copy()
-    for old in range(len(squared)):
-        if squared[old].min() < FAR**2:
-            for new in range(len(squared)):
-                gap = np.float32((new - old) ** 2)
-                for item in range(squared.shape[1]):
-                    result[new, item] = min(result[new, item], squared[old, item] + gap)
     return result

@@ -1,4 +1,4 @@
-"""Choose among several looks at one tile. A real object keeps its outline from look to look."""
+"""Non-maximum suppression over augmentations of a tile. A real object keeps its outline."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -6,20 +6,20 @@ from itertools import combinations
 import numpy as np
 
 from core.measurement.comparison import overlaps
-from core.segmentation.finder.sightings import Sighting
+from core.segmentation.finder.detections import Detections
 
 _WEIGHT_OF_AGREEMENT = 0.5
 _COST_OF_A_CUT = 0.1  # what the border cuts off cannot speak for an object
-_LEAST_SCORE = 0.95
+_MIN_SCORE = 0.95
 _MAX_SHARED = 0.3  # of the smaller of two chosen objects
 
 
-def elect(sightings: Sequence[Sighting]) -> np.ndarray:
-    """Label the best sighting of each object, by its merit and by how well the others agree."""
-    firsts = np.cumsum([0, *(len(sighting.merit) for sighting in sightings)])
-    # Every sighting of every object gets a number of its own.
-    layers = [(s.labels + n) * (s.labels > 0) for s, n in zip(sightings, firsts, strict=False)]
-    scores = np.concatenate([sighting.merit for sighting in sightings])
+def suppress_overlaps(detections: Sequence[Detections]) -> np.ndarray:
+    """Label the best detection of each object, by its score and by how well the others agree."""
+    firsts = np.cumsum([0, *(len(detection.scores) for detection in detections)])
+    # Every detection of every object gets a number of its own.
+    layers = [(s.labels + n) * (s.labels > 0) for s, n in zip(detections, firsts, strict=False)]
+    scores = np.concatenate([detection.scores for detection in detections])
     agreement, rivals = _compare(layers, len(scores))
     scores += _WEIGHT_OF_AGREEMENT * agreement
     rims = [layer.take([0, -1], axis).ravel() for layer in layers for axis in range(layer.ndim)]
@@ -27,7 +27,7 @@ def elect(sightings: Sequence[Sighting]) -> np.ndarray:
 
     # The winners are numbered from the top down, so the better one keeps a shared pixel.
     numbers = np.zeros(len(scores), np.int32)
-    for rank, best in enumerate(np.argsort(-scores)[: np.count_nonzero(scores > _LEAST_SCORE)]):
+    for rank, best in enumerate(np.argsort(-scores)[: np.count_nonzero(scores > _MIN_SCORE)]):
         if not numbers[rivals[best]].any():
             numbers[best] = len(scores) - rank
     return np.max([numbers[layer] for layer in layers], axis=0)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from core.contours.auto.features import BOX_MARGIN, VIEW_CELLS, Hints
-from core.contours.auto.grids import Grid, distance_to, resampled, signed_distance
-from tests.training.auto.painting import Painter
-from tests.training.auto.stock import FAMILIES, log_uniform, rotation
+from core.imaging.distances import distance_to, signed_distance
+from core.imaging.resampling import SamplingGrid, resample
+from core.networks.prompt_maps import BOX_MARGIN, VIEW_CELLS, PromptMaps
+from core.networks.training.painting import Painter
+from core.networks.training.stock import FAMILIES, Stock, log_uniform, rotation
 
 FAMILY_SHARES = {
     2: (0.32, 0.24, 0.27, 0.04, 0.04, 0.07, 0.02),
@@ -21,33 +22,33 @@ GESTURE_SHARES = {2: (0.5, 0.41, 0.05, 0.04), 3: (0.62, 0.3, 0.05, 0.03)}
 @dataclass
 class Example:
     colours: np.ndarray
-    hints: Hints
+    prompts: PromptMaps
     truth: np.ndarray
 
 
-def new_example(stock):
+def new_example(stock: Stock) -> Example:
     while (example := _attempt(stock, stock.rng, stock.ndim)) is None:
         pass
     return example
 
 
-def correct(example, probability, rng):
-    """Take the network's answer as the draft, and mark where it is most wrong."""
-    hints, truth = example.hints, example.truth > 0.5
-    hints.draft = probability
-    wrong = ((probability > 0.5) != truth) & hints.valid
+def correct(example: Example, probability: np.ndarray, rng: np.random.Generator) -> None:
+    """Take the network's answer as the previous mask, and mark where it is most wrong."""
+    prompts, truth = example.prompts, example.truth > 0.5
+    prompts.previous_mask = probability
+    wrong = ((probability > 0.5) != truth) & prompts.valid
     for _ in range(rng.choice([0, 1, 1, 1, 1, 2, 3] if truth.ndim == 2 else [1, 1, 2, 3, 4])):
         side = truth if rng.random() * wrong.sum() < (wrong & truth).sum() else ~truth
         if (wrong & side).any():
             depth = distance_to(~(wrong & side))
             shaken = depth * (1 + 0.4 * rng.random(depth.shape, np.float32))
             point = np.unravel_index(shaken.argmax(), depth.shape)
-            _mark(hints.inside if truth[point] else hints.outside, point, side, rng)
+            _mark(prompts.inside if truth[point] else prompts.outside, point, side, rng)
             reach = int(2 * depth[point]) + 2
             wrong[tuple(slice(max(at - reach, 0), at + reach) for at in point)] = False
 
 
-def _mark(marks, point, allowed, rng):
+def _mark(marks: np.ndarray, point: tuple, allowed: np.ndarray, rng: np.random.Generator) -> None:
     """A click, or now and then a stroke."""
     marks[point] = True
     if rng.random() < 0.12:
@@ -59,7 +60,7 @@ def _mark(marks, point, allowed, rng):
             marks[cell] = True
 
 
-def _attempt(stock, rng, ndim):
+def _attempt(stock: Stock, rng: np.random.Generator, ndim: int) -> Example | None:
     cells = VIEW_CELLS[ndim]
     gesture = rng.choice(GESTURES, p=GESTURE_SHARES[ndim])
     family = rng.choice(FAMILIES, p=FAMILY_SHARES[ndim])
@@ -93,49 +94,49 @@ def _attempt(stock, rng, ndim):
         box = np.array([low - slack[0] * (high - low), high + slack[1] * (high - low)])
         box = box.clip(*border)
         low, high = box + BOX_MARGIN * (box[1] - box[0]) * [[-1], [1]]
-    view = Grid.between(low, high, cells)
+    view = SamplingGrid.between(low, high, cells)
 
     # A small object has fewer pixels than the view has cells.
     pixel = log_uniform(rng, 0.015, 0.3 if family == "oval" else 0.12)
     counts = np.ceil((high - low) / pixel)
     if ndim == 3 and rng.random() < 0.25:
         counts[rng.integers(3)] //= rng.uniform(2, 5)
-    native = Grid.between(low, high, counts.clip(6, cells))
+    native = SamplingGrid.between(low, high, counts.clip(6, cells))
     painter = Painter(stock, native.shape, np.array(native.origin), np.array(native.step))
     picture, truth, others = painter.paint(family, shape, matrix)
     valid = view.inside(*border)
-    truth = resampled(truth, native, view) * valid
+    truth = resample(truth, native, view) * valid
     if (truth > 0.5).sum() < 12:
         return None
-    hints = Hints(valid, np.zeros(view.shape, bool), np.zeros(view.shape, bool))
+    prompts = PromptMaps(valid, np.zeros(view.shape, bool), np.zeros(view.shape, bool))
     if gesture == "click":
         point = tuple(np.ravel(view.cells(click[None])))
         if not point or truth[point] < 0.5:
             return None
-        _mark(hints.inside, point, truth > 0.5, rng)
+        _mark(prompts.inside, point, truth > 0.5, rng)
     elif gesture == "box":
-        hints.bound = view.inside(*box)
+        prompts.bound = view.inside(*box)
     else:
-        _draw_around(hints, gesture, truth, stock)
+        _draw_around(prompts, gesture, truth, stock)
     if others.any() and rng.random() < 0.15:
-        _mark_neighbour(hints, resampled(others, native, view) > 0.7, rng)
-    return Example(resampled(np.moveaxis(picture, 0, -1), native, view), hints, truth)
+        _mark_neighbour(prompts, resample(others, native, view) > 0.7, rng)
+    return Example(resample(np.moveaxis(picture, 0, -1), native, view), prompts, truth)
 
 
-def _draw_around(hints, gesture, truth, stock):
+def _draw_around(prompts: PromptMaps, gesture: str, truth: np.ndarray, stock: Stock) -> None:
     rng, cells = stock.rng, len(truth)
     wobble = stock.noise(stock.smooth, truth.shape, np.eye(truth.ndim) / cells, rng.uniform(0.3, 1))
     distance = signed_distance(truth > 0.5) / cells
     if gesture == "mask":
         off = rng.uniform(0, 0.05) * wobble + rng.normal(0, 0.04)
-        hints.draft = (distance < off).astype(np.float32)
+        prompts.previous_mask = (distance < off).astype(np.float32)
     else:
-        hints.bound = distance < np.maximum(rng.uniform(0.02, 0.12) + 0.03 * wobble, 0.01)
+        prompts.bound = distance < np.maximum(rng.uniform(0.02, 0.12) + 0.03 * wobble, 0.01)
 
 
-def _mark_neighbour(hints, others, rng):
+def _mark_neighbour(prompts: PromptMaps, others: np.ndarray, rng: np.random.Generator) -> None:
     """A neighbour has been accepted already, or has a click of its own."""
     if rng.random() < 0.5:
-        hints.outside |= others
+        prompts.outside |= others
     elif others.any():
-        hints.outside[ndimage.maximum_position(distance_to(~others))] = True
+        prompts.outside[ndimage.maximum_position(distance_to(~others))] = True

@@ -1,16 +1,16 @@
 """Seeds as the auto method reads them: shapes that bound an object, and marks that pin it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
 
-from core.contours.auto.grids import Grid
-from core.contours.auto.reading import read_mask
 from core.contours.seed_masks import footprint
 from core.contours.seeds import Seed
 from core.imaging.boxes import Patch, Region, shape_of, within
 from core.imaging.image import Image
+from core.imaging.resampling import SamplingGrid
+from core.imaging.sampling import read_mask
 
 _MAX_POINTS = 20_000
 
@@ -41,13 +41,13 @@ class Mark:
             seed.label, mask, (sample if len(sample) else np.argwhere(mask.values)) + mask.origin
         )
 
-    def cells(self, grid: Grid) -> np.ndarray:
+    def cells(self, grid: SamplingGrid) -> np.ndarray:
         """The cells that hold the mark."""
         cells = np.zeros(grid.shape, bool)
         cells[grid.cells(self.points)] = True
         return cells
 
-    def support(self, grid: Grid) -> np.ndarray:
+    def support(self, grid: SamplingGrid) -> np.ndarray:
         """The cells from which the mark's pixels are interpolated."""
         cells = np.zeros(grid.shape, bool)
         for corner in product((-0.49, 0.49), repeat=len(grid.shape)):
@@ -62,15 +62,18 @@ class Marks:
         self.all = marks
         self._spans = np.array([[(s.start, s.stop) for s in mark.mask.region] for mark in marks])
 
-    def near(self, grid: Grid, count: int | None = None) -> list[Mark]:
-        """Those of the first `count` marks that may lie on a grid."""
-        return [self.all[index] for index in self.indices(grid) if count is None or index < count]
+    def first(self, count: int) -> "Marks":
+        earlier = Marks()
+        earlier.all, earlier._spans = self.all[:count], self._spans[:count]
+        return earlier
 
-    def indices(self, grid: Grid) -> list[int]:
+    def near(self, grid: SamplingGrid) -> list[Mark]:
+        """Those that may lie on a grid."""
         if not self.all:
             return []
         starts, stops = self._spans[..., 0], self._spans[..., 1]
-        return np.flatnonzero(((starts <= grid.high) & (stops > grid.low)).all(axis=1)).tolist()
+        meeting = np.flatnonzero(((starts <= grid.high) & (stops > grid.low)).all(axis=1))
+        return [self.all[index] for index in meeting]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,7 @@ class Bound:
     @classmethod
     def of(cls, seed: Seed, image: Image) -> "Bound":
         covered = footprint(seed, image)
-        pixels = Grid.of(covered.region)
+        pixels = SamplingGrid.of(covered.region)
         return cls(pixels.low, pixels.high, None if seed.kind == "box" else covered)
 
     @property
@@ -92,7 +95,7 @@ class Bound:
         ends = zip(np.ceil(self.low), np.ceil(self.high), strict=True)
         return tuple(slice(int(start), int(stop)) for start, stop in ends)
 
-    def share(self, grid: Grid, image_shape: tuple[int, ...]) -> np.ndarray:
+    def share(self, grid: SamplingGrid, image_shape: tuple[int, ...]) -> np.ndarray:
         """How much of each cell is inside. A side on the image's border holds nothing back."""
         if self.shape is not None:
             return read_mask(self.shape, grid, image_shape)
@@ -117,3 +120,14 @@ class Bound:
         """Clear the pixels of a region, which lies in the box, that are outside the drawn shape."""
         if self.shape is not None and all(shape_of(region)):
             inside &= self.shape.values[within(region, self.shape.region)]
+
+
+@dataclass(frozen=True, eq=False)
+class Prompt:
+    """All that a proposer is told of one object."""
+
+    label: int
+    marks: Marks = field(default_factory=Marks)
+    excluded: np.ndarray | None = None  # not zero where accepted objects are, on the whole image
+    bound: Bound | None = None
+    previous_mask: np.ndarray | None = None  # an earlier answer's probability, on the view

@@ -1,0 +1,1 @@
+"""One U-Net: its specifications, its inference in numpy, and its twin in PyTorch."""

@@ -1,0 +1,28 @@
+"""Train a shipped network afresh: python -m core.networks.training auto2d --out auto2d.npz
+
+To ship the result, copy it to resources/weights.
+"""
+
+import argparse
+from pathlib import Path
+
+import torch
+
+from core.networks.training.auto import train_auto
+from core.networks.training.finder import train_finder
+
+STEPS = {"auto2d": 26_000, "auto3d": 12_000, "finder": 11_000}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("network", choices=STEPS)
+parser.add_argument("--out", type=Path, required=True, help="the .npz file to write")
+parser.add_argument("--steps", type=int, help="by default, those of the shipped weights")
+given = parser.parse_args()
+torch.set_num_threads(1)
+torch.set_flush_denormal(True)
+torch.manual_seed(0)
+steps = given.steps or STEPS[given.network]
+if given.network == "finder":
+    train_finder(steps, given.out)
+else:
+    train_auto(int(given.network[4]), steps, given.out)
