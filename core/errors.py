@@ -17,3 +17,7 @@ Progress = Callable[[float], None]
 
 def no_progress(fraction: float) -> None:
     """The progress callback for callers who do not watch."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -23,33 +23,33 @@ from core.segmentation.finder import Finder
 from core.segmentation.plan import SegmentationPlan
 
 
-def run_case(recipe: dict[str, Any], path: str, earlier: str | None, edited: str | None) -> Reply:
+def run_case(stored: dict[str, Any], path: str, earlier: str | None, edited: str | None) -> Reply:
     """`earlier` is the fingerprint of results that are already there.
 
     `edited` is a label file that someone has changed. It is measured in place of new labels.
     """
-    steps = read_recipe(recipe)
-    image, notes = _open(steps, path)
-    labels, outputs = None, steps.outputs
+    recipe = read_recipe(stored)
+    image, notes = _open(recipe, path)
+    labels, outputs = None, recipe.outputs
     if edited is not None:
         try:
             labels = core.open_labels(edited, like=image)
             notes.append("from the labels that were edited")
         except InputError:
             notes.append(f"{Path(edited).name} was changed and cannot be read")
-    fingerprint = _fingerprint(steps, image, labels)
+    fingerprint = _fingerprint(recipe, image, labels)
     if fingerprint == earlier:
         return {"fingerprint": fingerprint}
     files = {}
     if labels is None:
-        labels = _outline(steps, image)
+        labels = _segment(recipe, image)
         if outputs.labels:
             ending = suitable_ending(image) if outputs.labels == "auto" else outputs.labels
             with TemporaryDirectory() as folder:
                 core.save_labels(Path(folder, "labels" + ending), labels, like=image)
                 files["labels" + ending] = Path(folder, "labels" + ending).read_bytes()
     if outputs.overlays:
-        files["overlay.png"] = overlay_png(image, labels, steps.display)
+        files["overlay.png"] = overlay_png(image, labels, recipe.display)
     if outputs.table or outputs.summary:
         files["rows.json"] = json.dumps(core.measure(image, labels).to_dict("list")).encode()
     return {
@@ -75,7 +75,7 @@ def _open(recipe: Recipe, path: str) -> tuple[Image, list[str]]:
     return image.with_spacing(spacing, recipe.unit), [note]
 
 
-def _outline(recipe: Recipe, image: Image) -> np.ndarray:
+def _segment(recipe: Recipe, image: Image) -> np.ndarray:
     if recipe.plan is None:
         return Finder.from_json(recipe.finder).find(image)
     return SegmentationPlan.from_json(recipe.plan, image).run(image).labels
@@ -83,9 +83,9 @@ def _outline(recipe: Recipe, image: Image) -> np.ndarray:
 
 def _fingerprint(recipe: Recipe, image: Image, edited: np.ndarray | None) -> str:
     """Of all that the results depend on. A file's name and date would not show every change."""
-    unplaced = ("pixels", "source", "source_files")
-    facts = {name: value for name, value in vars(image).items() if name not in unplaced}
-    described = [recipe.to_json(), facts, image.pixels.shape, image.pixels.dtype.str]
+    ignored = ("pixels", "source", "source_files")
+    metadata = {name: value for name, value in vars(image).items() if name not in ignored}
+    described = [recipe.to_json(), metadata, image.pixels.shape, image.pixels.dtype.str]
     digest = hashlib.sha256(_release())
     digest.update(json.dumps(described, sort_keys=True, default=str).encode())
     for mask in recipe.mask_files:

@@ -29,19 +29,19 @@ class Cluster:
     def run(self, tasks: Sequence[Task]) -> Replies:
         ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         # Dask would search a bare dictionary for tasks of its own.
-        futures = self._client.map(_perform, [_Sealed(task) for task in tasks], pure=False)
+        futures = self._client.map(_perform, [_Opaque(task) for task in tasks], pure=False)
         positions = {future.key: index for index, future in enumerate(futures)}
         while futures:  # once a reply has been taken, nothing holds it on the cluster
             futures[-1].add_done_callback(ended.put)
             futures.pop()
-        checked = staffed = time.monotonic()
+        checked = had_workers = time.monotonic()
         while positions:
             try:
                 future = ended.get(timeout=TICK_SECONDS)
             except queue.Empty:
                 if (now := time.monotonic()) - checked > _CHECK_SECONDS:
-                    checked, staffed = now, now if self._has_workers() else staffed
-                    if now - staffed > WORKERLESS_SECONDS:
+                    checked, had_workers = now, now if self._has_workers() else had_workers
+                    if now - had_workers > WORKERLESS_SECONDS:
                         raise InputError(f"The cluster at {self._address} has no worker.") from None
                 yield None
             else:
@@ -74,10 +74,10 @@ class Cluster:
         return InputError(f"The scheduler at {self._address} has gone. Run again to resume.")
 
 
-class _Sealed:
+class _Opaque:
     def __init__(self, task: Task) -> None:
         self.task = task
 
 
-def _perform(sealed: _Sealed) -> Reply:
-    return perform(sealed.task)
+def _perform(wrapped: _Opaque) -> Reply:
+    return perform(wrapped.task)

@@ -12,17 +12,17 @@ from tempfile import TemporaryDirectory
 from core.batch import Replies, Reply
 from core.batch.cluster import Cluster
 from core.batch.local import LocalWorkers, default_jobs
-from core.batch.results import REPORT, Results
-from core.errors import InputError, Progress, no_progress
+from core.batch.output_folder import REPORT, OutputFolder
+from core.errors import InputError, Progress, counted, no_progress
 from core.formats.native.recipe import Recipe, open_recipe, read_recipe
 from core.sessions.cases import find_cases, without_outputs
 
 MAX_JOBS = 256
-Place = str | PathLike[str]
+AnyPath = str | PathLike[str]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CaseOutcome:
     name: str
     objects: int = 0
     problem: str = ""
@@ -34,39 +34,39 @@ class Outcome:
         if self.problem:
             return f"failed. {self.problem}"
         notes = "; ".join([*["kept from the last run"] * self.reused, *self.notes])
-        return _counted(self.objects, "object") + f" ({notes})" * bool(notes)
+        return counted(self.objects, "object") + f" ({notes})" * bool(notes)
 
     def __str__(self) -> str:
         return f"{self.name}: {self.result}"
 
 
 @dataclass(frozen=True)
-class Summary:
-    outcomes: tuple[Outcome, ...]  # in the order of the inputs
+class BatchOutcome:
+    outcomes: tuple[CaseOutcome, ...]  # in the order of the inputs
     folder: Path
     notes: tuple[str, ...] = ()
 
     @property
-    def failed(self) -> list[Outcome]:
+    def failed(self) -> list[CaseOutcome]:
         return [outcome for outcome in self.outcomes if outcome.problem]
 
     def __str__(self) -> str:
         done, objects = len(self.outcomes) - len(self.failed), sum(o.objects for o in self.outcomes)
         failures = f" {len(self.failed):,} failed: see {REPORT}." if self.failed else ""
-        found = f"Found {_counted(objects, 'object')} in {_counted(done, 'image')}."
+        found = f"Found {counted(objects, 'object')} in {counted(done, 'image')}."
         return " ".join([found + failures, *self.notes, f"The results are in {self.folder}."])
 
 
 def run_batch(
-    recipe: Recipe | Place,
-    inputs: Place | Iterable[Place],
-    out: Place,
+    recipe: Recipe | AnyPath,
+    inputs: AnyPath | Iterable[AnyPath],
+    out: AnyPath,
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
-    report: Callable[[Outcome, int, int], None] = lambda outcome, done, count: None,
-) -> Summary:
+    report: Callable[[CaseOutcome, int, int], None] = lambda outcome, done, count: None,
+) -> BatchOutcome:
     """Run a recipe on files and folders. To resume, run it again with the same `out`.
 
     `report` hears of each case as it ends. To stop, raise from it or from `progress`.
@@ -74,63 +74,65 @@ def run_batch(
     if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= MAX_JOBS):
         raise InputError(f"The number of jobs must be from 1 to {MAX_JOBS}, not {jobs!r:.40}.")
     recipe = read_recipe(recipe.to_json()) if isinstance(recipe, Recipe) else open_recipe(recipe)
-    places = [inputs] if isinstance(inputs, str | PathLike) else inputs
-    sources = [Path(os.path.abspath(place)) for place in places]  # noqa: PTH100
-    cases, results = _name_cases(sources, recipe), Results(Path(out), recipe)
+    given = [inputs] if isinstance(inputs, str | PathLike) else inputs
+    sources = [Path(os.path.abspath(source)) for source in given]  # noqa: PTH100
+    cases, output = _name_cases(sources, recipe), OutputFolder(Path(out), recipe)
     with ExitStack() as stack:
         local = stack.enter_context(closing(LocalWorkers(jobs or default_jobs())))
         workers = stack.enter_context(closing(Cluster(scheduler))) if scheduler else local
-        paths, names = zip(*results.begin(cases).items(), strict=True)
-        others, steps = results.other_cases(names, sources), recipe.to_json()
+        paths, names = zip(*output.begin(cases).items(), strict=True)
+        others, stored = output.other_cases(names, sources), recipe.to_json()
         tasks = [
-            {"recipe": steps, "path": str(path), **results.state_of(name)}
+            {"stored": stored, "path": str(path), **output.state_of(name)}
             for path, name in zip(paths, names, strict=True)
         ]
-        ended: dict[int, Outcome] = {}
+        ended: dict[int, CaseOutcome] = {}
 
         def tick() -> None:
             progress(len(ended) / (len(tasks) + 1))
 
         try:
-            for index, reply in _watched(workers.run(tasks), tick):
-                ended[index] = _take(names[index], paths[index], reply, results)
+            for index, reply in _with_ticks(workers.run(tasks), tick):
+                ended[index] = _store_reply(names[index], paths[index], reply, output)
                 report(ended[index], len(ended), len(tasks))
         finally:
             lines = [str(ended.get(n, f"{name}: not run")) for n, name in enumerate(names)]
-            lines += [str(_recorded(name, results, reused=True)) for name in others]
-            results.publish(REPORT, "".join(f"{line}\n" for line in lines).encode())
+            lines += [str(_recorded_outcome(name, output, reused=True)) for name in others]
+            output.publish(REPORT, "".join(f"{line}\n" for line in lines).encode())
         outcomes = tuple(ended[index] for index in sorted(ended))
         done = [outcome.name for outcome in outcomes if not outcome.problem]
-        _write_tables(results.in_order([*others, *done]) if others else done, results, local, tick)
+        _write_tables(output.in_order([*others, *done]) if others else done, output, local, tick)
     progress(1.0)
-    return Summary(outcomes, results.folder, _notes(outcomes, others, results))
+    return BatchOutcome(outcomes, output.folder, _notes(outcomes, others, output))
 
 
-def _notes(outcomes: Iterable[Outcome], others: list[str], results: Results) -> tuple[str, ...]:
+def _notes(
+    outcomes: Iterable[CaseOutcome], others: list[str], output: OutputFolder
+) -> tuple[str, ...]:
     counts = Counter(note for outcome in outcomes for note in outcome.notes)
-    notes = [f"{_counted(count, 'image')}: {note}." for note, count in counts.items()]
+    notes = [f"{counted(count, 'image')}: {note}." for note, count in counts.items()]
     if others:
-        unlike = sum(not results.has_this_recipe(name) for name in others)
+        unlike = sum(not output.has_this_recipe(name) for name in others)
         caution = f" ({unlike:,} from another recipe)" * bool(unlike)
-        notes.append(f"The tables also keep {_counted(len(others), 'earlier image')}{caution}.")
-    return (*notes, *results.detours)
+        notes.append(f"The tables also keep {counted(len(others), 'earlier image')}{caution}.")
+    return (*notes, *output.renamed)
 
 
-def _name_cases(places: list[Path], recipe: Recipe) -> dict[Path, str]:
+def _name_cases(sources: list[Path], recipe: Recipe) -> dict[Path, str]:
     """Each input once, named by its path within the folder that holds them all."""
     found: dict[Path, Path] = {}
     bases = []
-    for place in places:
-        is_folder = os.path.isdir(place)  # noqa: PTH112 (Path.is_dir can raise)
-        paths = find_cases(place) if is_folder else without_outputs([place])
+    for source in sources:
+        is_folder = os.path.isdir(source)  # noqa: PTH112 (Path.is_dir can raise)
+        paths = find_cases(source) if is_folder else without_outputs([source])
         for path in paths:
             found.setdefault(path.resolve(), path)
         if paths:
-            bases.append(place.parent if place in paths else place)
+            bases.append(source.parent if source in paths else source)
     for mask in recipe.mask_files:
         found.pop(mask.resolve(), None)
     if not found:
-        where = places[0] if len(places) == 1 else "the inputs"
+        where = sources[0] if len(sources) == 1 else "the inputs"
         raise InputError(f"There is no image in {where}. The results of a batch do not count.")
     roots = {
         anchor: os.path.commonpath([base for base in bases if base.anchor == anchor])
@@ -144,45 +146,41 @@ def _printable(path: Path) -> str:
     return path.as_posix().encode(errors="replace").decode()
 
 
-def _watched(replies: Replies, tick: Callable[[], None]) -> Iterator[tuple[int, Reply]]:
+def _with_ticks(replies: Replies, tick: Callable[[], None]) -> Iterator[tuple[int, Reply]]:
     for ended in replies:
         if ended is not None:
             yield ended
         tick()
 
 
-def _recorded(name: str, results: Results, reused: bool) -> Outcome:
-    record = results.record(name)
-    return Outcome(name, record["objects"], reused=reused, notes=tuple(record.get("notes", ())))
+def _recorded_outcome(name: str, output: OutputFolder, reused: bool) -> CaseOutcome:
+    record = output.record(name)
+    return CaseOutcome(name, record["objects"], reused=reused, notes=tuple(record.get("notes", ())))
 
 
-def _take(name: str, path: Path, reply: Reply, results: Results) -> Outcome:
+def _store_reply(name: str, path: Path, reply: Reply, output: OutputFolder) -> CaseOutcome:
     try:
         if "problem" in reply:
             raise InputError(reply["problem"])
         if "files" in reply:
-            results.store(name, path, reply)
-        return _recorded(name, results, reused="files" not in reply)
+            output.store(name, path, reply)
+        return _recorded_outcome(name, output, reused="files" not in reply)
     except InputError as refusal:
-        results.forget(name)
-        return Outcome(name, problem=str(refusal).encode(errors="replace").decode())
+        output.forget(name)
+        return CaseOutcome(name, problem=str(refusal).encode(errors="replace").decode())
 
 
 def _write_tables(
-    names: list[str], results: Results, local: LocalWorkers, tick: Callable[[], None]
+    names: list[str], output: OutputFolder, local: LocalWorkers, tick: Callable[[], None]
 ) -> None:
     """In a worker, so that a long table can be cancelled and never holds up a window."""
-    if not (names and results.tables):
+    if not (names and output.tables):
         return
-    rows = {name: str(results.path_of(name, "rows.json")) for name in names}
+    rows = {name: str(output.path_of(name, "rows.json")) for name in names}
     with TemporaryDirectory() as folder:
-        task = {"rows": rows, "tables": [str(Path(folder, table)) for table in results.tables]}
-        for _, reply in _watched(local.run([task]), tick):
+        task = {"rows": rows, "tables": [str(Path(folder, table)) for table in output.tables]}
+        for _, reply in _with_ticks(local.run([task]), tick):
             if "problem" in reply:
                 raise InputError(f"The table was not written. {reply['problem']}")
-        for table in results.tables:
-            results.publish(table, Path(folder, table).read_bytes())
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+        for table in output.tables:
+            output.publish(table, Path(folder, table).read_bytes())

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import core
-from core.errors import InputError
+from core.contours.methods import METHODS
+from core.errors import InputError, counted  # noqa: F401
+from core.segmentation.plan import OPTIONS
 from core.solving.catalogue import Method, find_method
 from core.solving.parameters import resolve
 
@@ -77,5 +79,22 @@ def check_output(path: Path, *inputs: Path | None) -> None:
         raise InputError(f"{path.name} is also an input. Choose another name.")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def declare_plan_options(parser: ArgumentParser) -> None:
+    """A flag for each option of a plan that has help."""
+    for name, option in OPTIONS.items():
+        if tip := option.metadata["help"]:
+            parser.add_argument(f"--{name.replace('_', '-')}", type=_numbers_or_text, help=tip)
+
+
+def plan_keywords(given: Namespace) -> dict[str, Any]:
+    """The keywords of `core.segment` that --set and the plan's flags stand for."""
+    options = {name: getattr(given, name) for name, o in OPTIONS.items() if o.metadata["help"]}
+    return settings(given, METHODS, given.method) | options
+
+
+def _numbers_or_text(text: str) -> Any:
+    try:
+        numbers = list_of(float)(text)
+    except ArgumentTypeError:
+        return text
+    return numbers if len(numbers) > 1 else numbers[0]

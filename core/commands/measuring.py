@@ -5,7 +5,7 @@ from pathlib import Path
 
 import core
 from core.commands import flags
-from core.errors import InputError
+from core.errors import InputError, counted
 
 
 def declare_measure(parser: ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def measure(given: Namespace) -> None:
     image = flags.open_image(given)
     table = core.measure(image, flags.open_labels(given, given.labels, image))
     core.save_table(given.out, core.summarise(table) if given.summary else table)
-    print(f"Saved the measurements of {flags.counted(len(table), 'object')} to {given.out}.")
+    print(f"Saved the measurements of {counted(len(table), 'object')} to {given.out}.")
     if not image.calibrated:
         print("The image is not calibrated, so sizes are in pixels. --spacing sets their size.")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import core
 from core.commands import flags
 from core.contours.methods import DEFAULT_METHOD, METHODS
-from core.errors import InputError
+from core.errors import InputError, counted
 
 if TYPE_CHECKING:
     from core.imaging.image import Image
@@ -20,6 +20,7 @@ def declare_segment(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--seeds", type=Path, required=True, metavar="SEEDS.json", help="a list of seeds")
     flags.declare_method(parser, METHODS, DEFAULT_METHOD)
+    flags.declare_plan_options(parser)
     add("--keep", type=Path, metavar="LABELS", help="objects that the contour must leave alone")
     tip = "train network (the default) or logistic on the seeds, to drive the contour"
     add("--teach", nargs="?", const="network", metavar="LEARNER", help=tip)
@@ -35,7 +36,7 @@ def segment(given: Namespace) -> None:
     """Outline the objects that seeds mark."""
     from core.formats.files import read_json
 
-    choices = flags.settings(given, METHODS, given.method)
+    choices = flags.plan_keywords(given)
     entries = read_json(given.seeds)
     masks = []
     for entry in entries if isinstance(entries, list) else [entries]:
@@ -109,4 +110,4 @@ def _save(given: Namespace, image: "Image", labels: Any) -> None:
     if not count:
         raise InputError("The contour encloses nothing, so no labels were saved. Try another seed.")
     core.save_labels(given.out, labels, like=image)
-    print(f"Saved {flags.counted(count, 'object')} to {given.out}.")
+    print(f"Saved {counted(count, 'object')} to {given.out}.")

@@ -14,8 +14,8 @@ POWERS = ("", "", "²", "³")
 # Each measurement of geometry, with the power of length in its unit.
 _LENGTHS = {"equivalent diameter": 1, "max diameter": 1}
 _AXES = {"major axis": 1, "minor axis": 1}
-_FLAT = {"area": 2, "perimeter": 1, **_LENGTHS, "min diameter": 1, **_AXES}
-_SOLID = {"volume": 3, "surface": 2, **_LENGTHS, **_AXES, "sphericity": 0}
+_GEOMETRY_2D = {"area": 2, "perimeter": 1, **_LENGTHS, "min diameter": 1, **_AXES}
+_GEOMETRY_3D = {"volume": 3, "surface": 2, **_LENGTHS, **_AXES, "sphericity": 0}
 _IDENTITY = ("image", "label", "frame", "name", "class", "class from")
 
 
@@ -25,22 +25,22 @@ def statistic_column(statistic: str, channel: int) -> str:
 
 def columns_of(image: Image) -> dict[str, str]:
     """The key of each column, in order, with its title."""
-    is_series = image.frames and image.ndim == 3
-    is_flat = image.ndim == 2 or is_series
-    columns = {key: key for key in ("label", "name", "class", "class from", *["frame"] * is_series)}
-    place = {f"centroid {axis}": 1 for axis in ("xy" if is_flat else "xyz")}
-    for key, power in ((_FLAT if is_flat else _SOLID) | place).items():
-        columns[key] = _titled(key, image.unit + POWERS[power] if power else "")
+    is_film = image.frames and image.ndim == 3
+    is_2d = image.ndim == 2 or is_film
+    columns = {key: key for key in ("label", "name", "class", "class from", *["frame"] * is_film)}
+    place = {f"centroid {axis}": 1 for axis in ("xy" if is_2d else "xyz")}
+    for key, power in ((_GEOMETRY_2D if is_2d else _GEOMETRY_3D) | place).items():
+        columns[key] = _with_unit(key, image.unit + POWERS[power] if power else "")
     repeats = Counter(image.channel_names)
     for index, name in enumerate(image.channel_names):
         # "max diameter" is taken, and so is the name of a channel that another shares.
         channel = name if repeats[name] == 1 and name != "diameter" else f"{name} #{index + 1}"
         for statistic in STATISTICS:
-            title = _titled(f"{statistic} {channel}", image.value_unit)
+            title = _with_unit(f"{statistic} {channel}", image.value_unit)
             columns[statistic_column(statistic, index)] = title
     units = {"radius": image.unit, "texture": image.value_unit}
-    for key in NUCLEAR if is_flat else ("texture",):
-        columns.setdefault(key, _titled(key, units.get(key, "")))
+    for key in NUCLEAR if is_2d else ("texture",):
+        columns.setdefault(key, _with_unit(key, units.get(key, "")))
     return columns
 
 
@@ -55,5 +55,5 @@ def feature_columns(titles: Iterable[str]) -> list[str]:
     return [t for t in titles if t not in _IDENTITY and not t.startswith("centroid ")]
 
 
-def _titled(name: str, unit: str) -> str:
+def _with_unit(name: str, unit: str) -> str:
     return f"{name} ({unit})" if unit else name

@@ -1,6 +1,8 @@
 """What the outline of a 2D object says: its length, its width, and the nuclear shape features.
 
-The features follow Street, Wolberg and Mangasarian (1993). docs/objects.md defines each.
+The features follow Street, Wolberg and Mangasarian (1993, doi:10.1117/12.148698), but from the
+smoothed outline of a mask and not from a snake's points.
+docs/objects.md defines each.
 """
 
 import math
@@ -19,16 +21,16 @@ _CHORDS = 16
 
 def outline_features(mask: np.ndarray, spacing: Sequence[float]) -> dict[str, float]:
     """Lengths cover all pieces and holes. Shape features are those of the largest piece."""
-    rings = _rings(mask, spacing)
-    longest, narrowest = _calipers(_hull(np.concatenate(rings)))
-    outer = rings[0] if len(rings) == 1 else max(rings, key=_area)
+    polygons = _polygons(mask, spacing)
+    longest, narrowest = _feret_diameters(_hull(np.concatenate(polygons)))
+    outer = polygons[0] if len(polygons) == 1 else max(polygons, key=_area)
     hull, border = _hull(outer), _resampled(outer, _BORDER_POINTS)
     centred = border - border.sum(axis=0) / _BORDER_POINTS
     radius, smoothness = _radial(centred)
     # The coastline method: 8 times the steps, of a ruler that is 8·coarse/fine times shorter.
     fine, coarse = _length(_resampled(outer, 64)), _length(_resampled(outer, 8))
     return {
-        "perimeter": sum(map(_length, rings)),
+        "perimeter": sum(map(_length, polygons)),
         "max diameter": longest,
         "min diameter": narrowest,
         "radius": radius,
@@ -41,32 +43,32 @@ def outline_features(mask: np.ndarray, spacing: Sequence[float]) -> dict[str, fl
 
 
 def perimeter(mask: np.ndarray, spacing: Sequence[float]) -> float:
-    return sum(map(_length, _rings(mask, spacing)))
+    return sum(map(_length, _polygons(mask, spacing)))
 
 
-def _rings(mask: np.ndarray, spacing: Sequence[float]) -> list[np.ndarray]:
+def _polygons(mask: np.ndarray, spacing: Sequence[float]) -> list[np.ndarray]:
     return [_smoothed(outline.points * spacing, max(spacing)) for outline in trace_mask(mask)]
 
 
-def _smoothed(ring: np.ndarray, pixel: float) -> np.ndarray:
-    """Without the pixels' staircase. Blurring shrinks a ring, so what it took is put back."""
-    count = max(round(_length(ring) / pixel * _POINTS_A_PIXEL), _BORDER_POINTS)
+def _smoothed(polygon: np.ndarray, pixel: float) -> np.ndarray:
+    """Without the pixels' staircase. Blurring shrinks a polygon, so what it took is put back."""
+    count = max(round(_length(polygon) / pixel * _POINTS_A_PIXEL), _BORDER_POINTS)
     sigma = min(_SIGMA * _POINTS_A_PIXEL, count / 20)
-    blurred = _blurred(_resampled(ring, count), sigma)
+    blurred = _blurred(_resampled(polygon, count), sigma)
     return 2 * blurred - _blurred(blurred, sigma)
 
 
 @kernel
-def _blurred(ring: np.ndarray, sigma: float) -> np.ndarray:
-    blurred, total = np.zeros(ring.shape), 0.0
+def _blurred(polygon: np.ndarray, sigma: float) -> np.ndarray:
+    blurred, total = np.zeros(polygon.shape), 0.0
     for shift in range(2 * int(4 * sigma) + 1):
         offset = shift - int(4 * sigma)
         weight = math.exp(-0.5 * (offset / sigma) ** 2)
         total += weight
-        for i in range(len(ring)):
-            j = i + offset if i + offset < len(ring) else i + offset - len(ring)
-            blurred[i, 0] += weight * ring[j, 0]
-            blurred[i, 1] += weight * ring[j, 1]
+        for i in range(len(polygon)):
+            j = i + offset if i + offset < len(polygon) else i + offset - len(polygon)
+            blurred[i, 0] += weight * polygon[j, 0]
+            blurred[i, 1] += weight * polygon[j, 1]
     return blurred / total
 
 
@@ -76,38 +78,38 @@ def _distance(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @kernel
-def _turn(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> float:
+def _cross(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> float:
     """Twice the signed area of a triangle."""
     return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
 
 
 @kernel
-def _length(ring: np.ndarray) -> float:
+def _length(polygon: np.ndarray) -> float:
     total = 0.0
-    for i in range(len(ring)):
-        total += _distance(ring[i - 1], ring[i])
+    for i in range(len(polygon)):
+        total += _distance(polygon[i - 1], polygon[i])
     return total
 
 
 @kernel
-def _area(ring: np.ndarray) -> float:
+def _area(polygon: np.ndarray) -> float:
     total = 0.0
-    for i in range(len(ring)):
-        total += _turn(ring[0], ring[i - 1], ring[i])
+    for i in range(len(polygon)):
+        total += _cross(polygon[0], polygon[i - 1], polygon[i])
     return abs(total) / 2
 
 
 @kernel
-def _resampled(ring: np.ndarray, count: int) -> np.ndarray:
+def _resampled(polygon: np.ndarray, count: int) -> np.ndarray:
     """Points at equal distances along a ring."""
-    points, gap = np.empty((count, 2)), _length(ring) / count
+    points, gap = np.empty((count, 2)), _length(polygon) / count
     made, walked = 0, 0.0
-    for i in range(len(ring)):
-        edge = _distance(ring[i - 1], ring[i])
+    for i in range(len(polygon)):
+        edge = _distance(polygon[i - 1], polygon[i])
         while made < count and made * gap < walked + edge:
             share = (made * gap - walked) / edge
             for axis in range(2):
-                points[made, axis] = (1 - share) * ring[i - 1, axis] + share * ring[i, axis]
+                points[made, axis] = (1 - share) * polygon[i - 1, axis] + share * polygon[i, axis]
             made += 1
         walked += edge
     return points
@@ -126,7 +128,7 @@ def _monotone_chain(points: np.ndarray) -> np.ndarray:
         point = points[min(visit, 2 * count - 2 - visit)]
         if visit == count:
             floor = size
-        while size > floor and _turn(hull[size - 2], hull[size - 1], point) <= 0:
+        while size > floor and _cross(hull[size - 2], hull[size - 1], point) <= 0:
             size -= 1
         hull[size, 0], hull[size, 1] = point[0], point[1]
         size += 1
@@ -134,14 +136,14 @@ def _monotone_chain(points: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _calipers(hull: np.ndarray) -> tuple[float, float]:
+def _feret_diameters(hull: np.ndarray) -> tuple[float, float]:
     """The largest and the smallest gap between two parallel lines that touch a hull."""
     longest, narrowest = 0.0, math.inf
     for i in range(len(hull)):
         height = 0.0
         for j in range(len(hull)):
             longest = max(longest, _distance(hull[i], hull[j]))
-            height = max(height, _turn(hull[i - 1], hull[i], hull[j]))
+            height = max(height, _cross(hull[i - 1], hull[i], hull[j]))
         narrowest = min(narrowest, height / _distance(hull[i - 1], hull[i]))
     return longest, narrowest
 
@@ -165,7 +167,7 @@ def _share_inside(border: np.ndarray, hull: np.ndarray, depth: float) -> float:
     for point in border:
         is_deep = True
         for i in range(len(hull)):
-            is_deep &= _turn(hull[i - 1], hull[i], point) > depth * _distance(hull[i - 1], hull[i])
+            is_deep &= _cross(hull[i - 1], hull[i], point) > depth * _distance(hull[i - 1], hull[i])
         count += is_deep
     return count / len(border)
 

@@ -1,4 +1,8 @@
-"""What a mask's voxels say: its moments, and in 3D its surface area and its longest diameter."""
+"""What a mask's voxels say: its moments, and in 3D its surface area and its longest diameter.
+
+The surface is by Crofton's formula (Lehmann and Legland 2012, doi:10.54294/wdu86d), with longer
+steps between thick slices, and weights that are fitted and not taken from Voronoi cells.
+"""
 
 import math
 from functools import lru_cache
@@ -16,8 +20,8 @@ _MAX_PAIRED_POINTS = 1500  # beyond this, it pays to find their hull first
 def moments(mask: np.ndarray, spacing: tuple[float, ...]) -> tuple[int, np.ndarray, np.ndarray]:
     """The count, the centre in pixels, and the rising axes of the ellipsoid of equal moments."""
     ndim = mask.ndim
-    count, centre, spread = _moments(np.ascontiguousarray(mask if ndim == 3 else mask[None]))
-    variances = np.linalg.eigvalsh(spread[-ndim:, -ndim:] * np.outer(spacing, spacing))
+    count, centre, covariance = _moments(np.ascontiguousarray(mask if ndim == 3 else mask[None]))
+    variances = np.linalg.eigvalsh(covariance[-ndim:, -ndim:] * np.outer(spacing, spacing))
     return count, centre[-ndim:], 2 * np.sqrt((ndim + 2) * variances.clip(0))
 
 
@@ -32,7 +36,7 @@ def surface_area(mask: np.ndarray, spacing: tuple[float, ...]) -> float:
     return max(float(area), _stacked_area(mask, spacing))
 
 
-def longest_diameter(mask: np.ndarray, spacing: tuple[float, ...]) -> float:
+def max_feret_diameter(mask: np.ndarray, spacing: tuple[float, ...]) -> float:
     """The widest caliper gap. The object ends half a voxel past a flat end, and less if tapered."""
     z, y = np.nonzero(mask.any(axis=2))
     ends = (mask.argmax(axis=2), mask.shape[2] - 1 - mask[..., ::-1].argmax(axis=2))
@@ -53,7 +57,7 @@ def longest_diameter(mask: np.ndarray, spacing: tuple[float, ...]) -> float:
         from scipy.spatial import ConvexHull
 
         points = points[ConvexHull(points, qhull_options="QJ").vertices]
-    return _farthest_apart(points)
+    return _max_distance(points)
 
 
 def _end_of(slices: np.ndarray, end: int) -> tuple[np.ndarray, float, float]:
@@ -97,8 +101,8 @@ def _crofton_lines(spacing: tuple[float, ...]) -> list[tuple[tuple[int, ...], fl
     steps = np.unique(steps // np.gcd.reduce(steps, axis=1)[:, None], axis=0)
     lengths = np.linalg.norm(steps * spacing, axis=1)
     # Weights with which a flat surface measures as nearly as can be the same at every tilt.
-    turns = np.arange(2000) + 0.5
-    height, angle = turns / len(turns), math.pi * (3 - math.sqrt(5)) * turns
+    indices = np.arange(2000) + 0.5
+    height, angle = indices / len(indices), math.pi * (3 - math.sqrt(5)) * indices
     width = np.sqrt(1 - height**2)
     sphere = np.column_stack([height, width * np.cos(angle), width * np.sin(angle)])
     shares, _ = nnls(np.abs(sphere @ (steps * spacing / lengths[:, None]).T), np.ones(len(sphere)))
@@ -108,7 +112,7 @@ def _crofton_lines(spacing: tuple[float, ...]) -> list[tuple[tuple[int, ...], fl
 
 @kernel
 def _moments(mask: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
-    count, centre, spread = 0, np.zeros(3), np.zeros((3, 3))
+    count, centre, covariance = 0, np.zeros(3), np.zeros((3, 3))
     for z in range(mask.shape[0]):
         for y in range(mask.shape[1]):
             n = sum_x = sum_xx = 0
@@ -120,24 +124,24 @@ def _moments(mask: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
             sums = (n * z, n * y, sum_x)
             for i in range(3):
                 centre[i] += sums[i]
-                spread[i, 0] += sums[i] * z
-                spread[i, 1] += sums[i] * y
-            spread[2, 2] += sum_xx
+                covariance[i, 0] += sums[i] * z
+                covariance[i, 1] += sums[i] * y
+            covariance[2, 2] += sum_xx
     for i in range(3):
         centre[i] /= count
         for j in range(i + 1):  # only the lower triangle is read
-            spread[i, j] = spread[i, j] / count - centre[i] * centre[j]
-        spread[i, i] = max(spread[i, i], 1 / 12)  # nothing is thinner than one voxel
-    return count, centre, spread
+            covariance[i, j] = covariance[i, j] / count - centre[i] * centre[j]
+        covariance[i, i] = max(covariance[i, i], 1 / 12)  # nothing is thinner than one voxel
+    return count, centre, covariance
 
 
 @kernel
-def _farthest_apart(points: np.ndarray) -> float:
-    most = 0.0
+def _max_distance(points: np.ndarray) -> float:
+    largest = 0.0
     for i in range(len(points)):
         for j in range(i):
             squared = 0.0
             for axis in range(3):
                 squared += (points[i, axis] - points[j, axis]) ** 2
-            most = max(most, squared)
-    return math.sqrt(most)
+            largest = max(largest, squared)
+    return math.sqrt(largest)

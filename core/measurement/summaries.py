@@ -18,7 +18,7 @@ def combine(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     filled = {name: table for name, table in tables.items() if len(table)} or tables
     units = (split_title(title)[1] for table in filled.values() for title in table)
     unit = next((unit for unit in units if unit in MILLIMETRES), "mm")
-    parts = [_converted(table, unit).assign(image=name) for name, table in filled.items()]
+    parts = [_in_unit(table, unit).assign(image=name) for name, table in filled.items()]
     joined = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"image": []})
     return joined[["image", *joined.columns.drop("image")]]
 
@@ -46,7 +46,7 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
     return summary.reset_index(drop="image" not in table)
 
 
-def _converted(table: pd.DataFrame, unit: str) -> pd.DataFrame:
+def _in_unit(table: pd.DataFrame, unit: str) -> pd.DataFrame:
     columns = {}
     for title, values in table.items():
         name, own = split_title(str(title))

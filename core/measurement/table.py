@@ -13,7 +13,7 @@ from core.imaging.boxes import Patch, Plane, origin_of
 from core.imaging.image import Image
 from core.measurement.columns import STATISTICS, columns_of, statistic_column
 from core.measurement.shape_2d import outline_features
-from core.measurement.shape_3d import longest_diameter, moments, surface_area
+from core.measurement.shape_3d import max_feret_diameter, moments, surface_area
 
 _MAX_PLAIN_LABEL = 2**20  # scipy makes a list as long as the highest label
 
@@ -93,7 +93,7 @@ def _geometry(mask: Patch, spacing: tuple[float, ...]) -> dict[str, float]:
         "surface": surface,
         "equivalent diameter": diameter,
         # No solid is shorter than the ball of its volume.
-        "max diameter": max(longest_diameter(solid, spacing), diameter),
+        "max diameter": max(max_feret_diameter(solid, spacing), diameter),
         "sphericity": min(math.pi * diameter**2 / surface, 1),
     }
 

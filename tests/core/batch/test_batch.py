@@ -11,7 +11,7 @@ import tifffile
 import core
 from core.contours.seeds import read_seeds
 from core.errors import Cancelled
-from core.formats.native.recipe import Recipe, read_recipe, save_recipe
+from core.formats.native.recipe import Recipe, open_recipe, read_recipe, save_recipe
 from core.segmentation.finder import Finder
 from core.segmentation.pixel_classifier import train_classifier
 from core.segmentation.plan import SegmentationPlan
@@ -161,3 +161,14 @@ def test_a_command_spares_its_seed_mask_and_a_result_that_was_edited(images, tmp
     core.save_labels(out, ball((64, 64), (32, 32), 5))
     assert [run("--out", out), run("--out", out, "--overwrite")] == [1, 0]
     assert "has been edited" in capsys.readouterr().err
+
+
+def test_recipes_of_version_1_open_whole():
+    for path in (ROOT / "tests" / "fixtures").glob("recipe-1-*.json"):
+        stored, opened = json.loads(path.read_text()), open_recipe(path)
+        assert stored.pop("outputs") == vars(opened.outputs)
+        if "finder" in stored:
+            assert Finder.from_json(opened.finder) == Finder.from_json(stored["finder"])
+        else:
+            expected = stored | {"version": 2}
+            assert {key: opened.to_json()[key] for key in stored} == expected

@@ -28,7 +28,7 @@ _RECORD = ".record.json"
 _VERSION = 2
 
 
-class Results:
+class OutputFolder:
     """A file is replaced or removed only while it has the digest that was noted for it.
 
     A digest is noted before its file is written, so a batch that is killed leaves no file unowned.
@@ -39,7 +39,7 @@ class Results:
         outputs = recipe.outputs
         wanted = {"measurements": outputs.table, "summary": outputs.summary}
         self.tables = [stem + (outputs.table or ".csv") for stem, on in wanted.items() if on]
-        self.detours: list[str] = []  # what was written beside an edited file, for the user
+        self.renamed: list[str] = []  # what was written beside an edited file, for the user
         parts = {"labels": outputs.labels, "overlays": outputs.overlays, _STATE: True}
         self._parts = [self.folder / name for name, is_on in parts.items() if is_on]
         self._masks = recipe.mask_files
@@ -118,8 +118,8 @@ class Results:
         for kind, text in reply["files"].items():
             content = base64.b64decode(text)
             contents[self._free_path(self.path_of(name, kind), kind, content)] = content
-        files = {self._within(path): _digest(content) for path, content in contents.items()}
-        place = self._place(source).encode(errors="replace").decode()
+        files = {self._relative(path): _digest(content) for path, content in contents.items()}
+        place = self._relative_source(source).encode(errors="replace").decode()
         known = {"files": files, "place": place, "recipe": self._recipe}
         _write(self.folder / _STATE / (name + _RECORD), **reply | known)
         for path, content in contents.items():
@@ -144,7 +144,7 @@ class Results:
         tries = (wanted.with_name(f"{each}.{ending}") for each in _numbered(stem))
         path = next(free for free in tries if _digest_of(free) in (None, _digest(content)))
         if path != wanted:
-            self.detours.append(f"{wanted.name} was edited, so the new one is {path.name}.")
+            self.renamed.append(f"{wanted.name} was edited, so the new one is {path.name}.")
         return path
 
     def _remove(self, digests: Mapping[str, str]) -> None:
@@ -173,17 +173,17 @@ class Results:
 
     def _claim(self, name: str, path: Path, known: Mapping[str | None, str]) -> str:
         """Capitals do not tell names apart on every disk."""
-        owner = _digest(os.fsencode(self._place(path)))
+        owner = _digest(os.fsencode(self._relative_source(path)))
         tries = _numbered(known.get(owner, name))
         return next(n for n in tries if self._owners.setdefault(n.casefold(), owner) == owner)
 
-    def _place(self, path: Path) -> str:
+    def _relative_source(self, path: Path) -> str:
         try:
             return os.path.relpath(path.resolve(), self.folder.resolve())
         except ValueError:  # on another drive
             return str(path)
 
-    def _within(self, path: Path) -> str:
+    def _relative(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()
 
     def _recorded_names(self) -> list[str]:
