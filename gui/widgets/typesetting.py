@@ -1,0 +1,66 @@
+"""LaTeX as outlines that any painter can draw. ziamath sets it, off the window's thread."""
+
+import html
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import lru_cache
+
+from PySide6.QtCore import QByteArray, QObject, QPointF, QRectF, QTimer
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtSvg import QSvgRenderer
+
+_EM = 20
+_STAND_IN = "#010203"  # for the colour, which is chosen when it is drawn
+_MAX_CHARACTERS = 2000
+_setter = ThreadPoolExecutor(1, "typesetting")
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Lengths are in ems, and `draw` takes the pixels in one."""
+
+    svg: str
+    width: float
+    ascent: float
+    descent: float
+
+    def draw(self, painter: QPainter, baseline: QPointF, em: float, colour: QColor) -> None:
+        box = QRectF(0, -self.ascent * em, self.width * em, (self.ascent + self.descent) * em)
+        _renderer(self.svg, colour.name()).render(painter, box.translated(baseline))
+
+
+@lru_cache(1024)
+def typeset(tex: str, inline: bool = False) -> Future[Formula]:
+    return _setter.submit(_set, tex, inline)
+
+
+def when_set(owner: QObject, formulas: Iterable[Future[Formula]], then: Callable[[], None]) -> None:
+    """Call `then` once all are ready: at once, if they are."""
+    waiting = [formula for formula in formulas if not formula.done()]
+    if waiting:
+        QTimer.singleShot(10, owner, lambda: when_set(owner, waiting, then))
+    else:
+        then()
+
+
+def _set(tex: str, inline: bool) -> Formula:
+    import ziamath
+
+    ziamath.config.svg2 = False  # Qt draws no <symbol>
+    try:
+        if len(tex) > _MAX_CHARACTERS:
+            raise ValueError
+        drawn = ziamath.Latex(tex, size=_EM, color=_STAND_IN, inline=inline)
+        box = drawn.svgxml().attrib["viewBox"]
+    except Exception:  # the parser has no one error; a faulty formula is shown as it was typed
+        typed = f"<math><mtext mathcolor='{_STAND_IN}'>{html.escape(tex[:80])} ?</mtext></math>"
+        drawn = ziamath.Math(typed, size=_EM)
+        box = drawn.svgxml().attrib["viewBox"]
+    _, top, width, height = (float(number) / _EM for number in box.split())
+    return Formula(drawn.svg(), width, -top, height + top)
+
+
+@lru_cache(512)
+def _renderer(svg: str, colour: str) -> QSvgRenderer:
+    return QSvgRenderer(QByteArray(svg.replace(_STAND_IN, colour).encode()))
