@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QObject, Qt
 
@@ -12,22 +12,20 @@ from core.errors import InputError
 from core.formats.native.lesson import SUFFIX, Lesson, open_lesson, save_lesson, shipped_lessons
 from gui.lessons.panel import LessonDialog, LessonPanel
 from gui.shell import dialogs
+from gui.shell.shell import Shell
 from gui.shell.workspace import AREAS, Workspace
-
-if TYPE_CHECKING:
-    from gui.shell.window import Window
 
 _KINDS = {"Lessons": [SUFFIX, ".json"]}
 _PANEL = "Lesson"
 _PANEL_WIDTH = 290
 
 
-def install(window: "Window") -> None:
+def install(window: Shell) -> None:
     Lessons(window)
 
 
 class Lessons(QObject):
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, window: Shell) -> None:
         super().__init__(window)
         self.current: Lesson | None = None
         self.panels: dict[str, LessonPanel] = {}
@@ -46,7 +44,8 @@ class Lessons(QObject):
         window.closing.connect(self.leave)
 
     def open(self, path: Path) -> None:
-        self._window.jobs.start(f"Opening {path.name}", lambda _: open_lesson(path), self.take)
+        title = f"Opening {path.name}"
+        self._window.jobs.latest(self, title, lambda _: open_lesson(path), self.take)
 
     def take(self, lesson: Lesson) -> None:
         window = self._window
@@ -141,7 +140,9 @@ class Lessons(QObject):
             self._unsaved_words = None
             workspace.set_hint(f"Saved the lesson as {path.name}.")
 
-        workspace.jobs.start("Saving the lesson", lambda _: save_lesson(path, lesson), done)
+        workspace.jobs.start(
+            "Saving the lesson", lambda _: save_lesson(path, lesson), done, writes=True
+        )
 
 
 def _way_back(workspace: Workspace) -> Callable[[], None]:

@@ -17,7 +17,7 @@ SPEEDS = {
     **{f"{count:,} steps a second": float(count) for count in (3, 10, 30, 100, 1000)},
     "Flat out": FLAT_OUT,
 }
-_TIMELINE_MOST = 2**30  # a slider holds a C int
+_MAX_TIMELINE = 2**30  # a slider holds a C int
 
 
 class Transport(QWidget):
@@ -83,8 +83,8 @@ class Transport(QWidget):
         self.status.setText(self._describe(frame))
         if frame is None or (self._player.settled and not self.timeline.isSliderDown()):
             with QSignalBlocker(self.timeline):
-                self.timeline.setMaximum(min(frame.reached, _TIMELINE_MOST) if frame else 0)
-                self.timeline.setValue(min(frame.step, _TIMELINE_MOST) if frame else 0)
+                self.timeline.setMaximum(min(frame.reached, _MAX_TIMELINE) if frame else 0)
+                self.timeline.setValue(min(frame.step, _MAX_TIMELINE) if frame else 0)
 
     def _describe(self, frame: Frame | None) -> str:
         if frame is None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication
 
-from gui.shell.window import Window
+from gui.shell.window import Window, chosen_theme
 from gui.widgets import theme
 
 _QUIET_MS = 1500
@@ -19,7 +19,7 @@ _SLOW = ("core.document.edits", "core.measurement.table", "gui.learn.workspace")
 
 def open_window(path: Path | None = None) -> Window:
     QApplication.setStyle("Fusion")
-    theme.choose(theme.chosen())
+    theme.apply(chosen_theme())
     # Workers then hand the interpreter back to the window within a millisecond.
     sys.setswitchinterval(0.001)
     window = Window()

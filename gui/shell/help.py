@@ -1,16 +1,12 @@
 """The Help menu."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QVBoxLayout
 
 from gui.shell import dialogs
 from gui.shell.actions import MENUS
-
-if TYPE_CHECKING:
-    from gui.shell.window import Window
+from gui.shell.shell import Shell
 
 _MOUSE = {
     "segment": {
@@ -35,12 +31,12 @@ _ABOUT = (
 )
 
 
-def install(window: "Window") -> None:
+def install(window: Shell) -> None:
     window.add_action("Help", "Shortcuts", lambda: _show_shortcuts(window), shortcut="F1")
     window.add_action("Help", "About ContourLab", lambda: dialogs.ask(window, _ABOUT, ["Close"]))
 
 
-def _show_shortcuts(window: "Window") -> None:
+def _show_shortcuts(window: Shell) -> None:
     groups = {"Mouse": _MOUSE.get(window.front.key, {}), **{menu: {} for menu in MENUS}}
     for entry in sorted(window.menus.shown(), key=lambda entry: entry.section):
         keys = entry.action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)

@@ -1,12 +1,11 @@
-"""The main window: menus, the two workspaces, the status bar, and the way in and out."""
+"""The main window: its layout, its features, and its events."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, Signal
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
 from PySide6.QtGui import (
     QAction,
     QActionGroup,
@@ -16,132 +15,36 @@ from PySide6.QtGui import (
     QIcon,
 )
 from PySide6.QtWidgets import (
-    QMainWindow,
-    QStackedWidget,
     QVBoxLayout,
     QWidget,
 )
 
 import resources
-from core.errors import InputError
-from core.failures import describe_failure
-from gui.running.jobs import Jobs
 from gui.shell import dialogs
-from gui.shell.actions import Entry, Menus, make_action
 from gui.shell.keyboard import Keyboard
+from gui.shell.shell import TABLE_SUFFIXES as TABLE_SUFFIXES
+from gui.shell.shell import WORKSPACES, Shell
 from gui.shell.workspace import Workspace
 from gui.widgets import theme
-from gui.widgets.controls import Banner, OneLine, plain_label
 
-WORKSPACES = {
-    "segment": ("gui.segment.workspace:SegmentWorkspace", "vector-polyline", "Outline objects"),
-    "learn": ("gui.learn.workspace:LearnWorkspace", "chart-scatter-plot", "Train on a table"),
-}
 # Each of these modules has `install(window)`.
 FEATURES = ("gui.shell.recent", "gui.project", "gui.lessons.menu", "gui.shell.help")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 
 
-class Window(QMainWindow):
-    workspace_built = Signal(object)
-    opened = Signal(object)  # a path that belongs among the recent files
-    saved = Signal(object)  # another
-    closing = Signal()  # the user has agreed, and the workspaces are still whole
-
+class Window(Shell):
     def __init__(self) -> None:
         super().__init__()
-        self.workspaces: dict[str, Workspace] = {}
-        # Asked in turn about each path; one that takes it returns True.
-        self.openers: list[Callable[[Path], bool]] = []
-        # Saves all the work, and says whether it did.
-        self.save_work: Callable[[], bool] | None = None
-        # Saves what is saved without asking, such as the open case.
-        self.save_unasked: Callable[[], object] = lambda: None
-        self.menus = Menus(self.menuBar())
-        self.banner = Banner()
-        self.jobs = Jobs()
-        self.jobs.raised.connect(self.report)
-        self.position = plain_label()
-        self._hint = OneLine()
-        self._stack = QStackedWidget()
         self._switches: dict[str, QAction] = {}
         self._is_closed = False
         self._keyboard = Keyboard(self)
         self._lay_out()
         self._add_commands()
-        self.segment: Any = self.workspace("segment")
+        self.workspace_built.connect(lambda workspace: workspace.toolbar.hide())
+        self.workspace_shown.connect(self._show_toolbar)
+        self.segment = self.workspace("segment")
         self.features = {name: resolve_name(name).install(self) for name in FEATURES}
         self.segment.recall_layout()
         self.show_workspace("segment")
-
-    @property
-    def front(self) -> Workspace:
-        front = self._stack.currentWidget()
-        assert isinstance(front, Workspace)
-        return front
-
-    def workspace(self, key: str) -> Workspace:
-        """A workspace, which is built when first needed."""
-        if key not in self.workspaces:
-            workspace = resolve_name(WORKSPACES[key][0])(self)
-            self.workspaces[key] = workspace
-            self._stack.addWidget(workspace)
-            self.addToolBar(workspace.toolbar)
-            workspace.toolbar.setVisible(workspace is self.front)
-            self.workspace_built.emit(workspace)
-            if key != "segment":
-                workspace.recall_layout()
-        return self.workspaces[key]
-
-    def show_workspace(self, key: str) -> Workspace:
-        front = self.workspace(key)
-        self._stack.setCurrentWidget(front)
-        for workspace in self.workspaces.values():
-            workspace.toolbar.setVisible(workspace is front)
-        self._switches[key].setChecked(True)
-        self.menus.show(front)
-        self.position.clear()
-        self._keyboard.release()
-        self.show_state()
-        return front
-
-    def add_action(
-        self, menu: str, text: str, slot: Callable[..., Any], *, section: int = 50, **look: Any
-    ) -> QAction:
-        """A command for both workspaces. `look` is as for make_action."""
-        action = make_action(self, text, slot, **look)
-        self.menus.add(Entry(menu, section, action, None))
-        return action
-
-    def open_path(self, path: Path) -> None:
-        """Open anything that the user can drop on the window or name on the command line."""
-        self.banner.hide()
-        if not any(opener(path) for opener in self.openers):
-            is_table = path.suffix.lower() in TABLE_SUFFIXES
-            self.show_workspace("learn" if is_table else "segment").open_path(path)
-
-    def report(self, error: BaseException) -> None:
-        if isinstance(error, InputError):
-            self.banner.say(str(error))
-        else:
-            self.banner.say(f"{describe_failure(error)} Your work is still open.")
-
-    def may_discard(self, *workspaces: Workspace) -> bool:
-        """Ask about unsaved work in these workspaces, or in all. True means go ahead."""
-        self.save_unasked()
-        if not any(workspace.unsaved for workspace in workspaces or self.workspaces.values()):
-            return True
-        answer = dialogs.ask(self, "There is unsaved work.", ("Save", "Discard", "Cancel"))
-        if answer == "Save":
-            return self.save_work is not None and self.save_work()
-        return answer == "Discard"
-
-    def show_state(self) -> None:
-        if self._stack.count():
-            name = self.front.name.replace("[*]", "")
-            self.setWindowTitle(f"{name}[*] – ContourLab" if name else "ContourLab[*]")
-            self.setWindowModified(any(each.unsaved for each in self.workspaces.values()))
-            self._hint.setText(self.front.hint)
 
     def shut_down(self) -> None:
         if self._is_closed:
@@ -178,6 +81,13 @@ class Window(QMainWindow):
 
     def createPopupMenu(self) -> Any:
         """The toolbars are not the user's to hide: they follow the workspace."""
+
+    def _show_toolbar(self, front: Workspace) -> None:
+        self.addToolBar(front.toolbar)
+        for workspace in self.workspaces.values():
+            workspace.toolbar.setVisible(workspace is front)
+        self._switches[front.key].setChecked(True)
+        self._keyboard.release()
 
     def _may_stop_jobs(self) -> bool:
         if (job := self.jobs.writing()) is None:
@@ -231,6 +141,16 @@ class Window(QMainWindow):
         self.add_action("View", "Reset layout", lambda: self.front.reset_layout(), section=80)
         themes = QActionGroup(self)
         for name in theme.SCHEMES:
-            action = self.add_action("View/Theme", name, partial(theme.choose, name), section=90)
+            action = self.add_action("View/Theme", name, partial(_choose_theme, name), section=90)
             action.setCheckable(True)
-            themes.addAction(action).setChecked(name == theme.chosen())
+            themes.addAction(action).setChecked(name == chosen_theme())
+
+
+def chosen_theme() -> str:
+    name = str(dialogs.preferences().value("theme"))
+    return name if name in theme.SCHEMES else "System"
+
+
+def _choose_theme(name: str) -> None:
+    dialogs.preferences().setValue("theme", name)
+    theme.apply(name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from PySide6.QtCore import QByteArray, Qt, Signal
 from PySide6.QtGui import QAction
@@ -12,9 +12,7 @@ from gui.running.player import Player
 from gui.running.transport import Transport
 from gui.shell.actions import Entry, make_action
 from gui.shell.dialogs import preferences
-
-if TYPE_CHECKING:
-    from gui.shell.window import Window
+from gui.shell.host import Services
 
 AREAS = {
     "left": Qt.DockWidgetArea.LeftDockWidgetArea,
@@ -29,8 +27,8 @@ class Workspace(QMainWindow):
     changed = Signal()  # the snapshot would differ
     replaced = Signal()  # other work is taking the place of this
 
-    def __init__(self, shell: "Window") -> None:
-        super().__init__(shell)
+    def __init__(self, shell: Services) -> None:
+        super().__init__()
         self.setWindowFlags(Qt.WindowType.Widget)
         self.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         self.shell = shell
@@ -101,6 +99,9 @@ class Workspace(QMainWindow):
         """One line in the status bar: what to do next, or what has just been done."""
         self.hint = text
         self.shell.show_state()
+
+    def report(self, error: BaseException) -> None:
+        self.shell.report(error)
 
     def touch(self, unsaved: bool = True) -> None:
         """Note a change. With `unsaved`, it is work that the user would miss."""

@@ -10,7 +10,6 @@ from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
 from core.document.objects import PALETTE
-from gui.shell.dialogs import preferences
 
 # The colours of curves: blue, vermilion, green, purple, orange, sky.
 SERIES = tuple(PALETTE[index] for index in (4, 5, 2, 3, 0, 1))
@@ -89,13 +88,7 @@ def make_plot(bottom: str = "", left: str = "") -> pg.PlotWidget:
     return widget
 
 
-def chosen() -> str:
-    name = str(preferences().value("theme"))
-    return name if name in SCHEMES else "System"
-
-
-def choose(name: str) -> None:
-    preferences().setValue("theme", name)
+def apply(name: str) -> None:
     palette = QPalette()
     if colours := SCHEMES[name]:
         window, base = map(QColor, colours)

@@ -1,0 +1,71 @@
+"""What a panel is handed in place of its workspace, and a workspace in place of the window."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QDockWidget, QLabel, QWidget
+
+from gui.running.jobs import Jobs
+from gui.running.player import Player
+from gui.shell.actions import Menus
+from gui.widgets.controls import Banner
+
+
+class Services(Protocol):
+    """The window, as the workspaces see it."""
+
+    opened: ClassVar[Signal]  # a path that belongs among the recent files
+    workspace_built: ClassVar[Signal]
+    workspaces: dict[str, Any]
+    jobs: Jobs
+    menus: Menus
+    banner: Banner
+    position: QLabel  # in the status bar: what is under the pointer
+
+    def report(self, error: BaseException) -> None: ...
+
+    def may_discard(self, *workspaces: Any) -> bool: ...
+
+    def open_path(self, path: Path) -> None: ...
+
+    def show_workspace(self, key: str) -> Any: ...
+
+    def show_state(self) -> None: ...
+
+
+class Host(Protocol):
+    """A workspace, as its panels and views see it. `Workspace` explains each member."""
+
+    name: str
+    jobs: Jobs
+    player: Player
+    shell: Services
+
+    def window(self) -> QWidget:
+        """A parent for dialogs."""
+
+    def add_action(
+        self,
+        menu: str,
+        text: str,
+        slot: Callable[..., Any],
+        *,
+        section: int = 50,
+        toolbar: bool = False,
+        **look: Any,
+    ) -> QAction: ...
+
+    def add_panel(
+        self, title: str, widget: QWidget, area: str, *, visible: bool = True, behind: str = ""
+    ) -> QDockWidget: ...
+
+    def show_panel(self, title: str) -> None: ...
+
+    def set_hint(self, text: str) -> None: ...
+
+    def touch(self, unsaved: bool = True) -> None: ...
+
+    def report(self, error: BaseException) -> None: ...
