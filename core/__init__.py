@@ -20,6 +20,7 @@ _HOMES = {
     "combine": "core.measurement.summaries",
     "compare": "core.measurement.comparison",
     "run_batch": "core.batch.runner",
+    "open_project": "core.sessions.project",
     "open_table": "core.formats.tables.reading",
     "train": "core.learning.train",
     "cross_validate": "core.learning.validation",

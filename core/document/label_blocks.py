@@ -26,6 +26,11 @@ class LabelBlocks:
             self._mark(whole(document.labels.shape))
         document.listeners.append(self._note)
 
+    @property
+    def is_far_behind(self) -> bool:
+        """Whether catching up would be felt on the window's thread."""
+        return len(self._stale) > 16
+
     def catch_up(self) -> None:
         """Any thread may do this. A block that an edit tears is marked again when the edit ends."""
         while self._copy_one():

@@ -1,15 +1,12 @@
 """Keeping work: project files, autosave, folders of cases, and batches."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from gui.project.autosave import Autosave
 from gui.project.batches import Batches
 from gui.project.cases import Cases
 from gui.project.files import ProjectFiles
-
-if TYPE_CHECKING:
-    from gui.shell.window import Window
+from gui.shell.shell import Shell
 
 
 @dataclass(frozen=True)
@@ -20,7 +17,7 @@ class Keeping:
     batches: Batches
 
 
-def install(window: "Window") -> Keeping:
+def install(window: Shell) -> Keeping:
     files = ProjectFiles(window)
     cases = Cases(window, files)
     return Keeping(files, cases, Autosave(window, files, cases), Batches(window))

@@ -4,23 +4,23 @@ import secrets
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QDateTime, QLockFile, QObject, QTimer
 
+from core.document.label_blocks import blocks_of
 from core.errors import InputError
 from core.formats.native.autosave import AutosaveFolder
-from core.formats.native.project import Project
+from core.formats.native.project import StoredProject
 from core.home import home_folder
 from core.sessions.cases import CaseFolder
+from core.sessions.project import Project, Whereabouts
 from gui.project.cases import Cases
-from gui.project.files import ProjectFiles, prepared
+from gui.project.files import ProjectFiles
 from gui.running.jobs import Job
 from gui.shell import dialogs
+from gui.shell.shell import Shell
 from gui.shell.workspace import Workspace
-
-if TYPE_CHECKING:
-    from gui.shell.window import Window
 
 _EVERY_MS = 1500
 
@@ -28,7 +28,7 @@ _EVERY_MS = 1500
 class Autosave(QObject):
     """Each window has a folder of its own, and holds a lock on it for as long as it lives."""
 
-    def __init__(self, window: "Window", files: ProjectFiles, cases: Cases) -> None:
+    def __init__(self, window: Shell, files: ProjectFiles, cases: Cases) -> None:
         super().__init__(window)
         self._window, self._files, self._cases = window, files, cases
         self._root = home_folder() / "autosave"
@@ -53,29 +53,30 @@ class Autosave(QObject):
             if self._job is not None:
                 self.folder.remove()
             self._job = None
+        elif (blocks := blocks_of(window.segment.session.document)).is_far_behind:
+            self._job = window.jobs.start("", lambda _: blocks.catch_up())
         elif self._is_due:
             self._is_due = False
-            project = replace(self._files.project(), notes=self._whereabouts())
+            project = replace(self._files.project(), notes=vars(self._whereabouts()))
             self._job = window.jobs.start(
                 "", lambda _: self._write(project), self._done, self._fail
             )
 
-    def _whereabouts(self) -> dict[str, Any]:
-        """What puts recovered work back in its place. An autosave never leaves this computer."""
+    def _whereabouts(self) -> Whereabouts:
         segment, files = self._window.segment, self._files
         case, source = segment.case, segment.session.image.source
         target = case.folder.project_path(case.name) if case else files.path
-        return {
-            "when": QDateTime.currentDateTime().toString("d MMMM, HH:mm"),
-            "name": segment.name,
-            "source": source and str(source),
-            "cases": case and [str(case.folder.path), str(case.folder.store)],
-            "project": target and str(target.absolute()),
-            "stamp": target and files.stamps.get(target),
-            "unsaved": [key for key, each in self._window.workspaces.items() if each.unsaved],
-        }
+        return Whereabouts(
+            QDateTime.currentDateTime().toString("d MMMM, HH:mm"),
+            segment.name,
+            source and str(source),
+            case and [str(case.folder.path), str(case.folder.store)],
+            str(target.absolute()) if target else None,
+            files.stamps.get(target) if target else None,
+            [key for key, each in self._window.workspaces.items() if each.unsaved],
+        )
 
-    def _write(self, project: Project) -> None:
+    def _write(self, project: StoredProject) -> None:
         try:
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -128,28 +129,26 @@ class Autosave(QObject):
     def _recover(self, folder: AutosaveFolder, lock: QLockFile) -> None:
         window = self._window
 
-        def read(_: object) -> tuple[Project, CaseFolder | None]:
-            project, cases = prepared(folder.read()), None
-            notes, document = project.notes, project.workspaces["segment"]["document"]
-            if notes.get("source"):
-                document.image = replace(document.image, source=Path(notes["source"]))
-            if notes.get("cases"):
+        def read(_: object) -> tuple[Project, Whereabouts, CaseFolder | None]:
+            stored, cases = folder.read(), None
+            project, place = Project.from_stored(stored), Whereabouts.from_notes(stored.notes)
+            if place.source:
+                project.document.image = replace(project.image, source=Path(place.source))
+            if place.study:
                 with suppress(InputError):
-                    cases = CaseFolder.scan(*map(Path, notes["cases"]))
-            return project, cases
+                    cases = CaseFolder.scan(*map(Path, place.study))
+            return project, place, cases
 
-        def arrive(found: tuple[Project, CaseFolder | None]) -> None:
-            project, cases = found
-            notes, name = project.notes, project.notes.get("name") or "Recovered"
-            if not window.may_discard() or not self._files.take_up(project, name):
+        def arrive(found: tuple[Project, Whereabouts, CaseFolder | None]) -> None:
+            project, place, cases = found
+            if not window.may_discard() or not self._files.take_up(project, place.name):
                 return
-            if notes.get("project"):
-                target = Path(notes["project"])
-                self._files.stamps[target] = notes["stamp"] and tuple(notes["stamp"])
-                self._files.path = None if notes["cases"] else target
-            if cases is not None and name in cases.names:
-                self._cases.adopt(cases, name)
-            for key in window.workspaces.keys() & notes.get("unsaved", project.workspaces):
+            if place.project:
+                self._files.stamps[Path(place.project)] = place.stamp and tuple(place.stamp)
+                self._files.path = None if place.study else Path(place.project)
+            if cases is not None and place.name in cases.names:
+                self._cases.adopt(cases, place.name)
+            for key in window.workspaces.keys() & place.unsaved:
                 window.workspaces[key].touch()
             # The old copy goes only once this window has a copy of its own.
             self._after_writing.append((folder, lock))

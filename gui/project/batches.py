@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QTimer
@@ -33,16 +33,14 @@ from core.formats.native.recipe import (
 from core.segmentation.plan import SegmentationPlan
 from gui.running.jobs import Job
 from gui.shell import dialogs, exports
+from gui.shell.shell import Shell
 from gui.widgets.controls import plain_label, plain_tip, row_of, text_button
-
-if TYPE_CHECKING:
-    from gui.shell.window import Window
 
 _KINDS = {"Recipes": [".json"]}
 
 
 class Batches:
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, window: Shell) -> None:
         self._window = window
         self.dialog: BatchDialog | None = None
         self._plan: SegmentationPlan | None = None  # that of the last seeds
@@ -58,15 +56,15 @@ class Batches:
         segment, found = self._window.segment, {}
         image = segment.session.image
         shared: dict[str, Any] = {"series": image.series, "time": image.time}
-        if segment.canvas.display.by_hand:
-            shared["display"] = segment.canvas.display.to_json()
+        if segment.session.display.by_hand:
+            shared["display"] = segment.session.display.to_json()
         if (
             "file_affine" in image.grid_notes and image.spacing and image.calibrated
         ):  # the size was set by hand
             shared |= {"spacing": list(image.spacing), "unit": image.unit}
-        if segment.finder is not None:
+        if segment.session.finder is not None:
             found["Find the rest, as it was last taught"] = Recipe(
-                finder=segment.finder.to_json(), **shared
+                finder=segment.session.finder.to_json(), **shared
             )
         if (plan := self._plan) is not None:
             taught = " and Teach" * (plan.classifier is not None)
@@ -84,14 +82,7 @@ class Batches:
         else:
             return
         self._planned_on = session.image.pixels
-        self._plan = SegmentationPlan(
-            session.method,
-            dict(session.settings.get(session.method, {})),
-            seeds,
-            channels=session.channels,
-            plane=plane,
-            classifier=session.classifier,
-        )
+        self._plan = replace(session.plan, seeds=seeds, plane=plane)
 
     def _show(self) -> None:
         self.dialog = self.dialog or BatchDialog(self._window)
@@ -103,7 +94,7 @@ class Batches:
 class BatchDialog(QDialog):
     """It is not modal: work goes on in the window while a batch runs."""
 
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, window: Shell) -> None:
         super().__init__(window)
         self.setWindowTitle("Recipe and batch")
         self._window = window

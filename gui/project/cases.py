@@ -1,10 +1,10 @@
 """A folder as a list of cases, each saved on the way to the next."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QTreeWidgetItem, QVBoxLayout, QWidget
@@ -12,29 +12,21 @@ from PySide6.QtWidgets import QTreeWidgetItem, QVBoxLayout, QWidget
 from core.document.document import Change, Document
 from core.errors import InputError
 from core.formats.folders import make_folder
-from core.formats.native.project import Project
 from core.imaging.image import Image
 from core.sessions.cases import DONE, SKIPPED, STARTED, TO_DO, CaseFolder, left_out_note, listed
+from core.sessions.project import Project
 from gui.project.files import ProjectFiles
+from gui.segment.workbench import OpenCase
 from gui.shell import dialogs, exports
+from gui.shell.shell import Shell
 from gui.widgets.controls import OneLine, action_button, row_of, two_columns
-
-if TYPE_CHECKING:
-    from gui.shell.window import Window
 
 TITLE = "Cases"
 _KEEP, _RESTART, _LOOK = "Keep the outlines", "Start again", "Show the earlier image"
 
 
-@dataclass(frozen=True)
-class OpenCase:
-    folder: CaseFolder
-    name: str
-    go_to: Callable[[str, Callable[[], None]], None]
-
-
 class Cases(QWidget):
-    def __init__(self, window: "Window", files: ProjectFiles) -> None:
+    def __init__(self, window: Shell, files: ProjectFiles) -> None:
         super().__init__()
         self._window, self._files, self._segment = window, files, window.segment
         self.folder: CaseFolder | None = None
@@ -86,15 +78,12 @@ class Cases(QWidget):
                 self._begin(folder, name, document)
                 then()
 
-        def compared(project: Project) -> Project:
-            stored = project.workspaces.get("segment", {})
-            if (saved := stored.get("document")) is None:
-                raise InputError(f"{path.name} holds no image.")
-            saved.image = replace(saved.image, source=folder.image_path(name))
-            return Project({"segment": stored}, notes={"fresh": folder.changed_image(name, saved)})
+        def compared(project: Project) -> tuple[Project, Document | None]:
+            project.document.image = replace(project.image, source=folder.image_path(name))
+            return Project(project.segment), folder.changed_image(name, project.document)
 
-        def from_project(project: Project) -> bool:
-            if is_taken := self._resume(folder, name, project):
+        def from_project(found: tuple[Project, Document | None]) -> bool:
+            if is_taken := self._resume(folder, name, *found):
                 then()
             return is_taken
 
@@ -127,18 +116,19 @@ class Cases(QWidget):
         if note:
             self._window.banner.say(note)
 
-    def _resume(self, folder: CaseFolder, name: str, project: Project) -> bool:
-        segment, fresh = self._segment, project.notes["fresh"]
-        saved, answer = project.workspaces["segment"]["document"], _LOOK
+    def _resume(
+        self, folder: CaseFolder, name: str, project: Project, fresh: Document | None
+    ) -> bool:
+        segment, saved, answer = self._segment, project.document, _LOOK
         if fresh is not None:
             fits = fresh.image.shape == saved.image.shape
             question = f"The image {name} has changed since it was outlined."
             answer = dialogs.ask(self._window, question, [_KEEP, _RESTART, _LOOK][not fits :])
-        if answer == _LOOK:
-            finder = segment.finder
+        if fresh is None or answer == _LOOK:
+            finder = segment.session.finder
             if not self._files.take_up(project, name):
                 return False
-            segment.finder = segment.finder or finder  # the last one taught goes along
+            segment.session.finder = segment.session.finder or finder  # the last one taught
             self._enter(folder, name)
             if fresh is not None:
                 note = f"This is {name} as it was. Exports of all cases leave it out."
@@ -282,7 +272,7 @@ class Cases(QWidget):
         learn, files = self._window.workspaces.get("learn"), self._files
 
         def arrive(project: Project) -> None:
-            self._window.workspace("learn").restore(project.workspaces.get("learn", {}))
+            self._window.workspace("learn").restore(project.learn or {})
 
         if self.folder and self.folder.learn_path.exists() and not (learn and learn.unsaved):
             files.read(self.folder.learn_path, arrive)

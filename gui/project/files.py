@@ -3,44 +3,29 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from core.document.stored import document_from_tree
+from core.document.label_blocks import blocks_of
 from core.errors import InputError, Progress
-from core.formats.inputs import recall_source, remember_source
+from core.formats.inputs import remember_source
 from core.formats.native.project import (
     SUFFIX,
     ChangedElsewhere,
-    Project,
     Stamp,
-    open_project,
+    StoredProject,
     save_project,
     stamp_of,
 )
+from core.sessions.project import Project, open_project
 from gui.shell import dialogs
+from gui.shell.shell import Shell
 from gui.shell.workspace import Workspace
-
-if TYPE_CHECKING:
-    from gui.shell.window import Window
 
 _KINDS = {"ContourLab projects": [SUFFIX]}
 
 
-def prepared(project: Project) -> Project:
-    """With the slow part of restoring done, which any thread may do."""
-    workspaces = {key: dict(snapshot) for key, snapshot in project.workspaces.items()}
-    if "document" in workspaces.get("segment", {}):
-        workspaces["segment"]["document"] = document_from_tree(workspaces["segment"]["document"])
-        recall_source(workspaces["segment"]["document"])
-    if "learn" in workspaces:
-        from core.learning.question import Question
-
-        workspaces["learn"]["question"] = Question.from_tree(workspaces["learn"].get("question"))
-    return Project(workspaces, project.front, project.notes)
-
-
 class ProjectFiles:
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, window: Shell) -> None:
         self._window = window
         self.path: Path | None = None
         self.stamps: dict[Path, Stamp] = {}  # of each file, when this window last read or wrote it
@@ -58,10 +43,10 @@ class ProjectFiles:
         window.workspace_built.connect(self._follow)
         self._follow(window.segment)
 
-    def project(self, workspaces: Sequence[Workspace] = ()) -> Project:
+    def project(self, workspaces: Sequence[Workspace] = ()) -> StoredProject:
         window = self._window
         snapshots = {w.key: w.snapshot() for w in workspaces or window.workspaces.values()}
-        return Project(snapshots, window.front.key)
+        return StoredProject(snapshots, window.front.key)
 
     def save(self) -> bool:
         if (saved := self.save_case()) is not None:
@@ -93,7 +78,10 @@ class ProjectFiles:
 
     def write(self, path: Path, workspaces: Sequence[Workspace]) -> bool:
         """The window goes on painting meanwhile. False, with the cause shown, if it failed."""
-        window, project, edits = self._window, self.project(workspaces), dict(self._edits)
+        window = self._window
+        if (blocks := blocks_of(window.segment.session.document)).is_far_behind:
+            window.jobs.wait_for(window.jobs.start("", lambda _: blocks.catch_up()))
+        project, edits = self.project(workspaces), dict(self._edits)
         known = self.stamps.get(path)
         job = window.jobs.start(
             f"Saving {path.name}",
@@ -120,16 +108,16 @@ class ProjectFiles:
     def read(
         self,
         path: Path,
-        then: Callable[[Project], Any],
+        then: Callable[[Any], Any],
         agreed: Callable[[], bool] = lambda: True,
-        prepare: Callable[[Project], Project] = lambda project: project,
+        prepare: Callable[[Project], Any] = lambda project: project,
     ) -> None:
         """`agreed` is asked once the project has been read, and may save over it."""
 
-        def work(progress: Progress) -> tuple[Stamp, Project]:
-            return stamp_of(path), prepare(prepared(open_project(path, progress)))
+        def work(progress: Progress) -> tuple[Stamp, Any]:
+            return stamp_of(path), prepare(open_project(path, progress=progress))
 
-        def arrive(found: tuple[Stamp, Project]) -> None:
+        def arrive(found: tuple[Stamp, Any]) -> None:
             if not agreed():
                 return
             if stamp_of(path) != found[0]:
@@ -142,18 +130,16 @@ class ProjectFiles:
     def take_up(self, project: Project, name: str) -> bool:
         """Put a project in the window, without asking about the work that is there."""
         window = self._window
-        keys = [key for key in ("learn", "segment") if key in project.workspaces]
         try:
-            if not keys:
-                raise InputError(f"{name} holds nothing that this ContourLab knows.")
-            for key in keys:
-                window.workspace(key).restore(project.workspaces[key])
+            if project.learn is not None:
+                window.workspace("learn").restore(project.learn)
         except InputError as refusal:
             window.report(refusal)
             return False
-        if "segment" in keys:
-            window.segment.name = name
-        window.show_workspace(project.front if project.front in keys else keys[-1])
+        if project.segment is not None:
+            window.segment.set_state(project.segment, name)
+        is_learning = project.learn is not None and project.front == "learn"
+        window.show_workspace("learn" if is_learning or project.segment is None else "segment")
         return True
 
     def _save_all(self, path: Path) -> bool:
@@ -194,7 +180,7 @@ class ProjectFiles:
             if not self.take_up(project, path.stem):
                 return False
             self.path = path
-            self._absent = self._window.workspaces.keys() - project.workspaces.keys()
+            self._absent = {key for key in self._window.workspaces if getattr(project, key) is None}
             self._window.opened.emit(path)
             return True
 

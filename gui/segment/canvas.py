@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QGridLayout, QScrollBar, QVBoxLayout, QWidget
 
-from core.document.display import Display, LabelColours, automatic_display, picture_of
+from core.document.display import Display, LabelColours, picture_of
 from core.document.document import Change
 from core.imaging.boxes import Plane
 from core.imaging.orientation import facings
@@ -31,7 +31,6 @@ class Canvas(QWidget):
         self.views = self.all_views[:1]
         self.active = self.views[0]
         self.crosshair: tuple[int, ...] = (0, 0)
-        self.display = automatic_display(session.image)
         self.label_style = "fill"
         self._is_single = False
         self._colours = LabelColours()
@@ -45,11 +44,15 @@ class Canvas(QWidget):
         session.selection_changed.connect(self._show_selection)
 
     @property
+    def display(self) -> Display:
+        return self._session.display
+
+    @property
     def planes(self) -> list[Plane]:
         return [view.plane for view in self.views]
 
     def show_document(self) -> None:
-        """Take up the session's document, once `display` has been set to suit it."""
+        """Take up the session's document."""
         image = self._session.image
         self._colours, self._highlighted = LabelColours(), frozenset()
         self._colours.update(self._session.document.objects, ())
@@ -67,7 +70,7 @@ class Canvas(QWidget):
         self.set_display(self.display)
 
     def set_display(self, display: Display) -> None:
-        self.display = display
+        self._session.display = display
         for view in self.views:
             self._draw_pixels(view)
         self.display_changed.emit()

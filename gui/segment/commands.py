@@ -1,16 +1,13 @@
 """The Segment workspace's tools and its Edit, Run and View commands."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QActionGroup
 
 from gui.segment.canvas import LABEL_STYLES
 from gui.segment.seed_layer import SelectTool
 from gui.segment.seed_tools import CornerTool, SeedTool
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
+from gui.segment.workbench import Workbench
 
 FIRST_HINT = "Drag a box over an object, then press Enter to accept its outline."
 _CORNERS = "Click each corner, and double-click the last."
@@ -28,7 +25,7 @@ _SEED_TOOLS = (
 
 
 class Commands:
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         self._workspace, self._session = workspace, workspace.session
         self._add_edits()
         self._add_tools()

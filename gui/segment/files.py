@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from core.document.document import Document
 from core.errors import InputError
@@ -11,19 +11,18 @@ from core.formats.images.opening import IMAGE_SUFFIXES, ChoiceNeeded, open_image
 from core.formats.inputs import new_document, protect_inputs
 from core.formats.labels import save_labels
 from core.samples import SAMPLES, sample_path
-from gui.running.jobs import Job
+from gui.segment.session import Session
 from gui.shell import dialogs, exports
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
+from gui.shell.workspace import Workspace
 
 _VOLUME_LABELS = {"NIfTI": [".nii.gz", ".nii"], "NRRD": [".nrrd"], "TIFF": [".tif", ".tiff"]}
 
 
 class Files:
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
-        self._workspace = workspace
-        self._opening: Job | None = None
+    def __init__(
+        self, workspace: Workspace, session: Session, show: Callable[[Document, str], None]
+    ) -> None:
+        self._workspace, self._session, self._show = workspace, session, show
         # Asks the user to settle a ChoiceNeeded. Returns open_image's keywords, or None.
         self.chooser: Callable[[Path, ChoiceNeeded], dict[str, Any] | None] | None = None
         add = partial(workspace.add_action, section=10)
@@ -47,7 +46,7 @@ class Files:
 
         def arrive(document: Document) -> None:
             if workspace.shell.may_discard(workspace):
-                workspace.set_document(document, path.name)
+                self._show(document, path.name)
                 workspace.shell.opened.emit(path)
 
         self.read(path, arrive, **choices)
@@ -62,9 +61,8 @@ class Files:
             elif (chosen := self.chooser(path, error)) is not None:
                 self.read(path, arrive, **{**choices, **chosen})
 
-        if self._opening is not None:
-            self._opening.cancel()
-        self._opening = workspace.jobs.start(
+        workspace.jobs.latest(
+            self,
             f"Opening {path.name}",
             lambda progress: new_document(open_image(path, **choices, progress=progress)),
             arrive,
@@ -80,7 +78,7 @@ class Files:
             self.open(path)
 
     def _ask_export(self) -> None:
-        workspace, document = self._workspace, self._workspace.session.document
+        workspace, document = self._workspace, self._session.document
         if not document.objects:
             refusal = InputError("There is no object to export. Press Enter to accept a contour.")
             workspace.shell.report(refusal)

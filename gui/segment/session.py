@@ -1,39 +1,33 @@
 """What is being segmented: the document, the seeds, the method, and the run that they make."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from core.contours.methods import DEFAULT_METHOD, METHODS
-from core.contours.runs import free_labels, make_solver
+from core.contours.methods import METHODS
+from core.contours.runs import free_labels
 from core.contours.seed_masks import check_placement
 from core.contours.seeds import Seed, mask_seed
-from core.contours.solver import ContourProblem, ContourSolver, Correction
+from core.contours.solver import ContourSolver, Correction
 from core.document.accept import acceptance
+from core.document.display import automatic_display
 from core.document.document import Change, Document
 from core.errors import InputError, Progress
 from core.imaging.boxes import Patch, Plane
 from core.imaging.image import Image
-from core.segmentation.pixel_classifier import PixelClassifier
+from core.sessions.segment import Draft, SegmentState
 from core.solving.parameters import resolve
 from gui.running.jobs import Done, Jobs
 from gui.running.player import Player
 from gui.running.worker import Frame
 
 
-@dataclass(frozen=True)
-class Draft:
-    """The seeds that have not been accepted yet."""
+class Session(SegmentState, QObject):
+    """The saved state, with signals for its changes and the run that follows them."""
 
-    seeds: tuple[Seed, ...] = ()
-    plane: Plane = Plane()  # the slice that they were last drawn in
-    replacing: tuple[int, ...] = ()  # the objects that accepting will replace
-
-
-class Session(QObject):
     document_changed = Signal()  # another document
     edited = Signal(object)  # a Change to this one
     seeds_changed = Signal()
@@ -44,37 +38,22 @@ class Session(QObject):
     refused = Signal(object)
 
     def __init__(self, player: Player, jobs: Jobs) -> None:
-        super().__init__(player)
+        QObject.__init__(self, player)
+        blank = Image(np.zeros((1, 1), np.uint8))
+        SegmentState.__init__(self, Document(blank), automatic_display(blank))
         self.player, self.jobs = player, jobs
-        self.document = Document(Image(np.zeros((1, 1), np.uint8)))
         self.document.listeners.append(self._note_edit)
-        self.draft = Draft()
         self.earlier_drafts: list[Draft] = []
         self.undone_drafts: list[Draft] = []
         self.selected: frozenset[int] = frozenset()
-        self.method = DEFAULT_METHOD
         self.solver_class: type[ContourSolver[Any]] | None = None
-        self.settings: dict[str, dict[str, Any]] = {}  # for each method, what the user changed
-        self.channels: tuple[int, ...] | None = None
-        self.probability: np.ndarray | None = None
-        self.classifier: PixelClassifier | None = None
-        self.auto_start = True
-        self.slice_only = False
-        self.run_plane = Plane()  # the slice that the run works in, if it is not the whole image
+        self.probability: np.ndarray | None = None  # the classifier's map
         self._when_finished: Callable[[], None] | None = None
         player.frame_changed.connect(self._note_frame)
 
     @property
-    def image(self) -> Image:
-        return self.document.image
-
-    @property
     def solver_key(self) -> str:
         return self.method
-
-    @property
-    def seeds(self) -> tuple[Seed, ...]:
-        return self.draft.seeds
 
     @property
     def works_in_a_slice(self) -> bool:
@@ -87,21 +66,19 @@ class Session(QObject):
             return plane
         return Plane() if plane == self.run_plane else None
 
-    def set_document(self, document: Document) -> None:
-        earlier, image = self.image, document.image
+    def take(self, state: SegmentState) -> None:
+        """Go on with another state, without asking about this one."""
+        is_same_method = (state.method, state.settings) == (self.method, self.settings)
         self.document.listeners.remove(self._note_edit)
-        self.document = document
-        document.listeners.append(self._note_edit)
-        if image.channel_names != earlier.channel_names:
-            self.channels = None
-        if image.frames != earlier.frames:
-            self.slice_only = image.frames
-        self.draft, self.earlier_drafts, self.undone_drafts = Draft(), [], []
-        self.selected, self.classifier, self.probability = frozenset(), None, None
-        self.reload()
-        self.document_changed.emit()
-        self.options_changed.emit()
-        self.seeds_changed.emit()
+        for each in fields(SegmentState):
+            setattr(self, each.name, getattr(state, each.name))
+        self.document.listeners.append(self._note_edit)
+        self.earlier_drafts, self.undone_drafts, self.selected = [], [], frozenset()
+        if not is_same_method:
+            self.set_method(self.method)
+        self._show_image()
+        for cause in state.damage:
+            self.refused.emit(InputError(cause))
 
     def select(self, labels: Iterable[int]) -> None:
         selected = frozenset(label for label in labels if label in self.document.objects)
@@ -110,9 +87,8 @@ class Session(QObject):
             self.selection_changed.emit()
 
     def set_options(self, **options: Any) -> None:
-        """Any of channels, classifier, probability, slice_only and auto_start."""
-        for name, value in options.items():
-            setattr(self, name, value)
+        """Options of the plan, or fields of the state, that the run depends on."""
+        self.choose(**options)
         if set(options) != {"auto_start"}:
             self.reload()
         self.options_changed.emit()
@@ -132,7 +108,7 @@ class Session(QObject):
             if not self.seeds:
                 self.player.prepare(lambda: _warm_up(method), lambda _: None)
 
-        self.method, self.solver_class = method, None
+        self.choose(method=method, solver_class=None)
         self.player.clear()
         self.method_changed.emit()
         self.player.prepare(METHODS[method].load, arrive)
@@ -213,17 +189,22 @@ class Session(QObject):
         if self.solver_class is None or not any(seed.label for seed in seeds):
             self.player.clear()
             return
-        method, channels, replacing = self.method, self.channels, self.draft.replacing
-        image = self.image if plane.axis is None else self.image.section(plane)
-        taken = plane.cut(self.document.labels) if self.document.objects else None
-        probability = None if self.probability is None else plane.cut(self.probability)
+        plan, image, replacing = self.plan, self.image, self.draft.replacing
+        taken = self.document.labels if self.document.objects else None
 
         def make() -> ContourSolver[Any]:
             others = ~np.isin(taken, (0, *replacing)) if replacing and taken is not None else taken
-            scene = ContourProblem(image.with_channels(channels), seeds, others, probability)
-            return make_solver(scene, method)
+            return plan.solver(image, others)
 
-        self.player.load(make, self.settings.get(method, {}), play=self.auto_start)
+        self.player.load(make, plan.parameters, play=self.auto_start)
+
+    def _show_image(self) -> None:
+        self.jobs.cancel("draft")
+        self.probability = None
+        self.reload()
+        self.document_changed.emit()
+        self.options_changed.emit()
+        self.seeds_changed.emit()
 
     def _move_on_to(self, draft: Draft) -> None:
         self.earlier_drafts.append(self.draft)
@@ -306,9 +287,8 @@ class Session(QObject):
     def _note_edit(self, change: Change) -> None:
         self.earlier_drafts, self.undone_drafts = [], []
         if "image" in change.attributes:
-            draft = self.draft
-            self.set_document(self.document)
-            self.set_draft(draft)
+            self.choose(classifier=None)
+            self._show_image()
         self.edited.emit(change)
         self.select(self.selected)
         if self.seeds and change.region is not None:

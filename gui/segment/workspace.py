@@ -1,43 +1,24 @@
-"""The Segment workspace: its canvas, panels and features, and how they are tied together."""
+"""The Segment workspace: the workbench, with its panels and features put on it."""
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QSplitter
+from PySide6.QtCore import Qt, QTimer
 
-from core.contours.methods import METHODS
-from core.document.display import Display, carried_display
 from core.document.document import Document
 from core.formats.images.opening import open_image
 from core.samples import SAMPLES, sample_path
-from gui.running.method_panel import MethodPanel
-from gui.running.plots import HistoryPlots
-from gui.segment.canvas import Canvas
+from core.sessions.segment import SegmentState
 from gui.segment.commands import Commands
-from gui.segment.contour_layer import ContourLayer
-from gui.segment.files import Files
 from gui.segment.image_panel import ImagePanel
-from gui.segment.mouse import Mouse
 from gui.segment.pixel_size import PixelSizeDialog
-from gui.segment.seed_layer import SeedHandles, SeedLayer
 from gui.segment.seeds_panel import SeedsPanel
-from gui.segment.session import Session
-from gui.segment.snapshot import restore_snapshot, take_snapshot
-from gui.segment.tool import Tool
 from gui.segment.view import Pointer
-from gui.shell.workspace import Workspace
-from gui.widgets import theme
+from gui.segment.workbench import Workbench
+from gui.shell.shell import Shell
 from gui.widgets.controls import scrolling
-
-if TYPE_CHECKING:
-    from gui.project.cases import OpenCase
-    from gui.shell.window import Window
 
 # Each of these modules has `install(workspace)`.
 FEATURES = (
@@ -49,30 +30,9 @@ FEATURES = (
 _RUN_HINT = "Enter accepts the outline. Click to add to it, right-click to take away, Esc to clear."
 
 
-class SegmentWorkspace(Workspace):
-    key = "segment"
-    delete_requested = Signal()  # Delete was pressed, and no seed is selected
-
-    def __init__(self, shell: "Window") -> None:
+class SegmentWorkspace(Workbench):
+    def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        # What features add to a snapshot: a function that reads it, and one that takes it back.
-        self.extras: dict[str, tuple[Callable[[], Any], Callable[[Any], None]]] = {}
-        self.finder: Any = None
-        self.case: OpenCase | None = None  # if the image is one of a folder of cases
-        self.tools: dict[str, QAction] = {}
-        self._tool_group = QActionGroup(self)
-        self.session = Session(self.player, self.jobs)
-        self.canvas = Canvas(self.session)
-        self.mouse = Mouse(self.canvas)
-        self.seeds = SeedLayer(self.session, self.canvas)
-        self.contour = ContourLayer(self.session, self.canvas)
-        self.canvas.layers += [self.seeds.paint, self.contour.paint]
-        self.canvas.layers.append(lambda painter, view: self.mouse.tool.paint(painter, view))
-        self.mouse.grabbers.append(SeedHandles(self.seeds))
-        self.stage = QSplitter(childrenCollapsible=False)  # the canvas, and what stands beside it
-        self.stage.addWidget(self.canvas)
-        self.set_content(self.stage)
-        self.files = Files(self)
         self.commands = Commands(self)
         self._add_panels()
         self._connect()
@@ -86,18 +46,6 @@ class SegmentWorkspace(Workspace):
         # The method loads once the window is up.
         QTimer.singleShot(0, self, self._load_first_method)
 
-    def add_tool(
-        self, tool: Tool, title: str, icon: str, key: str, section: int = 50, toolbar: bool = True
-    ) -> QAction:
-        look = {"icon": icon, "shortcut": key, "tip": f"{title}. {tool.hint}"}
-        action = self.add_action(
-            "Tools", title, partial(self._use, tool), section=section, toolbar=toolbar, **look
-        )
-        action.setCheckable(True)
-        theme.refresh(action)
-        self.tools[title] = self._tool_group.addAction(action)
-        return action
-
     def open_path(self, path: Path) -> None:
         self.files.open(path)
 
@@ -105,30 +53,17 @@ class SegmentWorkspace(Workspace):
         image = self.session.image
         return [*filter(None, [image.source]), *image.source_files]
 
-    def set_document(self, document: Document, name: str, display: Display | None = None) -> None:
-        """Show another document, without asking about this one."""
-        self.mouse.cancel()
-        self.replaced.emit()
-        self.name = name
-        self.canvas.display = display or carried_display(
-            self.session.image, self.canvas.display, document.image
-        )
-        self.session.set_document(document)
-        self.mark_saved()
-
     def snapshot(self) -> dict[str, Any]:
-        return take_snapshot(self)
+        return self.session.to_tree()
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        restore_snapshot(self, snapshot)
+        self.set_state(SegmentState.from_tree(snapshot), "")
 
     def _add_panels(self) -> None:
         commands = self.commands
         buttons = [commands.next_object, commands.reseed, commands.delete, commands.clear]
         self.seeds_panel = SeedsPanel(self.seeds, commands.accept, buttons)
         self.image_panel = ImagePanel(self.session, self.canvas, self._ask_pixel_size)
-        self.method_panel = MethodPanel(self.session, METHODS)
-        self.plots = HistoryPlots(self.player)
         self.add_panel("Seeds", self.seeds_panel, "left")
         self.add_panel("Image", scrolling(self.image_panel), "left", behind="Seeds")
         self.add_panel("Method", scrolling(self.method_panel), "right")
@@ -148,10 +83,6 @@ class SegmentWorkspace(Workspace):
     def _load_first_method(self) -> None:
         if self.session.solver_class is None:
             self.session.set_method(self.session.method)
-
-    def _use(self, tool: Tool) -> None:
-        self.mouse.use(tool)
-        self.set_hint(tool.hint)
 
     def _show_document(self) -> None:
         self.canvas.show_document()

@@ -13,7 +13,7 @@ import SimpleITK as sitk
 import core
 from core.document.document import Document
 from core.document.stored import document_to_tree
-from core.formats.native.project import Project, open_document, save_project
+from core.formats.native.project import StoredProject, open_document, save_project
 from core.imaging.boxes import Patch
 from tests.benchmarks.auto_cases import read_cases
 from tests.benchmarks.harness import LABELLED, Row, dice, peak_mb, timed
@@ -118,7 +118,9 @@ def _volumes(folder, depth):
     yield _row(
         "save a project",
         size,
-        lambda: save_project(kept, Project({"segment": {"document": document_to_tree(document)}})),
+        lambda: save_project(
+            kept, StoredProject({"segment": {"document": document_to_tree(document)}})
+        ),
     )
     yield _row("open a project", size, partial(open_document, kept))
     for method in ("auto", "chan-vese", "geodesic", "drlse") if depth > 100 else ():

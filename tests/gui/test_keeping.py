@@ -9,7 +9,7 @@ import pytest
 import tifffile
 
 import core
-from core.formats.native.project import open_document, open_project
+from core.formats.native.project import open_document, read_project
 from core.home import home_folder
 from core.sessions.cases import DONE, STARTED, TO_DO
 from gui.shell.app import open_window
@@ -109,13 +109,13 @@ def test_the_project_of_version_1_opens_whole(user):
         1,
     )
     assert learn.session.question.table["class"].tolist() == ["small", "large"]
-    stored = open_project(SAMPLE).workspaces["learn"]["model"]["layers"]
+    stored = read_project(SAMPLE).workspaces["learn"]["model"]["layers"]
     np.testing.assert_allclose(learn.model.weights, np.ravel(stored), atol=1e-6)
 
 
 @pytest.mark.parametrize("key", ["segment", "learn"])
 def test_a_damaged_snapshot_is_taken_up_or_refused(user, key):
-    snapshot, chance, refusals = open_project(SAMPLE).workspaces[key], random.Random(0), 0
+    snapshot, chance, refusals = read_project(SAMPLE).workspaces[key], random.Random(0), 0
     for _ in range(60 * EFFORT):
         try:
             user.window.show_workspace(key).restore(damaged_tree(snapshot, chance))

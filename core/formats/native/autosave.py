@@ -11,7 +11,7 @@ import numpy as np
 from core.errors import InputError
 from core.formats.files import replacing
 from core.formats.images.reading import refusing
-from core.formats.native.project import INDEX, Project, read_project
+from core.formats.native.project import INDEX, StoredProject, parse_index
 from core.formats.native.trees import array_name, read_array, tree_to_text, write_array
 
 
@@ -22,7 +22,7 @@ class AutosaveFolder:
         # By identity. Holding each array keeps its identity from passing to another.
         self._written: dict[int, tuple[np.ndarray, str]] = {}
 
-    def write(self, project: Project) -> None:
+    def write(self, project: StoredProject) -> None:
         """The earlier autosave stays whole until this one is."""
         try:
             (self.path / "arrays").mkdir(parents=True, exist_ok=True)
@@ -45,13 +45,13 @@ class AutosaveFolder:
         except OSError as error:
             raise InputError(f"Cannot write {self.path.parent}: {error.strerror}.") from None
 
-    def read(self) -> Project:
+    def read(self) -> StoredProject:
         def fetch(name: str) -> np.ndarray:
             with (self.path / name).open("rb") as stream:
                 return read_array(stream, (self.path / name).stat().st_size)
 
         with refusing(Path("the autosave")):
-            return read_project((self.path / INDEX).read_bytes(), fetch)
+            return parse_index((self.path / INDEX).read_bytes(), fetch)
 
     def notes(self) -> dict[str, Any]:
         """Those of the project, without reading its arrays. Empty if it is damaged."""

@@ -36,11 +36,11 @@ _MAX_SQUEEZED = 2**30
 _SAMPLE_VALUES = 16_384
 _ABANDONED_SECONDS = 60
 
-Stamp = tuple[int, int, int] | None
+Stamp = tuple[int, ...] | None
 
 
 @dataclass(frozen=True, eq=False)
-class Project:
+class StoredProject:
     workspaces: dict[str, dict[str, Any]]  # the snapshot of each
     front: str = "segment"
     notes: dict[str, Any] = field(default_factory=dict)  # what only an autosave needs
@@ -64,7 +64,7 @@ def stamp_of(path: Path) -> Stamp:
 
 def save_project(
     path: str | PathLike[str],
-    project: Project,
+    project: StoredProject,
     may_replace: Callable[[Stamp], bool] = lambda stamp: True,
 ) -> Stamp:
     """Write the whole file or nothing. `may_replace` is asked last, about a file that is there."""
@@ -86,7 +86,7 @@ def save_project(
     return stamp_of(path)
 
 
-def open_project(path: str | PathLike[str], progress: Progress = no_progress) -> Project:
+def read_project(path: str | PathLike[str], progress: Progress = no_progress) -> StoredProject:
     path = Path(path)
     with refusing(path), path.open("rb") as file:
         if file.read(2) != b"PK":
@@ -103,23 +103,23 @@ def open_project(path: str | PathLike[str], progress: Progress = no_progress) ->
                     return read_array(stream, size)
 
             with archive.open(INDEX) as stream:
-                return read_project(stream.read(MAX_JSON_BYTES), fetch)
+                return parse_index(stream.read(MAX_JSON_BYTES), fetch)
 
 
-def read_project(text: bytes, fetch: Callable[[str], np.ndarray]) -> Project:
+def parse_index(text: bytes, fetch: Callable[[str], np.ndarray]) -> StoredProject:
     """The project that an index describes. No array is fetched for an unknown version."""
     check_format(json.loads(text), "project", VERSION, "it")
     match tree_from_text(text, fetch):
         case {"workspaces": dict(workspaces), "front": str(front), "notes": dict(notes)} if (
             workspaces and all(isinstance(snapshot, dict) for snapshot in workspaces.values())
         ):
-            return Project(workspaces, front, notes)
+            return StoredProject(workspaces, front, notes)
     raise InputError("it is damaged: its list of workspaces is not whole.")
 
 
 def open_document(path: str | PathLike[str], progress: Progress = no_progress) -> Document:
     """The image, labels and objects in a project."""
-    project = open_project(path, progress)
+    project = read_project(path, progress)
     with refusing(Path(path)):
         if "document" not in project.workspaces.get("segment", {}):
             raise InputError("it holds no image.")

@@ -1,20 +1,16 @@
 """Help with outlining: find the rest, teach a classifier, and compare with a reference."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from gui.segment.assist.find import FindPanel
 from gui.segment.assist.reference import ReferencePanel
 from gui.segment.assist.teach import TeachPanel
+from gui.segment.workbench import Workbench
 from gui.widgets.controls import scrolling
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 
 class Assist(QTabWidget):
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         super().__init__(documentMode=True)
         self._workspace = workspace
         self.finding = FindPanel(workspace)
@@ -32,5 +28,5 @@ class Assist(QTabWidget):
         self._workspace.show_panel("Assist")
 
 
-def install(workspace: "SegmentWorkspace") -> Assist:
+def install(workspace: Workbench) -> Assist:
     return Assist(workspace)

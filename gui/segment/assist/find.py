@@ -1,6 +1,6 @@
 """Find the rest: propose objects like the accepted ones, to reject or accept."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PySide6.QtWidgets import QCheckBox
@@ -16,11 +16,9 @@ from gui.segment.assist.page import Overlay, Page, enlargement
 from gui.segment.mouse import has_moved
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
+from gui.segment.workbench import Workbench
 from gui.widgets import theme
 from gui.widgets.controls import action_button, plain_label, row_of
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 _PROPOSED, _REJECTED = ObjectInfo("", theme.CONTOUR, ()), ObjectInfo("", "#4a4a4a", ())
 _START = "Outline and accept about three typical objects. Then find all that are like them."
@@ -29,23 +27,19 @@ _REVIEW = "Click a proposal to reject it, and again to restore it. Ctrl+Enter ac
 
 
 class FindPanel(Page):
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         super().__init__(workspace)
-        self.proposals: Proposals | None = None
-        self._document = self.session.document
         self._colours = LabelColours()
         self.overlay = Overlay(workspace.canvas, 9, self._paint)
         self._add_controls()
         workspace.mouse.grabbers.append(_Verdict(self))
-        workspace.extras["finder"] = (self._read_finder, self._write_finder)
-        workspace.extras["proposals"] = (self._read_proposals, self._write_proposals)
-        self.session.document_changed.connect(self._note_document)
+        self.session.document_changed.connect(lambda: self._propose(self.session.proposals))
         self.session.edited.connect(lambda: self._show_state())
         self._show_state()
 
     def find_rest(self) -> None:
         self.wanted.emit()
-        document, earlier = self.session.document.snapshot(), self.workspace.finder
+        document, earlier = self.session.document.snapshot(), self.session.finder
         chosen = list(self.session.selected) if self.only_selected.isChecked() else None
         has_examples = bool(document.objects)
         if has_examples and chosen == []:
@@ -67,16 +61,16 @@ class FindPanel(Page):
         self.start_job("Finding the rest", work, self._show_found)
 
     def toggle(self, label: int) -> None:
-        if self.proposals is not None:
-            self.proposals.rejected ^= {label}
-            is_rejected = label in self.proposals.rejected
+        if self.session.proposals is not None:
+            self.session.proposals.rejected ^= {label}
+            is_rejected = label in self.session.proposals.rejected
             self._colours.update({label: _REJECTED if is_rejected else _PROPOSED}, ())
             self.overlay.draw()
             self._show_state()
             self.workspace.touch()
 
     def accept(self) -> None:
-        if (proposals := self.proposals) is None:
+        if (proposals := self.session.proposals) is None:
             return
 
         def describe(document: Document, _: Progress) -> tuple[Change, list[int]]:
@@ -122,7 +116,7 @@ class FindPanel(Page):
         self.column.addStretch()
 
     def _show_found(self, result: tuple[Finder, Proposals]) -> None:
-        self.workspace.finder, proposals = result
+        self.session.finder, proposals = result
         self._propose(proposals if proposals.count else None)
         if not proposals.count:
             self.tally.setText("No other object like these was found.")
@@ -131,7 +125,7 @@ class FindPanel(Page):
 
     def _propose(self, proposals: Proposals | None) -> None:
         self.cancel_job()
-        self.proposals = proposals
+        self.session.proposals = proposals
         if proposals is not None:
             looks = dict.fromkeys(range(1, proposals.count + 1), _PROPOSED)
             self._colours.update(looks | dict.fromkeys(proposals.rejected, _REJECTED), ())
@@ -139,8 +133,8 @@ class FindPanel(Page):
         self._show_state()
 
     def _show_state(self) -> None:
-        proposals = self.proposals
-        can_repeat = self.workspace.finder is not None and not self.session.document.objects
+        proposals = self.session.proposals
+        can_repeat = self.session.finder is not None and not self.session.document.objects
         self.advice.setText(_REVIEW if proposals else _AGAIN if can_repeat else _START)
         self.tally.setText(
             f"{proposals.count:,} proposed, {len(proposals.rejected):,} rejected"
@@ -151,28 +145,10 @@ class FindPanel(Page):
         self._discard.setEnabled(proposals is not None)
 
     def _paint(self, view: SliceView, region: Region) -> np.ndarray | None:
-        if self.proposals is None or self._document is not self.session.document:
+        if self.session.proposals is None:
             return None
-        labels = view.plane.cut(self.proposals.labels)[region]
+        labels = view.plane.cut(self.session.proposals.labels)[region]
         return self._colours.paint(labels, True, enlargement(view))
-
-    def _note_document(self) -> None:
-        if self._document is not self.session.document:
-            self._document = self.session.document
-            self._propose(None)
-
-    def _read_finder(self) -> Any:
-        return None if self.workspace.finder is None else self.workspace.finder.to_json()
-
-    def _write_finder(self, stored: Any) -> None:
-        self.workspace.finder = None if stored is None else Finder.from_json(stored)
-
-    def _read_proposals(self) -> Any:
-        return None if self.proposals is None else self.proposals.to_tree()
-
-    def _write_proposals(self, stored: Any) -> None:
-        shape = self.session.image.shape
-        self._propose(None if stored is None else Proposals.from_tree(stored, shape))
 
 
 class _Verdict(Tool):
@@ -183,7 +159,7 @@ class _Verdict(Tool):
         self._pressed: tuple[Pointer, int] | None = None
 
     def press(self, pointer: Pointer) -> bool:
-        proposals, session = self._panel.proposals, self._panel.session
+        proposals, session = self._panel.session.proposals, self._panel.session
         label = 0 if proposals is None or session.seeds else proposals.at(pointer.point)
         self._pressed = pointer, label
         return bool(label)

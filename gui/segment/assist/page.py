@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -13,9 +13,7 @@ from core.imaging.boxes import Region
 from gui.running.jobs import Work
 from gui.segment.canvas import Canvas
 from gui.segment.view import SliceView
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
+from gui.segment.workbench import Workbench
 
 # RGBA bytes for the part of a view's plane that is in sight, or None to show nothing.
 Colours = Callable[[SliceView, Region], np.ndarray | None]
@@ -24,7 +22,7 @@ Colours = Callable[[SliceView, Region], np.ndarray | None]
 class Page(QWidget):
     wanted = Signal()  # bring this page to the front
 
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         super().__init__()
         self.workspace, self.session = workspace, workspace.session
         self.column = QVBoxLayout(self)

@@ -19,12 +19,12 @@ from gui.running.worker import Frame
 from gui.segment.assist.page import Overlay, Page, enlargement
 from gui.segment.view import SliceView
 from gui.segment.volume.mask_questions import read_mask_asking
+from gui.segment.workbench import Workbench
 from gui.shell import dialogs
 from gui.widgets.controls import action_button, check_box, plain_label, plain_tip, row_of
 
 if TYPE_CHECKING:
     from core.measurement.comparison import Agreement, Reference
-    from gui.segment.workspace import SegmentWorkspace
 
 _ROWS = {
     "Contour": "The moving contour, against the reference objects that it lies on",
@@ -41,10 +41,8 @@ _MILLISECONDS_BETWEEN_SCORES = 60
 
 
 class ReferencePanel(Page):
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         super().__init__(workspace)
-        self.labels: np.ndarray | None = None
-        self._document = self.session.document
         self._reference: Reference | None = None
         self._stale: set[str] = set()
         self._is_scoring = False
@@ -55,8 +53,7 @@ class ReferencePanel(Page):
         self._coloured = 0  # the highest label that has been given its colour
         self.overlay = Overlay(workspace.canvas, 12, self._paint)
         self._add_controls()
-        workspace.extras["reference"] = (lambda: self.labels, self._write)
-        self.session.document_changed.connect(self._note_document)
+        self.session.document_changed.connect(lambda: self._use(self.session.reference))
         self.session.edited.connect(lambda: self._outdate("Selected", "All objects"))
         self.session.selection_changed.connect(lambda: self._outdate("Selected"))
         workspace.player.frame_changed.connect(self._note_frame)
@@ -122,20 +119,9 @@ class ReferencePanel(Page):
         self._use(None)
         self.workspace.touch(unsaved=False)
 
-    def _write(self, stored: Any) -> None:
-        fits = isinstance(stored, np.ndarray) and stored.dtype == np.uint16
-        if stored is not None and not (fits and stored.shape == self.session.image.shape):
-            raise InputError("The stored reference mask does not fit the image.")
-        self._use(stored)
-
-    def _note_document(self) -> None:
-        # The same document comes again when its pixel size is set.
-        is_same, self._document = self._document is self.session.document, self.session.document
-        self._use(self.labels if is_same else None)
-
     def _use(self, labels: np.ndarray | None) -> None:
         self.cancel_job()
-        self.labels, self._reference = labels, None
+        self.session.reference, self._reference = labels, None
         self._stale.clear()
         for row in _ROWS:
             self._show(row, None)
@@ -157,7 +143,7 @@ class ReferencePanel(Page):
             self._outdate("Contour")
 
     def _outdate(self, *rows: str) -> None:
-        if self.labels is not None:
+        if self.session.reference is not None:
             self._stale.update(rows)
         if self._stale and not self._timer.isActive():
             self._timer.start()
@@ -175,7 +161,7 @@ class ReferencePanel(Page):
         player.prepare(lambda: None, lambda _: self._compare(rows, contours))
 
     def _compare(self, rows: set[str], contours: list[Patch]) -> None:
-        session, labels, prepared = self.session, self.labels, self._reference
+        session, labels, prepared = self.session, self.session.reference, self._reference
         document, image, plane = session.document, session.image, session.run_plane
         selected = {label: document.objects[label].region for label in session.selected}
         has_objects = bool(document.objects)
@@ -196,7 +182,7 @@ class ReferencePanel(Page):
 
         def done(result: tuple["Reference", dict[str, "Agreement"]]) -> None:
             self._is_scoring = False
-            if labels is self.labels and image is session.image:
+            if labels is self.session.reference and image is session.image:
                 self._reference, scores = result
                 for row in rows:
                     self._show(row, scores.get(row))
@@ -220,10 +206,9 @@ class ReferencePanel(Page):
             cell.setText(text)
 
     def _paint(self, view: SliceView, region: Region) -> np.ndarray | None:
-        is_current = self._document is self.session.document
-        if self.labels is None or not is_current or not self.shown.isChecked():
+        if self.session.reference is None or not self.shown.isChecked():
             return None
-        labels = view.plane.cut(self.labels)[region]
+        labels = view.plane.cut(self.session.reference)[region]
         fresh = range(self._coloured + 1, int(labels.max()) + 1)
         self._colours.update(dict.fromkeys(fresh, _LOOK), ())
         self._coloured += len(fresh)

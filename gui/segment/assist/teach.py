@@ -1,6 +1,5 @@
 """Teach it: strokes train a classifier, whose probability map then drives the contour."""
 
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,29 +8,26 @@ import pyqtgraph as pg
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QRadioButton
 
-from core.contours.seeds import Seed, read_seeds
-from core.errors import InputError
+from core.contours.seeds import Seed
 from core.imaging.boxes import Region
+from core.sessions.segment import TEACHING_METHODS, Teaching
 from gui.segment.assist.page import Overlay, Page
 from gui.segment.assist.strokes import StrokeTool
 from gui.segment.view import SliceView
+from gui.segment.workbench import Workbench
 from gui.widgets import theme
 from gui.widgets.controls import check_box, plain_label, plain_tip, row_of, text_button
 
 if TYPE_CHECKING:
     from core.segmentation.pixel_classifier import PixelClassifier
-    from gui.segment.workspace import SegmentWorkspace
 
-_CLASSIFIERS = {"network": "Network", "logistic": "Logistic"}
 _TINT, _MAX_ALPHA = (0, 200, 160), 130
 
 
 class TeachPanel(Page):
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         super().__init__(workspace)
-        self.strokes: tuple[Seed, ...] = ()
         self.curve: pg.PlotCurveItem | None = None
-        self._document = self.session.document
         self.overlay = Overlay(workspace.canvas, 5, self._paint)
         self._add_controls()
         tool = StrokeTool(self)
@@ -39,13 +35,16 @@ class TeachPanel(Page):
         self.action = workspace.add_tool(tool, "Teach", "school-outline", "T", 70, toolbar=False)
         self.action.triggered.connect(self.wanted)
         self.action.toggled.connect(self._show_state)
-        workspace.extras["teaching"] = (self._read, self._write)
         self.session.document_changed.connect(self._note_document)
         self.session.options_changed.connect(self.overlay.draw)
         self._show_state()
 
+    @property
+    def strokes(self) -> tuple[Seed, ...]:
+        return self.session.teaching.strokes
+
     def set_strokes(self, strokes: tuple[Seed, ...]) -> None:
-        self.strokes = strokes
+        self.session.teaching = Teaching(strokes, self.classifier.currentData())
         self._train(then_use_auto=True)
         self.workspace.touch(unsaved=bool(strokes))
 
@@ -62,7 +61,7 @@ class TeachPanel(Page):
             choice.clicked.connect(lambda: self.action.trigger())
         self.classifier = QComboBox()
         self.classifier.setToolTip(plain_tip("The Learn workspace's classifier to train"))
-        for name, title in _CLASSIFIERS.items():
+        for name, title in TEACHING_METHODS.items():
             self.classifier.addItem(title, name)
         self.classifier.activated.connect(lambda: self.set_strokes(self.strokes))
         self.undo_button = text_button(
@@ -116,7 +115,7 @@ class TeachPanel(Page):
         else:
             if self.curve is not None:
                 self.curve.setData([], [])
-            if self.session.probability is not None:
+            if self.session.base_plan.classifier is not None:
                 self.session.set_options(classifier=None, probability=None)
         self._show_state()
 
@@ -141,29 +140,7 @@ class TeachPanel(Page):
         return colours
 
     def _note_document(self) -> None:
-        # The same document comes again when its pixel size is set.
-        if self._document is not self.session.document:
-            self._document, self.strokes = self.session.document, ()
-        self._train()
-
-    def _read(self) -> Any:
-        strokes = [stroke.to_json() for stroke in self.strokes]
-        return {"strokes": strokes, "method": self.classifier.currentData()} if strokes else None
-
-    def _write(self, stored: Any) -> None:
-        """The map is not stored: the same strokes always train the same classifier."""
-        match stored:
-            case None:
-                self.strokes = ()
-            case {"strokes": list(entries), "method": str(method)} if (
-                method in _CLASSIFIERS
-                and all(
-                    isinstance(entry, dict) and entry.get("kind") == "stroke" for entry in entries
-                )
-            ):
-                strokes = read_seeds(entries, self.session.image)
-                self.strokes = tuple(replace(each, label=min(each.label, 1)) for each in strokes)
-                self.classifier.setCurrentIndex(self.classifier.findData(method))
-            case _:
-                raise InputError("The stored teaching strokes are damaged.")
+        """The same strokes always train the same classifier."""
+        if self.strokes:
+            self.classifier.setCurrentIndex(self.classifier.findData(self.session.teaching.method))
         self._train()

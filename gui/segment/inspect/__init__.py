@@ -1,33 +1,35 @@
 """The views that show why a contour moves."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import Qt
 
 from core.contours.methods import DEFAULT_METHOD
-from core.errors import InputError
+from core.sessions.segment import Views
 from gui.running.worker import Frame
 from gui.segment.inspect.animation import AnimationExport
 from gui.segment.inspect.forces import Forces
 from gui.segment.inspect.maps import TITLES, MapPane
 from gui.segment.inspect.pulling import Pulling
 from gui.segment.inspect.traces import PinnedRun, TrailLayer
+from gui.segment.workbench import Workbench
 from gui.shell import exports
 from gui.widgets.controls import check_box, narrow_combo, plain_label, row_of, text_button
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 
 class Inspector:
     """The bar that chooses among the views. They cost nothing until they are chosen."""
 
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         self._workspace, self._session = workspace, workspace.session
         self._wanted_map = ""
-        self.maps, self.forces = MapPane(workspace), Forces(workspace)
-        self.trail, self.pinned = TrailLayer(workspace), PinnedRun(workspace)
-        self.pulling, self.animation = Pulling(workspace), AnimationExport(workspace)
+        session, canvas, contour = workspace.session, workspace.canvas, workspace.contour
+        self.maps = MapPane(session, canvas, contour, workspace.stage)
+        self.forces, self.trail = Forces(session, canvas), TrailLayer(session, canvas)
+        self.pinned = PinnedRun(session, canvas, contour, workspace.plots)
+        self.pulling = Pulling(session, canvas, contour, workspace.set_hint)
+        workspace.mouse.grabbers.append(self.pulling)
+        self.animation = AnimationExport(workspace)
         self.equation = plain_label(wrap=True)
         self.equation.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         workspace.method_panel.add_above(self.equation)
@@ -36,7 +38,7 @@ class Inspector:
         look: dict[str, Any] = {"icon": "eye-outline", "shortcut": "W", "tip": tip, "toolbar": True}
         self.action = workspace.add_action("View", "Inspect", self._apply, checked=False, **look)
         exports.add_run_exports(workspace, workspace.stage)
-        workspace.extras["views"] = (self._read, self._write)
+        session.document_changed.connect(self._show_views)
         workspace.player.watch("equation", _equation)
         workspace.player.frame_changed.connect(self._show_frame)
         self._session.method_changed.connect(self._list_maps)
@@ -79,6 +81,8 @@ class Inspector:
 
     def _apply(self, *_: Any) -> None:
         is_on = self.action.isChecked()
+        ticked = tuple(name.lower() for name, switch in self.switches.items() if switch.isChecked())
+        self._session.views = Views(self._wanted_map, ticked) if is_on else None
         self.bar.setVisible(is_on)
         self.switches["3D"].setEnabled(bool(self.map_choice.currentData()))
         self.switches["Forces"].setEnabled("force" in self._fields())
@@ -102,24 +106,12 @@ class Inspector:
             self.equation.setVisible(bool(text))
             self._workspace.method_panel.summary.setVisible(not text)
 
-    def _read(self) -> Any:
-        if not self.action.isChecked():
-            return None
-        on = [name.lower() for name, switch in self.switches.items() if switch.isChecked()]
-        return {"map": self._wanted_map, "on": on}
-
-    def _write(self, stored: Any) -> None:
-        match stored:
-            case None:
-                name, on = "", list[str]()
-            case {"map": str(name), "on": list(on)}:
-                pass
-            case _:
-                raise InputError("The stored choice of views is damaged.")
-        self._wanted_map = name
+    def _show_views(self) -> None:
+        views = self._session.views
+        self._wanted_map = views.map if views else ""
         for text, switch in self.switches.items():
-            switch.setChecked(text.lower() in on)
-        self.action.setChecked(stored is not None)
+            switch.setChecked(views is not None and text.lower() in views.on)
+        self.action.setChecked(views is not None)
         self._list_maps()
 
 
@@ -127,5 +119,5 @@ def _equation(run: Any) -> str:
     return run.solver.equation(run.state, run.settings)
 
 
-def install(workspace: "SegmentWorkspace") -> Inspector:
+def install(workspace: Workbench) -> Inspector:
     return Inspector(workspace)

@@ -1,23 +1,21 @@
 """Exporting a run as an animated GIF of the active view."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PySide6.QtGui import QImage
 
 from core.solving.trail import looks_at
 from gui.segment.contour_layer import screen_lines
+from gui.segment.workbench import Workbench
 from gui.shell import exports
 from gui.widgets import theme
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 _MAX_FRAMES = 60
 
 
 class AnimationExport:
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         self._workspace = workspace
         action = workspace.add_action(
             exports.MENU, "Run as an animated GIF…", self._ask, section=45

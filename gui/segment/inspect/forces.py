@@ -1,7 +1,7 @@
 """The force field as arrows, and the forces on a snake's points."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QLineF, QRectF, Qt
@@ -9,12 +9,11 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from core.imaging.boxes import Plane
 from gui.running.worker import Probe
+from gui.segment.canvas import Canvas
 from gui.segment.drawing import draw_text
 from gui.segment.inspect.probing import Probing
+from gui.segment.session import Session
 from gui.segment.view import SliceView
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 _GAP = 22  # screen pixels between arrows
 _UNIT = 34  # screen pixels for a force of 1 on a point
@@ -25,8 +24,8 @@ _ON_POINTS = {"internal": "#e89bc8", "image": "#3fd6a8", "balloon": "#ff9d45"}
 class Forces(Probing):
     name = "forces"
 
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
-        super().__init__(workspace)
+    def __init__(self, session: Session, canvas: Canvas) -> None:
+        super().__init__(session, canvas)
         self.canvas.layers.insert(1, self._paint_field)
         self.canvas.layers.append(self._paint_points)
 

@@ -2,23 +2,22 @@
 
 from collections.abc import Hashable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
-from PySide6.QtWidgets import QStackedWidget
+from PySide6.QtWidgets import QSplitter, QStackedWidget
 
 from core.imaging.boxes import Plane
 from gui.running.worker import Probe
-from gui.segment.contour_layer import screen_lines
+from gui.segment.canvas import Canvas
+from gui.segment.contour_layer import ContourLayer, screen_lines
 from gui.segment.drawing import draw_lines, draw_text
 from gui.segment.inspect.probing import Probing
+from gui.segment.session import Session
 from gui.segment.view import Pointer, SliceView
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 TITLES = {
     "blurred": "Blurred image",
@@ -43,12 +42,15 @@ def colour_table(name: str) -> np.ndarray:
 class MapPane(Probing):
     name = "map"
 
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
-        super().__init__(workspace)
+    def __init__(
+        self, session: Session, canvas: Canvas, contour: ContourLayer, stage: QSplitter
+    ) -> None:
+        super().__init__(session, canvas)
+        self._stage = stage
         self.shown, self.as_surface = "", False
         self.surface: Any = None
         self._grip: Pointer | None = None
-        self.view = SliceView([self._paint_lines, workspace.contour.paint, self._paint_legend])
+        self.view = SliceView([self._paint_lines, contour.paint, self._paint_legend])
         self.view.pressed.connect(lambda pointer: setattr(self, "_grip", pointer))
         self.view.released.connect(lambda: setattr(self, "_grip", None))
         self.view.moved.connect(self._pan)
@@ -58,7 +60,7 @@ class MapPane(Probing):
         self.widget = QStackedWidget()
         self.widget.addWidget(self.view)
         self.widget.hide()
-        workspace.stage.addWidget(self.widget)
+        stage.addWidget(self.widget)
 
     def choose(self, name: str, as_surface: bool) -> None:
         if (name, as_surface) != (self.shown, self.as_surface):
@@ -71,7 +73,7 @@ class MapPane(Probing):
         self.widget.setCurrentWidget(self.surface if as_surface else self.view)
         if bool(name) == self.widget.isHidden():
             self.widget.setVisible(bool(name))
-            self.workspace.stage.setSizes([1000, 1000])
+            self._stage.setSizes([1000, 1000])
         self.switch(bool(name))
         self.show_answer()
 

@@ -1,15 +1,14 @@
 """A view's standing question to the run, which follows the active slice and the zoom."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from core.imaging.boxes import Plane
 from core.solving.run import Run
 from gui.running.worker import Frame, Probe
+from gui.segment.canvas import Canvas
+from gui.segment.session import Session
 from gui.segment.view import SliceView
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 
 class Probing:
@@ -17,8 +16,8 @@ class Probing:
 
     name = ""
 
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
-        self.workspace, self.canvas = workspace, workspace.canvas
+    def __init__(self, session: Session, canvas: Canvas) -> None:
+        self.session, self.player, self.canvas = session, session.player, canvas
         self.answer: Any = None
         self.plane = Plane()
         self._is_on = False
@@ -26,7 +25,7 @@ class Probing:
         self.canvas.planes_changed.connect(self.refresh)
         for view in self.canvas.all_views:
             view.needs_pixels.connect(self.refresh)
-        workspace.player.frame_changed.connect(self._take)
+        self.player.frame_changed.connect(self._take)
 
     def question(self, view: SliceView, plane: Plane) -> tuple[Hashable, Probe]:
         """What the question depends on, and the question. `plane` is as the solver knows it."""
@@ -40,8 +39,8 @@ class Probing:
         self.refresh()
 
     def refresh(self) -> None:
-        view, player = self.canvas.active, self.workspace.player
-        shown, own = view.plane, self.workspace.session.solver_plane(view.plane)
+        view, player = self.canvas.active, self.player
+        shown, own = view.plane, self.session.solver_plane(view.plane)
         if not self._is_on or own is None:
             if self._asked is not None:
                 self._asked = self.answer = None
@@ -61,6 +60,6 @@ class Probing:
 
     def _take(self, frame: Frame | None) -> None:
         self.refresh()
-        if self._asked is not None and (frame is not None or not self.workspace.player.loading):
+        if self._asked is not None and (frame is not None or not self.player.loading):
             self.plane, self.answer = (frame and frame.views.get(self.name)) or (Plane(), None)
             self.show_answer()

@@ -1,6 +1,7 @@
 """Pulling and pinning a snake with the mouse."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF
@@ -9,13 +10,12 @@ from PySide6.QtGui import QColor, QPainter, QPen
 from core.contours.seed_editing import distance_to_path
 from core.contours.snake.events import Pin, Place, Pull, Release, Unpin
 from core.imaging.boxes import Plane
-from gui.segment.contour_layer import screen_lines
+from gui.segment.canvas import Canvas
+from gui.segment.contour_layer import ContourLayer, screen_lines
 from gui.segment.mouse import has_moved
+from gui.segment.session import Session
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 _REACH = 7  # screen pixels
 _HINT = "Drag the snake to pull it; let go with Shift to pin it. Click it to set or remove a pin."
@@ -24,20 +24,26 @@ _HINT = "Drag the snake to pull it; let go with Shift to pin it. Click it to set
 class Pulling(Tool):
     """Takes a press on the snake, whichever tool is chosen."""
 
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
-        self._workspace, self._player = workspace, workspace.player
+    def __init__(
+        self,
+        session: Session,
+        canvas: Canvas,
+        contour: ContourLayer,
+        set_hint: Callable[[str], None],
+    ) -> None:
+        self._session, self._player = session, session.player
+        self._contour, self._set_hint = contour, set_hint
         self._grip: Pointer | None = None
         self._label = 1
         self._is_pulling = False
-        workspace.mouse.grabbers.append(self)
-        workspace.canvas.layers.append(self._paint_pins)
-        workspace.session.seeds_changed.connect(self._say_how)
-        workspace.player.watch("pins", _pins)
+        canvas.layers.append(self._paint_pins)
+        session.seeds_changed.connect(self._say_how)
+        self._player.watch("pins", _pins)
 
     def press(self, pointer: Pointer) -> bool:
         if self._pins_in(pointer.view) is None:
             return False
-        outlines = self._workspace.contour.outlines_in(pointer.view.plane)
+        outlines = self._contour.outlines_in(pointer.view.plane)
         for outline, line in zip(outlines, screen_lines(outlines, pointer.view), strict=True):
             if distance_to_path(line, pointer.screen) <= _REACH:
                 self._grip, self._label, self._is_pulling = pointer, outline.label, False
@@ -71,7 +77,7 @@ class Pulling(Tool):
         """On the screen. None if there is no snake in this view."""
         frame = self._player.frame
         pins = frame.views.get("pins") if frame else None
-        is_here = self._workspace.session.solver_plane(view.plane) is not None
+        is_here = self._session.solver_plane(view.plane) is not None
         return view.to_screen(pins) if pins is not None and is_here else None
 
     def _paint_pins(self, painter: QPainter, view: SliceView) -> None:
@@ -81,9 +87,9 @@ class Pulling(Tool):
             painter.drawEllipse(QPointF(x, y), 4.5, 4.5)
 
     def _say_how(self) -> None:
-        session = self._workspace.session
+        session = self._session
         if session.seeds and "pins" in getattr(session.solver_class, "fields", ()):
-            self._workspace.set_hint(f"Enter accepts. {_HINT}")
+            self._set_hint(f"Enter accepts. {_HINT}")
 
 
 def _place(pointer: Pointer) -> Place:

@@ -1,7 +1,7 @@
 """Other contours beside the present one: its own trail, and a pinned earlier run."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
@@ -11,15 +11,15 @@ from core.contours.runs import free_labels
 from core.contours.solver import Outline
 from core.imaging.boxes import Patch, Plane
 from core.solving.trail import Trail
+from gui.running.plots import HistoryPlots
 from gui.running.worker import Probe
-from gui.segment.contour_layer import screen_lines
+from gui.segment.canvas import Canvas
+from gui.segment.contour_layer import ContourLayer, screen_lines
 from gui.segment.drawing import draw_lines, draw_text
 from gui.segment.inspect.probing import Probing
+from gui.segment.session import Session
 from gui.segment.view import SliceView
 from gui.widgets import theme
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 _PINNED = "#ff6ec7"
 
@@ -27,8 +27,8 @@ _PINNED = "#ff6ec7"
 class TrailLayer(Probing):
     name = "trail"
 
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
-        super().__init__(workspace)
+    def __init__(self, session: Session, canvas: Canvas) -> None:
+        super().__init__(session, canvas)
         self.canvas.layers.insert(1, self._paint)
 
     def question(self, view: SliceView, plane: Plane) -> tuple[Hashable, Probe]:
@@ -49,36 +49,38 @@ class TrailLayer(Probing):
 
 
 class PinnedRun:
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
-        self._workspace = workspace
+    def __init__(
+        self, session: Session, canvas: Canvas, contour: ContourLayer, plots: HistoryPlots
+    ) -> None:
+        self._session, self._canvas, self._contour, self._plots = session, canvas, contour, plots
         self.is_set = False
         self.caption = ""
         self._outlines: dict[Plane, list[Outline]] = {}
         self._mask: Patch | None = None
-        workspace.canvas.layers.insert(1, self._paint)
-        workspace.session.document_changed.connect(self.clear)
+        self._canvas.layers.insert(1, self._paint)
+        self._session.document_changed.connect(self.clear)
 
     def take(self) -> None:
-        workspace, session = self._workspace, self._workspace.session
-        frame, run_plane = workspace.player.frame, session.run_plane
+        session = self._session
+        frame, run_plane = session.player.frame, session.run_plane
         if frame is None:
             return
         changes = [f"{k} {v}" for k, v in session.settings.get(session.method, {}).items()]
         self.is_set = True
         self.caption = ", ".join([f"Pinned: {METHODS[session.method].title}", *changes[:3]])
-        self._outlines = {p: workspace.contour.outlines_in(p) for p in workspace.canvas.planes}
-        workspace.plots.pin(frame.history)
-        workspace.canvas.redraw()
+        self._outlines = {p: self._contour.outlines_in(p) for p in self._canvas.planes}
+        self._plots.pin(frame.history)
+        self._canvas.redraw()
         if session.image.ndim == 3:  # for the slices that are not in view yet
-            workspace.player.ask(
+            session.player.ask(
                 lambda run: free_labels(run).lifted(run_plane),
                 lambda mask: setattr(self, "_mask", mask),
             )
 
     def clear(self) -> None:
         self.is_set, self._outlines, self._mask = False, {}, None
-        self._workspace.plots.pin(None)
-        self._workspace.canvas.redraw()
+        self._plots.pin(None)
+        self._canvas.redraw()
 
     def _paint(self, painter: QPainter, view: SliceView) -> None:
         if not self.is_set:

@@ -1,15 +1,12 @@
 """The accepted objects: their list, the tools that correct them, and their measurements."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from gui.segment.objects.classify import Bridge
 from gui.segment.objects.editing import Editing
 from gui.segment.objects.measuring import MeasurementsPanel
 from gui.segment.objects.panel import ObjectsPanel
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
+from gui.segment.workbench import Workbench
 
 
 @dataclass(frozen=True)
@@ -20,7 +17,7 @@ class Objects:
     bridge: Bridge
 
 
-def install(workspace: "SegmentWorkspace") -> Objects:
+def install(workspace: Workbench) -> Objects:
     editing = Editing(workspace)
     panel, measurements = ObjectsPanel(workspace, editing), MeasurementsPanel(workspace)
     return Objects(editing, panel, measurements, Bridge(workspace, measurements))

@@ -9,6 +9,7 @@ from core.errors import InputError, Progress
 from core.sessions.cases import SKIPPED, left_out_note
 from gui.segment.objects.measuring import MeasurementsPanel
 from gui.segment.objects.panel import reveal
+from gui.segment.workbench import Workbench
 from gui.shell import exports
 from gui.shell.workspace import Workspace
 from gui.widgets.controls import action_button
@@ -16,11 +17,9 @@ from gui.widgets.controls import action_button
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gui.segment.workspace import SegmentWorkspace
-
 
 class Bridge:
-    def __init__(self, workspace: "SegmentWorkspace", measurements: MeasurementsPanel) -> None:
+    def __init__(self, workspace: Workbench, measurements: MeasurementsPanel) -> None:
         self._workspace, self._session = workspace, workspace.session
         self._shell, self._measurements = workspace.shell, measurements
         add = partial(workspace.add_action, "Objects", section=60)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from core.document.classes import class_colours, set_classes
 from core.document.document import Change, Document
@@ -11,14 +11,12 @@ from core.errors import Progress
 from core.imaging.boxes import Plane
 from gui.running.parameter_form import NumberBox
 from gui.segment.objects.tools import Brush, Eraser, Knife
+from gui.segment.workbench import Workbench
 from gui.widgets.controls import plain_tip
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 
 class Editing:
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         self.workspace, self.session = workspace, workspace.session
         self.known_colours: dict[str, str] = {}  # a class keeps its colour from image to image
         self.radius, self.distance = NumberBox(0.5, 500), NumberBox(0.5, 200)

@@ -12,6 +12,7 @@ import core
 from core.document.document import Change
 from core.errors import InputError, Progress
 from gui.segment.objects.panel import reveal, select_rows, selected_rows
+from gui.segment.workbench import Workbench
 from gui.shell import exports
 from gui.widgets.controls import OneLine, action_button, check_box, row_of
 from gui.widgets.tables import FrameView
@@ -19,13 +20,12 @@ from gui.widgets.tables import FrameView
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gui.segment.workspace import SegmentWorkspace
 
 TITLE = "Measurements"
 
 
 class MeasurementsPanel(QWidget):
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         super().__init__()
         self._workspace, self._session = workspace, workspace.session
         self.table: pd.DataFrame | None = None

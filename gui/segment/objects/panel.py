@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
@@ -21,10 +21,8 @@ from PySide6.QtWidgets import (
 from core.document.document import Change
 from gui.segment.objects.editing import Editing
 from gui.segment.objects.listing import CLASS, COLOUR, LOCKED, NAME, VISIBLE, ObjectRows
+from gui.segment.workbench import Workbench
 from gui.widgets.controls import action_button, faint_label, plain_label, plain_tip, row_of
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 
 def select_rows(view: QTableView, rows: Iterable[int]) -> None:
@@ -42,7 +40,7 @@ def selected_rows(view: QTableView) -> list[int]:
     return [row for span in spans for row in range(span.top(), span.bottom() + 1)]
 
 
-def reveal(workspace: "SegmentWorkspace", labels: list[int]) -> None:
+def reveal(workspace: Workbench, labels: list[int]) -> None:
     """Select some objects, and bring a lone one into view."""
     workspace.session.select(labels)
     if len(labels) == 1 and (info := workspace.session.document.objects.get(labels[0])):
@@ -51,7 +49,7 @@ def reveal(workspace: "SegmentWorkspace", labels: list[int]) -> None:
 
 
 class ObjectsPanel(QWidget):
-    def __init__(self, workspace: "SegmentWorkspace", editing: Editing) -> None:
+    def __init__(self, workspace: Workbench, editing: Editing) -> None:
         super().__init__()
         self._workspace, self._session, self._editing = workspace, workspace.session, editing
         self._is_following = False

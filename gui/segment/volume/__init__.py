@@ -1,15 +1,12 @@
 """What scans add to Segment: series, label files, outlines, work by slices, and the 3D view."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from gui.segment.volume.chooser import SeriesCommands
 from gui.segment.volume.exchange import Exchange
 from gui.segment.volume.slices import SliceCommands
 from gui.segment.volume.surfaces import SurfacePanel
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
+from gui.segment.workbench import Workbench
 
 
 @dataclass(frozen=True)
@@ -20,7 +17,7 @@ class Scans:
     surfaces: SurfacePanel
 
 
-def install(workspace: "SegmentWorkspace") -> Scans:
+def install(workspace: Workbench) -> Scans:
     return Scans(
         SeriesCommands(workspace),
         Exchange(workspace),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -19,10 +19,8 @@ from PySide6.QtWidgets import (
 from core.errors import InputError
 from core.formats.images.axes import describe_axes, plausible_axes
 from core.formats.images.opening import Series, find_again
+from gui.segment.workbench import Workbench
 from gui.widgets.controls import plain_label, row_of
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 
 class SeriesDialog(QDialog):
@@ -119,7 +117,7 @@ class SeriesDialog(QDialog):
 
 
 class SeriesCommands:
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         self._workspace = workspace
         workspace.files.chooser = lambda path, error: self._ask(path, error.found)
         tip = "Open another series or time point, or say which axes are slices, channels and time"

@@ -1,18 +1,15 @@
 """An edit that takes long to work out, and is then made in one undoable step."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from core.document.document import Change, Document
 from core.errors import Progress
 from core.imaging.boxes import Patch
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
+from gui.segment.workbench import Workbench
 
 
 def edit_in_background(
-    workspace: "SegmentWorkspace",
+    workspace: Workbench,
     title: str,
     busy: str,
     work: Callable[[Document, Progress], tuple[Patch, str]],

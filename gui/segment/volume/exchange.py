@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from core.document.additions import imported
 from core.document.document import Document
@@ -13,10 +12,8 @@ from core.formats.labels import LABEL_SUFFIXES, save_labels
 from core.imaging.boxes import Patch
 from gui.segment.volume.editing import edit_in_background
 from gui.segment.volume.mask_questions import read_mask_asking
+from gui.segment.workbench import Workbench
 from gui.shell import dialogs, exports
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 _OUTLINES = {"ImageJ ROI set": [".zip"], "GeoJSON for QuPath": [".geojson"]}
 _SURFACES = {"STL in millimetres": [".stl"]}
@@ -24,7 +21,7 @@ _READABLE = {"Labels": [*LABEL_SUFFIXES, ".nhdr", ".hdr", ".bmp", ".pgm", ".jpg"
 
 
 class Exchange:
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         self._workspace = workspace
         add = workspace.add_action
         tip = "Make objects of a label image or a mask that lies on this image's grid"

@@ -2,21 +2,19 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
 from core.formats.images.masks import Mask
 from core.formats.images.reading import ChoiceNeeded
 from core.formats.labels import read_mask
+from gui.segment.workbench import Workbench
 from gui.shell import dialogs
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
 
 
 def read_mask_asking(
-    workspace: "SegmentWorkspace", path: Path, done: Callable[[Mask], None], **choices: Any
+    workspace: Workbench, path: Path, done: Callable[[Mask], None], **choices: Any
 ) -> None:
     image = workspace.session.image
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from core.errors import InputError, Progress
 from core.imaging.boxes import Patch, Plane, union
 from core.progress import share_of
 from gui.segment.volume.editing import edit_in_background
-
-if TYPE_CHECKING:
-    from gui.segment.workspace import SegmentWorkspace
+from gui.segment.workbench import Workbench
 
 _ALL = 2**31
 # The title of each command, how far it goes each way, and its key.
@@ -30,7 +28,7 @@ _FILL_TIP = "Make one object of outlines on a few slices, and fill the slices be
 
 
 class SliceCommands:
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         self._workspace, self._session = workspace, workspace.session
         self._newest: list[int] = []
         self._after_accepting: Callable[[], None] | None = None

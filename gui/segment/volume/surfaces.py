@@ -9,18 +9,18 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from core.document.document import Change
 from core.errors import Progress
 from core.imaging.meshes import Surface
+from gui.segment.workbench import Workbench
 from gui.widgets.controls import OneLine, plain_label, row_of, text_button
 from gui.widgets.opengl import SpaceView
 
 if TYPE_CHECKING:
     from core.document.mesh_scene import MeshScene
-    from gui.segment.workspace import SegmentWorkspace
 
 TITLE = "3D view"
 
 
 class SurfacePanel(QWidget):
-    def __init__(self, workspace: "SegmentWorkspace") -> None:
+    def __init__(self, workspace: Workbench) -> None:
         super().__init__()
         self._workspace, self._session = workspace, workspace.session
         self.scenery: MeshScene | None = None

@@ -12,7 +12,7 @@ from core.document import edits
 from core.document.classes import set_classes
 from core.document.document import Document
 from core.document.stored import document_to_tree
-from core.formats.native.project import Project, open_document, save_project
+from core.formats.native.project import StoredProject, open_document, save_project
 from core.imaging.boxes import Patch, Plane
 from tests.support.phantoms import ball
 
@@ -187,7 +187,7 @@ def test_any_edits_reopen_equal_and_can_be_undone(tmp_path_factory, ndim, names,
         for label in document.objects:
             assert document.mask_of(label).values.sum() == (document.labels == label).sum()
     path = tmp_path_factory.getbasetemp() / "edited.contourlab"
-    save_project(path, Project({"segment": {"document": document_to_tree(document)}}))
+    save_project(path, StoredProject({"segment": {"document": document_to_tree(document)}}))
     assert state(open_document(path)) == state(document)
     for earlier in reversed(states[:-1]):
         document.undo()

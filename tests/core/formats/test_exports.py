@@ -14,7 +14,7 @@ import trimesh
 import core
 from core.document.document import Document
 from core.document.stored import document_to_tree
-from core.formats.native.project import Project, save_project
+from core.formats.native.project import StoredProject, save_project
 from tests.support import scans
 
 SOURCES = ["series", "enhanced.dcm", "a.nii.gz", "a.nrrd"]
@@ -99,7 +99,7 @@ def test_no_export_names_the_patient_or_replaces_the_source(tmp_path):
     for ending in (".nii.gz", ".nrrd", ".tif", ".zip", ".geojson", ".stl"):
         core.save_labels(out / f"a{ending}", labels, like=image)
     core.save_table(out / "a.csv", core.measure(image, labels))
-    project = Project({"segment": {"document": document_to_tree(Document(image))}})
+    project = StoredProject({"segment": {"document": document_to_tree(Document(image))}})
     save_project(out / "a.contourlab", project)
     for path in out.iterdir():
         content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()

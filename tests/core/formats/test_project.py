@@ -11,7 +11,7 @@ import pytest
 import core
 from core.document.document import Document
 from core.document.stored import document_to_tree
-from core.formats.native.project import Project, open_document, save_project
+from core.formats.native.project import StoredProject, open_document, save_project
 from core.imaging.boxes import Patch
 from tests.conftest import ROOT
 
@@ -28,7 +28,7 @@ def project_of(number, size=40):
     pixels = np.random.default_rng(number).random((size, size), np.float32)
     document = Document(core.Image(pixels, (0.5, 0.25), unit="µm"))
     document.add_objects("Accept", Patch((3, 4), np.ones((number, 5), np.uint8)))
-    return Project({"segment": {"document": document_to_tree(document)}})
+    return StoredProject({"segment": {"document": document_to_tree(document)}})
 
 
 def test_a_kill_during_a_save_leaves_a_whole_project(tmp_path):

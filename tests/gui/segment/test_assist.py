@@ -69,21 +69,21 @@ def test_proposals_in_a_volume_are_rejected_from_any_slice(user, assist):
 def test_the_finder_and_the_verdicts_are_in_the_snapshot(user, assist):
     propose(user)
     user.click(middle(5))
-    finder, snapshot = user.segment.finder, user.segment.snapshot()
+    finder, snapshot = user.session.finder, user.segment.snapshot()
     user.press(assist.finding.discard_button)
-    user.segment.finder = None
+    user.session.finder = None
     user.segment.restore(snapshot)
-    assert user.segment.finder == finder
+    assert user.session.finder == finder
     assert assist.finding.tally.text() == "11 proposed, 1 rejected"
 
 
 def test_the_next_image_needs_no_examples(user, assist):
     propose(user)
     user.show(core.Image(photographed(crowd((90, 90), 9, 5, seed=4) > 0, 0.05)))
-    assert assist.finding.proposals is None
+    assert user.session.proposals is None
     user.key("Ctrl+F")
     user.settle()
-    assert assist.finding.proposals.count == 5
+    assert user.session.proposals.count == 5
 
 
 def test_finding_without_examples_says_what_to_do(user, window):

@@ -1,0 +1,229 @@
+"""All that the Segment workspace saves, in projects, autosaves and lessons."""
+# ruff: noqa: RUF009 (a part is a field)
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from core.contours.methods import DEFAULT_METHOD, METHODS
+from core.contours.seeds import Seed, read_seeds
+from core.document.display import Display, automatic_display, carried_display
+from core.document.document import Document
+from core.document.stored import document_from_tree, document_to_tree
+from core.errors import InputError
+from core.imaging.boxes import Plane
+from core.imaging.image import Image
+from core.segmentation.finder import Finder
+from core.segmentation.finder.proposals import Proposals
+from core.segmentation.plan import OPTIONS, SegmentationPlan
+
+TEACHING_METHODS = {"network": "Network", "logistic": "Logistic"}
+_DAMAGE = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
+
+
+def part(
+    read: Callable[[Any, Image], Any],
+    write: Callable[[Any], Any] = lambda value: value,
+    *,
+    default: Any = None,
+    carried: bool = False,
+) -> Any:
+    """A field of `SegmentState` that is saved under its own name.
+
+    `write` gives plain JSON, with arrays for leaves that nothing writes to later. `read` takes that
+    and the image, and may raise whatever a damaged value causes. Neither is ever given None.
+    A part goes back to its default with the next image, unless it is `carried`.
+    """
+    return field(default=default, metadata={"read": read, "write": write, "carried": carried})
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The seeds that have not been accepted yet."""
+
+    seeds: tuple[Seed, ...] = ()
+    plane: Plane = Plane()  # the slice that they were last drawn in
+    replacing: tuple[int, ...] = ()  # the objects that accepting will replace
+
+
+@dataclass(frozen=True)
+class Teaching:
+    """The strokes that train the pixel classifier, and the learner that it uses."""
+
+    strokes: tuple[Seed, ...] = ()
+    method: str = "network"
+
+    def to_json(self) -> dict[str, Any] | None:
+        strokes = [stroke.to_json() for stroke in self.strokes]
+        return {"strokes": strokes, "method": self.method} if strokes else None
+
+    @staticmethod
+    def from_json(stored: Any, image: Image) -> "Teaching":
+        entries, method = stored["strokes"], stored["method"]
+        if method not in TEACHING_METHODS or any(each["kind"] != "stroke" for each in entries):
+            raise ValueError
+        strokes = read_seeds(entries, image)
+        return Teaching(tuple(replace(each, label=min(each.label, 1)) for each in strokes), method)
+
+
+@dataclass(frozen=True)
+class Views:
+    """What the Inspect bar shows: a map, and the switches that are on."""
+
+    map: str = ""
+    on: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {"map": self.map, "on": list(self.on)}
+
+    @staticmethod
+    def from_json(stored: Any, image: Image) -> "Views":
+        return Views(str(stored["map"]), tuple(map(str, stored["on"])))
+
+
+def read_label_image(stored: Any, image: Image) -> np.ndarray:
+    if stored.dtype != np.uint16 or stored.shape != image.shape:
+        raise ValueError
+    return stored
+
+
+@dataclass(eq=False)
+class SegmentState:
+    """To save something more, add a `part`."""
+
+    document: Document
+    display: Display
+    base_plan: SegmentationPlan = field(default_factory=SegmentationPlan)  # the method and options
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)  # those set, for each method
+    draft: Draft = Draft()
+    run_plane: Plane = Plane()  # the slice that the run works in, if it is not the whole image
+    slice_only: bool = False
+    auto_start: bool = part(lambda stored, _: bool(stored), default=True, carried=True)
+    views: Views | None = part(Views.from_json, Views.to_json, carried=True)
+    finder: Finder | None = part(
+        lambda stored, _: Finder.from_json(stored), Finder.to_json, carried=True
+    )
+    proposals: Proposals | None = part(
+        lambda stored, image: Proposals.from_tree(stored, image.shape), Proposals.to_tree
+    )
+    teaching: Teaching = part(Teaching.from_json, Teaching.to_json, default=Teaching())
+    reference: np.ndarray | None = part(read_label_image)
+    damage: tuple[str, ...] = ()  # why stored parts were left out
+
+    @property
+    def image(self) -> Image:
+        return self.document.image
+
+    @property
+    def method(self) -> str:
+        return self.base_plan.method
+
+    @property
+    def channels(self) -> tuple[int, ...] | None:
+        return self.base_plan.channels
+
+    @property
+    def seeds(self) -> tuple[Seed, ...]:
+        return self.draft.seeds
+
+    @property
+    def plan(self) -> SegmentationPlan:
+        """What runs now."""
+        parameters = dict(self.settings.get(self.method, {}))
+        return replace(
+            self.base_plan, parameters=parameters, seeds=self.seeds, plane=self.run_plane
+        )
+
+    def choose(self, **choices: Any) -> None:
+        """Set options of the plan, or fields of the state."""
+        options = {name: choices.pop(name) for name in choices.keys() & {"method", *OPTIONS}}
+        self.base_plan = replace(self.base_plan, **options)
+        for name, value in choices.items():
+            getattr(self, name)  # a misspelt name is an error
+            setattr(self, name, value)
+
+    def followed_by(self, document: Document) -> "SegmentState":
+        """The state for the next image: the set-up carries over, as far as it suits."""
+        earlier, image = self.image, document.image
+        channels = self.channels if image.channel_names == earlier.channel_names else None
+        return SegmentState(
+            document,
+            carried_display(earlier, self.display, image),
+            replace(self.base_plan, channels=channels, classifier=None),
+            self.settings,
+            slice_only=self.slice_only if image.frames == earlier.frames else image.frames,
+            **{name: getattr(self, name) for name, how in PARTS.items() if how["carried"]},
+        )
+
+    def to_tree(self) -> dict[str, Any]:
+        """Plain JSON with arrays for leaves. Later edits leave it as it is."""
+        plan = replace(self.base_plan, seeds=self.seeds, plane=self.draft.plane)
+        parts = {name: getattr(self, name) for name in PARTS}
+        return {
+            "document": document_to_tree(self.document),
+            **{k: v for k, v in plan.to_json(keep_arrays=True).items() if k != "parameters"},
+            "replacing": list(self.draft.replacing),
+            "settings": {method: dict(values) for method, values in self.settings.items()},
+            "slice_only": self.slice_only,
+            "display": self.display.to_json(),
+            **{k: None if v is None else PARTS[k]["write"](v) for k, v in parts.items()},
+        }
+
+    @staticmethod
+    def from_tree(stored: Mapping[str, Any]) -> "SegmentState":
+        """Every key but the document or picture may be left out."""
+        try:
+            document = _read_document(stored)
+            image, draft = document.image, _read_draft(stored, document)
+            settings = {name: dict(values) for name, values in stored.get("settings", {}).items()}
+            plan = _read_plan(stored, image)
+        except InputError:
+            raise
+        except _DAMAGE:
+            raise InputError("The stored seeds, method or channels are damaged.") from None
+        shown = stored.get("display")
+        display = automatic_display(image) if shown is None else Display.from_json(shown, image)
+        slice_only = bool(stored.get("slice_only", image.frames))
+        run_plane = draft.plane if slice_only else Plane()
+        state = SegmentState(document, display, plan, settings, draft, run_plane, slice_only)
+        for name, how in PARTS.items():
+            try:
+                if stored.get(name) is not None:
+                    setattr(state, name, how["read"](stored[name], image))
+            except (InputError, *_DAMAGE):
+                state.damage += (f'The stored "{name}" is damaged, and was left out.',)
+        return state
+
+
+PARTS = {each.name: each.metadata for each in fields(SegmentState) if each.metadata}
+
+
+def _read_document(stored: Mapping[str, Any]) -> Document:
+    if "picture" in stored:
+        from core.lesson_images import picture
+
+        return Document(picture(stored["picture"]))
+    return document_from_tree(stored["document"])
+
+
+def _read_plan(stored: Mapping[str, Any], image: Image) -> SegmentationPlan:
+    named = [name for name in OPTIONS.keys() - {"plane"} if stored.get(name) not in (None, [])]
+    options = {name: OPTIONS[name].metadata["read"](stored[name]) for name in named}
+    plan = SegmentationPlan(stored.get("method", DEFAULT_METHOD), **options)
+    if plan.method not in METHODS or max(plan.channels or [0]) >= image.channel_count:
+        raise ValueError
+    return plan
+
+
+def _read_draft(stored: Mapping[str, Any], document: Document) -> Draft:
+    entries = stored.get("seeds", [])
+    if any(isinstance(entry.get("mask"), str) for entry in entries):
+        raise InputError("A stored mask seed must hold its pixels, not the name of a file.")
+    plane = Plane()
+    if stored.get("plane") is not None and document.image.ndim == 3:
+        axis, index = map(int, stored["plane"])
+        plane = Plane(range(3)[axis], range(document.image.shape[axis])[index])
+    replacing = tuple(label for label in stored.get("replacing", ()) if label in document.objects)
+    return Draft(read_seeds(entries, document.image), plane, replacing)

@@ -1,0 +1,87 @@
+"""What Segment's features are handed: the session, the canvas, and places for their controls."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QSplitter
+
+from core.contours.methods import METHODS
+from core.document.document import Document
+from core.sessions.cases import CaseFolder
+from core.sessions.segment import SegmentState
+from gui.running.method_panel import MethodPanel
+from gui.running.plots import HistoryPlots
+from gui.segment.canvas import Canvas
+from gui.segment.contour_layer import ContourLayer
+from gui.segment.files import Files
+from gui.segment.mouse import Mouse
+from gui.segment.seed_layer import SeedHandles, SeedLayer
+from gui.segment.session import Session
+from gui.segment.tool import Tool
+from gui.shell.shell import Shell
+from gui.shell.workspace import Workspace
+from gui.widgets import theme
+
+
+@dataclass(frozen=True)
+class OpenCase:
+    folder: CaseFolder
+    name: str
+    go_to: Callable[[str, Callable[[], None]], None]
+
+
+class Workbench(Workspace):
+    """It knows none of the features that are built on it."""
+
+    key = "segment"
+    delete_requested = Signal()  # Delete was pressed, and no seed is selected
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.case: OpenCase | None = None  # if the image is one of a folder of cases
+        self.tools: dict[str, QAction] = {}
+        self._tool_group = QActionGroup(self)
+        self.session = Session(self.player, self.jobs)
+        self.canvas = Canvas(self.session)
+        self.mouse = Mouse(self.canvas)
+        self.seeds = SeedLayer(self.session, self.canvas)
+        self.contour = ContourLayer(self.session, self.canvas)
+        self.canvas.layers += [self.seeds.paint, self.contour.paint]
+        self.canvas.layers.append(lambda painter, view: self.mouse.tool.paint(painter, view))
+        self.mouse.grabbers.append(SeedHandles(self.seeds))
+        self.stage = QSplitter(childrenCollapsible=False)  # the canvas, and what stands beside it
+        self.stage.addWidget(self.canvas)
+        self.set_content(self.stage)
+        self.files = Files(self, self.session, self.set_document)
+        self.method_panel = MethodPanel(self.session, METHODS)
+        self.plots = HistoryPlots(self.player)
+
+    def add_tool(
+        self, tool: Tool, title: str, icon: str, key: str, section: int = 50, toolbar: bool = True
+    ) -> QAction:
+        look = {"icon": icon, "shortcut": key, "tip": f"{title}. {tool.hint}"}
+        action = self.add_action(
+            "Tools", title, partial(self._use, tool), section=section, toolbar=toolbar, **look
+        )
+        action.setCheckable(True)
+        theme.refresh(action)
+        self.tools[title] = self._tool_group.addAction(action)
+        return action
+
+    def set_document(self, document: Document, name: str) -> None:
+        """Show another document with the present set-up, without asking about this one."""
+        self.set_state(self.session.followed_by(document), name)
+
+    def set_state(self, state: SegmentState, name: str) -> None:
+        self.mouse.cancel()
+        self.replaced.emit()
+        self.name = name
+        self.session.take(state)
+        self.mark_saved()
+
+    def _use(self, tool: Tool) -> None:
+        self.mouse.use(tool)
+        self.set_hint(tool.hint)

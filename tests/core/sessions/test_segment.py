@@ -1,0 +1,86 @@
+"""What Segment saves, with no window."""
+
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import core
+from core.contours.seeds import read_seeds
+from core.document.display import automatic_display
+from core.document.document import Document
+from core.formats.native.autosave import AutosaveFolder
+from core.formats.native.project import StoredProject, read_project, save_project
+from core.imaging.boxes import Patch, Plane
+from core.sessions.project import Project, Whereabouts
+from core.sessions.segment import Draft, SegmentState, Teaching, Views
+from tests.conftest import ROOT
+from tests.support.fuzzing import damaged_tree
+from tests.support.solver_checks import assert_same
+
+FIXTURES = ROOT / "tests" / "fixtures"
+
+
+@pytest.fixture
+def state():
+    image = core.Image(np.random.default_rng(0).random((4, 8, 9, 2)), (3, 1, 1), channels=True)
+    document = Document(image)
+    document.add_objects("Accept", Patch((1, 2, 3), np.ones((2, 2, 2), np.uint16)))
+    seeds = read_seeds([{"kind": "stroke", "points": [[2, 1, 1], [2, 5, 5]]}], image)
+    state = SegmentState(document, automatic_display(image), slice_only=True)
+    state.choose(method="geodesic", channels=(1,), settings={"geodesic": {"sigma": 2.0}})
+    state.choose(draft=Draft(seeds, Plane(0, 2), (1,)), teaching=Teaching(seeds, "logistic"))
+    state.choose(views=Views("phi", ("trail",)), reference=document.labels.copy(), auto_start=False)
+    return state
+
+
+def test_every_part_comes_back_from_a_file(state, tmp_path):
+    save_project(tmp_path / "p.contourlab", StoredProject({"segment": state.to_tree()}))
+    project = core.open_project(tmp_path / "p.contourlab")
+    assert_same(project.segment.to_tree(), state.to_tree())
+    plan = project.segment.plan
+    assert (plan.method, plan.parameters, plan.plane) == ("geodesic", {"sigma": 2}, Plane(0, 2))
+    assert (project.labels.sum(), project.objects[1].name) == (8, "Object 1")
+
+
+def test_the_next_image_gets_the_set_up_and_none_of_the_work(state):
+    following = state.followed_by(Document(state.image))
+    assert (following.method, following.channels, following.views.map) == ("geodesic", (1,), "phi")
+    assert (following.seeds, following.teaching.strokes, following.reference) == ((), (), None)
+    assert state.followed_by(Document(core.Image(np.eye(3)))).channels is None
+
+
+def test_a_damaged_part_costs_only_itself(state):
+    opened = SegmentState.from_tree({**state.to_tree(), "reference": 3})
+    assert (opened.reference, len(opened.document.objects)) == (None, 1)
+    assert "reference" in opened.damage[0]
+
+
+def test_damage_anywhere_is_refused_plainly(state):
+    chance, refusals = random.Random(0), 0
+    for _ in range(200):
+        try:
+            SegmentState.from_tree(damaged_tree(state.to_tree(), chance))
+        except core.InputError:
+            refusals += 1
+    assert refusals
+
+
+def test_a_project_of_version_1_opens_whole_without_qt():
+    path = FIXTURES / "project-1.contourlab"
+    script = "import core, sys; core.open_project(sys.argv[1]); sys.exit('PySide6' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script, path], cwd=ROOT, check=True)
+    project, stored = core.open_project(path), read_project(path).workspaces["segment"]
+    assert [info.name for info in project.objects.values()] == ["=1+1", "Object 2"]
+    written = project.segment.to_tree()
+    for key in ("seeds", "method", "settings", "display", "slice_only", "auto_start"):
+        assert written[key] == stored[key]
+
+
+def test_an_autosave_of_version_1_opens_whole():
+    stored = AutosaveFolder(FIXTURES / "autosave-1").read()
+    project, place = Project.from_stored(stored), Whereabouts.from_notes(stored.notes)
+    assert (len(project.objects), len(project.segment.seeds)) == (1, 1)
+    assert (place.name, place.study) == ("Recovered", None)
