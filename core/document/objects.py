@@ -18,6 +18,7 @@ class ObjectInfo:
     visible: bool = True
     locked: bool = False
     predicted: bool = False  # a model gave it its class, so no model should learn from it
+    parent: int = 0  # in a film, the label of the object that divided into this one
 
 
 def new_object(label: int, region: Region) -> ObjectInfo:
