@@ -10,6 +10,7 @@ import numpy as np
 from core.contours.seeds import Seed
 from core.imaging.boxes import Patch, Plane
 from core.imaging.image import Image
+from core.imaging.outline import Outline
 from core.solving.parameters import Integer, Settings
 from core.solving.solver import Series, Solver, State
 
@@ -47,15 +48,6 @@ class ContourProblem:
     @property
     def labels(self) -> list[int]:
         return sorted({seed.label for seed in self.seeds} - {0})
-
-
-@dataclass(frozen=True, eq=False)
-class Outline:
-    """A curve in a plane, as (row, column) points in the image's own pixels."""
-
-    label: int
-    points: np.ndarray
-    closed: bool = True
 
 
 @dataclass(frozen=True, eq=False)

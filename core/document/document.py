@@ -15,8 +15,8 @@ from core.document.objects import ObjectInfo, new_object
 from core.errors import InputError
 from core.imaging.boxes import Patch, Region, enclosing, origin_of, shape_of
 from core.imaging.image import Image
+from core.imaging.labels import MAX_OBJECTS
 
-MAX_OBJECTS = 65_535
 UNDO_BUDGET = 256 * 2**20
 
 

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from core.document.document import MAX_OBJECTS, Document
+from core.document.document import Document
 from core.document.label_blocks import blocks_of
 from core.document.objects import ObjectInfo
 from core.errors import InputError
 from core.imaging.affine import affine_of
 from core.imaging.boxes import Patch, Region, enclosing, whole
 from core.imaging.image import Image
+from core.imaging.labels import MAX_OBJECTS
 
 _IMAGE_FACTS = {
     "spacing": list | None,

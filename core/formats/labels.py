@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from core.document.document import MAX_OBJECTS
 from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress, no_progress
 from core.formats.files import replacing
@@ -20,6 +19,7 @@ from core.formats.images.opening import is_dicom, load
 from core.formats.images.reading import ChoiceNeeded, Request, refusing
 from core.formats.structures import Selection
 from core.imaging.image import Image
+from core.imaging.labels import as_labels
 
 _GRID_WRITERS = {
     ".png": "images.pictures",
@@ -49,10 +49,8 @@ def save_labels(
     """
     path = Path(path)
     suffix = check_export(path, like)
-    values = whole_numbers(np.asarray(labels))
+    values = as_labels(labels, like and like.shape)
     like = Image(values) if like is None else like
-    if values.shape != like.shape:
-        raise InputError(f"The labels have shape {values.shape}, and the image {like.shape}.")
     writer = import_module(f"core.formats.{(_GRID_WRITERS | _SHAPE_WRITERS)[suffix]}")
     with replacing(path) as scratch:
         if suffix in _SHAPE_WRITERS:
@@ -170,17 +168,3 @@ def protect_source(path: Path, image: Image) -> None:
             continue
         if is_source:
             raise InputError(f"{path.name} is the source image. Choose another name.")
-
-
-def whole_numbers(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind not in "buif" or values.size == 0:
-        raise InputError("Labels must be an array of whole numbers.")
-    if values.dtype in (np.uint8, np.uint16):
-        return values
-    low, high = values.min(), values.max()
-    if not 0 <= low <= high <= MAX_OBJECTS:
-        raise InputError(f"Labels must lie from 0 to {MAX_OBJECTS:,}, not {low:g} to {high:g}.")
-    whole = values.astype(np.uint16)
-    if values.dtype.kind == "f" and (whole != values).any():
-        raise InputError("Labels must be whole numbers, and these have fractions.")
-    return whole

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from core.document.document import MAX_OBJECTS
 from core.errors import InputError
 from core.formats.images.reading import ChoiceNeeded
 from core.imaging.boxes import Patch
+from core.imaging.labels import MAX_OBJECTS
 
 _MAX_LISTED = 8
 

@@ -20,7 +20,7 @@ _UNITS = {
 _LENGTHS = {name: MILLIMETRES[unit] for unit, names in _UNITS.items() for name in names}
 _LENGTHS |= {"å": 1e-7, "angstrom": 1e-7, "pm": 1e-9, "in": 25.4, "inch": 25.4}
 # Axes this far from square put a volume out by a thousandth.
-_LEAST_SQUARENESS = 0.999
+_MIN_SQUARENESS = 0.999
 
 
 def unit_length(name: Any) -> float | None:
@@ -61,7 +61,7 @@ def affine_from(steps: Any, origin: Any) -> np.ndarray:
 def is_square(affine: np.ndarray, ndim: int = 3) -> bool:
     """Whether its axes are at right angles."""
     products = affine[:3, :ndim].T @ affine[:3, :ndim]
-    return bool(np.linalg.det(products) >= _LEAST_SQUARENESS**2 * products.diagonal().prod())
+    return bool(np.linalg.det(products) >= _MIN_SQUARENESS**2 * products.diagonal().prod())
 
 
 def placed_by(affine: np.ndarray, ndim: int, unit: str = "mm", **notes: Any) -> dict[str, Any]:

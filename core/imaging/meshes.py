@@ -53,34 +53,24 @@ def objects_in(labels: np.ndarray) -> Iterator[tuple[int, Patch]]:
             yield label, Patch(origin_of(region), labels[region] == label)
 
 
-def outlines_of(mask: Patch, smooth: float = 0.0) -> list[np.ndarray]:
-    """The closed rings of a 2D mask, as (row, column) points, the first not repeated.
-
-    Outer rings have a positive `signed_area`, and holes a negative one. `smooth` is a σ in pixels.
-    """
-    from skimage.measure import find_contours
-
-    if not mask.values.any():
-        return []
-    # The border closes the rings of an object that touches the edge.
-    field, corner = _field(np.pad(mask.values != 0, 1), smooth), np.array(mask.origin) - 1
-    rings = find_contours(field, 0.5, fully_connected="high", positive_orientation="high")
-    return [ring[:-1] + corner for ring in rings]
-
-
 def signed_area(ring: np.ndarray) -> float:
+    """Positive for the outer rings of `polygons_of`, and negative for holes."""
     rows, columns = (ring - ring[0]).T
     return float(rows[:-1] @ columns[1:] - columns[:-1] @ rows[1:]) / 2
 
 
 def polygons_of(mask: Patch) -> list[list[np.ndarray]]:
     """For each piece of a 2D mask, its outer ring and then its holes, with only their corners."""
-    from scipy.ndimage import label
+    from core.imaging.components import connected_components
+    from core.imaging.tracing import trace_mask
 
-    pieces, _ = label(mask.values, np.ones((3, 3)))
+    pieces, _ = connected_components(mask.values)
     polygons = []
     for _, piece in objects_in(pieces):
-        rings = sorted(outlines_of(piece), key=signed_area, reverse=True)
+        # Traced from outside, pixels that share a corner stay joined. The first ring is the frame.
+        around = ~np.pad(piece.values, 1)
+        _, *outlines = trace_mask(around, origin=np.subtract(piece.origin, 1).tolist())
+        rings = sorted((each.points for each in outlines), key=signed_area, reverse=True)
         polygons.append([_corners(ring) + mask.origin for ring in rings])
     return polygons
 

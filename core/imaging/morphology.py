@@ -7,6 +7,9 @@ from itertools import product
 import numpy as np
 from scipy import ndimage
 
+from core.imaging.components import connected_components
+from core.imaging.distances import distance_to
+
 
 def dilated(mask: np.ndarray, distance: float, aspect: Sequence[float]) -> np.ndarray:
     """All that is within a distance of the mask."""
@@ -47,8 +50,7 @@ def filled(mask: np.ndarray) -> np.ndarray:
 
 def nearer(mask: np.ndarray, rivals: np.ndarray, aspect: Sequence[float]) -> np.ndarray:
     """Where the mask is at least as near as its rivals are."""
-    own, other = (ndimage.distance_transform_edt(~each, aspect) for each in (mask, rivals))
-    return own <= other
+    return distance_to(mask, aspect) <= distance_to(rivals, aspect)
 
 
 def split(mask: np.ndarray, side: np.ndarray, blade: np.ndarray) -> np.ndarray:
@@ -56,12 +58,10 @@ def split(mask: np.ndarray, side: np.ndarray, blade: np.ndarray) -> np.ndarray:
 
     `side` is true on one side of the blade's line, and `blade` along the stretch that cuts.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    from scipy.sparse import coo_array, csgraph
 
-    around = np.ones((3,) * mask.ndim)
-    pieces, first_count = ndimage.label(mask & side, around)
-    others, second_count = ndimage.label(mask & ~side, around)
+    pieces, first_count = connected_components(mask & side)
+    others, second_count = connected_components(mask & ~side)
     pieces[others > 0] = others[others > 0] + first_count
     count = first_count + second_count + 1
     contacts, severed = set(), set()
@@ -73,7 +73,9 @@ def split(mask: np.ndarray, side: np.ndarray, blade: np.ndarray) -> np.ndarray:
         severed |= set(map(tuple, pairs[cuts[1:][meet]].tolist()))
     # Pieces that meet only beyond the blade's ends stay joined.
     links = np.array([*(contacts - severed)], int).reshape(-1, 2).T
-    _, groups = connected_components(coo_array((np.ones(links.shape[1]), links), (count, count)))
+    _, groups = csgraph.connected_components(
+        coo_array((np.ones(links.shape[1]), links), (count, count))
+    )
     sizes = np.bincount(groups, np.bincount(pieces.ravel(), minlength=count))
     parts = sorted({groups[piece] for pair in severed for piece in pair}, key=lambda g: -sizes[g])
     # Islands that the blade did not touch stay with the largest part.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.solver import Outline
+from core.imaging.outline import Outline
 
 
 def trace(

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from core.errors import InputError
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of
+from core.imaging.components import connected_components
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Reference:
         if marked.values.size:
             objects = marked.values
             if objects.min(where=objects != 0, initial=objects.max()) == objects.max():
-                objects, _ = ndimage.label(objects, np.ones((3,) * labels.ndim))
+                objects, _ = connected_components(objects)
             self._objects, self._boxes = (
                 Patch(marked.origin, objects),
                 ndimage.find_objects(objects),

@@ -10,9 +10,9 @@ import numpy as np
 from core.contours.methods import DEFAULT_METHOD
 from core.contours.seeds import Seed, read_seeds
 from core.errors import InputError, Progress, no_progress
-from core.formats.labels import whole_numbers
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
+from core.imaging.labels import as_labels
 from core.imaging.meshes import objects_in
 from core.progress import share_of
 from core.segmentation.gaps import gaps_to_fill
@@ -71,9 +71,7 @@ def interpolate(
     all finished solids is left alone.
     """
     _check_volume(image, 0 if axis is None else axis)
-    result = whole_numbers(np.asarray(labels)).astype(np.uint16)
-    if result.shape != image.shape:
-        raise InputError(f"The labels have shape {result.shape}, and the image {image.shape}.")
+    result = as_labels(labels, image.shape).astype(np.uint16)
     image = image.with_channels(None if channels is None else tuple(channels))
     masks = dict(objects_in(result))
     wanted = gaps_to_fill(image, masks, axis)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from core.document.document import MAX_OBJECTS
 from core.errors import InputError
 from core.formats.images.colours import border_mode, white_of
 from core.formats.images.soft_edges import hardened
 from core.formats.structures import Selection, Structure, flatten, numbered
-from core.imaging.boxes import Patch, origin_of
 from core.imaging.image import Image
+from core.imaging.labels import MAX_OBJECTS
+from core.imaging.meshes import objects_in
 
 _MAX_COLOURS = 4096
 _ROUNDING = 0.02  # rescaling to 8 or 16 bits leaves labels this near their numbers
@@ -47,15 +47,8 @@ def interpret(found: Image, chosen: Selection) -> Mask:
         mask = Mask(found.pixels if notes.get("exact") else _from_greys(found.pixels, found))
     if chosen is None:
         return mask
-    parts = [Structure(n, "", mask.colours.get(n, ""), p) for n, p in _patches(mask.values).items()]
+    parts = [Structure(n, "", mask.colours.get(n, ""), p) for n, p in objects_in(mask.values)]
     return Mask.of(parts, found.shape, chosen)
-
-
-def _patches(values: np.ndarray) -> dict[int, Patch]:
-    from scipy.ndimage import find_objects
-
-    boxes = enumerate(find_objects(values), 1)
-    return {n: Patch(origin_of(box), values[box] == n) for n, box in boxes if box}
 
 
 def _from_greys(values: np.ndarray, found: Image) -> np.ndarray:
@@ -176,7 +169,7 @@ def _structures_in_layers(found: Image) -> list[Structure]:
     for layer in range(int(is_one_hot), len(layers)):
         faint = layers[layer].dtype.kind == "f" and layers[layer].max() <= 0.5
         values = _renumbered(_whole(layers[layer] * (not faint)).clip(0))
-        pieces |= {(layer, value): patch for value, patch in _patches(values).items()}
+        pieces |= {(layer, value): patch for value, patch in objects_in(values)}
         if len(pieces) > MAX_OBJECTS or (not stated and len(pieces) > _MAX_COLOURS):
             raise InputError(f"its {len(layers)} channels hold a picture, and not labels.")
     numbers = [value for _, value in pieces]

@@ -41,14 +41,14 @@ def hardened(pixels: np.ndarray, lossy: bool) -> np.ndarray | None:
         if not is_varied or flat[other].mean() > 0.25 or near < 0.8:
             return None
     blurred = pixels[other].astype(np.float32)
-    least, nearest = np.full(len(blurred), np.inf), np.zeros(len(blurred), int)
+    lowest, nearest = np.full(len(blurred), np.inf), np.zeros(len(blurred), int)
     for index, colour in enumerate(solid):
         # A mixture of two colours may look like a third, which is solid only far away.
         filled = flat & (np.abs(pixels - colour.astype(np.int16)).max(axis=-1) <= _SAME)
         is_far = ~maximum_filter(filled, in_plane(_REACH // 2))[other]
         distance = np.linalg.norm(blurred - colour, axis=1) * (1 + 4 * is_far) + 40 * is_far
-        nearest[distance < least] = index
-        least = np.minimum(least, distance)
+        nearest[distance < lowest] = index
+        lowest = np.minimum(lowest, distance)
     hard = pixels.copy()
     hard[other] = solid[nearest]
     is_photograph = lossy and (np.abs(hard.astype(np.int16) - pixels) > _SAME).mean() > 0.25

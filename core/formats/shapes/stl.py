@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import trimesh
 
 from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress
@@ -12,6 +11,8 @@ from core.imaging.affine import affine_of
 from core.imaging.image import Image
 from core.imaging.meshes import joined, objects_in, surface_of
 from core.progress import share_of
+
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
 
 
 def write(
@@ -34,4 +35,9 @@ def write(
     ]
     affine = affine_of(like)
     surface = joined(parts).moved(affine[:3, 2::-1], affine[:3, 3])
-    trimesh.Trimesh(surface.vertices, surface.faces, process=False).export(path, "stl")
+    facets = np.zeros(len(surface.faces), _FACET)
+    facets["corners"] = surface.vertices[surface.faces]
+    a, b, c = facets["corners"].transpose(1, 0, 2)
+    normals = np.cross(b - a, c - a)
+    facets["normal"] = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-30)
+    path.write_bytes(bytes(80) + len(facets).to_bytes(4, "little") + facets.tobytes())

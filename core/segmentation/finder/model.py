@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from core.document.document import MAX_OBJECTS
 from core.errors import InputError, Progress, no_progress
 from core.formats.files import check_format
 from core.imaging.image import Image
+from core.imaging.labels import MAX_OBJECTS
 
 MAX_EXAMPLES = 40  # of more than this, an evenly spread choice is studied
 _VERSION = 1

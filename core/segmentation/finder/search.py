@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from core.document.document import MAX_OBJECTS
 from core.errors import InputError, Progress
 from core.imaging.boxes import Plane, Region, grown, origin_of, shape_of
 from core.imaging.image import Image
+from core.imaging.labels import MAX_OBJECTS
 from core.imaging.resampling import resize
 from core.imaging.tiling import tiles
 from core.networks.finder_input import RADIUS
