@@ -11,17 +11,17 @@ METHODS = {
     "chan-vese": Method(
         "Chan–Vese",
         "Separates regions by their mean colour. It needs no sharp edge.",
-        "core.contours.chan_vese:ChanVese",
+        "core.contours.levelset.chan_vese:ChanVese",
     ),
     "geodesic": Method(
         "Geodesic",
         "A level set that moves until strong edges hold it.",
-        "core.contours.geodesic:Geodesic",
+        "core.contours.levelset.geodesic:Geodesic",
     ),
     "drlse": Method(
         "DRLSE",
         "An edge-based level set that keeps itself regular.",
-        "core.contours.drlse:Drlse",
+        "core.contours.levelset.drlse:Drlse",
     ),
     "snake": Method(
         "Snake",

@@ -10,6 +10,7 @@ from core.solving.checkpoints import Checkpoints
 from core.solving.history import History
 from core.solving.parameters import Settings, resolve
 from core.solving.solver import Retune, Solver, State
+from core.solving.stop import Stop, StopCode
 
 REWIND_BUDGET = 256 * 2**20
 # A checkpoint is due after this much solving, or ten times what the last one cost.
@@ -27,7 +28,7 @@ class _Logged:
 class Run(Generic[State]):
     """A solver on its way. Going back restores a checkpoint and replays the logged events.
 
-    `step` is where the state is now, and `reached` the furthest step so far. `stop_reason` says why
+    `step` is where the state is now, and `reached` the furthest step so far. `stop` says why
     the run goes no further than `reached`, or is None if it could.
     """
 
@@ -37,8 +38,12 @@ class Run(Generic[State]):
         self.restart(given)
 
     @property
+    def stop_reason(self) -> str | None:
+        return None if self.stop is None else str(self.stop)
+
+    @property
     def finished(self) -> bool:
-        return self.stop_reason is not None and self.step == self.reached
+        return self.stop is not None and self.step == self.reached
 
     @property
     def events(self) -> list[tuple[int, Any]]:
@@ -56,7 +61,7 @@ class Run(Generic[State]):
         self.state = self.solver.start(settings)
         self.settings: Settings = settings
         self.step = self.reached = 0
-        self.stop_reason: str | None = None
+        self.stop: Stop | None = None
         self.history = History(self.solver.series)
         self.history.record(0, self.solver.measure(self.state, settings))
         self._first_settings = settings
@@ -109,7 +114,7 @@ class Run(Generic[State]):
         self._log.append(_Logged(self.step, event, settings, counted_from))
 
     def _drop_future(self) -> None:
-        self.reached, self.stop_reason = self.step, None
+        self.reached, self.stop = self.step, None
         self._log = [logged for logged in self._log if logged.step <= self.step]
         self.history.drop_after(self.step)
         self._checkpoints.drop_after(self.step)
@@ -125,8 +130,8 @@ class Run(Generic[State]):
         next_measured = (self.step // stride + 1) * stride
         stop = self._take_steps(min(target, limit, next_measured))
         if stop is None and self.step >= limit:
-            stop = self.solver.limit_reason(self.settings)
-        self.reached, self.stop_reason = self.step, stop
+            stop = Stop(StopCode.LIMIT, self.solver.limit_reason(self.settings))
+        self.reached, self.stop = self.step, stop
         if stop is not None or self.step == next_measured:
             numbers = self.solver.measure(self.state, self.settings)
             if not all(map(math.isfinite, numbers)):
@@ -140,7 +145,7 @@ class Run(Generic[State]):
         reason = self.solver.divergence_reason(self.settings)
         self.seek(int(self.history.steps[-1]))
         self._drop_future()
-        self.stop_reason = reason
+        self.stop = Stop(StopCode.DIVERGED, reason)
 
     def _replay(self, target: int) -> None:
         next_event = min((e.step for e in self._log if e.step > self.step), default=target)
@@ -148,7 +153,7 @@ class Run(Generic[State]):
         self._checkpoint_if_due()
         self._reapply_events()
 
-    def _take_steps(self, target: int) -> str | None:
+    def _take_steps(self, target: int) -> Stop | None:
         began = perf_counter()
         try:
             taken, stop = self.solver.advance(self.state, self.settings, target - self.step)
@@ -157,7 +162,7 @@ class Run(Generic[State]):
             step = self.step
             self._restore(self._checkpoints.latest(step))
             self.advance(step - self.step)
-            self.stop_reason = str(refusal)
+            self.stop = Stop(StopCode.REFUSED, str(refusal))
             raise
         self.step += taken
         self._seconds_to_checkpoint -= perf_counter() - began

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from core.errors import InputError
 from core.solving.parameters import Parameter, Settings
+from core.solving.stop import Stop
 
 State = TypeVar("State")
 
@@ -43,7 +44,7 @@ class Solver(ABC, Generic[State]):
         """The state before the first step. The same settings always give the same state."""
 
     @abstractmethod
-    def advance(self, state: State, settings: Settings, count: int) -> tuple[int, str | None]:
+    def advance(self, state: State, settings: Settings, count: int) -> tuple[int, Stop | None]:
         """Take from 1 to `count` steps in place, with the same result however they are grouped.
 
         Returns the number taken, and the reason to stop if there is one.

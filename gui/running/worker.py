@@ -13,6 +13,7 @@ from core.solving.history import History
 from core.solving.parameters import Settings
 from core.solving.run import Run
 from core.solving.solver import Solver
+from core.solving.stop import Stop
 
 STACK_BYTES = 16 * 2**20  # numba and OpenBLAS overflow the default on macOS
 FLAT_OUT = math.inf
@@ -35,15 +36,19 @@ class Frame:
     step: int
     reached: int
     playing: bool
-    stop_reason: str | None
+    stop: Stop | None
     settings: Settings
     history: History
     views: Mapping[str, Any]
     solver: Solver[Any]  # for its fixed attributes only: the state stays with the worker
 
     @property
+    def stop_reason(self) -> str | None:
+        return None if self.stop is None else str(self.stop)
+
+    @property
     def finished(self) -> bool:
-        return self.stop_reason is not None and self.step == self.reached
+        return self.stop is not None and self.step == self.reached
 
 
 @dataclass(frozen=True)
@@ -149,7 +154,7 @@ class Worker(QThread):
                 self.raised.emit(error)
         position = (self.generation, self._serial, run.step, run.reached, self.playing)
         shown = (run.settings, run.history.copy(), views, run.solver)
-        self._slot[:] = [Frame(*position, run.stop_reason, *shown)]
+        self._slot[:] = [Frame(*position, run.stop, *shown)]
         now = perf_counter()
         if self._pace == FLAT_OUT:
             self._next_frame_at = now + max(_FLAT_OUT_FRAME_SECONDS, 8 * (now - began))

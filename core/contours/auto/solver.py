@@ -30,6 +30,7 @@ from core.imaging.boxes import Patch, Plane
 from core.imaging.resampling import SamplingGrid, resample
 from core.solving.parameters import Number, Settings
 from core.solving.solver import Retune, Series
+from core.solving.stop import Stop, StopCode
 
 _LOGITS_PER_LOOSENESS = 4.0
 _MAX_FIELD_CELLS = 1024
@@ -92,7 +93,7 @@ class Auto(ContourSolver[State]):
     def start(self, settings: Settings) -> State:
         return self._state_for(self.problem.seeds, settings)
 
-    def step(self, state: State, settings: Settings) -> str | None:
+    def step(self, state: State, settings: Settings) -> Stop | None:
         for contour in state.objects:
             if contour.settled:
                 contour.numbers = (*contour.numbers[:-1], 0)
@@ -101,7 +102,9 @@ class Auto(ContourSolver[State]):
         if not all(contour.settled for contour in state.objects):
             return None
         is_empty = not any(contour.numbers[2] for contour in state.objects)
-        return "it found no object here. Click on the object" if is_empty else "converged"
+        if is_empty:
+            return Stop(StopCode.COLLAPSED, "it found no object here. Click on the object")
+        return Stop(StopCode.CONVERGED, "converged")
 
     def apply(self, state: State, settings: Settings, event: Any) -> None:
         if isinstance(event, Retune):

@@ -1,8 +1,8 @@
-"""The narrow band: the runs of cells in which φ still moves.
+"""The narrow band: the chunks of cells in which φ still moves.
 
-A run stays awake, and keeps its neighbours awake, for as long as its sum of φ reaches values that
-it has not had in this round. So a slow front carries on, and a trembling one falls asleep. A round
-ends when all are asleep, and the next one wakes the whole contour again.
+A chunk stays active, and keeps its neighbours so, while its sum of φ reaches values that it has
+not had in this round. So a slow front carries on, and a trembling one drops out. A round ends when
+none is active, and the next one activates the whole contour again.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.levelset.grid import GHOSTS, Grid
+from core.contours.levelset.pyramid import GHOSTS, PyramidLevel
 from core.contours.levelset.stencils import (
     HALF,
     ONE,
@@ -24,60 +24,75 @@ from core.contours.levelset.stencils import (
 )
 
 _NEVER = -1
-# The columns of `Band.tallies`, and after them the range that the sum of φ has had in this round.
+# The columns of `Band.chunk_sums`, and then the range that the sum of φ has had in this round.
 SUM, AREA, LENGTH, WEIGHTED_AREA, _LOWEST, _HIGHEST = range(6)
 
 
 @dataclass(eq=False)
 class Band:
-    all_runs: np.ndarray  # their numbers
-    awake: np.ndarray
-    timers: np.ndarray  # for each run, the steps until it sleeps
-    tallies: np.ndarray  # for each run
-    totals: np.ndarray  # of the tallies
+    all_chunks: np.ndarray  # their numbers
+    active: np.ndarray
+    timers: np.ndarray  # for each chunk, the steps until it becomes inactive
+    chunk_sums: np.ndarray  # for each chunk
+    totals: np.ndarray  # of the chunk_sums
 
     @classmethod
-    def asleep(cls, grid: Grid) -> "Band":
+    def inactive(cls, grid: PyramidLevel) -> "Band":
         *rows, columns = grid.stored_shape
-        timers = np.full((*rows, columns // grid.run_length), _NEVER, np.int8)
+        timers = np.full((*rows, columns // grid.chunk_length), _NEVER, np.int8)
         timers[(slice(GHOSTS, -GHOSTS),) * len(rows)] = 0
-        tallies = np.zeros((timers.size, _HIGHEST + 1), np.float32)
-        runs = np.flatnonzero(timers != _NEVER)
-        return cls(runs, runs[:0], timers.ravel(), tallies, np.zeros(_LOWEST))
+        chunk_sums = np.zeros((timers.size, _HIGHEST + 1), np.float32)
+        chunks = np.flatnonzero(timers != _NEVER)
+        return cls(chunks, chunks[:0], timers.ravel(), chunk_sums, np.zeros(_LOWEST))
 
-    def wake(self, runs: np.ndarray, patience: int) -> None:
-        """Begin a round with these runs."""
-        _begin_round(self.timers, self.tallies, runs, patience)
-        self.awake = runs
+    def activate(self, chunks: np.ndarray, patience: int) -> None:
+        """Begin a round with these chunks."""
+        _begin_round(self.timers, self.chunk_sums, chunks, patience)
+        self.active = chunks
 
-    def tally(
-        self, phi: np.ndarray, weight: np.ndarray | None, runs: np.ndarray, grid: Grid
+    def sum_chunks(
+        self, phi: np.ndarray, weight: np.ndarray | None, chunks: np.ndarray, grid: PyramidLevel
     ) -> None:
-        """Measure these runs again. `weight` has a row for length and a row for area."""
-        _tally(
-            phi, weight, runs, grid.run_length, grid.strides, grid.scales, self.tallies, self.totals
+        """Measure these chunks again. `weight` has a row for length and a row for area."""
+        _sum_chunks(
+            phi,
+            weight,
+            chunks,
+            grid.chunk_length,
+            grid.strides,
+            grid.scales,
+            self.chunk_sums,
+            self.totals,
         )
 
-    def review(self, runs: np.ndarray, grid: Grid, threshold: float, patience: int) -> None:
-        """Choose who is awake after a step of these runs."""
-        self.awake = _review(
-            runs, grid.run_length, grid.strides, self.timers, self.tallies, threshold, patience
+    def review(
+        self, chunks: np.ndarray, grid: PyramidLevel, threshold: float, patience: int
+    ) -> None:
+        """Choose which chunks are active after a step of these chunks."""
+        self.active = _review(
+            chunks,
+            grid.chunk_length,
+            grid.strides,
+            self.timers,
+            self.chunk_sums,
+            threshold,
+            patience,
         )
 
 
-def redistance(phi: np.ndarray, runs: np.ndarray, grid: Grid) -> None:
+def redistance(phi: np.ndarray, chunks: np.ndarray, grid: PyramidLevel) -> None:
     """Bring φ nearer to a signed distance. No cell changes sides."""
-    _redistance(phi, runs, grid.run_length, grid.strides)
+    _redistance(phi, chunks, grid.chunk_length, grid.strides)
 
 
 @kernel
-def sloping(phi: np.ndarray, runs: np.ndarray, length: int, strides: Strides) -> np.ndarray:
-    """Whether φ varies in or next to each run."""
-    found = np.empty(len(runs), np.bool_)
-    for row in range(len(runs)):
+def has_gradient(phi: np.ndarray, chunks: np.ndarray, length: int, strides: Strides) -> np.ndarray:
+    """Whether φ varies in or next to each chunk."""
+    found = np.empty(len(chunks), np.bool_)
+    for row in range(len(chunks)):
         steps = ZERO
         for x in range(length):
-            i = runs[row] * length + x
+            i = chunks[row] * length + x
             for stride in strides:
                 steps += known(abs(at(phi, i + stride) - at(phi, i)), ZERO)
                 steps += known(abs(at(phi, i - stride) - at(phi, i)), ZERO)
@@ -86,12 +101,12 @@ def sloping(phi: np.ndarray, runs: np.ndarray, length: int, strides: Strides) ->
 
 
 @kernel
-def exchange(phi: np.ndarray, runs: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Swap new values into φ and the old ones out. Counts the cells that change sides, by run."""
+def exchange(phi: np.ndarray, chunks: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Swap new values into φ and the old ones out. Counts the cells that change sides, by chunk."""
     length = values.shape[1]
-    crossed = np.empty(len(runs), np.float32)
-    for row in range(len(runs)):
-        count, first, fresh = ZERO, runs[row] * length, values[row]
+    crossed = np.empty(len(chunks), np.float32)
+    for row in range(len(chunks)):
+        count, first, fresh = ZERO, chunks[row] * length, values[row]
         for x in range(length):
             i = np.uint64(first + x)
             old, new = phi[i], fresh[x]
@@ -102,30 +117,30 @@ def exchange(phi: np.ndarray, runs: np.ndarray, values: np.ndarray) -> np.ndarra
 
 
 @kernel
-def _redistance(phi: np.ndarray, runs: np.ndarray, length: int, strides: Strides) -> None:
-    values = np.empty((len(runs), length), np.float32)
-    for row in range(len(runs)):
-        first = runs[row] * length
+def _redistance(phi: np.ndarray, chunks: np.ndarray, length: int, strides: Strides) -> None:
+    values = np.empty((len(chunks), length), np.float32)
+    for row in range(len(chunks)):
+        first = chunks[row] * length
         for x in range(length):
             values[row, x] = distance(phi, first + x, strides)
-    exchange(phi, runs, values)
+    exchange(phi, chunks, values)
 
 
 @kernel
-def _tally(
+def _sum_chunks(
     phi: np.ndarray,
     weight: np.ndarray | None,
-    runs: np.ndarray,
+    chunks: np.ndarray,
     length: int,
     strides: Strides,
     scales: Scales,
-    tallies: np.ndarray,
+    chunk_sums: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    for run in runs:
+    for chunk in chunks:
         total = area = contour = weighted = ZERO
         for x in range(length):
-            i = run * length + x
+            i = chunk * length + x
             here = at(phi, i)
             inside, squared = heaviside(here), ZERO
             for axis in range(len(strides)):
@@ -140,46 +155,55 @@ def _tally(
             contour += known(cost * np.sqrt(squared), ZERO) if here == here else ZERO
             weighted += known(price * inside, ZERO)
         for column, value in enumerate((total, area, contour, weighted)):
-            totals[column] += np.float64(value) - tallies[run, column]
-            tallies[run, column] = value
+            totals[column] += np.float64(value) - chunk_sums[chunk, column]
+            chunk_sums[chunk, column] = value
 
 
 @kernel
-def _begin_round(timers: np.ndarray, tallies: np.ndarray, runs: np.ndarray, patience: int) -> None:
-    for run in range(len(timers)):
-        timers[run] = min(timers[run], 0)
-        tallies[run, _LOWEST] = tallies[run, _HIGHEST] = tallies[run, SUM]
-    for run in runs:
-        timers[run] = patience
+def _begin_round(
+    timers: np.ndarray, chunk_sums: np.ndarray, chunks: np.ndarray, patience: int
+) -> None:
+    for chunk in range(len(timers)):
+        timers[chunk] = min(timers[chunk], 0)
+        chunk_sums[chunk, _LOWEST] = chunk_sums[chunk, _HIGHEST] = chunk_sums[chunk, SUM]
+    for chunk in chunks:
+        timers[chunk] = patience
 
 
 @kernel
 def _review(
-    runs: np.ndarray,
+    chunks: np.ndarray,
     length: int,
     strides: Strides,
     timers: np.ndarray,
-    tallies: np.ndarray,
+    chunk_sums: np.ndarray,
     threshold: float,
     patience: int,
 ) -> np.ndarray:
-    awake = np.empty(len(runs) * (2 * len(strides) + 1), np.int64)
+    active = np.empty(len(chunks) * (2 * len(strides) + 1), np.int64)
     count = 0
-    for run in runs:
-        timers[run] = max(timers[run] - 1, 0)
-        awake[count] = run
-        count += timers[run] > 0
-    for run in runs:
-        now, lowest, highest = tallies[run, SUM], tallies[run, _LOWEST], tallies[run, _HIGHEST]
+    for chunk in chunks:
+        timers[chunk] = max(timers[chunk] - 1, 0)
+        active[count] = chunk
+        count += timers[chunk] > 0
+    for chunk in chunks:
+        now, lowest, highest = (
+            chunk_sums[chunk, SUM],
+            chunk_sums[chunk, _LOWEST],
+            chunk_sums[chunk, _HIGHEST],
+        )
         if lowest - threshold <= now <= highest + threshold:
             continue
-        tallies[run, _LOWEST], tallies[run, _HIGHEST] = min(lowest, now), max(highest, now)
+        chunk_sums[chunk, _LOWEST], chunk_sums[chunk, _HIGHEST] = (
+            min(lowest, now),
+            max(highest, now),
+        )
         for stride in strides:
             for side in range(-1, 2):
-                near = run + side * max(stride // length, 1)
+                near = chunk + side * max(stride // length, 1)
                 if timers[near] == 0:
-                    awake[count] = near
+                    active[count] = near
                     count += 1
                 if timers[near] != _NEVER:
                     timers[near] = patience
-    return awake[:count]
+    return active[:count]

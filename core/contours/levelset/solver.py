@@ -11,9 +11,9 @@ import numpy as np
 
 from core.contours.levelset import band
 from core.contours.levelset.band import Band
-from core.contours.levelset.grid import Grid
-from core.contours.levelset.start import Start, thickness_of, with_margin
-from core.contours.levelset.stencils import PLATEAU
+from core.contours.levelset.initialisation import SeedStatistics, thickness_of, with_margin
+from core.contours.levelset.pyramid import PyramidLevel
+from core.contours.levelset.stencils import PHI_MAX
 from core.contours.solver import ContourProblem, ContourSolver, Field, Outline
 from core.errors import InputError
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, whole
@@ -21,17 +21,18 @@ from core.imaging.filters import gaussian
 from core.imaging.tracing import trace
 from core.solving.parameters import Settings
 from core.solving.solver import Series
+from core.solving.stop import Stop, StopCode
 
 LENGTH = Series("length", "length", "Energy")
 BALLOON = Series("balloon", "area term", "Energy")
-CONVERGED = "converged: the contour has stopped moving"
-_BAND_RUN, _WHOLE_RUN = 16, 64
-_STEPS_BETWEEN_LOOKS = 4  # at the region's border, which the contour cannot reach in so few
+CONVERGED = Stop(StopCode.CONVERGED, "converged: the contour has stopped moving")
+_BAND_CHUNK, _WHOLE_CHUNK = 16, 64
+_STEPS_BETWEEN_CHECKS = 4  # at the region's border, which the contour cannot reach in so few
 
 
 @dataclass(eq=False)
-class Front:
-    grid: Grid
+class LevelSetState:
+    grid: PyramidLevel
     phi: np.ndarray  # as the grid stores it
     band: Band
     steps: int = 0
@@ -39,75 +40,72 @@ class Front:
     refining: bool = False  # from here on the levels only get finer
     first_area: float = 0.0  # in cells, when the level was last reviewed
     rounds: int = 0  # at this level
-    round_runs: int = 0  # those awake as this round began
-    round_areas: np.ndarray = field(default_factory=lambda: np.empty(0))  # by run, as it began
+    round_chunks: int = 0  # those active as this round began
+    round_areas: np.ndarray = field(default_factory=lambda: np.empty(0))  # by chunk, as it began
     own: Any = None  # whatever else the method evolves
 
 
-class LevelSet(ContourSolver[Front]):
-    plateau: ClassVar[float] = float(PLATEAU)  # |φ| far from the contour
-    patience: ClassVar[int] = 3  # the steps that a run stays awake without gaining ground
+class LevelSet(ContourSolver[LevelSetState]):
+    phi_max: ClassVar[float] = float(PHI_MAX)  # |φ| far from the contour
+    patience: ClassVar[int] = 3  # the steps that a chunk stays active without gaining ground
 
     def __init__(self, problem: ContourProblem) -> None:
         super().__init__(problem)
-        self._kept: dict[str, tuple[Hashable, Any]] = {}
+        self._cache: dict[str, tuple[Hashable, Any]] = {}
 
     @cached_property
-    def seeds(self) -> Start:
-        return Start(self.problem)
+    def seeds(self) -> SeedStatistics:
+        return SeedStatistics(self.problem)
 
     @abstractmethod
-    def evolve(self, state: Front, settings: Settings, runs: np.ndarray) -> None:
-        """One step of the equation in these runs, written to φ by `self.write`."""
+    def evolve(self, state: LevelSetState, settings: Settings, chunks: np.ndarray) -> None:
+        """One step of the equation in these chunks, written to φ by `self.write`."""
 
-    def prepare(self, state: Front, settings: Settings) -> None:
+    def prepare(self, state: LevelSetState, settings: Settings) -> None:
         """Make whatever the method keeps in `state.own`, for a new grid."""
 
-    def weight(self, grid: Grid, settings: Settings) -> np.ndarray | None:
+    def weight(self, grid: PyramidLevel, settings: Settings) -> np.ndarray | None:
         """What length and area are weighted by, as two rows."""
         return None
 
-    def fewest_cells(self, settings: Settings) -> float:
+    def min_radius(self, settings: Settings) -> float:
         """In the contour's radius, at the coarsest level."""
         return 4.0
 
-    def shape_phi(self, state: Front, runs: np.ndarray) -> None:
+    def reinitialise(self, state: LevelSetState, chunks: np.ndarray) -> None:
         """Give a new φ, which is only right in sign and zero level, the method's own form."""
         for _ in range(3):
-            band.redistance(state.phi, runs, state.grid)
+            band.redistance(state.phi, chunks, state.grid)
 
-    def refined(self, state: Front, settings: Settings, phi: np.ndarray, grid: Grid) -> None:
-        """Amend φ, as it arrives on a finer grid."""
-
-    def conclude(self, state: Front, settings: Settings) -> str | None:
+    def conclude(self, state: LevelSetState, settings: Settings) -> Stop | None:
         """The contour is at rest on the finest grid. None goes on."""
         return CONVERGED
 
-    def start(self, settings: Settings) -> Front:
+    def start(self, settings: Settings) -> LevelSetState:
         seeds, level = self.seeds, 0
         if settings["coarse_to_fine"] and seeds.kind != "mask":
-            fewest = self.fewest_cells(settings)
-            level = seeds.coarsest_level(seeds.thickness, fewest, seeds.surroundings)
+            min_radius = self.min_radius(settings)
+            level = seeds.coarsest_level(seeds.thickness, min_radius, seeds.surroundings)
         for coarse in range(level, -1, -1):
             grid = self._grid(seeds.surroundings, coarse, settings)
-            state = Front(grid, np.empty(0), Band.asleep(grid))
-            self._settle_on(state, settings, grid, self._seed_phi(grid))
+            state = LevelSetState(grid, np.empty(0), Band.inactive(grid))
+            self._set_phi(state, settings, grid, self._seed_phi(grid))
             if state.band.totals[band.AREA]:
                 return state
         raise InputError("The seed lies wholly on accepted objects or on background marks.")
 
-    def step(self, state: Front, settings: Settings) -> str | None:
+    def step(self, state: LevelSetState, settings: Settings) -> Stop | None:
         grid = state.grid
-        runs = state.band.awake if settings["narrow_band"] else state.band.all_runs
-        self.move(state, settings, runs)
+        chunks = state.band.active if settings["narrow_band"] else state.band.all_chunks
+        self.move(state, settings, chunks)
         # A coarse level need only come near, and a row of a volume has more cells to tremble.
         slack = (2 if grid.level else 1) * (len(grid.shape) - 1)
-        threshold = 2 * self.plateau * settings["tolerance"] * slack
-        state.band.review(runs, grid, threshold, self.patience)
+        threshold = 2 * self.phi_max * settings["tolerance"] * slack
+        state.band.review(chunks, grid, threshold, self.patience)
         # Between two levels it is enough that most of the contour rests. The next does the rest.
-        few = state.round_runs // 2 if grid.level and state.refining else 0
-        resting = len(state.band.awake) <= few
-        if (resting or state.steps % _STEPS_BETWEEN_LOOKS == 0) and self._is_cramped(state):
+        few = state.round_chunks // 2 if grid.level and state.refining else 0
+        resting = len(state.band.active) <= few
+        if (resting or state.steps % _STEPS_BETWEEN_CHECKS == 0) and self._nears_border(state):
             self._grow(state, settings)
         elif not 0.7 < (state.band.totals[band.AREA] + 1) / (state.first_area + 1) < 3:
             self._review_level(state, settings)
@@ -115,43 +113,44 @@ class LevelSet(ContourSolver[Front]):
             return self.end_round(state, settings)
         return None
 
-    def move(self, state: Front, settings: Settings, runs: np.ndarray) -> None:
-        self.evolve(state, settings, runs)
+    def move(self, state: LevelSetState, settings: Settings, chunks: np.ndarray) -> None:
+        self.evolve(state, settings, chunks)
         state.steps += 1
-        state.band.tally(state.phi, self.weight(state.grid, settings), runs, state.grid)
+        state.band.sum_chunks(state.phi, self.weight(state.grid, settings), chunks, state.grid)
 
-    def apply(self, state: Front, settings: Settings, event: Any) -> None:
+    def apply(self, state: LevelSetState, settings: Settings, event: Any) -> None:
         super().apply(state, settings, event)
         state.rounds = 0
         weight = self.weight(state.grid, settings)
-        state.band.tally(state.phi, weight, state.band.all_runs, state.grid)
+        state.band.sum_chunks(state.phi, weight, state.band.all_chunks, state.grid)
         self.begin_round(state, settings)
 
-    def scratch(self, grid: Grid, runs: np.ndarray) -> np.ndarray:
-        """Room for a value in each cell of these runs. New memory at every step would be slow."""
-        shape = math.prod(grid.stored_shape) // grid.run_length, grid.run_length
-        return self.kept("scratch", grid, lambda: np.empty(shape, np.float32))[: len(runs)]
+    def scratch(self, grid: PyramidLevel, chunks: np.ndarray) -> np.ndarray:
+        """Room for a value in each cell of these chunks. New memory at every step would be slow."""
+        shape = math.prod(grid.stored_shape) // grid.chunk_length, grid.chunk_length
+        return self.cached("scratch", grid, lambda: np.empty(shape, np.float32))[: len(chunks)]
 
-    def write(self, state: Front, runs: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Put new values into φ, and the old ones in `values`. Returns the crossings by run."""
-        crossed = band.exchange(state.phi, runs, values)
+    def write(self, state: LevelSetState, chunks: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Put new values into φ, and the old ones in `values`. Returns the crossings by chunk."""
+        crossed = band.exchange(state.phi, chunks, values)
         state.crossed = float(crossed.sum())
         return crossed
 
-    def begin_round(self, state: Front, settings: Settings) -> None:
-        runs, grid = state.band.all_runs, state.grid
-        state.band.wake(
-            runs[band.sloping(state.phi, runs, grid.run_length, grid.strides)], self.patience
+    def begin_round(self, state: LevelSetState, settings: Settings) -> None:
+        chunks, grid = state.band.all_chunks, state.grid
+        state.band.activate(
+            chunks[band.has_gradient(state.phi, chunks, grid.chunk_length, grid.strides)],
+            self.patience,
         )
-        state.round_runs = len(state.band.awake)
-        state.round_areas = state.band.tallies[:, band.AREA].astype(np.uint8)
+        state.round_chunks = len(state.band.active)
+        state.round_areas = state.band.chunk_sums[:, band.AREA].astype(np.uint8)
 
-    def mean_advance(self, state: Front, earlier_areas: np.ndarray) -> float:
-        """How far the contour has moved, in cells, since its runs had these areas."""
+    def mean_advance(self, state: LevelSetState, earlier_areas: np.ndarray) -> float:
+        """How far the contour has moved, in cells, since its chunks had these areas."""
         front = 4 * max(state.band.totals[band.AREA], 1) ** (1 - 1 / len(state.grid.shape))
-        return np.abs(state.band.tallies[:, band.AREA] - earlier_areas).sum() / front
+        return np.abs(state.band.chunk_sums[:, band.AREA] - earlier_areas).sum() / front
 
-    def sizes(self, state: Front) -> tuple[float, float, tuple[float, float, float]]:
+    def sizes(self, state: LevelSetState) -> tuple[float, float, tuple[float, float, float]]:
         """Weighted length and weighted area in pixels; and the area, change and level series."""
         grid, totals = state.grid, state.band.totals.tolist()
         pixels = grid.cell_pixels
@@ -161,30 +160,32 @@ class LevelSet(ContourSolver[Front]):
             (totals[band.AREA] * pixels, state.crossed * pixels, grid.level),
         )
 
-    def labels(self, state: Front) -> Patch:
+    def labels(self, state: LevelSetState) -> Patch:
         grid, inside = state.grid, state.grid.view(state.phi) < 0
         if grid.level:
-            grid = Grid.over(self.problem.image, self._extent(state), 0, grid.run_length)
-            inside = state.grid.resample(self._phi_map(state), grid, self.plateau) < 0
+            grid = PyramidLevel.over(self.problem.image, self._extent(state), 0, grid.chunk_length)
+            inside = state.grid.resample(self._phi_map(state), grid, self.phi_max) < 0
             if (walls := self._walls(grid)) is not None:
                 inside &= ~walls
         found = Patch(origin_of(grid.region), inside).trimmed()
         return Patch(found.origin, found.values * np.uint16(self.problem.labels[0]))
 
-    def outlines(self, state: Front, plane: Plane) -> list[Outline]:
+    def outlines(self, state: LevelSetState, plane: Plane) -> list[Outline]:
         cut = self.section(state.grid, state.grid.view(state.phi), plane)
         return (
             [] if cut is None else trace(cut.values, self.problem.labels[0], cut.origin, cut.step)
         )
 
-    def field(self, state: Front, settings: Settings, name: str, plane: Plane) -> Field | None:
+    def field(
+        self, state: LevelSetState, settings: Settings, name: str, plane: Plane
+    ) -> Field | None:
         cut = self.section(state.grid, state.grid.view(state.phi), plane)
         if cut is None or name != "phi":
             return None
-        phi = np.nan_to_num(cut.values, nan=self.plateau) * np.float32(state.grid.cell_size)
+        phi = np.nan_to_num(cut.values, nan=self.phi_max) * np.float32(state.grid.cell_size)
         return Field(phi, cut.origin, cut.step)
 
-    def section(self, grid: Grid, values: np.ndarray, plane: Plane) -> Field | None:
+    def section(self, grid: PyramidLevel, values: np.ndarray, plane: Plane) -> Field | None:
         """Where a plane of the image cuts an array over the grid."""
         if plane.axis is not None:
             span = grid.region[plane.axis]
@@ -194,7 +195,7 @@ class LevelSet(ContourSolver[Front]):
         (top, left), (down, across) = plane.project(grid.first_centre), plane.project(grid.factors)
         return Field(plane.cut(values), (top, left), (down, across))
 
-    def force_field(self, state: Front, speed: np.ndarray, plane: Plane) -> Field | None:
+    def force_field(self, state: LevelSetState, speed: np.ndarray, plane: Plane) -> Field | None:
         """Arrows for a speed that raises φ, along the normal of the nearest contour."""
         from scipy.ndimage import distance_transform_edt
 
@@ -206,61 +207,63 @@ class LevelSet(ContourSolver[Front]):
         normals = np.stack(np.gradient(gaussian(distance, 1.5)), axis=-1)
         return replace(cut, values=-np.nan_to_num(speeds.values)[..., None] * normals)
 
-    def kept(self, name: str, key: Hashable, make: Callable[[], Any]) -> Any:
+    def cached(self, name: str, key: Hashable, make: Callable[[], Any]) -> Any:
         """What `make` gives, made again only when the key changes."""
-        if name not in self._kept or self._kept[name][:1] != (key,):  # tuples try `is` first
-            self._kept.pop(name, None)
-            self._kept[name] = key, make()
-        return self._kept[name][1]
+        if name not in self._cache or self._cache[name][:1] != (key,):  # tuples try `is` first
+            self._cache.pop(name, None)
+            self._cache[name] = key, make()
+        return self._cache[name][1]
 
-    def _grid(self, region: Region, level: int, settings: Settings) -> Grid:
+    def _grid(self, region: Region, level: int, settings: Settings) -> PyramidLevel:
         image = self.problem.image
         if settings["narrow_band"]:
-            return Grid.over(image, region, level, _BAND_RUN)
-        return Grid.over(image, whole(image.shape), level, _WHOLE_RUN)
+            return PyramidLevel.over(image, region, level, _BAND_CHUNK)
+        return PyramidLevel.over(image, whole(image.shape), level, _WHOLE_CHUNK)
 
-    def _seed_phi(self, grid: Grid) -> np.ndarray:
+    def _seed_phi(self, grid: PyramidLevel) -> np.ndarray:
         inside = self.seeds.inside
-        phi = self.plateau * (1 - 2 * grid.cover(inside))
+        phi = self.phi_max * (1 - 2 * grid.cover(inside))
         # A contour starts around each background mark, from where it can clear a hole.
         for mark in self.seeds.background:
             marked = grid.touched(mark.over(grid.region))
             for axis in range(phi.ndim):
                 lines, near = np.moveaxis(phi, axis, 0), np.moveaxis(marked, axis, 0)
-                lines[1:][near[:-1]] = lines[:-1][near[1:]] = self.plateau
+                lines[1:][near[:-1]] = lines[:-1][near[1:]] = self.phi_max
         return phi
 
-    def _walls(self, grid: Grid) -> np.ndarray | None:
+    def _walls(self, grid: PyramidLevel) -> np.ndarray | None:
         masks = [mark.over(grid.region) for mark in self.seeds.background]
         if self.problem.excluded is not None:
             masks.append(self.problem.excluded[grid.region] != 0)
         return grid.touched(np.logical_or.reduce(masks)) if masks else None
 
-    def _phi_map(self, state: Front) -> np.ndarray:
-        return np.fmin(state.grid.view(state.phi), self.plateau)
+    def _phi_map(self, state: LevelSetState) -> np.ndarray:
+        return np.fmin(state.grid.view(state.phi), self.phi_max)
 
-    def _settle_on(self, state: Front, settings: Settings, grid: Grid, phi: np.ndarray) -> None:
+    def _set_phi(
+        self, state: LevelSetState, settings: Settings, grid: PyramidLevel, phi: np.ndarray
+    ) -> None:
         if (walls := self._walls(grid)) is not None:
             phi[walls] = np.nan
         is_new = not state.phi.size or grid.level != state.grid.level
-        state.grid, state.phi, state.band = grid, grid.store(phi), Band.asleep(grid)
-        runs = state.band.all_runs
+        state.grid, state.phi, state.band = grid, grid.store(phi), Band.inactive(grid)
+        chunks = state.band.all_chunks
         if is_new:
             state.rounds = 0
-            self.shape_phi(
-                state, runs[band.sloping(state.phi, runs, grid.run_length, grid.strides)]
+            self.reinitialise(
+                state, chunks[band.has_gradient(state.phi, chunks, grid.chunk_length, grid.strides)]
             )
-        state.band.tally(state.phi, self.weight(grid, settings), runs, grid)
+        state.band.sum_chunks(state.phi, self.weight(grid, settings), chunks, grid)
         state.first_area = state.band.totals[band.AREA]
         self.prepare(state, settings)
         self.begin_round(state, settings)
 
-    def _extent(self, state: Front) -> Region:
+    def _extent(self, state: LevelSetState) -> Region:
         grid = state.grid
         cells = Patch(origin_of(grid.cells), grid.view(state.phi) < 1).trimmed().region
         return grid.pixels_of(cells)
 
-    def _is_cramped(self, state: Front) -> bool:
+    def _nears_border(self, state: LevelSetState) -> bool:
         """Whether the contour nears a side of the region that is not the image's border."""
         grid = state.grid
         phi = grid.view(state.phi)
@@ -268,51 +271,52 @@ class LevelSet(ContourSolver[Front]):
             zip(grid.region, self.problem.image.shape, strict=True)
         ):
             for side, is_open in ((0, span.start > 0), (-1, span.stop < size)):
-                if is_open and np.fmin.reduce(Plane(axis, side).cut(phi), None) < self.plateau / 2:
+                if is_open and np.fmin.reduce(Plane(axis, side).cut(phi), None) < self.phi_max / 2:
                     return True
         return False
 
-    def _grow(self, state: Front, settings: Settings) -> None:
+    def _grow(self, state: LevelSetState, settings: Settings) -> None:
         level = self._coarsest_level(state, settings)
         wider = with_margin(self._extent(state), self.problem.image, 2**level, share=0.35)
         self._move_to(state, settings, enclosing([wider, state.grid.region]), level)
 
-    def _review_level(self, state: Front, settings: Settings) -> None:
+    def _review_level(self, state: LevelSetState, settings: Settings) -> None:
         """A contour that has grown thick can go on coarser. One that has worn thin must not."""
         grid, state.first_area = state.grid, state.band.totals[band.AREA]
-        if grid.level and self._thickness(state) < 0.7 * self.fewest_cells(settings):
+        if grid.level and self._thickness(state) < 0.7 * self.min_radius(settings):
             self._refine(state, settings)
         elif (level := self._coarsest_level(state, settings)) > grid.level:
             self._move_to(state, settings, grid.region, level)
 
-    def _coarsest_level(self, state: Front, settings: Settings) -> int:
+    def _coarsest_level(self, state: LevelSetState, settings: Settings) -> int:
         grid = state.grid
         if state.refining or not settings["coarse_to_fine"]:
             return grid.level
-        thickness, fewest = self._thickness(state) * grid.cell_size, self.fewest_cells(settings)
-        return max(grid.level, self.seeds.coarsest_level(thickness, fewest, grid.region))
+        thickness, min_radius = self._thickness(state) * grid.cell_size, self.min_radius(settings)
+        return max(grid.level, self.seeds.coarsest_level(thickness, min_radius, grid.region))
 
-    def _thickness(self, state: Front) -> float:
+    def _thickness(self, state: LevelSetState) -> float:
         return thickness_of(state.grid.view(state.phi) < 0, state.grid.spacing)
 
-    def _move_to(self, state: Front, settings: Settings, region: Region, level: int) -> None:
+    def _move_to(
+        self, state: LevelSetState, settings: Settings, region: Region, level: int
+    ) -> None:
         old, grid = state.grid, self._grid(region, level, settings)
         phi = self._phi_map(state)
         if level > old.level:
             # The plateau is no distance, and must not be brought near the zero level.
-            phi = old.resample(phi, grid, self.plateau)
+            phi = old.resample(phi, grid, self.phi_max)
         else:
             ratio = np.float32(old.cell_size / grid.cell_size)
-            phi = old.resample(phi * ratio, grid, self.plateau)
+            phi = old.resample(phi * ratio, grid, self.phi_max)
         if level < old.level:
-            self.refined(state, settings, phi, grid)
-            phi.clip(-self.plateau, self.plateau, out=phi)
-        self._settle_on(state, settings, grid, phi)
+            phi.clip(-self.phi_max, self.phi_max, out=phi)
+        self._set_phi(state, settings, grid, phi)
 
-    def end_round(self, state: Front, settings: Settings) -> str | None:
+    def end_round(self, state: LevelSetState, settings: Settings) -> Stop | None:
         grid, totals = state.grid, state.band.totals
         if not totals[band.AREA] and not grid.level:
-            return "the contour vanished: nothing in the image held it"
+            return Stop(StopCode.COLLAPSED, "the contour vanished: nothing in the image held it")
         state.rounds += 1
         gained = self.mean_advance(state, state.round_areas)
         allowed = settings["tolerance"] * (10 if grid.level else math.sqrt(state.rounds))
@@ -324,7 +328,7 @@ class LevelSet(ContourSolver[Front]):
             return self.conclude(state, settings)
         return None
 
-    def _refine(self, state: Front, settings: Settings) -> None:
+    def _refine(self, state: LevelSetState, settings: Settings) -> None:
         level, around = state.grid.level - 1, self.seeds.surroundings
         state.refining = True
         if state.band.totals[band.AREA]:
@@ -332,4 +336,4 @@ class LevelSet(ContourSolver[Front]):
             self._move_to(state, settings, enclosing([region, around]), level)
         else:
             grid = self._grid(around, level, settings)
-            self._settle_on(state, settings, grid, self._seed_phi(grid))
+            self._set_phi(state, settings, grid, self._seed_phi(grid))

@@ -1,7 +1,7 @@
 """Finite differences at one cell `i` of a flat field, for any number of axes.
 
 `strides` steps to the next cell along each axis, and `scales` is 1/spacing. A NaN neighbour is a
-wall, across which nothing changes. All is float32 and free of jumps, so that runs vectorise.
+wall, across which nothing changes. All is float32 and free of jumps, so that chunks vectorise.
 """
 
 import numpy as np
@@ -14,10 +14,10 @@ Real = np.float32
 
 ZERO, QUARTER, HALF, ONE = Real(0), Real(0.25), Real(0.5), Real(1)
 PI = Real(np.pi)
-PLATEAU = Real(3)  # |φ| far from the contour, in cells
+PHI_MAX = Real(3)  # |φ| far from the contour, in cells
 TINY = Real(1e-6)
 _FLAT = Real(0.2**2)  # added to |∇φ|², so that a plateau has no normal
-_FASTEST = Real(0.8)  # cells a step
+_MAX_SPEED = Real(0.8)  # cells a step
 
 
 @inlined
@@ -32,20 +32,20 @@ def known(value: Real, otherwise: Real) -> Real:
 
 
 @inlined
-def least(first: Real, second: Real) -> Real:
+def fmin(first: Real, second: Real) -> Real:
     """The smaller, or `second` if either is NaN."""
     return first if first < second else second
 
 
 @inlined
-def most(first: Real, second: Real) -> Real:
+def fmax(first: Real, second: Real) -> Real:
     """The larger, or `second` if either is NaN."""
     return first if first > second else second
 
 
 @inlined
-def limited(value: Real, limit: Real) -> Real:
-    return least(limit, most(-limit, value))
+def clipped(value: Real, limit: Real) -> Real:
+    return fmin(limit, fmax(-limit, value))
 
 
 @inlined
@@ -108,12 +108,12 @@ def _face(
 def nearest_neighbour(phi: np.ndarray, i: int, stride: int) -> Real:
     """The lower |φ| of two neighbours, counted negative if the contour lies in between."""
     sign = -ONE if at(phi, i) < ZERO else ONE
-    return least(sign * at(phi, i - stride), least(sign * at(phi, i + stride), PLATEAU))
+    return fmin(sign * at(phi, i - stride), fmin(sign * at(phi, i + stride), PHI_MAX))
 
 
 @inlined
 def holds_contour(phi: np.ndarray, first: int, length: int) -> bool:
-    """Whether any cell of a run lies beside the contour, where φ is a distance."""
+    """Whether any cell of a chunk lies beside the contour, where φ is a distance."""
     count = ZERO
     for x in range(length):
         count += ONE if abs(at(phi, first + x)) <= ONE else ZERO
@@ -132,38 +132,38 @@ def moved(
 ) -> Real:
     """φ + |∇φ|·speed/damping in the cells on either side of the contour, and φ elsewhere."""
     here = at(phi, i)
-    lowest, in_cells, in_lengths = PLATEAU, TINY, TINY
+    lowest, in_cells, in_lengths = PHI_MAX, TINY, TINY
     for axis in range(len(strides)):
         neighbour = nearest_neighbour(phi, i, strides[axis])
-        rise = most(abs(here) - neighbour, ZERO)
-        lowest = least(neighbour, lowest)
+        rise = fmax(abs(here) - neighbour, ZERO)
+        lowest = fmin(neighbour, lowest)
         in_cells += rise * rise
         in_lengths += rise * rise * scales[axis] * scales[axis]
     # φ is a distance in cells, so its slope differs from 1 only by the spacing.
     slope = np.sqrt(in_lengths / in_cells)
-    return here + limited(slope * speed / damping, _FASTEST) if lowest <= ZERO else here
+    return here + clipped(slope * speed / damping, _MAX_SPEED) if lowest <= ZERO else here
 
 
 @inlined
 def distance(phi: np.ndarray, i: int, strides: Strides) -> Real:
     """The value that makes |∇φ| = 1 in cells, and leaves the zero level where it is."""
-    here, lowest = at(phi, i), PLATEAU
+    here, lowest = at(phi, i), PHI_MAX
     for axis in range(len(strides)):
-        lowest = least(nearest_neighbour(phi, i, strides[axis]), lowest)
+        lowest = fmin(nearest_neighbour(phi, i, strides[axis]), lowest)
     # Beside the contour φ is rescaled. Further out, it takes a Newton step from a safe guess.
     guess = abs(here) if lowest < ZERO else lowest + ONE
     rises, squares = TINY, TINY
     for axis in range(len(strides)):
-        rise = most(guess - nearest_neighbour(phi, i, strides[axis]), ZERO)
+        rise = fmax(guess - nearest_neighbour(phi, i, strides[axis]), ZERO)
         rises += rise
         squares += rise * rise
     slope = np.sqrt(squares)
     size = guess / slope if lowest < ZERO else guess - (squares - slope) / rises
-    size = least(most(size, TINY), PLATEAU)
+    size = fmin(fmax(size, TINY), PHI_MAX)
     return (-size if here < ZERO else size) if here == here else here
 
 
 @inlined
 def heaviside(value: Real) -> Real:
     """The share of a cell that is inside, smoothed over two cells."""
-    return HALF - HALF * limited(value, ONE)
+    return HALF - HALF * clipped(value, ONE)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from core.contours.snake import curves, step
-from core.contours.snake.landscape import ENERGY, FORCE, PRESSURE, Landscape
+from core.contours.snake.external_energy import FORCE, POTENTIAL, PRESSURE, ExternalEnergy
 from core.solving.parameters import Settings
 
 _NO_PINS = np.empty(0, np.int64), np.empty((0, 2))
@@ -15,7 +15,7 @@ _NO_PINS = np.empty(0, np.int64), np.empty((0, 2))
 class Chain:
     points: np.ndarray  # (count, 2). Steps replace this array, and never write to it.
     closed: bool
-    turn: float  # 1 around an object, and −1 around a hole
+    orientation: float  # 1 around an object, and −1 around a hole
     gap: float  # Δs
     pins: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     held: bool = False  # the last pin is the user's hand
@@ -34,22 +34,22 @@ class Chain:
         """α/Δs² and β/Δs⁴."""
         return settings["alpha"] / self.gap**2, settings["beta"] / self.gap**4
 
-    def outer_forces(
-        self, landscape: Landscape, settings: Settings
+    def external_forces(
+        self, external: ExternalEnergy, settings: Settings
     ) -> tuple[np.ndarray, np.ndarray]:
         """The image's force and the balloon's, interpolated at the points."""
-        values = step.sample(landscape.maps[:ENERGY], landscape.placing, self.points)
+        values = step.sample(external.maps[:POTENTIAL], external.placement, self.points)
         if len(self.pins) and settings["balloon"] is None:
             values[PRESSURE] = 0  # it would fight the user, and pinch the pulled part off
         return values[FORCE].T, step.balloon_forces(self.points, self.closed, values[PRESSURE])
 
     def advance(
-        self, landscape: Landscape, settings: Settings, limits: np.ndarray
+        self, external: ExternalEnergy, settings: Settings, limits: np.ndarray
     ) -> tuple[float, float]:
         """Take a step. Returns the work that the balloon did, and the mean movement."""
         before, time = self.points, settings["time_step"]
         tension, rigidity = self.stiffness(settings)
-        image, balloon = self.outer_forces(landscape, settings)
+        image, balloon = self.external_forces(external, settings)
         pushed = np.ascontiguousarray(before + time * (image + balloon))
         if not self.closed:
             # Tension alone would reel free ends in, until nothing was left.
@@ -59,16 +59,16 @@ class Chain:
         work, moved = step.finish_step(self.points, before, balloon, limits)
         work *= self.gap
         if settings["resample"]:
-            self.points = curves.without_loops(self.points, self.closed, self.turn)
+            self.points = curves.without_loops(self.points, self.closed, self.orientation)
             self.respace(settings["spacing"])
         return work, moved / len(before)
 
-    def energies(self, landscape: Landscape, settings: Settings) -> tuple[float, float]:
+    def energies(self, external: ExternalEnergy, settings: Settings) -> tuple[float, float]:
         """∫ ½(α|C′|² + β|C″|²) ds and ∫ E_ext ds."""
         tension, rigidity = self.stiffness(settings)
         stretch, bend = step.stretch_and_bend(self.points, self.closed)
-        external = step.sample(landscape.maps[ENERGY:], landscape.placing, self.points).sum()
-        return (tension * stretch + rigidity * bend) * self.gap / 2, external * self.gap
+        image = step.sample(external.maps[POTENTIAL:], external.placement, self.points).sum()
+        return (tension * stretch + rigidity * bend) * self.gap / 2, image * self.gap
 
     def drift(self, steps: int) -> float:
         """How far the shape has moved since this was last asked with the same number of steps."""
@@ -76,8 +76,8 @@ class Chain:
         if earlier is None:
             return np.inf
         return max(
-            curves.farthest(self.points, earlier, self.closed),
-            curves.farthest(earlier, self.points, self.closed),
+            curves.max_displacement(self.points, earlier, self.closed),
+            curves.max_displacement(earlier, self.points, self.closed),
         )
 
     def hold(self, grip: np.ndarray, to: np.ndarray) -> None:

@@ -8,7 +8,7 @@ from core.compiled import inlined, kernel
 
 MIN_POINTS = 8
 MAX_POINTS = 20_000
-_RUN = 8  # segments that share a bounding box in the search for crossings
+_CHUNK = 8  # segments that share a bounding box in the search for crossings
 
 
 @inlined
@@ -78,50 +78,52 @@ def first_crossing(points: np.ndarray, closed: bool) -> tuple[int, int]:
     """Two segments i < j that cross, or (−1, −1). Segment i runs from point i to the next."""
     count = len(points)
     spans = count if closed else count - 1
-    boxes = np.empty(((spans + _RUN - 1) // _RUN, 4))
-    for run in range(len(boxes)):
+    boxes = np.empty(((spans + _CHUNK - 1) // _CHUNK, 4))
+    for chunk in range(len(boxes)):
         for axis in range(2):
-            low = high = points[run * _RUN, axis]
-            for i in range(run * _RUN + 1, min(run * _RUN + _RUN, spans) + 1):
+            low = high = points[chunk * _CHUNK, axis]
+            for i in range(chunk * _CHUNK + 1, min(chunk * _CHUNK + _CHUNK, spans) + 1):
                 at = points[neighbour(i, count, closed), axis]
                 low, high = min(low, at), max(high, at)
-            boxes[run, axis], boxes[run, 2 + axis] = low, high
+            boxes[chunk, axis], boxes[chunk, 2 + axis] = low, high
     for a in range(len(boxes)):
         for b in range(a, len(boxes)):
             if boxes[a, 0] > boxes[b, 2] or boxes[b, 0] > boxes[a, 2]:
                 continue
             if boxes[a, 1] > boxes[b, 3] or boxes[b, 1] > boxes[a, 3]:
                 continue
-            for i in range(a * _RUN, min(a * _RUN + _RUN, spans)):
-                for j in range(max(b * _RUN, i + 2), min(b * _RUN + _RUN, spans)):
+            for i in range(a * _CHUNK, min(a * _CHUNK + _CHUNK, spans)):
+                for j in range(max(b * _CHUNK, i + 2), min(b * _CHUNK + _CHUNK, spans)):
                     after = neighbour(j + 1, count, closed)
-                    is_cut = after != i and _parts(points, i, i + 1, j, after)
-                    if is_cut and _parts(points, j, after, i, i + 1):
+                    is_cut = after != i and _separates(points, i, i + 1, j, after)
+                    if is_cut and _separates(points, j, after, i, i + 1):
                         return i, j
     return -1, -1
 
 
 @inlined
-def _parts(points: np.ndarray, a: int, b: int, c: int, d: int) -> bool:
-    """Whether the line through points a and b has c and d on opposite sides."""
+def _separates(points: np.ndarray, a: int, b: int, c: int, d: int) -> bool:
+    """Whether the line through points a and b has c and d on opposite contrast."""
     y, x = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1]
     side_of_c = y * (points[c, 1] - points[a, 1]) - x * (points[c, 0] - points[a, 0])
     side_of_d = y * (points[d, 1] - points[a, 1]) - x * (points[d, 0] - points[a, 0])
     return side_of_c * side_of_d < -1e-12
 
 
-def without_loops(points: np.ndarray, closed: bool, turn: float = 1.0) -> np.ndarray:
-    """At each crossing, a closed chain keeps the side with more area in its own sense of `turn`."""
+def without_loops(points: np.ndarray, closed: bool, orientation: float = 1.0) -> np.ndarray:
+    """At each crossing, a closed chain keeps the side with more area in its own orientation."""
     i, j = first_crossing(points, closed)
     while i >= 0:
         loop, rest = points[i + 1 : j + 1], np.concatenate([points[: i + 1], points[j + 1 :]])
-        points = loop if closed and turn * area_of(loop) > turn * area_of(rest) else rest
+        points = (
+            loop if closed and orientation * area_of(loop) > orientation * area_of(rest) else rest
+        )
         i, j = first_crossing(points, closed)
     return points
 
 
 @kernel
-def farthest(points: np.ndarray, earlier: np.ndarray, closed: bool) -> float:
+def max_displacement(points: np.ndarray, earlier: np.ndarray, closed: bool) -> float:
     """How far the shape has moved from an earlier one. Sliding along it does not count."""
     count, worst = len(earlier), 0.0
     j = 0

@@ -10,13 +10,20 @@ import numpy as np
 
 from core.contours.seed_masks import footprint, swept
 from core.contours.seeds import Seed
-from core.contours.snake import curves, landscape
+from core.contours.snake import curves
 from core.contours.snake.chain import Chain
 from core.contours.snake.events import Pin, Pull, Release, Unpin
-from core.contours.snake.landscape import SHAPED_BY, Landscape, block_at, lay_out
+from core.contours.snake.external_energy import (
+    DEPENDS_ON,
+    FORCE,
+    POTENTIAL,
+    ExternalEnergy,
+    block_at,
+    external_energy,
+)
+from core.contours.snake.initialisation import CurveStatistics, curve_statistics, starting_curves
 from core.contours.snake.parameters import AUTOMATIC_BALLOON, PARAMETERS, check_stability
 from core.contours.snake.step import internal_forces
-from core.contours.snake.survey import Survey, starting_curves, survey
 from core.contours.solver import (
     AREA,
     CHANGE,
@@ -30,17 +37,20 @@ from core.contours.solver import (
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, shape_of, whole, within
 from core.solving.parameters import Settings
 from core.solving.solver import Series
+from core.solving.stop import Stop, StopCode
 
 _BLURS_ACROSS = 14  # the object, at the coarsest level
 _FINEST_SIZE = 400  # samples across the snake, beyond which no finer level is tried
 _CLICK_RADIUS = 3  # the least, in samples of the coarsest level
 _SMALL_IMAGE = 200**2  # pixels, below which the region is the whole image
 _SHORT, _LONG = 4, 32  # the steps over which movement is judged
-_UNSTABLE = "unstable: the points overshoot and bounce. Lower the time step or the weights"
+_COLLAPSED = Stop(
+    StopCode.COLLAPSED, "collapsed: no edge held it. Start nearer the object, or weaken the balloon"
+)
 
 
 @dataclass(eq=False)
-class State:
+class SnakeState:
     chains: list[Chain]
     level: int  # a unit of length is 2 ** level pixels
     coarsest: int
@@ -50,14 +60,15 @@ class State:
     change: float = 0.0
 
 
-class Snake(ContourSolver[State]):
-    """The snake of Kass, Witkin and Terzopoulos (1988), in one slice.
+class Snake(ContourSolver[SnakeState]):
+    """The snake of Kass, Witkin and Terzopoulos (1988, doi:10.1007/BF00133570), in one slice.
 
     A chain of points C lowers ∫ ½(α|C′|² + β|C″|²) + E(C) ds. The external energy E weighs the
     blurred image (lines), its gradient (edges) and the curvature of its level lines (terminations).
     Each step solves M·xᵗ = xᵗ⁻¹ + Δt·(F + k·n), where M is pentadiagonal with the rows
     (b, −a−4b, 1+2a+6b, −a−4b, b), a = αΔt/Δs² and b = βΔt/Δs⁴. The force F is −∇E, or the
-    gradient vector flow of Xu and Prince (1998), and k·n is the balloon of Cohen (1991).
+    gradient vector flow of Xu and Prince (1998, doi:10.1109/83.661186), and k·n is the balloon of
+    Cohen (1991, doi:10.1016/1049-9660(91)90028-N).
 
     A line seed makes an open snake. Each separate piece or hole of the other seeds makes a closed
     one. A snake cannot split, and two cannot merge.
@@ -84,53 +95,53 @@ class Snake(ContourSolver[State]):
 
     def __init__(self, problem: ContourProblem) -> None:
         super().__init__(problem)
-        self._landscapes: dict[int, tuple[Any, Landscape]] = {}
+        self._energies: dict[int, tuple[Any, ExternalEnergy]] = {}
         self._units = [2**level / np.array(problem.image.aspect) for level in range(32)]
         self._corners = np.array([(0, 0), problem.image.shape]) - 0.5
 
     @cached_property
-    def _survey(self) -> Survey:
-        return survey(self.problem)
+    def _statistics(self) -> CurveStatistics:
+        return curve_statistics(self.problem)
 
-    def start(self, settings: Settings) -> State:
+    def start(self, settings: Settings) -> SnakeState:
         check_stability(settings)
-        blurs = self._survey.size / (_BLURS_ACROSS * settings["sigma"])
-        if settings["gvf"] or self._survey.sides.rim:
+        blurs = self._statistics.size / (_BLURS_ACROSS * settings["sigma"])
+        if settings["gvf"] or self._statistics.contrast.rim:
             blurs /= 4  # shrinking the image would close concavities, and fade lines
         level = int(math.log2(max(blurs, 1))) if settings["coarse_to_fine"] else 0
         chains = []
         for points, closed in starting_curves(
             self.problem, _CLICK_RADIUS * 2**level if level else 0
         ):
-            turn = math.copysign(1, curves.area_of(points))
-            chains.append(Chain(points / self._units[level], closed, turn, 1.0))
+            orientation = math.copysign(1, curves.area_of(points))
+            chains.append(Chain(points / self._units[level], closed, orientation, 1.0))
             chains[-1].respace(settings["spacing"], smooth=False)
-        return State(chains, level, level, self._region_around(chains, level, settings, 8))
+        return SnakeState(chains, level, level, self._region_around(chains, level, settings, 8))
 
-    def step(self, state: State, settings: Settings) -> str | None:
-        land, limits = self._landscape(state, settings), self._corners / self._units[state.level]
+    def step(self, state: SnakeState, settings: Settings) -> Stop | None:
+        external, limits = self._external(state, settings), self._corners / self._units[state.level]
         state.age, state.change = state.age + 1, 0.0
         for chain in state.chains:
-            work, moved = chain.advance(land, settings, limits)
+            work, moved = chain.advance(external, settings, limits)
             state.work += work * 2**state.level
             state.change = max(state.change, moved * 2**state.level)
         if settings["resample"]:
-            state.chains = [c for c in state.chains if not c.closed or c.turn * c.area > 1]
+            state.chains = [c for c in state.chains if not c.closed or c.orientation * c.area > 1]
         if not state.chains:
-            return "collapsed: no edge held it. Start nearer the object, or weaken the balloon"
-        return None if state.age % _SHORT else self._take_stock(state, settings)
+            return _COLLAPSED
+        return None if state.age % _SHORT else self._check_convergence(state, settings)
 
-    def measure(self, state: State, settings: Settings) -> Sequence[float]:
-        land, scale = self._landscape(state, settings), 2**state.level
-        internal = external = area = 0.0
+    def measure(self, state: SnakeState, settings: Settings) -> Sequence[float]:
+        external, scale = self._external(state, settings), 2**state.level
+        internal = potential = area = 0.0
         for chain in state.chains:
-            own, image = chain.energies(land, settings)
-            internal, external = internal + own * scale, external + image * scale
+            own, image = chain.energies(external, settings)
+            internal, potential = internal + own * scale, potential + image * scale
             area += chain.area * math.prod(self._units[state.level])
-        total = internal + external - state.work
-        return total, internal, external, -state.work, area, state.change, state.level
+        total = internal + potential - state.work
+        return total, internal, potential, -state.work, area, state.change, state.level
 
-    def apply(self, state: State, settings: Settings, event: Any) -> None:
+    def apply(self, state: SnakeState, settings: Settings, event: Any) -> None:
         check_stability(settings)
         if not isinstance(event, Pull | Pin | Release | Unpin):
             super().apply(state, settings, event)
@@ -141,12 +152,12 @@ class Snake(ContourSolver[State]):
         # On the coarsest level the snake feels the change along its whole length.
         self._go_to_level(state, settings, state.coarsest)
 
-    def labels(self, state: State) -> Patch:
+    def labels(self, state: SnakeState) -> Patch:
         image, parts = self.problem.image, []
         for chain in sorted(state.chains, key=lambda chain: -abs(chain.area)):
             points = chain.points * self._units[state.level]
             if chain.closed:
-                parts.append((footprint(Seed("polygon", points), image), chain.turn > 0))
+                parts.append((footprint(Seed("polygon", points), image), chain.orientation > 0))
             else:
                 parts.append((swept(points, 0.5, image), True))
         region = enclosing(part.region for part, _ in parts) or whole((0, 0))
@@ -156,17 +167,17 @@ class Snake(ContourSolver[State]):
             np.copyto(labels[within(part.region, region)], label, where=part.values)
         return Patch(origin_of(region), labels)
 
-    def outlines(self, state: State, plane: Plane) -> list[Outline]:
+    def outlines(self, state: SnakeState, plane: Plane) -> list[Outline]:
         label, unit = self.problem.labels[0], self._units[state.level]
         return [Outline(label, chain.points * unit, chain.closed) for chain in state.chains]
 
-    def field(self, state: State, settings: Settings, name: str, plane: Plane) -> Field | None:
+    def field(self, state: SnakeState, settings: Settings, name: str, plane: Plane) -> Field | None:
         """Two are lists. "pins" has a place in each row, and "points" a place and three forces:
         the internal one, the image's and the balloon's.
         """
         if not state.chains or name not in self.fields:
             return None
-        land, unit = self._landscape(state, settings), self._units[state.level]
+        external, unit = self._external(state, settings), self._units[state.level]
         aspect = np.array(self.problem.image.aspect)
         if name == "pins":
             return Field(np.concatenate([chain.pins for chain in state.chains]) * unit)
@@ -174,22 +185,25 @@ class Snake(ContourSolver[State]):
             rows = []
             for chain in state.chains:
                 own = internal_forces(chain.points, chain.closed, *chain.stiffness(settings))
-                forces = [force / aspect for force in (own, *chain.outer_forces(land, settings))]
+                forces = [
+                    force / aspect for force in (own, *chain.external_forces(external, settings))
+                ]
                 rows.append(np.stack([chain.points * unit, *forces], axis=1))
             return Field(np.concatenate(rows))
         if name == "force":
-            return land.field(np.moveaxis(land.maps[landscape.FORCE], 0, -1) / aspect)
+            return external.field(np.moveaxis(external.maps[FORCE], 0, -1) / aspect)
         if name == "blurred":
-            return land.field(
-                (land.blurred + self._survey.sides.middle) / abs(self._survey.sides.weights).sum()
+            return external.field(
+                (external.blurred + self._statistics.contrast.middle)
+                / abs(self._statistics.contrast.weights).sum()
             )
-        return land.field(land.maps[landscape.ENERGY])
+        return external.field(external.maps[POTENTIAL])
 
-    def equation(self, state: State, settings: Settings) -> str:
+    def equation(self, state: SnakeState, settings: Settings) -> str:
         time, balloon = settings["time_step"], settings["balloon"]
         force = "v" if settings["gvf"] else "−∇E"
         pressure = f"{balloon or 0:g}"
-        if balloon is None and self._survey.direction:
+        if balloon is None and self._statistics.direction:
             pressure = f"±{AUTOMATIC_BALLOON:g}"
         lines = [
             f"M·xᵗ = xᵗ⁻¹ + Δt·({force} + k·n)",
@@ -204,7 +218,7 @@ class Snake(ContourSolver[State]):
             lines.append(f"a row of M: ({row}, …)".replace("-", "−"))
         return "\n".join(lines)
 
-    def _take_stock(self, state: State, settings: Settings) -> str | None:
+    def _check_convergence(self, state: SnakeState, settings: Settings) -> Stop | None:
         """Follow the snake with the region. Once it is at rest, go a level finer or stop."""
         needed = self._region_around(state.chains, state.level, settings, 0)
         if enclosing([needed, state.region]) != state.region:
@@ -216,14 +230,14 @@ class Snake(ContourSolver[State]):
         if speed >= settings["tolerance"] * settings["time_step"]:
             return None
         if any(chain.held for chain in state.chains):
-            return "at rest while you hold it"
+            return Stop(StopCode.HELD, "at rest while you hold it")
         extent = max(np.ptp(chain.points, axis=0).max() for chain in state.chains)
         if state.level == 0 or 2 * extent > _FINEST_SIZE:
-            return "converged"
+            return Stop(StopCode.CONVERGED, "converged")
         self._go_to_level(state, settings, state.level - 1)
         return None
 
-    def _go_to_level(self, state: State, settings: Settings, level: int) -> None:
+    def _go_to_level(self, state: SnakeState, settings: Settings, level: int) -> None:
         scale = 2.0 ** (state.level - level)
         for chain in state.chains:
             chain.points, chain.pins, chain.earlier = chain.points * scale, chain.pins * scale, {}
@@ -233,7 +247,7 @@ class Snake(ContourSolver[State]):
             state.region = self._region_around(state.chains, level, settings, 3)
         state.level, state.age = level, 0
 
-    def _handle(self, state: State, event: Pull | Pin | Release | Unpin) -> None:
+    def _handle(self, state: SnakeState, event: Pull | Pin | Release | Unpin) -> None:
         def placed(place: tuple[float, float]) -> np.ndarray:
             return np.nan_to_num(place).clip(*self._corners) / self._units[state.level]
 
@@ -265,10 +279,10 @@ class Snake(ContourSolver[State]):
             spans.append(slice(max(int(low // block) * block, 0), stop))
         return tuple(spans)
 
-    def _landscape(self, state: State, settings: Settings) -> Landscape:
-        key = (state.region, *(settings[name] for name in SHAPED_BY))
-        if self._landscapes.get(state.level, (None,))[0] != key:
+    def _external(self, state: SnakeState, settings: Settings) -> ExternalEnergy:
+        key = (state.region, *(settings[name] for name in DEPENDS_ON))
+        if self._energies.get(state.level, (None,))[0] != key:
             unit = self._units[state.level]
-            made = lay_out(self.problem, self._survey, settings, state.region, unit)
-            self._landscapes[state.level] = key, made
-        return self._landscapes[state.level][1]
+            made = external_energy(self.problem, self._statistics, settings, state.region, unit)
+            self._energies[state.level] = key, made
+        return self._energies[state.level][1]

@@ -9,17 +9,17 @@ _BAND = 4
 _PIN_STIFFNESS = 1e9
 
 # Where a map's first sample lies, and the samples in a unit of length: (row, column) of each.
-Placing = tuple[float, float, float, float]
+Placement = tuple[float, float, float, float]
 
 
 @kernel
-def sample(maps: np.ndarray, placing: Placing, points: np.ndarray) -> np.ndarray:
+def sample(maps: np.ndarray, placement: Placement, points: np.ndarray) -> np.ndarray:
     """Bilinear values (map, point) of maps (map, row, column), which continue past their edge."""
     count, rows, columns = maps.shape
     values = np.empty((count, len(points)))
     for k in range(len(points)):
-        y = min(max((points[k, 0] - placing[0]) * placing[2], 0.0), rows - 1.0)
-        x = min(max((points[k, 1] - placing[1]) * placing[3], 0.0), columns - 1.0)
+        y = min(max((points[k, 0] - placement[0]) * placement[2], 0.0), rows - 1.0)
+        x = min(max((points[k, 1] - placement[1]) * placement[3], 0.0), columns - 1.0)
         i, j = int(y), int(x)
         below, right = min(i + 1, rows - 1), min(j + 1, columns - 1)
         for m in range(count):

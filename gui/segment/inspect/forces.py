@@ -33,7 +33,7 @@ class Forces(Probing):
         region, gaps = view.visible_region(), _GAP / view.zoom_by_axis()
 
         def ask(run: Any) -> Any:
-            from core.contours.depiction import arrows_of
+            from core.contours.field_plots import arrows_of
 
             field, points = (
                 run.solver.field(run.state, run.settings, name, plane)

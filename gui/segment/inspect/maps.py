@@ -82,7 +82,7 @@ class MapPane(Probing):
         self._follow_canvas()
 
         def ask(run: Any) -> Any:
-            from core.contours.depiction import map_of, relief_of
+            from core.contours.field_plots import map_of, relief_of
 
             field = run.solver.field(run.state, run.settings, name, plane)
             if field is None or name not in run.solver.fields:

@@ -10,7 +10,7 @@ from gui.widgets.controls import OneLine
 from gui.widgets.opengl import SpaceView
 
 if TYPE_CHECKING:
-    from core.contours.depiction import Relief
+    from core.contours.field_plots import Relief
 
 
 class SurfaceView(SpaceView):

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from core.contours.levelset.grid import level_factors
+from core.contours.contrast import ContrastModel, fit_contrast
+from core.contours.levelset.pyramid import level_factors
 from core.contours.seed_masks import footprint, rasterise_seeds
-from core.contours.sides import Sides, tell_apart
 from core.contours.solver import ContourProblem
 from core.imaging.boxes import Region, grown, shape_of, whole
 from core.imaging.filters import intensity_scale, sample_pixels, sparse_index
@@ -17,13 +17,13 @@ from core.imaging.image import Image
 
 GROWING = ("click", "stroke", "line")
 _MARGIN = 0.2  # of the contour's size
-_LEAST_MARGIN = 8  # cells
+_MIN_MARGIN = 8  # cells
 _CLEAR_CONTRAST = 3.0  # in standard deviations of the seed's own pixels
 _KEPT_VARIANCE = 0.7
 _SAMPLES = 2048
 
 
-class Start:
+class SeedStatistics:
     def __init__(self, problem: ContourProblem) -> None:
         self.image = problem.image
         marks = [seed for seed in problem.seeds if seed.label]
@@ -45,16 +45,16 @@ class Start:
         return step * thickness_of(mask[(slice(None, None, step),) * mask.ndim], self.image.aspect)
 
     @cached_property
-    def sides(self) -> Sides:
+    def contrast(self) -> ContrastModel:
         """How the object differs from what is around it."""
         own, around = self._own_pixels(), self.surroundings
         sparse = sparse_index(around, 4096)
         others = self.pixels[sparse][~self.inside.over(around)[within_steps(sparse, around)]]
         if self.kind not in GROWING:
-            return tell_apart(own, others, self.intensities[1])
+            return fit_contrast(own, others, self.intensities[1])
         # Here the mark is pure, and its surroundings are the mixture.
-        sides = tell_apart(others, own, self.intensities[1], least_share=0)
-        return replace(sides, polarity=-sides.polarity)
+        contrast = fit_contrast(others, own, self.intensities[1], min_share=0)
+        return replace(contrast, polarity=-contrast.polarity)
 
     def _own_pixels(self) -> np.ndarray:
         region = self.inside.region
@@ -91,9 +91,9 @@ class Start:
         """The low value and the range, by which pixels are brought to about 0 to 1."""
         return intensity_scale(self.pixels, self.surroundings)
 
-    def coarsest_level(self, thickness: float, fewest_cells: float, region: Region) -> int:
+    def coarsest_level(self, thickness: float, min_radius: float, region: Region) -> int:
         """The last level at which a contour this thick, and the image near it, keep their form."""
-        level = int(math.log2(max(thickness / fewest_cells, 1)))
+        level = int(math.log2(max(thickness / min_radius, 1)))
         while level and not self._keeps_detail(level_factors(self.image, level), region):
             level -= 1
         return level
@@ -139,5 +139,5 @@ def within_steps(sparse: Region, outer: Region) -> Region:
 def with_margin(region: Region, image: Image, cell: float = 1, share: float = _MARGIN) -> Region:
     aspect = image.aspect
     size = math.prod(n * h for n, h in zip(shape_of(region), aspect, strict=True))
-    margin = max(share * size ** (1 / image.ndim), _LEAST_MARGIN * cell)
-    return grown(region, [max(margin / h, _LEAST_MARGIN / 2) for h in aspect], image.shape)
+    margin = max(share * size ** (1 / image.ndim), _MIN_MARGIN * cell)
+    return grown(region, [max(margin / h, _MIN_MARGIN / 2) for h in aspect], image.shape)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.levelset.grid import Grid
+from core.contours.levelset.pyramid import PyramidLevel
 from core.contours.levelset.stencils import ZERO, at, known
 from core.imaging.filters import block_means, gaussian
 
@@ -43,16 +43,16 @@ def count_moments(phi: np.ndarray, pixels: np.ndarray, length: int) -> np.ndarra
 def recount_moments(
     phi: np.ndarray,
     old: np.ndarray,
-    runs: np.ndarray,
+    chunks: np.ndarray,
     crossed: np.ndarray,
     pixels: np.ndarray,
     moments: np.ndarray,
 ) -> None:
     """Carry each cell that has changed sides over to the other region."""
     length = old.shape[1]
-    for row in range(len(runs)):
+    for row in range(len(chunks)):
         for x in range(length if crossed[row] else 0):
-            i = runs[row] * length + x
+            i = chunks[row] * length + x
             if (phi[i] < 0) != (old[row, x] < 0) and pixels[0, i] == pixels[0, i]:
                 for region in range(2):
                     sign = 1.0 if (phi[i] < 0) == (region == INSIDE) else -1.0
@@ -63,7 +63,7 @@ def recount_moments(
 
 
 @kernel
-def describe(moments: np.ndarray) -> tuple[np.ndarray, float, float]:
+def region_statistics(moments: np.ndarray) -> tuple[np.ndarray, float, float]:
     """The means c₁ and c₂, the distance between them, and the spread about them."""
     means = np.empty((2, moments.shape[1] - 2), np.float32)
     contrast, misfit = 0.0, moments[INSIDE, SQUARES] + moments[OUTSIDE, SQUARES]
@@ -85,21 +85,21 @@ def misfit(moments: np.ndarray) -> float:
 
 @kernel
 def misfit_difference(
-    pixels: np.ndarray, runs: np.ndarray, means: np.ndarray, weights: tuple, values: np.ndarray
+    pixels: np.ndarray, chunks: np.ndarray, means: np.ndarray, weights: tuple, values: np.ndarray
 ) -> None:
-    """Add λ₁(I − c₁)² − λ₂(I − c₂)², summed over the channels, to each run's values."""
+    """Add λ₁(I − c₁)² − λ₂(I − c₂)², summed over the channels, to each chunk's values."""
     length, (lambda1, lambda2) = values.shape[1], weights
     for channel in range(len(pixels)):
         c1, c2, image = means[INSIDE, channel], means[OUTSIDE, channel], pixels[channel]
-        for row in range(len(runs)):
-            first = runs[row] * length
+        for row in range(len(chunks)):
+            first = chunks[row] * length
             for x in range(length):
                 from1, from2 = at(image, first + x) - c1, at(image, first + x) - c2
                 values[row, x] += lambda1 * from1 * from1 - lambda2 * from2 * from2
 
 
 def local_means(
-    grid: Grid, phi: np.ndarray, pixels: np.ndarray, sigma: float
+    grid: PyramidLevel, phi: np.ndarray, pixels: np.ndarray, sigma: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """u₁ and u₂ as (channel, *grid): each region's mean under a Gaussian of `sigma` pixels.
 
@@ -110,8 +110,8 @@ def local_means(
     blocks = [2 ** int(np.log2(max(sigma / grid.cell_size / h / 2, 1))) for h in grid.spacing]
     factors = tuple(n * m for n, m in zip(grid.factors, blocks, strict=True))
     shape = [-(-size // n) for size, n in zip(grid.shape, blocks, strict=True)]
-    small = Grid(0, factors, grid.aspect, _corner(shape, factors), 1)
-    full = Grid(0, grid.factors, grid.aspect, _corner(grid.shape, grid.factors), 1)
+    small = PyramidLevel(0, factors, grid.aspect, _corner(shape, factors), 1)
+    full = PyramidLevel(0, grid.factors, grid.aspect, _corner(grid.shape, grid.factors), 1)
     lengths = [n * h for n, h in zip(factors, grid.aspect, strict=True)]
 
     def blurred(values: np.ndarray) -> np.ndarray:

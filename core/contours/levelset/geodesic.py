@@ -6,9 +6,16 @@ import numpy as np
 
 from core.compiled import kernel
 from core.contours.levelset import band
-from core.contours.levelset.edges import EDGE_SCALE, PUSH, SIGMA, EdgeLevelSet, G, balloon_parameter
+from core.contours.levelset.edges import (
+    BALLOON_SPEED,
+    EDGE_SCALE,
+    SIGMA,
+    EdgeLevelSet,
+    G,
+    balloon_parameter,
+)
 from core.contours.levelset.parameters import shared_parameters
-from core.contours.levelset.solver import BALLOON, LENGTH, Front
+from core.contours.levelset.solver import BALLOON, LENGTH, LevelSetState
 from core.contours.levelset.stencils import (
     ONE,
     TINY,
@@ -34,17 +41,17 @@ _AUTOMATIC_BALLOON = 1.0
 def _step(
     phi: np.ndarray,
     maps: np.ndarray,
-    runs: np.ndarray,
+    chunks: np.ndarray,
     strides: Strides,
     scales: Scales,
     weights: tuple[Real, Real, Real],
     values: np.ndarray,
 ) -> None:
-    """The next φ in each run. The time step is part of the three weights."""
-    length, g, push = values.shape[1], maps[G], maps[PUSH]
+    """The next φ in each chunk. The time step is part of the three weights."""
+    length, g, balloon_speed = values.shape[1], maps[G], maps[BALLOON_SPEED]
     bending, balloon, advection = weights
-    for row in range(len(runs)):
-        first = runs[row] * length
+    for row in range(len(chunks)):
+        first = chunks[row] * length
         if not holds_contour(phi, first, length):
             keep(phi, first, values[row])
             continue
@@ -53,13 +60,13 @@ def _step(
             kappa, stiffness = curvature(phi, i, strides, scales)
             slope = np.sqrt(dot_gradients(phi, phi, i, strides, scales) + TINY)
             smoothing = bending * known(at(g, i), ZERO)
-            speed = smoothing * kappa + balloon * known(at(push, i), ZERO)
+            speed = smoothing * kappa + balloon * known(at(balloon_speed, i), ZERO)
             speed += advection * dot_gradients(g, phi, i, strides, scales) / slope
             values[row, x] = moved(phi, i, speed, ONE + smoothing * stiffness, strides, scales)
 
 
 class Geodesic(EdgeLevelSet):
-    """Geodesic active contours (Caselles, Kimmel and Sapiro 1997).
+    """Geodesic active contours (Caselles, Kimmel and Sapiro 1997, doi:10.1023/A:1007979827043).
 
         g = 1/(1 + |∇(G∗I)|²/k²)
         ∂φ/∂t = g|∇φ|(κ + ν) + ∇g·∇φ
@@ -113,21 +120,21 @@ class Geodesic(EdgeLevelSet):
     def balloon(self, settings: Settings) -> tuple[float | None, float]:
         return settings["balloon"], _AUTOMATIC_BALLOON
 
-    def evolve(self, state: Front, settings: Settings, runs: np.ndarray) -> None:
+    def evolve(self, state: LevelSetState, settings: Settings, chunks: np.ndarray) -> None:
         grid, dt = state.grid, settings["time_step"]
         weights = Real(dt * settings["curvature"]), Real(dt), Real(dt * settings["advection"])
-        values = self.scratch(grid, runs)
+        values = self.scratch(grid, chunks)
         maps = self.edges(grid, settings).maps
-        _step(state.phi, maps, runs, grid.strides, grid.scales, weights, values)
-        self.write(state, runs, values)
-        band.redistance(state.phi, runs, grid)
+        _step(state.phi, maps, chunks, grid.strides, grid.scales, weights, values)
+        self.write(state, chunks, values)
+        band.redistance(state.phi, chunks, grid)
 
-    def measure(self, state: Front, settings: Settings) -> Sequence[float]:
+    def measure(self, state: LevelSetState, settings: Settings) -> Sequence[float]:
         length, area, reported = self.sizes(state)
         terms = settings["curvature"] * length, area / state.grid.cell_size
         return sum(terms), *terms, *reported
 
-    def equation(self, state: Front, settings: Settings) -> str:
+    def equation(self, state: LevelSetState, settings: Settings) -> str:
         return (
             "∂φ/∂t = g|∇φ|(κ + ν) + ∇g·∇φ\n"
             f"∂φ/∂t = g|∇φ|({settings['curvature']:g}κ {self.balloon_text(settings)}) "

@@ -8,28 +8,28 @@ import numpy as np
 from core.compiled import kernel
 from core.contours.seed_masks import footprint
 from core.contours.snake.gvf import gradient_vector_flow
+from core.contours.snake.initialisation import CurveStatistics
 from core.contours.snake.parameters import AUTOMATIC_BALLOON
-from core.contours.snake.step import Placing
-from core.contours.snake.survey import Survey
+from core.contours.snake.step import Placement
 from core.contours.solver import ContourProblem, Field
 from core.imaging.boxes import Region
 from core.imaging.filters import block_means, gaussian, pooled
 from core.solving.parameters import Settings
 
-# The parameters that a landscape depends on.
-SHAPED_BY = ("sigma", "edge", "line", "termination", "gvf", "gvf_mu", "balloon")
-FORCE, PRESSURE, ENERGY = slice(0, 2), 2, 3
+# The parameters that the external energy depends on.
+DEPENDS_ON = ("sigma", "edge", "line", "termination", "gvf", "gvf_mu", "balloon")
+FORCE, PRESSURE, POTENTIAL = slice(0, 2), 2, 3
 _THIN = 0.7  # of its contrast: the most that a line keeps when it is blurred
 _STEEPEST = math.exp(-0.5)  # the greatest force in the well of a unit edge
 
 
 @dataclass(frozen=True, eq=False)
-class Landscape:
-    maps: np.ndarray  # (4, rows, columns), indexed by FORCE, PRESSURE and ENERGY
+class ExternalEnergy:
+    maps: np.ndarray  # (4, rows, columns), indexed by FORCE, PRESSURE and POTENTIAL
     blurred: np.ndarray
     origin: tuple[float, float]  # of the first sample, in the image's pixels
     block: tuple[int, int]  # the image's pixels in one sample
-    placing: Placing
+    placement: Placement
 
     def field(self, values: np.ndarray) -> Field:
         return Field(values.copy(), self.origin, self.block)
@@ -40,43 +40,46 @@ def block_at(unit: np.ndarray) -> tuple[int, int]:
     return max(round(unit[0]), 1), max(round(unit[1]), 1)
 
 
-def lay_out(
-    problem: ContourProblem, survey: Survey, settings: Settings, region: Region, unit: np.ndarray
-) -> Landscape:
+def external_energy(
+    problem: ContourProblem,
+    statistics: CurveStatistics,
+    settings: Settings,
+    region: Region,
+    unit: np.ndarray,
+) -> ExternalEnergy:
     block, sigma = block_at(unit), settings["sigma"]
     cell = (float(block[0] / unit[0]), float(block[1] / unit[1]))
-    blurred = gaussian(_tone(problem.image.by_channel[region], survey, block), sigma, cell)
+    blurred = gaussian(
+        statistics.contrast.project(problem.image.by_channel[region], block), sigma, cell
+    )
     if not np.isfinite(blurred.sum()):
-        np.nan_to_num(blurred, copy=False, nan=-survey.sides.polarity / 2, posinf=0, neginf=0)
+        np.nan_to_num(
+            blurred, copy=False, nan=-statistics.contrast.polarity / 2, posinf=0, neginf=0
+        )
     maps = np.empty((4, *blurred.shape), np.float32)
-    _external_energy(blurred, settings, cell, maps, survey.sides.rim)
+    _image_energy(blurred, settings, cell, maps, statistics.contrast.rim)
     if settings["gvf"]:
-        _spread_the_force(maps, settings, cell)
+        _gvf_force(maps, settings, cell)
     else:
-        _differences(maps[ENERGY], -cell[0], -cell[1], maps[FORCE])
-    is_led_by_flow = settings["gvf"] and settings["balloon"] is None and not survey.sides.polarity
+        _differences(maps[POTENTIAL], -cell[0], -cell[1], maps[FORCE])
+    is_led_by_flow = (
+        settings["gvf"] and settings["balloon"] is None and not statistics.contrast.polarity
+    )
     balloon = 0.0 if is_led_by_flow else settings["balloon"]
-    _pressure(problem, survey, balloon, blurred, region, block, maps[PRESSURE])
+    _pressure(problem, statistics, balloon, blurred, region, block, maps[PRESSURE])
     top, left = (span.start + (size - 1) / 2 for span, size in zip(region, block, strict=True))
-    placing = (float(top / unit[0]), float(left / unit[1]), 1 / cell[0], 1 / cell[1])
-    return Landscape(maps, blurred, (top, left), block, placing)
+    placement = (float(top / unit[0]), float(left / unit[1]), 1 / cell[0], 1 / cell[1])
+    return ExternalEnergy(maps, blurred, (top, left), block, placement)
 
 
-def _tone(pixels: np.ndarray, survey: Survey, block: tuple[int, int]) -> np.ndarray:
-    weights = survey.sides.weights
-    if len(weights) == 1:
-        return block_means(pixels[..., 0], block, survey.sides.middle / weights[0], 1 / weights[0])
-    return block_means(pixels, block) @ weights.astype(np.float32) - np.float32(survey.sides.middle)
-
-
-def _external_energy(
+def _image_energy(
     blurred: np.ndarray, settings: Settings, cell: tuple[float, float], maps: np.ndarray, rim: int
 ) -> None:
     """σ·(line·I − edge·|∇I| − termination·|κ|), where an edge between the two sides has |∇I| = 1.
 
     The factor σ keeps the force the same at every blur, so that the balloon does not swamp it.
     """
-    sigma, energy, slope = settings["sigma"], maps[ENERGY], maps[FORCE]
+    sigma, energy, slope = settings["sigma"], maps[POTENTIAL], maps[FORCE]
     # Central differences blur a little by themselves.
     width = math.sqrt(2 * math.pi * (sigma**2 + 1 / 3))
     _differences(blurred, cell[0] / width, cell[1] / width, slope)
@@ -98,10 +101,10 @@ def _level_line_curvature(slope: np.ndarray, cell: tuple[float, float]) -> np.nd
     return (xx * y**2 - 2 * yx * x * y + yy * x**2) / (0.1 + x**2 + y**2) ** 1.5
 
 
-def _spread_the_force(maps: np.ndarray, settings: Settings, cell: tuple[float, float]) -> None:
+def _gvf_force(maps: np.ndarray, settings: Settings, cell: tuple[float, float]) -> None:
     """The flow of the edge map f = −E, at one strength everywhere but in the wells themselves."""
-    depth = float(np.ptp(maps[ENERGY])) or 1.0
-    edges = (maps[ENERGY].max() - maps[ENERGY]) / depth
+    depth = float(np.ptp(maps[POTENTIAL])) or 1.0
+    edges = (maps[POTENTIAL].max() - maps[POTENTIAL]) / depth
     slope = _differences(edges, *cell, maps[FORCE])
     flow = gradient_vector_flow(slope, settings["gvf_mu"], cell)
     calm = edges**2 * (_STEEPEST / settings["sigma"])
@@ -111,25 +114,25 @@ def _spread_the_force(maps: np.ndarray, settings: Settings, cell: tuple[float, f
 
 def _pressure(
     problem: ContourProblem,
-    survey: Survey,
+    statistics: CurveStatistics,
     balloon: float | None,
     blurred: np.ndarray,
     region: Region,
     block: tuple[int, int],
     pressure: np.ndarray,
 ) -> None:
-    strength = AUTOMATIC_BALLOON * abs(survey.direction) if balloon is None else abs(balloon)
+    strength = AUTOMATIC_BALLOON * abs(statistics.direction) if balloon is None else abs(balloon)
     if balloon is not None:
         pressure[:] = balloon
     elif problem.probability is not None:
         pressure[:] = strength * block_means(problem.probability[region], block, 0.5, 0.5)
-    elif survey.sides.polarity:
-        np.multiply(blurred, 2 * strength * survey.sides.polarity, out=pressure)
+    elif statistics.contrast.polarity:
+        np.multiply(blurred, 2 * strength * statistics.contrast.polarity, out=pressure)
         pressure.clip(-strength, strength, out=pressure)
-        if survey.direction < 0:  # a shape never grows beyond itself
-            pressure[~pooled(survey.shape.over(region), block, np.logical_or)] = -strength
+        if statistics.direction < 0:  # a shape never grows beyond itself
+            pressure[~pooled(statistics.shape.over(region), block, np.logical_or)] = -strength
     else:
-        pressure[:] = strength * survey.direction / (5 if survey.sides.rim else 2)
+        pressure[:] = strength * statistics.direction / (5 if statistics.contrast.rim else 2)
     # Marks overrule the image. They push harder than an edge can hold.
     barred = [] if problem.excluded is None else [problem.excluded[region] != 0]
     barred += [footprint(s, problem.image).over(region) for s in problem.seeds if not s.label]

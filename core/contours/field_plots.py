@@ -99,14 +99,14 @@ def arrows_of(field: Field, region: Region, gaps: np.ndarray) -> tuple[np.ndarra
     return places[seen], vectors[seen] * (shown / lengths[seen])[:, None]
 
 
-def _cropped(field: Field, region: Region, most: int) -> Field:
+def _cropped(field: Field, region: Region, max_samples: int) -> Field:
     index, origin, step = [], [], []
     for span, first, gap, size in zip(
         region, field.origin, field.step, field.values.shape, strict=False
     ):
         start = min(max(math.floor((span.start - first) / gap), 0), size)
         stop = min(max(math.ceil((span.stop - first) / gap) + 1, start), size)
-        stride = max(math.ceil((stop - start) / most), 1)
+        stride = max(math.ceil((stop - start) / max_samples), 1)
         index.append(slice(start, stop, stride))
         origin.append(first + start * gap)
         step.append(gap * stride)

@@ -16,26 +16,26 @@ _MIN_CELLS = 8
 
 
 @dataclass(frozen=True)
-class Grid:
+class PyramidLevel:
     """Cells that are blocks of `factors` pixels. Level 0 is the image's own resolution.
 
-    Fields are stored flat, and cut into runs: stretches of a row that are computed as one vector.
+    Fields are stored flat, and cut into chunks: stretches of a row that are computed as one vector.
     """
 
     level: int
     factors: tuple[int, ...]
     aspect: tuple[float, ...]
     region: Region  # in pixels, starting on whole cells
-    run_length: int
+    chunk_length: int
 
     @classmethod
-    def over(cls, image: Image, region: Region, level: int, run_length: int) -> "Grid":
+    def over(cls, image: Image, region: Region, level: int, chunk_length: int) -> "PyramidLevel":
         factors = level_factors(image, level)
         aligned = tuple(
             slice(span.start // n * n, min(-(-span.stop // n) * n, size))
             for span, n, size in zip(region, factors, image.shape, strict=True)
         )
-        return cls(level, factors, image.aspect, aligned, run_length)
+        return cls(level, factors, image.aspect, aligned, chunk_length)
 
     @cached_property
     def cells(self) -> Region:
@@ -64,7 +64,7 @@ class Grid:
     @cached_property
     def stored_shape(self) -> tuple[int, ...]:
         # The ghosts at the end of a row also stand before the start of the next.
-        row = -(-(self.shape[-1] + GHOSTS) // self.run_length) * self.run_length
+        row = -(-(self.shape[-1] + GHOSTS) // self.chunk_length) * self.chunk_length
         return (*(size + 2 * GHOSTS for size in self.shape[:-1]), row)
 
     @cached_property
@@ -103,7 +103,7 @@ class Grid:
         """The cells that hold any pixel of a mask over the region."""
         return pooled(mask, self.factors, np.logical_or)
 
-    def resample(self, values: np.ndarray, target: "Grid", beyond: float) -> np.ndarray:
+    def resample(self, values: np.ndarray, target: "PyramidLevel", beyond: float) -> np.ndarray:
         """Linear interpolation at the centres of another grid's cells."""
         if target.factors == self.factors:
             moved = np.full(target.shape, beyond, np.float32)

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from core.contours.contrast import ContrastModel, fit_contrast
 from core.contours.seed_editing import bounds, path_of
 from core.contours.seed_masks import DEFAULT_RADIUS, footprint, rasterise_seeds
 from core.contours.seeds import Seed
-from core.contours.sides import Sides, tell_apart
 from core.contours.snake.curves import area_of, gaps_of, resampled
 from core.contours.snake.step import balloon_forces
 from core.contours.solver import ContourProblem
@@ -23,15 +23,15 @@ _BEYOND = (3, 8)  # the rings, counted from a possible edge, that stand for the 
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class CurveStatistics:
     size: float  # of the object, in pixels of the finest axis
     direction: int  # of the balloon: 1 inflates, and −1 deflates
-    sides: Sides
+    contrast: ContrastModel
     shape: Patch  # what the seeds cover, if the balloon deflates
 
 
 def starting_curves(
-    problem: ContourProblem, least_radius: float = 0.0
+    problem: ContourProblem, min_radius: float = 0.0
 ) -> list[tuple[np.ndarray, bool]]:
     """The seeds' outlines in the image's pixels, and whether each is closed.
 
@@ -42,7 +42,7 @@ def starting_curves(
     lines = [seed.points for seed in seeds if seed.kind == "line"]
     if not all(np.ptp(line, axis=0).any() for line in lines):
         raise InputError("An open snake needs two different points.")
-    seeds = [_widened(seed, least_radius) for seed in seeds if seed.kind != "line"]
+    seeds = [_widened(seed, min_radius) for seed in seeds if seed.kind != "line"]
     if len(seeds) == 1 and seeds[0].kind in ("box", "ellipse"):
         loops = [path_of(seeds[0])[:-1]]
     elif seeds:
@@ -57,13 +57,13 @@ def starting_curves(
     return [(np.ascontiguousarray(points.clip(-0.5, limit)), closed) for points, closed in curves]
 
 
-def _widened(seed: Seed, least: float) -> Seed:
+def _widened(seed: Seed, min_radius: float) -> Seed:
     if seed.kind not in _MARKS:
         return seed
-    return replace(seed, radius=max(seed.radius or DEFAULT_RADIUS[seed.kind], least))
+    return replace(seed, radius=max(seed.radius or DEFAULT_RADIUS[seed.kind], min_radius))
 
 
-def survey(problem: ContourProblem) -> Survey:
+def curve_statistics(problem: ContourProblem) -> CurveStatistics:
     image = problem.image
     kinds = {seed.kind for seed in problem.seeds if seed.label}
     curve, closed = max(starting_curves(problem), key=lambda c: gaps_of(*c).sum())
@@ -75,7 +75,7 @@ def survey(problem: ContourProblem) -> Survey:
         inside = outside = _around(image, rim, normals, np.linspace(-2, 2, 5))
     elif kinds <= {*_MARKS, "line"}:
         direction = 1
-        size, inside, outside = _look_outwards(image, rim, normals, length)
+        size, inside, outside = _radial_contrast(image, rim, normals, length)
     else:
         direction = -1 if kinds - {"mask", *_MARKS} else 0
         size = 4 * abs(area_of(curve * image.aspect)) / max(length, 1e-9)
@@ -89,8 +89,8 @@ def survey(problem: ContourProblem) -> Survey:
     shape = Patch((0, 0), np.zeros((0, 0), bool))
     if direction < 0:
         shape = rasterise_seeds([seed for seed in problem.seeds if seed.label], image)
-    sides = tell_apart(inside, outside, spread)
-    return Survey(size if direction else size / 2, direction, sides, shape)
+    contrast = fit_contrast(inside, outside, spread)
+    return CurveStatistics(size if direction else size / 2, direction, contrast, shape)
 
 
 def _around(image: Image, rim: np.ndarray, normals: np.ndarray, far: np.ndarray) -> np.ndarray:
@@ -112,7 +112,7 @@ def _within(image: Image, curve: np.ndarray) -> np.ndarray:
     return image.by_channel[rows, columns].astype(float)
 
 
-def _look_outwards(
+def _radial_contrast(
     image: Image, rim: np.ndarray, normals: np.ndarray, length: float
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The size at which the surroundings of a mark change, with the pixels before and beyond."""

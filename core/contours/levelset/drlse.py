@@ -8,10 +8,17 @@ import numpy as np
 
 from core.compiled import inlined, kernel
 from core.contours.levelset import band
-from core.contours.levelset.edges import EDGE_SCALE, PUSH, SIGMA, EdgeLevelSet, G, balloon_parameter
-from core.contours.levelset.grid import Grid
+from core.contours.levelset.edges import (
+    BALLOON_SPEED,
+    EDGE_SCALE,
+    SIGMA,
+    EdgeLevelSet,
+    G,
+    balloon_parameter,
+)
 from core.contours.levelset.parameters import shared_parameters
-from core.contours.levelset.solver import BALLOON, CONVERGED, LENGTH, Front
+from core.contours.levelset.pyramid import PyramidLevel
+from core.contours.levelset.solver import BALLOON, CONVERGED, LENGTH, LevelSetState
 from core.contours.levelset.stencils import (
     HALF,
     ONE,
@@ -22,20 +29,21 @@ from core.contours.levelset.stencils import (
     Strides,
     at,
     central,
+    clipped,
     dot_gradients,
+    fmin,
     known,
-    least,
-    limited,
 )
 from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL
 from core.errors import InputError
 from core.solving.parameters import Integer, Number, Settings
 from core.solving.solver import Series
+from core.solving.stop import Stop
 
 _AUTOMATIC_BALLOON = 3.0
 _WATCHED_TIME = 80.0
 _FLAT = Real(1e-3)  # added to |∇φ|, so that a plateau has no normal
-_FARTHEST = Real(20)  # the most |φ|, which only wild settings reach
+_MAX_ABS_PHI = Real(20)  # the most |φ|, which only wild settings reach
 
 
 @inlined
@@ -56,7 +64,7 @@ def _share(
     """
     near, scale = i + side * strides[axis], scales[axis]
     s = np.sqrt(dot_gradients(phi, phi, near, strides, scales)) + _FLAT
-    turns = Real(2) * least(s, ONE) - HALF
+    turns = Real(2) * fmin(s, ONE) - HALF
     sine = _cosine(turns if turns < ONE else Real(2) - turns)
     outwards = Real(side) * HALF * central(phi, near, strides[axis]) * scale * scale
     normal = outwards / s
@@ -77,18 +85,18 @@ def _shares(
 def _step(
     phi: np.ndarray,
     maps: np.ndarray,
-    runs: np.ndarray,
+    chunks: np.ndarray,
     strides: Strides,
     scales: Scales,
     weights: tuple[Real, ...],
     values: np.ndarray,
 ) -> None:
-    """The next φ in each run. The time step is part of μ, λ and the balloon's weight."""
-    length, g, push = values.shape[1], maps[G], maps[PUSH]
+    """The next φ in each chunk. The time step is part of μ, λ and the balloon's weight."""
+    length, g, balloon_speed = values.shape[1], maps[G], maps[BALLOON_SPEED]
     mu, lam, balloon, epsilon, damping = weights
     spread, kappa = np.empty(length, np.float32), np.empty(length, np.float32)
-    for row in range(len(runs)):
-        first = runs[row] * length
+    for row in range(len(chunks)):
+        first = chunks[row] * length
         # A loop for each axis, because the compiler vectorises only short ones.
         for x in range(length):
             spread[x], kappa[x] = _shares(phi, first + x, 0, strides, scales)
@@ -101,44 +109,44 @@ def _step(
         for x in range(length):
             i = first + x
             here, edge = at(phi, i), known(at(g, i), ZERO)
-            delta = (ONE + _cosine(limited(here / epsilon, ONE))) * HALF / epsilon
+            delta = (ONE + _cosine(clipped(here / epsilon, ONE))) * HALF / epsilon
             slope = np.sqrt(dot_gradients(phi, phi, i, strides, scales)) + _FLAT
             length_term = edge * kappa[x] + dot_gradients(g, phi, i, strides, scales) / slope
             change = mu * spread[x] + delta * (
-                lam * length_term + balloon * known(at(push, i), ZERO)
+                lam * length_term + balloon * known(at(balloon_speed, i), ZERO)
             )
-            values[row, x] = limited(here + change / (ONE + damping * delta * edge), _FARTHEST)
+            values[row, x] = clipped(here + change / (ONE + damping * delta * edge), _MAX_ABS_PHI)
 
 
 @kernel
 def _potentials(
     phi: np.ndarray,
-    runs: np.ndarray,
+    chunks: np.ndarray,
     length: int,
     strides: Strides,
     scales: Scales,
     out: np.ndarray,
 ) -> None:
-    """The double well p(|∇φ|), summed in each run."""
-    for run in runs:
+    """The double well p(|∇φ|), summed in each chunk."""
+    for chunk in chunks:
         total = ZERO
         for x in range(length):
-            s = np.sqrt(dot_gradients(phi, phi, run * length + x, strides, scales))
-            well = (ONE + _cosine(Real(2) * least(s, ONE) - ONE)) / (Real(4) * PI * PI)
+            s = np.sqrt(dot_gradients(phi, phi, chunk * length + x, strides, scales))
+            well = (ONE + _cosine(Real(2) * fmin(s, ONE) - ONE)) / (Real(4) * PI * PI)
             total += well if s < ONE else HALF * (s - ONE) * (s - ONE)
-        out[run] = total
+        out[chunk] = total
 
 
 @dataclass(eq=False)
-class Progress:
-    potentials: np.ndarray  # for each run
+class DrlseState:
+    potentials: np.ndarray  # for each chunk
     areas: np.ndarray  # likewise, when `time` was 0
     time: float = 0.0
     final_steps_left: int | None = None  # None until the contour has come to rest
 
 
 class Drlse(EdgeLevelSet):
-    """Distance-regularised level set evolution (Li, Xu, Gui and Fox 2010).
+    """Distance-regularised level set evolution (Li et al. 2010, doi:10.1109/TIP.2010.2069690).
 
         E = μ∫p(|∇φ|) + λ·(g-weighted length) + α·(g-weighted area)
         ∂φ/∂t = μ div(d(|∇φ|)∇φ) + λ δ(φ) div(g∇φ/|∇φ|) + α g δ(φ)
@@ -152,7 +160,7 @@ class Drlse(EdgeLevelSet):
     balloon does.
     """
 
-    plateau = 2.0  # the binary step
+    phi_max = 2.0  # the binary step
     patience = 8
     parameters = (
         balloon_parameter("alpha", "α"),
@@ -218,59 +226,59 @@ class Drlse(EdgeLevelSet):
     def balloon(self, settings: Settings) -> tuple[float | None, float]:
         return settings["alpha"], _AUTOMATIC_BALLOON
 
-    def start(self, settings: Settings) -> Front:
+    def start(self, settings: Settings) -> LevelSetState:
         self._mu(settings)
         return super().start(settings)
 
-    def apply(self, state: Front, settings: Settings, event: Any) -> None:
+    def apply(self, state: LevelSetState, settings: Settings, event: Any) -> None:
         self._mu(settings)
         super().apply(state, settings, event)
         state.own.final_steps_left = None
 
-    def shape_phi(self, state: Front, runs: np.ndarray) -> None:
+    def reinitialise(self, state: LevelSetState, chunks: np.ndarray) -> None:
         """The binary step is its own form."""
 
-    def prepare(self, state: Front, settings: Settings) -> None:
-        state.own = Progress(
-            np.zeros(len(state.band.timers), Real), state.band.tallies[:, band.AREA].copy()
+    def prepare(self, state: LevelSetState, settings: Settings) -> None:
+        state.own = DrlseState(
+            np.zeros(len(state.band.timers), Real), state.band.chunk_sums[:, band.AREA].copy()
         )
-        self._sum_potentials(state, state.grid, state.band.all_runs)
+        self._sum_potentials(state, state.grid, state.band.all_chunks)
 
-    def evolve(self, state: Front, settings: Settings, runs: np.ndarray) -> None:
+    def evolve(self, state: LevelSetState, settings: Settings, chunks: np.ndarray) -> None:
         grid, dt = state.grid, settings["time_step"]
         balloon = dt if state.own.final_steps_left is None else 0
         mu, lam = dt * self._mu(settings), dt * settings["lambda"]
         weights = mu, lam, balloon, settings["epsilon"], lam / 2 * settings["narrow_band"]
-        values = self.scratch(grid, runs)
+        values = self.scratch(grid, chunks)
         maps = self.edges(grid, settings).maps
-        _step(state.phi, maps, runs, grid.strides, grid.scales, tuple(map(Real, weights)), values)
-        self.write(state, runs, values)
-        self._sum_potentials(state, grid, runs)
+        _step(state.phi, maps, chunks, grid.strides, grid.scales, tuple(map(Real, weights)), values)
+        self.write(state, chunks, values)
+        self._sum_potentials(state, grid, chunks)
 
-    def conclude(self, state: Front, settings: Settings) -> str | None:
+    def conclude(self, state: LevelSetState, settings: Settings) -> Stop | None:
         if not settings["final_steps"]:
             return CONVERGED
         state.own.final_steps_left = settings["final_steps"]
         self.begin_round(state, settings)
         return None
 
-    def step(self, state: Front, settings: Settings) -> str | None:
+    def step(self, state: LevelSetState, settings: Settings) -> Stop | None:
         if state.own.final_steps_left is None:
-            if self._only_creeps(state, settings):
+            if self._advance_is_small(state, settings):
                 return self.end_round(state, settings)
             return super().step(state, settings)
-        self.move(state, settings, state.band.awake)
+        self.move(state, settings, state.band.active)
         state.own.final_steps_left -= 1
         return None if state.own.final_steps_left else CONVERGED
 
-    def measure(self, state: Front, settings: Settings) -> Sequence[float]:
+    def measure(self, state: LevelSetState, settings: Settings) -> Sequence[float]:
         length, area, reported = self.sizes(state)
         grid = state.grid
         potential = float(state.own.potentials.sum()) * grid.cell_pixels / grid.cell_size
         terms = self._mu(settings) * potential, settings["lambda"] * length, area / grid.cell_size
         return sum(terms), *terms, *reported
 
-    def equation(self, state: Front, settings: Settings) -> str:
+    def equation(self, state: LevelSetState, settings: Settings) -> str:
         balloon = self.balloon_text(settings) if state.own.final_steps_left is None else "+ 0"
         return (
             "∂φ/∂t = μ div(d∇φ) + λδ div(g∇φ/|∇φ|) + αgδ\n"
@@ -279,14 +287,14 @@ class Drlse(EdgeLevelSet):
             f"g = 1/(1 + |∇(G∗I)|²/{self.edges(state.grid, settings).scale:.3g}²)"
         )
 
-    def _only_creeps(self, state: Front, settings: Settings) -> bool:
+    def _advance_is_small(self, state: LevelSetState, settings: Settings) -> bool:
         """φ never quite rests here, so the contour's own advance is watched as well."""
         own = state.own
         own.time += settings["time_step"]
         if own.time < max(_WATCHED_TIME, 20 * settings["time_step"]):
             return False
         advance = self.mean_advance(state, own.areas)
-        own.time, own.areas = 0.0, state.band.tallies[:, band.AREA].copy()
+        own.time, own.areas = 0.0, state.band.chunk_sums[:, band.AREA].copy()
         return advance < settings["tolerance"]
 
     def _mu(self, settings: Settings) -> float:
@@ -299,6 +307,6 @@ class Drlse(EdgeLevelSet):
             )
         return 0.4 / axes / dt if mu is None else mu
 
-    def _sum_potentials(self, state: Front, grid: Grid, runs: np.ndarray) -> None:
-        shape = grid.run_length, grid.strides, grid.scales
-        _potentials(state.phi, runs, *shape, state.own.potentials)
+    def _sum_potentials(self, state: LevelSetState, grid: PyramidLevel, chunks: np.ndarray) -> None:
+        shape = grid.chunk_length, grid.strides, grid.scales
+        _potentials(state.phi, chunks, *shape, state.own.potentials)
