@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from core.document.colour_maps import TINTS, colour_table, is_colour
 from core.document.objects import ObjectInfo
 from core.errors import InputError
 from core.imaging.image import Image
@@ -19,8 +20,8 @@ CT_PRESETS = {
     "CT brain": (40, 80),
     "CT liver": (60, 160),
 }
-# Green and magenta come first: colour-blind people can tell them apart.
-_TINTS = ((0, 1, 0), (1, 0, 1), (0, 0.6, 1), (1, 0.7, 0), (0, 1, 1), (1, 0.3, 0.3))
+_TINTS = tuple(TINTS.values())[:6]
+_PRIMARIES = ("#ff0000", "#00ff00", "#0000ff")
 _MAX_SAMPLES = 100_000
 _FILL_ALPHA, _SELECTED_ALPHA = 85, 135
 
@@ -34,6 +35,21 @@ class Display:
     levels: tuple[Levels, ...]
     shown: tuple[int, ...]
     by_hand: bool = False  # only what the user chose carries over to the next image
+    colours: tuple[str, ...] = ()  # those that the user chose; an empty one is the file's
+    opacity: float = 0.5  # of a colour map that lies over another channel
+
+    def colour_of(self, channel: int, image: Image) -> str:
+        """A colour map's name, or #rrggbb. With no word from user or file, one alone is grey."""
+        if stated := "".join(self.colours[channel : channel + 1]) or image.channel_colours[channel]:
+            return stated
+        if self.shown == (channel,):
+            return "grey"
+        return _PRIMARIES[channel] if image.rgb else _TINTS[channel % len(_TINTS)]
+
+    def with_colour(self, channel: int, colour: str) -> "Display":
+        colours = [*self.colours, *[""] * (len(self.levels) - len(self.colours))]
+        colours[channel] = colour
+        return replace(self, colours=tuple(colours))
 
     def with_levels(self, channels: Collection[int], levels: Levels) -> "Display":
         changed = tuple(levels if n in channels else old for n, old in enumerate(self.levels))
@@ -41,7 +57,8 @@ class Display:
 
     def to_json(self) -> dict[str, Any]:
         levels = [list(pair) for pair in self.levels]
-        return {"levels": levels, "shown": list(self.shown), "by_hand": self.by_hand}
+        look = {"colours": list(self.colours), "opacity": self.opacity}
+        return {"levels": levels, "shown": list(self.shown), "by_hand": self.by_hand, **look}
 
     @classmethod
     def from_json(cls, stored: Any, image: Image) -> "Display":
@@ -49,8 +66,10 @@ class Display:
             levels = tuple((float(low), float(high)) for low, high in stored["levels"])
             shown = tuple(n for n in range(image.channel_count) if n in stored["shown"])
             in_order = all(-math.inf < low < high < math.inf for low, high in levels)
-            if in_order and len(levels) == image.channel_count:
-                return cls(levels, shown, bool(stored["by_hand"]))
+            colours, opacity = tuple(stored.get("colours", ())), float(stored.get("opacity", 0.5))
+            is_valid = all(map(is_colour, colours)) and 0 <= opacity <= 1
+            if in_order and is_valid and len(levels) == image.channel_count:
+                return cls(levels, shown, bool(stored["by_hand"]), colours, opacity)
         except (TypeError, ValueError, KeyError, OverflowError):
             pass
         raise InputError("The stored display settings do not fit the image.")
@@ -88,44 +107,99 @@ def histogram(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def automatic_display(image: Image, from_header: bool = True) -> Display:
     """The window that the file states, or else one that fits the values."""
     channels = range(image.channel_count)
-    if from_header and image.window and not image.channels:
-        levels = [(image.window[0], image.window[1])]
-    elif image.rgb and image.pixels.dtype == np.uint8:
+    if image.rgb and image.pixels.dtype == np.uint8:
         levels = [(0.0, 255.0)] * 3
     elif image.rgb:
         levels = [value_range(sample_values(image, channels), 0.1)] * 3
     else:
-        levels = [value_range(sample_values(image, [channel]), 0.1) for channel in channels]
-    return Display(tuple(levels), tuple(channels[: len(_TINTS)]))
+        levels = [automatic_levels(image, channel, from_header) for channel in channels]
+    # Grey sequences are seen one at a time, and colours together.
+    greys = [n for n in channels if image.channel_colours[n].endswith("grey")]
+    shown = [n for n in channels if n not in greys[1:]]
+    return Display(tuple(levels), tuple(shown[: len(_TINTS)]))
+
+
+def automatic_levels(image: Image, channel: int, from_header: bool = True) -> Levels:
+    if from_header and (window := image.window_of(channel)):
+        return window[0], window[1]
+    return value_range(sample_values(image, [channel]), 0.1)
 
 
 def carried_display(earlier: Image, display: Display, image: Image) -> Display:
     """The user's settings if they suit the next image, and otherwise the automatic ones."""
     fresh = automatic_display(image)
-    kinds = [(each.channel_count, each.rgb, each.value_unit) for each in (earlier, image)]
-    if not display.by_hand or kinds[0] != kinds[1]:
+    if (earlier.channel_count, earlier.rgb) != (image.channel_count, image.rgb):
         return fresh
-    pairs = zip(display.levels, fresh.levels, strict=True)
-    in_range = all(old[0] < new[1] and new[0] < old[1] for old, new in pairs)
-    comparable = bool(image.value_unit) or earlier.pixels.dtype == image.pixels.dtype
-    return display if in_range and comparable else replace(fresh, shown=display.shown)
+    fresh = replace(fresh, colours=display.colours, opacity=display.opacity)
+    if not display.by_hand:
+        return fresh
+    levels = tuple(
+        old if _is_comparable(earlier, image, channel, old) else new
+        for channel, (old, new) in enumerate(zip(display.levels, fresh.levels, strict=True))
+    )
+    return replace(
+        fresh,
+        levels=levels,
+        shown=display.shown,
+        by_hand=levels != fresh.levels or display.shown != fresh.shown,
+    )
+
+
+def _is_comparable(earlier: Image, image: Image, channel: int, window: Levels) -> bool:
+    """Whether the values are on one scale. NIfTI has no unit, but CT shows itself by its air."""
+    ranges = [value_range(sample_values(one, [channel]), 0.1) for one in (earlier, image)]
+    units = [one.unit_of(channel) for one in (earlier, image)]
+    if all(
+        unit == "HU" or (not unit and low < -100)
+        for unit, (low, _) in zip(units, ranges, strict=True)
+    ):
+        return True
+    (low, high), spans = ranges[1], [high - low for low, high in ranges]
+    is_alike = units[0] or earlier.pixels.dtype == image.pixels.dtype or max(spans) < 2 * min(spans)
+    return units[0] == units[1] and bool(is_alike) and window[0] < high and low < window[1]
+
+
+def refitted_display(display: Display, image: Image) -> Display:
+    """After channels were added to or taken from the end of its image. New ones are shown."""
+    count, known = image.channel_count, len(display.levels)
+    if count == known:
+        return display
+    shown = (*(n for n in display.shown if n < count), *range(known, count)[: len(_TINTS)])
+    if count > known and image.channel_colours[known].endswith("grey"):
+        shown = (known,)
+    levels = (*display.levels[:count], *(automatic_levels(image, n) for n in range(known, count)))
+    return replace(display, levels=levels, shown=shown or (0,), colours=display.colours[:count])
 
 
 def picture_of(pixels: np.ndarray, image: Image, display: Display) -> np.ndarray:
-    """Bytes to show for (rows, columns, channels) pixels: grey, or red, green and blue."""
-    if len(display.shown) == 1:
-        (channel,) = display.shown
-        return _windowed(pixels[..., channel], display.levels[channel], image.inverted)
-    planes = np.zeros((3, *pixels.shape[:2]), np.uint8)
+    """Bytes to show for (rows, columns, channels) pixels: grey, or red, green and blue.
+
+    Tints add their light. A colour map lies over the channels before it, but for its lowest value.
+    """
+    if (
+        image.rgb
+        and len(display.shown) == 3
+        and len(set(display.levels)) == 1
+        and not any(display.colours)
+    ):
+        return _windowed(pixels, display.levels[0], image.inverted)
+    picture = None
     for channel in display.shown:
-        grey = _windowed(pixels[..., channel], display.levels[channel], image.inverted)
-        tint = np.eye(3)[channel] if image.rgb else _TINTS[channel % len(_TINTS)]
-        for plane, share in zip(planes, tint, strict=True):
-            if share:
-                np.maximum(
-                    plane, grey if share == 1 else (grey * share).astype(np.uint8), out=plane
-                )
-    return np.stack(list(planes), axis=-1)
+        levels = _windowed(pixels[..., channel], display.levels[channel], image.inverted)
+        colour = display.colour_of(channel, image)
+        if colour == "grey" and len(display.shown) == 1:
+            return levels
+        layer = colour_table(colour).take(levels, axis=0)
+        if picture is None:
+            picture = layer
+        elif colour.startswith("#"):
+            np.maximum(picture, layer, out=picture)
+        else:
+            fade = 1 if colour.endswith("grey") else np.minimum(np.arange(256) / 32, 1)
+            shares = np.broadcast_to(256 * display.opacity * fade, 256).astype(np.uint16)
+            share = shares.take(levels)[..., None]
+            picture = ((layer * share + picture * (256 - share)) >> 8).astype(np.uint8)
+    return np.zeros(pixels.shape[:2], np.uint8) if picture is None else picture
 
 
 def _windowed(values: np.ndarray, levels: Levels, inverted: bool) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from core.document.colour_maps import is_colour
 from core.document.document import Document
 from core.document.label_blocks import blocks_of
 from core.document.objects import ObjectInfo
@@ -25,6 +26,12 @@ _IMAGE_FACTS = {
     "origin": list | None,
     "direction": list | None,
     "channel_names": list,
+    "channel_colours": list,
+    "channel_units": list,
+    "channel_windows": list,
+    "companions": list,
+    "interval": float | None,
+    "axes": str | None,
     "rgb": bool,
     "inverted": bool,
     "value_unit": str,
@@ -81,7 +88,10 @@ def _read_image(stored: Any) -> Image:
     _require(isinstance(stored["pixels"], np.ndarray))
     image = Image(stored["pixels"], **facts)
     _require(affine_of(image).shape == (4, 4) and np.isfinite(affine_of(image)).all())
-    _require(all(isinstance(name, str) for name in image.channel_names))
+    _require(all(isinstance(name, str) for name in (*image.channel_names, *image.channel_units)))
+    _require(all(map(is_colour, image.channel_colours)))
+    _require(all(w is None or float(w[0]) < float(w[1]) for w in image.channel_windows))
+    _require(sum(each["channels"] for each in image.companions) < image.channel_count)
     _require(not image.rgb or image.channel_count == 3)
     return image
 

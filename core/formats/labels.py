@@ -12,7 +12,7 @@ import numpy as np
 from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress, no_progress
 from core.formats.files import replacing
-from core.formats.images.alignment import aligned
+from core.formats.images.alignment import OtherGrid, aligned, resampled
 from core.formats.images.colours import as_stored, upright
 from core.formats.images.masks import Mask, interpret
 from core.formats.images.opening import is_dicom, load
@@ -68,15 +68,17 @@ def open_labels(
     *,
     structures: Selection = None,
     orientation: str | None = None,
+    resample: bool = False,
     progress: Progress = no_progress,
 ) -> np.ndarray:
     """The labels in a file as uint16, turned to lie on the grid of `like`.
 
     Of a file that keeps separate masks, `structures` takes some by name or number, later on top.
     For a picture that EXIF turns, `orientation` says if labels lie on it "stored" or "upright".
+    Labels on another grid are refused, unless `resample` allows their nearest neighbours.
     """
     choices: dict[str, Any] = {"structures": structures, "orientation": orientation}
-    return read_mask(path, like, **choices, progress=progress).values
+    return read_mask(path, like, **choices, resample=resample, progress=progress).values
 
 
 def read_mask(
@@ -85,6 +87,7 @@ def read_mask(
     *,
     structures: Selection = None,
     orientation: str | None = None,
+    resample: bool = False,
     progress: Progress = no_progress,
 ) -> Mask:
     """As `open_labels`, with the names and colours that the file gives."""
@@ -106,7 +109,10 @@ def read_mask(
             values = aligned(values, found, _stored_grid(like))
             values = upright(values[..., None], like.grid_notes["exif_orientation"])[..., 0]
         elif like is not None:
-            values = aligned(values, found, like)
+            try:
+                values = aligned(values, found, like)
+            except OtherGrid as refusal:
+                values = resampled(values, found, like, resample, str(refusal))
         return replace(mask, values=np.array(values, np.uint16, order="C"))
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,10 @@ class Image:
     origin: tuple[float, ...] | None = None
     direction: tuple[tuple[float, ...], ...] | None = None
     channel_names: tuple[str, ...] = ()
+    # For each channel: a colour map's name or #rrggbb, and where they differ, a unit and a window.
+    channel_colours: tuple[str, ...] = ()
+    channel_units: tuple[str, ...] = ()
+    channel_windows: tuple[tuple[float, ...] | None, ...] = ()
     rgb: bool = False  # the channels are a colour picture's red, green and blue
     inverted: bool = False  # low values are shown bright
     value_unit: str = ""  # such as HU
@@ -44,12 +49,15 @@ class Image:
     # other viewers show (from 0), and the row and column of this grid at which it starts.
     source_slices: tuple[tuple[float, ...], ...] = ()
     frames: bool = False  # the first axis is time, not depth
+    interval: float | None = None  # the seconds from one frame to the next
     source: Path | None = None
     series: int | None = None  # with `source` and `time`, what opens this image again
     time: int | None = None
     axes: str | None = None  # what the user said the stored axes are, such as ZCYX
     guessed_axes: str = ""  # in words, what they were taken for where nobody said
     source_files: tuple[Path, ...] = ()  # the others that hold its pixels, as in a DICOM series
+    # For each image that was added to the first: its number of channels, and how to find its like.
+    companions: tuple[Mapping[str, Any], ...] = ()
     # What writers need to reproduce the source's grid. Plain JSON, and never a patient's data.
     grid_notes: Mapping[str, Any] = field(default_factory=dict)
 
@@ -66,6 +74,17 @@ class Image:
             numbered = tuple(f"channel {n + 1}" for n in range(self.channel_count))
             plain = numbered if self.channels else ("intensity",)
             settle("channel_names", ("red", "green", "blue") if self.rgb else plain)
+        if len(self.channel_colours) != self.channel_count:
+            settle("channel_colours", ("",) * self.channel_count)
+        for name in ("channel_units", "channel_windows"):
+            if len(getattr(self, name)) != self.channel_count:
+                settle(name, ())
+        if self.interval is not None:
+            if not isinstance(self.interval, Real) or not 0 < self.interval < math.inf:
+                raise InputError(
+                    f"The interval must be positive seconds, not {self.interval!r:.40}."
+                )
+            settle("interval", float(self.interval))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -101,6 +120,14 @@ class Image:
         """The length of one `unit`. Where there is none, a pixel stands in for a millimetre."""
         return MILLIMETRES.get(self.unit, 1.0)
 
+    def unit_of(self, channel: int) -> str:
+        return self.channel_units[channel] if self.channel_units else self.value_unit
+
+    def window_of(self, channel: int) -> tuple[float, ...] | None:
+        if self.channel_windows:
+            return self.channel_windows[channel]
+        return None if self.channels else self.window
+
     def known(self, values: np.ndarray) -> np.ndarray:
         """Of some of its pixels, those that are neither padding, NaN nor infinite."""
         values = values[np.isfinite(values)] if values.dtype.kind == "f" else values
@@ -125,10 +152,17 @@ class Image:
             return self
         if not chosen or not all(index in range(self.channel_count) for index in chosen):
             raise InputError(f"Choose channels from 0 to {self.channel_count - 1}, not {chosen}.")
-        names = tuple(self.channel_names[index] for index in chosen)
-        pixels = self.by_channel[..., list(chosen) if len(chosen) > 1 else chosen[0]]
+        units = tuple(map(self.unit_of, chosen))
         return replace(
-            self, pixels=pixels, channels=len(chosen) > 1, channel_names=names, rgb=False
+            self,
+            pixels=self.by_channel[..., list(chosen) if len(chosen) > 1 else chosen[0]],
+            channels=len(chosen) > 1,
+            channel_names=tuple(self.channel_names[index] for index in chosen),
+            channel_colours=tuple(self.channel_colours[index] for index in chosen),
+            channel_units=units,
+            channel_windows=tuple(map(self.window_of, chosen)),
+            value_unit=units[0] if len(set(units)) == 1 else "",
+            rgb=False,
         )
 
     def section(self, plane: Plane) -> "Image":

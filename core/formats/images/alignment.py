@@ -5,11 +5,39 @@ from itertools import product
 import numpy as np
 
 from core.errors import InputError
+from core.formats.images.reading import ChoiceNeeded
 from core.imaging.affine import affine_of, is_square
 from core.imaging.image import Image
 
 # How far apart the two grids may be at any voxel, in voxels.
 _SLACK = 0.1
+
+
+class OtherGrid(InputError):
+    """Labels that no flip, turn or shift by whole voxels lays on the image."""
+
+
+def resampled(
+    values: np.ndarray, found: Image, like: Image, allowed: bool, cause: str
+) -> np.ndarray:
+    """Labels from another grid, by nearest neighbour in world space, once the user allows it."""
+    from core.imaging.world import grid_mapping, resample_into
+
+    try:
+        mapping = grid_mapping(found, like)
+    except InputError:
+        raise InputError(cause) from None
+    if not allowed:
+        raise ChoiceNeeded(
+            f"Cannot open {found.source and found.source.name} as it is: {cause} Resample it "
+            "to lay it on the image's grid, which moves its edges by up to half a pixel.",
+            "resample",
+        )
+    result = np.zeros(like.shape, np.uint16)
+    resample_into(result, values, mapping)
+    if values.any() and not result.any():
+        raise InputError("its objects lie wholly outside the image.")
+    return result
 
 
 def aligned(values: np.ndarray, found: Image, like: Image) -> np.ndarray:
@@ -102,4 +130,4 @@ def _listed(sizes: "np.ndarray | tuple[float, ...]") -> str:
 
 
 def _differs(cause: str) -> InputError:
-    return InputError(f"its grid differs from the image's: {cause}.")
+    return OtherGrid(f"its grid differs from the image's: {cause}.")

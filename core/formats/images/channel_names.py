@@ -22,6 +22,7 @@ _WORDS = (
 _KNOWN = re.compile(rf"(?<![^\W_])(?:{'|'.join(_WORDS)})(?![^\W_])", re.IGNORECASE)
 # A gene or protein's symbol, such as SOX2, when it is the whole name.
 _SYMBOL = re.compile(r"[A-Za-z]{1,4}-?\d{1,2}[A-Za-z]?")
+_PHASE = re.compile(r"[a-z]{0,2}\d{1,4}|pt|mri?|pre|post|arterial|venous|portal", re.IGNORECASE)
 
 
 def known_words(text: str) -> str:
@@ -38,3 +39,13 @@ def channel_names(texts: Iterable[object]) -> tuple[str, ...]:
         for n, word in enumerate(words, 1)
     )
     return tuple(names) if len(words) > 1 else ()
+
+
+def kind_in(file_name: str) -> str:
+    """The sequence, modality or dye that a file's name ends with, if any."""
+    return ["", *_KNOWN.findall(file_name)][-1]
+
+
+def is_kind_of_image(word: str) -> bool:
+    """Whether a word of a path tells the images of a case apart, as t1, PET, 0001 and w2 do."""
+    return bool(_KNOWN.fullmatch(word) or _PHASE.fullmatch(word))

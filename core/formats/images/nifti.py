@@ -34,6 +34,7 @@ _GRID_FIELDS = (
     *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
 )
 _CIFTI_INTENTS = range(3000, 3100)
+_SECONDS = {8: 1.0, 16: 1e-3, 24: 1e-6}
 _SCANNER = 1
 _LONGEST_NIFTI1_AXIS = 2**15 - 1
 
@@ -145,10 +146,18 @@ def _load(file: Any, fourth: str, request: Request) -> Image:
         pixels if shape[0] > 1 else pixels[0],
         channels=len(volumes) > 1,
         rgb=rgb,
+        channel_colours=("grey",) * len(volumes) if fourth == "C" and not rgb else (),
         frames=frames,
+        interval=_interval(file.header) if frames else None,
         source_files=tuple(parts) if len(parts) > 1 else (),
         **_geometry(file, 3 if shape[0] > 1 else 2, grid, request.as_labels),
     )
+
+
+def _interval(header: Any) -> float | None:
+    unit = _SECONDS.get(int(header.get("xyzt_units", 0)) & 56, 0)
+    seconds = unit * float(header["pixdim"][4])
+    return seconds if 0 < seconds < math.inf else None
 
 
 def _geometry(file: Any, ndim: int, grid: list[int], as_labels: bool) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from numbers import Integral
@@ -11,7 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from core.errors import InputError, Progress, no_progress
+from core.formats.files import read_json
+from core.formats.images import picture_folders
 from core.formats.images.axes import checked_axes, describe_axes
+from core.formats.images.channel_names import channel_names, kind_in
+from core.formats.images.companions import companion_path, describe_companion
 from core.formats.images.reading import ChoiceNeeded, Request, Series, nifti_version, refusing
 from core.imaging.image import Image
 from core.progress import share_of
@@ -33,29 +37,69 @@ _MAX_LISTED = 30
 
 
 def open_image(
-    path: str | PathLike[str],
+    path: str | PathLike[str] | Sequence[str | PathLike[str]],
     *,
-    series: int | None = None,
+    series: int | Sequence[int | None] | None = None,
     time: int | None = None,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
     unit: str = "",
+    interval: float | None = None,
     progress: Progress = no_progress,
 ) -> Image:
-    """Open a file, or a folder of DICOM files, in real values and true units.
+    """Open a file, or a folder of DICOM files or of pictures, in real values and true units.
 
+    Several paths, or several series, become the channels of one image on the first one's grid.
     `series` and `time` count from 0, and `ChoiceNeeded` is raised if one is needed and not given.
     `axes` says what the stored array's axes are, such as "ZCYX", where the file is wrong or silent.
-    `spacing`, in array order and in `unit` (mm unless given), takes the place of the file's.
+    `spacing`, in array order and in `unit` (mm unless given), takes the place of the file's, and
+    so does `interval`, the seconds between a film's frames.
     """
-    image = load(Path(path), series, Request(time, progress=progress), axes)
+    paths = [Path(one) for one in ([path] if isinstance(path, str | PathLike) else path)]
+    chosen: list[Any] = [*series] if isinstance(series, list | tuple) else [series] * len(paths)
+    paths *= len(chosen) if len(paths) == 1 else 1
+    if len(chosen) != len(paths) or not paths:
+        raise InputError(f"Give a series for each path, not {len(chosen)} for {len(paths)}.")
+    parts = len(paths) + (len(paths) > 1)
+    images = [
+        load(one, chosen[n], Request(time, progress=share_of(progress, n, parts)), axes)
+        for n, one in enumerate(paths)
+    ]
+    image = add_images(images[0], images[1:], share_of(progress, parts - 1, parts))
+    if interval is not None:
+        image = replace(image, interval=interval)
     return image if spacing is None else image.with_spacing(spacing, unit)  # type: ignore[arg-type]
+
+
+def add_images(image: Image, others: Sequence[Image], progress: Progress = no_progress) -> Image:
+    """With other images of its case as further channels, resampled on its grid."""
+    if not others:
+        return image
+    from core.imaging.stacking import stack_images
+
+    every = [image, *others]
+    names = [kind_in(one.source.name) if one.source else "" for one in every]
+    names = names if len({one.source for one in every}) > 1 else []
+    added = ({**describe_companion(image, one), "channels": one.channel_count} for one in others)
+    return replace(stack_images(every, names, progress), companions=(*image.companions, *added))
+
+
+def open_companions(image: Image, companions: Sequence[Mapping[str, Any]]) -> Image:
+    """With the images that lie beside its file as these companions say."""
+    others = []
+    for each in companions:
+        path = companion_path(image.source or Path(), each)
+        others.append(load(path, each.get("series"), Request(each.get("time")), each.get("axes")))
+    return add_images(image, others)
 
 
 def list_series(path: str | PathLike[str], progress: Progress = no_progress) -> list[Series]:
     """The images in a file or DICOM folder, from headers alone."""
     path = Path(path)
     with refusing(path):
+        pictures = picture_folders.pictures_in(path) if path.is_dir() else []
+        if len(pictures) > 1 and not any(map(is_dicom, path.iterdir())):
+            return picture_folders.scan(pictures, list_series)
         family = "dicom" if path.is_dir() else family_of(path)
         if family is None:
             raise InputError(_why_unknown(path))
@@ -97,6 +141,9 @@ def load(
         axes = _axes_of_labels(chosen, like)
         if chosen.needs_time and axes is None and like is not None:
             request = replace(request, time=like.time)
+    elif axes is None and request.time is None and (names := _sequence_names(path, chosen)):
+        image = load(path, series, request, chosen.other_axes[1])
+        return replace(image, channel_names=names)
     if axes is not None:
         with refusing(path):
             if chosen.with_axes is None:
@@ -106,6 +153,8 @@ def load(
     if request.time is None and chosen.needs_time:
         last = chosen.times - 1
         message = f"{path.name} holds {chosen.times} time points. Choose a time from 0 to {last}."
+        if chosen.other_axes:
+            message += f" If they are sequences or channels, give the axes {chosen.other_axes[1]}."
         raise ChoiceNeeded(message, "time", [f"time {n}" for n in range(chosen.times)], found)
     moment = _checked_choice(request.time, chosen.times, "time", path)
     time = moment if request.time is not None and chosen.times > 1 else None
@@ -121,6 +170,18 @@ def load(
         axes=axes,
         guessed_axes=describe_axes(chosen.axes, chosen.stored_shape) if chosen.axes_guessed else "",
     )
+
+
+def _sequence_names(path: Path, found: Series) -> tuple[str, ...]:
+    """Those on the fourth axis of a Decathlon file, which its dataset.json lists."""
+    if not (found.needs_time and found.other_axes):
+        return ()
+    try:
+        listed = read_json(path.absolute().parents[1] / "dataset.json")["modality"]
+        names = channel_names(listed[str(n)] for n in range(len(listed)))
+    except (InputError, LookupError, TypeError):
+        return ()
+    return names if len(names) == found.times else ()
 
 
 def _axes_of_labels(labels: Series, like: Image | None) -> str | None:

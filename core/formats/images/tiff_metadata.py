@@ -28,6 +28,12 @@ _CURVES = {
     11: lambda x, c: c[0] * np.exp(-c[1] * x) + c[2],
     21: lambda x, c: np.log10(255 / np.maximum(255 - x, 0.5)),
 }
+_SECONDS = {
+    **dict.fromkeys(("ms", "msec"), 1e-3),
+    **dict.fromkeys(("s", "sec", "second", "seconds"), 1.0),
+    **dict.fromkeys(("min", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
+}
 _NO_CURVE = 20
 _VALUE_UNITS = ("HU", "OD", "SUV", "Bq/ml", "Gy", "°C")
 
@@ -58,7 +64,14 @@ def read(file: Any, index: int, ndim: int, frames: bool, swapped: bool) -> dict[
             fields = placed
     if fields and is_assumed:
         fields["grid_notes"] = {"depth_assumed": True}
-    return {**fields, "channel_names": names}
+    if series.kind == "ome":
+        colours, seconds = _ome_extras(_ome_image(file.ome_metadata, index))
+    else:
+        colours, seconds = _imagej_extras(file.imagej_metadata or {})
+    interval = seconds if frames and 0 < seconds < np.inf else None
+    # Programs that know no colours give all channels the same.
+    colours = colours if len(set(colours)) > 1 else ()
+    return {**fields, "channel_names": names, "channel_colours": colours, "interval": interval}
 
 
 def calibrated(stored: np.ndarray, notes: Any) -> tuple[np.ndarray, str]:
@@ -113,9 +126,31 @@ def _affine_note(image: Image) -> dict[str, str]:
     return {_AFFINE: json.dumps(affine_of(image).ravel().tolist())} if placed else {}
 
 
-def _from_ome(xml: str, index: int) -> tuple[Lengths, str, tuple[str, ...], str | None]:
+def _ome_image(xml: str, index: int) -> ElementTree.Element:
     images = ElementTree.fromstring(xml).findall("{*}Image")
-    image = [image for image in images if image.find(".//{*}TiffData") is not None][index]
+    return [image for image in images if image.find(".//{*}TiffData") is not None][index]
+
+
+def _ome_extras(image: ElementTree.Element) -> tuple[tuple[str, ...], float]:
+    """The channels' colours, and the seconds between frames or 0."""
+    pixels = image.findall("{*}Pixels")[0]
+    codes = [
+        int(channel.get("Color", 0)) >> 8 & 0xFFFFFF for channel in pixels.findall("{*}Channel")
+    ]
+    unit = _SECONDS.get(pixels.get("TimeIncrementUnit", "s"), 0)
+    colours = tuple(f"#{code:06x}" if code else "" for code in codes)
+    return colours, float(pixels.get("TimeIncrement", 0)) * unit
+
+
+def _imagej_extras(notes: Any) -> tuple[tuple[str, ...], float]:
+    ends = [bytes(table[:, -1]) for table in np.reshape(notes.get("LUTs", []), (-1, 3, 256))]
+    unit = _SECONDS.get(str(notes.get("tunit", "s")).lower(), 0)
+    colours = tuple(f"#{end.hex()}" if any(end) else "" for end in ends)
+    return colours, float(notes.get("finterval", 0)) * unit
+
+
+def _from_ome(xml: str, index: int) -> tuple[Lengths, str, tuple[str, ...], str | None]:
+    image = _ome_image(xml, index)
     pixels = image.findall("{*}Pixels")[0]
     units = [unit_length(pixels.get(f"PhysicalSize{axis}Unit", "µm")) or 0 for axis in "ZYX"]
     sizes = [float(pixels.get(f"PhysicalSize{axis}", 0)) for axis in "ZYX"]

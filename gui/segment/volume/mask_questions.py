@@ -42,5 +42,12 @@ def _ask_orientation(parent: QWidget, question: ChoiceNeeded) -> str | None:
     return None if answer == "Cancel" else answer.lower()
 
 
+def _ask_resample(parent: QWidget, question: ChoiceNeeded) -> bool | None:
+    return dialogs.ask(parent, str(question), ["Resample", "Cancel"]) == "Resample" or None
+
+
 # For each keyword of `read_mask`, the dialog that gives its value, or None to give up.
-_QUESTIONS: dict[str, Callable[[QWidget, Any], Any]] = {"orientation": _ask_orientation}
+_QUESTIONS: dict[str, Callable[[QWidget, Any], Any]] = {
+    "orientation": _ask_orientation,
+    "resample": _ask_resample,
+}

@@ -1,0 +1,114 @@
+"""Several images of one case, as the channels of one image on the first one's grid."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from core.errors import InputError, Progress, no_progress
+from core.imaging.image import Image
+from core.imaging.world import grid_mapping, is_identity, resample_into
+from core.progress import share_of
+
+_ACTIVITY_UNITS = ("suv", "bq", "g/ml", "cnts", "counts")
+
+
+def stack_images(
+    images: Sequence[Image], names: Sequence[str] = (), progress: Progress = no_progress
+) -> Image:
+    """Each is resampled in world space, and is NaN where it does not reach.
+
+    `names` has one for each image, which its channel takes if it has only one.
+    """
+    first, mappings = images[0], [_mapping(image, images[0]) for image in images]
+    is_exact = all(m is None for m in mappings) and all(one.padding is None for one in images)
+    dtype = np.result_type(*(one.pixels.dtype for one in images), bool if is_exact else np.float32)
+    count = sum(image.channel_count for image in images)
+    pixels, done = np.empty((*first.shape, count), dtype), 0
+    for image, mapping in zip(images, mappings, strict=True):
+        for values in np.moveaxis(image.by_channel, -1, 0):
+            if image.padding is not None:
+                values = np.where(values == image.padding, np.float32(np.nan), values)
+            if mapping is None:
+                pixels[..., done] = values
+            elif not resample_into(
+                pixels[..., done], values, mapping, share_of(progress, done, count)
+            ):
+                raise _refusal(image, "it lies wholly outside the first. Register them first.")
+            done += 1
+            progress(done / count)
+    channel_names = _names(images, names)
+    units = tuple(one.unit_of(n) for one in images for n in range(one.channel_count))
+    files = [file for one in images[1:] for file in (one.source, *one.source_files) if file]
+    return replace(
+        first,
+        pixels=pixels,
+        channels=count > 1,
+        channel_names=channel_names,
+        channel_units=units,
+        channel_colours=_colours(images, channel_names, units),
+        channel_windows=tuple(one.window_of(n) for one in images for n in range(one.channel_count)),
+        value_unit=units[0] if len(set(units)) == 1 else "",
+        window=None,
+        padding=None,
+        rgb=False,
+        inverted=False,
+        source_files=(*first.source_files, *files),
+    )
+
+
+def without_last_image(image: Image) -> Image:
+    """As it was before its last companion was added."""
+    kept = image.with_channels(tuple(range(image.channel_count - image.companions[-1]["channels"])))
+    is_rgb = kept.channel_names == ("red", "green", "blue")
+    pixels = np.ascontiguousarray(kept.pixels)
+    return replace(kept, pixels=pixels, rgb=is_rgb, companions=image.companions[:-1])
+
+
+def _mapping(image: Image, first: Image) -> np.ndarray | None:
+    """None for an image that is on the grid already."""
+    if image is first:
+        return None
+    try:
+        mapping = grid_mapping(image, first)
+    except InputError as cause:
+        raise _refusal(image, str(cause)) from None
+    return None if is_identity(mapping, image, first) else mapping
+
+
+def _refusal(image: Image, cause: str) -> InputError:
+    return InputError(f"Cannot add {image.source.name if image.source else 'the image'}: {cause}")
+
+
+def _names(images: Sequence[Image], given: Sequence[str]) -> tuple[str, ...]:
+    names: list[str] = []
+    for image, own in zip(images, (*given, *[""] * len(images)), strict=False):
+        for name in image.channel_names:
+            if name == "intensity":
+                name = own or _modality(image.value_unit)
+            is_numbered = not name or name.startswith("channel ")
+            number = len(names) + 1
+            names.append(f"channel {number}" if is_numbered else name)
+            if names[-1] in names[:-1]:
+                names[-1] += f" #{number}"
+    return tuple(names)
+
+
+def _modality(unit: str) -> str:
+    is_activity = unit.lower().startswith(_ACTIVITY_UNITS)
+    return "CT" if unit == "HU" else "PET" if is_activity else ""
+
+
+def _colours(
+    images: Sequence[Image], names: Sequence[str], units: Sequence[str]
+) -> tuple[str, ...]:
+    """Scans are grey, and PET hot. Pictures from a microscope are left to be tinted."""
+    is_scan = images[0].direction is not None or bool(images[0].value_unit)
+    colours: list[str] = []
+    for image in images:
+        for own in ("#ff0000", "#00ff00", "#0000ff") if image.rgb else image.channel_colours:
+            at = len(colours)
+            is_pet = _modality(units[at]) == "PET" or names[at].upper() in ("PET", "SUV", "PT")
+            plain = "inverted grey" if image.inverted else "grey" if is_scan else ""
+            colours.append(own or ("hot" if is_pet else plain))
+    return tuple(colours)
