@@ -11,18 +11,18 @@ from core.errors import InputError
 from core.imaging.affine import affine_from, placed_by, shown_unit, sized_by
 
 # What may tell apart frames at one position, in the order to try.
-_MOMENT_FIELDS = (
+_TIME_KEYWORDS = (
     *("TemporalPositionIdentifier", "TemporalPositionIndex", "TriggerTime"),
     *("NominalCardiacTriggerDelayTime", "EchoNumbers", "EffectiveEchoTime"),
     *("DiffusionBValue", "AcquisitionNumber"),
 )
-FIELDS = (
+KEYWORDS = (
     *("Rows", "Columns", "NumberOfFrames", "SamplesPerPixel", "PhotometricInterpretation"),
     *("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "ImagerPixelSpacing"),
     *("SliceThickness", "SpacingBetweenSlices", "GridFrameOffsetVector", "FrameIncrementPointer"),
     *("RescaleSlope", "RescaleIntercept", "RescaleType", "DoseGridScaling", "DoseUnits", "Units"),
     *("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence", "NumberOfSlices"),
-    *("SequenceOfUltrasoundRegions", "InstanceNumber", "ImageType", *_MOMENT_FIELDS),
+    *("SequenceOfUltrasoundRegions", "InstanceNumber", "ImageType", *_TIME_KEYWORDS),
     *("DetectorInformationSequence", "SliceVector", "PixelAspectRatio"),
     *("EstimatedRadiographicMagnificationFactor", "DistanceSourceToDetector"),
     *("DistanceSourceToPatient", "WindowCenter", "WindowWidth", "VOILUTSequence"),
@@ -35,7 +35,7 @@ _MAX_FRAMES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class DicomFrame:
     path: Path
     index: int
     sources: tuple[Any, ...]  # the data sets that describe it, the most particular first
@@ -98,17 +98,17 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
+class FrameStack:
     """Frames as `[time][slice]`, and the step from each slice to the next."""
 
-    frames: list[list[Frame]]
+    frames: list[list[DicomFrame]]
     step: np.ndarray | float | None = None  # a bare distance where there are no positions
 
-    def geometry(self, time: int, is_film: bool) -> dict[str, Any]:
+    def geometry(self, time: int, is_cine: bool) -> dict[str, Any]:
         """The fields of the `Image` for one time point, or for a film of them all."""
         first = self.frames[time][0]
         spacing, axes, position = first.spacing, first.axes, first.position
-        ndim = 3 if is_film or len(self.frames[time]) > 1 else 2
+        ndim = 3 if is_cine or len(self.frames[time]) > 1 else 2
         if spacing is None:
             ratio = first.lengths("PixelAspectRatio")
             if ratio is None or ratio[0] == ratio[1]:
@@ -118,16 +118,16 @@ class Stack:
         step = self.step
         if step is None:
             thickness = first.number("SpacingBetweenSlices", first.number("SliceThickness", 0))
-            step = min(spacing) if is_film else abs(thickness) or min(spacing)
+            step = min(spacing) if is_cine else abs(thickness) or min(spacing)
         if axes is None or position is None:
             return sized_by([float(np.linalg.norm(step)), *spacing][-ndim:], unit)
         through = step if isinstance(step, np.ndarray) else axes[2] * step
         steps = [axes[0] * spacing[1], axes[1] * spacing[0], through]
         return placed_by(affine_from(steps, position), ndim, unit)
 
-    def source_slices(self, shown: Sequence[Frame]) -> tuple[tuple[float, ...], ...]:
+    def source_slices(self, shown: Sequence[DicomFrame]) -> tuple[tuple[float, ...], ...]:
         """ImageJ and QuPath stack a series by image number, whichever way that runs in space."""
-        pictures = {_picture(frame) for moment in self.frames for frame in moment}
+        pictures = {_picture(frame) for volume in self.frames for frame in volume}
         places = {picture: place for place, picture in enumerate(sorted(pictures))}
         return tuple(
             (index, places[_picture(frame)], *([-span.start for span in frame.tile] or (0, 0)))
@@ -135,8 +135,8 @@ class Stack:
         )
 
 
-def frames_of(path: Path, header: Any) -> list[Frame]:
-    count = max(int(Frame(path, 0, (header,)).number("NumberOfFrames", 1)), 1)
+def frames_of(path: Path, header: Any) -> list[DicomFrame]:
+    count = max(int(DicomFrame(path, 0, (header,)).number("NumberOfFrames", 1)), 1)
     if count > _MAX_FRAMES:
         raise InputError(f"{count:,} frames are more than the limit of {_MAX_FRAMES:,}.")
     shared = [_groups(item) for item in header.get("SharedFunctionalGroupsSequence") or ()]
@@ -145,15 +145,16 @@ def frames_of(path: Path, header: Any) -> list[Frame]:
         common += tuple(header.get("DetectorInformationSequence") or ())[:1]
     own = header.get("PerFrameFunctionalGroupsSequence") or ()
     return [
-        Frame(path, n, (*(_groups(own[n]) if n < len(own) else ()), *common)) for n in range(count)
+        DicomFrame(path, n, (*(_groups(own[n]) if n < len(own) else ()), *common))
+        for n in range(count)
     ]
 
 
-def stacked(frames: Sequence[Frame]) -> Stack:
+def stacked(frames: Sequence[DicomFrame]) -> FrameStack:
     """Frames of one size and orientation in order, or a refusal if they make no regular grid."""
     first = frames[0]
     if len(frames) == 1:
-        return Stack([[first]])
+        return FrameStack([[first]])
     positions = [frame.position for frame in frames]
     is_one_file = all(frame.path == first.path for frame in frames)
     has_own_places = first.get("PerFrameFunctionalGroupsSequence") or first.tile or not is_one_file
@@ -166,13 +167,13 @@ def stacked(frames: Sequence[Frame]) -> Stack:
     starts = np.flatnonzero(np.diff(places[order] @ normal) > _SAME_PLACE) + 1
     groups = np.split(order, starts)
     by_slice = _in_time_order([[frames[n] for n in group] for group in groups])
-    by_time = [list(moment) for moment in zip(*by_slice, strict=True)]
+    by_time = [list(volume) for volume in zip(*by_slice, strict=True)]
     if len(groups) == 1:
-        return Stack(by_time)
+        return FrameStack(by_time)
     depths = np.array([places[group[0]] @ normal for group in groups])
     gap = _even_gap(depths)
     _check_upright(places[order] - places[order[0]], normal, min(first.spacing or (1.0,)))
-    return Stack(by_time, normal * gap)
+    return FrameStack(by_time, normal * gap)
 
 
 def _groups(item: Any) -> list[Any]:
@@ -185,7 +186,7 @@ def _is_spect(header: Any) -> bool:
     return any(kind in (header.get("ImageType") or ()) for kind in _SPECT_TYPES)
 
 
-def _picture(frame: Frame) -> tuple[float, Path, int]:
+def _picture(frame: DicomFrame) -> tuple[float, Path, int]:
     return frame.number("InstanceNumber", 0), frame.path, frame.index
 
 
@@ -193,28 +194,28 @@ def _rounded(lengths: Sequence[float]) -> tuple[str, ...]:
     return tuple(f"{length:.4g}" for length in lengths)
 
 
-def _stacked_in_file_order(frames: Sequence[Frame]) -> Stack:
+def _stacked_in_file_order(frames: Sequence[DicomFrame]) -> FrameStack:
     first = frames[0]
     offsets = first.numbers("GridFrameOffsetVector", len(frames))
     if offsets is not None:
-        return Stack([list(frames)], _even_gap(offsets))
+        return FrameStack([list(frames)], _even_gap(offsets))
     gap = first.number("SpacingBetweenSlices", 0)
     if _is_spect(first):
         gap = gap or first.number("SliceThickness", 0)
         slices = first.numbers("SliceVector", len(frames))
         if gap and slices is not None:  # a gated scan passes through the slices once a time slot
             groups = [[frames[n] for n in np.flatnonzero(slices == s)] for s in np.unique(slices)]
-            return Stack([list(moment) for moment in zip(*groups, strict=True)], gap)
+            return FrameStack([list(volume) for volume in zip(*groups, strict=True)], gap)
     if gap and first.number("NumberOfSlices", len(frames)) == len(frames):
-        return Stack([list(frames)], gap)
-    return Stack([[frame] for frame in frames])
+        return FrameStack([list(frames)], gap)
+    return FrameStack([[frame] for frame in frames])
 
 
-def _in_time_order(by_slice: list[list[Frame]]) -> list[list[Frame]]:
+def _in_time_order(by_slice: list[list[DicomFrame]]) -> list[list[DicomFrame]]:
     counts = {len(frames) for frames in by_slice}
     if counts == {1}:
         return by_slice
-    for keyword in (*_MOMENT_FIELDS, "InstanceNumber") if len(counts) == 1 else ():
+    for keyword in (*_TIME_KEYWORDS, "InstanceNumber") if len(counts) == 1 else ():
         values = np.array([[frame.number(keyword, 0) for frame in frames] for frames in by_slice])
         steps = np.diff(np.sort(values))
         # Image numbers show the order only if they run alike at every position.

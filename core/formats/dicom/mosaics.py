@@ -8,10 +8,10 @@ import pydicom
 from nibabel.nicom.dicomwrappers import MosaicWrapper, wrapper_from_data
 
 from core.errors import InputError
-from core.formats.dicom.frames import Frame
+from core.formats.dicom.frames import DicomFrame
 
 
-def tiles_of(path: Path, header: Any) -> list[Frame]:
+def tiles_of(path: Path, header: Any) -> list[DicomFrame]:
     """One frame for each slice. Their count and order stand in Siemens' private fields."""
     mosaic = wrapper_from_data(pydicom.dcmread(path, stop_before_pixels=True, force=True))
     if not isinstance(mosaic, MosaicWrapper):
@@ -24,5 +24,5 @@ def tiles_of(path: Path, header: Any) -> list[Frame]:
         position = affine[:3, 3] + index * affine[:3, 2]
         own = {"Rows": rows, "Columns": columns, "ImagePositionPatient": position.tolist()}
         tile = (slice(top, top + rows), slice(left, left + columns))
-        frames.append(Frame(path, 0, (own, header), tile))
+        frames.append(DicomFrame(path, 0, (own, header), tile))
     return frames

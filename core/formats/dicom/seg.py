@@ -10,7 +10,7 @@ import numpy as np
 import pydicom
 
 from core.errors import InputError, Progress
-from core.formats.dicom.frames import Frame, frames_of
+from core.formats.dicom.frames import DicomFrame, frames_of
 from core.formats.dicom.series import stored_pixels
 from core.formats.images.alignment import aligned
 from core.formats.images.reading import check_size
@@ -20,7 +20,7 @@ from core.imaging.boxes import Patch, Plane, union
 from core.imaging.image import Image
 from core.imaging.meshes import objects_in
 
-Sections = list[tuple[Frame, Patch]]
+Sections = list[tuple[DicomFrame, Patch]]
 
 
 def read(path: Path, like: Image | None, progress: Progress) -> list[Structure] | None:
@@ -46,7 +46,7 @@ def read(path: Path, like: Image | None, progress: Progress) -> list[Structure] 
     return structures
 
 
-def _masks_in(pixels: np.ndarray, frame: Frame) -> Iterator[tuple[int, Patch]]:
+def _masks_in(pixels: np.ndarray, frame: DicomFrame) -> Iterator[tuple[int, Patch]]:
     kind = frame.get("SegmentationType")
     if kind == "LABELMAP":
         yield from objects_in(np.where(pixels == frame.number("PixelPaddingValue", 0), 0, pixels))
@@ -91,7 +91,7 @@ def _placed(sections: Sections, like: Image) -> Patch:
     return _on_grid(mask.values, affine_from(steps, origin + mask.origin[::-1] @ steps), ours, like)
 
 
-def _slice_gap(depths: np.ndarray, frame: Frame, images_gap: float) -> float:
+def _slice_gap(depths: np.ndarray, frame: DicomFrame, images_gap: float) -> float:
     """Empty frames are left out of a file, so the gap cannot always be read off the positions."""
     gaps = np.diff(np.sort(depths))
     smallest = gaps[gaps > 1e-3].min(initial=np.inf)
@@ -137,7 +137,7 @@ def _placed_by_reference(sections: Sections, like: Image) -> Patch:
     return union([mask.lifted(Plane(0, slices[number])) for number, (_, mask) in pairs])
 
 
-def _source_frame(frame: Frame) -> int | None:
+def _source_frame(frame: DicomFrame) -> int | None:
     sources = frame.get("SourceImageSequence")
     number = sources[0].get("ReferencedFrameNumber") if sources else None
     return None if number is None else int(number) - 1

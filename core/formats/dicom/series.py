@@ -14,17 +14,18 @@ from pydicom.pixels import as_pixel_options
 
 from core.errors import InputError, Progress
 from core.formats.dicom.codecs import decoder_for
-from core.formats.dicom.frames import FIELDS, Frame, Stack, frames_of, stacked
+from core.formats.dicom.frames import KEYWORDS, DicomFrame, FrameStack, frames_of, stacked
 from core.formats.dicom.values import Padding, real_values, value_unit, window_of
 from core.formats.images.opening import is_dicom
 from core.formats.images.reading import Request, Series, check_size, refusing
 from core.imaging.image import Image
 
-_NAMING_FIELDS = ("SeriesInstanceUID", "SOPInstanceUID", "SeriesNumber", "SeriesDescription")
+_SERIES_KEYWORDS = ("SeriesInstanceUID", "SOPInstanceUID", "SeriesNumber", "SeriesDescription")
 _TAGS = [
-    pydicom.tag.Tag(keyword) for keyword in (*FIELDS, *_NAMING_FIELDS, "Modality", "SOPClassUID")
+    pydicom.tag.Tag(keyword)
+    for keyword in (*KEYWORDS, *_SERIES_KEYWORDS, "Modality", "SOPClassUID")
 ]
-_PIXEL_FIELDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _SYNTAXES: dict[Any, uid.UID] = {
     (True, True): uid.ImplicitVRLittleEndian,
     (False, True): uid.ExplicitVRLittleEndian,
@@ -38,7 +39,7 @@ def scan(path: Path, progress: Progress) -> list[Series]:
     return [_series(group) for group in frames_by_series(path, progress)]
 
 
-def frames_by_series(path: Path, progress: Progress) -> list[list[Frame]]:
+def frames_by_series(path: Path, progress: Progress) -> list[list[DicomFrame]]:
     if not path.is_dir():
         if frames := _frames_in(path):
             return _grouped(frames)
@@ -77,8 +78,8 @@ def _files_in(folder: Path, pattern: str) -> list[Path]:
     return [f for f in named if is_dicom(f) or (f.suffix == ".dcm" and f.is_file())]
 
 
-def _frames_among(files: Sequence[Path], progress: Progress) -> list[Frame]:
-    frames: list[Frame] = []
+def _frames_among(files: Sequence[Path], progress: Progress) -> list[DicomFrame]:
+    frames: list[DicomFrame] = []
     for done, file in enumerate(files):
         progress(done / len(files))
         with refusing(file, "{name} is at fault:"):
@@ -94,12 +95,12 @@ def _sop_class(header: Any) -> Any:
     return header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
 
 
-def _is_derived(frame: Frame) -> bool:
+def _is_derived(frame: DicomFrame) -> bool:
     is_screenshot = frame.get("SOPClassUID") == uid.SecondaryCaptureImageStorage
     return frame.get("Modality") in ("SEG", "RTDOSE") or (is_screenshot and frame.position is None)
 
 
-def _frames_in(path: Path) -> list[Frame]:
+def _frames_in(path: Path) -> list[DicomFrame]:
     header = _header(path)
     if header.get("Rows") is not None and header.get("Columns") is not None:
         if "MOSAIC" in (header.get("ImageType") or ()):
@@ -113,9 +114,9 @@ def _frames_in(path: Path) -> list[Frame]:
     return []
 
 
-def _grouped(frames: Sequence[Frame]) -> list[list[Frame]]:
+def _grouped(frames: Sequence[DicomFrame]) -> list[list[DicomFrame]]:
     """Frames that belong together: those of one series, of one size, that face one way."""
-    groups: dict[Any, list[tuple[np.ndarray, list[Frame]]]] = {}
+    groups: dict[Any, list[tuple[np.ndarray, list[DicomFrame]]]] = {}
     seen = set()
     for frame in frames:
         axes, position = frame.axes, frame.position
@@ -127,16 +128,18 @@ def _grouped(frames: Sequence[Frame]) -> list[list[Frame]]:
         stands_alone = not is_slice or frame.number("NumberOfFrames", 1) > 1
         owner = frame.path if stands_alone else frame.get("SeriesInstanceUID")
         form = [str(frame.get(name)) for name in ("Rows", "Columns", "PhotometricInterpretation")]
-        facings = groups.setdefault((frame.number("SeriesNumber", 0), str(owner), *form), [])
-        facing = np.zeros((3, 3)) if axes is None else axes
-        group = next((g for known, g in facings if np.abs(known - facing).max() < 1e-3), None)
+        orientations = groups.setdefault((frame.number("SeriesNumber", 0), str(owner), *form), [])
+        orientation = np.zeros((3, 3)) if axes is None else axes
+        group = next(
+            (g for known, g in orientations if np.abs(known - orientation).max() < 1e-3), None
+        )
         if group is None:
-            facings.append((facing, group := []))
+            orientations.append((orientation, group := []))
         group.append(frame)
     return [group for key in sorted(groups) for _, group in groups[key]]
 
 
-def _series(frames: list[Frame]) -> Series:
+def _series(frames: list[DicomFrame]) -> Series:
     first = frames[0]
     name = " ".join(str(first.get(key) or "") for key in ("Modality", "SeriesDescription"))
     plane = (int(first.get("Rows")), int(first.get("Columns")))
@@ -154,9 +157,9 @@ def _refuse(cause: str, request: Request) -> Image:
     raise InputError(cause)
 
 
-def _load(stack: Stack, plane: tuple[int, int], request: Request) -> Image:
-    is_film = len(stack.frames) > 1 and request.time is None
-    frames = [moment[0] for moment in stack.frames] if is_film else stack.frames[request.time or 0]
+def _load(stack: FrameStack, plane: tuple[int, int], request: Request) -> Image:
+    is_cine = len(stack.frames) > 1 and request.time is None
+    frames = [volume[0] for volume in stack.frames] if is_cine else stack.frames[request.time or 0]
     first = frames[0]
     check_size((len(frames), *plane), int(first.number("SamplesPerPixel", 1)))
     pixels, padding = np.empty(0), Padding()
@@ -183,21 +186,21 @@ def _load(stack: Stack, plane: tuple[int, int], request: Request) -> Image:
         window=window_of(frames[middle], pixels),
         padding=padding_value,
         source_slices=stack.source_slices(frames),
-        frames=is_film,
-        source_files=tuple(sorted({frame.path for moment in stack.frames for frame in moment})),
-        **stack.geometry(request.time or 0, is_film),
+        frames=is_cine,
+        source_files=tuple(sorted({frame.path for volume in stack.frames for frame in volume})),
+        **stack.geometry(request.time or 0, is_cine),
     )
 
 
-def stored_pixels(frames: Sequence[Frame]) -> Iterator[np.ndarray]:
+def stored_pixels(frames: Sequence[DicomFrame]) -> Iterator[np.ndarray]:
     return (stored for stored, _ in _decoded(frames))
 
 
-def _decoded(frames: Sequence[Frame]) -> Iterator[tuple[np.ndarray, Any]]:
+def _decoded(frames: Sequence[DicomFrame]) -> Iterator[tuple[np.ndarray, Any]]:
     """Each frame's stored values, and the data set that holds them."""
     for path, group in groupby(frames, key=lambda frame: frame.path):
         data = pydicom.dcmread(path, force=True)
-        if not any(data.get(keyword) for keyword in _PIXEL_FIELDS):
+        if not any(data.get(keyword) for keyword in _PIXEL_KEYWORDS):
             raise InputError(f"the pixels of {path.name} are missing. It may be cut short.")
         syntax = data.file_meta.get("TransferSyntaxUID") or _SYNTAXES[data.original_encoding]
         data.file_meta.TransferSyntaxUID = syntax

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from pydicom.pixels import apply_color_lut, apply_modality_lut
 
-from core.formats.dicom.frames import Frame
+from core.formats.dicom.frames import DicomFrame
 from core.formats.images.reading import rescaled
 
 _VALUE_UNITS = {"HU": "HU", "GY": "Gy", "BQML": "Bq/ml"}
 
 
-def real_values(stored: np.ndarray, frame: Frame, data: Any) -> np.ndarray:
+def real_values(stored: np.ndarray, frame: DicomFrame, data: Any) -> np.ndarray:
     if frame.get("PhotometricInterpretation") == "PALETTE COLOR":
         return apply_color_lut(stored, data)[..., :3]
     if stored.ndim == 3:
@@ -22,13 +22,13 @@ def real_values(stored: np.ndarray, frame: Frame, data: Any) -> np.ndarray:
     return rescaled(stored, _slope(frame), frame.number("RescaleIntercept", 0))
 
 
-def value_unit(frame: Frame) -> str:
+def value_unit(frame: DicomFrame) -> str:
     is_ct = frame.get("Modality") == "CT" and frame.get("RescaleIntercept") is not None
     stated = frame.get("DoseUnits") or frame.get("Units") or frame.get("RescaleType")
     return _VALUE_UNITS.get(str(stated or ("HU" if is_ct else "")).upper(), "")
 
 
-def window_of(frame: Frame, pixels: np.ndarray) -> tuple[float, float] | None:
+def window_of(frame: DicomFrame, pixels: np.ndarray) -> tuple[float, float] | None:
     """The header's first window, unless it would show nothing of these `(z, y, x)` pixels."""
     try:
         if tables := frame.get("WindowWidth") is None and frame.get("VOILUTSequence"):
@@ -59,7 +59,7 @@ class Padding:
         self._low, self._high, self._step = math.inf, -math.inf, 0.0
         self._stated: set[float] = set()
 
-    def add(self, stored: np.ndarray, values: np.ndarray, frame: Frame) -> None:
+    def add(self, stored: np.ndarray, values: np.ndarray, frame: DicomFrame) -> None:
         outside = _padding_in(stored, frame) if values.ndim == 2 else None
         self._masks.append(None if outside is None else np.packbits(outside))
         inside = values if outside is None else values[~outside]
@@ -88,7 +88,7 @@ class Padding:
         return pixels, float(pixels.dtype.type(value))
 
 
-def _padding_in(stored: np.ndarray, frame: Frame) -> np.ndarray | None:
+def _padding_in(stored: np.ndarray, frame: DicomFrame) -> np.ndarray | None:
     first = frame.numbers("PixelPaddingValue", 1)
     if first is None or stored.dtype.kind == "f":
         return None
@@ -99,5 +99,5 @@ def _padding_in(stored: np.ndarray, frame: Frame) -> np.ndarray | None:
     return outside if outside.any() else None
 
 
-def _slope(frame: Frame) -> float:
+def _slope(frame: DicomFrame) -> float:
     return frame.number("RescaleSlope", frame.number("DoseGridScaling", 1)) or 1
