@@ -56,14 +56,14 @@ def declare_train(parser: ArgumentParser) -> None:
 def train(given: Namespace) -> None:
     """Train a model on a table."""
     from core.learning import report
-    from core.learning.problem import pose
+    from core.learning.problem import make_problem
     from core.learning.train import default_method, fit
 
     for path in filter(None, (given.out, given.history)):
         flags.check_output(path, given.table)
     table = core.open_table(given.table, **_table_choices(given))
     _say(table.attrs["notes"])
-    problem = pose(table, given.target, given.feature, given.groups or None)
+    problem = make_problem(table, given.target, given.feature, given.groups or None)
     method = given.method or default_method(problem.table[problem.target])
     settings = flags.settings(given, METHODS, method)
     judged = None

@@ -35,9 +35,9 @@ def require(table: pd.DataFrame, names: Iterable[str]) -> None:
         )
 
 
-def listed(names: Iterable[Any], most: int = 6) -> str:
+def listed(names: Iterable[Any], limit: int = 6) -> str:
     words = [str(name)[:60] for name in names]
-    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if words[most:] else "")
+    return ", ".join(words[:limit]) + (f" and {len(words) - limit} more" if words[limit:] else "")
 
 
 def is_number(dtype: Any) -> bool:

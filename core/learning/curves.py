@@ -32,12 +32,12 @@ CURVES = {
 
 
 @dataclass
-class Place:
+class CurveState:
     x: float
     before: float
 
 
-class CurveDescent(Solver[Place]):
+class CurveDescent(Solver[CurveState]):
     """x ← x − η·f′(x), until x stops changing."""
 
     parameters = (
@@ -58,17 +58,17 @@ class CurveDescent(Solver[Place]):
     def __init__(self, curve: Curve) -> None:
         self.curve = curve
 
-    def start(self, settings: Settings) -> Place:
-        return Place(settings["start"], settings["start"])
+    def start(self, settings: Settings) -> CurveState:
+        return CurveState(settings["start"], settings["start"])
 
-    def advance(self, state: Place, settings: Settings, count: int) -> tuple[int, str | None]:
+    def advance(self, state: CurveState, settings: Settings, count: int) -> tuple[int, str | None]:
         state.before = state.x
         state.x -= settings["learning_rate"] * float(self.curve.slope(state.x))
         is_still = abs(state.x - state.before) < 1e-4
         is_in_a_dip = self.curve.slope(state.x - 1e-3) < 0 < self.curve.slope(state.x + 1e-3)
         return 1, "converged: x stopped changing" if is_still and is_in_a_dip else None
 
-    def measure(self, state: Place, settings: Settings) -> Sequence[float]:
+    def measure(self, state: CurveState, settings: Settings) -> Sequence[float]:
         x = state.x if abs(state.x) < _FAR else np.nan
         return self.curve.height(x), x, self.curve.slope(x)
 

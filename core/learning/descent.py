@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,27 +10,37 @@ import numpy as np
 from core.learning.kernels.backprop import network_descent
 from core.learning.kernels.unit import unit_descent, unit_gradient
 from core.learning.layers import ACTIVATIONS
-from core.learning.learner import Fit, Learner
+from core.learning.learner import Learner, TrainingState
+from core.learning.notation import number
 from core.learning.optimality import attainable_gain
 from core.solving.parameters import Settings
 
-_BLOWN_UP = 1e6  # times the first loss
-_STILL = 1e-9  # the automatic tolerance when every update sees all the rows
+_DIVERGENCE_RATIO = 1e6  # times the first loss
+_WEIGHT_TOLERANCE = 1e-9  # the automatic tolerance when every update sees all the rows
 _NO_MOMENTS = np.empty((0, 0))
 
 
-class Descent(Learner):
+@dataclass(eq=False, kw_only=True)
+class DescentState(TrainingState):
+    first_loss: float
+    best_loss: float
+    moments: np.ndarray  # Adam's
+    updates: int = 0
+    idle_epochs: int = 0  # since the loss last fell
+    rate_cuts: int = 0
+    automatic_rate: float = 0.0  # 0 until it is first needed
+    last_gradient: np.ndarray | None = None
+
+
+class Descent(Learner[DescentState]):
     """The automatic η is searched for when a batch is all the rows, and otherwise cut in stages."""
 
-    slow_gain: ClassVar[float] = 1e-5  # the automatic tolerance with mini-batches
-    most_cuts: ClassVar[int] = 7
+    loss_tolerance: ClassVar[float] = 1e-5  # the automatic tolerance with mini-batches
+    max_rate_cuts: ClassVar[int] = 7
 
     def batch_size(self, settings: Settings) -> int:
         count = len(self.problem.training)
         return min(settings["batch_size"] or count, count)
-
-    def first_weights(self, settings: Settings) -> np.ndarray:
-        return np.zeros(self.layers(settings).count)
 
     def first_rate(self, settings: Settings) -> float:
         """One over a bound on the curvature of J, which no batch overshoots."""
@@ -37,22 +48,22 @@ class Descent(Learner):
             return 0.01
         terms = self.data(settings).training.terms
         lengths = 1 + np.einsum("ij,ij->i", terms, terms)
-        bend = 2 if self.layers(settings).link == "identity" else 0.5
+        curvature = 2 if self.layers(settings).link == "identity" else 0.5
         reach = lengths.mean() + lengths.max() / self.batch_size(settings)
-        return 1 / float(bend * reach + 2 * self.ridge(settings))
+        return 1 / float(curvature * reach + 2 * self.ridge(settings))
 
-    def start(self, settings: Settings) -> Fit:
-        state = super().start(settings)
+    def start(self, settings: Settings) -> DescentState:
+        state = self.first_state(settings)
         loss = self.objective(state.weights, settings)
         moments = np.zeros((2, len(state.weights))) if self.uses_adam(settings) else _NO_MOMENTS
-        state.memory.update(first_loss=loss, lowest=loss, idle=0, cuts=0, updates=0)
-        state.memory.update(moments=moments, rate=None, slope=None)
-        return state
+        return DescentState(**vars(state), first_loss=loss, best_loss=loss, moments=moments)
 
     def uses_adam(self, settings: Settings) -> bool:
         return settings.get("optimizer") == "adam"
 
-    def advance(self, state: Fit, settings: Settings, count: int) -> tuple[int, str | None]:
+    def advance(
+        self, state: DescentState, settings: Settings, count: int
+    ) -> tuple[int, str | None]:
         """The weights wait for the end of a batch, however many steps it takes to get there."""
         rows, batch = len(state.order), self.batch_size(settings)
         size = self.rows_in_a_step(settings)
@@ -73,17 +84,31 @@ class Descent(Learner):
         rows, layers = self.data(settings).training, self.layers(settings)
         if layers.sizes[1:] != (1,):
             return self._backpropagate(weights.copy(), settings, order, 0, len(order), len(order))
-        total, odds = np.empty(len(weights)), layers.link == "logistic"
-        unit_gradient(rows.terms, rows.targets, order, 0, len(order), weights, odds, total)
+        total, is_logistic = np.empty(len(weights)), layers.link == "logistic"
+        unit_gradient(rows.terms, rows.targets, order, 0, len(order), weights, is_logistic, total)
         return total * self.free(settings) / len(order) + self._decay(settings) * weights
 
-    def measure(self, state: Fit, settings: Settings) -> Sequence[float]:
+    def measure(self, state: DescentState, settings: Settings) -> Sequence[float]:
         numbers = super().measure(state, settings)
-        return [math.inf] * len(numbers) if self._has_blown_up(state, settings) else numbers
+        return [math.inf] * len(numbers) if self._has_diverged(state, settings) else numbers
 
-    def apply(self, state: Fit, settings: Settings, event: Any) -> None:
+    def apply(self, state: DescentState, settings: Settings, event: Any) -> None:
         super().apply(state, settings, event)
-        state.memory.update(lowest=math.inf, idle=0, cuts=0, rate=None, slope=None)
+        state.best_loss, state.idle_epochs, state.rate_cuts = math.inf, 0, 0
+        state.automatic_rate, state.last_gradient = 0.0, None
+
+    def explain(self, state: DescentState, settings: Settings) -> list[str]:
+        count = state.shown[1] - state.shown[0]
+        if state.cursor % self.batch_size(settings):
+            return [f"The weights wait for the end of the batch. {count:,} of its rows are in."]
+        rule = "Δw = −η·∂J/∂w"
+        if self.uses_adam(settings):
+            rule = "Δw = −η·(running mean of ∂J/∂w)/(its usual size)"
+        lines = [f"{rule}, with η = {number(state.rate)}, on {count:,} row{'s' * (count > 1)}"]
+        if (rows := self.data(settings).training).sample is rows:
+            before, after = (self.objective(w, settings) for w in (state.before, state.weights))
+            lines.append(f"J on the training rows: {number(before)} → {number(after)}")
+        return lines
 
     def divergence_reason(self, settings: Settings) -> str:
         rate = settings["learning_rate"]
@@ -91,10 +116,10 @@ class Descent(Learner):
         named = "" if rate is None else f" of {rate:g}"
         return f"diverged: the learning rate{named} is too large. Lower it{advice}"
 
-    def _has_blown_up(self, state: Fit, settings: Settings) -> bool:
+    def _has_diverged(self, state: DescentState, settings: Settings) -> bool:
         rows = self.data(settings).training
-        usual = max(state.memory["first_loss"], rows.variance, 1e-12)
-        return not self.objective(state.weights, settings) <= _BLOWN_UP * usual
+        usual = max(state.first_loss, rows.variance, 1e-12)
+        return not self.objective(state.weights, settings) <= _DIVERGENCE_RATIO * usual
 
     def _decay(self, settings: Settings) -> np.ndarray:
         return 2 * self.ridge(settings) * ~self.layers(settings).is_bias
@@ -104,25 +129,34 @@ class Descent(Learner):
         is_whole = self.batch_size(settings) == len(self.problem.training)
         return is_whole and len(self.layers(settings).sizes) == 2 and not self.uses_adam(settings)
 
-    def _descend(self, state: Fit, settings: Settings, first: int, last: int) -> None:
+    def _descend(self, state: DescentState, settings: Settings, first: int, last: int) -> None:
         if first == last:
             return
-        memory, batch, layers = state.memory, self.batch_size(settings), self.layers(settings)
-        if settings["learning_rate"] is None and memory["rate"] is None:
-            memory["rate"] = self.first_rate(settings)
-        state.rate = settings["learning_rate"] or memory["rate"]
+        batch, layers = self.batch_size(settings), self.layers(settings)
+        if settings["learning_rate"] is None and not state.automatic_rate:
+            state.automatic_rate = self.first_rate(settings)
+        state.rate = settings["learning_rate"] or state.automatic_rate
         if settings["learning_rate"] is None and self._is_exact(settings):
-            self._search(state, settings)
+            self._line_search(state, settings)
         elif layers.sizes[1:] == (1,) and not self.uses_adam(settings):
-            rows, odds = self.data(settings).training, layers.link == "logistic"
+            rows, is_logistic = self.data(settings).training, layers.link == "logistic"
             unit_descent(
-                *(rows.terms, rows.targets, state.order, first, last, batch, state.weights, odds),
+                *(
+                    rows.terms,
+                    rows.targets,
+                    state.order,
+                    first,
+                    last,
+                    batch,
+                    state.weights,
+                    is_logistic,
+                ),
                 *(state.rate, self.ridge(settings), float(settings["bias"])),
             )
         else:
-            pace = state.rate, memory["moments"], memory["updates"]
+            pace = state.rate, state.moments, state.updates
             self._backpropagate(state.weights, settings, state.order, first, last, batch, pace)
-        memory["updates"] += math.ceil((last - first) / batch)
+        state.updates += math.ceil((last - first) / batch)
 
     def _backpropagate(
         self,
@@ -142,52 +176,55 @@ class Descent(Learner):
             *(self._decay(settings), self.free(settings).astype(float), *pace[1:]),
         )
 
-    def _search(self, state: Fit, settings: Settings) -> None:
-        """Barzilai and Borwein's rate (1988), halved until J does not rise."""
-        memory, slope = state.memory, self.gradient(state.weights, settings, state.order)
-        if memory["slope"] is not None:
-            moved, turned = -state.rate * memory["slope"], slope - memory["slope"]
-            if (bend := moved @ turned) > 0:
-                state.rate = float(bend / (turned @ turned))
+    def _line_search(self, state: DescentState, settings: Settings) -> None:
+        """Barzilai and Borwein's rate (1988, doi:10.1093/imanum/8.1.141), halved while J rises."""
+        gradient = self.gradient(state.weights, settings, state.order)
+        if state.last_gradient is not None:
+            moved, turned = -state.rate * state.last_gradient, gradient - state.last_gradient
+            if (curvature := moved @ turned) > 0:
+                state.rate = float(curvature / (turned @ turned))
         rows = self.data(settings).training
         limit = self.objective(state.weights, settings, rows) * (1 + 1e-14)
         for _ in range(60):
-            if self.objective(state.weights - state.rate * slope, settings, rows) <= limit:
+            if self.objective(state.weights - state.rate * gradient, settings, rows) <= limit:
                 break
             state.rate /= 2
-        state.weights -= state.rate * slope
-        memory.update(rate=state.rate, slope=slope)
+        state.weights -= state.rate * gradient
+        state.automatic_rate, state.last_gradient = state.rate, gradient
 
-    def _end_epoch(self, state: Fit, settings: Settings) -> str | None:
+    def _end_epoch(self, state: DescentState, settings: Settings) -> str | None:
         state.epoch, state.cursor = state.epoch + 1, 0
         tolerance = settings["tolerance"]
         if not self._is_exact(settings):
-            return self._watch_loss(state, settings)
+            return self._check_plateau(state, settings)
         moved, size = np.abs(state.weights - state.before).max(), np.abs(state.weights).max()
-        if tolerance != 0 and moved <= (tolerance or _STILL) * size < math.inf:
-            return self._verdict(state, settings, "the weights stopped changing")
+        if tolerance != 0 and moved <= (tolerance or _WEIGHT_TOLERANCE) * size < math.inf:
+            return self._final_stop(state, settings, "the weights stopped changing")
         return None
 
-    def _watch_loss(self, state: Fit, settings: Settings) -> str | None:
+    def _check_plateau(self, state: DescentState, settings: Settings) -> str | None:
         """Mini-batches never come to rest, so a loss that no longer falls is the sign."""
-        memory, loss = state.memory, self.objective(state.weights, settings)
-        gain = (settings["tolerance"] or self.slow_gain) * (loss + 0.1 * self._spread(settings))
-        memory["idle"] = 0 if loss < memory["lowest"] - gain else memory["idle"] + 1
-        if not memory["idle"]:
-            memory["lowest"] = loss
+        loss = self.objective(state.weights, settings)
+        gain = (settings["tolerance"] or self.loss_tolerance) * (
+            loss + 0.1 * self._spread(settings)
+        )
+        state.idle_epochs = 0 if loss < state.best_loss - gain else state.idle_epochs + 1
+        if not state.idle_epochs:
+            state.best_loss = loss
         is_automatic = settings["learning_rate"] is None
         updates = len(state.order) / self.batch_size(settings)
-        if memory["idle"] < max(min(500 / updates, 100), 1 if is_automatic else 10):
+        if state.idle_epochs < max(min(500 / updates, 100), 1 if is_automatic else 10):
             return None
-        if is_automatic and memory["cuts"] < self.most_cuts:
-            memory.update(rate=memory["rate"] / 3, cuts=memory["cuts"] + 1, idle=0)
+        if is_automatic and state.rate_cuts < self.max_rate_cuts:
+            state.automatic_rate /= 3
+            state.rate_cuts, state.idle_epochs = state.rate_cuts + 1, 0
         elif settings["tolerance"] != 0:
-            if memory["lowest"] < memory["first_loss"] > loss or is_automatic:
-                return self._verdict(state, settings, "the loss stopped falling")
+            if state.best_loss < state.first_loss > loss or is_automatic:
+                return self._final_stop(state, settings, "the loss stopped falling")
             return "the loss did not fall: try another learning rate"
         return None
 
-    def _verdict(self, state: Fit, settings: Settings, sign: str) -> str:
+    def _final_stop(self, state: DescentState, settings: Settings, sign: str) -> str:
         """Steps also die away in a narrow valley, on a plateau, or because η is tiny."""
         data, layers = self.data(settings), self.layers(settings)
         share = 1e-6 if self._is_exact(settings) else 1e-4 if len(layers.sizes) == 2 else 2e-2

@@ -61,7 +61,7 @@ class Encoding:
         terms *= 1 / self.scale
         return terms
 
-    def surprises(self, table: pd.DataFrame) -> list[str]:
+    def imputation_notes(self, table: pd.DataFrame) -> list[str]:
         """What `encode` has to make up for in this table."""
         notes = []
         for name, shares in self.shares.items():

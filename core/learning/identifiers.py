@@ -89,7 +89,9 @@ def default_groups(table: pd.DataFrame, target: str, features: Collection[str] =
         distinct = table[name].nunique()
         is_subject = kind is Identifier.PERSON or (is_measured(table) and name == "image")
         if (2 if is_subject else _MIN_GROUPS) <= distinct < table[name].count():
-            is_target = table[target].nunique() == distinct and _fixes(table[name], table[target])
+            is_target = table[target].nunique() == distinct and _determines(
+                table[name], table[target]
+            )
             if is_subject or not is_target:
                 ranked.append((kind is not Identifier.PERSON, distinct, name))
     return min(ranked)[2] if ranked else None
@@ -144,7 +146,7 @@ def _kind(
         return None
     if is_position and len(values) >= 10 and table.shape[1] > 2:
         return Identifier.ROW
-    is_serial = is_run and len(values) >= 10 and _heads_blocks(column, len(values), table)
+    is_serial = is_run and len(values) >= 10 and _marks_blocks(column, len(values), table)
     is_record = _are_record_numbers(values, column.count(), bool(_NUMBERED.fullmatch(heading)))
     return Identifier.UNNAMED if is_index or is_serial or is_record else None
 
@@ -176,7 +178,7 @@ def _text_kind(
     is_spelt_so = mostly(r".*\w\^\w.*|\S+@\S+\.\w+|#\d+") or (
         distinct >= 8 and (mostly(_FULL_NAME) or (mostly(_CODE) and not mostly(r"\d+-\d+")))
     )
-    is_serial = distinct >= 8 and _heads_blocks(column, distinct, table)
+    is_serial = distinct >= 8 and _marks_blocks(column, distinct, table)
     is_identifier = is_rare or is_spelt_so or is_serial or (is_index and distinct >= _MIN_GROUPS)
     return Identifier.UNNAMED if is_identifier else None
 
@@ -197,14 +199,14 @@ def _are_record_numbers(values: pd.Series, count: int, is_numbered: bool) -> boo
     return enough <= digits == len(str(int(values.max()))) and (values % 10 == 0).mean() < 0.4
 
 
-def _heads_blocks(column: pd.Series, distinct: int, table: pd.DataFrame) -> bool:
+def _marks_blocks(column: pd.Series, distinct: int, table: pd.DataFrame) -> bool:
     """Whether each value has one run of rows, in which another column is constant too."""
     codes = pd.factorize(column)[0]
     if np.count_nonzero(np.diff(codes)) + 1 != distinct or len(codes) < 2 * distinct:
         return False
     others = (other for name, other in table.items() if name != column.name)
-    return any(other.nunique() > 1 and _fixes(column, other) for other in others)
+    return any(other.nunique() > 1 and _determines(column, other) for other in others)
 
 
-def _fixes(column: pd.Series, other: pd.Series) -> bool:
+def _determines(column: pd.Series, other: pd.Series) -> bool:
     return bool(other.groupby(column, observed=True).nunique().max() <= 1)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -19,7 +20,8 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "tanh": np.tanh,
     "sigmoid": sigmoid,
 }
-LINKS = ("identity", "logistic", "step")
+Link = Literal["identity", "logistic", "step"]
+LINKS = get_args(Link)
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Layers:
     """The weights are one flat array: for each layer its biases, then a row for each input."""
 
     sizes: tuple[int, ...]  # the terms, each hidden layer, and the outputs
-    link: str  # from the last sums to the output
+    link: Link  # from the last sums to the output
     activation: str = "relu"  # of the hidden units
     threshold: float = 0.0  # a lone output above this means the second class
 
@@ -73,8 +75,8 @@ class Layers:
             return np.where(sums > self.threshold, 1.0, -1.0)
         if sums.shape[1] == 1:
             return sigmoid(sums)
-        odds = np.exp(sums - sums.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        powers = np.exp(sums - sums.max(axis=1, keepdims=True))
+        return powers / powers.sum(axis=1, keepdims=True)
 
     def output_deltas(self, sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """δ = ∂loss/∂S for each row and output."""

@@ -1,27 +1,28 @@
-"""What all learners share: their data, their state, and the numbers that they report."""
+"""The contract of a learner, and what all of them share."""
 
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from core.errors import InputError
+from core.learning import parameters as shared
 from core.learning.features import fit_encoding
 from core.learning.kernels.order import shuffle
-from core.learning.layers import Layers
+from core.learning.layers import Layers, Link, layers_of
 from core.learning.model import Model
-from core.learning.problem import Data, Problem, Rows
-from core.solving.parameters import Settings
+from core.learning.problem import EncodedProblem, Problem, Rows
+from core.solving.parameters import Parameter, Settings
 from core.solving.solver import Series, Solver
 
 _MAX_STEPS_MEASURED = 64  # an epoch of more steps than this is measured at its end only
 
 
 @dataclass(eq=False)
-class Fit:
+class TrainingState:
     weights: np.ndarray
     order: np.ndarray  # of the training rows, in this epoch
     before: np.ndarray  # the weights before the last update
@@ -29,25 +30,68 @@ class Fit:
     cursor: int = 0  # the rows completed in this epoch
     shown: tuple[int, int] = (0, 0)  # the stretch of `order` that was last looked at
     rate: float = 0.0  # of the last update
-    memory: dict[str, Any] = field(default_factory=dict)  # whatever else a method carries along
+
+    @property
+    def current_epoch(self) -> int:
+        """The epoch of the last step, from 1."""
+        return self.epoch + (self.cursor > 0 or self.epoch == 0 < self.shown[1])
 
 
-class Learner(Solver[Fit]):
-    name: ClassVar[str]
+State = TypeVar("State", bound=TrainingState)
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self._data: tuple[Any, Data] | None = None
+
+def setting(settings: Settings, parameter: Parameter) -> Any:
+    """A learner that does not declare one of the shared parameters gets its default."""
+    return settings.get(parameter.name, parameter.default)
+
+
+class Learner(Solver[State]):
+    """Weights in layers, fitted to a table. Only the abstract methods must be written.
+
+    The other public methods are what the views ask of a learner, and each has a default.
+    """
+
+    link: ClassVar[Link] = "identity"
+    takes_any_target: ClassVar[bool] = False  # classes or numbers alike
+    iterative: ClassVar[Settings] = {}  # the settings under which a start and a rate matter
+
+    def __init__(self, problem: Problem, name: str) -> None:
+        self.problem, self.name = problem, name
+        self._data: tuple[Any, EncodedProblem] | None = None
         self._scored: tuple[Any, tuple[float, float]] | None = None
 
     @abstractmethod
-    def predicts_classes(self, settings: Settings) -> bool: ...
+    def predicts_classes(self, settings: Settings) -> bool:
+        """Raises InputError if the target does not suit this learner."""
 
-    @abstractmethod
-    def layers(self, settings: Settings) -> Layers: ...
+    def layers(self, settings: Settings) -> Layers:
+        data = self.data(settings)
+        threshold = 0.5 if self.link == "identity" else 0.0  # two classes are coded 0 and 1
+        return layers_of(
+            (data.training.terms.shape[1], data.outputs), self.link, threshold=threshold
+        )
 
-    @abstractmethod
-    def first_weights(self, settings: Settings) -> np.ndarray: ...
+    def first_weights(self, settings: Settings) -> np.ndarray:
+        return np.zeros(self.layers(settings).count)
+
+    def gradient(
+        self, weights: np.ndarray, settings: Settings, order: np.ndarray
+    ) -> np.ndarray | None:
+        """∇J on the training rows in `order`, if the learner follows one."""
+        return None
+
+    def minimum(self, settings: Settings) -> np.ndarray | None:
+        """The weights at the minimum of J, if it has just one."""
+        return None
+
+    def explain(self, state: State, settings: Settings) -> list[str]:
+        """The last update as a hand calculation, in a few lines."""
+        return []
+
+    def response(self, sums: np.ndarray, settings: Settings) -> np.ndarray:
+        """The output that the pictures show. With two classes it runs from 0 to 1."""
+        layers = self.layers(settings)
+        return (sums > layers.threshold) * 1.0 if layers.link == "step" else layers.outputs(sums)
 
     def batch_size(self, settings: Settings) -> int:
         return 1
@@ -56,20 +100,21 @@ class Learner(Solver[Fit]):
         return 0.0
 
     def step_name(self, settings: Settings) -> str:
-        return settings["step"] or "epoch"
+        return setting(settings, shared.STEP) or "epoch"
 
-    def kept_weights(self, state: Fit) -> np.ndarray:
+    def model_weights(self, state: State) -> np.ndarray:
         """The weights that the model gets."""
         return state.weights
 
-    def data(self, settings: Settings) -> Data:
+    def data(self, settings: Settings) -> EncodedProblem:
         key = tuple(settings.get(name) for name in ("degree", "standardize", "bias", "task"))
         if self._data is None or self._data[0] != key:
             self._data, self._scored = (key, self._prepare(settings)), None
         return self._data[1]
 
-    def start(self, settings: Settings) -> Fit:
-        layers, given = self.layers(settings), settings["initial_weights"]
+    def first_state(self, settings: Settings) -> TrainingState:
+        """The part of the start that all learners share."""
+        layers, given = self.layers(settings), setting(settings, shared.INITIAL_WEIGHTS)
         free = self.free(settings)
         weights = np.where(free, self.first_weights(settings), 0.0)
         if given is not None:
@@ -81,7 +126,7 @@ class Learner(Solver[Fit]):
             weights[free] = given
         self.series = self._series(settings, layers)
         order = np.arange(len(self.problem.training), dtype=np.int32)
-        return Fit(weights, order, weights.copy())
+        return TrainingState(weights, order, weights.copy())
 
     def free(self, settings: Settings) -> np.ndarray:
         """Which weights are learnt. Without a bias, its place holds 0."""
@@ -99,18 +144,18 @@ class Learner(Solver[Fit]):
         return math.ceil(len(self.problem.training) / self.rows_in_a_step(settings))
 
     def step_limit(self, settings: Settings) -> int:
-        return settings["epochs"] * self.steps_in_an_epoch(settings)
+        return setting(settings, shared.EPOCHS) * self.steps_in_an_epoch(settings)
 
     def stride(self, settings: Settings) -> int:
         steps = self.steps_in_an_epoch(settings)
         return 1 if steps <= _MAX_STEPS_MEASURED else steps
 
     def limit_reason(self, settings: Settings) -> str:
-        return f"reached the limit of {settings['epochs']:,} epochs"
+        return f"reached the limit of {setting(settings, shared.EPOCHS):,} epochs"
 
-    def begin_epoch(self, state: Fit, settings: Settings) -> None:
-        if settings["shuffle"] and self.batch_size(settings) < len(state.order):
-            shuffle(state.order, settings["seed"] * 2**31 + state.epoch)
+    def begin_epoch(self, state: TrainingState, settings: Settings) -> None:
+        if setting(settings, shared.SHUFFLE) and self.batch_size(settings) < len(state.order):
+            shuffle(state.order, setting(settings, shared.SEED) * 2**31 + state.epoch)
 
     def score(self, weights: np.ndarray, settings: Settings, rows: Rows) -> tuple[float, float]:
         """The loss without the ridge, and the accuracy or R²."""
@@ -120,12 +165,12 @@ class Learner(Solver[Fit]):
                 sums = layers.sums(weights, rows.terms)
                 loss = layers.loss(sums, rows.targets)
             if layers.link == "step":
-                merit = 1 - loss
+                metric = 1 - loss
             elif self.data(settings).classes:
-                merit = np.count_nonzero(layers.decide(sums) == rows.targets) / len(rows)
+                metric = np.count_nonzero(layers.decide(sums) == rows.targets) / len(rows)
             else:
-                merit = 1 - loss / rows.variance if rows.variance else 0.0
-            self._scored = key, (loss, merit)
+                metric = 1 - loss / rows.variance if rows.variance else 0.0
+            self._scored = key, (loss, metric)
         return self._scored[1]
 
     def objective(self, weights: np.ndarray, settings: Settings, rows: Rows | None = None) -> float:
@@ -137,19 +182,19 @@ class Learner(Solver[Fit]):
                 loss += ridge * float(slopes @ slopes)
         return loss
 
-    def measure(self, state: Fit, settings: Settings) -> Sequence[float]:
-        data, weights = self.data(settings), self.kept_weights(state)
-        numbers = [state.epoch + (state.cursor > 0 or state.epoch == 0 < state.shown[1])]
+    def measure(self, state: State, settings: Settings) -> Sequence[float]:
+        data, weights = self.data(settings), self.model_weights(state)
+        numbers: list[float] = [state.current_epoch]
         for rows in filter(None, (data.training, data.validation)):
-            loss, merit = self.score(weights, settings, rows.sample)
-            numbers += [loss * data.unit**2, merit]  # type: ignore[list-item]
+            loss, metric = self.score(weights, settings, rows.sample)
+            numbers += [loss * data.unit**2, metric]
         if self._shows_rows(settings):
-            numbers += self._last_row(state, settings)  # type: ignore[arg-type]
+            numbers += self._last_row(state, settings)
         return numbers + state.weights[self.followed(settings)].tolist()
 
-    def model(self, state: Fit, settings: Settings) -> Model:
+    def model(self, state: State, settings: Settings) -> Model:
         data, layers = self.data(settings), self.layers(settings)
-        weights = self.kept_weights(state).copy()
+        weights = self.model_weights(state).copy()
         last = layers.matrices(weights)[-1]
         last *= data.unit
         last[0] += data.offset
@@ -160,7 +205,7 @@ class Learner(Solver[Fit]):
     def scales_target(self) -> bool:
         return False
 
-    def _prepare(self, settings: Settings) -> Data:
+    def _prepare(self, settings: Settings) -> EncodedProblem:
         problem, offset, unit = self.problem, 0.0, 1.0
         classes: tuple[Any, ...] = ()
         if self.predicts_classes(settings):
@@ -173,20 +218,20 @@ class Learner(Solver[Fit]):
                 known = targets[problem.training]
                 offset, unit = float(known.mean()), float(known.std()) or 1.0
         targets = (targets - offset) / unit
-        choices = settings["degree"], settings["standardize"], settings.get("bias", True)
+        choices = [setting(settings, p) for p in (shared.DEGREE, shared.STANDARDIZE, shared.BIAS)]
         encoding, terms = fit_encoding(problem.rows(problem.training), problem.features, *choices)
         validation = None
         if len(problem.validation):
             held = encoding.encode(problem.rows(problem.validation))
             validation = Rows(held, targets[problem.validation])
         training = Rows(terms, targets[problem.training])
-        return Data(encoding, training, validation, classes, offset, unit)
+        return EncodedProblem(encoding, training, validation, classes, offset, unit)
 
     def _shows_rows(self, settings: Settings) -> bool:
         is_single = self.rows_in_a_step(settings) == 1
         return is_single and self.layers(settings).sizes[-1] == 1
 
-    def _last_row(self, state: Fit, settings: Settings) -> list[float]:
+    def _last_row(self, state: TrainingState, settings: Settings) -> list[float]:
         """The row last looked at, counted from 1, and its S, output and target at the time."""
         if not state.shown[1]:
             return [0.0] * 4
@@ -208,3 +253,31 @@ class Learner(Solver[Fit]):
         if self._shows_rows(settings):
             series += [Series(each, each) for each in ("row", "S", "output", "target")]
         return (*series, *(Series(f"w{at}", f"w{at}") for at in self.followed(settings)))
+
+
+class OnlineLearner(Learner[TrainingState]):
+    """A learner that is nothing but a rule for one row. It stops at the limit of epochs."""
+
+    @abstractmethod
+    def update(
+        self, weights: np.ndarray, x: np.ndarray, target: float, settings: Settings
+    ) -> np.ndarray:
+        """Δw. `x` starts with the bias's input, and a class's `target` is its number from 0."""
+
+    def start(self, settings: Settings) -> TrainingState:
+        return self.first_state(settings)
+
+    def advance(
+        self, state: TrainingState, settings: Settings, count: int
+    ) -> tuple[int, str | None]:
+        rows, bias = self.data(settings).training, float(setting(settings, shared.BIAS))
+        if state.cursor == 0:
+            self.begin_epoch(state, settings)
+        end = min(state.cursor + self.rows_in_a_step(settings), len(rows))
+        with np.errstate(over="ignore", invalid="ignore"):  # the run notices a divergence
+            for row in state.order[state.cursor : end]:
+                state.before[:], x = state.weights, np.append(bias, rows.terms[row])
+                state.weights += self.update(state.before, x, rows.targets[row], settings)
+        state.shown, state.cursor = (end - 1, end), end % len(rows)
+        state.epoch += end == len(rows)
+        return 1, None

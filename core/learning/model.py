@@ -68,9 +68,9 @@ class Model:
         """A class or a number for each row. Each of `notes` is also given as a warning."""
         for note in self.notes(table):
             warnings.warn(note, stacklevel=2)
-        return self.answers(self.sums(table))
+        return self.decode(self.sums(table))
 
-    def answers(self, sums: np.ndarray) -> np.ndarray:
+    def decode(self, sums: np.ndarray) -> np.ndarray:
         return np.array(self.classes)[self.layers.decide(sums)] if self.classes else sums[:, 0]
 
     def probabilities(self, table: pd.DataFrame) -> pd.DataFrame | None:
@@ -86,7 +86,7 @@ class Model:
         """The unseen categories and missing values of a table, and what stands in for them."""
         table = as_table(table)
         require(table, self.features)
-        return self.encoding.surprises(table)
+        return self.encoding.imputation_notes(table)
 
     def save(self, path: str | Path) -> None:
         from core.formats.native.model import save_model

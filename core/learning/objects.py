@@ -4,13 +4,13 @@ import pandas as pd
 
 from core.errors import InputError
 from core.learning.model import Model
-from core.learning.question import Question
+from core.learning.task import Task
 from core.measurement.columns import feature_columns
 
 _MIN_TO_SPLIT = 30
 
 
-def question_about(measurements: pd.DataFrame) -> Question:
+def classification_task(measurements: pd.DataFrame) -> Task:
     """Only classes that a person gave are answers. The objects of one image stay together."""
     table = measurements.assign(
         **{"class": measurements["class"].where(measurements["class from"] == "user")}
@@ -27,9 +27,7 @@ def question_about(measurements: pd.DataFrame) -> Question:
     images = known["image"].nunique()
     can_split = len(known) >= _MIN_TO_SPLIT and images != 2
     split = "80/20/0" if can_split else "100/0/0"
-    return Question(
-        table, "Measurements", "class", features, split, "image" if images > 1 else None
-    )
+    return Task(table, "Measurements", "class", features, split, "image" if images > 1 else None)
 
 
 def predicted_classes(model: Model, measurements: pd.DataFrame) -> dict[int, str]:
@@ -42,7 +40,7 @@ def predicted_classes(model: Model, measurements: pd.DataFrame) -> dict[int, str
             "Train it on objects that were measured here, in the same unit."
         )
     rest = measurements[measurements["class from"] != "user"]
-    answers = pd.Series(model.answers(model.sums(rest)), rest["label"].to_numpy())
+    answers = pd.Series(model.decode(model.sums(rest)), rest["label"].to_numpy())
     if not answers.index.is_unique:  # an object in several frames takes its commonest class
         answers = answers.groupby(level=0).agg(lambda each: each.mode()[0])
     return {int(label): str(name) for label, name in answers.items()}

@@ -1,4 +1,4 @@
-"""A table with a question put to it, and the same as arrays."""
+"""The rows that a learner trains and validates on, as a table and as arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ class Rows:
         """What is scored at every step. All of a large table would cost as much as a step."""
         if len(self) <= 2 * _SAMPLE:
             return self
-        chosen = spread_out(len(self), _SAMPLE)
+        chosen = sample_rows(len(self), _SAMPLE)
         return Rows(self.terms[chosen], self.targets[chosen])
 
     @cached_property
@@ -69,7 +69,7 @@ class Rows:
 
 
 @dataclass(frozen=True, eq=False)
-class Data:
+class EncodedProblem:
     """A problem as one learner sees it. A true target is `offset + unit × target`."""
 
     encoding: Encoding
@@ -84,7 +84,7 @@ class Data:
         return len(self.classes) if len(self.classes) > 2 else 1
 
 
-def pose(
+def make_problem(
     table: Any, target: str, features: Sequence[str] | None = None, groups: str | None = None
 ) -> Problem:
     """The problem whose training rows are all those that have a target."""
@@ -108,11 +108,11 @@ def pose(
     return Problem(table, target, names, known, known[:0])
 
 
-def spread_out(count: int, most: int) -> np.ndarray:
+def sample_rows(count: int, limit: int) -> np.ndarray:
     """Some rows: the same each time, and such that no order in the table can bias them."""
-    if count <= most:
+    if count <= limit:
         return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+    return np.sort(np.random.default_rng(0).choice(count, limit, replace=False))
 
 
 def has_value(column: pd.Series) -> np.ndarray:

@@ -65,7 +65,7 @@ def predictions_table(
     table = as_table(table)
     used = (model.target, *model.features)
     private = [] if keep_identifiers else private_columns(table, used, keep_keys=True)
-    added = {f"predicted_{model.target}": model.answers(model.sums(table))}
+    added = {f"predicted_{model.target}": model.decode(model.sums(table))}
     if (shares := model.probabilities(table)) is not None:
         added |= {f"probability_{name}": values.to_numpy() for name, values in shares.items()}
     result = pseudonymised(table, private)

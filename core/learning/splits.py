@@ -25,12 +25,12 @@ def split_rows(
     column = table[target]
     strata = categories(column)[0] if looks_like_classes(column) else np.zeros(len(table), int)
     if groups is None:
-        return _deal(strata, validation, test, random)
+        return _assign_parts(strata, validation, test, random)
     units = group_numbers(table[groups])
     of_units = strata[np.unique(units, return_index=True)[1]]
     if (of_units[units] != strata).any():
         of_units[:] = 0
-    return _deal(of_units, validation, test, random)[units]
+    return _assign_parts(of_units, validation, test, random)[units]
 
 
 def group_numbers(column: pd.Series) -> np.ndarray:
@@ -39,7 +39,7 @@ def group_numbers(column: pd.Series) -> np.ndarray:
     return np.where(codes < 0, len(values) + np.cumsum(codes < 0) - 1, codes)
 
 
-def _deal(
+def _assign_parts(
     strata: np.ndarray, validation: float, test: float, random: np.random.Generator
 ) -> np.ndarray:
     """Spread each stratum evenly along a queue, with its first row in front, and cut the queue."""

@@ -12,7 +12,7 @@ from core.learning.columns import looks_like_classes
 from core.learning.learner import Learner
 from core.learning.methods import METHODS
 from core.learning.model import Model
-from core.learning.problem import Problem, pose
+from core.learning.problem import Problem, make_problem
 from core.solving.catalogue import find_method
 from core.solving.parameters import Settings
 from core.solving.run import Run
@@ -32,7 +32,7 @@ def train(
     The features default to all other columns but identifiers, and the method to `logistic` for
     classes and `linear` for numbers. A run that diverges gives its last good step, and a warning.
     """
-    model = fit(pose(table, target, features), method, parameters, progress)
+    model = fit(make_problem(table, target, features), method, parameters, progress)
     if model.stop_reason.startswith("diverged"):
         warnings.warn(f"Training {model.stop_reason}.", RuntimeWarning, stacklevel=2)
     return model
@@ -50,9 +50,9 @@ def default_method(target: pd.Series) -> str:
     return "logistic" if looks_like_classes(target) else "linear"
 
 
-def make_learner(problem: Problem, method: str | None) -> Learner:
+def make_learner(problem: Problem, method: str | None) -> Learner[Any]:
     method = default_method(problem.table[problem.target]) if method is None else method
-    return find_method(METHODS, method)(problem)
+    return find_method(METHODS, method)(problem, method)
 
 
 def model_of(run: Run[Any]) -> Model:

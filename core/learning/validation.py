@@ -13,7 +13,7 @@ from core.learning.features import MAX_TERMS
 from core.learning.identifiers import default_groups
 from core.learning.metrics import score
 from core.learning.parameters import SEED
-from core.learning.problem import Problem, pose
+from core.learning.problem import Problem, make_problem
 from core.learning.splits import FOLDS, fold_numbers, group_numbers
 from core.learning.train import default_method, fit
 from core.progress import share_of
@@ -52,7 +52,7 @@ def cross_validate(
     Rows with one value of the column `groups`, such as the cells of one patient, stay together.
     By default that is an identifier that repeats, if there is one. False means no groups.
     """
-    problem = pose(table, target, features, groups or None)
+    problem = make_problem(table, target, features, groups or None)
     if groups is None and (
         groups := default_groups(problem.table, problem.target, problem.features)
     ):
@@ -77,7 +77,7 @@ def validate(
         model = fit(rest, method, settings, share_of(progress, fold, numbers.max() + 1))
         held = problem.rows(rows[numbers == fold])
         scores.append(score(model, held).numbers)
-        answers.append(model.answers(model.sums(held)))
+        answers.append(model.decode(model.sums(held)))
         if model.stop_reason.startswith("diverged"):
             warning = f"Fold {fold + 1} {model.stop_reason}."
     predictions = np.concatenate(answers)[np.argsort(np.argsort(numbers, kind="stable"))]

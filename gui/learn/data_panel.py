@@ -1,7 +1,7 @@
 """The table, its target and features, and how its rows are shared out."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QPainter
@@ -18,6 +18,8 @@ from PySide6.QtWidgets import (
 from core.learning.datasets import TITLES
 from core.learning.distributions import Distribution, distributions
 from core.learning.splits import SPLITS
+from gui.learn.files import Files
+from gui.learn.session import Session
 from gui.widgets import theme
 from gui.widgets.controls import (
     action_button,
@@ -28,9 +30,6 @@ from gui.widgets.controls import (
     text_button,
     two_columns,
 )
-
-if TYPE_CHECKING:
-    from gui.learn.workspace import LearnWorkspace
 
 _QUICK_CELLS = 50_000
 _SHAPE = Qt.ItemDataRole.UserRole
@@ -54,26 +53,25 @@ class Bars(QStyledItemDelegate):
 
 
 class DataPanel(QWidget):
-    def __init__(self, workspace: "LearnWorkspace") -> None:
+    def __init__(self, session: Session, files: Files) -> None:
         super().__init__()
-        self._workspace, session = workspace, workspace.session
-        self._session = session
+        self._session, self._files = session, files
         self._described: Any = None
         self.source = _menu("A built-in table", self._choose_source)
         for name, title in TITLES.items():
             self.source.addItem(title, name)
         self.source.setMaxVisibleItems(len(TITLES) + 1)
-        self.target = _menu("What to predict", lambda name: session.ask(target=name))
+        self.target = _menu("What to predict", lambda name: session.update_task(target=name))
         tip = "The shares of training, validation and test rows"
-        self.split = _menu(tip, lambda split: session.ask(split=split))
+        self.split = _menu(tip, lambda split: session.update_task(split=split))
         for split in SPLITS:
             self.split.addItem(split, split)
         tip = "Rows with one value in this column, such as one image, stay in one part and fold"
-        self.groups = _menu(tip, lambda name: session.ask(groups=name))
+        self.groups = _menu(tip, lambda name: session.update_task(groups=name))
         self.features = self._make_list()
         self.facts = plain_label(wrap=True)
         self._lay_out()
-        session.question_changed.connect(self._show_question)
+        session.task_changed.connect(self._show_task)
 
     def _make_list(self) -> QTreeWidget:
         tree = two_columns("Features", "Values", 76)
@@ -83,12 +81,14 @@ class DataPanel(QWidget):
         return tree
 
     def _lay_out(self) -> None:
-        session, files = self._session, self._workspace.files
+        session, files = self._session, self._files
         deal = text_button(
-            "Deal", "Share the rows out again", lambda: session.ask(seed=session.question.seed + 1)
+            "Deal",
+            "Share the rows out again",
+            lambda: session.update_task(seed=session.task.seed + 1),
         )
         self.all = text_button("All", "Every column but those left out", self._tick_all)
-        self.none = text_button("None", "No column", lambda: session.ask(features=()))
+        self.none = text_button("None", "No column", lambda: session.update_task(features=()))
         source = row_of(self.source, action_button(files.open), action_button(files.reread))
         split = row_of(self.split, deal)
         self._details = QWidget()
@@ -109,33 +109,33 @@ class DataPanel(QWidget):
 
     def _choose_source(self, name: str) -> None:
         if name:  # the user's own table, which is open already, has none
-            self._workspace.files.open_built_in(name)
+            self._files.open_built_in(name)
 
     def _items(self) -> list[Any]:
         return [self.features.topLevelItem(at) for at in range(self.features.topLevelItemCount())]
 
-    def _show_question(self, is_new: bool) -> None:
-        question = self._session.question
-        names = list(question.table.columns)
+    def _show_task(self, is_new: bool) -> None:
+        task = self._session.task
+        names = list(task.table.columns)
         self.source.removeItem(self.source.findData(""))
-        if not question.builtin:
-            self.source.insertItem(0, question.name, "")
-        self.source.setCurrentIndex(self.source.findData(question.builtin))
-        self._details.setVisible(not question.is_curve)
-        size = f"{len(question.table):,} rows, {len(question.features):,} features."
-        self.facts.setText("A curve needs no table." if question.is_curve else size)
+        if not task.builtin:
+            self.source.insertItem(0, task.name, "")
+        self.source.setCurrentIndex(self.source.findData(task.builtin))
+        self._details.setVisible(not task.is_curve)
+        size = f"{len(task.table):,} rows, {len(task.features):,} features."
+        self.facts.setText("A curve needs no table." if task.is_curve else size)
         with QSignalBlocker(self.features):
             if is_new:
                 self._fill(names)
             for item, name in zip(self._items(), names, strict=True):
-                is_on = name in question.features
+                is_on = name in task.features
                 item.setCheckState(0, Qt.CheckState.Checked if is_on else Qt.CheckState.Unchecked)
-                item.setDisabled(name in (question.target, question.groups))
-        self.target.setCurrentIndex(self.target.findData(question.target))
-        self.groups.setCurrentIndex(max(self.groups.findData(question.groups), 0))
-        self.split.setCurrentIndex(self.split.findData(question.split))
-        if question.table is not self._described:
-            self._describe(question.table)
+                item.setDisabled(name in (task.target, task.groups))
+        self.target.setCurrentIndex(self.target.findData(task.target))
+        self.groups.setCurrentIndex(max(self.groups.findData(task.groups), 0))
+        self.split.setCurrentIndex(self.split.findData(task.split))
+        if task.table is not self._described:
+            self._describe(task.table)
 
     def _fill(self, names: list[str]) -> None:
         self.features.clear()
@@ -149,7 +149,7 @@ class DataPanel(QWidget):
 
     def _describe(self, table: Any) -> None:
         def show(found: dict[str, Distribution]) -> None:
-            if table is not self._session.question.table:
+            if table is not self._session.task.table:
                 return
             with QSignalBlocker(self.features):
                 for item, (name, each) in zip(self._items(), found.items(), strict=True):
@@ -162,16 +162,16 @@ class DataPanel(QWidget):
 
         self._described = table
         if table.size > _QUICK_CELLS:
-            self._workspace.jobs.start("", lambda _: distributions(table), show)
+            self._session.jobs.start("", lambda _: distributions(table), show)
         else:
             show(distributions(table))
 
     def _tick(self) -> None:
         ticked = [item for item in self._items() if item.checkState(0) == Qt.CheckState.Checked]
-        self._session.ask(features=tuple(item.text(0) for item in ticked))
+        self._session.update_task(features=tuple(item.text(0) for item in ticked))
 
     def _tick_all(self) -> None:
-        self._session.ask(
+        self._session.update_task(
             features=tuple(item.text(0) for item in self._items() if not item.text(1))
         )
 

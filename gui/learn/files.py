@@ -2,35 +2,32 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import Qt
 
 from core.errors import InputError, Progress
 from core.formats.native.model import open_model, open_table_for
 from core.formats.tables.export import TABLE_KINDS, save_table
-from core.formats.tables.reading import Reading, read_table
+from core.formats.tables.reading import ParsedTable, read_table
 from core.learning.model import Model
-from core.learning.question import Question
 from core.learning.report import predictions_table
+from core.learning.task import Task
 from gui.learn.preview import PreviewDialog
-from gui.running.jobs import Job
+from gui.learn.session import Session
 from gui.shell import dialogs, exports
 from gui.shell.window import TABLE_SUFFIXES
-
-if TYPE_CHECKING:
-    from gui.learn.workspace import LearnWorkspace
+from gui.shell.workspace import Workspace
 
 _TABLES, _MODELS = {"Tables": TABLE_SUFFIXES}, {"Models": [".json"]}
 
 
 class Files:
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        self._workspace, self._session = workspace, workspace.session
+    def __init__(self, workspace: Workspace, session: Session) -> None:
+        self._workspace, self._session = workspace, session
         self.path: Path | None = None
         self.preview: PreviewDialog | None = None
         self._choices: dict[str, Any] = {}
-        self._opening: Job | None = None
         add = partial(workspace.add_action, "File", section=10, toolbar=True)
         self.open = add("Open table…", self._ask_open, icon="folder-open", shortcut="Ctrl+O")
         tip = "Correct the sheet, header row, encoding or column types"
@@ -48,17 +45,17 @@ class Files:
             "Keep identifiers in tables", lambda *_: None, toolbar=False, tip=tip
         )
         self.keep_identifiers.setCheckable(True)
-        self._session.question_changed.connect(self._forget_file)
+        self._session.task_changed.connect(self._forget_file)
 
     def open_table(self, path: Path) -> None:
         """At once if the file is clear, and otherwise through the preview."""
 
-        def read(progress: Progress) -> tuple[Reading, Question]:
+        def read(progress: Progress) -> tuple[ParsedTable, Task]:
             reading = read_table(path, progress=progress)
-            return reading, Question.about(reading.table, path.name)
+            return reading, Task.from_table(reading.table, path.name)
 
-        def arrive(found: tuple[Reading, Question]) -> None:
-            if found[0].doubts:
+        def arrive(found: tuple[ParsedTable, Task]) -> None:
+            if found[0].ambiguities:
                 self._show_preview(path, {})
             else:
                 self._take(path, {}, *found)
@@ -71,27 +68,25 @@ class Files:
         self._start(f"Opening {path.name}", read, arrive, fail)
 
     def open_built_in(self, name: str) -> None:
-        def arrive(question: Question) -> None:
+        def arrive(task: Task) -> None:
             if self._workspace.shell.may_discard(self._workspace):
                 self._workspace.replaced.emit()
-                self._session.set_question(question)
+                self._session.set_task(task)
                 self._workspace.mark_saved()
             else:
-                self._session.question_changed.emit(False)
+                self._session.task_changed.emit(False)
 
-        self._start("Loading", lambda _: Question.built_in(name), arrive)
+        self._start("Loading", lambda _: Task.built_in(name), arrive)
 
     def _start(self, *job: Any) -> None:
-        if self._opening is not None:
-            self._opening.cancel()
-        self._opening = self._workspace.jobs.start(*job)
+        self._workspace.jobs.latest(self, *job)
 
-    def _take(self, path: Path, choices: dict[str, Any], reading: Reading, asked: Question) -> None:
+    def _take(self, path: Path, choices: dict[str, Any], reading: ParsedTable, asked: Task) -> None:
         workspace = self._workspace
         if workspace.shell.may_discard(workspace):
             workspace.shell.banner.hide()
             workspace.replaced.emit()
-            self._session.set_question(asked)
+            self._session.set_task(asked)
             self.path, self._choices = path, choices
             self.reread.setEnabled(True)
             workspace.mark_saved()
@@ -118,7 +113,7 @@ class Files:
             self._workspace.shell.open_path(path)
 
     def _trained(self) -> Model | None:
-        model, frame = self._session.model, self._workspace.player.frame
+        model, frame = self._session.state.model, self._workspace.player.frame
         if model is None or (frame and not frame.step):
             self._session.refused.emit(InputError("There is no trained model yet. Press Play."))
             return None
@@ -161,7 +156,7 @@ class Files:
             workspace.jobs.start("Predicting", work, done)
 
     def _export_table(self) -> None:
-        question, keep = self._session.question, self.keep_identifiers.isChecked()
+        task, keep = self._session.task, self.keep_identifiers.isChecked()
         exports.export_table(
-            self._workspace, "table", lambda _: (question if keep else question.shareable()).table
+            self._workspace, "table", lambda _: (task if keep else task.shareable()).table
         )

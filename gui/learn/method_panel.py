@@ -13,16 +13,16 @@ class LearnerPanel(MethodPanel):
         self.auto_start = QCheckBox("Train after each change")
         super().__init__(session, METHODS)
         self.auto_start.setToolTip(plain_tip("Turn this off to step through a run from its start."))
-        self.auto_start.clicked.connect(lambda on: setattr(session, "auto_start", on))
+        self.auto_start.clicked.connect(lambda on: setattr(session.state, "auto_start", on))
         self.column.insertWidget(self.column.count() - 1, self.auto_start)
         session.options_changed.connect(self._show_chosen)
 
     def show_method(self) -> None:
         super().show_method()
-        self.auto_start.setChecked(self.session.auto_start)
+        self.auto_start.setChecked(self.session.state.auto_start)
         for widget in (self.chooser, self.summary):
-            widget.setVisible(not self.session.question.is_curve)
+            widget.setVisible(not self.session.task.is_curve)
 
     def _show_chosen(self) -> None:
         defaults = {each.name: each.default for each in self.session.solver_class.parameters}
-        self.form.set_values(defaults | self.session.chosen_settings)
+        self.form.set_values(defaults | self.session.state.chosen_settings)

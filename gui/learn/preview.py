@@ -7,10 +7,9 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QSpinBox, QVBoxLayout
 
 from core.errors import InputError, Progress
-from core.formats.tables.reading import Reading, read_table
+from core.formats.tables.reading import ParsedTable, read_table
 from core.learning.columns import is_number
-from core.learning.question import Question
-from gui.running.jobs import Job
+from core.learning.task import Task
 from gui.shell.workspace import Workspace
 from gui.widgets.controls import narrow_combo, plain_label, row_of
 from gui.widgets.tables import FrameView
@@ -40,8 +39,7 @@ class PreviewDialog(QDialog):
         self.setWindowTitle(f"How {path.name} is read")
         self._workspace, self._path = workspace, path
         self.choices = dict(choices)
-        self.found: tuple[Reading, Question]
-        self._job: Job | None = None
+        self.found: tuple[ParsedTable, Task]
         self.menus = {name: self._make_menu(name, options) for name, options in _OPTIONS.items()}
         self.header = HeaderBox(minimum=_AUTOMATIC, maximum=100)
         self.header.setKeyboardTracking(False)
@@ -66,7 +64,7 @@ class PreviewDialog(QDialog):
         for widget in (self.table, self.message, buttons):
             layout.addWidget(widget)
         self.resize(860, 480)
-        self.finished.connect(lambda: self._job and self._job.cancel())
+        self.finished.connect(lambda: workspace.jobs.cancel(self))
         self._read()
 
     def _make_menu(self, name: str, options: dict[str, str]) -> QComboBox:
@@ -92,23 +90,21 @@ class PreviewDialog(QDialog):
     def _read(self) -> None:
         path, choices = self._path, dict(self.choices)
 
-        def read(progress: Progress) -> tuple[Reading, Question]:
+        def read(progress: Progress) -> tuple[ParsedTable, Task]:
             reading = read_table(path, **choices, progress=progress)
-            return reading, Question.about(reading.table, path.name)
+            return reading, Task.from_table(reading.table, path.name)
 
         def fail(error: Exception) -> None:
             if not isinstance(error, InputError):
                 self._workspace.shell.report(error)
-            elif not job.cancelled:
+            else:
                 self.table.show_table(None)
                 self.message.setText(str(error))
 
-        if self._job is not None:
-            self._job.cancel()
         self.open_button.setEnabled(False)
-        job = self._job = self._workspace.jobs.start("Reading", read, self._show, fail)
+        self._workspace.jobs.latest(self, "Reading", read, self._show, fail)
 
-    def _show(self, found: tuple[Reading, Question]) -> None:
+    def _show(self, found: tuple[ParsedTable, Task]) -> None:
         self.found, reading, sheets = found, found[0], self.menus["sheet"]
         head = reading.table.head(200)
         titles = [f"{n} ({'number' if is_number(c.dtype) else 'text'})" for n, c in head.items()]
@@ -122,6 +118,6 @@ class PreviewDialog(QDialog):
         for name in ("encoding", "delimiter"):
             self.menus[name].setEnabled(not reading.sheets)
         size = f"{len(reading.table):,} rows and {head.shape[1]:,} columns."
-        self.message.setText(" ".join([size, *reading.notes, *reading.doubts.values()]))
+        self.message.setText(" ".join([size, *reading.notes, *reading.ambiguities.values()]))
         # The sheet in view is plainly a choice. A decimal mark must be said.
-        self.open_button.setEnabled("decimal" not in reading.doubts)
+        self.open_button.setEnabled("decimal" not in reading.ambiguities)

@@ -1,107 +1,99 @@
-"""What is being learnt: the question, the method, and the run that they make."""
+"""Ties the Learn state to the player, and tells the views and panels when it changes."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from core.learning.curves import CURVES, CurveDescent
-from core.learning.datasets import DATASETS
 from core.learning.learner import Learner
-from core.learning.methods import METHODS
 from core.learning.model import Model
-from core.learning.question import Question
-from core.learning.train import default_method, make_learner, model_of
+from core.learning.task import Task
+from core.learning.train import model_of
+from core.sessions.learn import LearnSession, RunLog, make_solver
+from core.solving.run import Run
+from gui.running.jobs import Jobs
 from gui.running.player import Player
 from gui.running.worker import Frame
 
-CURVE = "curve"  # stands for the method, where the question is a curve
-
 
 class Session(QObject):
-    question_changed = Signal(bool)  # True for another table, False for a change to this one
+    task_changed = Signal(bool)  # True for another table, False for a change to this one
     method_changed = Signal()
     options_changed = Signal()
     refused = Signal(object)
+    hinted = Signal(str)
+    row_clicked = Signal(object)  # its values, by column
 
-    def __init__(self, player: Player) -> None:
+    def __init__(self, player: Player, jobs: Jobs) -> None:
         super().__init__(player)
-        self.player = player
-        self.question = Question.built_in("moons")
-        self.method = DATASETS["moons"].method
-        self.settings: dict[str, dict[str, Any]] = {}  # for each method, what the user changed
-        self.auto_start = True
-        self.model: Model | None = None  # as the run stands, or as it was read from a file
-        self.earlier: list[Question] = []  # before each edit of a point
-        self.undone: list[Question] = []
+        self.player, self.jobs = player, jobs
+        self.state = LearnSession.for_task(Task.built_in("moons"))
         player.watch("model", _model)
+        player.watch("log", lambda run: RunLog(run.retunings, run.step))
         player.frame_changed.connect(self._note_frame)
 
     @property
+    def task(self) -> Task:
+        return self.state.task
+
+    @property
+    def method(self) -> str:
+        return self.state.method
+
+    @property
+    def settings(self) -> dict[str, dict[str, Any]]:
+        return self.state.settings
+
+    @property
     def solver_key(self) -> str:
-        return CURVE if self.question.is_curve else self.method
+        return self.state.solver_key
 
     @property
     def solver_class(self) -> Any:
-        return CurveDescent if self.question.is_curve else METHODS[self.method].load()
+        return self.state.solver_class
 
-    @property
-    def chosen_settings(self) -> dict[str, Any]:
-        return dict(self.settings.get(self.solver_key, {}))
-
-    def set_question(
-        self, question: Question, method: str | None = None, settings: Any = None, run: bool = True
-    ) -> None:
+    def set_task(self, task: Task) -> None:
         """Another table. It gets the method that suits it, with no settings left from the last."""
-        self.question, self.earlier, self.undone = question, [], []
-        known = DATASETS.get(question.builtin)
-        self.method = method or (known.method if known else self._suitable_method())
-        self.settings = settings or ({known.method: dict(known.settings)} if known else {})
-        self.question_changed.emit(True)
+        kept: dict[str, Any] = {"auto_start": self.state.auto_start, "views": self.state.views}
+        self.set_state(replace(LearnSession.for_task(task), **kept))
+
+    def set_state(self, state: LearnSession) -> None:
+        """A stored run is replayed to its step."""
+        self.state, log, model = state, state.run, state.model
+        self.task_changed.emit(True)
         self.method_changed.emit()
-        if run:
+        if log is None:
             self.reload()
+        else:
+            self.reload(log.changes[0][1], play=False)
+            self.player.replay(log.changes[1:], log.step)
+            state.run, state.model = log, model
 
-    def ask(self, **changes: Any) -> None:
-        """Change the target, the features, the split or the groups."""
-        was_suitable = self._suitable_method()
-        self.question = self.question.changed(**changes)
-        self.earlier, self.undone = [], []
+    def update_task(self, **changes: Any) -> None:
+        self.state.update_task(**changes)
         if changes.keys() & {"target", "features"}:
-            for settings in self.settings.values():
-                settings.pop("initial_weights", None)
-            if self.method != "network" and self._suitable_method() != was_suitable:
-                self.method = self._suitable_method()
             self.method_changed.emit()
-        self.question_changed.emit(False)
-        self.reload()
+        self._show_task()
 
-    def edit(self, question: Question) -> None:
-        """A point was added, moved or removed."""
-        self.earlier = [*self.earlier[-30:], self.question]
-        self.undone = []
-        self._show(question)
+    def edit(self, task: Task) -> None:
+        self.state.edit(task)
+        self._show_task()
 
     def undo(self) -> None:
-        if self.earlier:
-            self.undone.append(self.question)
-            self._show(self.earlier.pop())
+        self._travel(self.state.undo)
 
     def redo(self) -> None:
-        if self.undone:
-            self.earlier.append(self.question)
-            self._show(self.undone.pop())
+        self._travel(self.state.redo)
 
     def set_method(self, method: str) -> None:
-        self.method = method
+        self.state.method = method
         self.method_changed.emit()
         self.reload()
 
     def retune(self, changes: dict[str, Any]) -> None:
-        settings = self.settings[self.solver_key] = self.chosen_settings | changes
-        is_reshaped = changes.keys() & {"bias", "degree", "hidden"}
-        if is_reshaped and "initial_weights" not in changes:
-            settings.pop("initial_weights", None)  # there would be too few, or too many
+        self.state.retune(changes)
         is_live = all(p.live for p in self.solver_class.parameters if p.name in changes)
         frame = self.player.frame
         # A new rate is no cure for a run that has already flown off.
@@ -112,30 +104,33 @@ class Session(QObject):
         self.options_changed.emit()
 
     def reload(self, settings: Any = None, play: bool | None = None) -> None:
-        question, method = self.question, self.method
+        state = self.state
+        state.model = state.run = None
+        settings = state.chosen_settings if settings is None else settings
+        make = partial(make_solver, state.task, state.method)
+        self.player.load(make, settings, state.auto_start if play is None else play)
 
-        def make() -> Any:
-            if question.is_curve:
-                return CurveDescent(CURVES[question.builtin])
-            return make_learner(question.problem, method)
+    def show_row(self, row: int) -> None:
+        values = self.task.table.iloc[[row]].to_dict("records")[0]
+        cells = ", ".join(f"{name} {value}" for name, value in values.items())
+        self.hinted.emit(f"Row {row + 1:,}: {cells:.300}")
+        self.row_clicked.emit(values)
 
-        self.model = None
-        settings = self.chosen_settings if settings is None else settings
-        self.player.load(make, settings, self.auto_start if play is None else play)
+    def _travel(self, move: Callable[[], None]) -> None:
+        task = self.task
+        move()
+        if self.task is not task:
+            self._show_task()
 
-    def _show(self, question: Question) -> None:
-        self.question = question
-        self.question_changed.emit(False)
+    def _show_task(self) -> None:
+        self.task_changed.emit(False)
         self.reload()
 
-    def _suitable_method(self) -> str:
-        question = self.question
-        return "linear" if question.is_curve else default_method(question.table[question.target])
-
     def _note_frame(self, frame: Frame | None) -> None:
-        if frame is not None and frame.views.get("model"):
-            self.model = frame.views["model"]
+        if frame is not None:
+            self.state.run = frame.views.get("log")
+            self.state.model = frame.views.get("model") or self.state.model
 
 
-def _model(run: Any) -> Model | None:
+def _model(run: Run[Any]) -> Model | None:
     return replace(model_of(run), record=None) if isinstance(run.solver, Learner) else None

@@ -3,16 +3,17 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
 
+from core.learning.learner import Learner
 from core.learning.model import Model
+from core.sessions.learn import LearnSession
 from gui.learn.data_panel import DataPanel
 from gui.learn.files import Files
 from gui.learn.method_panel import LearnerPanel
 from gui.learn.pane import Pane
 from gui.learn.session import Session
-from gui.learn.snapshot import restore_snapshot, take_snapshot
 from gui.running.plots import HistoryPlots
 from gui.running.worker import Frame
 from gui.shell import exports
@@ -27,12 +28,11 @@ _HINT = "Choose a table or open your own. Space plays, and the comma and full st
 
 class LearnWorkspace(Workspace):
     key = "learn"
-    row_clicked = Signal(object)  # its values, by column
 
     def __init__(self, shell: "Window") -> None:
         super().__init__(shell)
-        session = self.session = Session(self.player)
-        self.files = Files(self)
+        session = self.session = Session(self.player, self.jobs)
+        self.files = Files(self, session)
         self.toolbar.addSeparator()
         look: dict[str, Any] = {"section": 10, "toolbar": True}
         self._undo = self.add_action(
@@ -41,13 +41,13 @@ class LearnWorkspace(Workspace):
         self._redo = self.add_action(
             "Edit", "Redo", session.redo, icon="redo", shortcut="Ctrl+Shift+Z; Ctrl+Y", **look
         )
-        self.panes = [Pane(self, "left", "fit", "curve"), Pane(self, "right", "wiring", "steps")]
+        self.panes = [Pane(session, index) for index in range(2)]
         stage = QSplitter(childrenCollapsible=False)
         for pane in self.panes:
             stage.addWidget(pane)
         stage.setSizes([1000, 1000])
         self.set_content(stage)
-        self.data_panel, self.method_panel = DataPanel(self), LearnerPanel(session)
+        self.data_panel, self.method_panel = DataPanel(session, self.files), LearnerPanel(session)
         self.plots = HistoryPlots(self.player)
         self._step_name = ""
         self.add_panel("Data", self.data_panel, "left")
@@ -57,12 +57,12 @@ class LearnWorkspace(Workspace):
             self.resizeDocks([self.panels[title]], [height], Qt.Orientation.Vertical)
         exports.add_run_exports(self, stage)
         self._connect()
-        session.set_question(session.question)
+        session.set_state(session.state)
 
     @property
     def model(self) -> Model | None:
         frame = self.player.frame
-        return None if frame and not frame.step else self.session.model
+        return None if frame and not frame.step else self.session.state.model
 
     def open_path(self, path: Path) -> None:
         self.files.open_table(path)
@@ -71,38 +71,41 @@ class LearnWorkspace(Workspace):
         return [self.files.path] if self.files.path else []
 
     def snapshot(self) -> dict[str, Any]:
-        return take_snapshot(self)
+        return self.session.state.to_tree()
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        restore_snapshot(self, snapshot)
+        state = LearnSession.from_tree(snapshot)
+        self.replaced.emit()
+        self.session.set_state(state)
+        self.mark_saved()
 
     def _connect(self) -> None:
         session = self.session
         session.refused.connect(self.shell.report)
-        session.question_changed.connect(self._note_question)
+        session.task_changed.connect(self._note_task)
         for signal in (session.method_changed, session.options_changed):
             signal.connect(self._note_choice)
-        self.player.watch("retunings", lambda run: run.retunings)
+        session.hinted.connect(self.set_hint)
         self.player.frame_changed.connect(self._note_frame)
 
-    def _note_question(self, is_new: bool) -> None:
+    def _note_task(self, is_new: bool) -> None:
         session = self.session
-        self._undo.setEnabled(bool(session.earlier))
-        self._redo.setEnabled(bool(session.undone))
+        self._undo.setEnabled(bool(session.state.undo_stack))
+        self._redo.setEnabled(bool(session.state.redo_stack))
         if is_new:
-            self.name, self.hint = session.question.name, _HINT
+            self.name, self.hint = session.task.name, _HINT
         self._note_choice()
 
     def _note_choice(self) -> None:
         """Play with a built-in table is not work. Choices about one's own table are."""
         self.shell.banner.hide()
-        self.touch(unsaved=not self.session.question.builtin)
+        self.touch(unsaved=not self.session.task.builtin)
 
     def _note_frame(self, frame: Frame | None) -> None:
         if frame is None:
             return
-        solver: Any = frame.solver
-        name = solver.step_name(frame.settings) if hasattr(solver, "step_name") else "step"
+        solver = frame.solver
+        name = solver.step_name(frame.settings) if isinstance(solver, Learner) else "step"
         if name != self._step_name:
             self._step_name = name
             self.plots.set_step_name(name if name in ("step", "epoch") else f"step (one {name})")

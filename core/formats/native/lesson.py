@@ -90,9 +90,9 @@ def _without_sources(setup: dict[str, Any]) -> dict[str, Any]:
 
     setup = {key: value for key, value in setup.items() if key not in ("name", "source")}
     if "question" in setup:
-        from core.learning.question import Question
+        from core.learning.task import Task
 
-        setup["question"] = Question.from_tree(setup["question"]).shareable().tree
+        setup["question"] = Task.from_tree(setup["question"]).shareable().tree
     if "document" in setup:
         document = document_from_tree(setup["document"])
         unnamed: dict[str, Any] = {"source": None, "source_files": (), "series": None, "time": None}

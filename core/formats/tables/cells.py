@@ -35,7 +35,7 @@ class Cells:
     codes: np.ndarray
     values: list[object]  # text, or a workbook's own numbers
     marks: tuple[str, ...]  # the decimal marks with which all of it reads as numbers
-    doubtful: str  # a cell that is another number with each of two marks
+    ambiguous: str  # a cell that is another number with each of two marks
 
     def text(self) -> pd.Series:
         words = [unguarded(as_text(value)) or None for value in self.values]
@@ -50,7 +50,7 @@ def read_cells(column: pd.Series, lenient: bool = False) -> Cells:
     """With `lenient`, cells that are no number with either mark do not count."""
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     values = [value.strip() if isinstance(value, str) else value for value in distinct.tolist()]
-    marks, doubtful, has_number = [".", ","], "", lenient
+    marks, ambiguous, has_number = [".", ","], "", lenient
     for value in values:
         if isinstance(value, str):
             if value.lower() in _MISSING:
@@ -59,8 +59,8 @@ def read_cells(column: pd.Series, lenient: bool = False) -> Cells:
             fitting = [mark for mark in marks if _NUMBER[mark].fullmatch(bare)]
             if bare.isdigit() and len(bare) > 15 and not lenient:  # a float would round it
                 fitting = []
-            if len(fitting) == 2 and not doubtful and re.search("[.,]", bare):
-                doubtful = value
+            if len(fitting) == 2 and not ambiguous and re.search("[.,]", bare):
+                ambiguous = value
             marks = fitting or (marks if lenient else [])
         elif isinstance(value, bool) or not isinstance(value, int | float):
             marks = marks if lenient else []
@@ -68,7 +68,7 @@ def read_cells(column: pd.Series, lenient: bool = False) -> Cells:
         if not marks:
             break
     is_blank = not any(values)
-    return Cells(codes, values, tuple(marks) if has_number or is_blank else (), doubtful)
+    return Cells(codes, values, tuple(marks) if has_number or is_blank else (), ambiguous)
 
 
 def guarded(text: str) -> str:

@@ -25,7 +25,7 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ParsedTable:
     """A table, and how its file was understood."""
 
     table: pd.DataFrame
@@ -35,19 +35,19 @@ class Reading:
     delimiter: str | None
     header: int | None
     notes: list[str]  # what was set aside
-    doubts: dict[str, str]  # a question for each choice that the file does not settle
+    ambiguities: dict[str, str]  # a question for each choice that the file does not settle
 
 
 def open_table(path: str | Path, **choices: Any) -> pd.DataFrame:
     """The table in a file. The choices are those of `parse_table`, and none is guessed in doubt."""
     reading = read_table(path, **choices)
-    for choice, question in reading.doubts.items():
+    for choice, question in reading.ambiguities.items():
         raise InputError(f"{question} Say which with the {choice} option.")
     reading.table.attrs["notes"] = reading.notes
     return reading.table
 
 
-def read_table(path: str | Path, **choices: Any) -> Reading:
+def read_table(path: str | Path, **choices: Any) -> ParsedTable:
     """The table in a file, and how it was understood. The choices are those of `parse_table`."""
     return parse_table(read_bytes(Path(path), MAX_BYTES), Path(path), **choices)
 
@@ -59,7 +59,7 @@ def reads_back(data: bytes, table: pd.DataFrame) -> bool:
     except InputError:
         return False
     found = reading.table
-    if reading.doubts or len(found) != len(table) or [*found] != [*map(str, table)]:
+    if reading.ambiguities or len(found) != len(table) or [*found] != [*map(str, table)]:
         return False
     for (_, written), (_, read) in zip(table.items(), found.items(), strict=True):
         if written.dtype.kind in "iuf":
@@ -81,23 +81,23 @@ def parse_table(
     delimiter: str | None = None,
     types: Mapping[str, str] | None = None,
     progress: Progress = no_progress,
-) -> Reading:
+) -> ParsedTable:
     """`header` counts rows from 0, and None means that there is none. `types` is by column name."""
     types = dict(types or {})
     if decimal not in (None, ".", ",") or not set(types.values()) <= set(TYPES):
         raise InputError("The decimal mark must be '.' or ',', and a type 'number' or 'text'.")
     is_free = header == "auto" and not (decimal or encoding or delimiter or types)
     if is_free and (quoted := quoted_table(data)):
-        return Reading(quoted[0], (), None, "utf-8", quoted[1], 0, [], {})
+        return ParsedTable(quoted[0], (), None, "utf-8", quoted[1], 0, [], {})
     source: TextSource | SheetSource
     if data.startswith(_WORKBOOK_STARTS):
         source = SheetSource(data, path, sheet)
     else:
         source = TextSource(data, path.name, encoding, delimiter)
     del data
-    doubts, notes = {}, []
+    ambiguities, notes = {}, []
     if sheet is None and len(source.sheets) > 1:
-        doubts["sheet"] = f"{path.name} has several sheets: {', '.join(source.sheets):.300}."
+        ambiguities["sheet"] = f"{path.name} has several sheets: {', '.join(source.sheets):.300}."
     first, heading = _header(source, header)
     if any(map(filled, source.top[: first - bool(heading)])):
         notes.append("Skipped the text above the table.")
@@ -110,9 +110,9 @@ def parse_table(
     body.columns = [names[at] for at in body.columns]
     table, question = _typed(body, decimal, mark, types)
     if question:
-        doubts["decimal"] = question
+        ambiguities["decimal"] = question
     how = source.sheets, source.sheet, source.encoding, source.delimiter
-    return Reading(table, *how, first - 1 if heading else None, notes, doubts)
+    return ParsedTable(table, *how, first - 1 if heading else None, notes, ambiguities)
 
 
 def _header(source: TextSource | SheetSource, header: Any) -> tuple[int, Sequence[Any]]:
@@ -187,9 +187,9 @@ def _typed(
             columns[name] = each.text()
         else:
             columns[name] = each.numbers(each.marks[0] if len(each.marks) == 1 else mark or ".")
-            if len(each.marks) == 2 and each.doubtful and not mark:
+            if len(each.marks) == 2 and each.ambiguous and not mark:
                 question = (
-                    f"In column {name!r:.60}, {each.doubtful} could have a decimal mark or a "
+                    f"In column {name!r:.60}, {each.ambiguous} could have a decimal mark or a "
                     "thousands mark, and nothing in the file settles it."
                 )
     return pd.DataFrame(columns), question

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, takewhile
 from pathlib import Path
@@ -191,8 +192,6 @@ def _decoded(data: bytes, name: str, encoding: str | None) -> tuple[str, str]:
 
 
 def _find_delimiter(start: str) -> str:
-    from clevercsv import Detector
-
     lines = [line for line in start.splitlines()[:60] if line.strip()]
     # One column with decimal commas: the name above the numbers has no comma.
     numbers = len(list(takewhile(is_numeric, reversed(lines))))
@@ -203,6 +202,11 @@ def _find_delimiter(start: str) -> str:
     likely = [mark for mark in _DELIMITERS if counts[mark] >= max(*counts.values(), 1) * 0.8]
     if len(likely) < 2:
         return likely[0] if likely else ","
-    sample = "\n".join(line for line in lines[:20] if any(mark in line for mark in likely))
-    dialect = Detector().detect(sample[:20_000], delimiters=likely)
-    return dialect.delimiter if dialect and dialect.delimiter else likely[-1]
+    sample = start[:100_000].splitlines()[:60]  # within the csv module's limit for one cell
+
+    # The right one gives the most rows of one width. At a tie, a comma is the likeliest in a cell.
+    def regular_rows(mark: str) -> int:
+        widths = Counter(map(len, csv.reader(sample, delimiter=mark)))
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    return max(("\t", ";", "|", ","), key=lambda mark: regular_rows(mark) * (mark in likely))

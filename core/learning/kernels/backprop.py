@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from core.compiled import inlined, kernel
-from core.learning.kernels.order import fetch_ahead
+from core.learning.kernels.order import prefetch_row
 
 # Activations, in the order of layers.ACTIVATIONS.
 _RELU, _TANH = 0, 1
@@ -24,7 +24,7 @@ def network_descent(
     weights: np.ndarray,
     sizes: np.ndarray,
     activation: int,
-    odds: bool,
+    is_logistic: bool,
     rate: float,
     decay: np.ndarray,
     free: np.ndarray,
@@ -47,13 +47,15 @@ def network_descent(
             count = min(_BLOCK, end - at)
             inputs = _grid(values, 0, sizes[0] + 1, count)
             for n in range(count):
-                fetch_ahead(terms, targets, order, at + n)
+                prefetch_row(terms, targets, order, at + n)
                 row = order[at + n]
                 for i in range(sizes[0]):
                     inputs[i + 1, n] = terms[row, i]
             _forward(weights, sizes, activation, values, count)
             sums = _grid(values, len(sizes) - 1, sizes[-1] + 1, count)[1:]
-            _output_deltas(sums, targets, order[at:], odds, _grid(deltas, 0, sizes[-1], count))
+            _output_deltas(
+                sums, targets, order[at:], is_logistic, _grid(deltas, 0, sizes[-1], count)
+            )
             _backward(weights, sizes, activation, values, deltas, count, part)
             share = 1 / (end - start)
             for i in range(len(weights)):
@@ -105,12 +107,12 @@ def _forward(
 
 @kernel
 def _output_deltas(
-    sums: np.ndarray, targets: np.ndarray, rows: np.ndarray, odds: bool, deltas: np.ndarray
+    sums: np.ndarray, targets: np.ndarray, rows: np.ndarray, is_logistic: bool, deltas: np.ndarray
 ) -> None:
     """δ = ∂loss/∂S: twice the error for a number, and p − t for a probability."""
     for n in range(sums.shape[1]):
         target = targets[rows[n]]
-        if not odds:
+        if not is_logistic:
             deltas[0, n] = 2 * (sums[0, n] - target)
         elif len(sums) == 1:
             deltas[0, n] = 1 / (1 + math.exp(-sums[0, n])) - target
@@ -168,7 +170,7 @@ def _adam(
     square: np.ndarray,
     updates: int,
 ) -> None:
-    """Kingma and Ba (2015): follow the running mean of the gradient, scaled by its usual size."""
+    """Kingma and Ba (2015, doi:10.48550/arXiv.1412.6980), in the faster form of their section 2."""
     short, long = ADAM_MEMORY
     size = rate * math.sqrt(1 - long**updates) / (1 - short**updates)
     for i in range(len(weights)):

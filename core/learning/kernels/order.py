@@ -36,7 +36,7 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
 
 
 @inlined
-def fetch_ahead(terms: np.ndarray, targets: np.ndarray, order: np.ndarray, at: int) -> None:
+def prefetch_row(terms: np.ndarray, targets: np.ndarray, order: np.ndarray, at: int) -> None:
     """Ask for a row that is soon due. Waiting for memory is most of the cost of a shuffled pass."""
     row, size = order[min(at + _AHEAD, len(order) - 1)], terms.strides[0]
     start = np.intp(terms.ctypes.data) + row * size

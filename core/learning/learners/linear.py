@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 
 from core.errors import InputError
 from core.learning import parameters as shared
 from core.learning.columns import is_number
-from core.learning.descent import Descent
-from core.learning.layers import Layers, layers_of
-from core.learning.learner import Fit
+from core.learning.descent import Descent, DescentState
+from core.learning.notation import number
 from core.learning.problem import Problem, Rows
 from core.solving.parameters import Choice, Settings
 
@@ -18,7 +18,8 @@ _DESCENDING = ("optimizer", ("descent",))
 
 
 class Linear(Descent):
-    """Least squares with a ridge penalty.
+    """Least squares with a ridge penalty (Hoerl and Kennard 1970,
+    doi:10.1080/00401706.1970.10488634).
 
     ŷ = wᵀx + b, and J = mean squared error + λwᵀw. The normal equations give the minimum in one
     step; where columns are collinear, they give the one with the smallest weights. Descent walks
@@ -28,7 +29,7 @@ class Linear(Descent):
     error on the training rows.
     """
 
-    name = "linear"
+    iterative: ClassVar[Settings] = {"optimizer": "descent"}
     parameters = (
         Choice(
             "optimizer",
@@ -52,8 +53,8 @@ class Linear(Descent):
         ),
     )
 
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
+    def __init__(self, problem: Problem, name: str) -> None:
+        super().__init__(problem, name)
         self._best_ridge = lru_cache(maxsize=1)(_best_ridge)
 
     def predicts_classes(self, settings: Settings) -> bool:
@@ -67,10 +68,6 @@ class Linear(Descent):
             )
         return True
 
-    def layers(self, settings: Settings) -> Layers:
-        width = self.data(settings).training.terms.shape[1]
-        return layers_of((width, 1), "identity", threshold=0.5)
-
     def ridge(self, settings: Settings) -> float:
         if settings["ridge"] is not None:
             return settings["ridge"]
@@ -83,12 +80,19 @@ class Linear(Descent):
     def step_name(self, settings: Settings) -> str:
         return "step" if self.is_direct(settings) else super().step_name(settings)
 
-    def advance(self, state: Fit, settings: Settings, count: int) -> tuple[int, str | None]:
+    def advance(
+        self, state: DescentState, settings: Settings, count: int
+    ) -> tuple[int, str | None]:
         if not self.is_direct(settings):
             return super().advance(state, settings, count)
         state.before, state.weights = state.weights, self.minimum(settings)
         state.epoch, state.shown = state.epoch + 1, (0, len(state.order))
         return 1, "converged: solved the normal equations"
+
+    def explain(self, state: DescentState, settings: Settings) -> list[str]:
+        if not self.is_direct(settings):
+            return super().explain(state, settings)
+        return [f"(XᵀX + nλI)w = Xᵀy, with λ = {number(self.ridge(settings))}"]
 
     def minimum(self, settings: Settings) -> np.ndarray:
         """The solution of (XᵀX + nλI)w = Xᵀy. With X and y centred, the bias drops out."""
@@ -97,9 +101,9 @@ class Linear(Descent):
         level = rows.targets.mean() * settings["bias"]
         terms, targets = rows.terms - centre, rows.targets - level
         penalty = len(rows) * self.ridge(settings) * np.eye(terms.shape[1])
-        strengths, axes = np.linalg.eigh(terms.T @ terms + penalty)
-        if strengths[0] > 1e-6 * strengths[-1]:
-            slopes = axes @ (axes.T @ (terms.T @ targets) / strengths)
+        eigenvalues, eigenvectors = np.linalg.eigh(terms.T @ terms + penalty)
+        if eigenvalues[0] > 1e-6 * eigenvalues[-1]:
+            slopes = eigenvectors @ (eigenvectors.T @ (terms.T @ targets) / eigenvalues)
         else:  # forming XᵀX has lost too many digits
             if penalty.any():
                 terms = np.vstack([terms, np.sqrt(penalty)])
@@ -118,9 +122,9 @@ def _best_ridge(rows: Rows) -> float:
     if not 10 <= count <= 200 * width:
         return 0.0
     terms, targets = rows.terms - rows.terms.mean(axis=0), rows.targets - rows.targets.mean()
-    strengths, axes = np.linalg.eigh(terms.T @ terms)
-    turned, ridges = terms @ axes, np.array([1e-8, *np.logspace(-4, 1, 16)])
-    inverse = 1 / (np.maximum(strengths, 0)[:, None] + count * ridges)
+    eigenvalues, eigenvectors = np.linalg.eigh(terms.T @ terms)
+    turned, ridges = terms @ eigenvectors, np.array([1e-8, *np.logspace(-4, 1, 16)])
+    inverse = 1 / (np.maximum(eigenvalues, 0)[:, None] + count * ridges)
     residuals = targets[:, None] - turned @ (inverse * (turned.T @ targets)[:, None])
     leverage = 1 / count + turned**2 @ inverse
     errors = ((residuals / np.maximum(1 - leverage, 1e-12)) ** 2).mean(axis=0)

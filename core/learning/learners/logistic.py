@@ -1,13 +1,16 @@
 """Logistic regression."""
 
+import numpy as np
+
 from core.learning import parameters as shared
 from core.learning.descent import Descent
-from core.learning.layers import Layers, layers_of
 from core.solving.parameters import Settings
+from core.solving.run import Run
 
 
 class Logistic(Descent):
-    """Class probabilities from a weighted sum, fitted by gradient descent.
+    """Class probabilities from a weighted sum, fitted by gradient descent (Cox 1958,
+    doi:10.1111/j.2517-6161.1958.tb00292.x).
 
     With two classes p = 1 / (1 + e^(−S)) is the probability of the one that sorts last. With more,
     each has its own S, and p is their softmax. J = mean cross-entropy + λwᵀw.
@@ -16,7 +19,7 @@ class Logistic(Descent):
     classes can be separated.
     """
 
-    name = "logistic"
+    link = "logistic"
     parameters = (
         shared.LEARNING_RATE,
         shared.BATCH_SIZE,
@@ -36,9 +39,11 @@ class Logistic(Descent):
     def predicts_classes(self, settings: Settings) -> bool:
         return True
 
-    def layers(self, settings: Settings) -> Layers:
-        data = self.data(settings)
-        return layers_of((data.training.terms.shape[1], data.outputs), "logistic")
+    def minimum(self, settings: Settings) -> np.ndarray | None:
+        kept = {name: settings[name] for name in ("ridge", "degree", "bias", "standardize")}
+        run = Run(Logistic(self.problem, self.name), kept)
+        run.finish()
+        return run.state.weights if str(run.stop_reason).startswith("converged") else None
 
     def ridge(self, settings: Settings) -> float:
         given = settings["ridge"]

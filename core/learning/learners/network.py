@@ -13,7 +13,8 @@ from core.solving.parameters import Choice, Numbers, Settings
 
 
 class Network(Descent):
-    """Layers of units, trained by backpropagation (Rumelhart, Hinton and Williams 1986).
+    """Layers of units, trained by backpropagation (Rumelhart, Hinton and Williams 1986,
+    doi:10.1038/323533a0).
 
     Each hidden unit applies its activation to a weighted sum of the layer below. The output is
     that of logistic regression for classes. For numbers it is that of linear regression, on a
@@ -22,8 +23,8 @@ class Network(Descent):
     The automatic λ grows with the features and shrinks with the rows.
     """
 
-    name = "network"
-    slow_gain, most_cuts = 2e-3, 2
+    takes_any_target = True
+    loss_tolerance, max_rate_cuts = 2e-3, 2
     parameters = (
         Numbers(
             "hidden",

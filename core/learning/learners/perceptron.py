@@ -1,15 +1,16 @@
 """The perceptron."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from core.compiled import kernel
 from core.errors import InputError
 from core.learning import parameters as shared
-from core.learning.kernels.order import fetch_ahead
-from core.learning.layers import Layers, layers_of
-from core.learning.learner import Fit, Learner
+from core.learning.kernels.order import prefetch_row
+from core.learning.layers import Layers, layers_of, sigmoid
+from core.learning.learner import Learner, TrainingState
+from core.learning.notation import factor, number
 from core.solving.parameters import Choice, Settings, Switch
 
 _MAX_TRIES = 1000  # at one row
@@ -17,18 +18,30 @@ _TINY_TABLE = 16
 _TIE = 1e-9  # times η: a sum this near to 0 is 0, so that rounding never decides
 
 
-class Perceptron(Learner):
-    """Rosenblatt's perceptron (1958), for two classes.
+@dataclass(eq=False, kw_only=True)
+class PerceptronState(TrainingState):
+    best: np.ndarray  # the pocket
+    best_loss: float = 1.0
+    tries: int = 0  # at the present row
+    mistakes: int = 0  # in this epoch
+    gave_up: bool = False
+
+    @property
+    def current_epoch(self) -> int:
+        return self.epoch + (self.cursor > 0 or self.tries > 0)
+
+
+class Perceptron(Learner[PerceptronState]):
+    """Rosenblatt's perceptron (1958, doi:10.1037/h0042519), for two classes.
 
     S = w₀ + Σ wᵢxᵢ. The output o is +1 if S > 0, and otherwise −1. When o differs from the target
     t, each weight moves by η(t − o)xᵢ. The class that sorts last is +1.
 
     Training ends after an epoch with no mistake. If there is none, it keeps the weights that had
-    the most rows right (Gallant's pocket, 1990). They are judged after every change on a tiny
-    table, and otherwise at the end of each epoch.
+    the most rows right (Gallant's pocket, 1990, doi:10.1109/72.80230). They are judged after every
+    change on a tiny table, and otherwise at the end of each epoch.
     """
 
-    name = "perceptron"
     parameters = (
         replace(shared.LEARNING_RATE, default=0.1, help="The size of each correction."),
         replace(shared.EPOCHS, default=50),
@@ -80,32 +93,46 @@ class Perceptron(Learner):
         """`advance` counts the epochs itself, for their length varies when rows are repeated."""
         return super().step_limit(settings) * self._tries(settings)
 
-    def start(self, settings: Settings) -> Fit:
-        state = super().start(settings)
-        state.memory.update(
-            tries=0, mistakes=0, best=state.weights.copy(), best_loss=1.0, gave_up=False
-        )
-        return state
+    def start(self, settings: Settings) -> PerceptronState:
+        state = self.first_state(settings)
+        return PerceptronState(**vars(state), best=state.weights.copy())
 
-    def kept_weights(self, state: Fit) -> np.ndarray:
-        return state.memory["best"] if state.memory["gave_up"] else state.weights
+    def response(self, sums: np.ndarray, settings: Settings) -> np.ndarray:
+        if settings["activation"] == "step":
+            return super().response(sums, settings)
+        return sigmoid(sums) if settings["activation"] == "sigmoid" else (sums + 1) / 2
 
-    def advance(self, state: Fit, settings: Settings, count: int) -> tuple[int, str | None]:
-        rows, memory = self.data(settings).training, state.memory
+    def explain(self, state: PerceptronState, settings: Settings) -> list[str]:
+        layers, rows = self.layers(settings), self.data(settings).training
+        row = state.order[state.shown[0]]
+        output = layers.outputs(layers.sums(state.before, rows.terms[row : row + 1]))[0, 0]
+        target = 2 * rows.targets[row] - 1
+        if output == target:
+            return ["o = t, so no weight changes."]
+        filled = f"{number(state.rate)} × ({number(target)} − {factor(output)}) × x"
+        return [f"Δw = η(t − o)x = {filled} = {number(state.rate * (target - output))}x"]
+
+    def model_weights(self, state: PerceptronState) -> np.ndarray:
+        return state.best if state.gave_up else state.weights
+
+    def advance(
+        self, state: PerceptronState, settings: Settings, count: int
+    ) -> tuple[int, str | None]:
+        rows = self.data(settings).training
         by_epoch = self.step_name(settings) == "epoch"
-        if state.cursor == memory["tries"] == 0:
+        if state.cursor == state.tries == 0:
             self.begin_epoch(state, settings)
-        state.rate, memory["gave_up"] = settings["learning_rate"], False
+        state.rate, state.gave_up = settings["learning_rate"], False
         wanted, taken = 2**62 if by_epoch else count, 0
         is_tiny = len(rows) <= _TINY_TABLE
         while taken < wanted and state.cursor < len(rows):
-            tried, last, state.cursor, memory["tries"], mistakes = _learn(
+            tried, last, state.cursor, state.tries, mistakes = _learn(
                 *(rows.terms, rows.targets, state.order, state.weights, state.before),
                 *(state.rate, float(settings["bias"]), self._tries(settings)),
-                *(state.cursor, memory["tries"], 1 if is_tiny else wanted),
+                *(state.cursor, state.tries, 1 if is_tiny else wanted),
             )
             taken, state.shown = taken + tried, (last, last + 1)
-            memory["mistakes"] += mistakes
+            state.mistakes += mistakes
             if is_tiny:
                 self._pocket(state, settings)
         stop = self._end_epoch(state, settings) if state.cursor == len(rows) else None
@@ -114,21 +141,21 @@ class Perceptron(Learner):
     def _tries(self, settings: Settings) -> int:
         return _MAX_TRIES if settings["repeat_until_correct"] else 1
 
-    def _pocket(self, state: Fit, settings: Settings) -> None:
-        if (loss := self.objective(state.weights, settings)) <= state.memory["best_loss"]:
-            state.memory.update(best=state.weights.copy(), best_loss=loss)
+    def _pocket(self, state: PerceptronState, settings: Settings) -> None:
+        if (loss := self.objective(state.weights, settings)) <= state.best_loss:
+            state.best, state.best_loss = state.weights.copy(), loss
 
-    def _end_epoch(self, state: Fit, settings: Settings) -> str | None:
-        memory, count = state.memory, len(state.order)
-        is_clean = memory["mistakes"] == 0
-        state.epoch, state.cursor, memory["mistakes"] = state.epoch + 1, 0, 0
+    def _end_epoch(self, state: PerceptronState, settings: Settings) -> str | None:
+        count = len(state.order)
+        is_clean = state.mistakes == 0
+        state.epoch, state.cursor, state.mistakes = state.epoch + 1, 0, 0
         self._pocket(state, settings)
         if is_clean and settings["tolerance"] != 0:
             return f"converged: no mistake in epoch {state.epoch:,}"
         if state.epoch % settings["epochs"]:
             return None
-        memory["gave_up"] = True
-        loss = self.objective(memory["best"], settings, self.data(settings).training)
+        state.gave_up = True
+        loss = self.objective(state.best, settings, self.data(settings).training)
         if loss == 0:
             return f"{self.limit_reason(settings)}, with every row right"
         return (
@@ -147,7 +174,7 @@ def _learn(
     before: np.ndarray,
     rate: float,
     bias_input: float,
-    most_tries: int,
+    max_tries: int,
     cursor: int,
     tries: int,
     count: int,
@@ -156,7 +183,7 @@ def _learn(
     taken = mistakes = last = 0
     slopes = weights[1:]
     while taken < count and cursor < len(order):
-        fetch_ahead(terms, targets, order, cursor)
+        prefetch_row(terms, targets, order, cursor)
         row, last = order[cursor], cursor
         if taken == count - 1 or cursor == len(order) - 1:
             for i in range(len(weights)):
@@ -172,7 +199,7 @@ def _learn(
             weights[0] += change * bias_input
             for i in range(len(slopes)):
                 slopes[i] += change * terms[row, i]
-            again = tries < most_tries and (bias_input != 0 or terms[row].any())
+            again = tries < max_tries and (bias_input != 0 or terms[row].any())
         if not again:
             cursor, tries = cursor + 1, 0
     return taken, last, cursor, tries, mistakes

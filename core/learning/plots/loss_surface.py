@@ -7,15 +7,14 @@ import numpy as np
 
 from core.imaging.tracing import trace
 from core.learning.plots.arithmetic import weight_names
-from core.learning.problem import Rows, spread_out
-from core.solving.run import Run
+from core.learning.problem import Rows, sample_rows
 
 _MAX_ROWS = 600
 _LEVELS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class LossGrid:
     box: tuple[float, float, float, float]  # left, bottom, width, height
     shades: np.ndarray  # (y, x), from 0 at the lowest loss to 1 at the highest
     lines: list[np.ndarray]
@@ -24,26 +23,26 @@ class Surface:
 
 
 @dataclass(frozen=True, eq=False)
-class Terrain:
+class LossSurface:
     names: list[str]  # of the weights that can be chosen
     chosen: tuple[int, int]  # among them
-    surface: Surface
+    grid: LossGrid
     path: np.ndarray
     minimum: np.ndarray | None
     start: list[float]  # as `initial_weights`, with the others where the surface has them
     note: str
 
 
-class TerrainProbe:
+class LossSurfaceProbe:
     """Where J has one minimum, the other weights are held there; otherwise where they now are."""
 
     def __init__(self, chosen: tuple[int, int]) -> None:
         self._chosen = chosen
         self._problem: Any = None
         self._best: np.ndarray | None = None
-        self._surface: tuple[Any, Surface] | None = None
+        self._surface: tuple[Any, LossGrid] | None = None
 
-    def __call__(self, run: Any) -> Terrain | None:
+    def __call__(self, run: Any) -> LossSurface | None:
         solver, settings, state = run.solver, run.settings, run.state
         followed = solver.followed(settings)
         if len(followed) < 2:
@@ -52,7 +51,7 @@ class TerrainProbe:
         second = second if second != first else (first + 1) % len(followed)
         pair, problem = followed[[first, second]], (solver.data(settings), solver.ridge(settings))
         if problem != self._problem:
-            self._problem, self._best, self._surface = problem, _minimum(solver, settings), None
+            self._problem, self._best, self._surface = problem, solver.minimum(settings), None
         walked = np.column_stack([run.history[f"w{at}"] for at in pair])
         path = np.vstack([walked[run.history.steps < run.step], state.weights[pair]])
         others = (state.weights if self._best is None else self._best).copy()
@@ -64,7 +63,7 @@ class TerrainProbe:
             self._surface = (box, others.tobytes()), _surface(solver, settings, others, pair, box)
         names = weight_names(solver, settings, int(followed[-1]) + 1)
         note = "The other weights are " + ("as now." if minimum is None else "at the minimum.")
-        return Terrain(
+        return LossSurface(
             [names[at] for at in followed],
             (first, second),
             self._surface[1],
@@ -73,17 +72,6 @@ class TerrainProbe:
             start[solver.free(settings)].tolist(),
             note * int(solver.free(settings).sum() > 2),
         )
-
-
-def _minimum(solver: Any, settings: Any) -> np.ndarray | None:
-    if solver.name == "linear":
-        return solver.minimum(settings)
-    if solver.name != "logistic":
-        return None
-    kept = {name: settings[name] for name in ("ridge", "degree", "bias", "standardize")}
-    run = Run(type(solver)(solver.problem), kept)
-    run.finish()
-    return run.state.weights if str(run.stop_reason).startswith("converged") else None
 
 
 def _box_around(places: np.ndarray, start: np.ndarray, minimum: Any) -> tuple[float, ...]:
@@ -96,11 +84,11 @@ def _box_around(places: np.ndarray, start: np.ndarray, minimum: Any) -> tuple[fl
     return *(centre - reach).tolist(), 2 * reach, 2 * reach
 
 
-def _surface(solver: Any, settings: Any, weights: np.ndarray, pair: Any, box: Any) -> Surface:
+def _surface(solver: Any, settings: Any, weights: np.ndarray, pair: Any, box: Any) -> LossGrid:
     layers, data = solver.layers(settings), solver.data(settings)
     count = 41 if len(layers.sizes) == 2 else 19
-    chosen = spread_out(len(data.training), _MAX_ROWS if len(layers.sizes) == 2 else 200)
-    if solver.name == "linear":  # exact, so that the minimum lies in the middle of its rings
+    chosen = sample_rows(len(data.training), _MAX_ROWS if len(layers.sizes) == 2 else 200)
+    if layers.link == "identity" and len(layers.sizes) == 2:  # exact, to centre the rings
         losses = _quadratic(data.training, weights, pair)
     else:
         losses = _sampled(layers, data.training.terms[chosen], data.training.targets[chosen])
@@ -118,7 +106,7 @@ def _surface(solver: Any, settings: Any, weights: np.ndarray, pair: Any, box: An
         for level in (np.arange(1, _LEVELS) / _LEVELS if layers.link != "step" else ())
         for loop in trace(shades - level, 0, corner, step)
     ]
-    return Surface(box, shades, lines, float(heights.min()), float(heights.max()))
+    return LossGrid(box, shades, lines, float(heights.min()), float(heights.max()))
 
 
 def _sampled(layers: Any, terms: np.ndarray, targets: np.ndarray) -> Any:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from core.learning.columns import label
-from core.learning.plots.plot_sample import OnSheet, last_row
+from core.learning.plots.plot_sample import SampleProbe, last_row
 
 _CELLS, _MAX_ROWS = 24, 2000
 
 
 @dataclass(frozen=True, eq=False)
-class Wiring:
+class NetworkDiagram:
     inputs: list[str]
     outputs: list[str]
     weights: list[np.ndarray]  # of each layer, as (1 + inputs, units)
@@ -24,23 +24,23 @@ class Wiring:
     has_bias: bool
 
 
-class WiringProbe(OnSheet):
-    def __call__(self, run: Any) -> Wiring:
-        solver, state, settings, sheet = run.solver, run.state, run.settings, self.sheet(run)
-        layers, data, weights = solver.layers(settings), sheet.data, solver.kept_weights(state)
+class NetworkProbe(SampleProbe):
+    def __call__(self, run: Any) -> NetworkDiagram:
+        solver, state, settings, sample = run.solver, run.state, run.settings, self.sample(run)
+        layers, data, weights = solver.layers(settings), sample.data, solver.model_weights(state)
         row, gradients, responses = last_row(run) or 0, None, []
         with np.errstate(all="ignore"):
             *values, sums = layers.activities(weights, data.training.terms[row : row + 1])
-            if hasattr(solver, "gradient"):
-                rows = state.order[slice(*state.shown)] if state.shown[1] else state.order
-                slope = solver.gradient(state.before, settings, rows[:_MAX_ROWS].copy())
-                gradients = layers.matrices(np.nan_to_num(slope))
-            if sheet.axes and len(layers.sizes) > 2:
-                *hidden, last = layers.activities(weights, sheet.grid(_CELLS)[0])[1:]
+            rows = state.order[slice(*state.shown)] if state.shown[1] else state.order
+            gradient = solver.gradient(state.before, settings, rows[:_MAX_ROWS].copy())
+            if gradient is not None:
+                gradients = layers.matrices(np.nan_to_num(gradient))
+            if sample.axes and len(layers.sizes) > 2:
+                *hidden, last = layers.activities(weights, sample.grid(_CELLS)[0])[1:]
                 last = 2 * layers.outputs(last) - 1 if data.classes else last
-                responses = [_maps(each, len(sheet.axes)) for each in (*hidden, last)]
+                responses = [_maps(each, len(sample.axes)) for each in (*hidden, last)]
         names = [label(name) for name in data.classes]
-        return Wiring(
+        return NetworkDiagram(
             data.encoding.names,
             names if len(names) > 2 else ["output"],
             layers.matrices(weights.copy()),

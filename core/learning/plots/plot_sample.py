@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from core.learning.problem import Data, Problem, spread_out
+from core.learning.problem import EncodedProblem, Problem, sample_rows
 
 MAX_POINTS = 1200
 
 
-class Sheet:
+class PlotSample:
     """All that stays the same while a learner trains. Test rows are never in it."""
 
-    def __init__(self, problem: Problem, data: Data, axes: tuple[str, ...]) -> None:
+    def __init__(self, problem: Problem, data: EncodedProblem, axes: tuple[str, ...]) -> None:
         self.data, self.axes = data, axes
         rows = np.concatenate([problem.training, problem.validation])
-        chosen = spread_out(len(rows), MAX_POINTS)
-        self.rows, self.is_held = rows[chosen], chosen >= len(problem.training)
+        chosen = sample_rows(len(rows), MAX_POINTS)
+        self.rows, self.is_validation = rows[chosen], chosen >= len(problem.training)
         self.table = problem.table.iloc[self.rows]
         self.terms = data.encoding.encode(self.table)
         targets = [part.targets for part in filter(None, (data.training, data.validation))]
@@ -45,19 +45,19 @@ class Sheet:
         return self._grids[count, beyond]
 
 
-class OnSheet:
-    """A probe that keeps its sheet for as long as the run's data is the same."""
+class SampleProbe:
+    """A probe that keeps its sample for as long as the run's data is the same."""
 
     def __init__(self, axes: tuple[str, ...] = ()) -> None:
         self._axes = axes
-        self._sheet: Sheet | None = None
+        self._sample: PlotSample | None = None
 
-    def sheet(self, run: Any) -> Sheet:
+    def sample(self, run: Any) -> PlotSample:
         data = run.solver.data(run.settings)
-        if self._sheet is None or self._sheet.data is not data:
+        if self._sample is None or self._sample.data is not data:
             axes = tuple(name for name in self._axes if name in data.encoding.means)
-            self._sheet = Sheet(run.solver.problem, data, axes)
-        return self._sheet
+            self._sample = PlotSample(run.solver.problem, data, axes)
+        return self._sample
 
 
 def padded_range(values: np.ndarray, share: float = 0.12) -> tuple[float, float]:

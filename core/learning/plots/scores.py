@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from core.learning.metrics import Scores, score_sums
-from core.learning.plots.decision_boundary import answers
-from core.learning.plots.plot_sample import OnSheet, Sheet
+from core.learning.plots.decision_boundary import responses
+from core.learning.plots.plot_sample import PlotSample, SampleProbe
 
 
 def scores(run: Any) -> dict[str, Scores]:
     layers, data = run.solver.layers(run.settings), run.solver.data(run.settings)
-    weights, found = run.solver.kept_weights(run.state), {}
+    weights, found = run.solver.model_weights(run.state), {}
     for name, rows in (("training", data.training), ("validation", data.validation)):
         if rows is not None:
             with np.errstate(all="ignore"):
@@ -21,8 +21,8 @@ def scores(run: Any) -> dict[str, Scores]:
     return found
 
 
-class PredictionProbe(OnSheet):
-    def __call__(self, run: Any) -> tuple[Sheet, np.ndarray]:
-        sheet = self.sheet(run)
+class PredictionProbe(SampleProbe):
+    def __call__(self, run: Any) -> tuple[PlotSample, np.ndarray]:
+        sample = self.sample(run)
         with np.errstate(all="ignore"):
-            return sheet, answers(run, sheet.terms)
+            return sample, responses(run, sample.terms)

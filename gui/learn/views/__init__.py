@@ -2,8 +2,8 @@
 
 from gui.learn.views.curve import CurveView
 from gui.learn.views.decision_boundary import FitView
-from gui.learn.views.loss_surface import TerrainView
-from gui.learn.views.network_diagram import WiringView
+from gui.learn.views.loss_surface import LossSurfaceView
+from gui.learn.views.network_diagram import NetworkView
 from gui.learn.views.neuron import NeuronView
 from gui.learn.views.numbers import CoefficientsView, StepsView, TableView
 from gui.learn.views.scores import PredictionsView, ScoresView
@@ -13,10 +13,10 @@ from gui.learn.views.view import View
 VIEWS: dict[str, type[View]] = {
     "fit": FitView,
     "curve": CurveView,
-    "wiring": WiringView,
+    "wiring": NetworkView,
     "neuron": NeuronView,
     "steps": StepsView,
-    "terrain": TerrainView,
+    "terrain": LossSurfaceView,
     "scores": ScoresView,
     "predictions": PredictionsView,
     "coefficients": CoefficientsView,

@@ -1,16 +1,14 @@
 """Descent on a curve of one variable."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 
+from gui.learn.session import Session
 from gui.learn.views.view import View
 from gui.running.worker import Frame
 from gui.widgets import theme
-
-if TYPE_CHECKING:
-    from gui.learn.workspace import LearnWorkspace
 
 _PATH, _TANGENT = theme.SERIES[1], theme.SERIES[2]
 _XS = np.linspace(-6.5, 6.5, 300)
@@ -20,8 +18,8 @@ class CurveView(View):
     title = "Curve"
     for_tables, for_curves = False, True
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        super().__init__(workspace)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.plot = self.add_plot("x", "f(x)")
         self.curve = self.plot.plot(pen=pg.mkPen(theme.legible(theme.SERIES[0]), width=2))
         self.path = pg.PlotDataItem(pen=_PATH, symbol="o", symbolSize=6, symbolBrush=_PATH)

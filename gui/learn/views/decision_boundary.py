@@ -1,6 +1,6 @@
 """The data, with the decision boundary or the fitted line. Points can be added and moved."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -8,35 +8,25 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor
 
 from core.learning.columns import label
-from core.learning.plots.decision_boundary import FitPicture, FitProbe
+from core.learning.plots.decision_boundary import FitPlot, FitProbe
+from gui.learn.session import Session
 from gui.learn.views.points import Place, Points
 from gui.learn.views.view import CLASS_COLOURS, View, name_axes, set_lines
 from gui.running.worker import Frame, Probe
 from gui.widgets import theme
 from gui.widgets.controls import narrow_combo, row_of
 
-if TYPE_CHECKING:
-    from gui.learn.workspace import LearnWorkspace
-
 _RGB = np.array([QColor(colour).getRgb() for colour in CLASS_COLOURS], np.uint8)[:, :3]
 _MAX_RESIDUALS = 400
 _LOOK, _EDIT = -2, -1  # what a click does, besides adding a point of the class with that number
 
 
-def show_row(workspace: "LearnWorkspace", row: int) -> None:
-    values = workspace.session.question.table.iloc[[row]].to_dict("records")[0]
-    workspace.set_hint(
-        f"Row {row + 1:,}: " + ", ".join(f"{k} {v}" for k, v in values.items())[:300]
-    )
-    workspace.row_clicked.emit(values)
-
-
 class FitView(View):
     title = "Data and fit"
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        super().__init__(workspace)
-        self.picture: FitPicture | None = None
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.picture: FitPlot | None = None
         self._asked: Any = None
         self.across, self.up = (
             narrow_combo("The feature across"),
@@ -58,19 +48,19 @@ class FitView(View):
         self.points = Points(self.plot)
         self.points.clicked, self.points.dropped = self._click, self._drop
 
-    def show_question(self) -> None:
-        question = self.session.question
-        names = question.number_features
-        if (names, question.target) == self._asked:
+    def show_task(self) -> None:
+        task = self.session.task
+        names = task.number_features
+        if (names, task.target) == self._asked:
             return
-        self._asked = names, question.target
+        self._asked = names, task.target
         for menu in (self.across, self.up):
             menu.clear()
             for name in names:
                 menu.addItem(name[:60], name)
-        self.up.addItem(question.target[:60], None)
-        is_classes = question.table[question.target].iloc[:2000].nunique() <= 10
-        across, up = [*question.telling_features, None, None][:2]
+        self.up.addItem(task.target[:60], None)
+        is_classes = task.table[task.target].iloc[:2000].nunique() <= 10
+        across, up = [*task.correlated_features, None, None][:2]
         self.across.setCurrentIndex(self.across.findData(across))
         self.up.setCurrentIndex(self.up.findData(up) if is_classes and up else len(names))
 
@@ -78,35 +68,35 @@ class FitView(View):
         axes = dict.fromkeys(filter(None, (self.across.currentData(), self.up.currentData())))
         return FitProbe(tuple(axes))
 
-    def draw(self, answer: FitPicture | None, frame: Frame) -> None:
+    def draw(self, answer: FitPlot | None, frame: Frame) -> None:
         self.say("" if answer else "This view needs a feature that is a number.")
         if answer is None:
             return
-        sheet, is_new = answer.sheet, answer.sheet is not self.points.sheet
+        sample, is_new = answer.sample, answer.sample is not self.points.sample
         self.picture = answer
-        self.points.show(sheet, answer.points, by_value=len(sheet.axes) == 2)
+        self.points.show(sample, answer.points, by_value=len(sample.axes) == 2)
         if is_new:
             self._frame(answer)
         set_lines(self.line, answer.lines)
-        self.ring.setData(pos=answer.points[sheet.rows == answer.current])
+        self.ring.setData(pos=answer.points[sample.rows == answer.current])
         self.shading.setVisible(answer.strength is not None)
         if answer.strength is not None:
             self.shading.setImage(_shading(answer), autoLevels=False, levels=None)
             self.shading.setRect(QRectF(*answer.box))
         xs = ys = np.empty(0)
-        if answer.predictions is not None and len(sheet.rows) <= _MAX_RESIDUALS:
+        if answer.predictions is not None and len(sample.rows) <= _MAX_RESIDUALS:
             xs = answer.points[:, 0].repeat(2)
             ys = np.column_stack([answer.points[:, 1], answer.predictions]).ravel()
         self.residuals.setData(np.nan_to_num(xs), ys, connect="pairs")
 
-    def _frame(self, answer: FitPicture) -> None:
-        sheet, question = answer.sheet, self.session.question
+    def _frame(self, answer: FitPlot) -> None:
+        sample, task = answer.sample, self.session.task
         self.plot.setRange(xRange=answer.ranges[0], yRange=answer.ranges[1], padding=0)
-        name_axes(self.plot, *(*sheet.axes, question.target)[:2])
-        classes, is_line = sheet.data.classes, len(sheet.axes) == 1
+        name_axes(self.plot, *(*sample.axes, task.target)[:2])
+        classes, is_line = sample.data.classes, len(sample.axes) == 1
         ticks = [list(enumerate(map(label, classes)))] if classes and is_line else None
         self.plot.getAxis("left").setTicks(ticks)
-        note = "Other features are at their averages." * (len(question.features) > len(sheet.axes))
+        note = "Other features are at their averages." * (len(task.features) > len(sample.axes))
         self.set_caption(note, self.points.legend())
         mode = self.mode.currentData()
         self.mode.clear()
@@ -119,30 +109,30 @@ class FitView(View):
 
     def _values(self, place: Place) -> dict[str, Any]:
         assert self.picture is not None
-        sheet = self.picture.sheet
-        names = sheet.axes if sheet.data.classes else (*sheet.axes, self.session.question.target)
+        sample = self.picture.sample
+        names = sample.axes if sample.data.classes else (*sample.axes, self.session.task.target)
         return {name: float(f"{value:.4g}") for name, value in zip(names, place, strict=False)}
 
     def _is_current(self) -> bool:
-        return self.picture is not None and not self.workspace.player.loading
+        return self.picture is not None and not self.session.player.loading
 
     def _click(self, row: int | None, place: Place, is_right: bool) -> None:
-        question, mode = self.session.question, self.mode.currentData()
+        task, mode = self.session.task, self.mode.currentData()
         if not self._is_current() or self.picture is None:
             return
         if row is not None and is_right:
-            self.session.edit(question.without_row(row))
+            self.session.edit(task.without_row(row))
         elif row is not None:
-            show_row(self.workspace, row)
+            self.session.show_row(row)
         elif mode == _LOOK or is_right:
-            self.workspace.set_hint("Drag a point to move it, and right-click it to remove it.")
+            self.session.hinted.emit("Drag a point to move it, and right-click it to remove it.")
         else:
-            answer = {} if mode == _EDIT else {question.target: self._class_value(mode)}
-            self.session.edit(question.with_point(self._values(place) | answer))
+            answer = {} if mode == _EDIT else {task.target: self._class_value(mode)}
+            self.session.edit(task.with_point(self._values(place) | answer))
 
     def _class_value(self, index: int) -> Any:
         """As the table's column holds it."""
-        problem = self.session.question.problem
+        problem = self.session.task.problem
         rows = np.flatnonzero(problem.classes[0] == index)
         return (
             problem.table[problem.target].iloc[rows[0]] if len(rows) else problem.classes[1][index]
@@ -150,10 +140,10 @@ class FitView(View):
 
     def _drop(self, row: int, place: Place) -> None:
         if self._is_current():
-            self.session.edit(self.session.question.with_point(self._values(place), row))
+            self.session.edit(self.session.task.with_point(self._values(place), row))
 
 
-def _shading(picture: FitPicture) -> np.ndarray:
+def _shading(picture: FitPlot) -> np.ndarray:
     assert picture.strength is not None
     colours = np.empty((*picture.strength.shape, 4), np.uint8)
     if picture.classes is None:

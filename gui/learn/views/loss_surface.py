@@ -1,27 +1,25 @@
 """The loss surface over two weights."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 
-from core.learning.plots.loss_surface import Terrain, TerrainProbe
+from core.learning.plots.loss_surface import LossSurface, LossSurfaceProbe
+from gui.learn.session import Session
 from gui.learn.views.view import View, name_axes, set_lines
 from gui.running.worker import Frame, Probe
 from gui.widgets.controls import narrow_combo, row_of
 
-if TYPE_CHECKING:
-    from gui.learn.workspace import LearnWorkspace
-
 _PATH, _MINIMUM = "#ff5a36", "#e0a800"
 
 
-class TerrainView(View):
+class LossSurfaceView(View):
     title = "Loss surface"
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        super().__init__(workspace)
-        self.terrain: Terrain | None = None
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.surface: LossSurface | None = None
         self.across, self.up = narrow_combo("The weight across"), narrow_combo("The weight upwards")
         for menu in (self.across, self.up):
             menu.activated.connect(self.wants_probe)
@@ -38,11 +36,11 @@ class TerrainView(View):
 
     def probe(self) -> Probe:
         first, second = self.across.currentIndex(), self.up.currentIndex()
-        return TerrainProbe((first, second) if first >= 0 else (0, 1))
+        return LossSurfaceProbe((first, second) if first >= 0 else (0, 1))
 
-    def draw(self, answer: Terrain | None, frame: Frame) -> None:
+    def draw(self, answer: LossSurface | None, frame: Frame) -> None:
         self.say("" if answer else "This view needs two weights.")
-        earlier, self.terrain = self.terrain, answer
+        earlier, self.surface = self.surface, answer
         if answer is None:
             return
         for menu, index in zip((self.across, self.up), answer.chosen, strict=True):
@@ -52,13 +50,13 @@ class TerrainView(View):
             if not menu.view().isVisible():
                 menu.setCurrentIndex(index)
         name_axes(self.plot, *(answer.names[index] for index in answer.chosen))
-        surface = answer.surface
-        if earlier is None or surface is not earlier.surface:
-            self.shading.setImage(surface.shades, levels=(0, 1))
-            self.shading.setRect(QRectF(*surface.box))
-            self.plot.setRange(QRectF(*surface.box), padding=-0.02)
-            set_lines(self.rings, surface.lines)
-        left, bottom, size, _ = surface.box
+        grid = answer.grid
+        if earlier is None or grid is not earlier.grid:
+            self.shading.setImage(grid.shades, levels=(0, 1))
+            self.shading.setRect(QRectF(*grid.box))
+            self.plot.setRange(QRectF(*grid.box), padding=-0.02)
+            set_lines(self.rings, grid.lines)
+        left, bottom, size, _ = grid.box
         path = answer.path.clip(min(left, bottom) - 20 * size, max(left, bottom) + 20 * size)
         self.path.setData(*path.T, pen=pg.mkPen(_PATH, width=2 if len(path) < 300 else 1))
         spots = [{"pos": path[0], "size": 7, "brush": _PATH}]
@@ -67,15 +65,16 @@ class TerrainView(View):
             spots.append({"pos": answer.minimum, "size": 17, "brush": _MINIMUM, "symbol": "star"})
             keys.append(("★", _MINIMUM, "minimum"))
         self.marks.setData([*spots, {"pos": path[-1], "size": 11, "brush": _PATH}])
-        span = f"J runs from {surface.lowest:.3g} (dark) to {surface.highest:.3g}."
+        span = f"J runs from {grid.lowest:.3g} (dark) to {grid.highest:.3g}."
         self.set_caption(f"{span} {answer.note} Click to set the start.", keys)
 
     def _set_start(self, event: Any) -> None:
-        if self.terrain is None or self.workspace.player.loading:
+        if self.surface is None or self.session.player.loading:
             return
         place = self.plot.getViewBox().mapSceneToView(event.scenePos()).toTuple()
-        start = list(self.terrain.start)
-        for index, value in zip(self.terrain.chosen, place, strict=True):
+        start = list(self.surface.start)
+        for index, value in zip(self.surface.chosen, place, strict=True):
             start[index] = float(f"{value:.3g}")
-        walks = {"optimizer": "descent"} if self.session.method == "linear" else {}
-        self.session.retune({"initial_weights": tuple(start), **walks})
+        self.session.retune(
+            {"initial_weights": tuple(start), **self.session.solver_class.iterative}
+        )

@@ -1,31 +1,28 @@
 """The network diagram: weights or gradients, activations, and what each unit responds to."""
 
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
-from core.learning.plots.network_diagram import Wiring, WiringProbe
+from core.learning.plots.network_diagram import NetworkDiagram, NetworkProbe
+from gui.learn.session import Session
 from gui.learn.views.diagram import NEGATIVE, POSITIVE, Diagram, short, signed_pen, write
 from gui.learn.views.view import View
 from gui.running.worker import Frame, Probe
 from gui.widgets import theme
 from gui.widgets.controls import narrow_combo
 
-if TYPE_CHECKING:
-    from gui.learn.workspace import LearnWorkspace
-
 _MAX_UNITS, _MAX_NUMBERED = 12, 9
 
 
-class WiringView(View):
+class NetworkView(View):
     title = "Network"
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        super().__init__(workspace)
-        self.wiring: Wiring | None = None
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.network: NetworkDiagram | None = None
         self.lines = narrow_combo("What the connections show")
         self.lines.addItems(["Lines show the weights", "Lines show the gradients flowing back"])
         self.lines.activated.connect(self.wants_probe)
@@ -34,29 +31,29 @@ class WiringView(View):
         self.column.addWidget(self.diagram, 1)
 
     def probe(self) -> Probe:
-        return WiringProbe(tuple(self.session.question.telling_features))
+        return NetworkProbe(tuple(self.session.task.correlated_features))
 
-    def draw(self, answer: Wiring | None, frame: Frame) -> None:
+    def draw(self, answer: NetworkDiagram | None, frame: Frame) -> None:
         if answer is None:
             return
         self.say("")
-        self.wiring = answer
+        self.network = answer
         self.lines.setVisible(answer.gradients is not None)
         text = f"The values are for row {answer.row + 1:,}."
         if answer.responses:
-            axes = " and ".join(self.session.question.telling_features)
+            axes = " and ".join(self.session.task.correlated_features)
             text += f" Each square is a unit's response over {axes}."
         self.set_caption(text, [("■", POSITIVE, "positive"), ("■", NEGATIVE, "negative")])
         self.diagram.update()
 
     def _paint(self, painter: QPainter, room: QRectF) -> None:
-        wiring = self.wiring
-        if wiring is None:
+        network = self.network
+        if network is None:
             return
-        shows_gradients = self.lines.currentIndex() == 1 and wiring.gradients is not None
-        matrices = (wiring.gradients if shows_gradients else None) or wiring.weights
-        has_bias = wiring.has_bias and len(matrices) == 1
-        counts = [min(len(values), _MAX_UNITS) for values in wiring.values]
+        shows_gradients = self.lines.currentIndex() == 1 and network.gradients is not None
+        matrices = (network.gradients if shows_gradients else None) or network.weights
+        has_bias = network.has_bias and len(matrices) == 1
+        counts = [min(len(values), _MAX_UNITS) for values in network.values]
         counts[0] += has_bias
         pitch = min((room.height() - 30) / max(counts), 110)
         xs = np.linspace(46, room.width() - 42, len(counts))
@@ -73,15 +70,15 @@ class WiringView(View):
         _paint_connections(painter, shown, places)
         for layer, centres in enumerate(places):
             self._paint_units(painter, layer, centres, size, has_bias)
-            if (more := len(wiring.values[layer]) - _MAX_UNITS) > 0:
+            if (more := len(network.values[layer]) - _MAX_UNITS) > 0:
                 write(painter, QPointF(xs[layer], room.bottom() - 8), f"{more:,} more")
 
     def _paint_units(
         self, painter: QPainter, layer: int, centres: list[QPointF], size: float, has_bias: bool
     ) -> None:
-        assert self.wiring is not None
-        wiring, values = self.wiring, list(self.wiring.values[layer])
-        names = {0: wiring.inputs, len(wiring.weights): wiring.outputs}.get(layer, [])
+        assert self.network is not None
+        network, values = self.network, list(self.network.values[layer])
+        names = {0: network.inputs, len(network.weights): network.outputs}.get(layer, [])
         if has_bias and layer == 0:
             names, values = ["bias", *names], [1.0, *values]
         for at, centre in enumerate(centres):
@@ -90,9 +87,9 @@ class WiringView(View):
             painter.setPen(QPen(theme.ink(160), 1))
             painter.setBrush(theme.paper())
             words = names[at : at + 1]
-            if wiring.responses and layer:
+            if network.responses and layer:
                 painter.drawRect(box)
-                painter.drawImage(box, _picture(wiring.responses[layer - 1][at]))
+                painter.drawImage(box, _picture(network.responses[layer - 1][at]))
                 write(painter, under, short(round(values[at], 2)), boxed=True)
                 under += QPointF(0, 15)
             else:
@@ -103,8 +100,8 @@ class WiringView(View):
                     words = [short(round(values[at], 2))]
             for word in words:
                 write(painter, under, word, 84, boxed=True)
-            if len(wiring.weights) == 1 and layer and len(centres) == 1:
-                write(painter, centre - QPointF(0, size / 2 + 9), f"S = {short(wiring.sums[0])}")
+            if len(network.weights) == 1 and layer and len(centres) == 1:
+                write(painter, centre - QPointF(0, size / 2 + 9), f"S = {short(network.sums[0])}")
 
 
 def _paint_connections(

@@ -1,27 +1,24 @@
 """The views that are tables: the arithmetic of each step, the coefficients, and the data."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import Qt
 
 from core.learning.plots.arithmetic import Arithmetic, arithmetic
 from core.learning.report import coefficient_table
-from gui.learn.views.decision_boundary import show_row
+from gui.learn.session import Session
 from gui.learn.views.view import View
 from gui.running.worker import Frame, Probe
 from gui.widgets.controls import plain_label
 from gui.widgets.tables import FrameView
-
-if TYPE_CHECKING:
-    from gui.learn.workspace import LearnWorkspace
 
 
 class StepsView(View):
     title = "Arithmetic and steps"
     for_curves = True
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        super().__init__(workspace)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.text = plain_label(wrap=True)
         self.text.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.text.setMinimumHeight(4 * self.fontMetrics().lineSpacing() + 4)
@@ -46,14 +43,14 @@ class StepsView(View):
         self.steps.scrollToBottom()
 
     def _seek(self, index: Any) -> None:
-        self.workspace.player.seek(int(index.siblingAtColumn(0).data()))
+        self.session.player.seek(int(index.siblingAtColumn(0).data()))
 
 
 class CoefficientsView(View):
     title = "Coefficients"
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        super().__init__(workspace)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.table = FrameView(sortable=True, row_names=True)
         self.column.addWidget(self.table)
         self.set_caption("In the table's own units.")
@@ -68,16 +65,16 @@ class CoefficientsView(View):
 class TableView(View):
     title = "Table"
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        super().__init__(workspace)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.table = FrameView(sortable=True)
         self.table.doubleClicked.connect(
-            lambda index: show_row(workspace, int(self.table.rows.order[index.row()]))
+            lambda index: session.show_row(int(self.table.rows.order[index.row()]))
         )
         self.column.addWidget(self.table)
 
-    def show_question(self) -> None:
-        self.table.show_table(self.session.question.table)
+    def show_task(self) -> None:
+        self.table.show_table(self.session.task.table)
 
     def say(self, text: str) -> None:
         """The table is there to see even when nothing can be trained on it."""

@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QColor, QMouseEvent
 
 from core.learning.columns import label
-from core.learning.plots.plot_sample import Sheet
+from core.learning.plots.plot_sample import PlotSample
 from gui.learn.views.view import SYMBOLS, class_look
 from gui.widgets import theme
 
@@ -23,7 +23,7 @@ class Points(QObject):
     def __init__(self, plot: pg.PlotWidget) -> None:
         super().__init__(plot)
         self.plot, self.item = plot, pg.ScatterPlotItem()
-        self.sheet: Sheet | None = None
+        self.sample: PlotSample | None = None
         self.places = np.empty((0, 2))
         # Each takes the table's row, or None where there is no point.
         self.clicked: Callable[[int | None, Place, bool], None] = lambda row, place, right: None
@@ -37,20 +37,20 @@ class Points(QObject):
             plot.addItem(item)
         plot.viewport().installEventFilter(self)
 
-    def show(self, sheet: Sheet, places: np.ndarray, by_value: bool = False) -> None:
-        if sheet is self.sheet and np.array_equal(places, self.places, equal_nan=True):
+    def show(self, sample: PlotSample, places: np.ndarray, by_value: bool = False) -> None:
+        if sample is self.sample and np.array_equal(places, self.places, equal_nan=True):
             return
-        if sheet is not self.sheet:
-            self._looks = _looks(sheet, by_value)
-        self.sheet, self.places = sheet, places
+        if sample is not self.sample:
+            self._looks = _looks(sample, by_value)
+        self.sample, self.places = sample, places
         self.item.setData(pos=places, **self._looks)
 
     def legend(self) -> list[tuple[str, str, str]]:
-        if self.sheet is None:
+        if self.sample is None:
             return []
-        looks = [(*class_look(at), label(name)) for at, name in enumerate(self.sheet.data.classes)]
+        looks = [(*class_look(at), label(name)) for at, name in enumerate(self.sample.data.classes)]
         keys = [(SYMBOLS[symbol], colour, name) for symbol, colour, name in looks[:8]]
-        return keys + [("○", "#888", "validation")] * bool(self.sheet.is_held.any())
+        return keys + [("○", "#888", "validation")] * bool(self.sample.is_validation.any())
 
     def on_screen(self, places: np.ndarray) -> np.ndarray:
         box = self.plot.getViewBox()
@@ -59,7 +59,7 @@ class Points(QObject):
         return np.asarray(places) * [t.m11(), t.m22()] + [t.dx(), t.dy()]
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if not isinstance(event, QMouseEvent) or self.sheet is None:
+        if not isinstance(event, QMouseEvent) or self.sample is None:
             return False
         box, spot = self.plot.getViewBox(), event.position()
         place = box.mapSceneToView(spot).toTuple()
@@ -69,7 +69,7 @@ class Points(QObject):
             gaps = np.nan_to_num(
                 np.hypot(*(self.on_screen(self.places) - spot.toTuple()).T), nan=99
             )
-            self._held = int(self.sheet.rows[gaps.argmin()]) if gaps.min() <= _REACH else None
+            self._held = int(self.sample.rows[gaps.argmin()]) if gaps.min() <= _REACH else None
         elif event.type() == QEvent.Type.MouseMove and is_dragged:
             if self._held is not None and self.dropped:
                 self._ghost.setData(pos=[place])
@@ -83,21 +83,21 @@ class Points(QObject):
         return True
 
 
-def _looks(sheet: Sheet, by_value: bool) -> dict[str, Any]:
-    kinds = np.zeros(len(sheet.rows), int)
-    looks = [class_look(at) for at in range(len(sheet.data.classes) or 1)]
-    if sheet.data.classes:
-        kinds = sheet.targets.astype(int)
+def _looks(sample: PlotSample, by_value: bool) -> dict[str, Any]:
+    kinds = np.zeros(len(sample.rows), int)
+    looks = [class_look(at) for at in range(len(sample.data.classes) or 1)]
+    if sample.data.classes:
+        kinds = sample.targets.astype(int)
     elif by_value:
         table = pg.colormap.get("viridis").getLookupTable(nPts=12)
         looks = [("o", QColor(*map(int, colour[:3])).name()) for colour in table]
-        kinds = np.interp(sheet.targets, [sheet.targets.min(), sheet.targets.max()], [0, 11])
+        kinds = np.interp(sample.targets, [sample.targets.min(), sample.targets.max()], [0, 11])
         kinds = kinds.round().astype(int)
     # Points that share a pen and a brush are drawn from one picture.
     paper, rim = pg.mkBrush(theme.paper()), pg.mkPen(theme.ink(170), width=0.8)
     brushes = [(pg.mkBrush(colour), paper) for _, colour in looks]
     pens = [(rim, pg.mkPen(colour, width=1.6)) for _, colour in looks]
-    pairs = list(zip(kinds.tolist(), sheet.is_held.tolist(), strict=True))
+    pairs = list(zip(kinds.tolist(), sample.is_validation.tolist(), strict=True))
     return {
         "symbol": [looks[kind][0] for kind, _ in pairs],
         "brush": [brushes[kind][held] for kind, held in pairs],

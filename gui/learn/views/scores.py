@@ -1,6 +1,6 @@
 """How good the model is: its scores, confusion matrix and ROC; and predicted against actual."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from core.learning.metrics import TITLES, Scores, score
 from core.learning.plots.plot_sample import padded_range
 from core.learning.plots.scores import PredictionProbe, scores
 from core.learning.splits import TEST
-from gui.learn.views.decision_boundary import show_row
+from gui.learn.session import Session
 from gui.learn.views.points import Points
 from gui.learn.views.view import View, name_axes, set_lines
 from gui.running.worker import Frame, Probe
@@ -20,17 +20,14 @@ from gui.widgets import theme
 from gui.widgets.controls import OneLine, row_of, text_button
 from gui.widgets.tables import FrameView
 
-if TYPE_CHECKING:
-    from gui.learn.workspace import LearnWorkspace
-
 _DIAGONAL = pg.mkPen("#888", style=Qt.PenStyle.DashLine)
 
 
 class ScoresView(View):
     title = "Scores"
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        super().__init__(workspace)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self._tested: tuple[bytes, Scores] | None = None  # the weights, and their test scores
         self.numbers, self.confusion = FrameView(row_names=True), FrameView(row_names=True)
         tip = "Do this once, at the end. Choices made after seeing them spoil the test."
@@ -47,7 +44,7 @@ class ScoresView(View):
     def probe(self) -> Probe:
         return scores
 
-    def show_question(self) -> None:
+    def show_task(self) -> None:
         self._tested = None
 
     def draw(self, answer: dict[str, Scores] | None, frame: Frame) -> None:
@@ -57,7 +54,7 @@ class ScoresView(View):
         self.say("")
         if self._tested and self._tested[0] == model.weights.tobytes():
             answer = answer | {"test": self._tested[1]}
-        has_test_rows = bool((self.session.question.parts == TEST).any())
+        has_test_rows = bool((self.session.task.parts == TEST).any())
         self.test.setEnabled(has_test_rows and not frame.playing and "test" not in answer)
         table = pd.DataFrame({k: {"rows": v.count, **v.numbers} for k, v in answer.items()})
         _show_whole(self.numbers, table.rename(index=TITLES))
@@ -78,16 +75,16 @@ class ScoresView(View):
         self.set_caption(f"Positive is {names[1]}." if is_pair else "Each class against the rest.")
 
     def _score_test_rows(self) -> None:
-        model, question = self.session.model, self.session.question
+        model, task = self.session.state.model, self.session.task
 
         def arrive(result: Scores) -> None:
-            if model is not None and question is self.session.question:
+            if model is not None and task is self.session.task:
                 self._tested = model.weights.tobytes(), result
                 self.wants_probe.emit()
 
         if model is not None:
-            self.workspace.jobs.start(
-                "Scoring", lambda _: score(model, question.table[question.parts == TEST]), arrive
+            self.session.jobs.start(
+                "Scoring", lambda _: score(model, task.table[task.parts == TEST]), arrive
             )
 
 
@@ -103,13 +100,13 @@ def _show_whole(view: FrameView, table: pd.DataFrame) -> None:
 class PredictionsView(View):
     title = "Predicted against actual"
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        super().__init__(workspace)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.plot = self.add_plot()
         self.plot.disableAutoRange()
         self.plot.addItem(pg.InfiniteLine((0, 0), 45, _DIAGONAL))
         self.points = Points(self.plot)
-        self.points.clicked = lambda row, *_: None if row is None else show_row(workspace, row)
+        self.points.clicked = lambda row, *_: None if row is None else session.show_row(row)
 
     def probe(self) -> Probe:
         return PredictionProbe()
@@ -118,14 +115,14 @@ class PredictionsView(View):
         if answer is None:
             return
         self.say("")
-        (sheet, predicted), target = answer, self.session.question.target
-        classes, actual = sheet.data.classes, sheet.targets
+        (sample, predicted), target = answer, self.session.task.target
+        classes, actual = sample.data.classes, sample.targets
         if classes:  # spread out, or each class would be one column of overlapping points
-            actual = actual + np.linspace(-0.15, 0.15, len(actual))[sheet.rows * 37 % len(actual)]
+            actual = actual + np.linspace(-0.15, 0.15, len(actual))[sample.rows * 37 % len(actual)]
         low, high = padded_range(actual)
         self.plot.setRange(xRange=(low, high), yRange=(low, high), padding=0)
         limits = low - 3 * (high - low), high + 3 * (high - low)
-        self.points.show(sheet, np.column_stack([actual, predicted.clip(*limits)]))
+        self.points.show(sample, np.column_stack([actual, predicted.clip(*limits)]))
         ticks = [list(enumerate(map(label, classes)))] if classes else None
         self.plot.getAxis("bottom").setTicks(ticks)
         self.plot.getAxis("left").setTicks(ticks if len(classes) > 2 else None)

@@ -1,7 +1,7 @@
 """The views that train many times: cross-validation, and the sweep of one parameter."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -10,39 +10,35 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QSpinBox
 
 from core.learning.metrics import TITLES
-from core.learning.problem import spread_out
+from core.learning.problem import sample_rows
 from core.learning.report import describe_validation
 from core.learning.splits import FOLDS
 from core.learning.validation import CrossValidation, sweep, validate
+from gui.learn.session import Session
 from gui.learn.views.view import View, name_axes
-from gui.running.jobs import Job, Work
+from gui.running.jobs import Work
 from gui.widgets import theme
 from gui.widgets.controls import narrow_combo, plain_label, row_of, text_button
 from gui.widgets.tables import FrameView
-
-if TYPE_CHECKING:
-    from gui.learn.workspace import LearnWorkspace
 
 _TRAINS, _JUDGES = theme.SERIES[:2]
 _SWEPT = {"ridge": "Ridge λ", "learning_rate": "Learning rate η", "degree": "Degree"}
 
 
-class Trial(View):
+class TrialView(View):
     """Its result goes when the table, the method or the settings change."""
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        super().__init__(workspace)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.result: Any = None
-        self._job: Job | None = None
         for signal in (self.session.method_changed, self.session.options_changed):
-            signal.connect(self.show_question)
+            signal.connect(self.show_task)
 
     def show_result(self) -> None:
         raise NotImplementedError
 
-    def show_question(self) -> None:
-        if self._job is not None:
-            self._job.cancel()
+    def show_task(self) -> None:
+        self.session.jobs.cancel(self)
         self.result = None
         self.show_result()
 
@@ -51,15 +47,15 @@ class Trial(View):
             self.result = result
             self.show_result()
 
-        self.show_question()
-        self._job = self.workspace.jobs.start(title, work, arrive)
+        self.show_task()
+        self.session.jobs.latest(self, title, work, arrive)
 
 
-class FoldsView(Trial):
+class FoldsView(TrialView):
     title = "Cross-validation"
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        super().__init__(workspace)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.folds = QSpinBox(minimum=int(FOLDS.minimum), maximum=int(FOLDS.maximum), value=5)
         self.run = text_button("Run", "Train once for each fold", self._run)
         self.column.addWidget(row_of(plain_label("Folds"), self.folds, self.run, None))
@@ -80,7 +76,7 @@ class FoldsView(Trial):
             self.summary.setText("Press Run. Each fold judges a model that has not seen it.")
             self.scores.show_table(None)
             return
-        count, folds = len(result.scores), result.folds[spread_out(len(result.folds), 600)]
+        count, folds = len(result.scores), result.folds[sample_rows(len(result.folds), 600)]
         colours = np.array([QColor(colour).getRgb() for colour in (_TRAINS, _JUDGES)], np.uint8)
         bands = colours[(folds == np.arange(count)[:, None]).astype(int)].repeat(8, axis=0)
         bands[::8, :, 3] = 0
@@ -93,28 +89,28 @@ class FoldsView(Trial):
         self.scores.show_table(result.scores.rename(lambda at: at + 1).rename(columns=TITLES))
 
     def _run(self) -> None:
-        question, method = self.session.question, self.session.method
-        settings, folds = self.session.chosen_settings, self.folds.value()
+        task, method = self.session.task, self.session.method
+        settings, folds = self.session.state.chosen_settings, self.folds.value()
 
         def work(progress: Any) -> CrossValidation:
-            problem = question.problem
+            problem = task.problem
             rows = np.union1d(problem.training, problem.validation)
             joined = replace(problem, training=rows, validation=rows[:0])
             count = folds
-            if question.groups:  # with few images, each is a fold
-                count = max(min(folds, joined.rows(rows)[question.groups].nunique()), 2)
-            return validate(joined, method, settings, count, question.groups, progress)
+            if task.groups:  # with few images, each is a fold
+                count = max(min(folds, joined.rows(rows)[task.groups].nunique()), 2)
+            return validate(joined, method, settings, count, task.groups, progress)
 
         self.start("Cross-validating", work)
 
 
-class SweepView(Trial):
+class SweepView(TrialView):
     title = "Sweep a parameter"
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
-        super().__init__(workspace)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.parameter = narrow_combo("The parameter to vary")
-        self.parameter.activated.connect(self.show_question)
+        self.parameter.activated.connect(self.show_task)
         self.run = text_button("Run", "Train once for each value", self._run)
         self.use = text_button(
             "Use best", "Take the value with the least validation error", self._use
@@ -137,7 +133,7 @@ class SweepView(Trial):
         best, is_log = self._best_value(), self.parameter.currentData() != "degree"
         self.use.setEnabled(best is not None)
         self.best.setVisible(best is not None)
-        model = self.session.model
+        model = self.session.state.model
         is_classes = bool(model and model.classes)
         error = "share of rows wrong" if is_classes else "mean squared error"
         name_axes(self.plot, self.parameter.currentText(), error)
@@ -163,20 +159,18 @@ class SweepView(Trial):
     def _extra_settings(self) -> dict[str, Any]:
         """The normal equations have no learning rate."""
         is_rate = self.parameter.currentData() == "learning_rate"
-        return {"optimizer": "descent"} if is_rate and self.session.method == "linear" else {}
+        return dict(self.session.solver_class.iterative) if is_rate else {}
 
     def _run(self) -> None:
-        question, method, name = (
-            self.session.question,
+        task, method, name = (
+            self.session.task,
             self.session.method,
             self.parameter.currentData(),
         )
-        settings = self.session.chosen_settings | self._extra_settings()
+        settings = self.session.state.chosen_settings | self._extra_settings()
         if name == "degree":
             settings.pop("initial_weights", None)
-        self.start(
-            "Sweeping", lambda p: sweep(question.problem, method, settings, name, progress=p)
-        )
+        self.start("Sweeping", lambda p: sweep(task.problem, method, settings, name, progress=p))
 
     def _use(self) -> None:
         result = self.result

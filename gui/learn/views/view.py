@@ -1,20 +1,18 @@
-"""What every view has: a question to the run, a way to draw the answer, and a caption."""
+"""What every view has: a probe of the run, a way to draw the answer, and a caption."""
 
 import html
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
+from gui.learn.session import Session
 from gui.running.worker import Frame, Probe
 from gui.widgets import theme
 from gui.widgets.controls import faint_label
-
-if TYPE_CHECKING:
-    from gui.learn.workspace import LearnWorkspace
 
 CLASS_COLOURS = tuple(theme.SERIES[index] for index in (0, 4, 2, 3, 1, 5))
 SYMBOLS = {"o": "●", "t1": "▲", "s": "■", "d": "◆", "t": "▼"}
@@ -26,9 +24,9 @@ class View(QWidget):
     for_curves: ClassVar[bool] = False
     wants_probe = Signal()  # `probe` would now give another
 
-    def __init__(self, workspace: "LearnWorkspace") -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self.workspace, self.session = workspace, workspace.session
+        self.session = session
         self.body = QWidget()
         self.column = QVBoxLayout(self.body)
         self.column.setContentsMargins(0, 0, 0, 0)
@@ -46,7 +44,7 @@ class View(QWidget):
     def probe(self) -> Probe | None:
         return None
 
-    def show_question(self) -> None:
+    def show_task(self) -> None:
         """The view has come to the front, or the table or what is asked of it has changed."""
 
     def draw(self, answer: Any, frame: Frame) -> None:

@@ -44,7 +44,7 @@ class Bridge:
     def _join(self, workspace: Any) -> None:
         if workspace.key == "learn":
             self._add_classify(workspace, "Data", section=60, toolbar=True)
-            workspace.row_clicked.connect(self._show_object)
+            workspace.session.row_clicked.connect(self._show_object)
 
     def _enable(self) -> None:
         for action in self._for_cases:
@@ -88,14 +88,14 @@ class Bridge:
         gather = self._gathering(all_cases, left_out)
 
         def prepare(progress: Progress) -> Any:
-            from core.learning.objects import question_about
+            from core.learning.objects import classification_task
 
-            return question_about(gather(progress))
+            return classification_task(gather(progress))
 
         def arrive(question: Any) -> None:
             learn: Any = self._shell.workspace("learn")
             if self._shell.may_discard(learn):
-                learn.session.set_question(question)
+                learn.session.set_task(question)
                 self._shell.show_workspace("learn")
                 learn.set_hint("Click a point to see its object. Ctrl+K classifies the others.")
                 self._tell(left_out)

@@ -6,7 +6,7 @@ import core
 import main
 from core.formats.native.lesson import Lesson, open_lesson, save_lesson
 from core.learning.columns import default_features
-from core.learning.question import Question
+from core.learning.task import Task
 
 SURNAMES = [first + last for first in "BCDFGHKL" for last in ("ane", "ott", "ill", "ump", "erry")]
 PEOPLE = np.repeat(np.arange(40), 3)
@@ -37,9 +37,9 @@ def visits(heading, values):
 )
 def test_a_repeated_identifier_is_no_feature_and_makes_the_groups(heading, values):
     table = visits(heading, list(values)).sample(frac=1, random_state=0)
-    question = Question.about(table, "visits")
-    assert (question.features, question.groups) == (("size",), heading)
-    assert pd.Series(question.parts).groupby(question.table[heading]).nunique().max() == 1
+    task = Task.from_table(table, "visits")
+    assert (task.features, task.groups) == (("size",), heading)
+    assert pd.Series(task.parts).groupby(task.table[heading]).nunique().max() == 1
 
 
 def test_chance_cross_validates_as_chance():
@@ -75,13 +75,13 @@ def test_measurements_and_categories_stay_features():
 
 
 def test_a_lesson_holds_no_name_and_has_the_same_split(tmp_path):
-    question = Question.about(visits("name", SURNAMES).assign(born="1961-04-12"), "visits")
-    save_lesson(tmp_path / "a.lesson", Lesson("A", "learn", (), {"question": question.tree}))
-    for text in (str(question.tree), (tmp_path / "a.lesson").read_text()):
+    task = Task.from_table(visits("name", SURNAMES).assign(born="1961-04-12"), "visits")
+    save_lesson(tmp_path / "a.lesson", Lesson("A", "learn", (), {"question": task.tree}))
+    for text in (str(task.tree), (tmp_path / "a.lesson").read_text()):
         assert SURNAMES[7] not in text
         assert "1961-04" not in text
-    again = Question.from_tree(open_lesson(tmp_path / "a.lesson").setup["question"])
-    np.testing.assert_array_equal(again.parts, question.parts)
+    again = Task.from_tree(open_lesson(tmp_path / "a.lesson").setup["question"])
+    np.testing.assert_array_equal(again.parts, task.parts)
 
 
 def test_predictions_name_nobody_unless_asked(tmp_path):

@@ -8,8 +8,8 @@ from sklearn.preprocessing import StandardScaler
 
 import core
 from core.learning.datasets import DATASETS
-from core.learning.problem import pose
-from core.learning.question import Question
+from core.learning.problem import make_problem
+from core.learning.task import Task
 from core.learning.train import fit, make_learner
 from core.solving.run import Run
 from tests.support.solver_checks import check_solver
@@ -70,7 +70,7 @@ def test_and_with_a_bias():
     ],
 )
 def test_the_solver_contract(name, method, settings):
-    problem = Question.built_in(name).problem
+    problem = Task.built_in(name).problem
     numbers = problem.table[problem.features[0]].to_numpy()
     check_solver(
         lambda: make_learner(problem, method), [numbers], settings, {"learning_rate": 0.02}
@@ -108,7 +108,7 @@ def test_gradients_agree_with_finite_differences(target, activation):
     table = table.assign(two=table["a"] > 7, three=pd.qcut(table["y"], 3, [*"lmh"]))
     method = "network" if activation else "linear" if target == "y" else "logistic"
     given = {"hidden": (4, 3), "activation": activation} if activation else {}
-    run = Run(make_learner(pose(table, target, [*"abc"]), method), {"ridge": 0.1, **given})
+    run = Run(make_learner(make_problem(table, target, [*"abc"]), method), {"ridge": 0.1, **given})
     weights = np.random.default_rng(1).normal(size=len(run.state.weights))
     slopes = [
         (
@@ -129,16 +129,16 @@ def test_a_diverging_run_keeps_its_last_good_step():
 
 @pytest.mark.parametrize("name", [name for name in DATASETS if name != "noisy-curve"])
 def test_each_built_in_table_is_learnt_by_its_method(name):
-    model = fit(Question.built_in(name).problem, DATASETS[name].method, DATASETS[name].settings)
+    model = fit(Task.built_in(name).problem, DATASETS[name].method, DATASETS[name].settings)
     least = {"diabetes": 0.45}.get(name, 0.9)
     assert model.history["accuracy" if model.classes else "r2"].iloc[-1] > least
 
 
 def test_preprocessing_sees_only_training_rows():
-    question = Question.built_in("house-prices")
-    means = fit(question.problem, "linear", {}).encoding.means
-    training = question.table[question.parts == 0]
-    assert np.bincount(question.parts).tolist() == [210, 60, 30]
+    task = Task.built_in("house-prices")
+    means = fit(task.problem, "linear", {}).encoding.means
+    training = task.table[task.parts == 0]
+    assert np.bincount(task.parts).tolist() == [210, 60, 30]
     assert "id" not in means
     assert means["age (years)"] == pytest.approx(training["age (years)"].mean())
 

@@ -171,7 +171,7 @@ def test_cross_validation(user):
     folds, scores = (pane.view for pane in learn.panes)
     user.press(folds.run)
     user.settle()
-    assert sorted(folds.result.rows) == list(np.flatnonzero(learn.session.question.parts != 2))
+    assert sorted(folds.result.rows) == list(np.flatnonzero(learn.session.task.parts != 2))
     assert folds.result.scores["accuracy"].mean() == pytest.approx(0.97, abs=0.012)
     assert folds.result.scores["accuracy"].std() > 0
     play(user)

@@ -57,7 +57,7 @@ def test_points_are_added_dragged_and_removed(user, learn):
 
     def table():
         user.settle()
-        return learn.session.question.table
+        return learn.session.task.table
 
     load(user, "and")
     view = learn.panes[0].view
@@ -79,13 +79,13 @@ def test_a_click_on_the_loss_surface_sets_the_start(user, learn):
     user.choose(learn.panes[1].menu, "terrain")
     user.settle()
     view = learn.panes[1].view
-    start = view.terrain.minimum + 0.3 * view.terrain.surface.box[2]
+    start = view.surface.minimum + 0.3 * view.surface.grid.box[2]
     user.click_widget(
         view.plot.viewport(), view.plot.getViewBox().mapViewToScene(QPointF(*start)).toTuple()
     )
     user.settle()
-    np.testing.assert_allclose(view.terrain.path[0], start, atol=0.05)
-    np.testing.assert_allclose(view.terrain.path[-1], view.terrain.minimum, atol=1e-4)
+    np.testing.assert_allclose(view.surface.path[0], start, atol=0.05)
+    np.testing.assert_allclose(view.surface.path[-1], view.surface.minimum, atol=1e-4)
 
 
 def test_the_preview_asks_about_a_doubtful_mark_and_corrects_a_type(user, learn, tmp_path):
@@ -103,9 +103,9 @@ def test_the_preview_asks_about_a_doubtful_mark_and_corrects_a_type(user, learn,
     user.settle()
     user.press(preview.open_button)
     user.settle()
-    question = learn.session.question
-    assert question.table["size"][0] == 1250
-    assert (question.target, question.features, question.number_features) == (
+    task = learn.session.task
+    assert task.table["size"][0] == 1250
+    assert (task.target, task.features, task.number_features) == (
         "kind",
         ("ward", "size"),
         ["size"],
@@ -115,7 +115,7 @@ def test_the_preview_asks_about_a_doubtful_mark_and_corrects_a_type(user, learn,
 
 def test_a_model_is_saved_and_predicts(user, learn, answers, tmp_path):
     load(user, "house-prices")
-    table = learn.session.question.table.head(4).assign(district="island")
+    table = learn.session.task.table.head(4).assign(district="island")
     table.to_csv(tmp_path / "new.csv", index=False)
     answers += [tmp_path / "model.json", tmp_path / "new.csv", tmp_path / "out.csv"]
     for command in ("Save model…", "Predict on a table…"):

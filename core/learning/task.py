@@ -1,4 +1,4 @@
-"""A table and what is asked of it, as the Learn workspace holds and stores them."""
+"""A learning task: a table with its target, features and split."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,14 +13,14 @@ from core.learning.curves import CURVES
 from core.learning.datasets import DATASETS, TITLES
 from core.learning.identifiers import default_groups, is_measured, private_columns, pseudonymised
 from core.learning.parameters import SEED
-from core.learning.problem import Problem, has_value, pose
+from core.learning.problem import Problem, has_value, make_problem
 from core.learning.splits import SPLITS, split_rows, with_parts
 
 _MIN_TO_SPLIT = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Task:
     table: pd.DataFrame
     name: str
     target: str
@@ -29,26 +29,24 @@ class Question:
     groups: str | None = None  # rows with one value in this column stay together
     seed: int = 0  # of the split
     builtin: str = ""  # the table is this built-in one, unchanged; or it stands for a curve
-    kept_parts: np.ndarray | None = None  # once points are edited, rows keep their parts
+    fixed_parts: np.ndarray | None = None  # once points are edited, rows keep their parts
 
     @staticmethod
-    def about(table: pd.DataFrame, name: str, target: str | None = None) -> "Question":
+    def from_table(table: pd.DataFrame, name: str, target: str | None = None) -> "Task":
         table = columns.as_table(table).reset_index(drop=True)
         target = target or columns.likely_target(table)
         features = tuple(columns.default_features(table, target))
         groups = default_groups(table, target)
         is_enough = len(table) >= _MIN_TO_SPLIT and (not groups or table[groups].nunique() > 2)
-        return Question(
-            table, name, target, features, "70/20/10" if is_enough else "100/0/0", groups
-        )
+        return Task(table, name, target, features, "70/20/10" if is_enough else "100/0/0", groups)
 
     @staticmethod
-    def built_in(name: str) -> "Question":
+    def built_in(name: str) -> "Task":
         if name in CURVES:
-            return Question(pd.DataFrame(), TITLES[name], "", (), builtin=name)
+            return Task(pd.DataFrame(), TITLES[name], "", (), builtin=name)
         table = DATASETS[name].make()
-        question = Question.about(table, TITLES[name], table.columns[-1])
-        return replace(question, split=DATASETS[name].split, builtin=name)
+        task = Task.from_table(table, TITLES[name], table.columns[-1])
+        return replace(task, split=DATASETS[name].split, builtin=name)
 
     @property
     def is_curve(self) -> bool:
@@ -59,7 +57,7 @@ class Question:
         return [name for name in self.features if columns.is_number(self.table[name].dtype)]
 
     @cached_property
-    def telling_features(self) -> list[str]:
+    def correlated_features(self) -> list[str]:
         """The two number features that go most with the target, in a sample of the rows."""
         names, rows = self.number_features[:200], self.table.iloc[:: len(self.table) // 500 + 1]
         if len(names) <= 2:
@@ -77,8 +75,8 @@ class Question:
     @cached_property
     def parts(self) -> np.ndarray:
         """Each row's part of the split. Only the rows that have a target are shared out."""
-        if self.kept_parts is not None:
-            return self.kept_parts
+        if self.fixed_parts is not None:
+            return self.fixed_parts
         known, parts = has_value(self.table[self.target]), np.zeros(len(self.table), np.int8)
         if known.any():
             rows = self.table.loc[known, list({self.target, self.groups or self.target})]
@@ -87,19 +85,21 @@ class Question:
 
     @cached_property
     def problem(self) -> Problem:
-        return with_parts(pose(self.table, self.target, self.features, self.groups), self.parts)
+        return with_parts(
+            make_problem(self.table, self.target, self.features, self.groups), self.parts
+        )
 
-    def changed(self, **changes: Any) -> "Question":
+    def changed(self, **changes: Any) -> "Task":
         """A new target stops being a feature, and a new split deals the rows again."""
         if changes.keys() - {"features"}:
-            changes["kept_parts"] = None
-        question = replace(self, **changes)
-        if question.groups == question.target:
-            question = replace(question, groups=None)
-        taken = (question.target, question.groups)
-        return replace(question, features=tuple(n for n in question.features if n not in taken))
+            changes["fixed_parts"] = None
+        task = replace(self, **changes)
+        if task.groups == task.target:
+            task = replace(task, groups=None)
+        taken = (task.target, task.groups)
+        return replace(task, features=tuple(n for n in task.features if n not in taken))
 
-    def with_point(self, values: dict[str, Any], row: int | None = None) -> "Question":
+    def with_point(self, values: dict[str, Any], row: int | None = None) -> "Task":
         """Move a row, or add a training row whose other features are typical."""
         table, parts = self.table.copy(), self.parts
         for name, value in values.items():
@@ -111,13 +111,13 @@ class Question:
             parts = np.append(parts, np.int8(0))
         else:
             table.loc[row, list(values)] = list(values.values())
-        return replace(self, table=table, builtin="", kept_parts=parts)
+        return replace(self, table=table, builtin="", fixed_parts=parts)
 
-    def without_row(self, row: int) -> "Question":
+    def without_row(self, row: int) -> "Task":
         table = self.table.drop(index=row).reset_index(drop=True)
-        return replace(self, table=table, builtin="", kept_parts=np.delete(self.parts, row))
+        return replace(self, table=table, builtin="", fixed_parts=np.delete(self.parts, row))
 
-    def shareable(self, keep_keys: bool = False) -> "Question":
+    def shareable(self, keep_keys: bool = False) -> "Task":
         """With pseudonyms for the identifiers that take no part in the model."""
         private = private_columns(self.table, (self.target, *self.features), keep_keys)
         return replace(self, table=pseudonymised(self.table, private))
@@ -131,17 +131,17 @@ class Question:
             **asked,
             "features": list(self.features),
             "builtin": self.builtin,
-            "parts": self.kept_parts,
+            "parts": self.fixed_parts,
             "columns": [_stored_column(name, column) for name, column in table.items()],
         }
 
     @staticmethod
-    def from_tree(tree: Any) -> "Question":
+    def from_tree(tree: Any) -> "Task":
         """With a built-in table's name, all else may be left out."""
-        if isinstance(tree, Question):
+        if isinstance(tree, Task):
             return tree
         try:
-            return _read_question(tree)
+            return _read_task(tree)
         except InputError:
             raise
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
@@ -173,18 +173,18 @@ def _read_column(stored: dict[str, Any]) -> pd.Series:
     return pd.Series(values)
 
 
-def _read_question(tree: dict[str, Any]) -> Question:
+def _read_task(tree: dict[str, Any]) -> Task:
     builtin = tree.get("builtin", "")
     if builtin in CURVES:
-        return Question.built_in(builtin)
+        return Task.built_in(builtin)
     if "columns" in tree:
         read = {str(each["name"]): _read_column(each) for each in tree["columns"]}
         if len({len(column) for column in read.values()}) != 1:
             raise ValueError
-        base = Question(pd.DataFrame(read), TITLES.get(builtin, "Table"), tree["target"], ())
+        base = Task(pd.DataFrame(read), TITLES.get(builtin, "Table"), tree["target"], ())
     else:
-        base = Question.built_in(builtin)
-    question = replace(
+        base = Task.built_in(builtin)
+    task = replace(
         base,
         target=tree.get("target", base.target),
         features=tuple(tree.get("features", base.features)),
@@ -192,10 +192,10 @@ def _read_question(tree: dict[str, Any]) -> Question:
         groups=tree.get("groups"),
         seed=SEED.check(tree.get("seed", 0)),
         builtin=builtin if builtin in DATASETS else "",
-        kept_parts=None if tree.get("parts") is None else np.asarray(tree["parts"], np.int8),
+        fixed_parts=None if tree.get("parts") is None else np.asarray(tree["parts"], np.int8),
     )
-    named = {question.target, question.groups or question.target, *question.features}
-    fits = question.kept_parts is None or question.kept_parts.shape == (len(base.table),)
-    if not (fits and named <= set(base.table.columns) and question.split in SPLITS):
+    named = {task.target, task.groups or task.target, *task.features}
+    fits = task.fixed_parts is None or task.fixed_parts.shape == (len(base.table),)
+    if not (fits and named <= set(base.table.columns) and task.split in SPLITS):
         raise ValueError
-    return question
+    return task
