@@ -71,7 +71,7 @@ def train(given: Namespace) -> None:
         asked = table, problem.target, problem.features, method
         judged = core.cross_validate(*asked, folds=given.folds, groups=given.groups, **settings)
     model = fit(problem, method, settings)
-    if model.stop_reason.startswith("diverged"):
+    if model.diverged:
         raise InputError(f"Training {model.stop_reason}.")
     print(report.describe_model(model, table))
     if judged is not None:

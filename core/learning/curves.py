@@ -8,6 +8,7 @@ import numpy as np
 
 from core.solving.parameters import Integer, Number, Settings
 from core.solving.solver import Series, Solver
+from core.solving.stop import Stop, StopCode
 
 _FAR = 1e6
 
@@ -61,12 +62,14 @@ class CurveDescent(Solver[CurveState]):
     def start(self, settings: Settings) -> CurveState:
         return CurveState(settings["start"], settings["start"])
 
-    def advance(self, state: CurveState, settings: Settings, count: int) -> tuple[int, str | None]:
+    def advance(self, state: CurveState, settings: Settings, count: int) -> tuple[int, Stop | None]:
         state.before = state.x
         state.x -= settings["learning_rate"] * float(self.curve.slope(state.x))
         is_still = abs(state.x - state.before) < 1e-4
         is_in_a_dip = self.curve.slope(state.x - 1e-3) < 0 < self.curve.slope(state.x + 1e-3)
-        return 1, "converged: x stopped changing" if is_still and is_in_a_dip else None
+        return 1, Stop(
+            StopCode.CONVERGED, "converged: x stopped changing"
+        ) if is_still and is_in_a_dip else None
 
     def measure(self, state: CurveState, settings: Settings) -> Sequence[float]:
         x = state.x if abs(state.x) < _FAR else np.nan

@@ -14,6 +14,7 @@ from core.learning.learner import Learner, TrainingState
 from core.learning.notation import number
 from core.learning.optimality import attainable_gain
 from core.solving.parameters import Settings
+from core.solving.stop import Stop, StopCode
 
 _DIVERGENCE_RATIO = 1e6  # times the first loss
 _WEIGHT_TOLERANCE = 1e-9  # the automatic tolerance when every update sees all the rows
@@ -63,7 +64,7 @@ class Descent(Learner[DescentState]):
 
     def advance(
         self, state: DescentState, settings: Settings, count: int
-    ) -> tuple[int, str | None]:
+    ) -> tuple[int, Stop | None]:
         """The weights wait for the end of a batch, however many steps it takes to get there."""
         rows, batch = len(state.order), self.batch_size(settings)
         size = self.rows_in_a_step(settings)
@@ -192,7 +193,7 @@ class Descent(Learner[DescentState]):
         state.weights -= state.rate * gradient
         state.automatic_rate, state.last_gradient = state.rate, gradient
 
-    def _end_epoch(self, state: DescentState, settings: Settings) -> str | None:
+    def _end_epoch(self, state: DescentState, settings: Settings) -> Stop | None:
         state.epoch, state.cursor = state.epoch + 1, 0
         tolerance = settings["tolerance"]
         if not self._is_exact(settings):
@@ -202,7 +203,7 @@ class Descent(Learner[DescentState]):
             return self._final_stop(state, settings, "the weights stopped changing")
         return None
 
-    def _check_plateau(self, state: DescentState, settings: Settings) -> str | None:
+    def _check_plateau(self, state: DescentState, settings: Settings) -> Stop | None:
         """Mini-batches never come to rest, so a loss that no longer falls is the sign."""
         loss = self.objective(state.weights, settings)
         gain = (settings["tolerance"] or self.loss_tolerance) * (
@@ -221,10 +222,10 @@ class Descent(Learner[DescentState]):
         elif settings["tolerance"] != 0:
             if state.best_loss < state.first_loss > loss or is_automatic:
                 return self._final_stop(state, settings, "the loss stopped falling")
-            return "the loss did not fall: try another learning rate"
+            return Stop(StopCode.STALLED, "the loss did not fall: try another learning rate")
         return None
 
-    def _final_stop(self, state: DescentState, settings: Settings, sign: str) -> str:
+    def _final_stop(self, state: DescentState, settings: Settings, sign: str) -> Stop:
         """Steps also die away in a narrow valley, on a plateau, or because η is tiny."""
         data, layers = self.data(settings), self.layers(settings)
         share = 1e-6 if self._is_exact(settings) else 1e-4 if len(layers.sizes) == 2 else 2e-2
@@ -232,14 +233,14 @@ class Descent(Learner[DescentState]):
         slack = share * spread + min(100 * share, 0.02) * self.objective(state.weights, settings)
         given = self.ridge(settings), settings.get("bias", True)
         if attainable_gain(layers, state.weights, data.training, *given) <= slack + 1e-20:
-            return f"converged: {sign}"
+            return Stop(StopCode.CONVERGED, f"converged: {sign}")
         if not data.encoding.is_scaled and np.abs(data.training.sample.terms).max() > 10:
             advice = "Standardise the features"
         elif settings["learning_rate"] is not None:
             advice = "Try another learning rate"
         else:
             advice = "Lower the tolerance" if settings["tolerance"] else "Try other settings"
-        return f"stalled: {sign}, short of a minimum. {advice}"
+        return Stop(StopCode.STALLED, f"stalled: {sign}, short of a minimum. {advice}")
 
     def _spread(self, settings: Settings) -> float:
         """A loss that heads for 0 gains a steady share for ever, so gains count against this."""

@@ -17,6 +17,7 @@ from core.learning.model import Model
 from core.learning.problem import EncodedProblem, Problem, Rows
 from core.solving.parameters import Parameter, Settings
 from core.solving.solver import Series, Solver
+from core.solving.stop import Stop
 
 _MAX_STEPS_MEASURED = 64  # an epoch of more steps than this is measured at its end only
 
@@ -269,7 +270,7 @@ class OnlineLearner(Learner[TrainingState]):
 
     def advance(
         self, state: TrainingState, settings: Settings, count: int
-    ) -> tuple[int, str | None]:
+    ) -> tuple[int, Stop | None]:
         rows, bias = self.data(settings).training, float(setting(settings, shared.BIAS))
         if state.cursor == 0:
             self.begin_epoch(state, settings)

@@ -14,6 +14,7 @@ from core.learning.columns import as_table, require
 from core.learning.features import Encoding
 from core.learning.layers import Layers
 from core.solving.history import History
+from core.solving.stop import StopCode
 
 _BLOCK_CELLS = 4_000_000
 
@@ -29,6 +30,11 @@ class Model:
     settings: Mapping[str, Any]
     stop_reason: str = ""
     record: History | None = None
+    stop_code: StopCode | None = None  # like the history, it is not saved
+
+    @property
+    def diverged(self) -> bool:
+        return self.stop_code is StopCode.DIVERGED
 
     @property
     def features(self) -> list[str]:

@@ -33,7 +33,7 @@ def train(
     classes and `linear` for numbers. A run that diverges gives its last good step, and a warning.
     """
     model = fit(make_problem(table, target, features), method, parameters, progress)
-    if model.stop_reason.startswith("diverged"):
+    if model.diverged:
         warnings.warn(f"Training {model.stop_reason}.", RuntimeWarning, stacklevel=2)
     return model
 
@@ -60,5 +60,7 @@ def model_of(run: Run[Any]) -> Model:
     assert isinstance(run.solver, Learner)
     history = run.history.copy()
     history.drop_after(run.step)
-    reason = str(run.stop_reason) if run.finished else f"paused at step {run.step:,}"
-    return replace(run.solver.model(run.state, run.settings), stop_reason=reason, record=history)
+    stop = run.stop if run.finished else None
+    reason = stop.message if stop else f"paused at step {run.step:,}"
+    model = run.solver.model(run.state, run.settings)
+    return replace(model, stop_reason=reason, record=history, stop_code=stop.code if stop else None)

@@ -78,7 +78,7 @@ def validate(
         held = problem.rows(rows[numbers == fold])
         scores.append(score(model, held).numbers)
         answers.append(model.decode(model.sums(held)))
-        if model.stop_reason.startswith("diverged"):
+        if model.diverged:
             warning = f"Fold {fold + 1} {model.stop_reason}."
     predictions = np.concatenate(answers)[np.argsort(np.argsort(numbers, kind="stable"))]
     return CrossValidation(rows, numbers, pd.DataFrame(scores), predictions, groups, warning)
@@ -107,7 +107,7 @@ def sweep(
         parts = (problem.training, problem.validation)
         scores = [score(model, problem.rows(rows)).numbers for rows in parts]
         pair = [each["mse"] if "mse" in each else 1 - each["accuracy"] for each in scores]
-        errors.append([np.nan] * 2 if model.stop_reason.startswith("diverged") else pair)
+        errors.append([np.nan] * 2 if model.diverged else pair)
     return pd.DataFrame(errors, pd.Index(tried, name=name), ["training", "validation"])
 
 

@@ -49,11 +49,11 @@ class Project:
             segment = SegmentState.from_tree(trees["segment"])
             recall_source(segment.document)
         if "learn" in trees:
-            from core.learning.question import Question
+            from core.learning.task import Task
 
             learn = {
                 **trees["learn"],
-                "question": Question.from_tree(trees["learn"].get("question")),
+                "question": Task.from_tree(trees["learn"].get("question")),
             }
         if segment is None and learn is None:
             raise InputError("it holds nothing that this ContourLab knows.")

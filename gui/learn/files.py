@@ -16,7 +16,7 @@ from core.learning.task import Task
 from gui.learn.preview import PreviewDialog
 from gui.learn.session import Session
 from gui.shell import dialogs, exports
-from gui.shell.window import TABLE_SUFFIXES
+from gui.shell.shell import TABLE_SUFFIXES
 from gui.shell.workspace import Workspace
 
 _TABLES, _MODELS = {"Tables": TABLE_SUFFIXES}, {"Models": [".json"]}

@@ -13,6 +13,7 @@ from core.learning.task import Task
 from core.learning.train import model_of
 from core.sessions.learn import LearnSession, RunLog, make_solver
 from core.solving.run import Run
+from core.solving.stop import StopCode
 from gui.running.jobs import Jobs
 from gui.running.player import Player
 from gui.running.worker import Frame
@@ -37,6 +38,8 @@ class Session(QObject):
     @property
     def task(self) -> Task:
         return self.state.task
+
+    question = task  # as gui/project/cases.py still calls it
 
     @property
     def method(self) -> str:
@@ -97,7 +100,7 @@ class Session(QObject):
         is_live = all(p.live for p in self.solver_class.parameters if p.name in changes)
         frame = self.player.frame
         # A new rate is no cure for a run that has already flown off.
-        if is_live and frame and not str(frame.stop_reason).startswith("diverged"):
+        if is_live and frame and not (frame.stop and frame.stop.code is StopCode.DIVERGED):
             self.player.retune(**changes)
         else:
             self.reload()

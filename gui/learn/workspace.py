@@ -1,7 +1,7 @@
 """The Learn workspace: a table, a learner, and two views of it as it trains."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
@@ -17,11 +17,9 @@ from gui.learn.session import Session
 from gui.running.plots import HistoryPlots
 from gui.running.worker import Frame
 from gui.shell import exports
+from gui.shell.host import Services
 from gui.shell.workspace import Workspace
 from gui.widgets.controls import scrolling
-
-if TYPE_CHECKING:
-    from gui.shell.window import Window
 
 _HINT = "Choose a table or open your own. Space plays, and the comma and full stop keys step."
 
@@ -29,7 +27,7 @@ _HINT = "Choose a table or open your own. Space plays, and the comma and full st
 class LearnWorkspace(Workspace):
     key = "learn"
 
-    def __init__(self, shell: "Window") -> None:
+    def __init__(self, shell: Services) -> None:
         super().__init__(shell)
         session = self.session = Session(self.player, self.jobs)
         self.files = Files(self, session)

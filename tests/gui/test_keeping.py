@@ -108,7 +108,7 @@ def test_the_project_of_version_1_opens_whole(user):
         {"alpha": 1},
         1,
     )
-    assert learn.session.question.table["class"].tolist() == ["small", "large"]
+    assert learn.session.task.table["class"].tolist() == ["small", "large"]
     stored = read_project(SAMPLE).workspaces["learn"]["model"]["layers"]
     np.testing.assert_allclose(learn.model.weights, np.ravel(stored), atol=1e-6)
 
@@ -200,7 +200,7 @@ def test_cases_are_saved_on_the_way_and_go_to_learn_together(user, answers, fold
     user.command("Send all cases to Learn")
     user.settle()
     learn = user.window.front
-    assert (len(learn.session.question.table), learn.session.question.groups) == (6, "image")
+    assert (len(learn.session.task.table), learn.session.task.groups) == (6, "image")
     do(user, "Ctrl+K")
     assert [info.category for info in user.session.document.objects.values()] == ["small", "large"]
     do(user, "Ctrl+2")

@@ -13,6 +13,7 @@ from core.learning.descent import Descent, DescentState
 from core.learning.notation import number
 from core.learning.problem import Problem, Rows
 from core.solving.parameters import Choice, Settings
+from core.solving.stop import Stop, StopCode
 
 _DESCENDING = ("optimizer", ("descent",))
 
@@ -82,12 +83,12 @@ class Linear(Descent):
 
     def advance(
         self, state: DescentState, settings: Settings, count: int
-    ) -> tuple[int, str | None]:
+    ) -> tuple[int, Stop | None]:
         if not self.is_direct(settings):
             return super().advance(state, settings, count)
         state.before, state.weights = state.weights, self.minimum(settings)
         state.epoch, state.shown = state.epoch + 1, (0, len(state.order))
-        return 1, "converged: solved the normal equations"
+        return 1, Stop(StopCode.CONVERGED, "converged: solved the normal equations")
 
     def explain(self, state: DescentState, settings: Settings) -> list[str]:
         if not self.is_direct(settings):

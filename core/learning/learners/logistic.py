@@ -6,6 +6,7 @@ from core.learning import parameters as shared
 from core.learning.descent import Descent
 from core.solving.parameters import Settings
 from core.solving.run import Run
+from core.solving.stop import StopCode
 
 
 class Logistic(Descent):
@@ -43,7 +44,7 @@ class Logistic(Descent):
         kept = {name: settings[name] for name in ("ridge", "degree", "bias", "standardize")}
         run = Run(Logistic(self.problem, self.name), kept)
         run.finish()
-        return run.state.weights if str(run.stop_reason).startswith("converged") else None
+        return run.state.weights if run.stop and run.stop.code is StopCode.CONVERGED else None
 
     def ridge(self, settings: Settings) -> float:
         given = settings["ridge"]

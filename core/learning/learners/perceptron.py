@@ -12,6 +12,7 @@ from core.learning.layers import Layers, layers_of, sigmoid
 from core.learning.learner import Learner, TrainingState
 from core.learning.notation import factor, number
 from core.solving.parameters import Choice, Settings, Switch
+from core.solving.stop import Stop, StopCode
 
 _MAX_TRIES = 1000  # at one row
 _TINY_TABLE = 16
@@ -117,7 +118,7 @@ class Perceptron(Learner[PerceptronState]):
 
     def advance(
         self, state: PerceptronState, settings: Settings, count: int
-    ) -> tuple[int, str | None]:
+    ) -> tuple[int, Stop | None]:
         rows = self.data(settings).training
         by_epoch = self.step_name(settings) == "epoch"
         if state.cursor == state.tries == 0:
@@ -145,23 +146,24 @@ class Perceptron(Learner[PerceptronState]):
         if (loss := self.objective(state.weights, settings)) <= state.best_loss:
             state.best, state.best_loss = state.weights.copy(), loss
 
-    def _end_epoch(self, state: PerceptronState, settings: Settings) -> str | None:
+    def _end_epoch(self, state: PerceptronState, settings: Settings) -> Stop | None:
         count = len(state.order)
         is_clean = state.mistakes == 0
         state.epoch, state.cursor, state.mistakes = state.epoch + 1, 0, 0
         self._pocket(state, settings)
         if is_clean and settings["tolerance"] != 0:
-            return f"converged: no mistake in epoch {state.epoch:,}"
+            return Stop(StopCode.CONVERGED, f"converged: no mistake in epoch {state.epoch:,}")
         if state.epoch % settings["epochs"]:
             return None
         state.gave_up = True
         loss = self.objective(state.best, settings, self.data(settings).training)
         if loss == 0:
-            return f"{self.limit_reason(settings)}, with every row right"
-        return (
+            return Stop(StopCode.LIMIT, f"{self.limit_reason(settings)}, with every row right")
+        return Stop(
+            StopCode.LIMIT,
             f"the classes were not separated in {state.epoch:,} epochs, and may not be linearly "
             f"separable. Kept the best weights: {round(count * (1 - loss)):,} of "
-            f"{count:,} rows right"
+            f"{count:,} rows right",
         )
 
 
