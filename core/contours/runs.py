@@ -1,10 +1,12 @@
 """From a problem to its solver, and from a run to labels."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from core.contours.methods import METHODS
+from core.contours.seed_editing import deepened
 from core.contours.seed_masks import check_placement
 from core.contours.solver import ContourProblem, ContourSolver
 from core.errors import InputError
@@ -24,6 +26,8 @@ def make_solver(problem: ContourProblem, method: str) -> ContourSolver[Any]:
     for seed in problem.seeds:
         check_placement(seed, problem.image)
     _check_contrast(problem.image)
+    if not solver_class.finds_depth:
+        problem = replace(problem, seeds=tuple(deepened(s, problem.image) for s in problem.seeds))
     if len(problem.labels) > 1 and not solver_class.joint_labels:
         from core.contours.several import Several
 

@@ -16,16 +16,22 @@ _MAX_HANDLES = 40
 def drawn_seed(
     kind: str, points: np.ndarray, plane: Plane, image: Image, label: int, deep: bool
 ) -> Seed:
-    """A seed from points in a plane. A `deep` box is as deep as its sides are long."""
-    if kind not in ("box", "ellipse"):
-        return Seed(kind, plane.lift(points), label)
-    corners = plane.lift(np.sort(points, axis=0))
-    if deep and plane.axis is not None:
-        side = np.mean(np.ptp(points, axis=0) * plane.project(image.aspect))
-        half = max(side / image.aspect[plane.axis] / 2, 1)
-        depths = np.clip(plane.index + np.array([-half, half]), -0.5, image.shape[plane.axis] - 0.5)
-        corners[:, plane.axis] = depths
-    return Seed(kind, corners, label)
+    """A seed from points in a plane. In a volume, a `deep` one stands for the whole object."""
+    points = np.sort(points, axis=0) if kind in ("box", "ellipse") else points
+    return deepened(Seed(kind, plane.lift(points), label, axis=plane.axis if deep else None), image)
+
+
+def deepened(seed: Seed, image: Image) -> Seed:
+    """With no automatic depth: a box or an ellipse becomes as deep as its sides are long."""
+    axis, plane, corners = seed.axis, seed.plane, seed.points.copy()
+    if axis is None:
+        return seed
+    if seed.kind in ("box", "ellipse"):
+        side = np.mean(plane.project(np.ptp(corners, axis=0) * image.aspect))
+        half = max(side / image.aspect[axis] / 2, 1)
+        depths = plane.index + np.array([-half, half])
+        corners[:, axis] = depths.clip(-0.5, image.shape[axis] - 0.5)
+    return replace(seed, points=corners, axis=None)
 
 
 def with_gesture(seeds: Sequence[Seed], new: Seed, joins: bool) -> tuple[tuple[Seed, ...], int]:

@@ -16,7 +16,7 @@ MAX_POINTS = 1_000_000
 _FARTHEST = 1e7
 _MIN_POINTS = {"click": 1, "stroke": 1, "box": 2, "ellipse": 2, "polygon": 3, "line": 2}
 _EXACT_COUNT = ("click", "box", "ellipse")
-_KEYS = ("kind", "points", "label", "radius", "mask", "origin")
+_KEYS = ("kind", "points", "label", "radius", "mask", "origin", "depth", "axis", "refine")
 KINDS = (*_MIN_POINTS, "mask")
 
 
@@ -29,6 +29,9 @@ class Seed:
     label: int = 1
     radius: float | None = None  # of a click or stroke, in pixels of the finest axis
     mask: Patch | None = None
+    # With "depth": "auto", the axis of the one slice that it is drawn in. It stands for the whole.
+    axis: int | None = None
+    refine: bool = True  # False: `auto` keeps a mask as it is, but where marks correct it
 
     def to_json(self, keep_arrays: bool = False) -> dict[str, Any]:
         entry: dict[str, Any] = {"kind": self.kind, "label": self.label}
@@ -38,7 +41,19 @@ class Seed:
             entry["origin"] = list(self.mask.origin)
             values = self.mask.values.view(np.uint8)
             entry["mask"] = values if keep_arrays else values.tolist()
+        if self.axis is not None:
+            entry |= {"depth": "auto", "axis": self.axis}
+        if not self.refine:
+            entry["refine"] = False
         return entry if self.radius is None else {**entry, "radius": self.radius}
+
+    @property
+    def plane(self) -> Plane:
+        """The slice that a seed with automatic depth is drawn in."""
+        if self.axis is None:
+            return Plane()
+        corner = self.points.mean(axis=0) if self.mask is None else self.mask.origin
+        return Plane(self.axis, round(corner[self.axis]))
 
     def section(self, plane: Plane) -> "Seed | None":
         """The 2D seed that this one makes in a slice, if it touches the slice."""
@@ -46,17 +61,26 @@ class Seed:
             return self
         if self.mask is not None:
             cut = self.mask.section(plane)
-            return mask_seed(cut, self.label) if cut.values.any() else None
+            return (
+                replace(mask_seed(cut, self.label), refine=self.refine)
+                if cut.values.any()
+                else None
+            )
         depths = self.points[:, plane.axis]
         if not depths.min() - 0.5 <= plane.index <= depths.max() + 0.5:
             return None
-        return replace(self, points=np.delete(self.points, plane.axis, axis=1))
+        return replace(self, points=np.delete(self.points, plane.axis, axis=1), axis=None)
 
 
 def mask_seed(mask: Patch, label: int = 1) -> Seed:
     trimmed = mask.trimmed()
     inside = Patch(trimmed.origin, trimmed.values != 0)
     return Seed("mask", np.empty((0, len(mask.origin))), label, mask=inside)
+
+
+def main_axis(image: Image) -> int:
+    """The axis that the slices were taken along."""
+    return int(np.argmax(np.multiply(image.aspect, (1.2, 1, 1))))
 
 
 def read_seeds(entries: Any, image: Image) -> tuple[Seed, ...]:
@@ -87,12 +111,37 @@ def _read_seed(entry: Any, image: Image) -> Seed:
     if label.ndim or label % 1 or not 0 <= label <= MAX_LABELS:
         raise InputError(f"the label must be a whole number from 0 to {MAX_LABELS}.")
     if kind == "mask":
-        return mask_seed(_read_mask(entry, image), int(label))
+        if (refine := entry.get("refine", True)) not in (True, False):
+            raise InputError(f"refine must be true or false, not {refine!r:.40}.")
+        seed = replace(mask_seed(_read_mask(entry, image), int(label)), refine=bool(refine))
+        return _with_depth(seed, entry, image)
     radius = None if entry.get("radius") is None else _numbers(entry["radius"], "radius")
     if radius is not None and (radius.ndim or radius <= 0):
         raise InputError("the radius must be a positive number.")
     points = _read_points(entry.get("points", []), kind, image.ndim)
-    return Seed(kind, points, int(label), None if radius is None else float(radius))
+    seed = Seed(kind, points, int(label), None if radius is None else float(radius))
+    return _with_depth(seed, entry, image)
+
+
+def _with_depth(seed: Seed, entry: Mapping[str, Any], image: Image) -> Seed:
+    depth, axis = entry.get("depth"), entry.get("axis")
+    if depth is not None and str(depth).strip().lower() != "auto":
+        raise InputError(f'the depth can only be "auto", not {depth!r:.40}.')
+    if depth is None and axis is not None:
+        raise InputError('an axis needs "depth": "auto".')
+    if depth is None or image.ndim == 2:
+        return seed
+    sides = (
+        np.ptp(seed.points, axis=0) if seed.mask is None else np.subtract(seed.mask.values.shape, 1)
+    )
+    flat = np.flatnonzero(sides < 1).tolist()
+    if not flat:
+        raise InputError('with "depth": "auto", it must lie in one slice.')
+    if axis is None:
+        axis = main_axis(image) if main_axis(image) in flat else flat[0]
+    if _numbers(axis, "axis").tolist() not in flat:
+        raise InputError(f"it does not lie in one slice of axis {axis!r:.40}.")
+    return replace(seed, axis=int(axis))
 
 
 def _read_points(given: Any, kind: str, ndim: int) -> np.ndarray:

@@ -78,6 +78,8 @@ class ContourSolver(Solver[State]):
     joint_labels: ClassVar[bool] = False
     # False: a further seed starts the run again instead of sending a Correction.
     takes_corrections: ClassVar[bool] = False
+    # False: a box with automatic depth reaches it as deep as it is wide.
+    finds_depth: ClassVar[bool] = False
     # The maps that `field` gives: any of blurred, energy, edges, fitted, probability, phi, force.
     fields: tuple[str, ...] = ()
 

@@ -87,6 +87,10 @@ class SamplingGrid:
         first, last = np.array([(cells[0], cells[-1] + 1) for cells in used]).T
         return self.low + first * self.step, self.low + last * self.step
 
+    def projected(self, plane: Plane) -> "SamplingGrid":
+        """The grid without a plane's axis."""
+        return SamplingGrid(*map(plane.project, (self.origin, self.step, self.shape)))
+
     def section(self, plane: Plane) -> "SamplingGrid":
         """The part of the grid that lies in a plane, one sample thick."""
         if plane.axis is None:
