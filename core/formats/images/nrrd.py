@@ -13,7 +13,7 @@ import numpy as np
 from nrrd.reader import _determine_datatype
 
 from core.errors import InputError, Progress
-from core.formats.images.reading import Request, Series, check_size, read_array
+from core.formats.images.reading import Request, Series, check_size, file_beside, read_array
 from core.imaging.affine import affine_from, affine_of, placed_by, shown_unit, sized_by, unit_length
 from core.imaging.image import Image
 
@@ -139,12 +139,7 @@ def _load(path: Path, header: Any, start: int, request: Request) -> Image:
 
 def _data_file(path: Path, header: Any) -> Path | None:
     name = header.get("data file", header.get("datafile"))
-    if name is None:
-        return None
-    file = (path.parent / name).resolve()
-    if not (file.is_relative_to(path.parent.resolve()) and file.is_file()):
-        raise InputError(f"its pixels must be in one file beside it, and {name!r:.60} is not.")
-    return file
+    return None if name is None else file_beside(path, name)
 
 
 def _read(

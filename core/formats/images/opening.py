@@ -25,11 +25,13 @@ _PAIR_SUFFIXES = (".hdr", ".img", ".hdr.gz", ".img.gz")
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff"),
     *(".dcm", ".dicom", ".ima", ".nii", ".nii.gz", ".hdr", ".nrrd", ".nhdr"),
+    *(".mha", ".mhd"),
 )
 _SIGNATURES = {
     "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
     "pictures": (b"\x89PNG", b"\xff\xd8\xff", b"BM", b"P2", b"P5"),
     "nrrd": (b"NRRD",),
+    "metaimage": (b"ObjectType", b"NDims", b"Comment ="),
     # With no preamble, a DICOM file starts with the group number of its first field.
     "dicom": (b"\x02\0", b"\x08\0", b"\0\x08\0"),
 }
@@ -246,7 +248,7 @@ def _why_unknown(path: Path) -> str:
         return "it is empty."
     if path.suffix.lower() in (".zip", ".gz", ".tgz", ".tar", ".7z", ".bz2"):
         return "it is an archive. Unpack it first."
-    return "it is not a PNG, JPEG, BMP, PGM, TIFF, DICOM, NIfTI or NRRD image."
+    return "it is not a PNG, JPEG, BMP, PGM, TIFF, DICOM, NIfTI, NRRD or MetaImage file."
 
 
 def _checked_choice(given: Any, count: int, keyword: str, path: Path) -> int:

@@ -126,6 +126,14 @@ def nifti_version(path: Path) -> int:
     return 1 if start[344:] == b"n+1\0" else 2 if start[4:8] == b"n+2\0" else 0
 
 
+def file_beside(header: Path, name: str) -> Path:
+    """The file that a header names for its pixels."""
+    file = (header.parent / name).resolve()
+    if not (file.is_relative_to(header.parent.resolve()) and file.is_file()):
+        raise InputError(f"its pixels must be in one file beside it, and {name!r:.60} is not.")
+    return file
+
+
 def read_array(stream: Any, shape: Sequence[int], dtype: Any, progress: Progress) -> np.ndarray:
     """The next array in a stream, read in pieces so that the user can watch and cancel."""
     array = np.empty(shape, dtype)
