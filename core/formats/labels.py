@@ -1,25 +1,28 @@
 """Label images out and in, always on the grid of the image that they describe."""
 
+import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from core.document.objects import ObjectInfo
+from core.document.objects import ObjectInfo, new_object
 from core.errors import InputError, Progress, no_progress
 from core.formats.files import replacing
 from core.formats.images.alignment import OtherGrid, aligned, resampled
 from core.formats.images.colours import as_stored, upright
 from core.formats.images.masks import Mask, interpret
-from core.formats.images.opening import is_dicom, load
+from core.formats.images.opening import family_of, is_dicom, load
 from core.formats.images.reading import ChoiceNeeded, Request, refusing
-from core.formats.structures import Selection
+from core.formats.structures import Selection, Structure, omissions
 from core.imaging.image import Image
-from core.imaging.labels import as_labels
+from core.imaging.labels import MAX_OBJECTS, as_labels
 
 _GRID_WRITERS = {
     ".png": "images.pictures",
@@ -30,8 +33,18 @@ _GRID_WRITERS = {
     ".nrrd": "images.nrrd",
 }
 _SHAPE_WRITERS = {".zip": "shapes.rois", ".geojson": "shapes.geojson", ".stl": "shapes.stl"}
+_DICOM_WRITERS = {".dcm": "dicom.labels"}
+_SHAPE_READERS = {
+    **dict.fromkeys((".zip", ".roi"), "roi_reader"),
+    **dict.fromkeys((".geojson", ".json"), "geojson_reader"),
+}
+DICOM_KINDS = ("seg", "rtstruct")
 LABEL_SUFFIXES = tuple(_GRID_WRITERS)
 SHAPE_SUFFIXES = tuple(_SHAPE_WRITERS)
+MASK_SUFFIXES = (
+    *(*LABEL_SUFFIXES, ".nhdr", ".hdr", ".mha", ".mhd", ".bmp", ".pgm", ".jpg", ".jpeg"),
+    *(*_DICOM_WRITERS, *_SHAPE_READERS),
+)
 _ORIENTATIONS = ("stored", "upright")
 
 
@@ -41,25 +54,54 @@ def save_labels(
     like: Image | None = None,
     *,
     objects: Mapping[int, ObjectInfo] | None = None,
+    names: Mapping[int, str] | None = None,
+    colours: Mapping[int, str] | None = None,
+    dicom: str | None = None,
     progress: Progress = no_progress,
 ) -> None:
     """Write labels on the grid of `like`, or their outlines or surfaces, as the ending says.
 
-    `objects` gives outlines their names, colours and classes.
+    `objects` gives outlines their names, colours and classes, or `names` and `colours` (#rrggbb)
+    do. For a .dcm, `dicom` is "seg" (the default) or "rtstruct", and the file names the patient.
     """
     path = Path(path)
-    suffix = check_export(path, like)
+    suffix = check_export(path, like, dicom)
     values = as_labels(labels, like and like.shape)
     like = Image(values) if like is None else like
-    writer = import_module(f"core.formats.{(_GRID_WRITERS | _SHAPE_WRITERS)[suffix]}")
+    writer = import_module(
+        f"core.formats.{(_GRID_WRITERS | _SHAPE_WRITERS | _DICOM_WRITERS)[suffix]}"
+    )
     with replacing(path) as scratch:
-        if suffix in _SHAPE_WRITERS:
-            writer.write(scratch, values, like, objects or {}, progress)
+        if suffix not in _GRID_WRITERS:
+            described = _described(values, objects or {}, names or {}, colours or {})
+            kind = {"kind": dicom or "seg"} if suffix in _DICOM_WRITERS else {}
+            writer.write(scratch, values, like, described, progress=progress, **kind)
         else:
             values = values.astype(np.uint8) if values.max() < 256 else values
             stored = as_stored(values, like.grid_notes.get("exif_orientation", 1))
             writer.write(scratch, stored, _stored_grid(like))
         progress(1.0)
+
+
+def _described(
+    labels: np.ndarray,
+    objects: Mapping[int, ObjectInfo],
+    names: Mapping[int, str],
+    colours: Mapping[int, str],
+) -> dict[int, ObjectInfo]:
+    """Every label that occurs or is named."""
+    for label in (*names, *colours):
+        if not isinstance(label, Integral) or not 0 <= label <= MAX_OBJECTS:
+            raise InputError(f"Names and colours go by label number, not by {label!r:.40}.")
+    for colour in colours.values():
+        if not re.fullmatch("#[0-9a-fA-F]{6}", str(colour)):
+            raise InputError(f"A colour is written #rrggbb, not {colour!r:.40}.")
+    described = {}
+    for label in sorted({*np.unique(labels[labels != 0]).tolist(), *map(int, names)} - {0}):
+        info = objects.get(label) or new_object(label, ())
+        name, colour = str(names.get(label, info.name)), colours.get(label, info.colour)
+        described[label] = replace(info, name=name, colour=colour)
+    return described
 
 
 def open_labels(
@@ -78,7 +120,10 @@ def open_labels(
     Labels on another grid are refused, unless `resample` allows their nearest neighbours.
     """
     choices: dict[str, Any] = {"structures": structures, "orientation": orientation}
-    return read_mask(path, like, **choices, resample=resample, progress=progress).values
+    mask = read_mask(path, like, **choices, resample=resample, progress=progress)
+    if mask.note:
+        warnings.warn(f"{Path(path).name}: {mask.note}", stacklevel=2)
+    return mask.values
 
 
 def read_mask(
@@ -94,13 +139,12 @@ def read_mask(
     path = Path(path)
     if orientation not in (None, *_ORIENTATIONS):
         raise InputError(f"The orientation is stored or upright, not {orientation!r:.40}.")
-    if is_dicom(path):
-        from core.formats.dicom import seg
-
-        with refusing(path):
-            segments = seg.read(path, like, progress)
-        if segments is not None and like is not None:
-            return Mask.of(segments, like.shape, structures)
+    with refusing(path):
+        parts = _structures_in(path, like, resample, progress)
+        if parts is not None and like is not None:
+            if not any(part.size for part in parts):
+                raise InputError(f"it marks no pixel of this image. {omissions(parts)}".strip())
+            return Mask.of(parts, like.shape, structures)
     found = load(path, None, Request(as_labels=True, progress=progress), like=like)
     with refusing(path):
         mask = interpret(found, structures)
@@ -114,6 +158,22 @@ def read_mask(
             except OtherGrid as refusal:
                 values = resampled(values, found, like, resample, str(refusal))
         return replace(mask, values=np.array(values, np.uint16, order="C"))
+
+
+def _structures_in(
+    path: Path, like: Image | None, resample: bool, progress: Progress
+) -> list[Structure] | None:
+    """What a file of separate masks or outlines holds, or None if it is a label image."""
+    if is_dicom(path):
+        from core.formats.dicom.labels import read
+
+        return read(path, like, resample, progress)
+    reader = _SHAPE_READERS.get(path.suffix.lower())
+    if reader is None or family_of(path):
+        return None
+    if like is None:
+        raise InputError("it has no grid of its own. Give the image that it is for.")
+    return import_module(f"core.formats.shapes.{reader}").read(path, like, progress)
 
 
 def _stored_grid(image: Image) -> Image:
@@ -145,15 +205,29 @@ def _lies_as_stored(path: Path, found: Image, like: Image, orientation: str | No
     )
 
 
-def check_export(path: Path, like: Image | None) -> str:
+def check_export(path: Path, like: Image | None, dicom: str | None = None) -> str:
     """The ending of a path that `save_labels` can write. Call it before long work, too."""
-    suffixes = LABEL_SUFFIXES + SHAPE_SUFFIXES
+    suffixes = (*LABEL_SUFFIXES, *SHAPE_SUFFIXES, *_DICOM_WRITERS)
     suffix = next((suffix for suffix in suffixes if path.name.lower().endswith(suffix)), None)
     if like is not None:
         protect_source(path, like)
     if suffix is None:
         raise InputError(f"Cannot write {path.name}: end its name with {', '.join(suffixes)}.")
+    if dicom not in (None, *DICOM_KINDS):
+        raise InputError(f"The kind of DICOM is seg or rtstruct, not {dicom!r:.40}.")
+    if dicom and suffix not in _DICOM_WRITERS:
+        raise InputError(f"Cannot write {path.name} as DICOM: end its name with .dcm.")
+    if suffix in _DICOM_WRITERS and (like is None or is_of_other_format(like)):
+        raise InputError("Only the labels of a DICOM image can be saved as DICOM.")
     return suffix
+
+
+def is_of_other_format(image: Image) -> bool:
+    """Whether it is known not to be DICOM. A project may have lost the way to its source."""
+    source = image.source
+    if source is None or not source.exists():
+        return False
+    return not (source.is_dir() or is_dicom(source))
 
 
 def suitable_ending(image: Image) -> str:

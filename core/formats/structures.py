@@ -8,7 +8,7 @@ import numpy as np
 
 from core.errors import InputError
 from core.formats.images.reading import ChoiceNeeded
-from core.imaging.boxes import Patch
+from core.imaging.boxes import Patch, Plane, enclosing, union
 from core.imaging.labels import MAX_OBJECTS
 
 _MAX_LISTED = 8
@@ -23,6 +23,7 @@ class Structure:
     colour: str  # as #rrggbb, or empty
     mask: Patch  # of booleans, within the image's grid
     category: str = ""
+    if_empty: str = "empty"  # why it has no pixel on this image, should it have none
 
     @cached_property
     def size(self) -> int:
@@ -37,7 +38,29 @@ class OverlapChoiceNeeded(ChoiceNeeded):
 
     def __init__(self, message: str, structures: Sequence[Structure]) -> None:
         super().__init__(message, "structures", [str(one) for one in structures])
-        self.structures = tuple(structures)
+        self.structures = tuple(one for one in structures if one.size)
+        self.empty = tuple(one.number for one in structures if not one.size)
+
+
+def stack_sections(
+    sections: Iterable[tuple[range, Patch]], shape: Sequence[int], axis: int = 0
+) -> Patch:
+    """The mask of 2D masks that each fill some slices. A 2D image is slice 0 of axis 0."""
+    slabs = [
+        Patch(
+            mask.lifted(Plane(axis, span.start)).origin, np.stack([mask.values] * len(span), axis)
+        )
+        for span, mask in sections
+        if span and mask.values.size
+    ]
+    mask = union(slabs or [Patch((0, 0, 0), np.zeros((0, 0, 0), bool))])
+    return mask if len(shape) == 3 else mask.section(Plane(0, 0))
+
+
+def omissions(structures: Sequence[Structure]) -> str:
+    """A sentence on those that have no pixel, if there are any."""
+    missing = [f"{one} ({one.if_empty})" for one in structures if not one.size]
+    return f"Left out: {_listed(missing)}." if missing else ""
 
 
 def numbered(structures: Sequence[Structure]) -> list[Structure]:
@@ -70,7 +93,8 @@ def paint(
     structures: Sequence[Structure], shape: Sequence[int]
 ) -> tuple[np.ndarray, dict[tuple[int, int], int]]:
     """Labels with later structures on top, and the voxels that (lower, upper) pairs share."""
-    labels, disputed = np.zeros(shape, np.uint16), {}
+    labels = np.zeros(shape, np.uint16)
+    disputed: dict[tuple[int, int], int] = {}
     for one in structures:
         box = labels[one.mask.region]
         under = box[one.mask.values]
@@ -79,6 +103,19 @@ def paint(
             disputed |= {(int(n), one.number): int(counts[n]) for n in np.flatnonzero(counts)}
         box[one.mask.values] = one.number
     return labels, disputed
+
+
+def voxels_kept(structures: Sequence[Structure]) -> dict[int, tuple[int, list[int]]]:
+    """With later ones on top, each one's remaining voxels and the structures that take the rest."""
+    if not structures:
+        return {}
+    labels, _ = paint(structures, [s.stop for s in enclosing(o.mask.region for o in structures)])
+    kept = {}
+    for one in structures:
+        shown = labels[one.mask.region][one.mask.values]
+        above = shown[shown != one.number]
+        kept[one.number] = (one.size - len(above), np.unique(above).tolist())
+    return kept
 
 
 def flatten(

@@ -46,6 +46,11 @@ def affine_of(image: Image) -> np.ndarray:
     return affine_from(axes * lengths[:, None], origin * image.millimetres)
 
 
+def file_affine(image: Image) -> np.ndarray:
+    """Where its file puts the voxels, whatever size the user has set since."""
+    return np.array(image.grid_notes.get("file_affine") or affine_of(image), float)
+
+
 def affine_from(steps: Any, origin: Any) -> np.ndarray:
     """From the steps to the next column, row and, if there is one, slice."""
     steps = np.array(steps, float)

@@ -48,6 +48,8 @@ class Image:
     # For each stored picture of a DICOM source: the slice it lies at, its place in the stack that
     # other viewers show (from 0), and the row and column of this grid at which it starts.
     source_slices: tuple[tuple[float, ...], ...] = ()
+    resampled: str = ""  # why its file's slices were put on a new grid, such as a gantry tilt
+    title: str = ""  # of a series, in words that name nobody
     frames: bool = False  # the first axis is time, not depth
     interval: float | None = None  # the seconds from one frame to the next
     source: Path | None = None

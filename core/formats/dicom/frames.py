@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from core.errors import InputError
+from core.formats.dicom.regridding import Regridding, regular_grid
 from core.imaging.affine import affine_from, placed_by, shown_unit, sized_by
 
 # What may tell apart frames at one position, in the order to try.
@@ -103,6 +104,7 @@ class FrameStack:
 
     frames: list[list[DicomFrame]]
     step: np.ndarray | float | None = None  # a bare distance where there are no positions
+    regridding: Regridding | None = None
 
     def geometry(self, time: int, is_cine: bool) -> dict[str, Any]:
         """The fields of the `Image` for one time point, or for a film of them all."""
@@ -123,12 +125,17 @@ class FrameStack:
             return sized_by([float(np.linalg.norm(step)), *spacing][-ndim:], unit)
         through = step if isinstance(step, np.ndarray) else axes[2] * step
         steps = [axes[0] * spacing[1], axes[1] * spacing[0], through]
+        if self.regridding is not None:
+            position = position - self.regridding.places[0, ::-1] @ np.array(steps)
         return placed_by(affine_from(steps, position), ndim, unit)
 
     def source_slices(self, shown: Sequence[DicomFrame]) -> tuple[tuple[float, ...], ...]:
         """ImageJ and QuPath stack a series by image number, whichever way that runs in space."""
         pictures = {_picture(frame) for volume in self.frames for frame in volume}
         places = {picture: place for place, picture in enumerate(sorted(pictures))}
+        if self.regridding is not None:
+            pairs = zip(shown, self.regridding.places.tolist(), strict=True)
+            return tuple((z, places[_picture(frame)], y, x) for frame, (z, y, x) in pairs)
         return tuple(
             (index, places[_picture(frame)], *([-span.start for span in frame.tile] or (0, 0)))
             for index, frame in enumerate(shown if len(places) > 1 or len(shown) > 1 else ())
@@ -151,7 +158,7 @@ def frames_of(path: Path, header: Any) -> list[DicomFrame]:
 
 
 def stacked(frames: Sequence[DicomFrame]) -> FrameStack:
-    """Frames of one size and orientation in order, or a refusal if they make no regular grid."""
+    """Frames of one size and orientation in order, or a refusal if they make no volume."""
     first = frames[0]
     if len(frames) == 1:
         return FrameStack([[first]])
@@ -170,10 +177,9 @@ def stacked(frames: Sequence[DicomFrame]) -> FrameStack:
     by_time = [list(volume) for volume in zip(*by_slice, strict=True)]
     if len(groups) == 1:
         return FrameStack(by_time)
-    depths = np.array([places[group[0]] @ normal for group in groups])
-    gap = _even_gap(depths)
-    _check_upright(places[order] - places[order[0]], normal, min(first.spacing or (1.0,)))
-    return FrameStack(by_time, normal * gap)
+    local = places[[group[0] for group in groups]] @ first.axes[::-1].T
+    gap, regridding = regular_grid(local[:, 0], local[:, 1:], first.spacing or (1.0, 1.0))
+    return FrameStack(by_time, normal * gap, regridding)
 
 
 def _groups(item: Any) -> list[Any]:
@@ -198,13 +204,17 @@ def _stacked_in_file_order(frames: Sequence[DicomFrame]) -> FrameStack:
     first = frames[0]
     offsets = first.numbers("GridFrameOffsetVector", len(frames))
     if offsets is not None:
-        return FrameStack([list(frames)], _even_gap(offsets))
+        return FrameStack(
+            [list(frames)], *regular_grid(offsets, np.zeros((len(frames), 2)), (1, 1))
+        )
     gap = first.number("SpacingBetweenSlices", 0)
     if _is_spect(first):
         gap = gap or first.number("SliceThickness", 0)
         slices = first.numbers("SliceVector", len(frames))
         if gap and slices is not None:  # a gated scan passes through the slices once a time slot
-            groups = [[frames[n] for n in np.flatnonzero(slices == s)] for s in np.unique(slices)]
+            groups = [
+                [frames[n] for n in np.flatnonzero(slices == s).tolist()] for s in np.unique(slices)
+            ]
             return FrameStack([list(volume) for volume in zip(*groups, strict=True)], gap)
     if gap and first.number("NumberOfSlices", len(frames)) == len(frames):
         return FrameStack([list(frames)], gap)
@@ -227,26 +237,3 @@ def _in_time_order(by_slice: list[list[DicomFrame]]) -> list[list[DicomFrame]]:
         "the series has repeated positions: some slices lie in the same place, "
         "and do not make whole time points."
     )
-
-
-def _even_gap(depths: np.ndarray) -> float:
-    gaps = np.diff(depths)
-    gap = float(gaps.mean())
-    # Positions are often written to a hundredth of a millimetre.
-    slack = min(0.01 * abs(gap) + 0.011, 0.1 * abs(gap))
-    if not gap or np.abs(depths - depths[0] - gap * np.arange(len(depths))).max() > slack:
-        raise InputError(
-            f"the gaps between its slices are uneven, from {np.abs(gaps).min():.4g} to "
-            f"{np.abs(gaps).max():.4g} mm. A slice may be missing."
-        )
-    return gap
-
-
-def _check_upright(offsets: np.ndarray, normal: np.ndarray, pixel: float) -> None:
-    sideways = np.linalg.norm(np.cross(offsets, normal), axis=1).max()
-    if sideways > 0.25 * pixel:
-        angle = np.degrees(np.arctan2(sideways, offsets[-1] @ normal))
-        raise InputError(
-            f"its slices are sheared by a gantry tilt of {angle:.1f}°. "
-            "Resample the series on a square grid first."
-        )

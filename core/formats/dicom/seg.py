@@ -1,5 +1,6 @@
 """Reading a DICOM Segmentation: binary, fractional or a label map."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
@@ -7,29 +8,30 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pydicom
 
 from core.errors import InputError, Progress
 from core.formats.dicom.frames import DicomFrame, frames_of
 from core.formats.dicom.series import stored_pixels
-from core.formats.images.alignment import aligned
+from core.formats.dicom.source import check_frame_of_reference
+from core.formats.images.alignment import OtherGrid, aligned, resampled
 from core.formats.images.reading import check_size
-from core.formats.structures import Structure
-from core.imaging.affine import affine_from, affine_of, placed_by
+from core.formats.shapes.outlines import pages_of
+from core.formats.structures import Structure, stack_sections
+from core.imaging.affine import affine_from, file_affine, placed_by
 from core.imaging.boxes import Patch, Plane, union
 from core.imaging.image import Image
 from core.imaging.meshes import objects_in
 
+TRACKING_PREFIX = "ContourLab label "
+
 Sections = list[tuple[DicomFrame, Patch]]
 
 
-def read(path: Path, like: Image | None, progress: Progress) -> list[Structure] | None:
-    """The segments on the grid of `like`, or None if the file is no segmentation."""
-    header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
-    if "SegmentSequence" not in header:
-        return None
-    if like is None:
-        raise InputError("a DICOM SEG holds only parts of a grid. Give the image that it is for.")
+def read(
+    path: Path, header: Any, like: Image, resample: bool, progress: Progress
+) -> list[Structure]:
+    series = [item.get("SeriesInstanceUID") for item in header.get("ReferencedSeriesSequence", ())]
+    check_frame_of_reference(like, [header.get("FrameOfReferenceUID")], series)
     frames = frames_of(path, header)
     check_size((header.Rows, header.Columns))
     sections: dict[int, Sections] = defaultdict(list)
@@ -39,10 +41,18 @@ def read(path: Path, like: Image | None, progress: Progress) -> list[Structure] 
             sections[number].append((frame, mask))
     described = {item.SegmentNumber: item for item in header.SegmentSequence}
     structures = []
-    for number in sorted(sections):
+    if header.get("SegmentationType") == "LABELMAP":
+        described.pop(header.get("PixelPaddingValue", 0), None)  # the background
+    for number in sorted({*sections, *described}):
         item = described.get(number, {})
         name = str(item.get("SegmentLabel") or "")
-        structures.append(Structure(number, name, _colour(item), _placed(sections[number], like)))
+        tracked = re.fullmatch(rf"{TRACKING_PREFIX}(\d{{1,5}})", str(item.get("TrackingID")))
+        number_here = int(tracked[1]) if tracked else number
+        if number in sections:
+            mask, cause = _placed(sections[number], like, resample), "outside the image"
+        else:
+            mask, cause = stack_sections([], like.shape), "empty"
+        structures.append(Structure(number_here, name, _colour(item), mask, if_empty=cause))
     return structures
 
 
@@ -59,20 +69,21 @@ def _masks_in(pixels: np.ndarray, frame: DicomFrame) -> Iterator[tuple[int, Patc
 
 
 def _colour(item: Any) -> str:
-    from skimage.color import lab2rgb
+    from highdicom.color import CIELabColor
 
     if (stored := item.get("RecommendedDisplayCIELabValue")) is None or np.size(stored) != 3:
         return ""
-    lab = np.array(stored) / 65535 * (100, 255, 255) - (0, 128, 128)
-    return "#" + (lab2rgb(lab) * 255).round().astype(np.uint8).tobytes().hex()
+    return "#" + bytes(CIELabColor.from_dicom_value(stored).to_rgb(clip=True)).hex()
 
 
-def _placed(sections: Sections, like: Image) -> Patch:
+def _placed(sections: Sections, like: Image, resample: bool) -> Patch:
     first = sections[0][0]
     axes, spacing, origin = first.axes, first.spacing, first.position
     if axes is None or spacing is None or origin is None or like.direction is None or like.frames:
         return _placed_by_reference(sections, like)
-    ours = np.array(like.grid_notes.get("file_affine") or affine_of(like))
+    ours = file_affine(like)
+    if like.resampled and (mask := _on_scanned_slices(sections, ours, like)) is not None:
+        return mask
     offsets = np.array([frame.position for frame, _ in sections]) - origin
     gap = _slice_gap(offsets @ axes[2], first, np.abs(axes[2] @ ours[:3, :3]).max())
     steps = np.array([axes[0] * spacing[1], axes[1] * spacing[0], axes[2] * gap])
@@ -88,7 +99,28 @@ def _placed(sections: Sections, like: Image) -> Patch:
             )
         ]
     )
-    return _on_grid(mask.values, affine_from(steps, origin + mask.origin[::-1] @ steps), ours, like)
+    theirs = affine_from(steps, origin + mask.origin[::-1] @ steps)
+    found = Image(mask.values.view(np.uint8), source=first.path, **placed_by(theirs, 3))
+    return _on_grid(found, ours, like, resample)
+
+
+def _on_scanned_slices(sections: Sections, ours: np.ndarray, like: Image) -> Patch | None:
+    """For frames that lie on the slices from which `like` was resampled."""
+    first: Any = sections[0][0]
+    if not np.allclose(first.axes[:2].T * first.spacing[::-1], ours[:3, :2], atol=1e-3):
+        return None
+    pages, placed = pages_of(like), []
+    depths = np.array([page.depth for page in pages])
+    for frame, mask in sections:
+        z, *corner = np.linalg.solve(ours, np.r_[frame.position, 1])[2::-1]
+        page = pages[np.abs(depths - z).argmin()]
+        shift = np.subtract(corner, page.corner)
+        start = (np.round(page.corner) + shift.round() + mask.origin).astype(int)
+        is_inside = (start >= 0).all() and (start + mask.values.shape <= like.shape[1:]).all()
+        if abs(page.depth - z) > 0.1 or np.abs(shift - shift.round()).max() > 0.1 or not is_inside:
+            return None
+        placed.append((page.slices, Patch(tuple(start.tolist()), mask.values)))
+    return stack_sections(placed, like.shape)
 
 
 def _slice_gap(depths: np.ndarray, frame: DicomFrame, images_gap: float) -> float:
@@ -100,19 +132,23 @@ def _slice_gap(depths: np.ndarray, frame: DicomFrame, images_gap: float) -> floa
     return float(images_gap if is_images else min(smallest, stated))
 
 
-def _on_grid(values: np.ndarray, theirs: np.ndarray, ours: np.ndarray, like: Image) -> Patch:
+def _on_grid(found: Image, ours: np.ndarray, like: Image, resample: bool) -> Patch:
     """Only the box around a segment is aligned: a file may hold a hundred of them."""
+    values, theirs = found.pixels, file_affine(found)
     ends = [(-0.5, size - 0.5) for size in values.shape[::-1]]
     corners = np.linalg.solve(ours, theirs @ np.array(list(product(*ends, [1]))).T)[2::-1]
     grid = (1, *like.shape)[-3:]
     low = np.maximum(np.floor(corners.min(axis=1)), 0).astype(int)
     high = np.minimum(np.ceil(corners.max(axis=1)) + 1, grid).astype(int)
     if (high <= low).any():
-        raise InputError("its segments lie outside this image. It may be for another scan.")
+        return stack_sections([], like.shape)
     box = affine_from(ours[:3, :3].T, ours[:3] @ (*low[::-1], 1))
     target = Image(np.broadcast_to(np.uint8(0), high - low), **placed_by(box, 3))
-    found = Image(values.view(np.uint8), **placed_by(theirs, 3))
-    mask = Patch(tuple(low.tolist()), aligned(found.pixels, found, target) != 0).trimmed()
+    try:
+        values = aligned(values, found, target)
+    except OtherGrid as cause:
+        values = resampled(values, found, target, resample, str(cause))
+    mask = Patch(tuple(low.tolist()), values != 0).trimmed()
     return mask if like.ndim == 3 else mask.section(Plane(0, 0))
 
 

@@ -15,15 +15,17 @@ from pydicom.pixels import as_pixel_options
 from core.errors import InputError, Progress
 from core.formats.dicom.codecs import decoder_for
 from core.formats.dicom.frames import KEYWORDS, DicomFrame, FrameStack, frames_of, stacked
-from core.formats.dicom.values import Padding, real_values, value_unit, window_of
+from core.formats.dicom.titles import title_of
+from core.formats.dicom.values import Padding, real_values, spare_value, value_unit, window_of
 from core.formats.images.opening import is_dicom
 from core.formats.images.reading import Request, Series, check_size, refusing
 from core.imaging.image import Image
+from core.progress import share_of
 
 _SERIES_KEYWORDS = ("SeriesInstanceUID", "SOPInstanceUID", "SeriesNumber", "SeriesDescription")
 _TAGS = [
     pydicom.tag.Tag(keyword)
-    for keyword in (*KEYWORDS, *_SERIES_KEYWORDS, "Modality", "SOPClassUID")
+    for keyword in (*KEYWORDS, *_SERIES_KEYWORDS, "Modality", "SOPClassUID", "BodyPartExamined")
 ]
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _SYNTAXES: dict[Any, uid.UID] = {
@@ -36,7 +38,7 @@ logging.getLogger("pydicom").disabled = True  # its messages quote headers
 
 
 def scan(path: Path, progress: Progress) -> list[Series]:
-    return [_series(group) for group in frames_by_series(path, progress)]
+    return [series_of(group) for group in frames_by_series(path, progress)]
 
 
 def frames_by_series(path: Path, progress: Progress) -> list[list[DicomFrame]]:
@@ -139,7 +141,7 @@ def _grouped(frames: Sequence[DicomFrame]) -> list[list[DicomFrame]]:
     return [group for key in sorted(groups) for _, group in groups[key]]
 
 
-def _series(frames: list[DicomFrame]) -> Series:
+def series_of(frames: list[DicomFrame]) -> Series:
     first = frames[0]
     name = " ".join(str(first.get(key) or "") for key in ("Modality", "SeriesDescription"))
     plane = (int(first.get("Rows")), int(first.get("Columns")))
@@ -149,7 +151,9 @@ def _series(frames: list[DicomFrame]) -> Series:
         # One irregular series must not keep the user from the others.
         return Series(name, (len(frames), *plane), partial(_refuse, str(refusal)), 1, str(refusal))
     depth = len(stack.frames[0])
-    shape = (depth, *plane) if depth > 1 else plane
+    shape: tuple[int, ...] = (depth, *plane) if depth > 1 else plane
+    if stack.regridding is not None:
+        shape = stack.regridding.shape(plane)
     return Series(name, shape, partial(_load, stack, plane), len(stack.frames))
 
 
@@ -163,6 +167,7 @@ def _load(stack: FrameStack, plane: tuple[int, int], request: Request) -> Image:
     first = frames[0]
     check_size((len(frames), *plane), int(first.number("SamplesPerPixel", 1)))
     pixels, padding = np.empty(0), Padding()
+    progress = share_of(request.progress, 0, 2 if stack.regridding else 1)
     for done, (stored, data) in enumerate(_decoded(frames)):
         values = stored
         if not request.as_labels:
@@ -173,9 +178,16 @@ def _load(stack: FrameStack, plane: tuple[int, int], request: Request) -> Image:
         elif not np.can_cast(values.dtype, pixels.dtype):
             pixels = pixels.astype(np.result_type(pixels, values))
         pixels[done] = values
-        request.progress((done + 1) / len(frames))
+        progress((done + 1) / len(frames))
     inverted = first.get("PhotometricInterpretation") == "MONOCHROME1"
     pixels, padding_value = padding.filled(pixels, inverted)
+    if regridding := stack.regridding:
+        check_size(regridding.shape(plane))
+        is_tilted = regridding.shape(plane)[1:] != plane
+        if is_tilted and padding_value is None and pixels.ndim == 3 and not request.as_labels:
+            pixels, padding_value = spare_value(pixels, inverted)
+        rest = share_of(request.progress, 1, 2)
+        pixels = regridding.apply(pixels, padding_value or 0, request.as_labels, rest)
     middle = len(frames) // 2
     return Image(
         pixels if len(frames) > 1 else pixels[0],
@@ -185,6 +197,8 @@ def _load(stack: FrameStack, plane: tuple[int, int], request: Request) -> Image:
         value_unit=value_unit(first),
         window=window_of(frames[middle], pixels),
         padding=padding_value,
+        resampled=regridding.cause if regridding else "",
+        title=title_of(first),
         source_slices=stack.source_slices(frames),
         frames=is_cine,
         source_files=tuple(sorted({frame.path for volume in stack.frames for frame in volume})),

@@ -77,15 +77,28 @@ class Padding:
         is_apart = all(not self._low - margin < v < self._high + margin for v in self._stated)
         if not (self._stated and is_apart and self._low <= self._high):
             return pixels, None
-        value = self._high + self._step if inverted else self._low - self._step
-        if pixels.dtype.kind != "f":
-            value = math.ceil(value) if inverted else math.floor(value)
-            if not np.iinfo(pixels.dtype).min <= value <= np.iinfo(pixels.dtype).max:
-                pixels = pixels.astype(np.promote_types(pixels.dtype, np.min_scalar_type(value)))
+        pixels, value = _holding(
+            pixels, self._high + self._step if inverted else self._low - self._step, inverted
+        )
         for plane, mask in zip(pixels, self._masks, strict=True):
             if mask is not None:
                 plane[np.unpackbits(mask, count=plane.size).view(bool).reshape(plane.shape)] = value
-        return pixels, float(pixels.dtype.type(value))
+        return pixels, value
+
+
+def spare_value(pixels: np.ndarray, inverted: bool) -> tuple[np.ndarray, float]:
+    """A padding value for pixels that have none, and the pixels in a type that holds it."""
+    low, high = float(np.nanmin(pixels)), float(np.nanmax(pixels))
+    step = (high - low) / 1000 or 1 if pixels.dtype.kind == "f" else 1
+    return _holding(pixels, high + step if inverted else low - step, inverted)
+
+
+def _holding(pixels: np.ndarray, value: float, upwards: bool) -> tuple[np.ndarray, float]:
+    if pixels.dtype.kind != "f":
+        value = math.ceil(value) if upwards else math.floor(value)
+        if not np.iinfo(pixels.dtype).min <= value <= np.iinfo(pixels.dtype).max:
+            pixels = pixels.astype(np.promote_types(pixels.dtype, np.min_scalar_type(value)))
+    return pixels, float(pixels.dtype.type(value))
 
 
 def _padding_in(stored: np.ndarray, frame: DicomFrame) -> np.ndarray | None:

@@ -8,7 +8,7 @@ import numpy as np
 from core.errors import InputError
 from core.formats.images.colours import border_mode, white_of
 from core.formats.images.soft_edges import hardened
-from core.formats.structures import Selection, Structure, flatten, numbered
+from core.formats.structures import Selection, Structure, flatten, numbered, omissions, select
 from core.imaging.image import Image
 from core.imaging.labels import MAX_OBJECTS
 from core.imaging.meshes import objects_in
@@ -27,13 +27,17 @@ class Mask:
     values: np.ndarray
     names: Mapping[int, str] = field(default_factory=dict)
     colours: Mapping[int, str] = field(default_factory=dict)
+    categories: Mapping[int, str] = field(default_factory=dict)
+    note: str = ""  # on what the file holds and these labels do not
 
     @classmethod
     def of(cls, found: Sequence[Structure], shape: Sequence[int], chosen: Selection) -> "Mask":
         found = numbered(found)
         names = {one.number: one.name for one in found if one.name}
         colours = {one.number: one.colour for one in found if one.colour}
-        return cls(flatten(found, shape, chosen), names, colours)
+        categories = {one.number: one.category for one in found if one.category}
+        note = omissions(select(found, chosen))
+        return cls(flatten(found, shape, chosen), names, colours, categories, note)
 
 
 def interpret(found: Image, chosen: Selection) -> Mask:

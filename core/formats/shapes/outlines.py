@@ -1,13 +1,19 @@
-"""Objects as polygons in the terms of ImageJ and QuPath, for both of their writers."""
+"""Objects as polygons in the terms of ImageJ and QuPath, to and from both of their formats."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from core.document.objects import ObjectInfo, new_object
 from core.errors import InputError, Progress
-from core.formats.images.colours import as_stored
+from core.formats.images.colours import as_stored, upright
+from core.formats.shapes.polygons import fill
+from core.formats.structures import Structure, stack_sections
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
 from core.imaging.meshes import objects_in, polygons_of
@@ -17,7 +23,9 @@ from core.imaging.meshes import objects_in, polygons_of
 class Page:
     """One picture of the source file, as other programs count them (from 0)."""
 
-    plane: Plane  # where it lies in our grid
+    plane: Plane  # the nearest slice of our grid
+    depth: float = 0.0  # where it lies among those, which is between two in a resampled series
+    slices: range = range(1)  # those that are nearer to it than to any other page
     z: int | None = None
     time: int | None = None
     position: int | None = None  # in ImageJ's plain stack; None in a hyperstack
@@ -38,12 +46,33 @@ class Section:
         return bytes.fromhex(self.info.colour[1:7])
 
 
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """One area of a file. Those with the same `key` are one object."""
+
+    key: Hashable
+    number: int
+    name: str
+    colour: str
+    rings: list[np.ndarray]  # of points as in a `Section`
+    pages: Sequence[Page]
+    category: str = ""
+
+
+def slabs_around(depths: Any) -> list[range]:
+    """For each of some rising depths, the slices from halfway back to halfway on."""
+    ends = [0, *(math.ceil((a + b) / 2) for a, b in pairwise(depths)), round(depths[-1]) + 1]
+    return [range(start, stop) for start, stop in pairwise(ends)]
+
+
 def pages_of(like: Image) -> list[Page]:
     is_stack = like.ndim == 3
     slices = like.source_slices or [(n, n, 0, 0) for n in range(like.shape[0] if is_stack else 1)]
     ranks = {place: rank for rank, place in enumerate(sorted({entry[1] for entry in slices}))}
     pages = []
-    for at, place, *corner in slices:
+    for (at, place, *corner), slab in zip(
+        slices, slabs_around([s[0] for s in slices]), strict=True
+    ):
         z = ranks[place] if is_stack and not like.frames else None
         time = round(at) if like.frames else like.time
         position: int | None = int(place)
@@ -51,7 +80,7 @@ def pages_of(like: Image) -> list[Page]:
             has_more_axes = (like.channels and not like.rgb) or None not in (z, time)
             position = None if has_more_axes else time if z is None else z
         plane = Plane(0, round(at)) if is_stack else Plane()
-        pages.append(Page(plane, z, time, position, tuple(corner)))
+        pages.append(Page(plane, at, slab, z, time, position, tuple(corner)))
     return pages
 
 
@@ -75,3 +104,37 @@ def sections_of(
             turned = [[(ring + shift)[:, ::-1] for ring in polygon] for polygon in polygons]
             if turned:
                 yield Section(label, info, page, turned)
+
+
+def structures_of(drawings: Iterable[Drawing], like: Image, progress: Progress) -> list[Structure]:
+    groups: dict[Hashable, list[Drawing]] = defaultdict(list)
+    for drawing in drawings:
+        groups[drawing.key].append(drawing)
+    origin, axes = _stored_axes(like)
+    structures = []
+    for done, group in enumerate(groups.values()):
+        progress(done / len(groups))
+        sections = []
+        for drawing in group:
+            rings = [(ring[:, ::-1] - 0.5 - origin) @ axes for ring in drawing.rings]
+            if not all(np.isfinite(ring).all() for ring in rings):
+                raise InputError("one of its outlines has a point that is no number.")
+            for page in drawing.pages:
+                moved = [ring + np.round(page.corner) for ring in rings]
+                sections.append((page.slices, fill(moved, like.shape[-2:])))
+        first, mask = group[0], stack_sections(sections, like.shape)
+        cause = "outside the image" if sections else "on another slice or time point"
+        cause = cause if first.rings else "no area"
+        structures.append(
+            Structure(first.number, first.name, first.colour, mask, first.category, cause)
+        )
+    return structures
+
+
+def _stored_axes(like: Image) -> tuple[np.ndarray, np.ndarray]:
+    """Where our first pixel lies in the stored picture, and in which directions our axes run."""
+    orientation = like.grid_notes.get("exif_orientation", 1)
+    size = like.shape[-2:][:: -1 if orientation > 4 else 1]
+    corners = upright(np.moveaxis(np.indices((2, 2)), 0, -1), orientation)
+    steps = np.column_stack([corners[1, 0] - corners[0, 0], corners[0, 1] - corners[0, 0]])
+    return corners[0, 0] * np.subtract(size, 1), steps

@@ -9,10 +9,13 @@ from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi, roiwrite
 
 from core.document.objects import ObjectInfo
 from core.errors import Progress
-from core.formats.shapes.outlines import Section, sections_of
+from core.formats.shapes.outlines import (
+    Section,
+    sections_of,
+)
+from core.formats.shapes.roi_shapes import CLOSE, LINE_TO, MOVE_TO
 from core.imaging.image import Image
 
-_MOVE_TO, _LINE_TO, _CLOSE = 0, 1, 4
 _MAX_POLYGON_POINTS = 2**16 - 1
 
 
@@ -25,8 +28,12 @@ def write(
 ) -> None:
     sections = list(sections_of(labels, like, objects, progress))
     # The entries' names become file names when the set is unpacked, and must all differ.
-    entries = [f"{s.label:04}-{re.sub(r'[^A-Za-z0-9]+', '_', _name(s))}" for s in sections]
+    entries = [entry_name(s.label, _name(s)) for s in sections]
     roiwrite(path, [_roi(section) for section in sections], name=entries, mode="w")
+
+
+def entry_name(label: int, name: str) -> str:
+    return f"{label:04}-{re.sub(r'[^A-Za-z0-9]+', '_', name)}"
 
 
 def _name(section: Section) -> str:
@@ -57,6 +64,6 @@ def _roi(section: Section) -> ImagejRoi:
 
 
 def _path(ring: np.ndarray) -> np.ndarray:
-    steps = np.insert(ring, 0, _LINE_TO, axis=1)
-    steps[0, 0] = _MOVE_TO
-    return np.append(steps, _CLOSE).astype(np.float32)
+    steps = np.insert(ring, 0, LINE_TO, axis=1)
+    steps[0, 0] = MOVE_TO
+    return np.append(steps, CLOSE).astype(np.float32)

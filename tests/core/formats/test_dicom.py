@@ -212,18 +212,26 @@ def test_whole_repeats_of_a_volume_are_time_points(tmp_path, keyword, value):
 
 @pytest.mark.parametrize(
     ("depths", "cause"),
-    [([0, 1, 2, 4, 5], "uneven, from 2 to 4 mm"), ([0, 1, 1, 2, 3], "repeated")],
+    [([0, 1, 2, 40, 41], "a gap of 76 mm"), ([0, 1, 1, 2, 3], "repeated")],
 )
 def test_irregular_positions_are_refused(tmp_path, depths, cause):
     with pytest.raises(core.InputError, match=cause):
         core.open_image(save_series(slices_of(VOLUME, depths=depths), tmp_path))
 
 
-def test_gantry_tilt_is_refused(tmp_path):
-    tilted = scans.decimals([1, 0, 0, 0, np.cos(0.3), np.sin(0.3)])
-    slices = slices_of(VOLUME, np.eye(3), ImageOrientationPatient=tilted)
-    with pytest.raises(core.InputError, match=r"gantry tilt of 17\.2°"):
-        core.open_image(save_series(slices, tmp_path))
+def test_a_missing_slice_is_filled_in_and_the_others_stay(tmp_path):
+    image = core.open_image(save_series(slices_of(VOLUME, depths=[0, 1, 2, 4, 5]), tmp_path))
+    assert image.resampled == "uneven gaps of 2 to 4 mm"
+    assert np.array_equal(np.delete(image.pixels, 3, axis=0), VOLUME)
+    assert np.abs(image.pixels[3] - VOLUME[2:4].mean(axis=0)).max() <= 0.5
+    assert_on_the_phantoms_grid(image)
+
+
+def test_a_series_is_titled_with_known_words_only(tmp_path):
+    typed = {"SeriesDescription": "Zzyzx t2w_FLAIR 19310704", "BodyPartExamined": "BRAIN"}
+    slices = slices_of(VOLUME, Modality="MR", SeriesNumber=4, **typed)
+    title = core.open_image(save_series(slices, tmp_path)).title
+    assert title == "MR brain T2 FLAIR, axial, series 4"
 
 
 @pytest.mark.parametrize("kept", [0, 200, 400, -10])

@@ -1,0 +1,156 @@
+"""Writing a binary DICOM Segmentation, on the slices of its source series."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import highdicom
+import numpy as np
+from pydicom import uid
+from pydicom.sr.coding import Code
+
+from core.document.objects import ObjectInfo
+from core.errors import InputError, Progress
+from core.formats.dicom.frames import DicomFrame
+from core.formats.dicom.seg import TRACKING_PREFIX
+from core.formats.dicom.source import Source, item, long_string, new_instance
+from core.formats.shapes.outlines import pages_of
+
+_MAX_SEGMENTS = 1000
+_TISSUE = Code("85756007", "SCT", "Tissue")
+_ACTIVE_CONTOURS = Code("123104", "DCM", "Deformable Models")
+_STAND_IN = "2.25."  # and a frame's index, as its UID
+
+logging.getLogger("highdicom").disabled = True  # its messages quote headers
+
+
+def write(
+    path: Path,
+    labels: np.ndarray,
+    source: Source,
+    objects: Mapping[int, ObjectInfo],
+    progress: Progress,
+) -> None:
+    """Segments must be numbered 1, 2, 3…, so each keeps its label's number in its tracking ID."""
+    if len(objects) > _MAX_SEGMENTS:
+        raise InputError(f"A SEG takes at most {_MAX_SEGMENTS:,} objects, not {len(objects):,}.")
+    instance = new_instance("segmentation")
+    segments = np.zeros(max(objects) + 1, np.min_scalar_type(len(objects)))
+    segments[sorted(objects)] = np.arange(1, len(objects) + 1)
+    used, planes = _on_frames(labels, segments, source)
+    progress(0.2)
+    algorithm = highdicom.AlgorithmIdentificationSequence(
+        "ContourLab", _ACTIVE_CONTOURS, instance["SoftwareVersions"]
+    )
+    descriptions = [
+        highdicom.seg.SegmentDescription(
+            int(segments[label]),
+            long_string(info.name) or str(label),
+            _TISSUE,
+            _TISSUE,
+            "SEMIAUTOMATIC",
+            algorithm,
+            tracking_uid=uid.generate_uid(None),
+            tracking_id=f"{TRACKING_PREFIX}{label}",
+            display_color=highdicom.color.CIELabColor.from_rgb(*bytes.fromhex(info.colour[1:7])),
+        )
+        for label, info in sorted(objects.items())
+    ]
+    data = highdicom.seg.Segmentation(
+        [_stand_in(source, index) for index in used],
+        planes,
+        "BINARY",
+        descriptions,
+        series_instance_uid=instance["SeriesInstanceUID"],
+        series_number=instance["SeriesNumber"],
+        sop_instance_uid=instance["SOPInstanceUID"],
+        instance_number=instance["InstanceNumber"],
+        manufacturer=instance["Manufacturer"],
+        manufacturer_model_name=instance["ManufacturerModelName"],
+        software_versions=instance["SoftwareVersions"],
+        series_description=instance["SeriesDescription"],
+        device_serial_number="0",
+        content_label="SEGMENTATION",
+    )
+    progress(0.8)
+    _point_at(source, data)
+    source.identify(data, (info.name for info in objects.values()))
+    data.save_as(path)
+
+
+def _on_frames(
+    labels: np.ndarray, segments: np.ndarray, source: Source
+) -> tuple[list[int], np.ndarray]:
+    """The frames that hold a label, and their segment numbers."""
+    size = (int(source.frames[0].get("Rows")), int(source.frames[0].get("Columns")))
+    planes = {}
+    for index, page in enumerate(pages_of(source.image)):
+        # A mosaic's frames are its tiles, which start at the grid's corner.
+        top, left = (max(round(start), 0) for start in page.corner)
+        plane = page.plane.cut(labels)[top : top + size[0], left : left + size[1]]
+        if plane.any():
+            planes[index] = segments[plane]
+    return list(planes), np.array(list(planes.values()))
+
+
+def _stand_in(source: Source, index: int) -> Any:
+    """A clean single-frame header. highdicom refuses many real ones, and all 4D or SPECT files."""
+    frame = source.frames[index]
+    data = item(
+        SOPClassUID=uid.SecondaryCaptureImageStorage,
+        SOPInstanceUID=f"{_STAND_IN}{index}",
+        StudyInstanceUID=source.study_uid,
+        SeriesInstanceUID=source.series_uid,
+        Modality="OT",
+        Rows=frame.get("Rows"),
+        Columns=frame.get("Columns"),
+        **dict.fromkeys(("PatientID", "PatientName", "PatientBirthDate", "PatientSex")),
+        **dict.fromkeys(("AccessionNumber", "StudyID", "StudyDate", "StudyTime")),
+    )
+    if frame.spacing is not None:
+        data.PixelSpacing = _decimals(frame.spacing)
+    if source.image.direction is not None:
+        data.SOPClassUID, data.FrameOfReferenceUID = uid.CTImageStorage, source.frame_of_reference
+        data.update(item(**_placement(source, frame, index)))
+    elif source.image.ndim == 3:
+        raise InputError("The series does not say where its slices lie, which a DICOM SEG needs.")
+    return data
+
+
+def _placement(source: Source, frame: DicomFrame, index: int) -> dict[str, Any]:
+    affine = np.array(source.image.grid_notes["affine"])
+    at, _, *corner = (source.image.source_slices or [(0, 0, 0, 0)])[index]
+    position = affine[:3] @ (*((0, 0) if frame.tile else corner[::-1]), at, 1)
+    # The slices of a SPECT or a dose share one stated position, and the others are kept exactly.
+    if frame.position is not None and np.allclose(frame.position, position, rtol=0, atol=0.01):
+        position = frame.position
+    gap = float(np.linalg.norm(affine[:3, 2]))
+    return {
+        "ImagePositionPatient": _decimals(position),
+        "ImageOrientationPatient": _decimals(source.frames[0].get("ImageOrientationPatient")),
+        "SliceThickness": _decimals([gap])[0],
+        "SpacingBetweenSlices": _decimals([gap])[0],
+    }
+
+
+def _point_at(source: Source, data: Any) -> None:
+    """Make the references to the stand-ins those to the real frames."""
+    references = {f"{_STAND_IN}{n}": source.reference(n) for n in range(len(source.frames))}
+    for groups in data.PerFrameFunctionalGroupsSequence:
+        for derivation in groups.get("DerivationImageSequence", ()):
+            for reference in derivation.SourceImageSequence:
+                # The segments of one slice share their reference, which is then already real.
+                reference.update(references.get(reference.ReferencedSOPInstanceUID, {}))
+                if source.frames[0].tile:
+                    reference.SpatialLocationsPreserved = "NO"
+    instances = {}
+    for reference in references.values():
+        reference.pop("ReferencedFrameNumber", None)
+        instances[reference.ReferencedSOPInstanceUID] = reference
+    data.SourceImageSequence = list(instances.values())
+    data.ReferencedSeriesSequence[0].ReferencedInstanceSequence = list(instances.values())
+
+
+def _decimals(values: Any) -> list[str]:
+    return [f"{float(value):.10g}" for value in values]
