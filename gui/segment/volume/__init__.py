@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gui.segment.volume.chooser import SeriesCommands
+from gui.segment.volume.dicom_export import DicomExport
 from gui.segment.volume.exchange import Exchange
 from gui.segment.volume.slices import SliceCommands
 from gui.segment.volume.surfaces import SurfacePanel
@@ -13,6 +14,7 @@ from gui.segment.workbench import Workbench
 class Scans:
     series: SeriesCommands
     exchange: Exchange
+    dicom: DicomExport
     slices: SliceCommands
     surfaces: SurfacePanel
 
@@ -21,6 +23,7 @@ def install(workspace: Workbench) -> Scans:
     return Scans(
         SeriesCommands(workspace),
         Exchange(workspace),
+        DicomExport(workspace),
         SliceCommands(workspace),
         SurfacePanel(workspace),
     )

@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QWidget
 from core.formats.images.masks import Mask
 from core.formats.images.reading import ChoiceNeeded
 from core.formats.labels import read_mask
+from core.formats.structures import OverlapChoiceNeeded
+from gui.segment.volume.structure_dialog import ask_structures
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs
 
@@ -21,9 +23,14 @@ def read_mask_asking(
     def arrive(mask: Mask) -> None:
         if workspace.session.image is image:
             done(mask)
+            if mask.note:
+                workspace.shell.banner.say(f"{path.name}: {mask.note}")
 
     def fail(error: Exception) -> None:
-        if not isinstance(error, ChoiceNeeded) or error.keyword not in _QUESTIONS:
+        if isinstance(error, OverlapChoiceNeeded):
+            if chosen := ask_structures(workspace.window(), workspace.jobs, error):
+                read_mask_asking(workspace, path, done, **choices | {"structures": chosen})
+        elif not isinstance(error, ChoiceNeeded) or error.keyword not in _QUESTIONS:
             workspace.shell.report(error)
         elif (answer := _QUESTIONS[error.keyword](workspace, error)) is not None:
             read_mask_asking(workspace, path, done, **choices, **{error.keyword: answer})

@@ -1,0 +1,76 @@
+"""Exporting the objects as a DICOM SEG or RTSTRUCT, the only exports that name the patient."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from core.document.document import Document
+from core.errors import InputError, Progress
+from core.formats.images.reading import ChoiceNeeded
+from core.formats.labels import is_of_other_format, save_labels
+from gui.segment.workbench import Workbench
+from gui.shell import dialogs, exports
+
+_IDENTITY = (
+    "This export carries the patient's name, ID and birth date and the study's identity, so that a "
+    "PACS files it with the scan. They are read from the source series now. No other export or "
+    "project holds them."
+)
+_KINDS = (
+    "SEG holds voxels, for PACS and research viewers. RTSTRUCT holds contours, for radiotherapy."
+)
+_RESAMPLED = "This series was resampled, and the export holds the objects on its scanned slices."
+
+
+class DicomExport:
+    def __init__(self, workspace: Workbench) -> None:
+        self._workspace = workspace
+        tip = "As SEG or RTSTRUCT, filed under the patient and study of the source series"
+        self._action = workspace.add_action(
+            "File", "Export as DICOM…", self._ask, section=40, tip=tip
+        )
+        workspace.session.document_changed.connect(self._show_state)
+
+    def _show_state(self) -> None:
+        self._action.setEnabled(not is_of_other_format(self._workspace.session.image))
+
+    def _ask(self) -> None:
+        workspace, document = self._workspace, self._workspace.session.document
+        if not document.objects:
+            workspace.report(
+                InputError("There is no object to export. Press Enter to accept a contour.")
+            )
+            return
+        text = "\n\n".join([_IDENTITY, _KINDS, *([_RESAMPLED] if document.image.resampled else ())])
+        kind = dialogs.ask(workspace.window(), text, ["SEG", "RTSTRUCT", "Cancel"])
+        if kind == "Cancel":
+            return
+        kinds = {f"DICOM {kind}": [".dcm"]}
+        if path := exports.ask_path(workspace, f"Export as {kind}", kinds, kind.lower()):
+            self._write(path, kind, document.snapshot(), document.image.source)
+
+    def _write(self, path: Path, kind: str, snapshot: Document, source: Path | None) -> None:
+        workspace, like = self._workspace, replace(snapshot.image, source=source)
+
+        def write(progress: Progress) -> None:
+            save_labels(
+                path,
+                snapshot.labels,
+                like,
+                objects=snapshot.objects,
+                dicom=kind.lower(),
+                progress=progress,
+            )
+
+        def done(_: None) -> None:
+            workspace.set_hint(f"Exported {path.name}. It names the patient.")
+
+        def failed(error: Exception) -> None:
+            parent, find = workspace.window(), "Find the series…"
+            if not isinstance(error, ChoiceNeeded):
+                workspace.report(error)
+            elif dialogs.ask(parent, str(error), [find, "Cancel"]) == find and (
+                folder := dialogs.ask_folder(parent, "The folder of this image's DICOM series")
+            ):
+                self._write(path, kind, snapshot, folder)
+
+        workspace.jobs.start(f"Writing {path.name}", write, done, failed, writes=True)
