@@ -15,6 +15,8 @@ COMMANDS = {
     "segment": (outlining.declare_segment, outlining.segment),
     "interpolate": (outlining.declare_interpolate, outlining.interpolate),
     "find": (outlining.declare_find, outlining.find),
+    "track": (outlining.declare_track, outlining.track),
+    "teach": (outlining.declare_teach, outlining.teach),
     "measure": (measuring.declare_measure, measuring.measure),
     "compare": (measuring.declare_compare, measuring.compare),
     "train": (learning.declare_train, learning.train),

@@ -3,22 +3,31 @@
 import base64
 import hashlib
 import json
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import core
 from core.batch import Reply
+from core.batch.chain import analyse
 from core.batch.overlay import overlay_png
+from core.document.classes import CLASS_COLOURS
+from core.document.objects import ObjectInfo, new_object
 from core.errors import InputError
 from core.formats.files import MAX_JSON_BYTES, read_bytes
-from core.formats.labels import suitable_ending
+from core.formats.labels import SHAPE_SUFFIXES, suitable_ending
 from core.formats.native.recipe import Recipe, read_recipe
 from core.imaging.image import Image
+from core.imaging.stains import separate_stains
+from core.measurement.analysis import Analysis
+from core.segmentation.class_objects import MIN_SIZE, taught_objects
 from core.segmentation.finder import Finder
 from core.segmentation.plan import SegmentationPlan
 
@@ -40,30 +49,56 @@ def run_case(stored: dict[str, Any], path: str, earlier: str | None, edited: str
     fingerprint = _fingerprint(recipe, image, labels)
     if fingerprint == earlier:
         return {"fingerprint": fingerprint}
-    files = {}
+    plan = None if recipe.plan is None else SegmentationPlan.from_json(recipe.plan, image)
+    analysis, is_edited, classes = recipe.analysis, labels is not None, dict[int, str]()
     if labels is None:
-        labels = _segment(recipe, image)
-        if outputs.labels:
-            ending = suitable_ending(image) if outputs.labels == "auto" else outputs.labels
+        labels, classes = _find(recipe, plan, image)
+    else:  # a person has said which objects there are
+        analysis = replace(analysis, gates=tuple(gate for gate in analysis.gates if gate.name))
+    table = analyse(image, labels, analysis, classes)
+    labels = labels * np.isin(np.arange(int(labels.max()) + 1), table["label"])[labels]
+    objects, files = _objects(table, [*classes.values(), *_class_names(analysis)]), {}
+    if outputs.labels and not is_edited:
+        ending = suitable_ending(image) if outputs.labels == "auto" else outputs.labels
+        if objects or ending not in SHAPE_SUFFIXES:
             with TemporaryDirectory() as folder:
-                core.save_labels(Path(folder, "labels" + ending), labels, like=image)
-                files["labels" + ending] = Path(folder, "labels" + ending).read_bytes()
+                file = Path(folder, "labels" + ending)
+                core.save_labels(file, labels, like=image, objects=objects)
+                files[file.name] = file.read_bytes()
     if outputs.overlays:
-        files["overlay.png"] = overlay_png(image, labels, recipe.display)
-    if outputs.table or outputs.summary:
-        files["rows.json"] = json.dumps(core.measure(image, labels).to_dict("list")).encode()
+        files["overlay.png"] = overlay_png(image, labels, objects, recipe.display)
+    files["rows.json"] = json.dumps(table.to_dict("list")).encode()
     return {
         "fingerprint": fingerprint,
-        "objects": len(np.unique(labels[labels != 0])),
+        "objects": len(objects),
+        "area_shares": plan.classifier.area_shares(image) if plan and plan.classifier else {},
         "notes": notes,
         "files": {name: base64.b64encode(data).decode() for name, data in files.items()},
     }
+
+
+def _class_names(analysis: Analysis) -> list[str]:
+    named = [name for gate in analysis.gates for name in (gate.name, gate.otherwise) if name]
+    return [*named, *map(str, (analysis.model or {}).get("classes", ()))]
+
+
+def _objects(table: pd.DataFrame, names: list[str]) -> dict[int, ObjectInfo]:
+    """A class has the same colour in every image."""
+    colours = dict(zip(dict.fromkeys(names), cycle(CLASS_COLOURS)))
+    objects = {}
+    for label, name in zip(table["label"].tolist(), table["class"], strict=True):
+        plain = new_object(label, ())
+        objects[label] = replace(plain, category=name, colour=colours.get(name, plain.colour))
+    return objects
 
 
 def _open(recipe: Recipe, path: str) -> tuple[Image, list[str]]:
     """The image, and what there is to say about its pixel size."""
     choices = {"series": recipe.series, "time": recipe.time, "axes": recipe.axes}
     image = core.open_image(path, **{k: v for k, v in choices.items() if v is not None})
+    image = separate_stains(image) if recipe.separate_stains else image
+    if image.frames and not image.interval:
+        image = replace(image, interval=recipe.interval)
     if recipe.spacing is None:
         return image, []
     if image.calibrated:
@@ -75,10 +110,16 @@ def _open(recipe: Recipe, path: str) -> tuple[Image, list[str]]:
     return image.with_spacing(spacing, recipe.unit), [note]
 
 
-def _segment(recipe: Recipe, image: Image) -> np.ndarray:
-    if recipe.plan is None:
-        return Finder.from_json(recipe.finder).find(image)
-    return SegmentationPlan.from_json(recipe.plan, image).run(image).labels
+def _find(
+    recipe: Recipe, plan: SegmentationPlan | None, image: Image
+) -> tuple[np.ndarray, dict[int, str]]:
+    """The labels, and any classes that come with them."""
+    if plan is None:
+        return Finder.from_json(recipe.finder).find(image), {}
+    if plan.classifier is not None and not plan.seeds:
+        min_size = MIN_SIZE if recipe.min_size is None else recipe.min_size
+        return taught_objects(image, plan.classifier, min_size)
+    return plan.run(image).labels, {}
 
 
 def _fingerprint(recipe: Recipe, image: Image, edited: np.ndarray | None) -> str:

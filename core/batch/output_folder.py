@@ -17,7 +17,7 @@ from core.formats.folders import make_folder
 from core.formats.native.recipe import LABEL_KINDS, Recipe
 from core.sessions.cases import OUTPUT_MARK
 
-REPORT = "report.txt"
+REPORT, PLOT = "report.txt", "summary.png"
 _STATE = ".contourlab-batch"
 _FOLDERS = {
     **{f"labels{ending}": "labels" for ending in LABEL_KINDS[1:]},
@@ -39,6 +39,7 @@ class OutputFolder:
         outputs = recipe.outputs
         wanted = {"measurements": outputs.table, "summary": outputs.summary}
         self.tables = [stem + (outputs.table or ".csv") for stem, on in wanted.items() if on]
+        self.tables += [PLOT] * outputs.summary
         self.renamed: list[str] = []  # what was written beside an edited file, for the user
         parts = {"labels": outputs.labels, "overlays": outputs.overlays, _STATE: True}
         self._parts = [self.folder / name for name, is_on in parts.items() if is_on]
@@ -132,12 +133,13 @@ class OutputFolder:
             self.path_of(name, "rows.json").unlink(missing_ok=True)
             (self.folder / _STATE / (name + _RECORD)).unlink()
 
-    def publish(self, name: str, content: bytes) -> None:
-        """Write a table or the report."""
+    def publish(self, name: str, content: bytes) -> Path:
+        """Write a table, the plot or the report."""
         path = self._free_path(self.folder / name, Path(name).suffix[1:], content)
         self._published[path.name] = _digest(content)
         self._write_index()
         _write_bytes(path, content)
+        return path
 
     def _free_path(self, wanted: Path, ending: str, content: bytes) -> Path:
         stem = wanted.name.removesuffix(f".{ending}")

@@ -1,6 +1,7 @@
 """A picture of an image with its outlines, to check a result at a glance."""
 
 import io
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import PIL.Image
 
 from core.document.display import Display, LabelColours, automatic_display, picture_of
-from core.document.objects import new_object
+from core.document.objects import ObjectInfo
 from core.errors import InputError
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
@@ -16,7 +17,9 @@ from core.imaging.image import Image
 _SHORTEST, _LONGEST = 512, 2048  # of the longer side, in pixels
 
 
-def overlay_png(image: Image, labels: np.ndarray, stored_display: Any) -> bytes:
+def overlay_png(
+    image: Image, labels: np.ndarray, objects: Mapping[int, ObjectInfo], stored_display: Any
+) -> bytes:
     """Of a volume it shows the slice with most labelled voxels, in true proportions."""
     display = automatic_display(image)
     with suppress(InputError):
@@ -29,7 +32,7 @@ def overlay_png(image: Image, labels: np.ndarray, stored_display: Any) -> bytes:
     grid = np.ix_(*(((np.arange(n) + 0.5) * size / n).astype(int) for size, n in pairs))
     shown = plane.cut(labels)[grid]
     colours = LabelColours()
-    colours.update({int(n): new_object(int(n), ()) for n in np.unique(shown) if n}, ())
+    colours.update(objects, ())
     picture = PIL.Image.fromarray(picture_of(plane.cut(image.by_channel)[grid], image, display))
     outlines = PIL.Image.fromarray(colours.paint(shown, filled=False))
     content = io.BytesIO()

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from core.batch import Replies, Reply
 from core.batch.cluster import Cluster
 from core.batch.local import LocalWorkers, default_jobs
-from core.batch.output_folder import REPORT, OutputFolder
+from core.batch.output_folder import PLOT, REPORT, OutputFolder
 from core.errors import InputError, Progress, counted, no_progress
 from core.formats.native.recipe import Recipe, open_recipe, read_recipe
 from core.sessions.cases import find_cases, without_outputs
@@ -45,6 +45,7 @@ class BatchOutcome:
     outcomes: tuple[CaseOutcome, ...]  # in the order of the inputs
     folder: Path
     notes: tuple[str, ...] = ()
+    plot: Path | None = None
 
     @property
     def failed(self) -> list[CaseOutcome]:
@@ -101,9 +102,12 @@ def run_batch(
             output.publish(REPORT, "".join(f"{line}\n" for line in lines).encode())
         outcomes = tuple(ended[index] for index in sorted(ended))
         done = [outcome.name for outcome in outcomes if not outcome.problem]
-        _write_tables(output.in_order([*others, *done]) if others else done, output, local, tick)
+        done = output.in_order([*others, *done]) if others else done
+        written = _write_tables(done, output, local, tick)
     progress(1.0)
-    return BatchOutcome(outcomes, output.folder, _notes(outcomes, others, output))
+    return BatchOutcome(
+        outcomes, output.folder, _notes(outcomes, others, output), written.get(PLOT)
+    )
 
 
 def _notes(
@@ -172,15 +176,22 @@ def _store_reply(name: str, path: Path, reply: Reply, output: OutputFolder) -> C
 
 def _write_tables(
     names: list[str], output: OutputFolder, local: LocalWorkers, tick: Callable[[], None]
-) -> None:
+) -> dict[str, Path]:
     """In a worker, so that a long table can be cancelled and never holds up a window."""
+    written: dict[str, Path] = {}
     if not (names and output.tables):
-        return
+        return written
     rows = {name: str(output.path_of(name, "rows.json")) for name in names}
+    shares = {name: output.record(name).get("area_shares", {}) for name in names}
     with TemporaryDirectory() as folder:
-        task = {"rows": rows, "tables": [str(Path(folder, table)) for table in output.tables]}
+        task = {
+            "rows": rows,
+            "shares": shares,
+            "tables": [str(Path(folder, table)) for table in output.tables],
+        }
         for _, reply in _with_ticks(local.run([task]), tick):
             if "problem" in reply:
                 raise InputError(f"The table was not written. {reply['problem']}")
         for table in output.tables:
-            output.publish(table, Path(folder, table).read_bytes())
+            written[table] = output.publish(table, Path(folder, table).read_bytes())
+    return written

@@ -34,6 +34,8 @@ def declare_image(parser: ArgumentParser) -> None:
     add("--axes", metavar="ZCYX", help="what the stored axes are, from T, Z, C, S (RGB), Y, X")
     add("--spacing", type=list_of(float), metavar="[Z,]Y,X", help="the size of a pixel")
     add("--unit", default="", help="that of --spacing: nm, um, mm (the default), cm or m")
+    tip = "take haematoxylin, eosin and DAB for the channels of a colour picture"
+    add("--separate-stains", action="store_true", help=tip)
     add("--channels", type=list_of(int), metavar="N,...", help="use only these, from 0")
     tip = "how a mask lies on a picture that EXIF turns"
     add("--orientation", choices=("stored", "upright"), help=tip)
@@ -47,7 +49,9 @@ def open_image(given: Namespace) -> "Image":
     if given.unit and given.spacing is None:
         raise InputError("--unit is the unit of --spacing, which is missing.")
     choices = {name: getattr(given, name) for name in ("series", "time", "axes", "spacing", "unit")}
-    return core.open_image(given.image, **choices).with_channels(given.channels)
+    image = core.open_image(given.image, **choices)
+    image = core.separate_stains(image) if given.separate_stains else image
+    return image.with_channels(given.channels)
 
 
 def declare_method(

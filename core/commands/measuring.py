@@ -13,16 +13,32 @@ def declare_measure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("labels", type=Path, metavar="LABELS", help="a label image on the image's grid")
     add("--out", type=Path, required=True, metavar="TABLE", help=".csv, .tsv or .xlsx")
-    tip = "one row for the image: the mean, standard error and worst of the nuclear features"
+    tip = "one row for the image: counts and shares by class, and the means of the measurements"
     add("--summary", action="store_true", help=tip)
+    add("--ring", type=float, default=0, metavar="PIXELS", help="also measure a ring this wide")
+    add("--stains", action="store_true", help="also measure haematoxylin, eosin and DAB")
+    tip = "drop and classify objects by a list of gates, or by those of a recipe"
+    add("--gates", type=Path, metavar="GATES.json", help=tip)
+    add("--model", type=Path, metavar="MODEL.json", help="classify the objects by this model")
 
 
 def measure(given: Namespace) -> None:
     """Measure each object of a label image."""
+    from core.batch.chain import analyse
+    from core.formats.files import read_json
+    from core.measurement.analysis import Analysis
+
+    stored = read_json(given.gates) if given.gates else []
+    stored = stored if isinstance(stored, dict) and "where" not in stored else {"gates": stored}
+    asked = {"ring": given.ring, "stains": given.stains}
+    asked["model"] = given.model and read_json(given.model)
+    analysis = Analysis.from_json(stored | {key: value for key, value in asked.items() if value})
     image = flags.open_image(given)
-    table = core.measure(image, flags.open_labels(given, given.labels, image))
+    table = analyse(image, flags.open_labels(given, given.labels, image), analysis)
     core.save_table(given.out, core.summarise(table) if given.summary else table)
-    print(f"Saved the measurements of {counted(len(table), 'object')} to {given.out}.")
+    print(
+        f"Saved the measurements of {counted(table['label'].nunique(), 'object')} to {given.out}."
+    )
     if not image.calibrated:
         print("The image is not calibrated, so sizes are in pixels. --spacing sets their size.")
 

@@ -34,15 +34,8 @@ def declare_segment(parser: ArgumentParser) -> None:
 
 def segment(given: Namespace) -> None:
     """Outline the objects that seeds mark."""
-    from core.formats.files import read_json
-
     choices = flags.plan_keywords(given)
-    entries = read_json(given.seeds)
-    masks = []
-    for entry in entries if isinstance(entries, list) else [entries]:
-        if isinstance(entry, dict) and isinstance(entry.get("mask"), str):
-            entry["mask"] = given.seeds.parent / entry["mask"]
-            masks.append(entry["mask"])
+    entries, masks = _read_seeds(given.seeds)
     image = _open_image(given, *masks)
     if given.keep is not None:
         choices["keep"] = flags.open_labels(given, given.keep, image)
@@ -83,6 +76,57 @@ def find(given: Namespace) -> None:
     """Find all the objects that are like a few examples."""
     image = _open_image(given)
     _save(given, image, core.find_rest(image, flags.open_labels(given, given.examples, image)))
+
+
+def declare_track(parser: ArgumentParser) -> None:
+    _declare_image_and_output(parser)
+    add = parser.add_argument
+    add("labels", type=Path, metavar="LABELS", help="the objects of each frame, in any numbering")
+    add("--distance", type=float, metavar="PIXELS", help="the longest step from frame to frame")
+
+
+def track(given: Namespace) -> None:
+    """Link the objects of a film, so that each track has one label."""
+    image = _open_image(given)
+    labels = flags.open_labels(given, given.labels, image)
+    _save(given, image, core.track(image, labels, distance=given.distance))
+
+
+def declare_teach(parser: ArgumentParser) -> None:
+    _declare_image_and_output(parser)
+    add = parser.add_argument
+    tip = "strokes, whose labels are the classes; 0 is the background"
+    add("--seeds", type=Path, required=True, metavar="SEEDS.json", help=tip)
+    add("--names", default="", metavar="NAME,...", help="of the classes, from label 1")
+    add("--method", default="network", metavar="LEARNER", help="network (the default) or logistic")
+    tip = "save each piece of at least this size as an object, in place of the map of classes"
+    add("--min-size", type=int, metavar="PIXELS", help=tip)
+
+
+def teach(given: Namespace) -> None:
+    """Classify every pixel from a few strokes, and print each class's share of the area."""
+    entries, masks = _read_seeds(given.seeds)
+    image, names = _open_image(given, *masks), dict(enumerate(given.names.split(","), 1))
+    classifier = core.train_classifier(image, entries, given.method, names=names)
+    for name, share in classifier.area_shares(image).items():
+        print(f"{name}: {share:.2f}% of the area")
+    if given.min_size is None:
+        core.save_labels(given.out, classifier.classify(image), like=image)
+        print(f"Saved the map of classes to {given.out}.")
+    else:
+        _save(given, image, core.taught_objects(image, classifier, given.min_size)[0])
+
+
+def _read_seeds(path: Path) -> tuple[Any, list[Path]]:
+    """The entries of a seeds file, and the mask files that they name."""
+    from core.formats.files import read_json
+
+    entries, masks = read_json(path), []
+    for entry in entries if isinstance(entries, list) else [entries]:
+        if isinstance(entry, dict) and isinstance(entry.get("mask"), str):
+            entry["mask"] = path.parent / entry["mask"]
+            masks.append(entry["mask"])
+    return entries, masks
 
 
 def _declare_image_and_output(parser: ArgumentParser) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import pandas as pd
 
 from core.imaging.image import MILLIMETRES
-from core.measurement.columns import NUCLEAR, POWERS, feature_columns, split_title
+from core.measurement.columns import NUCLEAR, feature_columns, split_title, unit_factor
 
+_AVERAGED = ("mean ", "integrated ", "ring ", "ratio to ring ", "speed ")
 _WORST = 3  # how many of the largest values make the worst
 
 
@@ -24,11 +25,12 @@ def combine(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
-    """One row for each image: the mean, standard error and worst of each nuclear feature.
+    """One row for each image: the objects of each class, mean intensities, and nuclear features.
 
-    Volumes have no nuclear features, so all their measurements are summed up instead.
+    Each of those has its mean, standard error and worst. Volumes have no nuclear features, so all
+    their measurements are summed up instead.
     """
-    features = feature_columns(table.columns)
+    features = every = feature_columns(table.columns)
     if "concavity" in features and "sphericity" not in features:
         features = [title for key in NUCLEAR for title in features if split_title(title)[0] == key]
     images = table["image"] if "image" in table else pd.Series("", table.index)
@@ -36,24 +38,34 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
     largest = table[features].where(groups.rank(method="first", ascending=False) <= _WORST)
     summary = pd.concat(
         [
-            groups.size().rename("objects"),
+            _counts(table, images),
+            table[[t for t in every if t.startswith(_AVERAGED)]].groupby(images, sort=False).mean(),
             groups.mean().add_prefix("mean "),
             groups.sem().add_prefix("SE "),
             largest.groupby(images, sort=False).mean().add_prefix("worst "),
         ],
         axis=1,
     )
-    return summary.reset_index(drop="image" not in table)
+    return summary.loc[:, ~summary.columns.duplicated()].reset_index(drop="image" not in table)
+
+
+def _counts(table: pd.DataFrame, images: pd.Series) -> pd.DataFrame:
+    """A track counts once."""
+    is_first = ~pd.DataFrame({"in": images, "label": table.get("label", table.index)}).duplicated()
+    classes = table.get("class", pd.Series("", table.index))[is_first].fillna("")
+    counts = {"objects": classes.groupby(images[is_first], sort=False).size()}
+    for name in sorted(set(classes) - {""}, key=str):
+        counts[f"count {name}"] = (classes == name).groupby(images[is_first], sort=False).sum()
+        counts[f"share {name} (%)"] = 100 * counts[f"count {name}"] / counts["objects"]
+    return pd.DataFrame(counts)
 
 
 def _in_unit(table: pd.DataFrame, unit: str) -> pd.DataFrame:
     columns = {}
     for title, values in table.items():
         name, own = split_title(str(title))
-        length = own.rstrip("²³")
-        if length in MILLIMETRES and length != unit:
-            power = POWERS.index(own[len(length) :], 1)
-            title = f"{name} ({unit}{POWERS[power]})"
-            values = values * (MILLIMETRES[length] / MILLIMETRES[unit]) ** power
+        wanted = unit + own.removeprefix(own.partition("/")[0].rstrip("²³"))
+        if wanted != own and (factor := unit_factor(own, wanted)):
+            title, values = f"{name} ({wanted})", values * factor
         columns[title] = values
     return pd.DataFrame(columns)

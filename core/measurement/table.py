@@ -1,7 +1,9 @@
 """The size, shape and intensity of each object. docs/objects.md defines every column."""
 
 import math
+from array import array
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,17 @@ import pandas as pd
 
 from core.document.objects import ObjectInfo, new_object
 from core.errors import InputError, Progress, no_progress
-from core.imaging.boxes import Patch, Plane, origin_of
+from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of
 from core.imaging.image import Image
-from core.measurement.columns import STATISTICS, columns_of, statistic_column
+from core.imaging.stains import check_colour
+from core.measurement.analysis import Analysis
+from core.measurement.columns import EDGE, columns_of
+from core.measurement.intensity import intensities, ring_intensities, ring_of
+from core.measurement.lineage import infer_parents
 from core.measurement.shape_2d import outline_features
 from core.measurement.shape_3d import max_feret_diameter, moments, surface_area
 
+_TEXTS = ["name", "class", "class from"]
 _MAX_PLAIN_LABEL = 2**20  # scipy makes a list as long as the highest label
 
 
@@ -23,28 +30,40 @@ def measure(
     labels: Any,
     objects: Mapping[int, ObjectInfo] | None = None,
     progress: Progress = no_progress,
+    *,
+    ring: float = 0,
+    stains: bool = False,
 ) -> pd.DataFrame:
-    """One row for each object, or in a time series for each object in each frame.
+    """One row for each object, or in a film for each object in each frame.
 
-    With `objects`, only those are measured, and their names and classes are used.
+    With `objects`, only those are measured, and their names and classes are used. `ring` is the
+    width in pixels of a ring to measure round each. `stains` adds haematoxylin, eosin and DAB.
     """
-    labels = _checked(labels, image)
-    objects = _objects_in(labels) if objects is None else objects
-    rows = []
-    for done, (label, info) in enumerate(sorted(objects.items())):
-        progress(done / len(objects))
-        mask = Patch(origin_of(info.region), labels[info.region] == label)
-        identity = {"label": label, "name": info.name, "class": info.category}
-        identity["class from"] = info.category and ("model" if info.predicted else "user")
-        rows += [identity | row for row in _rows(image, mask)]
-    columns = columns_of(image)
-    kinds = {"label": int, "frame": int, "name": str, "class": str, "class from": str}
-    return pd.DataFrame(
-        {
-            title: pd.Series([row[key] for row in rows], dtype=kinds.get(key, float))
-            for key, title in columns.items()
-        }
+    labels, ring = _checked(labels, image), Analysis.from_json({"ring": ring}).ring
+    if stains:
+        check_colour(image)
+    objects = objects_of(image, labels) if objects is None else objects
+    columns = columns_of(image, bool(ring), bool(stains))
+    keys = [key for key in columns if key not in (*_TEXTS, "label", "parent", "time", "speed")]
+    owners, numbers = array("q"), array("d")
+    for plane, section, label, mask in _masks(image, labels, objects, progress):
+        row = _geometry(mask, section.spacing or (1.0,) * section.ndim)
+        row |= intensities(section, mask, stains)
+        row |= {"frame": plane.index + 1, EDGE: _touches_edge(mask, section.shape)}
+        if ring:
+            around = ring_of(plane.cut(labels), mask, label, section, ring)
+            row |= ring_intensities(section, around, stains, row)
+        owners.append(label)
+        numbers.extend([row[key] for key in keys])
+    table = pd.DataFrame(np.reshape(numbers, (-1, len(keys))), columns=keys)
+    table = table.assign(label=np.array(owners)).sort_values(
+        "label", kind="stable", ignore_index=True
     )
+    table = _identified(table, objects)
+    if "frame" in table:
+        table = _with_motion(table, image.interval or 1)
+    whole = {key: int for key in ("label", "frame", "parent", EDGE) if key in table}
+    return table.astype(whole)[list(columns)].rename(columns=columns)
 
 
 def measured_again(
@@ -54,23 +73,72 @@ def measured_again(
     earlier: pd.DataFrame | None,
     changed: Collection[int],
     progress: Progress = no_progress,
+    **options: Any,
 ) -> pd.DataFrame:
-    """The whole table, from an earlier one and the labels that have changed since."""
-    if earlier is None:
-        return measure(image, labels, objects, progress)
-    fresh = measure(image, labels, {n: objects[n] for n in changed if n in objects}, progress)
+    """The whole table, from an earlier one and the labels whose pixels have changed since."""
+    if earlier is None or (changed and options.get("ring")):  # a ring depends on its neighbours
+        return measure(image, labels, objects, progress, **options)
+    wanted = {label: objects[label] for label in changed if label in objects}
+    fresh = measure(image, labels, wanted, progress, **options)
     joined = pd.concat([earlier[~earlier["label"].isin(changed)], fresh])
-    return joined.sort_values("label", kind="stable", ignore_index=True)
+    return _identified(joined.sort_values("label", kind="stable", ignore_index=True), objects)
 
 
-def _rows(image: Image, mask: Patch) -> Iterator[dict[str, float]]:
+def objects_of(image: Image, labels: np.ndarray) -> dict[int, ObjectInfo]:
+    """The objects of a bare label image. In a film, their parents follow from where tracks end."""
+    objects = {label: new_object(label, region) for label, region in _boxes(labels)}
     if image.frames and image.ndim == 3:
-        for index in range(mask.region[0].start, mask.region[0].stop):
-            plane = Plane(0, index)
-            for row in _rows(image.section(plane), mask.section(plane)):
-                yield {"frame": index + 1} | row
-    elif mask.values.any():
-        yield _geometry(mask, image.spacing or (1.0,) * image.ndim) | _intensities(image, mask)
+        for label, parent in infer_parents(labels, image.aspect[1:]).items():
+            objects[label] = replace(objects[label], parent=parent)
+    return objects
+
+
+def _identified(table: pd.DataFrame, objects: Mapping[int, ObjectInfo]) -> pd.DataFrame:
+    infos = [objects[label] for label in table["label"].tolist()]
+    texts = [
+        (i.name, i.category, i.category and ("model" if i.predicted else "user")) for i in infos
+    ]
+    table = table.assign(**pd.DataFrame(texts, columns=_TEXTS, dtype=str))
+    if "frame" not in table:
+        return table
+    parents = [info.parent if info.parent in objects else 0 for info in infos]
+    return table.assign(parent=np.array(parents, int))
+
+
+def _with_motion(table: pd.DataFrame, interval: float) -> pd.DataFrame:
+    time = (table["frame"] - 1) * interval
+    steps = table[["centroid x", "centroid y"]].assign(time=time).groupby(table["label"]).diff()
+    speed = np.hypot(steps["centroid x"], steps["centroid y"]) / steps["time"]
+    return table.assign(time=time, speed=speed)
+
+
+def _masks(
+    image: Image, labels: np.ndarray, objects: Mapping[int, ObjectInfo], progress: Progress
+) -> Iterator[tuple[Plane, Image, int, Patch]]:
+    if not (image.frames and image.ndim == 3):
+        for done, (label, info) in enumerate(objects.items()):
+            progress(done / len(objects))
+            mask = Patch(origin_of(info.region), labels[info.region] == label)
+            if mask.values.any():
+                yield Plane(), image, label, mask
+    elif objects:
+        # A frame at a time, because the box of a whole track grows with the length of the film.
+        frames, *window = enclosing(info.region for info in objects.values())
+        for index in range(frames.start, frames.stop):
+            progress((index - frames.start) / (frames.stop - frames.start))
+            part, section = labels[index][tuple(window)], image.section(Plane(0, index))
+            for label, box in _boxes(part):
+                if label in objects:
+                    origin = tuple(a.start + b.start for a, b in zip(box, window, strict=True))
+                    yield Plane(0, index), section, label, Patch(origin, part[box] == label)
+
+
+def _touches_edge(mask: Patch, shape: tuple[int, ...]) -> bool:
+    for axis, (span, size) in enumerate(zip(mask.region, shape, strict=True)):
+        for end, is_at_edge in ((0, span.start == 0), (-1, span.stop == size)):
+            if is_at_edge and size > 1 and mask.values.take(end, axis).any():
+                return True
+    return False
 
 
 def _geometry(mask: Patch, spacing: tuple[float, ...]) -> dict[str, float]:
@@ -98,31 +166,6 @@ def _geometry(mask: Patch, spacing: tuple[float, ...]) -> dict[str, float]:
     }
 
 
-def _intensities(image: Image, mask: Patch) -> dict[str, float]:
-    pixels, row = image.by_channel[mask.region], {}
-    channels = [pixels[..., index][mask.values] for index in range(image.channel_count)]
-    for index, values in enumerate(channels):
-        statistics = _statistics(image.known(values))
-        for name, value in zip(STATISTICS, statistics, strict=True):
-            row[statistic_column(name, index)] = value
-    if len(channels) > 1:
-        with np.errstate(invalid="ignore"):
-            statistics = _statistics(image.known(np.mean(channels, axis=0, dtype=float)))
-    return row | {"texture": statistics[STATISTICS.index("SD")]}
-
-
-def _statistics(values: np.ndarray) -> tuple[float, ...]:
-    """Those named in STATISTICS."""
-    ordered = values.astype(float)
-    if not (count := len(ordered)):
-        return (math.nan,) * len(STATISTICS)
-    ordered.sort()
-    mean, low, high = ordered.sum() / count, ordered[0], ordered[-1]
-    median = (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
-    ordered -= mean
-    return mean, math.sqrt(ordered @ ordered / count), low, median, high
-
-
 def _checked(given: Any, image: Image) -> np.ndarray:
     labels = np.asarray(given)
     if labels.shape != image.shape:
@@ -137,7 +180,7 @@ def _checked(given: Any, image: Image) -> np.ndarray:
     return labels.astype(np.int64) if labels.dtype.kind == "f" else labels
 
 
-def _objects_in(labels: np.ndarray) -> dict[int, ObjectInfo]:
+def _boxes(labels: np.ndarray) -> list[tuple[int, Region]]:
     from scipy.ndimage import find_objects
 
     if (highest := int(labels.max())) > _MAX_PLAIN_LABEL:
@@ -146,4 +189,4 @@ def _objects_in(labels: np.ndarray) -> dict[int, ObjectInfo]:
     else:
         numbers, regions = list(range(1, highest + 1)), find_objects(labels, highest)
     pairs = zip(numbers, regions, strict=True)
-    return {label: new_object(label, region) for label, region in pairs if region is not None}
+    return [(label, region) for label, region in pairs if region is not None]

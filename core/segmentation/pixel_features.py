@@ -13,14 +13,16 @@ _COLOUR_SIGMAS = (1.0, 2.5, 6.0)
 _POOLING_SIGMAS = (2.5, 6.0)
 
 
-def pixel_features(pixels: np.ndarray, aspect: Sequence[float], shape: Sequence[int]) -> np.ndarray:
+def pixel_features(
+    pixels: np.ndarray, aspect: Sequence[float], shape: Sequence[int], texture: bool
+) -> np.ndarray:
     """(features, *shape) for (channels, ...) pixels of unit spread. `shape` may be coarser."""
     fine = 1 / np.array(aspect)
     coarse = fine * shape / pixels.shape[1:]
     features = []
     for channel in pixels:
-        features += _blurs(resize(channel, shape), coarse, _COLOUR_SIGMAS)
-    for detail in _details(pixels, fine):
+        features += _blurs(resize(channel, shape), coarse, _COLOUR_SIGMAS[: None if texture else 1])
+    for detail in _details(pixels, fine) if texture else ():
         energy = resize(np.abs(detail).mean(axis=0), shape)
         # On a log scale, "twice as rough" is the same step everywhere.
         features += [np.log(pooled + 0.01) for pooled in _blurs(energy, coarse, _POOLING_SIGMAS)]

@@ -37,7 +37,9 @@ def option(
 
 def read_indices(given: Any, name: str = "channels") -> tuple[int, ...]:
     items = list(given) if isinstance(given, list | tuple | range | np.ndarray) else []
-    if not items or not all(isinstance(n, Real) and 0 <= n < 2**31 and not n % 1 for n in items):
+    if not items or not all(
+        isinstance(n, Real) and 0 <= float(n) < 2**31 and not n % 1 for n in items
+    ):
         raise InputError(f'"{name}" must be a list of whole numbers from 0, not {given!r:.40}.')
     return tuple(map(int, items))
 
@@ -103,14 +105,22 @@ class SegmentationPlan:
         plane = self.plane
         section = self._section(image).with_channels(self.channels)
         seeds = tuple(filter(None, (seed.section(plane) for seed in self.seeds)))
-        probability = None if self.classifier is None else self.classifier.probability(image)
-        maps = (None if each is None else plane.cut(each) for each in (excluded, probability))
+        probability = self.probability(image)
+        excluded, probability = (
+            None if each is None else plane.cut(each) for each in (excluded, probability)
+        )
         shared = {
             each.name: getattr(self, each.name)
             for each in fields(ContourProblem)
             if each.name in OPTIONS
         }
-        return make_solver(replace(ContourProblem(section, seeds, *maps), **shared), self.method)
+        problem = ContourProblem(section, seeds, excluded, probability, **shared)
+        return make_solver(problem, self.method)
+
+    def probability(self, image: Image) -> np.ndarray | None:
+        """Of being object, if a classifier has been taught."""
+        taught = self.classifier
+        return None if taught is None else taught.probability(image, seeds=self.seeds)
 
     def run(
         self, image: Image, excluded: np.ndarray | None = None, progress: Progress = no_progress
@@ -172,6 +182,7 @@ def segment(
     plan = SegmentationPlan.from_keywords(method, keywords).with_seeds(seeds, image)
     if teach:
         marks = [seed for seed in plan.seeds if seed.kind in ("click", "stroke")]
+        marks = [replace(mark, label=min(mark.label, 1)) for mark in marks]
         classifier = train_classifier(image, marks, teach, channels=plan.channels)
         plan = replace(plan, classifier=classifier)
     return plan.run(image, keep)

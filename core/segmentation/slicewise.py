@@ -44,7 +44,7 @@ def segment_slice(
     plane, ends = plan.plane, _ends(through, image.shape[axis])
     labels = plan.run(image, keep).labels
     taken = labels if keep is None else (np.asarray(keep) != 0) | (labels != 0)
-    probability = None if plan.classifier is None else plan.classifier.probability(image)
+    probability = plan.probability(image)
     chosen = image.with_channels(plan.channels)
     carrier = Carrier(chosen, method, plan.parameters, taken, probability)
     masks = list(objects_in(plane.cut(labels).copy()))

@@ -1,7 +1,7 @@
 """Recipes: how to outline an image and what to write, for a batch to do on many."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,14 @@ from core.contours.seeds import read_seeds
 from core.errors import InputError
 from core.formats.files import check_format, read_json, write_json
 from core.formats.labels import LABEL_SUFFIXES, SHAPE_SUFFIXES
+from core.formats.native.model import model_from_json
 from core.imaging.image import MILLIMETRES, Image
+from core.measurement.analysis import ANALYSIS_KEYS, Analysis
 from core.segmentation.finder import Finder
 from core.segmentation.plan import PLAN_KEYS, SegmentationPlan
 
 VERSION = 2
+_PLAN_SOURCES = ("seeds", "classifier")  # what lets a plan find objects
 LABEL_KINDS = ("auto", *LABEL_SUFFIXES, *SHAPE_SUFFIXES)
 TABLE_KINDS = (".csv", ".tsv", ".xlsx")
 
@@ -27,19 +30,24 @@ class Outputs:
     labels: str | None = "auto"  # an ending; "auto" takes one that keeps the image's geometry
     overlays: bool = True
     table: str | None = ".csv"
-    summary: bool = False  # a second table, with one row for each image
+    summary: bool = True  # a table with one row for each image, and its plot
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """All plain JSON. It has a plan or a finder."""
+    """Find, measure, gate and classify. Objects come from a plan or from a finder."""
 
     # As `SegmentationPlan.to_json` gives it. A mask seed may name a file, read for each image.
+    # With a classifier and no seeds, each piece of the classifier's map is an object.
     plan: dict[str, Any] | None = None
     finder: dict[str, Any] | None = None
+    analysis: Analysis = field(default_factory=Analysis)
+    min_size: int | None = None  # of such a piece, in pixels
     series: int | None = None
     time: int | None = None
     axes: str | None = None
+    separate_stains: bool = False
+    interval: float | None = None  # between frames, in seconds, for the films that state none
     spacing: list[float] | None = None  # in `unit`, for the files that state none
     unit: str = ""
     display: dict[str, Any] | None = None  # for the overlays of images that it fits
@@ -57,12 +65,17 @@ class Recipe:
     def to_json(self) -> dict[str, Any]:
         """The plan's keys stand beside the recipe's own."""
         own = {**vars(self), "outputs": asdict(self.outputs)}
-        given = {**(own.pop("plan") or {}), **own}
-        stated = {name: value for name, value in given.items() if value not in (None, "")}
+        given = {**(own.pop("plan") or {}), **own.pop("analysis").to_json(), **own}
+        stated = {
+            name: value
+            for name, value in given.items()
+            if value not in (None, "") and value is not False
+        }
         return {"format": "contourlab-recipe", "version": VERSION, **stated}
 
 
-_KEYS = (*PLAN_KEYS, *(each.name for each in fields(Recipe) if each.name != "plan"))
+_OWN_KEYS = [each.name for each in fields(Recipe) if each.name not in ("plan", "analysis")]
+_KEYS = (*PLAN_KEYS, *ANALYSIS_KEYS, *_OWN_KEYS)
 
 
 def open_recipe(path: str | PathLike[str]) -> Recipe:
@@ -88,8 +101,15 @@ def read_recipe(content: Any, name: str = "The recipe", folder: Path = Path()) -
 
 def _checked(given: dict[str, Any], folder: Path) -> Recipe:
     finder = given.get("finder")
-    if (given.get("seeds", []) == []) == (finder is None):
+    if any(given.get(key) for key in _PLAN_SOURCES) == (finder is not None):
         raise InputError('it needs "seeds" or a "finder", and not both.')
+    analysis, interval = Analysis.from_json(given), given.get("interval")
+    if analysis.model is not None and not model_from_json(analysis.model, "its model").classes:
+        raise InputError("its model predicts numbers, not classes.")
+    if interval is not None and not (type(interval) in (int, float) and 0 < interval < 1e12):
+        raise InputError('"interval" must be a number of seconds.')
+    if not isinstance(given.get("separate_stains", False), bool):
+        raise InputError('"separate_stains" must be true or false.')
     idle = [key for key in PLAN_KEYS if given.get(key) and given[key] != DEFAULT_METHOD]
     if finder is not None and idle:
         raise InputError(f'"{idle[0]}" goes with seeds only.')
@@ -101,6 +121,10 @@ def _checked(given: dict[str, Any], folder: Path) -> Recipe:
     return Recipe(
         plan=_read_plan(given, folder) if finder is None else None,
         finder=None if finder is None else Finder.from_json(finder).to_json(),
+        analysis=analysis,
+        min_size=_count(given.get("min_size"), "min_size"),
+        separate_stains=given.get("separate_stains", False),
+        interval=interval,
         series=_count(given.get("series"), "series"),
         time=_count(given.get("time"), "time"),
         axes=given.get("axes"),
@@ -112,7 +136,8 @@ def _checked(given: dict[str, Any], folder: Path) -> Recipe:
 
 
 def _read_plan(given: dict[str, Any], folder: Path) -> dict[str, Any]:
-    entries = [given["seeds"]] if isinstance(given["seeds"], dict) else given["seeds"]
+    entries = given.get("seeds", [])
+    entries = [entries] if isinstance(entries, dict) else entries
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise InputError('"seeds" must be a list, such as [{"kind": "click", "points": [[y, x]]}].')
     ndim = next((3 for entry in entries if _axes_of(entry) == 3), 2)
@@ -121,7 +146,7 @@ def _read_plan(given: dict[str, Any], folder: Path) -> dict[str, Any]:
     drawn = [{**entry, **stand_in} if entry.get("kind") == "mask" else entry for entry in entries]
     blank = Image(np.zeros((1,) * ndim))
     seeds = read_seeds(drawn, blank)
-    if not any(seed.label for seed in seeds):
+    if seeds and not any(seed.label for seed in seeds):
         raise InputError("all its seeds mark background, and none an object.")
     checked = [
         _with_mask_found(entry, folder) if entry["kind"] == "mask" else seed.to_json()

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from core.errors import Progress
 from core.formats.shapes.outlines import Section, sections_of
 from core.imaging.image import Image
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 def write(
     path: Path,
@@ -19,14 +22,35 @@ def write(
     like: Image,
     objects: Mapping[int, ObjectInfo],
     progress: Progress,
+    measurements: "pd.DataFrame | None" = None,
 ) -> None:
+    from core.measurement.table import measure
+
+    if measurements is None:
+        measurements = measure(like, labels)
+        if like.pixels is labels:  # there is no image
+            measurements = measurements.filter(regex="^(?!.* intensity$|texture$)")
+    numbers = measurements.select_dtypes("number")
+    frames = numbers["frame"] - 1 if "frame" in numbers else [0] * len(numbers)
+    rows = dict(
+        zip(zip(numbers["label"], frames, strict=True), numbers.to_numpy(float), strict=True)
+    )
+
+    def measured(section: Section) -> dict[str, float]:
+        row = rows.get((section.label, section.page.plane.index if like.frames else 0), ())
+        return {
+            title: value for title, value in zip(numbers, row, strict=False) if np.isfinite(value)
+        }
+
     # A feature at a time: one call for them all would hold up the window's thread.
-    features = (json.dumps(_feature(s)) for s in sections_of(labels, like, objects, progress))
+    features = (
+        json.dumps(_feature(s, measured(s))) for s in sections_of(labels, like, objects, progress)
+    )
     listed = ",\n".join(features)
     path.write_text(f'{{"type": "FeatureCollection", "features": [\n{listed}\n]}}\n', "ascii")
 
 
-def _feature(section: Section) -> dict[str, Any]:
+def _feature(section: Section, measurements: dict[str, float]) -> dict[str, Any]:
     # GeoJSON repeats a ring's first point, and winds outer rings anticlockwise in (x, y).
     polygons = [
         [np.vstack([ring[:1], ring[::-1]]).tolist() for ring in polygon]
@@ -41,7 +65,7 @@ def _feature(section: Section) -> dict[str, Any]:
         "objectType": "annotation",
         "name": section.info.name,
         "color": list(section.colour),
-        "measurements": {"label": section.label},
+        "measurements": measurements | {"label": section.label},
     }
     if section.info.category:
         properties["classification"] = {"name": section.info.category}

@@ -37,7 +37,10 @@ class Finder:
     def find(
         self, image: Image, taken: np.ndarray | None = None, progress: Progress = no_progress
     ) -> np.ndarray:
-        """Label from 1 all objects like the examples, except those that `taken` already labels."""
+        """Label from 1 all objects like the examples, except those that `taken` already labels.
+
+        In a film, a label is a track.
+        """
         from core.segmentation.finder.search import search
 
         taken = None if taken is None else _checked_labels(taken, image)
@@ -46,7 +49,8 @@ class Finder:
                 f"The examples had {len(self.weights)} channel(s), "
                 f"and this image has {image.channel_count}."
             )
-        return search(self, image, taken, progress)
+        found = search(self, image, taken, progress)
+        return _tracked(image, found) if image.frames else found
 
     def radii_in(self, image: Image) -> np.ndarray:
         """The examples' size in another image's pixels, which may be finer or have other axes."""
@@ -100,7 +104,14 @@ def find_rest(image: Image, labels: np.ndarray, progress: Progress = no_progress
     last = int(examples.max())
     if last + int(found.max()) > MAX_OBJECTS:
         raise InputError(f"The labels would pass {MAX_OBJECTS:,}. Number the examples from 1.")
-    return np.where(found > 0, found + np.uint16(last), examples)
+    labels = np.where(found > 0, found + np.uint16(last), examples)
+    return _tracked(image, labels, np.unique(examples[examples > 0])) if image.frames else labels
+
+
+def _tracked(image: Image, labels: np.ndarray, keep: Any = ()) -> np.ndarray:
+    from core.segmentation.tracking import track
+
+    return track(image, labels, keep=[int(label) for label in keep])
 
 
 def _checked_labels(given: Any, image: Image) -> np.ndarray:

@@ -50,6 +50,8 @@ def search(
     jobs, count = list(_jobs(finder, image)), 0
     for done, (plane, core, region, zoom) in enumerate(jobs):
         progress(done / len(jobs))
+        if image.frames and plane != jobs[done - 1][0]:
+            count = 0  # each frame has its own numbers, until it is tracked
         found = _objects(finder, plane.cut(image.by_channel)[region], zoom, exposure)
         target, accepted = plane.cut(labels)[region], plane.cut(taken)[region]
         # Tiles share a strip, so that an object on a seam is seen twice and never missed.

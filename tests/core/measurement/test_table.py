@@ -135,7 +135,7 @@ def bars(spacing=None, unit=""):
 
 def test_the_summary_has_mean_standard_error_and_worst_of_ten_features():
     summary = summarise(combine({"b": bars(), "a": bars()[:2]}))
-    assert summary.shape == (2, 2 + 3 * len(NUCLEAR))
+    assert summary.shape == (2, 4 + 3 * len(NUCLEAR))
     area = summary[["image", "objects", *(f"{s} area (px²)" for s in ("mean", "SE", "worst"))]]
     assert area.iloc[0].tolist() == pytest.approx(
         ["b", 4, 3, pd.Series([1, 2, 3, 6]).sem(), 11 / 3]

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+import core
+from core.document.document import Document
+from core.imaging.boxes import Patch
+from core.segmentation import track_edits
+from tests.support.films import film, filmed, scrambled, tracking_scores
+
+
+def parents_in(table):
+    return dict(table.loc[table["parent"] > 0, ["label", "parent"]].to_numpy().tolist())
+
+
+def test_tracks_survive_missed_frames_and_divisions():
+    truth, parents = film(12, 20, dividing=0.04)
+    found = scrambled(truth, missed=0.03)
+    image = core.Image(truth, frames=True)
+    tracked = core.track(image, found)
+    assert len(np.unique(tracked.astype(int) << 16 | truth * (found > 0))) <= truth.max() + 2
+    assert tracked.max() == pytest.approx(truth.max(), abs=1)
+    table = core.measure(image, tracked)
+    assert tracking_scores(truth, parents, tracked, parents_in(table))[1:] == (1, 0)
+
+
+def test_finding_the_rest_of_a_film_gives_each_track_one_label():
+    truth, _ = film(5, 10, dividing=0)
+    examples = np.zeros_like(truth)
+    examples[2] = truth[2] * (truth[2] <= 3)
+    labels = core.find_rest(core.Image(filmed(truth), frames=True), examples)
+    assert len(np.unique(labels)) == 11
+    assert tracking_scores(truth, {}, labels, {})[0] == 1
+    assert (labels[examples > 0] == examples[examples > 0]).all()
+
+
+def test_speed_is_in_real_units_across_a_gap():
+    labels = np.zeros((4, 8, 30), np.uint8)
+    for frame in (0, 1, 3):
+        labels[frame, 2:6, 2 + 3 * frame : 6 + 3 * frame] = 1
+    table = core.measure(core.Image(labels, (1, 2, 2), unit="um", frames=True, interval=30), labels)
+    assert table["time (s)"].tolist() == [0, 30, 90]
+    assert table["speed (µm/s)"][1:].tolist() == pytest.approx([0.2, 0.2])
+
+
+def test_links_can_be_cut_and_joined_into_tracks_and_divisions():
+    labels = np.zeros((6, 10, 30), np.uint16)
+    labels[:, 2:6, 2:6], labels[3:, 2:6, 22:26] = 1, 2
+    document = Document(core.Image(labels, frames=True))
+    document.edit("Import", Patch((0, 0, 0), labels))
+    document.commit(track_edits.cut(document, 1, 2))
+    assert document.labels[:, 3, 3].tolist() == [1, 1, 3, 3, 3, 3]
+    document.commit(track_edits.join(document, {1, 3}))
+    np.testing.assert_array_equal(document.labels, labels)
+    document.commit(track_edits.join(document, {1, 2}))
+    assert {n: info.parent for n, info in document.objects.items()} == {1: 0, 2: 1, 3: 1}
+    document.commit(track_edits.cut(document, 2, 3))
+    assert document.objects[2].parent == 0
+    document.undo(), document.undo()
+    np.testing.assert_array_equal(document.labels, labels)
+    assert document.objects[2].parent == 0
