@@ -39,11 +39,17 @@ def facings(image: Image) -> list[ViewOrientation]:
     return [ViewOrientation(0, "XY"), ViewOrientation(1, "XZ"), ViewOrientation(2, "YZ")]
 
 
-def _anatomical_facings(direction: np.ndarray) -> list[ViewOrientation]:
+def nearest_patient_axes(direction: np.ndarray) -> tuple[int, ...]:
+    """For each array axis, the patient's axis that it most nearly follows."""
     ndim = len(direction)
-    nearest = max(
+    return max(
         permutations(range(3), ndim), key=lambda order: abs(direction[range(ndim), order]).sum()
     )
+
+
+def _anatomical_facings(direction: np.ndarray) -> list[ViewOrientation]:
+    ndim = len(direction)
+    nearest = nearest_patient_axes(direction)
     found = []
     for axis in range(3) if ndim == 3 else [None]:
         in_plane = Plane(axis).project(range(ndim))

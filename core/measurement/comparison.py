@@ -82,6 +82,12 @@ def compare(
     return agreement(first, second, spacing or (1.0,) * labels.ndim)
 
 
+def dice(first: np.ndarray, second: np.ndarray) -> float:
+    """Of what is not zero in each. Two empty masks agree."""
+    sizes = np.count_nonzero(first) + np.count_nonzero(second)
+    return 2 * np.count_nonzero(np.logical_and(first, second)) / sizes if sizes else 1.0
+
+
 def overlaps(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each pair of labels that meet: the one in `first`, the one in `second`, and their pixels."""
     both = np.logical_and(first, second)

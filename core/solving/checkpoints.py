@@ -4,12 +4,10 @@ import copy
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 
 def size_of(value: Any) -> int:
     """The bytes in the arrays that a state holds, with a little for everything else."""
-    if isinstance(value, np.ndarray):
+    if hasattr(value, "nbytes"):  # an array, or a tensor
         return value.nbytes + 128
     if isinstance(value, dict):
         return size_of(list(value.values()))
