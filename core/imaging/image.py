@@ -122,6 +122,10 @@ class Image:
         """The length of one `unit`. Where there is none, a pixel stands in for a millimetre."""
         return MILLIMETRES.get(self.unit, 1.0)
 
+    def length_of(self, span: np.ndarray) -> float:
+        """In `unit`, of a line that covers so many pixels along each axis."""
+        return float(np.linalg.norm(span * np.array(self.spacing or 1)))
+
     def unit_of(self, channel: int) -> str:
         return self.channel_units[channel] if self.channel_units else self.value_unit
 

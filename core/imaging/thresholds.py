@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from core.errors import InputError
-from core.imaging.boxes import Patch, Region, origin_of, whole
+from core.imaging.boxes import Patch, Plane, Region, origin_of, whole
 from core.imaging.image import Image
 
 
@@ -41,6 +42,31 @@ class Threshold:
         else:
             inside = (values >= np.float64(self.low)) & (values <= np.float64(self.high))
         return inside if image.padding is None else inside & (values != image.padding)
+
+    def select(self, image: Image, plane: Plane = Plane(), at: np.ndarray | None = None) -> Patch:
+        """All that is in the range, in one slice or in all; or only the piece at a point."""
+        inside = self.holds(plane.cut(image.by_channel), image)
+        if at is not None:
+            from core.imaging.components import components_at
+
+            anchor = np.zeros_like(inside)
+            point = np.round(plane.project(at)).astype(int)
+            if ((point >= 0) & (point < inside.shape)).all():
+                anchor[tuple(point)] = True
+            inside = components_at(inside, anchor)
+        return Patch((0,) * inside.ndim, inside.view(np.uint8)).trimmed().lifted(plane)
+
+    def to_json(self) -> dict[str, Any]:
+        """An open end is left out."""
+        return {name: value for name, value in vars(self).items() if math.isfinite(value)}
+
+    @staticmethod
+    def from_json(stored: Any, image: Image) -> "Threshold":
+        if type(stored["channel"]) is not int or stored["channel"] not in range(
+            image.channel_count
+        ):
+            raise ValueError
+        return Threshold(**stored)
 
     def limit(self, stroke: Patch, image: Image) -> Patch:
         return Patch(stroke.origin, stroke.values & self.mask(image, stroke.region).values)

@@ -97,6 +97,7 @@ def _load(files: Sequence[Path], scan_one: Scan, frames: bool, request: Request)
         progress(1)
     assert first is not None
     notes = {key: value for key, value in first.grid_notes.items() if key != "affine"}
+    notes["picture_folder"] = True
     return replace(
         first,
         pixels=pixels,
