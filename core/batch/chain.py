@@ -1,10 +1,14 @@
 """From labels to a table of classified objects: measure, gate, and apply a model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from core.document.classes import set_classes
+from core.document.document import Change, Document
+from core.document.edits import delete
 from core.formats.native.model import model_from_json
 from core.imaging.image import Image
 from core.learning.objects import predicted_classes
@@ -26,6 +30,36 @@ def classified(table: pd.DataFrame, analysis: Analysis) -> pd.DataFrame:
     if analysis.model is None or table.empty:
         return table
     return _given(table, predicted_classes(model_from_json(analysis.model, "The model"), table))
+
+
+def describe_analysis(
+    document: Document,
+    title: str,
+    table: pd.DataFrame,
+    earlier: Analysis,
+    analysis: Analysis,
+    drops: bool,
+) -> Change:
+    """The edit that gives an analysis's classes and, if asked, drops what it drops.
+
+    Its attribute "gating" has the gates and the model before and after, for undo.
+    """
+    withdrawn = table["class"].isin(earlier.class_names)
+    table = with_classes(table, table["class"].mask(withdrawn, "").to_numpy())
+    after = classified(table, analysis if drops else analysis.without_drops())
+    given = after[after["class from"] != "user"]
+    classes = dict(zip(given["label"].tolist(), given["class"], strict=True))
+    ranks = {name: rank for rank, name in enumerate(analysis.class_names)}
+    in_order = dict(sorted(classes.items(), key=lambda pair: ranks.get(pair[1], 0)))
+    naming = set_classes(document, in_order, predicted=True)
+    dropping = delete(document, set(table["label"].tolist()) - set(after["label"].tolist()))
+    return replace(
+        dropping,
+        title=title,
+        objects_before={**naming.objects_before, **dropping.objects_before},
+        objects_after={**naming.objects_after, **dropping.objects_after},
+        attributes={"gating": ((earlier.gates, earlier.model), (analysis.gates, analysis.model))},
+    )
 
 
 def _given(table: pd.DataFrame, classes: Mapping[int, str]) -> pd.DataFrame:

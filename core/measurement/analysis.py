@@ -29,6 +29,14 @@ class Analysis:
         measuring += ["Measure the stains"] * self.stains
         return [*measuring, *map(str, self.gates), *["Classify by the model"] * bool(self.model)]
 
+    @property
+    def class_names(self) -> list[str]:
+        named = [name for gate in self.gates for name in (gate.name, gate.otherwise) if name]
+        return [*named, *map(str, (self.model or {}).get("classes", ()))]
+
+    def without_drops(self) -> "Analysis":
+        return replace(self, gates=tuple(gate for gate in self.gates if gate.name))
+
     def with_gate(self, gate: Gate) -> "Analysis":
         """A class's gate takes the place of its last one, and of a model."""
         if not gate.name:

@@ -31,6 +31,17 @@ def spots_in(frame: np.ndarray, spacing: Sequence[float] = (1, 1)) -> Spots:
     return Spots(labels.astype(int), centres * aspect, counts * aspect.prod())
 
 
+def trails(frames: Sequence[Spots]) -> dict[int, np.ndarray]:
+    """By label, an object's centres in these frames."""
+    if not frames:
+        return {}
+    labels = np.concatenate([spots.labels for spots in frames])
+    order = np.argsort(labels, kind="stable")
+    present, starts = np.unique(labels[order], return_index=True)
+    centres = np.concatenate([spots.centres for spots in frames])[order]
+    return dict(zip(present.tolist(), np.split(centres, starts[1:]), strict=False))
+
+
 def division_cost(parent: Spots, daughters: Spots, step: float) -> float:
     """Daughters are alike, smaller than their parent, and lie on each side of where it was."""
     radius = np.sqrt(parent.areas[0] / np.pi)

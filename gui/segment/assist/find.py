@@ -73,8 +73,13 @@ class FindPanel(Page):
         if (proposals := self.session.proposals) is None:
             return
 
-        def describe(document: Document, _: Progress) -> tuple[Change, list[int]]:
-            return document.describe_new("Accept proposals", proposals.kept(document.labels))
+        def describe(document: Document, progress: Progress) -> tuple[Change, list[int]]:
+            kept = proposals.kept(document.labels)
+            if not document.image.frames:
+                return document.describe_new("Accept proposals", kept)
+            from core.segmentation.track_edits import add_tracks
+
+            return add_tracks(document, "Accept proposals", kept, progress)
 
         def add(result: tuple[Change, list[int]]) -> None:
             self.session.document.commit(result[0])

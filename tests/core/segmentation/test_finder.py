@@ -88,11 +88,11 @@ def test_examples_from_one_slice_find_whole_objects_but_not_themselves_again():
     assert f1(labels * (labels > 3), truth * (truth > 3)) == 1
 
 
-def test_the_frames_of_a_film_are_searched_one_by_one():
+def test_the_frames_of_a_film_are_searched_one_by_one_and_linked():
     examples = np.stack([draw_examples(TRUTH, 0), 0 * TRUTH])
     labels = find_rest(Image(np.stack([PIXELS, PIXELS]), frames=True), examples)
     assert min(f1(frame, TRUTH) for frame in labels) > 0.97
-    assert np.intersect1d(*labels).tolist() == [0]
+    assert np.mean(labels[0] == labels[1]) > 0.98
 
 
 def test_tiles_leave_no_seams(finder, monkeypatch):
