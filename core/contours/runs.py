@@ -29,9 +29,9 @@ def make_solver(problem: ContourProblem, method: str) -> ContourSolver[Any]:
     if not solver_class.finds_depth:
         problem = replace(problem, seeds=tuple(deepened(s, problem.image) for s in problem.seeds))
     if len(problem.labels) > 1 and not solver_class.joint_labels:
-        from core.contours.several import Several
+        from core.contours.per_label import PerLabelSolver
 
-        return Several(problem, solver_class)
+        return PerLabelSolver(problem, solver_class)
     return solver_class(problem)
 
 

@@ -13,6 +13,7 @@ from core.imaging.image import Image
 from core.imaging.outline import Outline
 from core.solving.parameters import Integer, Settings
 from core.solving.solver import Series, Solver, State
+from core.solving.stop import Stop
 
 if TYPE_CHECKING:
     from core.contours.auto.proposer import Proposer
@@ -88,7 +89,7 @@ class ContourSolver(Solver[State]):
         self.problem = problem
 
     @abstractmethod
-    def step(self, state: State, settings: Settings) -> str | None:
+    def step(self, state: State, settings: Settings) -> Stop | None:
         """Take one step in place, and return the reason to stop if there is one."""
 
     @abstractmethod
@@ -107,7 +108,7 @@ class ContourSolver(Solver[State]):
         """The update rule, and under it the same with the present values. Plain Unicode text."""
         return ""
 
-    def advance(self, state: State, settings: Settings, count: int) -> tuple[int, str | None]:
+    def advance(self, state: State, settings: Settings, count: int) -> tuple[int, Stop | None]:
         return 1, self.step(state, settings)
 
     def step_limit(self, settings: Settings) -> int:

@@ -19,7 +19,7 @@ class PerLabelState:
     stops: list[Stop | None]
 
 
-class Several(ContourSolver[PerLabelState]):
+class PerLabelSolver(ContourSolver[PerLabelState]):
     """One solver for each label, all in step. A pixel that two claim goes to the nearer seed."""
 
     def __init__(self, problem: ContourProblem, solver_class: type[ContourSolver[Any]]) -> None:
