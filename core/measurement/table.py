@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from core.document.objects import ObjectInfo, new_object
-from core.errors import InputError, Progress, no_progress
+from core.errors import Progress, no_progress
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of
 from core.imaging.image import Image
+from core.imaging.labels import as_labels
 from core.imaging.stains import check_colour
 from core.measurement.analysis import Analysis
 from core.measurement.columns import EDGE, columns_of
@@ -39,7 +40,10 @@ def measure(
     With `objects`, only those are measured, and their names and classes are used. `ring` is the
     width in pixels of a ring to measure round each. `stains` adds haematoxylin, eosin and DAB.
     """
-    labels, ring = _checked(labels, image), Analysis.from_json({"ring": ring}).ring
+    labels, ring = (
+        as_labels(labels, image.shape, limit=2**62),
+        Analysis.from_json({"ring": ring}).ring,
+    )
     if stains:
         check_colour(image)
     objects = objects_of(image, labels) if objects is None else objects
@@ -164,20 +168,6 @@ def _geometry(mask: Patch, spacing: tuple[float, ...]) -> dict[str, float]:
         "max diameter": max(max_feret_diameter(solid, spacing), diameter),
         "sphericity": min(math.pi * diameter**2 / surface, 1),
     }
-
-
-def _checked(given: Any, image: Image) -> np.ndarray:
-    labels = np.asarray(given)
-    if labels.shape != image.shape:
-        raise InputError(f"The labels have shape {labels.shape}, and the image {image.shape}.")
-    if labels.dtype.kind in "bu":
-        return labels.view(np.uint8) if labels.dtype == bool else labels
-    is_whole = labels.dtype.kind == "i" or (
-        labels.dtype.kind == "f" and np.isfinite(labels).all() and not (labels % 1).any()
-    )
-    if not is_whole or labels.min() < 0:
-        raise InputError("Labels must be whole numbers, with 0 for the background.")
-    return labels.astype(np.int64) if labels.dtype.kind == "f" else labels
 
 
 def _boxes(labels: np.ndarray) -> list[tuple[int, Region]]:
