@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from core.commands import learning, measuring, outlining, overwriting
+from core.commands import learning, measuring, outlining, overwriting, thresholding
 from core.errors import InputError
 from core.failures import describe_failure
 
@@ -17,6 +17,8 @@ COMMANDS = {
     "find": (outlining.declare_find, outlining.find),
     "track": (outlining.declare_track, outlining.track),
     "teach": (outlining.declare_teach, outlining.teach),
+    "threshold": (thresholding.declare_threshold, thresholding.threshold),
+    "pieces": (thresholding.declare_pieces, thresholding.pieces),
     "measure": (measuring.declare_measure, measuring.measure),
     "compare": (measuring.declare_compare, measuring.compare),
     "train": (learning.declare_train, learning.train),

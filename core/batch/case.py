@@ -22,6 +22,7 @@ from core.document.classes import CLASS_COLOURS
 from core.document.objects import ObjectInfo, new_object
 from core.errors import InputError
 from core.formats.files import MAX_JSON_BYTES, read_bytes
+from core.formats.images.opening import ChoiceNeeded, open_companions
 from core.formats.labels import SHAPE_SUFFIXES, suitable_ending
 from core.formats.native.recipe import Recipe, read_recipe
 from core.imaging.image import Image
@@ -95,8 +96,18 @@ def _objects(table: pd.DataFrame, names: list[str]) -> dict[int, ObjectInfo]:
 def _open(recipe: Recipe, path: str) -> tuple[Image, list[str]]:
     """The image, and what there is to say about its pixel size."""
     choices = {"series": recipe.series, "time": recipe.time, "axes": recipe.axes}
-    image = core.open_image(path, **{k: v for k, v in choices.items() if v is not None})
+    try:
+        image = open_companions(core.open_image(path, **choices), recipe.companions or ())
+    except ChoiceNeeded as question:
+        if question.keyword != "series":
+            raise
+        # Its message quotes the headers, and the report is a file that is passed on.
+        raise InputError(
+            f"It holds {len(question.options)} series, and the recipe names none."
+        ) from None
     image = separate_stains(image) if recipe.separate_stains else image
+    if recipe.channel_names and len(recipe.channel_names) == image.channel_count:
+        image = replace(image, channel_names=tuple(recipe.channel_names))
     if image.frames and not image.interval:
         image = replace(image, interval=recipe.interval)
     if recipe.spacing is None:

@@ -14,6 +14,7 @@ from core.batch.cluster import Cluster
 from core.batch.local import LocalWorkers, default_jobs
 from core.batch.output_folder import PLOT, REPORT, OutputFolder
 from core.errors import InputError, Progress, counted, no_progress
+from core.formats.images.companions import first_images
 from core.formats.native.recipe import Recipe, open_recipe, read_recipe
 from core.sessions.cases import find_cases, without_outputs
 
@@ -129,10 +130,13 @@ def _name_cases(sources: list[Path], recipe: Recipe) -> dict[Path, str]:
     for source in sources:
         is_folder = os.path.isdir(source)  # noqa: PTH112 (Path.is_dir can raise)
         paths = find_cases(source) if is_folder else without_outputs([source])
+        if recipe.picture_folders:
+            paths = list(dict.fromkeys(path if path.is_dir() else path.parent for path in paths))
         for path in paths:
             found.setdefault(path.resolve(), path)
         if paths:
             bases.append(source.parent if source in paths else source)
+    found = {path.resolve(): path for path in first_images(found.values(), recipe.companions or ())}
     for mask in recipe.mask_files:
         found.pop(mask.resolve(), None)
     if not found:

@@ -27,29 +27,41 @@ def list_of(kind: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
 
 
 def declare_image(parser: ArgumentParser) -> None:
-    parser.add_argument("image", type=Path, metavar="IMAGE", help="a file or a DICOM folder")
+    parser.add_argument(
+        "image", type=Path, metavar="IMAGE", help="a file, or a folder of DICOM files or pictures"
+    )
     add = parser.add_argument_group("opening the image").add_argument
-    add("--series", type=int, metavar="N", help="which series, from 0, if there are several")
+    tip = "another image of the case, as a further channel; repeat for more"
+    add("--add", type=Path, action="append", default=[], metavar="IMAGE", help=tip)
+    tip = "which series, from 0, if there are several; a list makes a channel of each"
+    add("--series", type=list_of(int), metavar="N,...", help=tip)
     add("--time", type=int, metavar="N", help="which time point, from 0")
     add("--axes", metavar="ZCYX", help="what the stored axes are, from T, Z, C, S (RGB), Y, X")
     add("--spacing", type=list_of(float), metavar="[Z,]Y,X", help="the size of a pixel")
+    add("--interval", type=float, metavar="SECONDS", help="the time between a film's frames")
     add("--unit", default="", help="that of --spacing: nm, um, mm (the default), cm or m")
     tip = "take haematoxylin, eosin and DAB for the channels of a colour picture"
     add("--separate-stains", action="store_true", help=tip)
     add("--channels", type=list_of(int), metavar="N,...", help="use only these, from 0")
+    add("--resample", action="store_true", help="lay a mask from another grid on the image's")
     tip = "how a mask lies on a picture that EXIF turns"
     add("--orientation", choices=("stored", "upright"), help=tip)
 
 
 def open_labels(given: Namespace, path: Path, image: "Image") -> Any:
-    return core.open_labels(path, like=image, orientation=given.orientation)
+    return core.open_labels(
+        path, like=image, orientation=given.orientation, resample=given.resample
+    )
 
 
 def open_image(given: Namespace) -> "Image":
     if given.unit and given.spacing is None:
         raise InputError("--unit is the unit of --spacing, which is missing.")
-    choices = {name: getattr(given, name) for name in ("series", "time", "axes", "spacing", "unit")}
-    image = core.open_image(given.image, **choices)
+    choices = {
+        name: getattr(given, name) for name in ("time", "axes", "spacing", "unit", "interval")
+    }
+    series = given.series[0] if given.series and len(given.series) == 1 else given.series
+    image = core.open_image([given.image, *given.add], series=series, **choices)
     image = core.separate_stains(image) if given.separate_stains else image
     return image.with_channels(given.channels)
 

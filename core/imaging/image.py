@@ -14,7 +14,13 @@ from core.imaging.boxes import Plane
 
 MAX_VOXELS = 2**30
 MILLIMETRES = {"nm": 1e-6, "µm": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3}
-_LASTING_NOTES = ("exif_orientation", "tiff_orientation", "other_affines")
+_LASTING_NOTES = (
+    "exif_orientation",
+    "tiff_orientation",
+    "other_affines",
+    "picture_folder",
+    "renamed",
+)
 _SPELLINGS = {"um": "µm", "\N{GREEK SMALL LETTER MU}m": "µm", "micron": "µm", "microns": "µm"}
 
 

@@ -8,6 +8,7 @@ from core.imaging.stains import STAINS
 
 STATISTICS = ("mean", "SD", "min", "median", "max", "integrated")
 EDGE = "touches the edge"
+MILLILITRES = "volume in mL"
 NUCLEAR = (
     *("radius", "texture", "perimeter", "area", "smoothness", "compactness"),
     *("concavity", "concave points", "symmetry", "fractal dimension"),
@@ -37,13 +38,19 @@ def columns_of(image: Image, ring: bool = False, stains: bool = False) -> dict[s
     place = {f"centroid {axis}": 1 for axis in ("xy" if is_2d else "xyz")}
     for key, power in ((_GEOMETRY_2D if is_2d else _GEOMETRY_3D) | place | {EDGE: 0}).items():
         columns[key] = _with_unit(key, image.unit + POWERS[power] if power else "")
+        if key == "volume" and image.unit in ("mm", "cm", "m"):
+            columns[MILLILITRES] = MILLILITRES
     names = (*image.channel_names, *STAINS * stains)
     repeats = Counter(names)
     for index, name in enumerate(names):
         # "max diameter" is taken, and so is the name of a channel that another shares.
         channel = name if repeats[name] == 1 and name != "diameter" else f"{name} #{index + 1}"
         for statistic in (*STATISTICS, *("ring mean", "ring integrated", "ratio to ring") * ring):
-            unit = "" if statistic == "ratio to ring" else image.value_unit
+            unit = (
+                ""
+                if statistic == "ratio to ring"
+                else image.unit_of(min(index, image.channel_count - 1))
+            )
             columns[statistic_column(statistic, index)] = _with_unit(f"{statistic} {channel}", unit)
     if ring:
         columns["ring size"] = "ring " + columns["area" if is_2d else "volume"]
@@ -70,7 +77,9 @@ def split_title(title: str) -> tuple[str, str]:
 
 def feature_columns(titles: Iterable[str]) -> list[str]:
     """The columns that say what an object is like, and not which it is or where."""
-    return [t for t in titles if t not in _IDENTITY and not t.startswith("centroid ")]
+    return [
+        t for t in titles if t not in (*_IDENTITY, MILLILITRES) and not t.startswith("centroid ")
+    ]
 
 
 def _with_unit(name: str, unit: str) -> str:

@@ -16,7 +16,7 @@ from core.imaging.image import Image
 from core.imaging.labels import as_labels
 from core.imaging.stains import check_colour
 from core.measurement.analysis import Analysis
-from core.measurement.columns import EDGE, columns_of
+from core.measurement.columns import EDGE, MILLILITRES, columns_of
 from core.measurement.intensity import intensities, ring_intensities, ring_of
 from core.measurement.lineage import infer_parents
 from core.measurement.shape_2d import outline_features
@@ -54,6 +54,7 @@ def measure(
         row = _geometry(mask, section.spacing or (1.0,) * section.ndim)
         row |= intensities(section, mask, stains)
         row |= {"frame": plane.index + 1, EDGE: _touches_edge(mask, section.shape)}
+        row[MILLILITRES] = row.get("volume", 0) * image.millimetres**3 / 1000
         if ring:
             around = ring_of(plane.cut(labels), mask, label, section, ring)
             row |= ring_intensities(section, around, stains, row)

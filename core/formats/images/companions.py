@@ -5,7 +5,7 @@ in which two paths differ, and only if those are known not to name a patient.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,10 @@ def check_companion(given: Any) -> dict[str, Any]:
     is_pair = isinstance(words, list) and len(words) == 2
     if not is_pair or not all(isinstance(word, str) and _WORD.fullmatch(word) for word in words):
         raise InputError(f'"rename" takes two words of letters and digits, {example}.')
+    if not isinstance(given.get("axes", ""), str) or any(
+        type(given.get(key, 0)) is not int for key in ("series", "time")
+    ):
+        raise InputError('a companion has numbers for "series" and "time", and letters for "axes".')
     return {key: value for key, value in given.items() if key != "channels"}
 
 
@@ -56,6 +60,13 @@ def companion_path(first: Path, companion: Mapping[str, Any]) -> Path:
         if path.exists():
             return path
     raise InputError(f'{first.name} has no companion with "{new}" in the place of "{old}".')
+
+
+def first_images(paths: Iterable[Path], companions: Iterable[Mapping[str, Any]]) -> list[Path]:
+    """Without those that are the companion of another."""
+    paths, pairs = list(paths), [each["rename"] for each in companions if "rename" in each]
+    others = {other for path in paths for pair in pairs for other in _renamings(path, *pair)}
+    return [path for path in paths if path not in others]
 
 
 def _renamings(path: Path, old: str, new: str) -> list[Path]:

@@ -12,6 +12,7 @@ from core.contours.methods import DEFAULT_METHOD
 from core.contours.seeds import read_seeds
 from core.errors import InputError
 from core.formats.files import check_format, read_json, write_json
+from core.formats.images.companions import check_companion
 from core.formats.labels import LABEL_SUFFIXES, SHAPE_SUFFIXES
 from core.formats.native.model import model_from_json
 from core.imaging.image import MILLIMETRES, Image
@@ -46,6 +47,9 @@ class Recipe:
     series: int | None = None
     time: int | None = None
     axes: str | None = None
+    picture_folders: bool = False  # each folder of pictures is one volume or film
+    companions: list[dict[str, Any]] | None = None  # the further images of each case
+    channel_names: list[str] | None = None  # in the place of the files' own
     separate_stains: bool = False
     interval: float | None = None  # between frames, in seconds, for the films that state none
     spacing: list[float] | None = None  # in `unit`, for the files that state none
@@ -78,6 +82,18 @@ _OWN_KEYS = [each.name for each in fields(Recipe) if each.name not in ("plan", "
 _KEYS = (*PLAN_KEYS, *ANALYSIS_KEYS, *_OWN_KEYS)
 
 
+def opening_choices(image: Image) -> dict[str, Any]:
+    """The fields of a recipe that open other cases as this image was opened."""
+    return {
+        "series": image.series,
+        "time": image.time,
+        "axes": image.axes,
+        "picture_folders": "picture_folder" in image.grid_notes,
+        "companions": [dict(each) for each in image.companions] or None,
+        "channel_names": [*image.channel_names] if "renamed" in image.grid_notes else None,
+    }
+
+
 def open_recipe(path: str | PathLike[str]) -> Recipe:
     path = Path(path)
     return read_recipe(read_json(path), path.name, path.absolute().parent)
@@ -108,8 +124,13 @@ def _checked(given: dict[str, Any], folder: Path) -> Recipe:
         raise InputError("its model predicts numbers, not classes.")
     if interval is not None and not (type(interval) in (int, float) and 0 < interval < 1e12):
         raise InputError('"interval" must be a number of seconds.')
-    if not isinstance(given.get("separate_stains", False), bool):
-        raise InputError('"separate_stains" must be true or false.')
+    for key in ("separate_stains", "picture_folders"):
+        if not isinstance(given.get(key, False), bool):
+            raise InputError(f'"{key}" must be true or false.')
+    for key, kind, what in (("companions", dict, "objects"), ("channel_names", str, "names")):
+        listed = given.get(key, [])
+        if not isinstance(listed, list) or not all(isinstance(each, kind) for each in listed):
+            raise InputError(f'"{key}" must be a list of {what}.')
     idle = [key for key in PLAN_KEYS if given.get(key) and given[key] != DEFAULT_METHOD]
     if finder is not None and idle:
         raise InputError(f'"{idle[0]}" goes with seeds only.')
@@ -128,6 +149,9 @@ def _checked(given: dict[str, Any], folder: Path) -> Recipe:
         series=_count(given.get("series"), "series"),
         time=_count(given.get("time"), "time"),
         axes=given.get("axes"),
+        picture_folders=given.get("picture_folders", False),
+        companions=[*map(check_companion, given.get("companions", []))] or None,
+        channel_names=given.get("channel_names"),
         spacing=spacing,
         unit=unit,
         display=given.get("display"),

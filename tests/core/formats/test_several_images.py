@@ -11,10 +11,14 @@ import tifffile
 from scipy.spatial.transform import Rotation
 
 import core
+from core.batch.case import _open
+from core.batch.runner import _name_cases
 from core.document.display import automatic_display, carried_display, picture_of
 from core.document.document import Document
 from core.document.stored import document_from_tree, document_to_tree
 from core.formats.images.opening import open_companions
+from core.formats.native.recipe import Recipe, opening_choices
+from main import main
 
 
 def scan(path, shape, spacing, origin=(0, 0, 0), angle=0, top=900):
@@ -119,3 +123,27 @@ def test_the_window_is_kept_between_scans_of_different_types():
     first, second = core.Image(ramp.astype(np.int16), value_unit="HU"), core.Image(ramp)
     chosen = automatic_display(first).with_levels([0], (-20, 140))
     assert carried_display(first, chosen, second).levels == chosen.levels
+
+
+def test_a_recipe_and_the_command_line_take_both_images(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in ("a_t1", "a_t2", "b_t1", "b_t2", "c_t1"):
+        scan(tmp_path / f"in/{name}.nii", (6, 10, 10), (5, 10, 20), (3, 3, 3))
+    files = [tmp_path / "in/a_t1.nii", tmp_path / "in/a_t2.nii"]
+    seeds = [{"kind": "box", "points": [[1, 2, 2], [4, 7, 7]]}]
+    plan = {"method": "chan-vese", "seeds": seeds, "channels": [1]}
+    recipe = Recipe(plan, **opening_choices(core.open_image(files)))
+    cases = _name_cases([tmp_path / "in"], recipe)
+    assert list(cases.values()) == ["a_t1.nii", "b_t1.nii", "c_t1.nii"]
+    assert _open(recipe, files[0])[0].channel_names == ("t1", "t2")
+    with pytest.raises(core.InputError, match='no companion with "t2"'):
+        _open(recipe, tmp_path / "in/c_t1.nii")
+    image, labels, table = [files[0], "--add", files[1]], tmp_path / "m.nii", tmp_path / "m.csv"
+    for words in (
+        ["threshold", *image, "--channels", 1, "--low", 450, "--out", labels],
+        ["measure", *image, labels, "--out", table],
+    ):
+        assert main([str(word) for word in words]) == 0
+    row = core.open_table(table).iloc[0]
+    assert row["min t2"] >= 450
+    assert row["volume in mL"] == (core.open_image(files[1]).pixels >= 450).sum()
