@@ -118,3 +118,24 @@ def enhanced(volume, slopes=None):
         SharedFunctionalGroupsSequence=[shared],
         PerFrameFunctionalGroupsSequence=frames[::-1],
     )
+
+
+def square(z, low, high):
+    corners = [(low, low), (low, high), (high, high), (high, low)]
+    points = [place_of((z, y - 0.5, x - 0.5)) for y, x in corners]
+    return item(ContourGeometricType="CLOSED_PLANAR", ContourData=decimals(points))
+
+
+def structure_set(path, **rois):
+    numbered = list(enumerate(rois.items(), 1))
+    data = item(
+        SOPClassUID=uid.RTStructureSetStorage,
+        SOPInstanceUID="1.7",
+        Modality="RTSTRUCT",
+        StructureSetROISequence=[item(ROINumber=n, ROIName=name) for n, (name, _) in numbered],
+        ROIContourSequence=[
+            item(ReferencedROINumber=n, ContourSequence=c) for n, (_, c) in numbered
+        ],
+    )
+    data.save_as(path, implicit_vr=True, enforce_file_format=True)
+    return path

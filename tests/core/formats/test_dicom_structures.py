@@ -5,14 +5,13 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
-from pydicom import uid
 from skimage.measure import points_in_poly
 
 import core
 from core.formats.images.reading import ChoiceNeeded
 from core.formats.labels import read_mask
 from tests.support import scans
-from tests.support.scans import dicom, item, save, save_series, slices_of
+from tests.support.scans import dicom, item, save, save_series, slices_of, square, structure_set
 
 SHAPE = (6, 21, 27)  # so that one-bit frames start within a byte
 NAMES, COLOURS = {2: "Leber ü", 7: "肝 lesion"}, {2: "#c81e28", 7: "#1478ff"}
@@ -173,27 +172,6 @@ def test_a_seg_on_another_grid_is_resampled_only_if_asked(image, tmp_path):
     with pytest.raises(ChoiceNeeded, match="Resample"):
         core.open_labels(path, like)
     assert np.array_equal(core.open_labels(path, like, resample=True), like.pixels)
-
-
-def square(z, low, high):
-    corners = [(low, low), (low, high), (high, high), (high, low)]
-    points = [scans.place_of((z, y - 0.5, x - 0.5)) for y, x in corners]
-    return item(ContourGeometricType="CLOSED_PLANAR", ContourData=scans.decimals(points))
-
-
-def structure_set(path, **rois):
-    numbered = list(enumerate(rois.items(), 1))
-    data = item(
-        SOPClassUID=uid.RTStructureSetStorage,
-        SOPInstanceUID="1.7",
-        Modality="RTSTRUCT",
-        StructureSetROISequence=[item(ROINumber=n, ROIName=name) for n, (name, _) in numbered],
-        ROIContourSequence=[
-            item(ReferencedROINumber=n, ContourSequence=c) for n, (_, c) in numbered
-        ],
-    )
-    data.save_as(path, implicit_vr=True, enforce_file_format=True)
-    return path
 
 
 def test_overlapping_structures_are_a_choice_and_none_vanishes_unannounced(image, tmp_path):
