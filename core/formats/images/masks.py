@@ -33,11 +33,12 @@ class Mask:
     @classmethod
     def of(cls, found: Sequence[Structure], shape: Sequence[int], chosen: Selection) -> "Mask":
         found = numbered(found)
-        names = {one.number: one.name for one in found if one.name}
-        colours = {one.number: one.colour for one in found if one.colour}
-        categories = {one.number: one.category for one in found if one.category}
-        note = omissions(select(found, chosen))
-        return cls(flatten(found, shape, chosen), names, colours, categories, note)
+        selected = select(found, chosen)
+        taken = [one for one in selected if one.size]
+        names = {one.number: one.name for one in taken if one.name}
+        colours = {one.number: one.colour for one in taken if one.colour}
+        categories = {one.number: one.category for one in taken if one.category}
+        return cls(flatten(found, shape, chosen), names, colours, categories, omissions(selected))
 
 
 def interpret(found: Image, chosen: Selection) -> Mask:
