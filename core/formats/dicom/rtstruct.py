@@ -52,10 +52,9 @@ def write(
             progress((done + index / len(pages)) / len(ordered))
             section = masks[label].section(page.plane)
             for polygon in polygons_of(section) if section.values.size else ():
-                voxels = np.insert(keyholed(polygon)[:, ::-1], 2, page.depth, axis=1)
-                contours.append(
-                    _contour(voxels @ affine[:3, :3].T + affine[:3, 3], references[index])
-                )
+                pixels = keyholed(polygon) - (page.corner if source.image.resampled else 0)
+                points = source.positions[index] + pixels[:, ::-1] @ affine[:3, :2].T
+                contours.append(_contour(points, references[index]))
         colour = list(bytes.fromhex(info.colour[1:7]))
         drawn.append(item(ReferencedROINumber=label, ROIDisplayColor=colour))
         if contours:

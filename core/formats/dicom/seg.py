@@ -23,6 +23,7 @@ from core.imaging.image import Image
 from core.imaging.meshes import objects_in
 
 TRACKING_PREFIX = "ContourLab label "
+_SAME_PLACE = 0.3  # of a voxel: scanners round their positions
 
 Sections = list[tuple[DicomFrame, Patch]]
 
@@ -82,10 +83,13 @@ def _placed(sections: Sections, like: Image, resample: bool) -> Patch:
     if axes is None or spacing is None or origin is None or like.direction is None or like.frames:
         return _placed_by_reference(sections, like)
     ours = file_affine(like)
-    if like.resampled and (mask := _on_scanned_slices(sections, ours, like)) is not None:
-        return mask
     offsets = np.array([frame.position for frame, _ in sections]) - origin
-    gap = _slice_gap(offsets @ axes[2], first, np.abs(axes[2] @ ours[:3, :3]).max())
+    images_gap = float(np.abs(axes[2] @ ours[:3, :3]).max())
+    gap = _slice_gap(offsets @ axes[2], first, images_gap)
+    if like.resampled or like.ndim == 2 or gap == images_gap:
+        slack = _SAME_PLACE * min(gap / images_gap, 1)
+        if (mask := _on_scanned_slices(sections, ours, like, slack)) is not None:
+            return mask
     steps = np.array([axes[0] * spacing[1], axes[1] * spacing[0], axes[2] * gap])
     corners = np.linalg.solve(steps.T, offsets.T).T[:, ::-1]
     if np.abs(corners - corners.round()).max() > 0.1:
@@ -104,10 +108,12 @@ def _placed(sections: Sections, like: Image, resample: bool) -> Patch:
     return _on_grid(found, ours, like, resample)
 
 
-def _on_scanned_slices(sections: Sections, ours: np.ndarray, like: Image) -> Patch | None:
-    """For frames that lie on the slices from which `like` was resampled."""
+def _on_scanned_slices(
+    sections: Sections, ours: np.ndarray, like: Image, slack: float
+) -> Patch | None:
+    """For frames that lie on the source's own slices, as most do."""
     first: Any = sections[0][0]
-    if not np.allclose(first.axes[:2].T * first.spacing[::-1], ours[:3, :2], atol=1e-3):
+    if not np.allclose(first.axes[:2].T * first.spacing[::-1], ours[:3, :2], rtol=0, atol=1e-4):
         return None
     pages, placed = pages_of(like), []
     depths = np.array([page.depth for page in pages])
@@ -116,8 +122,11 @@ def _on_scanned_slices(sections: Sections, ours: np.ndarray, like: Image) -> Pat
         page = pages[np.abs(depths - z).argmin()]
         shift = np.subtract(corner, page.corner)
         start = (np.round(page.corner) + shift.round() + mask.origin).astype(int)
-        is_inside = (start >= 0).all() and (start + mask.values.shape <= like.shape[1:]).all()
-        if abs(page.depth - z) > 0.1 or np.abs(shift - shift.round()).max() > 0.1 or not is_inside:
+        is_on_slice = abs(page.depth - z) < slack
+        if like.ndim == 2 and not is_on_slice:
+            continue
+        is_inside = (start >= 0).all() and (start + mask.values.shape <= like.shape[-2:]).all()
+        if not (is_on_slice and is_inside and np.abs(shift - shift.round()).max() < _SAME_PLACE):
             return None
         placed.append((page.slices, Patch(tuple(start.tolist()), mask.values)))
     return stack_sections(placed, like.shape)
@@ -128,7 +137,7 @@ def _slice_gap(depths: np.ndarray, frame: DicomFrame, images_gap: float) -> floa
     gaps = np.diff(np.sort(depths))
     smallest = gaps[gaps > 1e-3].min(initial=np.inf)
     stated = abs(frame.number("SpacingBetweenSlices", 0)) or images_gap
-    is_images = np.isclose([smallest, stated], images_gap, rtol=0.02).any()
+    is_images = np.isclose([smallest, stated], images_gap, rtol=0.17).any()
     return float(images_gap if is_images else min(smallest, stated))
 
 

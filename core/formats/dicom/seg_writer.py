@@ -12,10 +12,10 @@ from pydicom.sr.coding import Code
 
 from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress
-from core.formats.dicom.frames import DicomFrame
 from core.formats.dicom.seg import TRACKING_PREFIX
 from core.formats.dicom.source import Source, item, long_string, new_instance
 from core.formats.shapes.outlines import pages_of
+from core.imaging.affine import affine_of
 
 _MAX_SEGMENTS = 1000
 _TISSUE = Code("85756007", "SCT", "Tissue")
@@ -112,26 +112,13 @@ def _stand_in(source: Source, index: int) -> Any:
         data.PixelSpacing = _decimals(frame.spacing)
     if source.image.direction is not None:
         data.SOPClassUID, data.FrameOfReferenceUID = uid.CTImageStorage, source.frame_of_reference
-        data.update(item(**_placement(source, frame, index)))
+        data.ImagePositionPatient = _decimals(source.positions[index])
+        data.ImageOrientationPatient = _decimals(source.frames[0].get("ImageOrientationPatient"))
+        gap = np.linalg.norm(affine_of(source.image)[:3, 2])
+        data.SliceThickness = data.SpacingBetweenSlices = _decimals([gap])[0]
     elif source.image.ndim == 3:
         raise InputError("The series does not say where its slices lie, which a DICOM SEG needs.")
     return data
-
-
-def _placement(source: Source, frame: DicomFrame, index: int) -> dict[str, Any]:
-    affine = np.array(source.image.grid_notes["affine"])
-    at, _, *corner = (source.image.source_slices or [(0, 0, 0, 0)])[index]
-    position = affine[:3] @ (*((0, 0) if frame.tile else corner[::-1]), at, 1)
-    # The slices of a SPECT or a dose share one stated position, and the others are kept exactly.
-    if frame.position is not None and np.allclose(frame.position, position, rtol=0, atol=0.01):
-        position = frame.position
-    gap = float(np.linalg.norm(affine[:3, 2]))
-    return {
-        "ImagePositionPatient": _decimals(position),
-        "ImageOrientationPatient": _decimals(source.frames[0].get("ImageOrientationPatient")),
-        "SliceThickness": _decimals([gap])[0],
-        "SpacingBetweenSlices": _decimals([gap])[0],
-    }
 
 
 def _point_at(source: Source, data: Any) -> None:

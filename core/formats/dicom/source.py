@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
@@ -15,6 +16,8 @@ from core.formats.dicom.frames import DicomFrame, stacked
 from core.formats.dicom.series import frames_by_series, series_of
 from core.formats.images.opening import is_dicom
 from core.formats.images.reading import ChoiceNeeded, Request, refusing
+from core.formats.shapes.outlines import pages_of
+from core.imaging.affine import affine_of
 from core.imaging.image import Image
 from core.progress import share_of
 
@@ -47,6 +50,18 @@ class Source:
     @property
     def frame_of_reference(self) -> str:
         return self._uid("FrameOfReferenceUID")
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Of each frame's first pixel, to the digit that its header gives."""
+        stated = np.array([frame.position for frame in self.frames])
+        if len(np.unique(stated, axis=0)) == len(stated):
+            return stated
+        # The slices of a SPECT or a dose share one stated position.
+        affine = affine_of(self.image)
+        return affine[:3, 3] + np.outer(
+            [page.depth for page in pages_of(self.image)], affine[:3, 2]
+        )
 
     def reference(self, index: int) -> pydicom.Dataset:
         """The item that points at one of the frames."""

@@ -153,6 +153,21 @@ def test_a_picture_with_no_place_has_a_seg_and_no_rtstruct(tmp_path, time):
         exported(image, "rtstruct", phantom()[2])
 
 
+@KINDS
+def test_positions_that_the_scanner_rounded_are_kept_and_are_no_uneven_gaps(tmp_path, kind):
+    slices = slices_of(VOLUME, np.eye(3))
+    depths = [round(0.625 * z + 0.03, 1) for z in range(len(slices))]
+    for data, depth in zip(slices, depths, strict=True):
+        data.ImagePositionPatient = [0, 0, depth]
+    image = core.open_image(save_series(slices, tmp_path / "ct"))
+    path = exported(image, kind)
+    places = (e.value for e in pydicom.dcmread(path).iterall() if e.tag in (0x00200032, 0x30060050))
+    assert {float(place[2]) for place in places} == {*depths[:3], *depths[4:]}
+    assert np.array_equal(core.open_labels(path, image), phantom())
+    one_slice = core.open_image(save(slices[2], tmp_path / "one.dcm"))
+    assert np.array_equal(core.open_labels(path, one_slice), phantom()[2])
+
+
 def test_named_labels_that_a_case_lacks_keep_the_segment_numbers_alike(image):
     path = exported(image, "seg", 3 * (phantom() == 2), names={1: "a", 2: "b", 3: "c"})
     assert [one.SegmentLabel for one in pydicom.dcmread(path).SegmentSequence] == ["a", "b", "c"]
