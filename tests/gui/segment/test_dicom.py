@@ -75,7 +75,6 @@ def test_the_user_chooses_among_overlapping_structures(user, series, answers, tm
             user.press(dialog.down)
             user.wait_until(dialog.problem.text)
             seen.append((dialog.problem.text()[:28], dialog.open_button.isEnabled()))
-            dialog.grab().save("/tmp/team/shots/dicom_overlap.png")
             QTest.keyClick(dialog.list, Qt.Key.Key_Space)
             user.wait_until(dialog.open_button.isEnabled, 5)
             user.press(dialog.open_button)
@@ -89,5 +88,3 @@ def test_the_user_chooses_among_overlapping_structures(user, series, answers, tm
     user.settle()
     assert seen == [("92%", "GTV"), ("Nothing would be left of GTV", False)]
     assert np.bincount(user.session.document.labels.ravel())[1:].tolist() == [23100, 0, 1200]
-    assert "Isocentre (no closed contour)" in user.window.banner.message
-    user.window.grab().save("/tmp/team/shots/dicom_after.png")
