@@ -18,8 +18,9 @@ from core.formats.files import replacing
 from core.formats.images.alignment import OtherGrid, aligned, resampled
 from core.formats.images.colours import as_stored, upright
 from core.formats.images.masks import Mask, interpret
-from core.formats.images.opening import family_of, is_dicom, load
+from core.formats.images.opening import load
 from core.formats.images.reading import ChoiceNeeded, Request, refusing
+from core.formats.images.signatures import family_of, is_dicom
 from core.formats.structures import Selection, Structure, omissions
 from core.imaging.image import Image
 from core.imaging.labels import MAX_OBJECTS, as_labels

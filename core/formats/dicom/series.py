@@ -17,8 +17,8 @@ from core.formats.dicom.codecs import decoder_for
 from core.formats.dicom.frames import KEYWORDS, DicomFrame, FrameStack, frames_of, stacked
 from core.formats.dicom.titles import title_of
 from core.formats.dicom.values import Padding, real_values, spare_value, value_unit, window_of
-from core.formats.images.opening import is_dicom
 from core.formats.images.reading import Request, Series, check_size, refusing
+from core.formats.images.signatures import is_dicom
 from core.imaging.image import Image
 from core.progress import share_of
 

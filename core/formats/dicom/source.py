@@ -14,8 +14,8 @@ from pydicom import uid
 from core.errors import InputError, Progress
 from core.formats.dicom.frames import DicomFrame, stacked
 from core.formats.dicom.series import frames_by_series, series_of
-from core.formats.images.opening import is_dicom
 from core.formats.images.reading import ChoiceNeeded, Request, refusing
+from core.formats.images.signatures import is_dicom
 from core.formats.shapes.outlines import pages_of
 from core.imaging.affine import affine_of
 from core.imaging.image import Image

@@ -1,7 +1,6 @@
 """Opening an image of any format. Each reader is imported when a file first needs it."""
 
 import os
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -16,25 +15,16 @@ from core.formats.images import picture_folders
 from core.formats.images.axes import checked_axes, describe_axes
 from core.formats.images.channel_names import channel_names, kind_in
 from core.formats.images.companions import companion_path, describe_companion
-from core.formats.images.reading import ChoiceNeeded, Request, Series, nifti_version, refusing
+from core.formats.images.reading import ChoiceNeeded, Request, Series, refusing
+from core.formats.images.signatures import family_of, is_dicom
 from core.imaging.image import Image
 from core.progress import share_of
 
-_NIFTI_SUFFIXES = (".nii", ".nii.gz")
-_PAIR_SUFFIXES = (".hdr", ".img", ".hdr.gz", ".img.gz")
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff"),
     *(".dcm", ".dicom", ".ima", ".nii", ".nii.gz", ".hdr", ".nrrd", ".nhdr"),
     *(".mha", ".mhd"),
 )
-_SIGNATURES = {
-    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
-    "pictures": (b"\x89PNG", b"\xff\xd8\xff", b"BM", b"P2", b"P5"),
-    "nrrd": (b"NRRD",),
-    "metaimage": (b"ObjectType", b"NDims", b"Comment ="),
-    # With no preamble, a DICOM file starts with the group number of its first field.
-    "dicom": (b"\x02\0", b"\x08\0", b"\0\x08\0"),
-}
 _MAX_LISTED = 30
 
 
@@ -201,24 +191,6 @@ def _axes_of_labels(labels: Series, like: Image | None) -> str | None:
     return None
 
 
-def family_of(path: Path) -> str | None:
-    """The reader for a file. Its first bytes decide, because names are often wrong or bare."""
-    if path.exists() and not path.is_file():
-        return None
-    with path.open("rb") as file:
-        start = file.read(132)
-    if start[128:] == b"DICM":
-        return "dicom"
-    if start and path.name.lower().endswith(_PAIR_SUFFIXES):
-        return "nifti"  # raw pixels may begin with anything
-    if start.startswith(b"<") and path.suffix.lower() == ".ome":
-        return "tiff"
-    if family := next((key for key, marks in _SIGNATURES.items() if start.startswith(marks)), None):
-        return family
-    is_named = start and path.name.lower().endswith(_NIFTI_SUFFIXES)
-    return "nifti" if is_named or nifti_version(path) else None
-
-
 def find_images(folder: str | PathLike[str]) -> list[Path]:
     """The cases in a folder and below it, in order. A DICOM series is listed as its folder."""
     if not Path(folder).is_dir():
@@ -234,13 +206,6 @@ def find_images(folder: str | PathLike[str]) -> list[Path]:
             cases += cases_among(sorted(scans))
         cases += [f for f in files if f not in scans and f.name.lower().endswith(IMAGE_SUFFIXES)]
     return cases
-
-
-def is_dicom(path: Path) -> bool:
-    try:
-        return family_of(path) == "dicom"
-    except (OSError, EOFError, zlib.error):
-        return False
 
 
 def _why_unknown(path: Path) -> str:
