@@ -1,6 +1,7 @@
 """What a few examples have taught: small enough to keep in a project or a recipe."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from core.errors import InputError, Progress, no_progress
 from core.formats.files import check_format
 from core.imaging.image import Image
 from core.imaging.labels import MAX_OBJECTS
+from core.segmentation.finder.channel_choice import counterstain
 
 MAX_EXAMPLES = 40  # of more than this, an evenly spread choice is studied
 _VERSION = 1
@@ -26,13 +28,21 @@ class Finder:
     radii: tuple[float, ...]  # of a typical example, in pixels along each axis
     spacing: tuple[float, ...] | None  # of those pixels, in `unit`
     unit: str
+    channels: tuple[int, ...] | None = None  # those that it reads, if not all
 
     @staticmethod
-    def train(image: Image, labels: np.ndarray) -> "Finder":
-        """Learn from a label image that has one value for each example, and 0 elsewhere."""
+    def train(image: Image, labels: np.ndarray, channels: Sequence[int] | None = None) -> "Finder":
+        """Learn from a label image that has one value for each example, and 0 elsewhere.
+
+        Without `channels`, it reads all of a photograph's, and chooses one of a fluorescence image.
+        """
         from core.segmentation.finder.exemplars import fit_exemplars
 
-        return fit_exemplars(image, _checked_labels(labels, image))
+        labels = _checked_labels(labels, image)
+        if channels is None and labels.any():
+            channels = counterstain(image, labels, lambda i, known: fit_exemplars(i, known).find(i))
+        chosen = None if channels is None else tuple(channels)
+        return replace(fit_exemplars(image.with_channels(chosen), labels), channels=chosen)
 
     def find(
         self, image: Image, taken: np.ndarray | None = None, progress: Progress = no_progress
@@ -44,6 +54,7 @@ class Finder:
         from core.segmentation.finder.search import search
 
         taken = None if taken is None else _checked_labels(taken, image)
+        image = image.with_channels(self.channels)
         if image.channel_count != len(self.weights):
             raise InputError(
                 f"The examples had {len(self.weights)} channel(s), "
@@ -85,6 +96,8 @@ class Finder:
         for name, kind in (("by_texture", bool), ("unit", str)):
             if not isinstance(content.get(name), kind):
                 raise _damaged(name)
+        chosen = content.get("channels")
+        chosen = chosen and tuple(map(int, _numbers(chosen, "channels", channels, 0, 1e4)))
         return Finder(
             background=_numbers(content.get("background"), "background", channels),
             weights=weights,
@@ -94,13 +107,20 @@ class Finder:
             radii=radii,
             spacing=spacing,
             unit=content["unit"],
+            channels=chosen or None,
         )
 
 
-def find_rest(image: Image, labels: np.ndarray, progress: Progress = no_progress) -> np.ndarray:
+def find_rest(
+    image: Image,
+    labels: np.ndarray,
+    progress: Progress = no_progress,
+    *,
+    channels: Sequence[int] | None = None,
+) -> np.ndarray:
     """The examples in a label image, and after them all the objects that are like them."""
     examples = _checked_labels(labels, image)
-    found = Finder.train(image, examples).find(image, examples, progress)
+    found = Finder.train(image, examples, channels).find(image, examples, progress)
     last = int(examples.max())
     if last + int(found.max()) > MAX_OBJECTS:
         raise InputError(f"The labels would pass {MAX_OBJECTS:,}. Number the examples from 1.")

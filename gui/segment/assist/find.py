@@ -41,7 +41,7 @@ class FindPanel(Page):
         self.wanted.emit()
         document, earlier = self.session.document.snapshot(), self.session.finder
         chosen = list(self.session.selected) if self.only_selected.isChecked() else None
-        has_examples = bool(document.objects)
+        has_examples, channels = bool(document.objects), self.session.channels
         if has_examples and chosen == []:
             self.workspace.shell.report(InputError("Select the objects that are the examples."))
             return
@@ -53,7 +53,7 @@ class FindPanel(Page):
             taken, finder = document.labels, earlier
             if has_examples:
                 examples = taken if chosen is None else taken * np.isin(taken, chosen)
-                finder = Finder.train(document.image, examples)
+                finder = Finder.train(document.image, examples, channels)
             labels = finder.find(document.image, taken, progress)
             return finder, Proposals(labels, int(labels.max()))
 
@@ -141,8 +141,11 @@ class FindPanel(Page):
         proposals = self.session.proposals
         can_repeat = self.session.finder is not None and not self.session.document.objects
         self.advice.setText(_REVIEW if proposals else _AGAIN if can_repeat else _START)
+        finder, names = self.session.finder, dict(enumerate(self.session.image.channel_names))
+        read = ", ".join(names.get(n, "?") for n in (finder and finder.channels) or ())
         self.tally.setText(
             f"{proposals.count:,} proposed, {len(proposals.rejected):,} rejected"
+            + f"\nFound in {read[:30]}" * bool(read)
             if proposals
             else ""
         )
