@@ -9,6 +9,7 @@ from core.errors import InputError
 from core.formats.images.colours import border_mode, white_of
 from core.formats.images.soft_edges import hardened
 from core.formats.structures import Selection, Structure, flatten, numbered, omissions, select
+from core.imaging.boxes import Patch
 from core.imaging.image import Image
 from core.imaging.labels import MAX_OBJECTS
 from core.imaging.meshes import objects_in
@@ -77,6 +78,10 @@ def _from_greys(values: np.ndarray, found: Image) -> np.ndarray:
 def _whole(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind != "f":
         return values
+    with np.errstate(invalid="ignore"):
+        small = values.astype(np.int16)
+    if np.array_equal(small, values):
+        return small
     values = np.nan_to_num(values, posinf=0, neginf=0)
     rounded = np.rint(values)
     low, high = float(values.min()), float(values.max())
@@ -132,7 +137,9 @@ def _from_colours(found: Image) -> Mask:
         pixels, alpha = pixels[..., :-1], pixels[..., -1]
         opaque = alpha > alpha.max() / 2
         opaque = None if opaque.all() else opaque
-    if opaque is None and (pixels == pixels[..., :1]).all():
+    if opaque is None and all(
+        np.array_equal(pixels[..., 0], part) for part in np.moveaxis(pixels, -1, 0)
+    ):
         return Mask(_from_greys(pixels[..., 0], found))
     if pixels.dtype != np.uint8:
         scale = 255 / white_of(pixels) if pixels.max() > 255 or pixels.max() <= 1 else 1
@@ -145,11 +152,13 @@ def _from_colours(found: Image) -> Mask:
         # A colour that no object has keeps soft edges from spreading under the transparent part.
         filled = np.where(opaque[..., None], pixels, np.array([1, 254, 129], np.uint8))
         codes = _hardened(filled, found) @ _RGB_CODE
-    colours, places = np.unique(codes[opaque], return_inverse=True)
+    numbers = np.zeros(_WHITE + 1, np.uint16)
+    numbers[codes[opaque]] = 1
+    colours = np.flatnonzero(numbers)
     if len(colours) > _MAX_COLOURS:
         raise InputError(f"it has {len(colours):,} colours, so it is a picture and not labels.")
-    values = np.zeros(found.shape, np.uint16)
-    values[opaque] = places + 1
+    numbers[colours] = np.arange(1, len(colours) + 1)
+    values = numbers[codes] * opaque
     return Mask(values, colours={n: f"#{code:06x}" for n, code in enumerate(colours.tolist(), 1)})
 
 
@@ -170,7 +179,7 @@ def _structures_in_layers(found: Image) -> list[Structure]:
     layers = np.moveaxis(found.by_channel, -1, 0)
     # Networks write the background as the first of their one-hot layers.
     is_one_hot = not stated and ((layers[0] > 0.5) == ~(layers[1:] > 0.5).any(axis=0)).all()
-    pieces = {}
+    pieces: dict[tuple[int, int], Patch] = {}
     for layer in range(int(is_one_hot), len(layers)):
         faint = layers[layer].dtype.kind == "f" and layers[layer].max() <= 0.5
         values = _renumbered(_whole(layers[layer] * (not faint)).clip(0))

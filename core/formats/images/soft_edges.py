@@ -19,6 +19,8 @@ def hardened(pixels: np.ndarray, lossy: bool) -> np.ndarray | None:
         fullest = np.count_nonzero(pixels.reshape(len(pixels), -1), axis=1).argmax()
         if hardened(pixels[fullest], lossy) is None:
             return None
+    if not lossy and _is_stepped(pixels):
+        return None
     from scipy.ndimage import maximum_filter, minimum_filter
 
     def in_plane(side: int) -> tuple[int, ...]:
@@ -53,6 +55,13 @@ def hardened(pixels: np.ndarray, lossy: bool) -> np.ndarray | None:
     hard[other] = solid[nearest]
     is_photograph = lossy and (np.abs(hard.astype(np.int16) - pixels) > _SAME).mean() > 0.25
     return None if is_photograph else hard
+
+
+def _is_stepped(pixels: np.ndarray) -> bool:
+    """A quick test on some rows: across a soft edge, one change of colour follows another."""
+    rows = pixels[..., :: max(pixels.shape[-3] // 256, 1), :, :]
+    changes = (rows[..., 1:, :] != rows[..., :-1, :]).any(axis=-1)
+    return np.count_nonzero(changes[..., 1:] & changes[..., :-1]) < 0.15 * np.count_nonzero(changes)
 
 
 def _solid_colours(

@@ -113,7 +113,7 @@ def _opened(path: Path) -> tifffile.TiffFile:
             companion = _beside(path, pointer.attrib["MetadataFile"])
             is_tiff = companion.suffix.lower() != ".ome"
             described = tifffile.tiffcomment(companion) if is_tiff else companion.read_text("utf-8")
-            return tifffile.TiffFile(path, omexml=described)
+            return tifffile.TiffFile(path, omexml=str(described))
         # A stack that was written a page at a time looks like many series.
         kinds = [(series.axes, series.shape) for series in file.series] if file.is_shaped else []
         is_stack = len(kinds) > 1 and len(set(kinds)) == 1 and kinds[0][0] in ("YX", "YXS")

@@ -156,7 +156,7 @@ def _from_ome(xml: str, index: int) -> tuple[Lengths, str, tuple[str, ...], str 
     sizes = [float(pixels.get(f"PhysicalSize{axis}", 0)) for axis in "ZYX"]
     heights = {plane.get("TheZ"): plane for plane in pixels.findall("{*}Plane[@PositionZ]")}
     if not sizes[0] and {"0", "1"} <= heights.keys():
-        sizes[0] = abs(np.subtract(*(float(heights[z].attrib["PositionZ"]) for z in "01")))
+        sizes[0] = float(np.ptp([float(heights[z].attrib["PositionZ"]) for z in "01"]))
         units[0] = unit_length(heights["0"].get("PositionZUnit")) or 0
     lengths: Lengths = [size * unit for size, unit in zip(sizes, units, strict=True)]
     names = [channel.get("Name", "") for channel in pixels.findall("{*}Channel")]
