@@ -42,8 +42,6 @@ def write(
     progress: Progress,
 ) -> None:
     """`objects` describes every label, and may describe some that this image lacks."""
-    if like.frames:
-        raise InputError("DICOM labels are for one time point. Open one, or export another format.")
     if not labels.any():
         raise InputError("There is no object to export.")
     source = find_source(like, share_of(progress, 0, 2))

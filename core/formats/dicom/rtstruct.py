@@ -42,6 +42,8 @@ def write(
         raise InputError(
             "This image has no place in the patient, which an RTSTRUCT needs. Use SEG."
         )
+    if source.image.frames:
+        raise InputError("An RTSTRUCT cannot hold the frames of a film.")
     masks, ordered = dict(objects_in(labels)), sorted(objects.items())
     pages, affine = pages_of(source.image), affine_of(source.image)
     references = [source.reference(index) for index in range(len(pages))]

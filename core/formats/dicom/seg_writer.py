@@ -35,6 +35,8 @@ def write(
     """Segments must be numbered 1, 2, 3…, so each keeps its label's number in its tracking ID."""
     if len(objects) > _MAX_SEGMENTS:
         raise InputError(f"A SEG takes at most {_MAX_SEGMENTS:,} objects, not {len(objects):,}.")
+    if not _is_placed(source) and len({frame.path for frame in source.frames}) > 1:
+        raise InputError("A SEG of a film needs the film in one file, and this one is in many.")
     instance = new_instance("segmentation")
     segments = np.zeros(max(objects) + 1, np.min_scalar_type(len(objects)))
     segments[sorted(objects)] = np.arange(1, len(objects) + 1)
@@ -75,6 +77,8 @@ def write(
     )
     progress(0.8)
     _point_at(source, data)
+    if not _is_placed(source):
+        _remove_positions(source, data)
     source.identify(data, (info.name for info in objects.values()))
     data.save_as(path)
 
@@ -98,7 +102,8 @@ def _stand_in(source: Source, index: int) -> Any:
     """A clean single-frame header. highdicom refuses many real ones, and all 4D or SPECT files."""
     frame = source.frames[index]
     data = item(
-        SOPClassUID=uid.SecondaryCaptureImageStorage,
+        SOPClassUID=uid.CTImageStorage,
+        FrameOfReferenceUID=source.frame_of_reference,
         SOPInstanceUID=f"{_STAND_IN}{index}",
         StudyInstanceUID=source.study_uid,
         SeriesInstanceUID=source.series_uid,
@@ -108,17 +113,39 @@ def _stand_in(source: Source, index: int) -> Any:
         **dict.fromkeys(("PatientID", "PatientName", "PatientBirthDate", "PatientSex")),
         **dict.fromkeys(("AccessionNumber", "StudyID", "StudyDate", "StudyTime")),
     )
-    if frame.spacing is not None:
-        data.PixelSpacing = _decimals(frame.spacing)
-    if source.image.direction is not None:
-        data.SOPClassUID, data.FrameOfReferenceUID = uid.CTImageStorage, source.frame_of_reference
-        data.ImagePositionPatient = _decimals(source.positions[index])
-        data.ImageOrientationPatient = _decimals(source.frames[0].get("ImageOrientationPatient"))
-        gap = np.linalg.norm(affine_of(source.image)[:3, 2])
-        data.SliceThickness = data.SpacingBetweenSlices = _decimals([gap])[0]
-    elif source.image.ndim == 3:
-        raise InputError("The series does not say where its slices lie, which a DICOM SEG needs.")
+    data.PixelSpacing = _decimals(frame.spacing or (1, 1))
+    if _is_placed(source):
+        position, orientation = (
+            source.positions[index],
+            source.frames[0].get("ImageOrientationPatient"),
+        )
+        gap = float(np.linalg.norm(affine_of(source.image)[:3, 2]))
+    else:  # highdicom tells frames apart only by their positions, so these get some for a while
+        position, orientation, gap = np.array([0, 0, index]), (1, 0, 0, 0, 1, 0), 1.0
+    data.ImagePositionPatient = _decimals(position)
+    data.ImageOrientationPatient = _decimals(orientation)
+    data.SliceThickness = data.SpacingBetweenSlices = _decimals([gap])[0]
     return data
+
+
+def _is_placed(source: Source) -> bool:
+    return source.image.direction is not None and not source.image.frames
+
+
+def _remove_positions(source: Source, data: Any) -> None:
+    """The frames of an X-ray or a film are known only by those that they refer to."""
+    shared = data.SharedFunctionalGroupsSequence[0]
+    measures = shared.PixelMeasuresSequence[0]
+    del data.FrameOfReferenceUID, data.PositionReferenceIndicator, data.DimensionIndexSequence[1:]
+    del shared.PlaneOrientationSequence, measures.SliceThickness, measures.SpacingBetweenSlices
+    data.pop("DimensionOrganizationType", None)
+    data.PatientOrientation = source.header.get("PatientOrientation")
+    if source.frames[0].spacing is None:
+        del shared.PixelMeasuresSequence
+    for groups in data.PerFrameFunctionalGroupsSequence:
+        del groups.PlanePositionSequence
+        content = groups.FrameContentSequence[0]
+        content.DimensionIndexValues = content.DimensionIndexValues[0]
 
 
 def _point_at(source: Source, data: Any) -> None:

@@ -117,7 +117,9 @@ def find_source(like: Image, progress: Progress) -> Source:
             if _same_pixels(image, like):
                 header = pydicom.dcmread(frames[0].path, stop_before_pixels=True, force=True)
                 header.decode()
-                return Source(image, stacked(frames).frames[like.time or 0], header)
+                by_time = stacked(frames).frames
+                shown = [one for (one,) in by_time] if image.frames else by_time[like.time or 0]
+                return Source(image, shown, header)
     raise SourceNeeded(f"{path.name} does not hold the series that this image came from.", "like")
 
 

@@ -168,6 +168,16 @@ def test_positions_that_the_scanner_rounded_are_kept_and_are_no_uneven_gaps(tmp_
     assert np.array_equal(core.open_labels(path, one_slice), phantom()[2])
 
 
+def test_a_films_segments_refer_to_its_frames(tmp_path):
+    image = core.open_image(save(dicom(VOLUME, Modality="US"), tmp_path / "us.dcm"))
+    path = exported(image, "seg")
+    assert np.array_equal(core.open_labels(path, image), phantom())
+    seg, source = highdicom.seg.segread(path), pydicom.dcmread(image.source).SOPInstanceUID
+    found = seg.get_pixels_by_source_frame(source, [3], combine_segments=True)
+    assert np.array_equal(np.array([0, 2, 7])[found[0]], phantom()[2])
+    assert "FrameOfReferenceUID" not in seg
+
+
 def test_named_labels_that_a_case_lacks_keep_the_segment_numbers_alike(image):
     path = exported(image, "seg", 3 * (phantom() == 2), names={1: "a", 2: "b", 3: "c"})
     assert [one.SegmentLabel for one in pydicom.dcmread(path).SegmentSequence] == ["a", "b", "c"]
