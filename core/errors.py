@@ -1,6 +1,7 @@
 """The refusal that users see, and the way long jobs report and stop."""
 
 from collections.abc import Callable
+from typing import Any
 
 
 class InputError(ValueError):
@@ -21,3 +22,15 @@ def no_progress(fraction: float) -> None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def check_format(content: Any, kind: str, newest: int, name: str) -> int:
+    """The version of one of our own files, which begin {"format": "contourlab-KIND", "version"."""
+    if not isinstance(content, dict) or content.get("format") != f"contourlab-{kind}":
+        raise InputError(f"{name} is not a ContourLab {kind}.")
+    version = content.get("version")
+    if not isinstance(version, int) or version < 1:
+        raise InputError(f"{name} is damaged: it has no valid version.")
+    if version > newest:
+        raise InputError(f"{name} is from a newer ContourLab (format {version}). Please upgrade.")
+    return version

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from core.batch import Reply
-from core.errors import InputError
-from core.formats.files import check_format, read_json, replacing, write_json
+from core.errors import InputError, check_format
+from core.formats.files import read_json, replacing, write_json
 from core.formats.folders import make_folder
 from core.formats.native.recipe import LABEL_KINDS, Recipe
 from core.sessions.cases import OUTPUT_MARK

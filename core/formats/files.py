@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from core.errors import InputError
+from core.errors import check_format as check_format
 
 MAX_JSON_BYTES = 256 * 2**20
 
@@ -76,15 +77,3 @@ def read_json(path: Path) -> Any:
 def write_json(path: Path, content: Any) -> None:
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")
-
-
-def check_format(content: Any, kind: str, newest: int, name: str) -> int:
-    """The version of one of our own files, which begin {"format": "contourlab-KIND", "version"."""
-    if not isinstance(content, dict) or content.get("format") != f"contourlab-{kind}":
-        raise InputError(f"{name} is not a ContourLab {kind}.")
-    version = content.get("version")
-    if not isinstance(version, int) or version < 1:
-        raise InputError(f"{name} is damaged: it has no valid version.")
-    if version > newest:
-        raise InputError(f"{name} is from a newer ContourLab (format {version}). Please upgrade.")
-    return version

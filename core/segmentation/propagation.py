@@ -36,25 +36,24 @@ ENDED, LEAKED, ARRIVED = "the object ends", "the next outline would leak", ""
 @dataclass(frozen=True, eq=False)
 class Propagated:
     mask: Patch
-    stops: list[
-        tuple[int, str]
-    ]  # for each direction, the last slice outlined, and why if it is early
+    # For each direction, the last slice outlined, and why if it is early.
+    stops: list[tuple[int, str]]
 
 
 @dataclass(frozen=True, eq=False)
-class Carrier:
+class SlicePropagator:
     """A method with its settings, ready to follow objects through a volume or a film."""
 
     image: Image
     method: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
-    taken: np.ndarray | None = None  # not zero where other objects are
+    excluded: np.ndarray | None = None  # not zero where other objects are
     probability: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         resolve(find_method(METHODS, self.method).parameters, self.parameters)
 
-    def carry(
+    def propagate(
         self, mask: Patch, plane: Plane, ends: tuple[int, ...], progress: Progress = no_progress
     ) -> Propagated:
         """From the mask's outline in `plane` towards each of `ends`.
@@ -95,10 +94,13 @@ class Carrier:
 
     def _settled(self, outline: Patch, before: Plane, here: Plane, progress: Progress) -> Patch:
         seed = mask_seed(self._predicted(outline, before, here))
-        taken, odds = (None if a is None else here.cut(a) for a in (self.taken, self.probability))
+        excluded, probability = (
+            None if a is None else here.cut(a) for a in (self.excluded, self.probability)
+        )
         try:
             solver = make_solver(
-                ContourProblem(self.image.section(here), (seed,), taken, odds), self.method
+                ContourProblem(self.image.section(here), (seed,), excluded, probability),
+                self.method,
             )
             run = Run(solver, self.parameters)
         except InputError:  # the slice is flat, or nothing is left of the seed

@@ -18,7 +18,7 @@ from core.progress import share_of
 from core.segmentation.gaps import gaps_to_fill
 from core.segmentation.interpolation import filled
 from core.segmentation.plan import SegmentationPlan
-from core.segmentation.propagation import Carrier
+from core.segmentation.propagation import SlicePropagator
 
 
 def segment_slice(
@@ -46,11 +46,11 @@ def segment_slice(
     taken = labels if keep is None else (np.asarray(keep) != 0) | (labels != 0)
     probability = plan.probability(image)
     chosen = image.with_channels(plan.channels)
-    carrier = Carrier(chosen, method, plan.parameters, taken, probability)
+    propagator = SlicePropagator(chosen, method, plan.parameters, taken, probability)
     masks = list(objects_in(plane.cut(labels).copy()))
     for done, (label, mask) in enumerate(masks):
         watch = share_of(progress, done, len(masks))
-        found = carrier.carry(mask.lifted(plane), plane, ends, watch).mask
+        found = propagator.propagate(mask.lifted(plane), plane, ends, watch).mask
         labels[found.region][found.values] = label
         taken[found.region][found.values] = label
     return labels

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from core.errors import InputError
-from core.formats.files import check_format, read_json, write_json
+from core.errors import InputError, check_format
+from core.formats.files import read_json, write_json
 from core.formats.tables.reading import open_table
 from core.learning.columns import is_number
 from core.learning.features import MAX_TERMS, Encoding

@@ -10,8 +10,8 @@ import numpy as np
 
 from core.contours.methods import DEFAULT_METHOD
 from core.contours.seeds import read_seeds
-from core.errors import InputError
-from core.formats.files import check_format, read_json, write_json
+from core.errors import InputError, check_format
+from core.formats.files import read_json, write_json
 from core.formats.images.companions import check_companion
 from core.formats.labels import LABEL_SUFFIXES, SHAPE_SUFFIXES
 from core.formats.native.model import model_from_json

@@ -7,8 +7,8 @@ from scipy import ndimage
 from scipy.special import expit
 
 from core.imaging.resampling import resize
+from core.segmentation.finder.appearance import Appearance
 from core.segmentation.finder.flows import flow_error, follow_flows, upsample_labels
-from core.segmentation.finder.model import Finder
 from core.segmentation.finder.network import predict
 
 _MIN_RADIUS = 0.28  # as a share of the examples'
@@ -23,7 +23,11 @@ class Detections:
 
 
 def detect(
-    finder: Finder, channels: np.ndarray, signal: np.ndarray, radius: float, shape: tuple[int, ...]
+    appearance: Appearance,
+    channels: np.ndarray,
+    signal: np.ndarray,
+    radius: float,
+    shape: tuple[int, ...],
 ) -> Detections:
     """`channels` and `signal` are a tile of `shape`, resized so that examples have this radius."""
     maps = predict(signal)
@@ -33,7 +37,7 @@ def detect(
     minimum = _MIN_RADIUS * radius
     large = sizes > np.pi * minimum**2 * (1 if labels.ndim == 2 else 4 / 3 * minimum)
     confidence = _means(labels, expit(logits)[..., None], len(sizes))[:, 0]
-    possible = large & _alike(labels, channels, finder)
+    possible = large & _alike(labels, channels, appearance)
     scores = np.where(possible, confidence - flow_error(labels, flows), -np.inf)
     return Detections(upsample_labels(labels, flows, resize(logits, shape) > 0), scores)
 
@@ -46,12 +50,12 @@ def _means(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     return np.stack(sums, axis=1) / np.bincount(owners, minlength=count).clip(1)[:, None]
 
 
-def _alike(labels: np.ndarray, channels: np.ndarray, finder: Finder) -> np.ndarray:
+def _alike(labels: np.ndarray, channels: np.ndarray, appearance: Appearance) -> np.ndarray:
     """Which objects differ from their surroundings in the way that some example does."""
     count = labels.max() + 1
     rings = ndimage.maximum_filter(labels, 7) * (labels == 0)
     colour_offsets = _means(labels, channels, count) - _means(rings, channels, count)
-    examples = np.array(finder.colour_offsets)
+    examples = np.array(appearance.colour_offsets)
     lengths = np.outer(np.linalg.norm(colour_offsets, axis=1), np.linalg.norm(examples, axis=1))
     same_colour = (colour_offsets @ examples.T > _MIN_OFFSET_COSINE * lengths).any(axis=1)
-    return same_colour & (colour_offsets @ finder.weights > _MIN_SIGNAL)
+    return same_colour & (colour_offsets @ appearance.weights > _MIN_SIGNAL)

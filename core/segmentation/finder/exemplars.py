@@ -9,7 +9,7 @@ from core.errors import InputError
 from core.imaging.boxes import Region, grown, shape_of
 from core.imaging.fisher import fisher_direction
 from core.imaging.image import Image
-from core.segmentation.finder.model import MAX_EXAMPLES, Finder
+from core.segmentation.finder.appearance import MAX_EXAMPLES, Appearance
 from core.segmentation.finder.signal import exposure_of, roughness
 
 _RING_WIDTH = 0.8  # in radii
@@ -33,7 +33,7 @@ class _Contrast:
     separation: float  # the gap between objects and background, in their standard deviations
 
 
-def fit_exemplars(image: Image, labels: np.ndarray) -> Finder:
+def fit_exemplars(image: Image, labels: np.ndarray) -> Appearance:
     boxes = [(label, box) for label, box in enumerate(ndimage.find_objects(labels), 1) if box]
     if not boxes:
         raise InputError("There is no example. Outline and accept a few objects first.")
@@ -54,7 +54,7 @@ def fit_exemplars(image: Image, labels: np.ndarray) -> Finder:
     # The root mean square, because a sliver at the border says little of the true size.
     radii = np.sqrt(np.mean([example.radii**2 for example in examples], axis=0))
     axes = slice(int(image.frames), None)
-    return Finder(
+    return Appearance(
         background=background,
         weights=weights,
         by_texture=by_texture,

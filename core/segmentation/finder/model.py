@@ -1,33 +1,24 @@
 """What a few examples have taught: small enough to keep in a project or a recipe."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from core.errors import InputError, Progress, no_progress
-from core.formats.files import check_format
+from core.errors import InputError, Progress, check_format, no_progress
 from core.imaging.image import Image
-from core.imaging.labels import MAX_OBJECTS
+from core.imaging.labels import MAX_OBJECTS, as_labels
+from core.segmentation.finder.appearance import MAX_EXAMPLES, Appearance
 from core.segmentation.finder.channel_choice import counterstain
 
-MAX_EXAMPLES = 40  # of more than this, an evenly spread choice is studied
 _VERSION = 1
 
 
 @dataclass(frozen=True)
-class Finder:
-    """The signal `(channels − background) · weights` is near 1 in objects, and 0 around them."""
+class Finder(Appearance):
+    """An appearance, and the way to learn it, to find objects by it and to store it."""
 
-    background: tuple[float, ...]
-    weights: tuple[float, ...]
-    by_texture: bool  # each channel is first replaced by its roughness
-    colour_offsets: tuple[tuple[float, ...], ...]  # how each example differs from its surroundings
-    exposure: tuple[float, ...]  # the signal's floor, spread and noise in the examples' image
-    radii: tuple[float, ...]  # of a typical example, in pixels along each axis
-    spacing: tuple[float, ...] | None  # of those pixels, in `unit`
-    unit: str
     channels: tuple[int, ...] | None = None  # those that it reads, if not all
 
     @staticmethod
@@ -38,11 +29,14 @@ class Finder:
         """
         from core.segmentation.finder.exemplars import fit_exemplars
 
+        def trial(image: Image, known: np.ndarray) -> np.ndarray:
+            return Finder(**vars(fit_exemplars(image, known))).find(image)
+
         labels = _checked_labels(labels, image)
         if channels is None and labels.any():
-            channels = counterstain(image, labels, lambda i, known: fit_exemplars(i, known).find(i))
+            channels = counterstain(image, labels, trial)
         chosen = None if channels is None else tuple(channels)
-        return replace(fit_exemplars(image.with_channels(chosen), labels), channels=chosen)
+        return Finder(**vars(fit_exemplars(image.with_channels(chosen), labels)), channels=chosen)
 
     def find(
         self, image: Image, taken: np.ndarray | None = None, progress: Progress = no_progress
@@ -62,20 +56,6 @@ class Finder:
             )
         found = search(self, image, taken, progress)
         return _tracked(image, found) if image.frames else found
-
-    def radii_in(self, image: Image) -> np.ndarray:
-        """The examples' size in another image's pixels, which may be finer or have other axes."""
-        radii = np.array(self.radii)
-        if len(radii) < image.ndim:
-            radii = np.insert(radii, 0, radii[0] * image.aspect[1] / image.aspect[0])
-        radii = radii[-image.ndim :]
-        if self.spacing and image.spacing and self.unit == image.unit:
-            depth = self.spacing[0] if len(self.spacing) == 3 else None
-            ratios = np.divide(self.spacing[-2:], image.spacing[-2:])
-            radii[-2:] *= ratios
-            if image.ndim == 3:
-                radii[0] *= ratios[0] if depth is None else depth / image.spacing[0]
-        return radii
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: np.array(value).tolist() for name, value in asdict(self).items()}
@@ -137,12 +117,7 @@ def _tracked(image: Image, labels: np.ndarray, keep: Any = ()) -> np.ndarray:
 def _checked_labels(given: Any, image: Image) -> np.ndarray:
     if not isinstance(image, Image):
         raise InputError("The image must be a core.Image: wrap an array as core.Image(pixels).")
-    labels = np.asarray(given)
-    if labels.shape != image.shape:
-        raise InputError(f"The labels have shape {labels.shape}, and the image {image.shape}.")
-    if labels.dtype.kind not in "bui" or labels.min() < 0 or labels.max() > MAX_OBJECTS:
-        raise InputError(f"Labels must be integers from 0 to {MAX_OBJECTS:,}.")
-    return labels.astype(np.uint16, copy=False)
+    return as_labels(given, image.shape).astype(np.uint16, copy=False)
 
 
 def _numbers(

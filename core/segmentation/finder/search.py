@@ -13,8 +13,8 @@ from core.imaging.labels import MAX_OBJECTS
 from core.imaging.resampling import resize
 from core.imaging.tiling import tiles
 from core.networks.finder_input import RADIUS
+from core.segmentation.finder.appearance import Appearance
 from core.segmentation.finder.detections import detect
-from core.segmentation.finder.model import Finder
 from core.segmentation.finder.proposals import unknown_labels
 from core.segmentation.finder.signal import channel_offsets, exposure_change, exposure_of
 from core.segmentation.finder.suppression import suppress_overlaps
@@ -40,19 +40,19 @@ _SCALES = {
 
 
 def search(
-    finder: Finder, image: Image, taken: np.ndarray | None, progress: Progress
+    appearance: Appearance, image: Image, taken: np.ndarray | None, progress: Progress
 ) -> np.ndarray:
     labels = np.zeros(image.shape, np.uint16)
     if taken is None:
         taken = np.broadcast_to(np.uint16(0), image.shape)
-    now = exposure_of(image, finder.background, finder.weights, finder.by_texture)
-    exposure = exposure_change(finder.exposure, now)
-    jobs, count = list(_jobs(finder, image)), 0
+    now = exposure_of(image, appearance.background, appearance.weights, appearance.by_texture)
+    exposure = exposure_change(appearance.exposure, now)
+    jobs, count = list(_jobs(appearance, image)), 0
     for done, (plane, core, region, zoom) in enumerate(jobs):
         progress(done / len(jobs))
         if image.frames and plane != jobs[done - 1][0]:
             count = 0  # each frame has its own numbers, until it is tracked
-        found = _objects(finder, plane.cut(image.by_channel)[region], zoom, exposure)
+        found = _objects(appearance, plane.cut(image.by_channel)[region], zoom, exposure)
         target, accepted = plane.cut(labels)[region], plane.cut(taken)[region]
         # Tiles share a strip, so that an object on a seam is seen twice and never missed.
         owned = grown(core, 3 / zoom, plane.project(image.shape))
@@ -68,12 +68,14 @@ def search(
     return labels
 
 
-def _jobs(finder: Finder, image: Image) -> Iterator[tuple[Plane, Region, Region, np.ndarray]]:
+def _jobs(
+    appearance: Appearance, image: Image
+) -> Iterator[tuple[Plane, Region, Region, np.ndarray]]:
     """Each tile's plane, its own part, that with a margin, and the zoom along each axis."""
     by_slice = image.ndim == 3 and (image.frames or image.shape[0] == 1)
     planes = [Plane(0, index) for index in range(image.shape[0])] if by_slice else [Plane()]
     first = image.section(planes[0])
-    radii, scale = finder.radii_in(first), _SCALES[first.ndim]
+    radii, scale = appearance.radii_in(first), _SCALES[first.ndim]
     zoom = min(scale.radius, scale.max_zoom * radii.max()) / radii.clip(0.75)
     for plane in planes:
         for core in tiles(first.shape, np.minimum(scale.side / zoom, scale.longest_side)):
@@ -81,19 +83,19 @@ def _jobs(finder: Finder, image: Image) -> Iterator[tuple[Plane, Region, Region,
 
 
 def _objects(
-    finder: Finder, pixels: np.ndarray, zoom: np.ndarray, exposure: tuple[float, float]
+    appearance: Appearance, pixels: np.ndarray, zoom: np.ndarray, exposure: tuple[float, float]
 ) -> np.ndarray:
     """The objects in one tile, at its full resolution."""
     shape, (gain, offset) = pixels.shape[:-1], exposure
-    scale, weights = _SCALES[len(shape)], np.array(finder.weights, np.float32)
-    offsets = gain * channel_offsets(pixels, finder.background, finder.by_texture)
+    scale, weights = _SCALES[len(shape)], np.array(appearance.weights, np.float32)
+    offsets = gain * channel_offsets(pixels, appearance.background, appearance.by_texture)
     detections = []
     for turns, (size, brightness) in enumerate(scale.augmentations):
         working = np.maximum(np.round(size * zoom * shape), 1).astype(int).tolist()
         channels = np.rot90(resize(offsets, working), turns)
         signal = brightness * (channels @ weights + offset)
         turned = np.rot90(pixels, turns).shape[:-1]
-        seen = detect(finder, channels, signal, size * scale.radius, turned)
+        seen = detect(appearance, channels, signal, size * scale.radius, turned)
         detections.append(replace(seen, labels=np.rot90(seen.labels, -turns)))
     return suppress_overlaps(detections)
 

@@ -87,14 +87,14 @@ class SliceCommands:
         stops: list[tuple[int, str]] = []
 
         def work(document: Document, progress: Progress) -> tuple[Patch, str]:
-            from core.segmentation.propagation import Carrier
+            from core.segmentation.propagation import SlicePropagator
 
             chosen = image.with_channels(channels)
-            carrier = Carrier(chosen, method, settings, document.labels, probability)
+            propagator = SlicePropagator(chosen, method, settings, document.labels, probability)
             masks = {}
             for done, label in enumerate(labels):
                 watch = share_of(progress, done, len(labels))
-                carried = carrier.carry(document.mask_of(label), plane, ends, watch)
+                carried = propagator.propagate(document.mask_of(label), plane, ends, watch)
                 masks[label], stops[:] = carried.mask, carried.stops
             said = " and ".join(f"{word} {n}" + f" ({why})" * bool(why) for n, why in stops)
             hint = f"Carried to {said}." if len(labels) == 1 else f"Carried {len(labels)} objects."
