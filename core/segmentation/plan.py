@@ -15,6 +15,7 @@ from core.contours.solver import ContourProblem, ContourSolver
 from core.errors import InputError, Progress, no_progress
 from core.imaging.boxes import Plane, whole
 from core.imaging.image import Image
+from core.imaging.windowing import Window, read_window, windowed
 from core.segmentation.pixel_classifier import PixelClassifier, train_classifier
 from core.solving.catalogue import find_method
 from core.solving.history import History
@@ -66,6 +67,9 @@ class SegmentationPlan:
     classifier: PixelClassifier | None = option(  # noqa: RUF009
         PixelClassifier.from_json, PixelClassifier.to_json
     )
+    window: Window | None = option(  # noqa: RUF009
+        read_window, list, "segment on the values from LOW to HIGH only, as --window=-160,240"
+    )
 
     @staticmethod
     def from_keywords(method: str, keywords: Mapping[str, Any]) -> "SegmentationPlan":
@@ -103,7 +107,7 @@ class SegmentationPlan:
     def solver(self, image: Image, excluded: np.ndarray | None = None) -> ContourSolver[Any]:
         """`excluded` covers the whole image, and is not zero where the contour may not go."""
         plane = self.plane
-        section = self._section(image).with_channels(self.channels)
+        section = self.seen(self._section(image))
         seeds = tuple(filter(None, (seed.section(plane) for seed in self.seeds)))
         probability = self.probability(image)
         excluded, probability = (
@@ -116,6 +120,10 @@ class SegmentationPlan:
         }
         problem = ContourProblem(section, seeds, excluded, probability, **shared)
         return make_solver(problem, self.method)
+
+    def seen(self, image: Image) -> Image:
+        """The image as solvers get it: through the window, with only the chosen channels."""
+        return windowed(image, self.window).with_channels(self.channels)
 
     def probability(self, image: Image) -> np.ndarray | None:
         """Of being object, if a classifier has been taught."""

@@ -1,6 +1,6 @@
 """Carrying an outline from slice to slice: each result is the next slice's seed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,9 +12,10 @@ from core.contours.runs import free_labels, make_solver
 from core.contours.seeds import mask_seed
 from core.contours.solver import ContourProblem
 from core.errors import InputError, Progress, no_progress
-from core.imaging.boxes import Patch, Plane, grown, origin_of, union
+from core.imaging.boxes import Patch, Plane, enclosing, grown, origin_of, union, whole
 from core.imaging.components import components_at
 from core.imaging.distances import signed_distance
+from core.imaging.filters import sample_pixels
 from core.imaging.image import Image
 from core.progress import share_of
 from core.segmentation.interpolation import Standardiser, around, window
@@ -29,6 +30,7 @@ _MIN_CONTRAST = 0.45
 _MAX_GROWTH = 1.0
 _MEMORY = 0.75  # of the contrast, from one slice to the next
 _RING = 4  # the width of the surroundings, in pixels
+_MAX_MISSING = 3  # slices in a row that are stepped over
 
 ENDED, LEAKED, ARRIVED = "the object ends", "the next outline would leak", ""
 
@@ -73,12 +75,16 @@ class SlicePropagator:
     ) -> tuple[list[Patch], tuple[int, str]]:
         way = 1 if end > plane.index else -1
         outline, parts = mask.section(plane).trimmed(), list[Patch]()
+        skipped: list[Plane] = []
         usual = self._contrast(outline, plane)
         indices = range(plane.index + way, end + way, way)
         for done, index in enumerate(indices):
             here, watch = Plane(plane.axis, index), share_of(progress, done, len(indices))
             found = mask.section(here).trimmed()
             is_new = not found.values.size
+            if is_new and len(skipped) < _MAX_MISSING and self._is_missing(here, plane):
+                skipped.append(here)
+                continue
             if is_new:
                 found = _joined_to(self._settled(outline, plane, here, watch), outline)
             contrast = self._contrast(found, here)
@@ -88,9 +94,23 @@ class SlicePropagator:
                 return parts, (plane.index, ENDED)
             if is_new and _has_leaked(found, outline):
                 return parts, (plane.index, LEAKED)
-            parts.append(found.lifted(here))
+            parts += [found.lifted(here), *_bridge(outline, found, skipped)]
+            skipped = []
             outline, plane, usual = found, here, _MEMORY * usual + (1 - _MEMORY) * contrast
-        return parts, (plane.index, ARRIVED)
+        return parts, (plane.index, ENDED if skipped else ARRIVED)
+
+    def _is_missing(self, here: Plane, before: Plane) -> bool:
+        """Whether a slice is blank, or far darker or brighter all over than the one before."""
+        region = whole(here.project(self.image.shape))
+        new, last = (sample_pixels(p.cut(self.image.by_channel), region) for p in (here, before))
+        if not len(new) or not len(last):
+            return not len(new)
+        if not np.ptp(new, axis=0).any():
+            # The sample may have missed a small object on a clean background.
+            pixels = here.cut(self.image.pixels)
+            return bool(np.nanmin(pixels) == np.nanmax(pixels))
+        (low, high), (first, final) = (np.quantile(v, [0.05, 0.95], axis=0) for v in (new, last))
+        return bool(((high < first) | (low > final)).all())
 
     def _settled(self, outline: Patch, before: Plane, here: Plane, progress: Progress) -> Patch:
         seed = mask_seed(self._predicted(outline, before, here))
@@ -139,6 +159,15 @@ def _joined_to(found: Patch, outline: Patch) -> Patch:
     return Patch(
         found.origin, components_at(found.values != 0, outline.over(found.region))
     ).trimmed()
+
+
+def _bridge(first: Patch, last: Patch, planes: list[Plane]) -> Iterator[Patch]:
+    """Outlines for the missing slices between two."""
+    region = around(enclosing([first.region, last.region]), margin=1)
+    for count, plane in enumerate(planes, 1):
+        start, end = (signed_distance(outline.over(region)) for outline in (first, last))
+        inside = start + count / (len(planes) + 1) * (end - start) < 0
+        yield Patch(origin_of(region), inside).trimmed().lifted(plane)
 
 
 def _has_leaked(found: Patch, outline: Patch) -> bool:

@@ -45,7 +45,7 @@ def segment_slice(
     labels = plan.run(image, keep).labels
     taken = labels if keep is None else (np.asarray(keep) != 0) | (labels != 0)
     probability = plan.probability(image)
-    chosen = image.with_channels(plan.channels)
+    chosen = plan.seen(image)
     propagator = SlicePropagator(chosen, method, plan.parameters, taken, probability)
     masks = list(objects_in(plane.cut(labels).copy()))
     for done, (label, mask) in enumerate(masks):

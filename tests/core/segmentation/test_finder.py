@@ -139,7 +139,7 @@ def test_a_search_can_be_cancelled(finder):
     [
         (PIXELS, 0 * TRUTH, "no example"),
         (PIXELS, TRUTH[1:], "shape"),
-        (PIXELS, TRUTH + 0.5, "integers"),
+        (PIXELS, TRUTH + 0.5, "whole numbers"),
         (PIXELS, 0 * TRUTH + 1, "no background"),
         (0 * PIXELS, TRUTH, "same as their surroundings"),
     ],
