@@ -30,7 +30,7 @@ class Structure:
         return int(np.count_nonzero(self.mask.values))
 
     def __str__(self) -> str:
-        return self.name or str(self.number)
+        return self.name or str(self.number or "unnamed")
 
 
 class OverlapChoiceNeeded(ChoiceNeeded):

@@ -159,7 +159,8 @@ def item(**attributes: Any) -> pydicom.Dataset:
 
 def long_string(text: str) -> str:
     """As much as DICOM's type of that name holds: 64 bytes, with no backslash or line break."""
-    return " ".join(text.replace("\\", "/").split()).encode()[:64].decode(errors="ignore")
+    plain = "".join(letter if letter >= " " else " " for letter in text).replace("\\", "/")
+    return plain.strip().encode()[:64].decode(errors="ignore")
 
 
 def _same_pixels(fresh: Image, like: Image) -> bool:

@@ -68,14 +68,14 @@ def _rings(geometry: dict[str, Any]) -> list[np.ndarray]:
 def _label(measurements: Any) -> int:
     if isinstance(measurements, list):  # as before QuPath 0.4
         measurements = {entry.get("name"): entry.get("value") for entry in measurements}
-    value = (measurements or {}).get("label")
-    return int(value) if isinstance(value, int | float) and value % 1 == 0 else 0
+    value = float((measurements or {}).get("label") or 0)
+    return int(value) if value.is_integer() else 0
 
 
 def _colour(facts: dict[str, Any]) -> str:
     match facts.get("color", facts.get("colorRGB")):
-        case int(packed):
-            return f"#{packed & 0xFFFFFF:06x}"
-        case [int(red), int(green), int(blue), *_]:
-            return "#" + bytes(value & 255 for value in (red, green, blue)).hex()
+        case int(packed) | float(packed):
+            return f"#{int(packed) & 0xFFFFFF:06x}"
+        case [red, green, blue, *_]:
+            return "#" + bytes(int(float(value)) & 255 for value in (red, green, blue)).hex()
     return ""
