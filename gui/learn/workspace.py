@@ -1,9 +1,11 @@
 """The Learn workspace: a table, a learner, and two views of it as it trains."""
 
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
 
 from core.learning.learner import Learner
@@ -16,7 +18,6 @@ from gui.learn.pane import Pane
 from gui.learn.session import Session
 from gui.running.plots import HistoryPlots
 from gui.running.worker import Frame
-from gui.shell import exports
 from gui.shell.host import Services
 from gui.shell.workspace import Workspace
 from gui.widgets.controls import scrolling
@@ -26,12 +27,12 @@ _HINT = "Choose a table or open your own. Space plays, and the comma and full st
 
 class LearnWorkspace(Workspace):
     key = "learn"
+    layouts: ClassVar = {"table": ("Method", "Data", "Plots")}
 
     def __init__(self, shell: Services) -> None:
         super().__init__(shell)
         session = self.session = Session(self.player, self.jobs)
         self.files = Files(self, session)
-        self.toolbar.addSeparator()
         look: dict[str, Any] = {"section": 10, "toolbar": True}
         self._undo = self.add_action(
             "Edit", "Undo", session.undo, icon="undo", shortcut="Ctrl+Z", **look
@@ -48,12 +49,12 @@ class LearnWorkspace(Workspace):
         self.data_panel, self.method_panel = DataPanel(session, self.files), LearnerPanel(session)
         self.plots = HistoryPlots(self.player)
         self._step_name = ""
-        self.add_panel("Data", self.data_panel, "left")
-        self.add_panel("Method", scrolling(self.method_panel), "right")
-        self.add_panel("Plots", self.plots, "right")
-        for title, height in (("Method", 380), ("Plots", 300)):
-            self.resizeDocks([self.panels[title]], [height], Qt.Orientation.Vertical)
-        exports.add_run_exports(self, stage)
+        self.add_panel("Data", self.data_panel, "upper left", icon="table", tip="What to learn")
+        look = {"icon": "tune-variant", "tip": "The learner and its parameters"}
+        self.add_panel("Method", scrolling(self.method_panel), "upper", **look)
+        self.views |= {"Left view": self.panes[0], "Right view": self.panes[1]}
+        self.add_plots(self.plots)
+        self.method_panel.form.shown.connect(self.docks.fit)
         self._connect()
         session.set_state(session.state)
 
@@ -76,6 +77,15 @@ class LearnWorkspace(Workspace):
         self.replaced.emit()
         self.session.set_state(state)
         self.mark_saved()
+
+    def keep_settings(self) -> Callable[[], None]:
+        """The learner stays, because it goes with the table."""
+        state = self.session.state
+        kept = deepcopy({"settings": state.settings, "auto_start": state.auto_start})
+        for settings in kept["settings"].values():
+            settings.pop("initial_weights", None)
+        kept |= {"views": list(state.views), "run": None}
+        return lambda: self.session.set_state(replace(self.session.state, **kept))
 
     def _connect(self) -> None:
         session = self.session

@@ -9,107 +9,160 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt
 
 from core.errors import InputError
-from core.formats.native.lesson import SUFFIX, Lesson, open_lesson, save_lesson, shipped_lessons
-from gui.lessons.panel import LessonDialog, LessonPanel
+from core.formats.native.lesson import (
+    SUFFIX,
+    Lesson,
+    is_course,
+    open_course,
+    open_lesson,
+    save_lesson,
+    shipped_lessons,
+)
+from gui.lessons.editor import LessonDialog
+from gui.lessons.panel import LessonBar, LessonPanel
 from gui.shell import dialogs
 from gui.shell.shell import Shell
-from gui.shell.workspace import AREAS, Workspace
+from gui.shell.workspace import Workspace
 
 _KINDS = {"Lessons": [SUFFIX, ".json"]}
 _PANEL = "Lesson"
-_PANEL_WIDTH = 290
 
 
-def install(window: Shell) -> None:
-    Lessons(window)
+def install(window: Shell) -> "Lessons":
+    return Lessons(window)
 
 
 class Lessons(QObject):
     def __init__(self, window: Shell) -> None:
         super().__init__(window)
         self.current: Lesson | None = None
+        self.course: list[Lesson] = []
         self.panels: dict[str, LessonPanel] = {}
+        self.bars: dict[str, LessonBar] = {}
         self.dialog: LessonDialog | None = None
         self.shipped = shipped_lessons()
         self._window = window
         self._put_back: Callable[[], None] = lambda: None
+        self._is_setting_up = False
         self._unsaved_words: tuple[str, str] | None = None
         for lesson in self.shipped.values():
             menu, title = f"Lessons/{lesson.workspace.title()}", lesson.title.replace("&", "&&")
             window.add_action(menu, title, partial(self.take, lesson), section=10)
+        self._moves = [
+            window.add_action("Lessons", text, partial(self._move, by), shortcut=keys, section=20)
+            for text, by, keys in (
+                ("Previous lesson", -1, "Alt+Left"),
+                ("Next lesson", 1, "Alt+Right"),
+            )
+        ]
+        self._moves.append(window.add_action("Lessons", "Leave the lesson", self.leave, section=20))
         window.add_action("Lessons", "Open a lesson file…", self._ask_open)
+        tip = "Take the lessons in a folder, one after another"
+        window.add_action("Lessons", "Open a course…", self._ask_course, tip=tip)
         window.add_action("Lessons", "Save as a lesson…", self._ask_words)
-        window.openers.append(self._open_if_lesson)
+        window.openers.insert(0, self._open_if_lesson)
         window.opened.connect(self._note_opened)
         window.closing.connect(self.leave)
+        window.presenting_changed.connect(self._show_state)
+        self._show_state()
 
     def open(self, path: Path) -> None:
-        title = f"Opening {path.name}"
-        self._window.jobs.latest(self, title, lambda _: open_lesson(path), self.take)
+        """A lesson, or a folder of them."""
+        self._window.jobs.latest(
+            self,
+            f"Opening {path.name}",
+            lambda _: open_course(path) if path.is_dir() else [open_lesson(path)],
+            lambda course: self.take(course[0], course),
+        )
 
-    def take(self, lesson: Lesson) -> None:
+    def take(self, lesson: Lesson, course: list[Lesson] | None = None) -> None:
         window = self._window
         workspace = window.workspace(lesson.workspace)
         if not window.may_discard(workspace):
             return
         is_first = self.current is None or self.current.workspace != lesson.workspace
-        panel = self._panel_of(workspace)
         put_back = _way_back(workspace) if is_first else self._put_back
         window.banner.hide()
-        try:
-            workspace.restore(deepcopy(lesson.setup))
-        except InputError as refusal:
-            window.report(refusal)
-            return
-        except (KeyError, TypeError):
-            window.report(InputError("The lesson's setup has no picture or table."))
+        if not self._set_up(workspace, lesson):
             return
         if is_first:
             self.leave()
-            _give_the_left_side_to_the_lesson(workspace)
+        shipped = [each for each in self.shipped.values() if each.workspace == lesson.workspace]
+        self.course = course or (shipped if lesson in shipped else [lesson])
         self.current, self._put_back = lesson, put_back
         workspace.name = lesson.title
         workspace.player.set_speed(lesson.speed)
         workspace.mark_saved()
-        panel.show_lesson(lesson, bool(self._neighbour(-1)), bool(self._neighbour(1)))
-        workspace.show_panel(_PANEL)
+        for widget in self._widgets_of(workspace):
+            widget.show_lesson(lesson, self.course.index(lesson), len(self.course))
+        workspace.docks.presented = {"Plots"} if lesson.mentions("plot", "plots") else set()
+        workspace.use_panels("lesson", [_PANEL, "Plots", "Method"])
+        self._show_state()
         window.show_workspace(lesson.workspace)
 
     def leave(self) -> None:
-        """The pace and the panels go back to what they were. The picture stays."""
+        """The user's method, parameters, views, pace and panels come back. The picture stays."""
         if self.current is not None:
             self.current = None
             self._put_back()
+            self._show_state()
 
-    def _panel_of(self, workspace: Workspace) -> LessonPanel:
-        if workspace.key not in self.panels:
-            self.panels[workspace.key] = LessonPanel(self._move, self.leave)
-            dock = workspace.add_panel(_PANEL, self.panels[workspace.key], "left", visible=False)
-            dock.setFeatures(dock.features() & ~dock.DockWidgetFeature.DockWidgetClosable)
-            dock.toggleViewAction().setVisible(False)
-        return self.panels[workspace.key]
+    def _set_up(self, workspace: Workspace, lesson: Lesson) -> bool:
+        self._is_setting_up = True
+        try:
+            workspace.restore(deepcopy(lesson.setup))
+            return True
+        except InputError as refusal:
+            self._window.report(refusal)
+        except (KeyError, TypeError):
+            self._window.report(InputError("The lesson's setup has no picture or table."))
+        finally:
+            self._is_setting_up = False
+        return False
 
-    def _neighbour(self, offset: int) -> Lesson | None:
+    def _widgets_of(self, workspace: Workspace) -> tuple[LessonPanel, LessonBar]:
+        key, method_panel = workspace.key, workspace.method_panel
+        if key not in self.panels:
+            panel = self.panels[key] = LessonPanel(self._move, self.leave, method_panel)
+            workspace.add_panel(_PANEL, panel, "upper left", icon="book-open-page-variant-outline")
+            panel.text.document().contentsChanged.connect(workspace.docks.fit)
+            self.bars[key] = LessonBar(self._move, method_panel)
+            workspace.middle.insertWidget(0, self.bars[key])
+            workspace.replaced.connect(partial(self._note_replaced, key))
+        return self.panels[key], self.bars[key]
+
+    def _show_state(self) -> None:
         current = self.current
-        if current is None or not offset:
-            return current
-        course = [each for each in self.shipped.values() if each.workspace == current.workspace]
-        index = course.index(current) + offset if current in course else -1
-        return course[index] if 0 <= index < len(course) else None
+        for action in self._moves:
+            action.setEnabled(current is not None)
+        for key, bar in self.bars.items():
+            is_here = current is not None and current.workspace == key
+            bar.setVisible(is_here and self._window.is_presenting)
+            self._window.workspaces[key].offer_panel(_PANEL, is_here)
 
     def _move(self, offset: int) -> None:
-        if lesson := self._neighbour(offset):
-            self.take(lesson)
+        if self.current is not None:
+            index = self.course.index(self.current) + offset
+            if 0 <= index < len(self.course):
+                self.take(self.course[index], self.course)
 
-    def _note_opened(self) -> None:
-        if self.current is not None and self.current.workspace == self._window.front.key:
+    def _note_replaced(self, key: str) -> None:
+        """Before other work arrives, so that it finds the user's settings, or brings its own."""
+        if self.current is not None and self.current.workspace == key and not self._is_setting_up:
             self.leave()
 
+    def _note_opened(self) -> None:
+        self._note_replaced(self._window.front.key)
+
     def _open_if_lesson(self, path: Path) -> bool:
-        is_lesson = path.suffix.lower() == SUFFIX
+        is_lesson = is_course(path) if path.is_dir() else path.suffix.lower() == SUFFIX
         if is_lesson:
             self.open(path)
         return is_lesson
+
+    def _ask_course(self) -> None:
+        if path := dialogs.ask_folder(self._window, "Open a folder of lessons"):
+            self.open(path)
 
     def _ask_open(self) -> None:
         if path := dialogs.ask_open_path(self._window, "Open a lesson", _KINDS):
@@ -146,24 +199,15 @@ class Lessons(QObject):
 
 
 def _way_back(workspace: Workspace) -> Callable[[], None]:
-    layout, speed = workspace.saveState(), workspace.player.speed
+    settings, speed = workspace.keep_settings(), workspace.player.speed
 
     def put_back() -> None:
-        workspace.restoreState(layout)
-        workspace.panels[_PANEL].hide()
+        unsaved = workspace.unsaved
+        workspace.docks.presented = set()
+        workspace.use_panels()
         workspace.player.set_speed(speed)
+        settings()
+        if not unsaved:
+            workspace.mark_saved()
 
     return put_back
-
-
-def _give_the_left_side_to_the_lesson(workspace: Workspace) -> None:
-    """The panels that were there become tabs behind it."""
-    lesson = workspace.panels[_PANEL]
-    lesson.show()
-    for dock in workspace.panels.values():
-        is_beside = workspace.dockWidgetArea(dock) == AREAS["left"] and not dock.isFloating()
-        if dock is not lesson and is_beside and not dock.isHidden():
-            workspace.removeDockWidget(dock)  # or it would stay among its present tabs
-            workspace.tabifyDockWidget(lesson, dock)
-            dock.show()
-    workspace.resizeDocks([lesson], [_PANEL_WIDTH], Qt.Orientation.Horizontal)

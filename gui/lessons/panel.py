@@ -1,85 +1,70 @@
-"""The panel that shows a lesson, and the dialog in which a lecturer writes one."""
+"""A lesson on the screen: its panel, and the bar that stands for it while presenting."""
 
-import html
 from collections.abc import Callable
 
-from PySide6.QtWidgets import (
-    QDialog,
-    QDialogButtonBox,
-    QFormLayout,
-    QFrame,
-    QLineEdit,
-    QPlainTextEdit,
-    QTextBrowser,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
-from core.formats.native.lesson import MAX_CHARACTERS, Lesson
-from gui.widgets.controls import plain_label, row_of, text_button
+from core.formats.native.lesson import Lesson, as_markdown
+from gui.lessons.controls import LessonControls
+from gui.running.method_panel import MethodPanel
+from gui.widgets.controls import OneLine, icon_button, plain_label, row_of, text_button
+from gui.widgets.markdown import MarkdownView
 
-_LEADS = ("Watch", "Try")
+Move = Callable[[int], None]  # to the lesson that many places on in its course
 
 
-class LessonPanel(QWidget):
-    def __init__(self, move: Callable[[int], None], leave: Callable[[], None]) -> None:
+class _LessonWidget(QWidget):
+    def __init__(self, move: Move, controls: LessonControls) -> None:
         super().__init__()
-        self.text = QTextBrowser()
-        self.text.setFrameShape(QFrame.Shape.NoFrame)
-        self.text.document().setDocumentMargin(8)
-        self.previous = text_button("Previous", "The lesson before this one", lambda: move(-1))
+        self.controls = controls
+        self.previous = icon_button("chevron-left", "The lesson before this one", lambda: move(-1))
+        self.next = icon_button("chevron-right", "The lesson after this one", lambda: move(1))
         self.again = text_button("Reset", "Set this lesson up afresh", lambda: move(0))
-        self.next = text_button("Next", "The lesson after this one", lambda: move(1))
-        self.leave = text_button("Close", "Leave the lesson", leave)
+        self.place = plain_label()
+        self.place.setProperty("role", "faint")
+
+    def show_lesson(self, lesson: Lesson, index: int, count: int) -> None:
+        self.controls.show_lesson(lesson)
+        self.place.setText(f"{index + 1} / {count}")
+        self.previous.setEnabled(index > 0)
+        self.next.setEnabled(index + 1 < count)
+
+
+class LessonPanel(_LessonWidget):
+    def __init__(self, move: Move, leave: Callable[[], None], method_panel: MethodPanel) -> None:
+        super().__init__(move, LessonControls(method_panel))
+        self.text = MarkdownView()
+        self.leave = text_button("Leave", "Leave the lesson, and go back to your settings", leave)
+        self.controls.setContentsMargins(7, 0, 7, 0)
+        buttons = row_of(self.previous, self.place, self.next, None, self.again, self.leave)
+        buttons.setContentsMargins(4, 0, 7, 0)
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(2, 2, 2, 2)
-        layout.addWidget(self.text)
-        layout.addWidget(row_of(self.previous, self.next, None, self.again, self.leave))
+        layout.setContentsMargins(0, 0, 0, 5)
+        layout.addWidget(self.text, 1)
+        layout.addWidget(self.controls)
+        layout.addWidget(buttons)
 
-    def show_lesson(self, lesson: Lesson, has_previous: bool, has_next: bool) -> None:
-        paragraphs = "".join(map(_paragraph, lesson.text))
-        self.text.setHtml(f"<h3>{html.escape(lesson.title)}</h3>{paragraphs}")
-        self.previous.setEnabled(has_previous)
-        self.next.setEnabled(has_next)
+    def show_lesson(self, lesson: Lesson, index: int, count: int) -> None:
+        super().show_lesson(lesson, index, count)
+        self.text.show_markdown(f"# {as_markdown(lesson.title)}\n\n{lesson.markdown}")
 
-
-def _paragraph(text: str) -> str:
-    escaped = html.escape(text).replace("\n", "<br>")
-    lead, space, rest = escaped.partition(" ")
-    marked = f"<b>{lead}</b>{space}{rest}" if lead.rstrip(":.") in _LEADS else escaped
-    return f'<p style="margin: 6px 0">{marked}</p>'
+    def sizeHint(self) -> QSize:
+        text = int(self.text.document().size().height())
+        return QSize(260, text + self.controls.sizeHint().height() + 50)
 
 
-class LessonDialog(QDialog):
-    def __init__(self, parent: QWidget, title: str, text: str) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Save as a lesson")
-        self.title = QLineEdit(title, maxLength=200)
-        self.text = QPlainTextEdit(text)
-        self.text.setPlaceholderText(
-            "What to watch, and what to try. A blank line parts paragraphs."
-        )
-        choices = QDialogButtonBox.StandardButton
-        buttons = QDialogButtonBox(choices.Save | choices.Cancel)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        self.save = buttons.button(choices.Save)
-        note = "The file holds the whole picture or table, with the settings and views as they are."
-        layout = QFormLayout(self)
-        layout.addRow("Title", self.title)
-        layout.addRow("Text", self.text)
-        layout.addRow(plain_label(note, wrap=True))
-        layout.addRow(buttons)
-        self.resize(520, 380)
-        self.title.textChanged.connect(self._enable)
-        self.text.textChanged.connect(self._enable)
-        self._enable()
+class LessonBar(_LessonWidget):
+    def __init__(self, move: Move, method_panel: MethodPanel) -> None:
+        super().__init__(move, LessonControls(method_panel, in_a_row=True))
+        self.title = OneLine()
+        self.title.setProperty("role", "heading")
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(10, 2, 4, 2)
+        layout.addWidget(self.title, 1)
+        for widget in (self.controls, self.again, self.previous, self.place, self.next):
+            layout.addWidget(widget)
 
-    @property
-    def paragraphs(self) -> tuple[str, ...]:
-        return tuple(filter(None, map(str.strip, self.text.toPlainText().split("\n\n"))))
-
-    def _enable(self) -> None:
-        fits = len(self.text.toPlainText()) < MAX_CHARACTERS
-        self.save.setEnabled(bool(self.title.text().strip()) and fits)
-        self.save.setText("Save" if fits else "The text is too long")
+    def show_lesson(self, lesson: Lesson, index: int, count: int) -> None:
+        super().show_lesson(lesson, index, count)
+        self.title.setText(lesson.title)

@@ -22,14 +22,16 @@ class MethodPanel(QWidget):
             self.method.addItem(method.title, name)
             row = self.method.count() - 1
             self.method.setItemData(row, method.summary, Qt.ItemDataRole.ToolTipRole)
+        self.method.setAccessibleName("Method")
         self.method.activated.connect(lambda: session.set_method(self.method.currentData()))
         self.summary = plain_label(wrap=True)
+        self.summary.setProperty("role", "faint")
         self.form = ParameterForm()
         self.form.changed.connect(session.retune)
         self.form.refused.connect(session.refused)
-        self.chooser = row_of(plain_label("Method"), self.method, wide=self.method)
+        self.chooser = row_of(self.method, wide=self.method)
         self.column = QVBoxLayout(self)
-        self.column.setContentsMargins(6, 4, 6, 4)
+        self.column.setContentsMargins(7, 4, 7, 6)
         for widget in (self.chooser, self.summary, self.form):
             self.column.addWidget(widget)
         self.column.addStretch()

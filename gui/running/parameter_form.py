@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
     QFormLayout,
+    QLabel,
     QLineEdit,
     QSizePolicy,
     QVBoxLayout,
@@ -102,22 +103,22 @@ class NumberBox(QDoubleSpinBox):
 
 
 @dataclass(frozen=True)
-class _Editor:
+class Editor:
     widget: QWidget
     read: Callable[[], Any]
     write: Callable[[Any], None]
     edited: Any  # its signal
 
 
-def _make_editor(parameter: Parameter) -> _Editor:
+def make_editor(parameter: Parameter) -> Editor:
     if isinstance(parameter, Number):
         whole, automatic = isinstance(parameter, Integer), parameter.default is None
         box = NumberBox(parameter.minimum, parameter.maximum, whole, automatic)
         box.setSuffix(f" {parameter.unit}" if parameter.unit else "")
-        return _Editor(box, box.number, box.set_number, box.valueChanged)
+        return Editor(box, box.number, box.set_number, box.valueChanged)
     if isinstance(parameter, Switch) and parameter.default is not None:
         tick = QCheckBox()
-        return _Editor(tick, tick.isChecked, tick.setChecked, tick.toggled)
+        return Editor(tick, tick.isChecked, tick.setChecked, tick.toggled)
     if isinstance(parameter, Choice | Switch):
         menu = QComboBox(minimumContentsLength=7)
         menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -128,24 +129,36 @@ def _make_editor(parameter: Parameter) -> _Editor:
             text = "auto" if value is None else str(value)
             menu.setCurrentIndex(menu.findText(text, Qt.MatchFlag.MatchFixedString))
 
-        return _Editor(menu, menu.currentText, choose, menu.currentIndexChanged)
+        return Editor(menu, menu.currentText, choose, menu.currentIndexChanged)
     line = QLineEdit(placeholderText="auto" if parameter.default is None else "")
 
     def write(numbers: Sequence[float] | None) -> None:
         line.setText(", ".join(f"{number:g}" for number in numbers or ()))
 
-    return _Editor(line, lambda: line.text().strip() or None, write, line.editingFinished)
+    return Editor(line, lambda: line.text().strip() or None, write, line.editingFinished)
+
+
+def label_for(parameter: Parameter, editor: Editor) -> QLabel:
+    """It and the editor both get the parameter's tooltip."""
+    label = plain_label(f"{parameter.label} {parameter.symbol}".strip())
+    restarts = "" if parameter.live else " A change starts the run again."
+    tip = f"{parameter.help}{restarts}\n\n{parameter.name}: {parameter.allowed}"
+    for widget in (label, editor.widget):
+        widget.setToolTip(plain_tip(tip))
+    editor.widget.setAccessibleName(parameter.label)
+    return label
 
 
 class ParameterForm(QWidget):
     changed = Signal(object)  # the values that the user changed, by name
+    shown = Signal()  # other parameters or values
     refused = Signal(object)  # an InputError
 
     def __init__(self) -> None:
         super().__init__()
         self.values: dict[str, Any] = {}
-        self._parameters: tuple[Parameter, ...] = ()
-        self._editors: dict[str, _Editor] = {}
+        self.parameters: tuple[Parameter, ...] = ()
+        self._editors: dict[str, Editor] = {}
         self._form = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy(2))
         self._form.setVerticalSpacing(4)
         self.more = text_button("More", "Show every parameter", self._show_rows)
@@ -165,8 +178,8 @@ class ParameterForm(QWidget):
             editor.widget.blockSignals(True)  # losing the focus would count as an edit
         while self._form.rowCount():
             self._form.removeRow(0)
-        self._parameters = tuple(sorted(parameters, key=lambda parameter: parameter.advanced))
-        self._editors = {parameter.name: self._add_row(parameter) for parameter in self._parameters}
+        self.parameters = tuple(sorted(parameters, key=lambda parameter: parameter.advanced))
+        self._editors = {parameter.name: self._add_row(parameter) for parameter in self.parameters}
         self.values = {}
         self.set_values({p.name: values.get(p.name, p.default) for p in parameters})
 
@@ -183,31 +196,25 @@ class ParameterForm(QWidget):
         if new or not self._editors:
             self._show_rows()
 
-    def _add_row(self, parameter: Parameter) -> _Editor:
-        editor = _make_editor(parameter)
-        label = plain_label(f"{parameter.label} {parameter.symbol}".strip())
-        restarts = "" if parameter.live else " A change starts the run again."
-        tip = f"{parameter.help}{restarts}\n\n{parameter.name}: {parameter.allowed}"
-        for widget in (label, editor.widget):
-            widget.setToolTip(plain_tip(tip))
-        editor.widget.setAccessibleName(parameter.label)
-        editor.edited.connect(lambda *_: self._edited(parameter))
-        self._form.addRow(label, editor.widget)
+    def _add_row(self, parameter: Parameter) -> Editor:
+        editor = make_editor(parameter)
+        editor.edited.connect(lambda *_: self.edit(parameter, editor.read()))
+        self._form.addRow(label_for(parameter, editor), editor.widget)
         return editor
 
     def _write(self, name: str, value: Any) -> None:
         with QSignalBlocker(self._editors[name].widget):
             self._editors[name].write(value)
 
-    def _edited(self, parameter: Parameter) -> None:
+    def edit(self, parameter: Parameter, value: Any) -> None:
         try:
-            self._report({parameter.name: parameter.check(self._editors[parameter.name].read())})
+            self._report({parameter.name: parameter.check(value)})
         except InputError as refusal:
             self._write(parameter.name, self.values[parameter.name])
             self.refused.emit(refusal)
 
     def _reset(self) -> None:
-        self._report({parameter.name: parameter.default for parameter in self._parameters})
+        self._report({parameter.name: parameter.default for parameter in self.parameters})
 
     def _report(self, values: Settings) -> None:
         if changes := {name: value for name, value in values.items() if self.values[name] != value}:
@@ -216,9 +223,10 @@ class ParameterForm(QWidget):
 
     def _show_rows(self) -> None:
         """A folded parameter still shows while it is not at its default."""
-        for row, parameter in enumerate(self._parameters):
+        for row, parameter in enumerate(self.parameters):
             is_default = self.values[parameter.name] == parameter.default
             is_folded = parameter.advanced and is_default and not self.more.isChecked()
             self._form.setRowVisible(row, parameter.applies(self.values) and not is_folded)
-        self.more.setVisible(any(parameter.advanced for parameter in self._parameters))
-        self.reset.setEnabled(any(self.values[p.name] != p.default for p in self._parameters))
+        self.more.setVisible(any(parameter.advanced for parameter in self.parameters))
+        self.reset.setEnabled(any(self.values[p.name] != p.default for p in self.parameters))
+        self.shown.emit()

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QBrush, QShowEvent
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QBrush, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
 from core.solving.history import History
@@ -14,8 +14,10 @@ from core.solving.solver import Series
 from gui.running.player import Player
 from gui.running.worker import Frame
 from gui.widgets import theme
+from gui.widgets.colours import GREY, QUANTITIES, colour, colours_of
 from gui.widgets.controls import faint_label
 
+_LINES_PER_CHART = 7
 _MAX_MARKS = 40
 _MAX_SMOOTH_POINTS = 300
 
@@ -26,16 +28,16 @@ class Chart(QWidget):
         self.heading = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
         self.plot = theme.make_plot()
         self.plot.setMouseEnabled(False, False)
-        self.plot.getAxis("left").setWidth(50)
+        self.plot.getAxis("left").setWidth(round(44 * theme.line_scale**0.5))
         self.plot.getAxis("left").setStyle(maxTickLevel=0, hideOverlappingLabels=True)
         self.plot.getAxis("left").setTickDensity(0.6)
         self.plot.getAxis("bottom").setStyle(maxTickLevel=1)
         self.plot.setMinimumHeight(48)
         self.curves: dict[str, pg.PlotCurveItem] = {}
         self._brushes: list[QBrush] = []
-        self.pinned = pg.PlotCurveItem(pen=pg.mkPen("#888", style=Qt.PenStyle.DashLine))
-        self.marks = pg.VTickGroup(yrange=(0, 1), pen=pg.mkPen("#888", style=Qt.PenStyle.DotLine))
-        self.cursor_line = pg.InfiniteLine(movable=True, pen=pg.mkPen("#888", width=2))
+        self.pinned = pg.PlotCurveItem(pen=pg.mkPen(colour("pinned"), style=Qt.PenStyle.DashLine))
+        self.marks = pg.VTickGroup(yrange=(0, 1), pen=pg.mkPen(GREY, style=Qt.PenStyle.DotLine))
+        self.cursor_line = pg.InfiniteLine(movable=True, pen=pg.mkPen(GREY, width=1.5))
         self.cursor_line.sigDragged.connect(lambda line: player.seek(round(line.value())))
         self.dots = pg.ScatterPlotItem(size=7, pen=None)  # the values at the present step
         self.dots.setZValue(5)
@@ -54,13 +56,14 @@ class Chart(QWidget):
         for curve in self.curves.values():
             self.plot.removeItem(curve)
         self.curves, self._brushes, legend = {}, [], []
-        for index, series in enumerate(members):
-            colour = theme.legible(theme.SERIES[index % len(theme.SERIES)]).name()
-            self.curves[series.name] = pg.PlotCurveItem(pen=pg.mkPen(colour, width=2))
+        names = [each.name if each.name in QUANTITIES else each.label for each in members]
+        shades = colours_of(names)
+        for series, shade in zip(members, shades, strict=True):
+            self.curves[series.name] = pg.PlotCurveItem(pen=pg.mkPen(shade, width=2))
             self.plot.addItem(self.curves[series.name])
-            self._brushes.append(pg.mkBrush(colour))
+            self._brushes.append(pg.mkBrush(shade))
             name = html.escape(series.label).replace(" ", "&nbsp;")
-            legend.append(f'<span style="color:{colour}">■</span>&nbsp;{name}')
+            legend.append(f'<span style="color:{shade.name()}">■</span>&nbsp;{name}')
         keys = " ".join(legend) if len(members) > 1 else ""
         self.heading.setText(f"<b>{html.escape(members[0].plot)}</b> {keys}")
         self.plot.showAxis("bottom", bool(step_name))
@@ -77,7 +80,7 @@ class Chart(QWidget):
         for name, curve in self.curves.items():
             # Qt strokes a long line quickly only if it is thin and not smoothed.
             is_short = len(history) < _MAX_SMOOTH_POINTS
-            curve.opts["pen"].setWidth(2 if is_short else 1)
+            curve.opts["pen"].setWidthF(2 * theme.line_scale if is_short else 1)
             curve.setData(history.steps, history[name], antialias=is_short)
         row = max(int(np.searchsorted(history.steps, frame.step, "right")) - 1, 0)
         places = [(history.steps[row], history[name][row]) for name in self.curves]
@@ -102,11 +105,11 @@ class HistoryPlots(QWidget):
         self.charts: list[Chart] = []
         self._player, self._step_name = player, step_name
         self._series: tuple[Series, ...] = ()
-        self._shown = 0
+        self._shown = self._room = 0
         self._pinned: History | None = None
         self._empty = faint_label("The numbers of a run are drawn here as it goes.")
         self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(4, 2, 4, 2)
+        self._layout.setContentsMargins(7, 2, 4, 2)
         self._layout.setSpacing(2)
         self._layout.addWidget(self._empty)
         player.frame_changed.connect(self._draw)
@@ -124,11 +127,19 @@ class HistoryPlots(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._draw()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._draw()
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(200, 120)
+
     def _draw(self) -> None:
         frame = self._player.frame
         if not self.isVisible() or self._player.loading:
             return
-        if frame is not None and frame.history.series != self._series:
+        room = max(self.height() // (_LINES_PER_CHART * self.fontMetrics().height()), 1)
+        if frame is not None and (frame.history.series, room) != (self._series, self._room):
+            self._room = room
             self._arrange(frame.history.series)
         # Between runs the charts stay, empty: laying them out again would stall the window.
         self._empty.setVisible(not self._shown)
@@ -141,6 +152,7 @@ class HistoryPlots(QWidget):
 
     def _arrange(self, series: tuple[Series, ...]) -> None:
         titles = list(dict.fromkeys(member.plot for member in series if member.plot))
+        titles = titles[: self._room]  # the first is the one that matters most
         self._series, self._shown = series, len(titles)
         while len(self.charts) < len(titles):
             self.charts.append(Chart(self._player))

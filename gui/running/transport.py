@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
 
 from gui.running.player import Player
 from gui.running.worker import AUTOMATIC, FLAT_OUT, Frame
 from gui.widgets import theme
-from gui.widgets.controls import OneLine, action_button
+from gui.widgets.controls import OneLine, action_button, plain_label
 
 SPEEDS = {
     "Automatic speed": AUTOMATIC,
@@ -42,20 +42,25 @@ class Transport(QWidget):
             self.speed.addItem(text, speed)
         self.speed.activated.connect(lambda: player.set_speed(self.speed.currentData()))
         self.status = OneLine()
+        self.setProperty("role", "controls")
         self.controls = QHBoxLayout()
         self.controls.setSpacing(2)
         for action in (self.restart, self.back, self.play, self.step):
             button = action_button(action)
+            button.setIconSize(QSize(22, 22))
             button.setAutoRepeat(action in (self.back, self.step))
             self.controls.addWidget(button)
-        self.controls.addWidget(self.timeline, 1)
-        self.controls.addSpacing(6)
+        self.controls.addSpacing(4)
+        self.controls.addWidget(self.timeline, 5)
+        self.controls.addSpacing(8)
+        self.controls.addWidget(self.status, 6)
         self.controls.addWidget(self.speed)
+        self.advice = plain_label(wrap=True)  # a reason to stop that is too long for the status
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 2, 4, 2)
         layout.setSpacing(0)
         layout.addLayout(self.controls)
-        layout.addWidget(self.status)
+        layout.addWidget(self.advice)
         player.frame_changed.connect(self._show)
         player.speed_changed.connect(self._show_speed)
         self._show(None)
@@ -80,7 +85,10 @@ class Transport(QWidget):
             control.setEnabled(frame is not None)
         self.back.setEnabled(frame is not None and frame.step > 0)
         self.step.setEnabled(frame is not None and not frame.finished)
-        self.status.setText(self._describe(frame))
+        self.status.setText(text := self._describe(frame))
+        is_long = self.fontMetrics().horizontalAdvance(text) > self.status.width()
+        self.advice.setText(text.partition(": ")[2])
+        self.advice.setVisible(is_long and frame is not None and frame.finished)
         if frame is None or (self._player.settled and not self.timeline.isSliderDown()):
             with QSignalBlocker(self.timeline):
                 self.timeline.setMaximum(min(frame.reached, _MAX_TIMELINE) if frame else 0)

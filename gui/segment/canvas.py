@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QGridLayout, QScrollBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QScrollBar, QSizePolicy, QVBoxLayout, QWidget
 
 from core.document.display import Display, LabelColours, picture_of
 from core.document.document import Change
@@ -16,6 +16,13 @@ from gui.segment.session import Session
 from gui.segment.view import Painter, SliceView
 
 LABEL_STYLES = ("fill", "outline", "hidden")
+# For each number of panes, their rows, columns and spans.
+_CELLS = {
+    1: [(0, 0, 1, 1)],
+    2: [(0, 0, 1, 1), (0, 1, 1, 1)],
+    3: [(0, 0, 2, 1), (0, 1, 1, 1), (1, 1, 1, 1)],
+    4: [(0, 0, 1, 1), (0, 1, 1, 1), (1, 1, 1, 1), (1, 0, 1, 1)],
+}
 
 
 class Canvas(QWidget):
@@ -32,12 +39,14 @@ class Canvas(QWidget):
         self.active = self.views[0]
         self.crosshair: tuple[int, ...] = (0, 0)
         self.label_style = "fill"
-        self._is_single = False
+        self._is_single = self._shows_surfaces = self._surfaces_alone = False
+        self._surfaces: list[QWidget] = []
         self._colours = LabelColours()
         self._highlighted: frozenset[int] = frozenset()
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(2)
+        self.setMinimumSize(240, 200)
         self._bars = {view: QScrollBar(Qt.Orientation.Horizontal) for view in self.all_views}
         self._panes = {view: self._make_pane(view) for view in self.all_views}
         session.edited.connect(self._show_edit)
@@ -82,6 +91,16 @@ class Canvas(QWidget):
     def set_single(self, single: bool) -> None:
         """Give all the room to the active view."""
         self._is_single = single
+        self._arrange()
+
+    def add_surfaces(self, pane: QWidget) -> None:
+        pane.setParent(self)
+        pane.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        pane.hide()
+        self._surfaces = [pane]
+
+    def show_surfaces(self, is_shown: bool, alone: bool) -> None:
+        self._shows_surfaces, self._surfaces_alone = is_shown, is_shown and alone
         self._arrange()
 
     def activate(self, view: SliceView) -> None:
@@ -136,6 +155,7 @@ class Canvas(QWidget):
         self._bars[view].valueChanged.connect(partial(self._show_slice, view))
         self._bars[view].setToolTip("Slice")
         pane = QWidget(self)
+        pane.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         layout = QVBoxLayout(pane)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -144,14 +164,17 @@ class Canvas(QWidget):
         return pane
 
     def _arrange(self) -> None:
-        shown = [self.active] if self._is_single else self.views
-        for view, pane in self._panes.items():
+        panes = [self._panes[view] for view in ([self.active] if self._is_single else self.views)]
+        panes = panes * (not self._surfaces_alone) + self._surfaces * self._shows_surfaces
+        for pane in (*self._panes.values(), *self._surfaces):
             self._grid.removeWidget(pane)
-            pane.setVisible(view in shown)
-        for view, cell in zip(shown, [(0, 0, 2, 1), (0, 1, 1, 1), (1, 1, 1, 1)], strict=False):
-            self._grid.addWidget(self._panes[view], *cell)
+            pane.setVisible(pane in panes)
+        for pane, cell in zip(panes, _CELLS[len(panes)], strict=True):
+            self._grid.addWidget(pane, *cell)
         self._grid.setColumnStretch(0, 3)
-        self._grid.setColumnStretch(1, 2 if len(shown) > 1 else 0)
+        self._grid.setColumnStretch(1, {1: 0, 3: 2}.get(len(panes), 3))
+        self._grid.setRowStretch(0, 1)
+        self._grid.setRowStretch(1, len(panes) > 2)
 
     def _draw_pixels(self, view: SliceView) -> None:
         if view in self.views:

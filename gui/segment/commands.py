@@ -51,14 +51,12 @@ class Commands:
 
     def _add_tools(self) -> None:
         workspace = self._workspace
-        workspace.toolbar.addSeparator()
         select = SelectTool(workspace.seeds)
-        workspace.add_tool(select, "Select", "cursor-default-outline", "V", section=10)
+        workspace.add_tool(select, "Select", "cursor-default-outline", "V")
         for title, kind, icon, key, hint in _SEED_TOOLS:
             maker = CornerTool if title in ("Polygon", "Open snake") else SeedTool
             tool = maker(workspace.seeds, kind, hint, background=title.startswith("Background"))
-            workspace.add_tool(tool, title, icon, key, section=20, toolbar=kind != "line")
-        workspace.toolbar.addSeparator()
+            workspace.add_tool(tool, title, icon, key)
 
     def _add_run_commands(self) -> None:
         add = partial(self._workspace.add_action, "Run", section=20)

@@ -5,12 +5,14 @@ import math
 import numpy as np
 from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from core.imaging.image import Image
 from gui.segment.view import SliceView
+from gui.widgets import colours, theme
 
-_SHADE = QColor(0, 0, 0, 140)
+_SHADE = QColor(16, 18, 22, 175)
+_HALO = QColor(16, 18, 22, 215)
 _PIECE = 48  # Qt strokes many short lines far faster than one long one
 _MAX_WIDE_POINTS = 6000
 Align = Qt.AlignmentFlag
@@ -24,8 +26,9 @@ def draw_lines(
     dashed: bool = False,
     rim: bool = True,
 ) -> None:
-    """Polylines of (x, y) points, with a dark rim unless there are very many."""
+    """Polylines of (x, y) points, with a dark halo unless there are very many."""
     lines = [_thinned(line) for line in lines if len(line) > 1]
+    width *= theme.line_scale
     is_heavy = sum(map(len, lines)) > _MAX_WIDE_POINTS
     pen = QPen(QColor(colour), 0 if is_heavy else width)
     pen.setStyle(Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
@@ -36,7 +39,11 @@ def draw_lines(
             piece = line[start : start + size + 1]
             pieces.append(create_qpolygonf(len(piece)))
             ndarray_from_qpolygonf(pieces[-1])[:] = piece
-    for stroke in [pen] if is_heavy or not rim else [QPen(_SHADE, width + 1.6), pen]:
+    halo = QPen(_HALO, width + 2.4 * (not is_heavy), c=Qt.PenCapStyle.FlatCap)
+    if dashed:
+        halo.setDashPattern([dash * width / halo.widthF() for dash in (4, 2)])
+        pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+    for stroke in [pen] if is_heavy or not rim else [halo, pen]:
         painter.setPen(stroke)
         for piece in pieces:
             painter.drawPolyline(piece)
@@ -53,7 +60,9 @@ def draw_text(
     painter: QPainter, room: QRectF, where: Qt.AlignmentFlag, text: str, colour: str = "white"
 ) -> None:
     box = painter.boundingRect(room, where, text)
-    painter.fillRect(box.adjusted(-3, 0, 3, 0), _SHADE)
+    plate = QPainterPath()
+    plate.addRoundedRect(box.adjusted(-4, -1, 4, 1), 4, 4)
+    painter.fillPath(plate, _SHADE)
     painter.setPen(QColor(colour))
     painter.drawText(room, where, text)
 
@@ -73,7 +82,7 @@ def draw_bearings(painter: QPainter, view: SliceView, image: Image, is_active: b
     for letter, side in zip(view.facing.letters, sides, strict=False):
         draw_text(painter, room, side, letter)
     if is_active:
-        painter.setPen(QPen(QColor("#56b4e9"), 2))
+        painter.setPen(QPen(QColor(colours.SKY), 2))
         painter.drawRect(view.rect())
     pixels_per_unit = view.scale_on_screen() / min(image.spacing or (1,))
     most = min(view.width() / 4, 130) / pixels_per_unit

@@ -12,16 +12,18 @@ from core.imaging.boxes import Plane
 from gui.segment.canvas import Canvas
 from gui.segment.drawing import draw_lines
 from gui.segment.mouse import has_moved
+from gui.segment.seed_options import SeedOptions
 from gui.segment.session import Session
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
+from gui.widgets import colours
 
-BACKGROUND = "#ff7a45"
+BACKGROUND = colours.VERMILION
 _REACH = 7  # screen pixels within which the pointer takes hold
 
 
 def seed_colour(label: int) -> str:
-    return ("#56b4e9", "#3fd6a8", "#e89bc8")[(label - 1) % 3] if label else BACKGROUND
+    return (colours.SKY, colours.GREEN, colours.PURPLE)[(label - 1) % 3] if label else BACKGROUND
 
 
 class SeedLayer(QObject):
@@ -31,7 +33,7 @@ class SeedLayer(QObject):
         super().__init__(canvas)
         self.session, self.canvas = session, canvas
         self.label = 1
-        self.radius: float | None = None
+        self.options = SeedOptions(session, canvas)
         self.selected: Seed | None = None
         self.preview: Seed | None = None  # the selected seed, while it is being dragged
         self._count = 0
@@ -44,7 +46,7 @@ class SeedLayer(QObject):
         is_deep = not session.works_in_a_slice
         seed = seed_editing.drawn_seed(kind, points, plane, session.image, label, is_deep)
         if kind in ("click", "stroke"):
-            seed = replace(seed, radius=self.radius)
+            seed = replace(seed, radius=self.options.radius.number())
         # In slice-wise work, seeds that were left on another slice belong to no run.
         earlier = [s for s in session.seeds if is_deep or s.section(plane) is not None]
         seeds, label = seed_editing.with_gesture(earlier, seed, joins)
@@ -165,6 +167,7 @@ class SeedHandles(Tool):
 
 
 class SelectTool(SeedHandles):
+    group = "select"
     hint = "Drag a seed by its line or its handles. Click an object to select it. Drag to pan."
     cursor = Qt.CursorShape.ArrowCursor
 

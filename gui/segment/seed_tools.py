@@ -2,6 +2,7 @@
 
 import numpy as np
 from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QWidget
 
 from core.contours.seed_editing import path_of
 from core.contours.seeds import Seed
@@ -18,9 +19,13 @@ class SeedTool(Tool):
     """Draws one kind of seed by dragging. With any of them, a click is a click seed."""
 
     def __init__(self, seeds: SeedLayer, kind: str, hint: str, background: bool = False) -> None:
-        self.hint = hint
+        self.hint, self.group = hint, "stroke" if kind == "stroke" else "outline"
         self._seeds, self._kind, self._background = seeds, kind, background
         self._trail: list[Pointer] = []
+
+    def options(self) -> list[QWidget]:
+        options = self._seeds.options
+        return [options.radius_row] * (self._kind in ("click", "stroke")) + [options.slice_row]
 
     def press(self, pointer: Pointer) -> bool:
         self._trail = [pointer]

@@ -1,16 +1,15 @@
-"""The list of seeds, and what governs the next one."""
+"""The list of seeds."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
-from gui.running.parameter_form import NumberBox
 from gui.segment.seed_layer import SeedLayer, seed_colour
-from gui.widgets.controls import action_button, plain_label, plain_tip, row_of
+from gui.widgets.controls import action_button, plain_tip, row_of
 
 
 class SeedsPanel(QWidget):
-    def __init__(self, layer: SeedLayer, accept: QAction, others: list[QAction]) -> None:
+    def __init__(self, layer: SeedLayer, actions: list[QAction]) -> None:
         super().__init__()
         self._layer, self._session = layer, layer.session
         session = self._session
@@ -22,25 +21,14 @@ class SeedsPanel(QWidget):
         self.auto_start = QCheckBox("Start when a seed is drawn")
         self.auto_start.setToolTip(plain_tip("Turn this off to step through a run from its start."))
         self.auto_start.clicked.connect(lambda on: session.set_options(auto_start=on))
-        self.slice_only = QCheckBox("Work in one slice")
-        self.slice_only.setToolTip(plain_tip("Outline only the slice that the seed is drawn in."))
-        self.slice_only.clicked.connect(lambda on: session.set_options(slice_only=on))
-        self.radius = NumberBox(0.5, 500, automatic=True)
-        self.radius.set_number(None)
-        self.radius.setSuffix(" px")
-        self.radius.setToolTip(plain_tip("The radius of the next click or stroke."))
-        self.radius.valueChanged.connect(lambda: setattr(layer, "radius", self.radius.number()))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 4, 6, 4)
         layout.setSpacing(4)
         layout.addWidget(self.list, 1)
-        layout.addWidget(row_of(action_button(accept, True), None, *map(action_button, others)))
-        layout.addWidget(row_of(plain_label("Click radius"), self.radius))
+        layout.addWidget(row_of(*map(action_button, actions), None))
         layout.addWidget(self.auto_start)
-        layout.addWidget(self.slice_only)
         layer.changed.connect(self._show_seeds)
         session.options_changed.connect(self._show_options)
-        session.method_changed.connect(self._show_options)
 
     def _show_seeds(self) -> None:
         seeds, layer = self._session.seeds, self._layer
@@ -57,10 +45,4 @@ class SeedsPanel(QWidget):
             self.list.setCurrentRow(seeds.index(layer.selected) if layer.selected in seeds else -1)
 
     def _show_options(self) -> None:
-        session = self._session
-        self.auto_start.setChecked(session.auto_start)
-        self.slice_only.setVisible(session.image.ndim == 3)
-        self.slice_only.setChecked(session.works_in_a_slice)
-        self.slice_only.setEnabled(
-            session.solver_class is None or 3 in session.solver_class.dimensions
-        )
+        self.auto_start.setChecked(self._session.auto_start)

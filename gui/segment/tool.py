@@ -2,13 +2,19 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QWidget
 
 from gui.segment.view import Pointer, SliceView
 
 
 class Tool:
     hint = ""
+    group = "outline"  # its place on the rail: one of GROUPS
     cursor = Qt.CursorShape.CrossCursor
+
+    def options(self) -> list[QWidget]:
+        """A few small widgets, which the toolbar shows while this is the active tool."""
+        return []
 
     def press(self, pointer: Pointer) -> bool:
         """True takes the drag that follows. A drag that nobody takes pans the view."""

@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QGraphicsItem, QGraphicsView
 from core.imaging.boxes import Plane, Region
 from core.imaging.image import Image
 from core.imaging.orientation import ViewOrientation
+from gui.widgets.colours import BACKDROP
 
-BACKDROP = "#18191b"
 _MAX_ZOOM = 200  # screen pixels for one of the image
 
 
@@ -66,6 +66,7 @@ class SliceView(pg.GraphicsView):
         self._painters = painters
         self._is_fitted = True
         self._wheel = 0
+        self._detail: float | None = None
         self._refresh = QTimer(self, singleShot=True, interval=0)
         self._refresh.timeout.connect(self.needs_pixels)
         self.box.sigTransformChanged.connect(lambda: self._refresh.start())
@@ -134,7 +135,7 @@ class SliceView(pg.GraphicsView):
     def visible_region(self) -> Region:
         """What is in view, with steps that give about one sample for each screen pixel."""
         corners = self.from_screen(np.array([[0, 0], [self.width(), self.height()]]))
-        zooms = self.zoom_by_axis() * self.devicePixelRatioF()
+        zooms = self.zoom_by_axis() * (self._detail or self.devicePixelRatioF())
         region = []
         for (low, high), size, zoom in zip(
             np.sort(corners, axis=0).T, self.plane_shape, zooms, strict=True
@@ -150,6 +151,13 @@ class SliceView(pg.GraphicsView):
         item.setImage(colours, autoLevels=False, levels=None)
         top, left = (span.start - span.step / 2 for span in region)
         item.setRect(QRectF(left, top, columns, rows))
+
+    def set_detail(self, detail: float | None) -> None:
+        """Samples for each screen pixel, while a figure is drawn."""
+        was_coarse = any(span.step > 1 for span in self.visible_region())
+        self._detail = detail
+        if was_coarse or any(span.step > 1 for span in self.visible_region()):
+            self.needs_pixels.emit()
 
     def redraw(self) -> None:
         self.viewport().update()

@@ -1,8 +1,10 @@
 """What Segment's features are handed: the session, the canvas, and places for their controls."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QActionGroup
@@ -22,6 +24,7 @@ from gui.segment.seed_layer import SeedHandles, SeedLayer
 from gui.segment.session import Session
 from gui.segment.tool import Tool
 from gui.shell.shell import Shell
+from gui.shell.tool_rail import GROUPS, ToolRail
 from gui.shell.workspace import Workspace
 from gui.widgets import theme
 
@@ -37,6 +40,10 @@ class Workbench(Workspace):
     """It knows none of the features that are built on it."""
 
     key = "segment"
+    layouts: ClassVar = {
+        "picture": ("Method", "Objects", "Plots"),
+        "volume": ("Image", "Objects"),
+    }
     delete_requested = Signal()  # Delete was pressed, and no seed is selected
 
     def __init__(self, shell: Shell) -> None:
@@ -44,6 +51,8 @@ class Workbench(Workspace):
         self.case: OpenCase | None = None  # if the image is one of a folder of cases
         self.tools: dict[str, QAction] = {}
         self._tool_group = QActionGroup(self)
+        self.tool_rail = ToolRail(self)
+        self.add_options(self.tool_rail.options)
         self.session = Session(self.player, self.jobs)
         self.canvas = Canvas(self.session)
         self.mouse = Mouse(self.canvas)
@@ -55,31 +64,47 @@ class Workbench(Workspace):
         self.stage = QSplitter(childrenCollapsible=False)  # the canvas, and what stands beside it
         self.stage.addWidget(self.canvas)
         self.set_content(self.stage)
+        self.views["Image"] = self.canvas
         self.files = Files(self, self.session, self.set_document)
         self.method_panel = MethodPanel(self.session, METHODS)
         self.plots = HistoryPlots(self.player)
 
-    def add_tool(
-        self, tool: Tool, title: str, icon: str, key: str, section: int = 50, toolbar: bool = True
-    ) -> QAction:
+    def add_tool(self, tool: Tool, title: str, icon: str, key: str) -> QAction:
         look = {"icon": icon, "shortcut": key, "tip": f"{title}. {tool.hint}"}
-        action = self.add_action(
-            "Tools", title, partial(self._use, tool), section=section, toolbar=toolbar, **look
-        )
+        section = 10 + GROUPS.index(tool.group)
+        action = self.add_action("Tools", title, partial(self._use, tool), section=section, **look)
         action.setCheckable(True)
         theme.refresh(action)
         self.tools[title] = self._tool_group.addAction(action)
+        self.tool_rail.add(action, tool.group, tool.options)
         return action
+
+    def keep_settings(self) -> Callable[[], None]:
+        session = self.session
+        method, settings = session.method, deepcopy(session.settings)
+        others = {"auto_start": session.auto_start, "views": session.views}
+
+        def put_back() -> None:
+            session.choose(settings=settings, **others)
+            session.set_method(method)
+            session.options_changed.emit()
+
+        return put_back
 
     def set_document(self, document: Document, name: str) -> None:
         """Show another document with the present set-up, without asking about this one."""
-        self.set_state(self.session.followed_by(document), name)
+        self.replaced.emit()  # first, because a lesson then puts the user's set-up back
+        self._take(self.session.followed_by(document), name)
 
     def set_state(self, state: SegmentState, name: str) -> None:
-        self.mouse.cancel()
         self.replaced.emit()
+        self._take(state, name)
+
+    def _take(self, state: SegmentState, name: str) -> None:
+        self.mouse.cancel()
         self.name = name
         self.session.take(state)
+        self.use_layout("volume" if state.image.ndim == 3 else "picture")
         self.mark_saved()
 
     def _use(self, tool: Tool) -> None:

@@ -18,7 +18,7 @@ from gui.segment.seeds_panel import SeedsPanel
 from gui.segment.view import Pointer
 from gui.segment.workbench import Workbench
 from gui.shell.shell import Shell
-from gui.widgets.controls import scrolling
+from gui.widgets.controls import scrolling, text_button
 
 # Each of these modules has `install(workspace)`.
 FEATURES = (
@@ -37,9 +37,6 @@ class SegmentWorkspace(Workbench):
         self._add_panels()
         self._connect()
         self.features = {name: resolve_name(name).install(self) for name in FEATURES}
-        heights = {"Seeds": 210, "Objects": 450, "Method": 300, "Plots": 400}
-        for title, height in heights.items():
-            self.resizeDocks([self.panels[title]], [height], Qt.Orientation.Vertical)
         self.tools["Box"].trigger()
         sample = sample_path(SAMPLES["Coins"])
         self.set_document(Document(open_image(sample)), sample.name)
@@ -62,12 +59,27 @@ class SegmentWorkspace(Workbench):
     def _add_panels(self) -> None:
         commands = self.commands
         buttons = [commands.next_object, commands.reseed, commands.delete, commands.clear]
-        self.seeds_panel = SeedsPanel(self.seeds, commands.accept, buttons)
+        self.seeds_panel = SeedsPanel(self.seeds, buttons)
         self.image_panel = ImagePanel(self.session, self.canvas, self._ask_pixel_size)
-        self.add_panel("Seeds", self.seeds_panel, "left")
-        self.add_panel("Image", scrolling(self.image_panel), "left", behind="Seeds")
-        self.add_panel("Method", scrolling(self.method_panel), "right")
-        self.add_panel("Plots", self.plots, "right")
+        for title, widget, icon, tip in (
+            ("Method", scrolling(self.method_panel), "tune-variant", "The method's parameters"),
+            (
+                "Image",
+                scrolling(self.image_panel),
+                "contrast-box",
+                "Contrast, channels, pixel size",
+            ),
+            ("Seeds", self.seeds_panel, "seed-outline", "The marks that the contour starts from"),
+        ):
+            self.add_panel(title, widget, "upper", icon=icon, tip=tip)
+        self.add_plots(self.plots)
+        self.method_panel.form.shown.connect(self.docks.fit)
+        self.accept_button = text_button(
+            "Accept", "Make the contour an object (Enter)", commands.accept.trigger
+        )
+        self.accept_button.setProperty("role", "primary")
+        self.transport.controls.addSpacing(4)
+        self.transport.controls.addWidget(self.accept_button)
 
     def _connect(self) -> None:
         session = self.session
@@ -89,6 +101,7 @@ class SegmentWorkspace(Workbench):
         self.image_panel.show_image()
 
     def _note_seeds(self) -> None:
+        self.accept_button.setEnabled(bool(self.session.seeds))
         self.shell.banner.hide()
         # One gesture is quickly made again. Several are work.
         self.touch(unsaved=len(self.session.seeds) > 1)

@@ -1,6 +1,6 @@
 """Commands, and the menus that show those of the workspace in front."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -53,6 +53,7 @@ class Menus:
     def __init__(self, bar: QMenuBar) -> None:
         self.entries: list[Entry] = []
         self._front: QObject | None = None
+        self._only: Collection[str] = MENUS
         self._menus: dict[str, QMenu] = {name: bar.addMenu(f"&{name}") for name in MENUS}
 
     def add(self, entry: Entry) -> None:
@@ -61,16 +62,23 @@ class Menus:
             self._menus[entry.menu] = QMenu(title, self._menus[parent])
             self.add(Entry(parent, entry.section, self._menus[entry.menu].menuAction(), None))
         self.entries.append(entry)
+        entry.action.visibleChanged.connect(lambda: self._hide_if_empty(entry.menu))
         if self._front is not None:
             self._fill(entry.menu)
 
-    def show(self, workspace: QObject) -> None:
-        self._front = workspace
-        for name in self._menus:
+    def show(self, workspace: QObject, only: Collection[str] = MENUS) -> None:
+        """The workspace's commands are offered `only` in these menus."""
+        self._front, self._only = workspace, only
+        for name in reversed(self._menus):  # submenus first
             self._fill(name)
 
     def shown(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry.owner in (None, self._front)]
+        return [
+            entry
+            for entry in self.entries
+            if entry.owner is None
+            or (entry.owner is self._front and entry.menu.split("/")[0] in self._only)
+        ]
 
     def _fill(self, name: str) -> None:
         menu = self._menus[name]
@@ -84,4 +92,9 @@ class Menus:
         for _, section in groupby(entries, key=lambda entry: entry.section):
             menu.addActions([entry.action for entry in section])
             menu.addSeparator()
-        menu.menuAction().setVisible(bool(entries))
+        self._hide_if_empty(name)
+
+    def _hide_if_empty(self, name: str) -> None:
+        menu = self._menus[name]
+        is_used = any(each.isVisible() and not each.isSeparator() for each in menu.actions())
+        menu.menuAction().setVisible(is_used)

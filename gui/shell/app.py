@@ -17,12 +17,13 @@ _QUIET_MS = 1500
 _SLOW = ("core.document.edits", "core.measurement.table", "gui.learn.workspace")
 
 
-def open_window(path: Path | None = None) -> Window:
-    QApplication.setStyle("Fusion")
+def open_window(path: Path | None = None, start_page: bool = False) -> Window:
     theme.apply(chosen_theme())
     # Workers then hand the interpreter back to the window within a millisecond.
     sys.setswitchinterval(0.001)
     window = Window()
+    if start_page:
+        window.features["gui.shell.start_page"].show()
     window.show()
     if path is not None:
         window.open_path(path)
@@ -33,7 +34,7 @@ def run(path: Path | None) -> int:
     app = QApplication(["contourlab"])
     app.setApplicationName("ContourLab")
     collect_garbage_on_this_thread(app)
-    window = open_window(path)
+    window = open_window(path, start_page=path is None)
     QTimer.singleShot(_QUIET_MS, window, lambda: load_the_rest(window))
     window.closing.connect(lambda: app.exit())
     sys.excepthook = lambda kind, error, trace: window.report(error)

@@ -4,11 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QWidget
-
 from core.errors import InputError, Progress
-from core.formats.files import replacing
 from core.formats.inputs import is_among
 from core.formats.tables.export import TABLE_KINDS, save_table
 from gui.shell import dialogs
@@ -56,25 +52,3 @@ def export_table(
 ) -> None:
     if path := ask_path(host, f"Export the {what}", TABLE_KINDS, what):
         write(host, path, lambda progress: save_table(path, make(progress)), then)
-
-
-def add_run_exports(host: Host, views: QWidget) -> None:
-    def export_view() -> None:
-        if path := ask_path(host, "Export the view", {"PNG": [".png"]}, "view"):
-            picture = views.grab().toImage()
-            write(host, path, lambda _: _save_png(path, picture))
-
-    def export_history() -> None:
-        if frame := host.player.frame:
-            export_table(host, "history", lambda _: frame.history.table())
-
-    host.add_action(MENU, "View as PNG…", export_view, section=45)
-    history = host.add_action(MENU, "Run history as a table…", export_history, section=45)
-    history.setEnabled(False)
-    host.player.frame_changed.connect(lambda frame: history.setEnabled(frame is not None))
-
-
-def _save_png(path: Path, picture: QImage) -> None:
-    with replacing(path) as scratch:
-        if not picture.save(str(scratch), "PNG"):  # type: ignore[call-overload]
-            raise InputError(f"Cannot write {path.name}.")

@@ -6,11 +6,12 @@ from typing import Any, ClassVar, Protocol
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QDockWidget, QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from gui.running.jobs import Jobs
 from gui.running.player import Player
 from gui.shell.actions import Menus
+from gui.shell.docks import Panel, Place
 from gui.widgets.controls import Banner
 
 
@@ -43,6 +44,7 @@ class Host(Protocol):
     jobs: Jobs
     player: Player
     shell: Services
+    views: dict[str, QWidget]
 
     def window(self) -> QWidget:
         """A parent for dialogs."""
@@ -59,10 +61,14 @@ class Host(Protocol):
     ) -> QAction: ...
 
     def add_panel(
-        self, title: str, widget: QWidget, area: str, *, visible: bool = True, behind: str = ""
-    ) -> QDockWidget: ...
+        self, title: str, widget: QWidget, place: Place, *, icon: str, tip: str = ""
+    ) -> Panel: ...
 
     def show_panel(self, title: str) -> None: ...
+
+    def set_panel_empty(self, title: str, is_empty: bool) -> None: ...
+
+    def offer_panel(self, title: str, is_offered: bool) -> None: ...
 
     def set_hint(self, text: str) -> None: ...
 

@@ -6,8 +6,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QFrame, QMainWindow, QStackedWidget, QToolBar, QWidget
 
 from core.errors import InputError
 from core.failures import describe_failure
@@ -15,6 +15,7 @@ from gui.running.jobs import Jobs
 from gui.shell import dialogs
 from gui.shell.actions import Entry, Menus, make_action
 from gui.shell.workspace import Workspace
+from gui.widgets import theme
 from gui.widgets.controls import Banner, OneLine, plain_label
 
 WORKSPACES = {
@@ -29,6 +30,7 @@ class Shell(QMainWindow):
     workspace_shown = Signal(object)
     opened = Signal(object)  # a path that belongs among the recent files
     saved = Signal(object)  # another
+    presenting_changed = Signal(bool)
     closing = Signal()  # the user has agreed, and the workspaces are still whole
 
     def __init__(self) -> None:
@@ -48,6 +50,14 @@ class Shell(QMainWindow):
         self._hint = OneLine()
         self._stack = QStackedWidget()
         self.segment: Any = None
+        self.features: dict[str, Any] = {}
+        self._switch_group = QActionGroup(self)
+        self.is_presenting = False
+        self.top_bar = QFrame()
+        self.switcher = QToolBar("Workspaces", self, movable=False)
+        self.corner = QToolBar("Window", self, movable=False)  # at the toolbar's right end
+        self.pages = QStackedWidget()  # the workspaces, or the start page in their place
+        self.pages.addWidget(self._stack)
 
     @property
     def front(self) -> Workspace:
@@ -62,18 +72,33 @@ class Shell(QMainWindow):
             self.workspaces[key] = workspace
             self._stack.addWidget(workspace)
             self.workspace_built.emit(workspace)
-            if key != "segment":
-                workspace.recall_layout()
         return self.workspaces[key]
 
     def show_workspace(self, key: str) -> Workspace:
         front = self.workspace(key)
         self._stack.setCurrentWidget(front)
+        self.pages.setCurrentWidget(self._stack)
         self.menus.show(front)
         self.position.clear()
         self.workspace_shown.emit(front)
         self.show_state()
         return front
+
+    def show_page(self, page: QWidget) -> None:
+        """In place of the workspaces, until one of them is shown again."""
+        self.pages.setCurrentWidget(page)
+        self.front.toolbar.hide()
+        self.menus.show(self.front, only=("File",))
+        self.position.clear()
+        self.show_state()
+
+    def add_switch(self, action: QAction, first: bool = False) -> None:
+        action.setCheckable(True)
+        theme.refresh(self._switch_group.addAction(action))
+        if first:
+            self.switcher.insertAction(self.switcher.actions()[0], action)
+        else:
+            self.switcher.addAction(action)
 
     def add_action(
         self, menu: str, text: str, slot: Callable[..., Any], *, section: int = 50, **look: Any
@@ -108,7 +133,8 @@ class Shell(QMainWindow):
 
     def show_state(self) -> None:
         if self._stack.count():
-            name = self.front.name.replace("[*]", "")
+            is_shown = self.pages.currentWidget() is self._stack
+            name = self.front.name.replace("[*]", "") * is_shown
             self.setWindowTitle(f"{name}[*] – ContourLab" if name else "ContourLab[*]")
             self.setWindowModified(any(each.unsaved for each in self.workspaces.values()))
-            self._hint.setText(self.front.hint)
+            self._hint.setText(self.front.hint * is_shown)

@@ -12,9 +12,12 @@ from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
     QDropEvent,
+    QGuiApplication,
     QIcon,
 )
 from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
@@ -28,7 +31,15 @@ from gui.shell.workspace import Workspace
 from gui.widgets import theme
 
 # Each of these modules has `install(window)`.
-FEATURES = ("gui.shell.recent", "gui.project", "gui.lessons.menu", "gui.shell.help")
+FEATURES = (
+    "gui.shell.recent",
+    "gui.project",
+    "gui.lessons.menu",
+    "gui.shell.start_page",
+    "gui.shell.palette",
+    "gui.shell.presenting",
+    "gui.shell.help",
+)
 
 
 class Window(Shell):
@@ -39,11 +50,11 @@ class Window(Shell):
         self._keyboard = Keyboard(self)
         self._lay_out()
         self._add_commands()
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
         self.workspace_built.connect(lambda workspace: workspace.toolbar.hide())
         self.workspace_shown.connect(self._show_toolbar)
         self.segment = self.workspace("segment")
         self.features = {name: resolve_name(name).install(self) for name in FEATURES}
-        self.segment.recall_layout()
         self.show_workspace("segment")
 
     def shut_down(self) -> None:
@@ -79,15 +90,15 @@ class Window(Shell):
             return True
         return super().event(event)
 
-    def createPopupMenu(self) -> Any:
-        """The toolbars are not the user's to hide: they follow the workspace."""
-
     def _show_toolbar(self, front: Workspace) -> None:
-        self.addToolBar(front.toolbar)
+        self._bar_row.insertWidget(1, front.toolbar, 1)
         for workspace in self.workspaces.values():
             workspace.toolbar.setVisible(workspace is front)
         self._switches[front.key].setChecked(True)
         self._keyboard.release()
+
+    def _follow_system(self) -> None:
+        theme.apply(chosen_theme())
 
     def _may_stop_jobs(self) -> bool:
         if (job := self.jobs.writing()) is None:
@@ -103,15 +114,26 @@ class Window(Shell):
     def _lay_out(self) -> None:
         self.setWindowIcon(QIcon(str(resources.FOLDER / "icon.svg")))
         self.setAcceptDrops(True)
-        self.setIconSize(QSize(22, 22))
+        self.top_bar.setObjectName("top")
+        self.top_bar.setFixedHeight(35)
+        self._bar_row = QHBoxLayout(self.top_bar)
+        self._bar_row.setContentsMargins(0, 0, 0, 1)
+        self._bar_row.setSpacing(0)
+        self._bar_row.addWidget(self.switcher)
+        self._bar_row.addStretch()
+        self._bar_row.addWidget(self.corner)
+        for bar in (self.switcher, self.corner):
+            bar.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
         middle = QWidget()
         layout = QVBoxLayout(middle)
-        layout.setContentsMargins(2, 2, 2, 0)
-        layout.setSpacing(2)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.top_bar)
         layout.addWidget(self.banner)
-        layout.addWidget(self._stack, 1)
+        layout.addWidget(self.pages, 1)
         self.setCentralWidget(middle)
-        self._hint.setContentsMargins(4, 0, 0, 0)
+        self._hint.setContentsMargins(6, 0, 0, 0)
+        self.statusBar().setSizeGripEnabled(False)
         self.statusBar().addWidget(self._hint, 1)
         self.statusBar().addPermanentWidget(self.jobs)
         self.statusBar().addPermanentWidget(self.position)
@@ -120,10 +142,8 @@ class Window(Shell):
             self.restoreGeometry(geometry)
 
     def _add_commands(self) -> None:
-        toolbar = self.addToolBar("Workspaces")
-        toolbar.setMovable(False)
+        toolbar = self.switcher
         toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        group = QActionGroup(self)
         for number, (key, (_, icon, tip)) in enumerate(WORKSPACES.items(), 1):
             look: dict[str, Any] = {
                 "icon": icon,
@@ -132,13 +152,11 @@ class Window(Shell):
                 "section": 0,
             }
             action = self.add_action("View", key.title(), partial(self.show_workspace, key), **look)
-            action.setCheckable(True)
-            theme.refresh(action)
-            self._switches[key] = group.addAction(action)
-            toolbar.addAction(action)
+            self.add_switch(action)
+            self._switches[key] = action
         toolbar.addSeparator()
         self.add_action("File", "Quit", self.close, shortcut="Ctrl+Q", section=99)
-        self.add_action("View", "Reset layout", lambda: self.front.reset_layout(), section=80)
+        self.add_action("View", "Reset layout", lambda: self.front.docks.reset(), section=80)
         themes = QActionGroup(self)
         for name in theme.SCHEMES:
             action = self.add_action("View/Theme", name, partial(_choose_theme, name), section=90)

@@ -1,55 +1,63 @@
 """What Segment and Learn have in common: a player, a transport bar, panels and commands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from PySide6.QtCore import QByteArray, Qt, Signal
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QToolBar, QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QAction, QResizeEvent
+from PySide6.QtWidgets import QMainWindow, QToolBar, QVBoxLayout, QWidget
 
+from gui.running.method_panel import MethodPanel
 from gui.running.player import Player
 from gui.running.transport import Transport
 from gui.shell.actions import Entry, make_action
-from gui.shell.dialogs import preferences
+from gui.shell.docks import Docks, Panel
+from gui.shell.figures import FigureCommands
 from gui.shell.host import Services
-
-AREAS = {
-    "left": Qt.DockWidgetArea.LeftDockWidgetArea,
-    "right": Qt.DockWidgetArea.RightDockWidgetArea,
-    "bottom": Qt.DockWidgetArea.BottomDockWidgetArea,
-}
-_NARROWEST = {"left": 250, "right": 290}
+from gui.widgets.controls import stretch
+from gui.widgets.equation import EquationView
 
 
 class Workspace(QMainWindow):
     key: ClassVar[str]
+    # For each kind of work, the panels that are open at first.
+    layouts: ClassVar[Mapping[str, Sequence[str]]]
+    method_panel: MethodPanel
     changed = Signal()  # the snapshot would differ
     replaced = Signal()  # other work is taking the place of this
 
     def __init__(self, shell: Services) -> None:
         super().__init__()
         self.setWindowFlags(Qt.WindowType.Widget)
-        self.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         self.shell = shell
         self.jobs = shell.jobs
         self.unsaved = False
         self.name = ""  # of what is open, for the title bar
         self.hint = ""
-        self.panels: dict[str, QDockWidget] = {}
+        self.docks = Docks(self, self.key, self.layouts)
+        self.panels = self.docks.panels
+        self.views: dict[str, QWidget] = {}  # what a figure can hold, if it is on the screen
+        self.equations = EquationView(flow=True)
+        self._kind_of_work = self.docks.layout
+        self._staged = ""
         self.toolbar = QToolBar(self.key.title(), self, movable=False)
+        # Files and edits stand before the first of these, and other commands after the second.
+        self._toolbar_middle = self.toolbar.addSeparator()
+        self._toolbar_gap = self.toolbar.addWidget(stretch())
         self.player = Player(self)
         self.player.raised.connect(shell.report)
         self.transport = Transport(self.player, self.add_action)
-        self._first_layout = QByteArray()
+        self.figures = FigureCommands(self, self.shown_views)
 
     def set_content(self, content: QWidget) -> None:
-        """The widget in the middle, with the transport bar under it."""
+        """The widget in the middle, with the equations and the transport bar under it."""
         middle = QWidget()
         layout = self.middle = QVBoxLayout(middle)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(content, 1)
+        layout.addWidget(self.equations)
         layout.addWidget(self.transport)
         self.setCentralWidget(middle)
 
@@ -66,34 +74,65 @@ class Workspace(QMainWindow):
         """A command in a menu while this workspace is in front. `look` is as for make_action."""
         action = make_action(self, text, slot, **look)
         self.shell.menus.add(Entry(menu, section, action, self))
-        if toolbar:
+        if toolbar and menu in ("File", "Edit"):
+            self.toolbar.insertAction(self._toolbar_middle, action)
+        elif toolbar:
             self.toolbar.addAction(action)
         return action
 
+    def add_options(self, widget: QWidget) -> QAction:
+        """In the middle of the toolbar. The action shows and hides it."""
+        return self.toolbar.insertWidget(self._toolbar_gap, widget)
+
     def add_panel(
-        self, title: str, widget: QWidget, area: str, *, visible: bool = True, behind: str = ""
-    ) -> QDockWidget:
-        """A dockable panel, listed under View. `behind` names a panel to share tabs with."""
-        dock = self.panels[title] = QDockWidget(title, self)
-        dock.setObjectName(title)
-        dock.setWidget(widget)
-        dock.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # see Keyboard
-        if area in _NARROWEST:
-            widths = (widget.minimumWidth(), widget.minimumSizeHint().width(), _NARROWEST[area])
-            widget.setMinimumWidth(max(widths))
-        self.addDockWidget(AREAS[area], dock)
-        if behind:
-            self.tabifyDockWidget(self.panels[behind], dock)
-            self.panels[behind].raise_()
-        if not visible:
-            dock.hide()
-        dock.toggleViewAction().triggered.connect(dock.raise_)
-        self.shell.menus.add(Entry("View/Panels", 80, dock.toggleViewAction(), self))
-        return dock
+        self,
+        title: str,
+        widget: QWidget,
+        place: Any,
+        *,
+        icon: str = "view-list-outline",
+        tip: str = "",
+        **_: Any,
+    ) -> Panel:
+        """With a button on the rail. It is closed at first, unless one of `layouts` names it."""
+        place = {"left": "upper left", "right": "upper"}.get(place, place)
+        panel = self.docks.add(title, widget, place, icon, tip)
+        self.shell.menus.add(Entry("View/Panels", 80, panel.action, self))
+        return panel
+
+    def add_plots(self, plots: QWidget) -> None:
+        """They take no room until there is a run."""
+        self.add_panel("Plots", plots, "lower", icon="chart-line", tip="The numbers of the run")
+        self.views["Plots"] = plots
+        self.set_panel_empty("Plots", True)
+        self.player.frame_changed.connect(
+            lambda frame: self.player.loading or self.set_panel_empty("Plots", frame is None)
+        )
+        self.player.frame_changed.connect(self.docks.fit)
 
     def show_panel(self, title: str) -> None:
-        self.panels[title].show()
-        self.panels[title].raise_()
+        self.docks.open(title)
+
+    def set_panel_empty(self, title: str, is_empty: bool) -> None:
+        """An empty panel takes no room, unless the user asks for it."""
+        self.docks.set_empty(title, is_empty)
+
+    def offer_panel(self, title: str, is_offered: bool) -> None:
+        """A panel that is of no use for this kind of data has no button either."""
+        self.docks.set_offered(title, is_offered)
+
+    def use_layout(self, kind_of_work: str) -> None:
+        self._kind_of_work = kind_of_work
+        self.docks.use_layout(self._staged or kind_of_work)
+
+    def use_panels(self, name: str = "", panels: Sequence[str] | None = None) -> None:
+        """Lay the panels out for a lesson, whatever is open. No name ends that."""
+        self._staged = name
+        self.docks.use_layout(name or self._kind_of_work, panels)
+
+    def shown_views(self) -> dict[str, QWidget]:
+        views = {**self.views, "Equations": self.equations}
+        return {name: view for name, view in views.items() if view.isVisible() and view.height()}
 
     def set_hint(self, text: str) -> None:
         """One line in the status bar: what to do next, or what has just been done."""
@@ -128,15 +167,23 @@ class Workspace(QMainWindow):
         """Take up a snapshot, or raise InputError and change nothing."""
         raise NotImplementedError
 
-    def recall_layout(self) -> None:
-        self._first_layout = self.saveState()
-        stored = preferences().value(f"layout/{self.key}")
-        if isinstance(stored, QByteArray):
-            self.restoreState(stored)
-
-    def reset_layout(self) -> None:
-        self.restoreState(self._first_layout)
+    def keep_settings(self) -> Callable[[], None]:
+        """A function that puts the method, its parameters and the views back as they are now."""
+        raise NotImplementedError
 
     def shut_down(self) -> None:
-        preferences().setValue(f"layout/{self.key}", self.saveState())
+        self.docks.remember()
         self.player.shut_down()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.docks.note_width(self.width())
+
+    def event(self, event: QEvent) -> bool:
+        # Of the window itself, only the lines between its panels can be pressed.
+        is_press = event.type() == QEvent.Type.MouseButtonPress
+        if is_press and self.childAt(event.position().toPoint()) is None:  # type: ignore[attr-defined]
+            self.docks.note_resized_by_hand()
+        return super().event(event)
+
+    def createPopupMenu(self) -> Any:
+        """The rails are not the user's to hide."""

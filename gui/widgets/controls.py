@@ -19,6 +19,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from gui.widgets import theme
+
 
 def plain_label(text: str = "", wrap: bool = False) -> QLabel:
     """A label that never reads its text as markup."""
@@ -31,7 +33,13 @@ def faint_label(text: str = "") -> QLabel:
     """What stands in the middle of a panel that has nothing to show."""
     label = plain_label(text, wrap=True)
     label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-    label.setStyleSheet("color: #8a8a8a")
+    label.setProperty("role", "faint")
+    return label
+
+
+def heading(text: str) -> QLabel:
+    label = plain_label(text)
+    label.setProperty("role", "heading")
     return label
 
 
@@ -45,6 +53,15 @@ def text_button(text: str, tip: str, slot: Callable[[], object]) -> QToolButton:
     button.setText(text)
     button.setToolTip(plain_tip(tip))
     button.clicked.connect(lambda: slot())
+    return button
+
+
+def icon_button(icon: str, tip: str, slot: Callable[[], object], size: int = 18) -> QToolButton:
+    button = text_button("", tip, slot)
+    button.setAutoRaise(True)
+    button.setIconSize(QSize(size, size))
+    button.setAccessibleName(tip)
+    theme.set_icon(button, icon)
     return button
 
 
@@ -98,6 +115,13 @@ def row_of(*widgets: QWidget | None, wide: QWidget | None = None) -> QWidget:
     return row
 
 
+def stretch() -> QWidget:
+    """For a toolbar, which has none of its own."""
+    widget = QWidget()
+    widget.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+    return widget
+
+
 def scrolling(widget: QWidget) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
     area.setFrameShape(QFrame.Shape.NoFrame)
@@ -132,14 +156,9 @@ class Banner(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("banner")
-        self.setStyleSheet(
-            "#banner { background: #fde8d7; border: 1px solid #d55e00; border-radius: 3px }"
-            "#banner * { color: #4a2100 }"
-        )
         self.label = plain_label(wrap=True)
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        close = text_button("✕", "Dismiss", self.hide)
-        close.setAutoRaise(True)
+        close = icon_button("close", "Dismiss", self.hide, 14)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(8, 2, 2, 2)
         layout.addWidget(self.label, 1)

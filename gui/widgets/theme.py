@@ -1,21 +1,61 @@
-"""Icons and plots that follow the light or dark palette."""
+"""The light and the dark theme, and icons and plots that follow them."""
 
 from collections.abc import Callable
+from functools import cache
+from string import Template
 from typing import Any
 
 import pyqtgraph as pg
 import qtawesome
-from PySide6.QtCore import QObject
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication
 
-from core.document.objects import PALETTE
+import resources
+from gui.widgets import colours
 
-# The colours of curves: blue, vermilion, green, purple, orange, sky.
-SERIES = tuple(PALETTE[index] for index in (4, 5, 2, 3, 0, 1))
-CONTOUR = "#f0e442"
-# The colour of the window and of its lists. Not every desktop lets Qt switch its own scheme.
-SCHEMES = {"System": None, "Light": ("#efefef", "#ffffff"), "Dark": ("#46484c", "#1a1b1d")}
+SERIES = (
+    colours.BLUE,
+    colours.VERMILION,
+    colours.GREEN,
+    colours.PURPLE,
+    colours.ORANGE,
+    colours.SKY,
+)
+CONTOUR = colours.YELLOW
+SCHEMES = ("System", "Light", "Dark")
+# Each colour of the style sheet, in the light theme and in the dark one.
+_SHADES = {
+    "chrome": ("#eceef2", "#191c22"),
+    "window": ("#f7f8fa", "#20242b"),
+    "base": ("#ffffff", "#20242b"),
+    "field": ("#ffffff", "#171a1f"),
+    "control": ("#ffffff", "#2c313a"),
+    "hover": ("#dfe3ea", "#363c47"),
+    "line": ("#dde1e7", "#323741"),
+    "edge": ("#c6ccd6", "#434a57"),
+    "ink": ("#1b2029", "#e7e9ee"),
+    "faint": ("#5a6472", "#9ba4b2"),
+    "disabled": ("#9aa2ae", "#687180"),
+    "accent": ("#0a66c2", "#5eb0f7"),
+    "solid": ("#0a66c2", "#2474cc"),
+    "tint": ("#d3e5f9", "#26425f"),
+    "warning": ("#fdebdc", "#47290f"),
+}
+Role = QPalette.ColorRole
+_ROLES = {
+    "window": (Role.Window, Role.AlternateBase),
+    "base": (Role.Base,),
+    "control": (Role.Button, Role.ToolTipBase, Role.Light),
+    "edge": (Role.Mid, Role.Dark, Role.Midlight),
+    "ink": (Role.Text, Role.WindowText, Role.ButtonText, Role.ToolTipText, Role.HighlightedText),
+    "faint": (Role.PlaceholderText,),
+    "accent": (Role.Accent, Role.Link),
+    "tint": (Role.Highlight,),
+}
+_TEXT_PIXELS = 13
+
+line_scale = 1.0  # lines on pictures and plots are thicker while presenting
 
 pg.setConfigOptions(imageAxisOrder="row-major", antialias=True)
 
@@ -38,17 +78,21 @@ def refresh(window: QObject) -> None:
 
 
 def ink(alpha: int = 255) -> QColor:
-    colour = QApplication.palette().color(QPalette.ColorRole.Text)
+    colour = QApplication.palette().color(Role.Text)
     colour.setAlpha(alpha)
     return colour
 
 
 def paper() -> QColor:
-    return QApplication.palette().color(QPalette.ColorRole.Base)
+    return QApplication.palette().color(Role.Base)
+
+
+def accent() -> QColor:
+    return QApplication.palette().color(Role.Accent)
 
 
 def legible(colour: str) -> QColor:
-    """A curve's colour, lightened if the theme is dark."""
+    """A colour for text, lightened if the theme is dark."""
     shade = QColor(colour)
     return shade.lighter(135) if paper().lightness() < 128 and shade.lightness() < 120 else shade
 
@@ -57,11 +101,10 @@ def set_icon(target: Any, name: str) -> None:
     """Give an action or a button a Material Design icon, such as "play"."""
 
     def restyle() -> None:
-        colours = {"color": ink(215), "color_active": ink(), "color_disabled": ink(70)}
+        shades = {"color": ink(205), "color_active": ink(), "color_disabled": ink(70)}
         if target.isCheckable():
-            accent = legible(SERIES[0]).lighter(110)
-            colours |= {"color_on": accent, "color_on_active": accent}
-        target.setIcon(qtawesome.icon(f"mdi6.{target.property('icon_name')}", **colours))
+            shades |= {"color_on": accent(), "color_on_active": accent()}
+        target.setIcon(qtawesome.icon(f"mdi6.{target.property('icon_name')}", **shades))
 
     is_new = target.property("icon_name") is None
     if target.property("icon_name") != name:
@@ -80,29 +123,52 @@ def make_plot(bottom: str = "", left: str = "") -> pg.PlotWidget:
 
     def restyle() -> None:
         widget.setBackground(paper())
+        font = QApplication.font()
+        font.setPixelSize(11 if line_scale == 1 else 16)
         for side in ("bottom", "left", "right", "top"):
-            widget.getAxis(side).setPen(ink(110))
-            widget.getAxis(side).setTextPen(ink())
+            axis = widget.getAxis(side)
+            axis.setPen(ink(70))
+            axis.setTextPen(QApplication.palette().color(Role.PlaceholderText))
+            axis.setTickFont(font)
 
     follow(widget, restyle)
     return widget
 
 
-def apply(name: str) -> None:
-    palette = QPalette()
-    if colours := SCHEMES[name]:
-        window, base = map(QColor, colours)
-        palette = QPalette(window)
-        palette.setColor(QPalette.ColorRole.Base, base)
-        palette.setColor(QPalette.ColorRole.AlternateBase, window)
-        palette.setColor(QPalette.ColorRole.PlaceholderText, QColor("#8a8a8a"))
-        for role in (QPalette.ColorRole.Highlight, QPalette.ColorRole.Accent):
-            palette.setColor(role, QColor("#2a82c4"))
-        palette.setColor(QPalette.ColorRole.HighlightedText, QColor("white"))
-        for role in (
-            palette.ColorRole.Text,
-            palette.ColorRole.WindowText,
-            palette.ColorRole.ButtonText,
-        ):
-            palette.setColor(QPalette.ColorGroup.Disabled, role, QColor("#8a8a8a"))
-    QApplication.setPalette(palette)
+def apply(scheme: str) -> None:
+    """One of SCHEMES."""
+    app = QApplication.instance()
+    assert isinstance(app, QApplication)
+    is_dark = scheme == "Dark"
+    if scheme == "System":
+        is_dark = app.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    shades = {name: pair[is_dark] for name, pair in _SHADES.items()}
+    folder = resources.FOLDER / "style"
+    template = Template((folder / "window.qss").read_text("utf-8"))
+    sheet = template.substitute(shades, folder=folder.as_posix())
+    if sheet == app.styleSheet():
+        return
+    if not app.styleSheet():
+        app.setStyle("Fusion")
+        app.setFont(_font())
+    palette = QPalette(QColor(shades["window"]))
+    for name, roles in _ROLES.items():
+        for role in roles:
+            palette.setColor(role, QColor(shades[name]))
+    for role in _ROLES["ink"]:
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(shades["disabled"]))
+    app.setPalette(palette)
+    app.setStyleSheet(sheet)
+
+
+@cache
+def _font() -> QFont:
+    """Our own, so that the layout is the same on every system."""
+    for path in (resources.FOLDER / "fonts").glob("*.otf"):
+        QFontDatabase.addApplicationFont(str(path))
+    font = QFont("Inter")
+    font.setPointSizeF(_TEXT_PIXELS * 72 / QApplication.primaryScreen().logicalDotsPerInch())
+    font.setHintingPreference(QFont.HintingPreference.PreferVerticalHinting)
+    font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
+    font.setFeature(QFont.Tag("calt"), 0)  # or "x1" beside a digit would turn into "×1"
+    return font

@@ -120,14 +120,14 @@ def test_closing_during_a_run_leaves_no_thread(user):
 def test_the_layout_and_recent_files_are_remembered(user):
     user.window.open_path(sample_path("cell.png"))
     user.wait_until(lambda: user.segment.name == "cell.png")
-    user.segment.panels["Plots"].close()
+    user.segment.panels["Method"].close()
     user.window.shut_down()
     again = open_window()
     try:
-        assert again.segment.panels["Plots"].isHidden()
+        assert again.segment.panels["Method"].isHidden()
         assert "data/cell.png" in [entry.action.text() for entry in again.menus.shown()]
-        again.segment.reset_layout()
-        assert not again.segment.panels["Plots"].isHidden()
+        again.segment.docks.reset()
+        assert not again.segment.panels["Method"].isHidden()
     finally:
         again.shut_down()
 

@@ -1,6 +1,7 @@
 """Help with outlining: find the rest, teach a classifier, and compare with a reference."""
 
-from PySide6.QtWidgets import QTabWidget, QWidget
+from dataclasses import dataclass
+from functools import partial
 
 from gui.segment.assist.find import FindPanel
 from gui.segment.assist.reference import ReferencePanel
@@ -9,24 +10,20 @@ from gui.segment.workbench import Workbench
 from gui.widgets.controls import scrolling
 
 
-class Assist(QTabWidget):
-    def __init__(self, workspace: Workbench) -> None:
-        super().__init__(documentMode=True)
-        self._workspace = workspace
-        self.finding = FindPanel(workspace)
-        self.teaching = TeachPanel(workspace)
-        self.reference = ReferencePanel(workspace)
-        pages = {"Find": self.finding, "Teach": self.teaching, "Reference": self.reference}
-        for title, page in pages.items():
-            area = scrolling(page)
-            self.addTab(area, title)
-            page.wanted.connect(lambda area=area: self._reveal(area))
-        workspace.add_panel("Assist", self, "right", visible=False, behind="Method")
-
-    def _reveal(self, page: QWidget) -> None:
-        self.setCurrentWidget(page)
-        self._workspace.show_panel("Assist")
+@dataclass(frozen=True)
+class Assist:
+    finding: FindPanel
+    teaching: TeachPanel
+    reference: ReferencePanel
 
 
 def install(workspace: Workbench) -> Assist:
-    return Assist(workspace)
+    assist = Assist(FindPanel(workspace), TeachPanel(workspace), ReferencePanel(workspace))
+    for title, page, icon, tip in (
+        ("Find", assist.finding, "auto-fix", "Find all objects like the accepted ones"),
+        ("Teach", assist.teaching, "school-outline", "Teach a classifier with a few strokes"),
+        ("Compare", assist.reference, "compare", "Compare the objects with a reference"),
+    ):
+        workspace.add_panel(title, scrolling(page), "upper", icon=icon, tip=tip)
+        page.wanted.connect(partial(workspace.show_panel, title))
+    return assist

@@ -15,12 +15,14 @@ from gui.segment.view import Pointer, SliceView
 
 if TYPE_CHECKING:
     from gui.segment.assist.teach import TeachPanel
+from gui.widgets import colours
 
-_COLOURS = {0: "#d55e00", 1: "#56b4e9"}
+_COLOURS = {0: colours.VERMILION, 1: colours.SKY}
 _SCREEN_RADIUS = 3.0
 
 
 class StrokeTool(Tool):
+    group = "teach"
     hint = "Paint over an object, and with Shift over the background."
 
     def __init__(self, panel: "TeachPanel") -> None:

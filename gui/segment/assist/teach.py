@@ -32,7 +32,7 @@ class TeachPanel(Page):
         self._add_controls()
         tool = StrokeTool(self)
         workspace.canvas.layers.append(tool.paint_strokes)
-        self.action = workspace.add_tool(tool, "Teach", "school-outline", "T", 70, toolbar=False)
+        self.action = workspace.add_tool(tool, "Teach", "school-outline", "T")
         self.action.triggered.connect(self.wanted)
         self.action.toggled.connect(self._show_state)
         self.session.document_changed.connect(self._note_document)

@@ -7,13 +7,11 @@ from PySide6.QtCore import Qt
 from core.contours.methods import DEFAULT_METHOD
 from core.sessions.segment import Views
 from gui.running.worker import Frame
-from gui.segment.inspect.animation import AnimationExport
 from gui.segment.inspect.forces import Forces
 from gui.segment.inspect.maps import TITLES, MapPane
 from gui.segment.inspect.pulling import Pulling
 from gui.segment.inspect.traces import PinnedRun, TrailLayer
 from gui.segment.workbench import Workbench
-from gui.shell import exports
 from gui.widgets.controls import check_box, narrow_combo, plain_label, row_of, text_button
 
 
@@ -29,19 +27,18 @@ class Inspector:
         self.pinned = PinnedRun(session, canvas, contour, workspace.plots)
         self.pulling = Pulling(session, canvas, contour, workspace.set_hint)
         workspace.mouse.grabbers.append(self.pulling)
-        self.animation = AnimationExport(workspace)
         self.equation = plain_label(wrap=True)
         self.equation.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         workspace.method_panel.add_above(self.equation)
         self._add_bar()
         tip = "Show why the contour moves: energy, forces, φ, and earlier contours"
         look: dict[str, Any] = {"icon": "eye-outline", "shortcut": "W", "tip": tip, "toolbar": True}
-        self.action = workspace.add_action("View", "Inspect", self._apply, checked=False, **look)
-        exports.add_run_exports(workspace, workspace.stage)
+        self.action = workspace.add_action("View", "Inspect", self._choose, checked=False, **look)
+        workspace.views["Map"] = self.maps.widget
         session.document_changed.connect(self._show_views)
         workspace.player.watch("equation", _equation)
         workspace.player.frame_changed.connect(self._show_frame)
-        self._session.method_changed.connect(self._list_maps)
+        self._session.method_changed.connect(self._show_views)
         self._list_maps()
 
     def _add_bar(self) -> None:
@@ -56,12 +53,12 @@ class Inspector:
         }
         self.switches = {text: check_box(text, t) for text, t in tips.items()}
         for switch in self.switches.values():
-            switch.clicked.connect(self._apply)
+            switch.clicked.connect(self._choose)
         tip = "Keep this run on the canvas and the plots, to compare the next one with"
         self.pin = text_button("Pin run", tip, self._toggle_pin)
-        self.bar = row_of(self.map_choice, *self.switches.values(), None, self.pin)
-        self.bar.setContentsMargins(2, 0, 2, 2)
-        self._workspace.middle.insertWidget(0, self.bar)
+        self.bar = row_of(self.map_choice, *self.switches.values(), self.pin)
+        self.bar.setContentsMargins(2, 0, 4, 0)
+        self._bar_action = self._workspace.toolbar.addWidget(self.bar)
 
     def _fields(self) -> tuple[str, ...]:
         return getattr(self._session.solver_class, "fields", ())
@@ -77,13 +74,17 @@ class Inspector:
 
     def _choose_map(self) -> None:
         self._wanted_map = self.map_choice.currentData()
-        self._apply()
+        self._choose()
 
-    def _apply(self, *_: Any) -> None:
+    def _choose(self, *_: Any) -> None:
         is_on = self.action.isChecked()
         ticked = tuple(name.lower() for name, switch in self.switches.items() if switch.isChecked())
         self._session.views = Views(self._wanted_map, ticked) if is_on else None
-        self.bar.setVisible(is_on)
+        self._apply()
+
+    def _apply(self) -> None:
+        is_on = self.action.isChecked()
+        self._bar_action.setVisible(is_on)
         self.switches["3D"].setEnabled(bool(self.map_choice.currentData()))
         self.switches["Forces"].setEnabled("force" in self._fields())
         on = {k: is_on and s.isChecked() and s.isEnabled() for k, s in self.switches.items()}

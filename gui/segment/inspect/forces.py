@@ -14,11 +14,13 @@ from gui.segment.drawing import draw_text
 from gui.segment.inspect.probing import Probing
 from gui.segment.session import Session
 from gui.segment.view import SliceView
+from gui.widgets import theme
+from gui.widgets.colours import QUANTITIES
 
 _GAP = 22  # screen pixels between arrows
 _UNIT = 34  # screen pixels for a force of 1 on a point
-_FIELD = "#56b4e9"
-_ON_POINTS = {"internal": "#e89bc8", "image": "#3fd6a8", "balloon": "#ff9d45"}
+_FIELD = QUANTITIES["image"]
+_ON_POINTS = {name: QUANTITIES[name] for name in ("internal", "image", "balloon")}
 
 
 class Forces(Probing):
@@ -65,7 +67,8 @@ class Forces(Probing):
         for at, (name, colour) in enumerate(_ON_POINTS.items(), 1):
             shafts = (_on_screen(view, rows[chosen, at]) * _UNIT).clip(-2 * _UNIT, 2 * _UNIT)
             _draw_arrows(painter, places[chosen], shafts, colour, 1.8)
-            room = QRectF(7, view.height() - 22 - 19 * (3 - at), 120, 18)
+            line = painter.fontMetrics().height() + 3
+            room = QRectF(9, view.height() - 4 - line * (4 - at), 160, line)
             draw_text(painter, room, Qt.AlignmentFlag.AlignLeft, f"→ {name}", colour)
 
 
@@ -85,6 +88,7 @@ def _draw_arrows(
     )
     lines = [QLineF(*row) for row in ends.tolist()]
     # Hairlines are many times quicker to draw.
+    width *= theme.line_scale
     is_many = len(lines) > 1200
     painter.setPen(QPen(QColor(0, 0, 0, 150), 1 if is_many else width + 1.2))
     painter.translate(0.7 * is_many, 0.7 * is_many)

@@ -16,6 +16,7 @@ from gui.segment.mouse import has_moved
 from gui.segment.session import Session
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
+from gui.widgets.colours import QUANTITIES
 
 _REACH = 7  # screen pixels
 _HINT = "Drag the snake to pull it; let go with Shift to pin it. Click it to set or remove a pin."
@@ -82,7 +83,7 @@ class Pulling(Tool):
 
     def _paint_pins(self, painter: QPainter, view: SliceView) -> None:
         painter.setPen(QPen(QColor("white"), 1.5))
-        painter.setBrush(QColor("#d55e00"))
+        painter.setBrush(QColor(QUANTITIES["pin"]))
         for x, y in () if (pins := self._pins_in(view)) is None else pins:
             painter.drawEllipse(QPointF(x, y), 4.5, 4.5)
 

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PySide6.QtGui import QColor
 
 from gui.segment.inspect.maps import TITLES, colour_table
+from gui.widgets.colours import colour
 from gui.widgets.controls import OneLine
 from gui.widgets.opengl import SpaceView
 
@@ -28,7 +28,7 @@ class SurfaceView(SpaceView):
         self.layout().setStretch(0, 1)  # type: ignore[union-attr]
         self.items = [
             opengl.GLMeshItem(computeNormals=False),
-            opengl.GLLinePlotItem(color=QColor("#ff3d7f"), width=3, mode="lines"),
+            opengl.GLLinePlotItem(color=colour("contour"), width=4, mode="lines"),
             opengl.GLMeshItem(computeNormals=False, color=(1, 1, 1, 0.25)),
         ]
         for item, look in zip(self.items, ("opaque", "opaque", "translucent"), strict=True):

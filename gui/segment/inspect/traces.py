@@ -20,8 +20,9 @@ from gui.segment.inspect.probing import Probing
 from gui.segment.session import Session
 from gui.segment.view import SliceView
 from gui.widgets import theme
+from gui.widgets.colours import QUANTITIES
 
-_PINNED = "#ff6ec7"
+_PINNED = QUANTITIES["pinned"]
 
 
 class TrailLayer(Probing):
@@ -42,7 +43,7 @@ class TrailLayer(Probing):
             return
         start, *later = self.answer
         for age, outlines in enumerate(later, 1):
-            colour = QColor("#e69f00")
+            colour = QColor(QUANTITIES["trail"])
             colour.setAlphaF(0.35 + 0.5 * age / len(later))
             draw_lines(painter, screen_lines(outlines, view), colour, 1.0, rim=False)
         draw_lines(painter, screen_lines(start, view), theme.CONTOUR, 1.2, dashed=True)

@@ -12,7 +12,7 @@ from core.imaging.boxes import Plane
 from gui.running.parameter_form import NumberBox
 from gui.segment.objects.tools import Brush, Eraser, Knife
 from gui.segment.workbench import Workbench
-from gui.widgets.controls import plain_tip
+from gui.widgets.controls import plain_label, plain_tip, row_of
 
 
 class Editing:
@@ -27,10 +27,10 @@ class Editing:
             box.set_number(value)
             box.setSuffix(" px")
             box.setToolTip(plain_tip(tip))
-        workspace.add_tool(Brush(self), "Brush", "brush", "D", section=30)
-        workspace.add_tool(Eraser(self), "Eraser", "eraser", "R", section=30)
-        workspace.add_tool(Knife(self), "Cut", "content-cut", "K", section=30)
-        workspace.toolbar.addSeparator()
+        self.radius_row = row_of(plain_label("Radius"), self.radius)
+        workspace.add_tool(Brush(self), "Brush", "brush", "D")
+        workspace.add_tool(Eraser(self), "Eraser", "eraser", "R")
+        workspace.add_tool(Knife(self), "Cut", "content-cut", "K")
         for text, key, factor in (("Smaller brush", "[", 1 / 1.4), ("Larger brush", "]", 1.4)):
             resize = partial(self._resize_brush, factor)
             workspace.add_action("Tools", text, resize, shortcut=key, section=31)

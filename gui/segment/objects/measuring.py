@@ -38,7 +38,7 @@ class MeasurementsPanel(QWidget):
         self.summary = check_box("Summary", tip)
         self.summary.clicked.connect(self._show_table)
         self.note = OneLine()
-        look: dict[str, Any] = {"icon": "table", "shortcut": "Ctrl+M", "toolbar": True}
+        look: dict[str, Any] = {"icon": "table", "shortcut": "Ctrl+M"}
         workspace.add_action("Objects", "Measure", lambda: workspace.show_panel(TITLE), **look)
         export = workspace.add_action("File", "Export measurements…", self._export, section=40)
         export.setIconText("Export…")
@@ -48,7 +48,7 @@ class MeasurementsPanel(QWidget):
         layout.setSpacing(2)
         layout.addWidget(self.controls)
         layout.addWidget(self.view)
-        workspace.add_panel(TITLE, self, "bottom", visible=False)
+        workspace.add_panel(TITLE, self, "bottom", icon="table").action.setIconText("Measure")
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self._update)
         self._session.document_changed.connect(self._note_document)

@@ -22,7 +22,7 @@ from core.document.document import Change
 from gui.segment.objects.editing import Editing
 from gui.segment.objects.listing import CLASS, COLOUR, LOCKED, NAME, VISIBLE, ObjectRows
 from gui.segment.workbench import Workbench
-from gui.widgets.controls import action_button, faint_label, plain_label, plain_tip, row_of
+from gui.widgets.controls import action_button, faint_label, plain_tip, row_of
 
 
 def select_rows(view: QTableView, rows: Iterable[int]) -> None:
@@ -63,15 +63,17 @@ class ObjectsPanel(QWidget):
         self.classes.setLineEdit(self.class_name)
         self.class_name.setPlaceholderText("Class of the selection")
         self.class_name.returnPressed.connect(lambda: self._set_class(self.class_name.text()))
-        sizes = (plain_label("Brush"), editing.radius, plain_label("  Reach"), editing.distance)
-        buttons = row_of(*map(action_button, editing.actions.values()), None)
+        editing.distance.setMaximumWidth(66)
+        buttons = row_of(*map(action_button, editing.actions.values()), None, editing.distance)
+        buttons.layout().setSpacing(2)  # type: ignore[union-attr]
         self._controls = [self.list, self.classes, buttons]
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 4, 6, 4)
         layout.setSpacing(4)
-        for widget in (self.empty, *self._controls, row_of(*sizes)):
+        for widget in (self.empty, *self._controls):
             layout.addWidget(widget, widget in (self.empty, self.list))
-        workspace.add_panel("Objects", self, "left")
+        workspace.add_panel("Objects", self, "lower left", icon="shape-outline")
+        workspace.set_panel_empty("Objects", True)
         self._session.document_changed.connect(self._show_document)
         self._session.edited.connect(self._show_edit)
         self._session.selection_changed.connect(self._follow_selection)
@@ -113,6 +115,7 @@ class ObjectsPanel(QWidget):
         objects = self._session.document.objects
         selected = self._session.selected & objects.keys()
         self.empty.setVisible(not objects)
+        self._workspace.set_panel_empty("Objects", not objects)
         for widget in self._controls:
             widget.setVisible(bool(objects))
         rows = set(map(self.rows.row_of, selected))

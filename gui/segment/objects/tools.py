@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+from PySide6.QtWidgets import QWidget
 
 from core.contours.seed_masks import swept
 from core.document.document import Change, Document
@@ -14,12 +15,15 @@ from core.imaging.boxes import Patch
 from gui.segment.drawing import draw_lines
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
+from gui.widgets import colours
 
 if TYPE_CHECKING:
     from gui.segment.objects.editing import Editing
 
 
 class _Drawing(Tool):
+    group = "paint"
+
     def __init__(self, editing: "Editing") -> None:
         self.editing, self.session, self.jobs = editing, editing.session, editing.workspace.jobs
         self.trail: list[Pointer] = []
@@ -45,11 +49,14 @@ class _Drawing(Tool):
 
 class Brush(_Drawing):
     hint = "Paint to add to the object that you touch, or to the selected one. Shift: a new object."
-    colour = "#56b4e9"
+    colour = colours.SKY
 
     def __init__(self, editing: "Editing") -> None:
         super().__init__(editing)
         self._over: Pointer | None = None
+
+    def options(self) -> list[QWidget]:
+        return [self.editing.radius_row]
 
     def finish_trail(self, trail: list[Pointer]) -> None:
         edits, selection = self.editing.edits, self.session.selected
@@ -102,7 +109,7 @@ class Brush(_Drawing):
 
 class Eraser(Brush):
     hint = "Rub out. If the stroke touches a selected object, it spares the others."
-    colour = "#ff7a45"
+    colour = colours.VERMILION
 
     def finish_trail(self, trail: list[Pointer]) -> None:
         erase, stroke, selected = (

@@ -1,4 +1,4 @@
-"""The panel that shows the objects' surfaces. It does nothing until it is first shown."""
+"""The pane that shows the objects' surfaces. It does nothing until it is first shown."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -10,13 +10,11 @@ from core.document.document import Change
 from core.errors import Progress
 from core.imaging.meshes import Surface
 from gui.segment.workbench import Workbench
-from gui.widgets.controls import OneLine, plain_label, row_of, text_button
+from gui.widgets.controls import OneLine, icon_button, plain_label, row_of, text_button
 from gui.widgets.opengl import SpaceView
 
 if TYPE_CHECKING:
     from core.document.mesh_scene import MeshScene
-
-TITLE = "3D view"
 
 
 class SurfacePanel(QWidget):
@@ -34,18 +32,29 @@ class SurfacePanel(QWidget):
         tips = OneLine()
         tips.setText("Drag to turn, wheel to zoom.")
         self.reset = text_button("Reset view", "See all the objects, from the front", self._frame)
-        self._controls = row_of(tips, self.reset)
+        self.fill = icon_button("arrow-expand", "Give the 3D view all the room", self._arrange)
+        self.fill.setCheckable(True)
+        self._controls = row_of(tips, self.reset, self.fill, wide=tips)
+        self._controls.setProperty("role", "controls")
+        self._controls.setContentsMargins(4, 0, 2, 2)
         self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(4, 4, 4, 4)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(2)
         self._layout.addWidget(self.message, 1)
         self._layout.addWidget(self._controls)
         # A burst of edits costs one rebuild.
         self._soon = QTimer(self, singleShot=True, interval=150)
         self._soon.timeout.connect(self._build)
-        workspace.add_panel(TITLE, self, "right", visible=False, behind="Plots")
+        workspace.canvas.add_surfaces(self)
         look: dict[str, Any] = {"icon": "cube-outline", "tip": "Show the objects' surfaces in 3D"}
         self._action = workspace.add_action(
-            "View", "Surfaces in 3D", lambda: workspace.show_panel(TITLE), toolbar=True, **look
+            "View",
+            "Surfaces in 3D",
+            self._arrange,
+            toolbar=True,
+            checked=False,
+            shortcut="5",
+            **look,
         )
         self._session.document_changed.connect(self._note_document)
         self._session.edited.connect(self._note_edit)
@@ -58,8 +67,13 @@ class SurfacePanel(QWidget):
     def _has_volume(self) -> bool:
         return self._session.image.ndim == 3 and not self._session.image.frames
 
+    def _arrange(self, *_: object) -> None:
+        is_shown = self._action.isChecked() and self._has_volume
+        self._workspace.canvas.show_surfaces(is_shown, alone=self.fill.isChecked())
+
     def _note_document(self) -> None:
         self._action.setEnabled(self._has_volume)
+        self._arrange()
         self._known, self.scenery, self._is_framed = {}, None, False
         self._say("Building the surfaces…")
         self._mark_stale()
@@ -117,6 +131,6 @@ class SurfacePanel(QWidget):
         """A message takes the place of the view."""
         self.message.setText(text)
         self.message.setVisible(bool(text))
-        self._controls.setVisible(not text and self.stage is not None)
+        self.reset.setEnabled(not text and self.stage is not None)
         if self._space is not None:
             self._space.setVisible(not text)

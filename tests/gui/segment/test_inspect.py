@@ -1,5 +1,4 @@
 import numpy as np
-import PIL.Image
 import pytest
 from PySide6.QtWidgets import QLabel
 
@@ -125,19 +124,10 @@ def test_a_snake_can_be_pulled_pinned_and_let_go(user):
     assert rightmost() == pytest.approx(at_rest, abs=1)
 
 
-def test_exports(user, answers, tmp_path):
+def test_the_history_is_exported(user, answers, tmp_path):
     outline(user, "snake")
     steps = user.segment.player.frame.step
-    for command, name in (
-        ("Run as an animated GIF…", "a.gif"),
-        ("View as PNG…", "a.png"),
-        ("Run history as a table…", "a.csv"),
-    ):
-        answers.append(tmp_path / name)
-        user.command(command)
-        user.settle()
-    with PIL.Image.open(tmp_path / "a.gif") as film:
-        assert film.n_frames == min(steps + 1, 60)
-        assert (np.array(film.convert("RGB")) == (0xF0, 0xE4, 0x42)).all(axis=-1).any()
-    assert core.open_image(tmp_path / "a.png").shape[1] == user.segment.stage.width()
+    answers.append(tmp_path / "a.csv")
+    user.command("Run history as a table…")
+    user.settle()
     assert core.open_table(tmp_path / "a.csv")["step"].tolist() == list(range(steps + 1))

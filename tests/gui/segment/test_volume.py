@@ -55,7 +55,7 @@ def test_a_snake_is_carried_through_the_slices(user):
 
 @pytest.mark.usefixtures("series")
 def test_outlines_on_a_few_slices_are_interpolated(user):
-    user.press(user.segment.seeds_panel.slice_only)
+    user.press(user.segment.seeds.options.slice_only)
     for notches in (-5, 5, 5):
         turn_wheel(user.segment.canvas.views[0], notches)
         user.drag(BOX)

@@ -1,0 +1,233 @@
+"""A workspace's panels: where each stands, which are open, and the rail that opens them.
+
+Panels that share a place take turns. Of those that are open, the one opened last shows, unless it
+is empty. Each kind of work has its own list of open panels.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Literal
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QAction, QCloseEvent
+from PySide6.QtWidgets import (
+    QDockWidget,
+    QFrame,
+    QHBoxLayout,
+    QMainWindow,
+    QScrollArea,
+    QToolBar,
+    QWidget,
+)
+
+from gui.shell.actions import make_action
+from gui.shell.dialogs import preferences
+from gui.widgets import theme
+from gui.widgets.controls import heading, icon_button
+
+# In a narrow window, the two places on the left are those on the right.
+Place = Literal["upper", "lower", "upper left", "lower left", "bottom"]
+Area = Qt.DockWidgetArea
+WIDE = 1700  # a window that has room for two columns
+_COLUMN, _WIDE_COLUMN, _MIN_COLUMN = 280, 330, 240
+
+
+class Panel(QDockWidget):
+    def __init__(self, owner: QWidget, widget: QWidget, place: Place, action: QAction) -> None:
+        super().__init__(title := action.text(), owner)
+        self.place, self.action = place, action
+        self.is_empty = False
+        self.setObjectName(title)
+        self.setWidget(widget)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # see Keyboard
+        self.close_button = icon_button("close", "Close this panel", self.close, 14)
+        bar = QFrame()
+        bar.setObjectName("title")
+        row = QHBoxLayout(bar)
+        row.setContentsMargins(7, 3, 2, 0)
+        row.addWidget(heading(title), 1)
+        row.addWidget(self.close_button)
+        self.setTitleBarWidget(bar)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.action.isChecked():
+            self.action.trigger()
+
+    def wanted_height(self) -> int:
+        widget = self.widget()
+        inner = widget.widget() if isinstance(widget, QScrollArea) else widget
+        assert inner is not None
+        height = inner.heightForWidth(self.width()) if inner.hasHeightForWidth() else -1
+        return 30 + (inner.sizeHint().height() if height < 0 else height)
+
+
+class Docks:
+    def __init__(self, owner: QMainWindow, key: str, layouts: Mapping[str, Sequence[str]]) -> None:
+        self.panels: dict[str, Panel] = {}
+        self.layout = next(iter(layouts))
+        self.rail = QToolBar("Panels", owner, movable=False, iconSize=QSize(20, 20))
+        self.rail.setObjectName("panels")
+        self.rail.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        owner.addToolBar(Qt.ToolBarArea.RightToolBarArea, self.rail)
+        self._owner, self._key, self._defaults = owner, key, layouts
+        self._open = {name: self._recalled(name) for name in layouts}
+        self._asked_for: set[str] = set()  # shown even while empty
+        self._staged: Sequence[str] = ()
+        self.presented: set[str] = set()  # the only ones that show while presenting
+        self._is_presenting = self._is_wide = False
+        self._sized_by_hand = False
+        self._line = self.rail.addSeparator()
+        self._soon = QTimer(owner, singleShot=True, interval=0)
+        self._soon.timeout.connect(self._share_room)
+        for corner, area in (
+            (Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea),
+            (Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea),
+        ):
+            owner.setCorner(corner, area)
+        owner.setDockOptions(QMainWindow.DockOption(0))
+
+    def add(self, title: str, widget: QWidget, place: Place, icon: str, tip: str) -> Panel:
+        action = make_action(self._owner, title, partial(self._toggle, title), icon=icon, tip=tip)
+        action.setCheckable(True)
+        theme.refresh(action)
+        panel = self.panels[title] = Panel(self._owner, widget, place, action)
+        if place != "bottom":
+            widget.setMinimumWidth(max(widget.minimumSizeHint().width(), _MIN_COLUMN))
+        if place.startswith("upper"):
+            self.rail.insertAction(self._line, action)
+        else:
+            self.rail.addAction(action)
+        panel.hide()
+        self._dock_all()
+        self._show()
+        return panel
+
+    def open(self, title: str) -> None:
+        if self._is_presenting:
+            self.presented.add(title)
+        others = [each for each in self._open[self.layout] if each != title]
+        self._open[self.layout] = [title, *others]
+        if self.panels[title].is_empty:
+            self._asked_for.add(title)
+        self._show()
+
+    def close(self, title: str) -> None:
+        """With those that wait behind it, or one of them would take its place."""
+        spot = self._spot(title)
+        self._open[self.layout] = [
+            each
+            for each in self._open[self.layout]
+            if each not in self.panels or self._spot(each) != spot
+        ]
+        self._asked_for.discard(title)
+        self._show()
+
+    def set_empty(self, title: str, is_empty: bool) -> None:
+        if self.panels[title].is_empty != is_empty:
+            self.panels[title].is_empty = is_empty
+            self._asked_for.discard(title)
+            self._show()
+
+    def set_offered(self, title: str, is_offered: bool) -> None:
+        if self.panels[title].action.isVisible() != is_offered:
+            self.panels[title].action.setVisible(is_offered)
+            self._show()
+
+    def use_layout(self, name: str, panels: Sequence[str] | None = None) -> None:
+        if name != self.layout or panels is not None:
+            self.layout, self._sized_by_hand = name, False
+            if panels is not None:
+                self._open[name], self._staged = list(panels), panels
+            self._show()
+
+    def present(self, is_on: bool) -> None:
+        self._is_presenting, self._sized_by_hand = is_on, False
+        for panel in self.panels.values():
+            panel.titleBarWidget().setMaximumHeight(0 if is_on else 100)
+        self._show()
+
+    def note_width(self, width: int) -> None:
+        if self._is_wide != (width >= WIDE):
+            self._is_wide, self._sized_by_hand = width >= WIDE, False
+            self._dock_all()
+            self._show()
+        self.fit()
+
+    def note_resized_by_hand(self) -> None:
+        self._sized_by_hand = True
+
+    def fit(self) -> None:
+        """What a panel holds has changed in height."""
+        self._soon.start()
+
+    def reset(self) -> None:
+        self._open[self.layout] = list(self._defaults.get(self.layout, self._staged))
+        self._asked_for, self._sized_by_hand = set(), False
+        for panel in self.panels.values():
+            panel.setFloating(False)
+        self._dock_all()
+        self._show()
+
+    def remember(self) -> None:
+        for name in self._defaults:
+            preferences().setValue(f"panels/{self._key}/{name}", "|".join(self._open[name]))
+
+    def _recalled(self, name: str) -> list[str]:
+        stored = preferences().value(f"panels/{self._key}/{name}")
+        return stored.split("|") if isinstance(stored, str) else list(self._defaults[name])
+
+    def _toggle(self, title: str) -> None:
+        self.open(title) if self.panels[title].isHidden() else self.close(title)
+
+    def _dock_all(self) -> None:
+        for panel in sorted(self.panels.values(), key=lambda each: "lower" in each.place):
+            area = (
+                Area.BottomDockWidgetArea if panel.place == "bottom" else Area.RightDockWidgetArea
+            )
+            if "left" in panel.place and self._is_wide:
+                area = Area.LeftDockWidgetArea
+            if not panel.isFloating():
+                self._owner.addDockWidget(area, panel)
+
+    def _spot(self, title: str) -> object:
+        panel = self.panels[title]
+        if panel.isFloating():
+            return title
+        return self._owner.dockWidgetArea(panel), panel.place.split()[0]
+
+    def _show(self) -> None:
+        fronts: dict[object, str] = {}
+        for title in self._open[self.layout]:
+            panel = self.panels.get(title)
+            is_worth_it = panel and (not panel.is_empty or title in self._asked_for)
+            is_left_out = self._is_presenting and title not in self.presented
+            if panel and is_worth_it and panel.action.isVisible() and not is_left_out:
+                fronts.setdefault(self._spot(title), title)
+        shown = set(fronts.values())
+        for title, panel in sorted(self.panels.items(), key=lambda pair: pair[0] in shown):
+            panel.action.setChecked(title in shown)
+            if panel.isHidden() == (title in shown):
+                panel.setVisible(title in shown)
+                self.fit()
+
+    def _share_room(self) -> None:
+        """The upper panel gets what it needs, up to a little over half, and the lower the rest."""
+        if self._sized_by_hand:
+            return
+        owner = self._owner
+        for area in (Area.LeftDockWidgetArea, Area.RightDockWidgetArea):
+            column = [
+                panel
+                for panel in self.panels.values()
+                if not (panel.isHidden() or panel.isFloating())
+                and owner.dockWidgetArea(panel) == area
+            ]
+            column.sort(key=lambda panel: "lower" in panel.place)
+            is_roomy = self._is_presenting or (self._is_wide and area == Area.RightDockWidgetArea)
+            widths = [_WIDE_COLUMN if is_roomy else _COLUMN] * len(column)
+            if column:
+                owner.resizeDocks(column, widths, Qt.Orientation.Horizontal)
+            if len(column) == 2:
+                room = owner.height()
+                upper = min(column[0].wanted_height(), int(0.64 * room))
+                owner.resizeDocks(column, [upper, room - upper], Qt.Orientation.Vertical)

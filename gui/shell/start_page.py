@@ -1,0 +1,232 @@
+"""The start page: recent work, samples and the lessons."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QAction, QIcon, QPainter, QPainterPath, QPaintEvent, QPixmap
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+import resources
+from core.samples import SAMPLES, sample_path
+from gui.shell.recent import recent_paths
+from gui.shell.shell import Shell
+from gui.shell.workspace import Workspace
+from gui.widgets import theme
+from gui.widgets.controls import heading, plain_label, plain_tip
+
+THUMBNAILS = resources.FOLDER / "thumbnails"
+THUMBNAIL = QSize(152, 96)
+_GAP = 12
+_ABOUT = "Outline objects in scans and micrographs, and watch solvers work, step by step."
+# The text of each button, its workspace, and how its menu item begins.
+_OPENERS = (
+    ("Open an image…", "segment", "Open image"),
+    ("Open a folder of cases…", "segment", "Open folder of cases"),
+    ("Open a table…", "learn", "Open table"),
+    ("Open a project…", "segment", "Open project"),
+)
+
+
+class Card(QAbstractButton):
+    def __init__(self, title: str, picture: Path, go: Callable[[], object]) -> None:
+        super().__init__(text=title.replace("&", "&&"))
+        self._title, self._path, self._picture = title, picture, QPixmap()
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.setFixedSize(THUMBNAIL + QSize(0, 2 * self.fontMetrics().height() + 8))
+        self.clicked.connect(lambda: go())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._picture.isNull():
+            self._picture = QPixmap(str(self._path))
+        box, frame = QRectF(0, 0, *THUMBNAIL.toTuple()), QPainterPath()  # type: ignore[misc]
+        frame.addRoundedRect(box.adjusted(1, 1, -1, -1), 7, 7)
+        is_lit = self.underMouse() or self.hasFocus()
+        with QPainter(self) as painter:
+            painter.setRenderHints(
+                QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+            )
+            painter.fillPath(frame, theme.ink(20))
+            painter.setClipPath(frame)
+            painter.drawPixmap(box, self._picture, QRectF(self._picture.rect()))
+            painter.setClipping(False)
+            painter.strokePath(frame, theme.accent() if is_lit else theme.ink(45))
+            painter.setPen(theme.accent() if is_lit else theme.ink())
+            under = self.rect().adjusted(2, THUMBNAIL.height() + 4, 0, 0)
+            painter.drawText(under, Qt.TextFlag.TextWordWrap, self._title)
+
+
+class Shelf(QWidget):
+    """Cards in as many columns as fit."""
+
+    def __init__(self, cards: list[Card]) -> None:
+        super().__init__()
+        self.cards = cards
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 4)
+        self._grid.setHorizontalSpacing(_GAP)
+        self._grid.setAlignment(Qt.AlignmentFlag.AlignLeft)
+
+    def fit(self, width: int) -> None:
+        columns = max((width + _GAP) // (THUMBNAIL.width() + _GAP), 1)
+        for at, card in enumerate(self.cards):
+            self._grid.removeWidget(card)
+            self._grid.addWidget(card, *divmod(at, columns))
+
+
+class StartPage(QWidget):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._shell = shell
+        self.shelves: dict[str, Shelf] = {}
+        self.recent: list[QPushButton] = []
+        self._recent = QVBoxLayout()
+        self._recent.setSpacing(0)
+        self._area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self._area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._area.setWidget(self._make_shelves())
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._make_side())
+        layout.addWidget(self._area, 1)
+
+    def show_recent(self) -> None:
+        while self.recent:
+            self.recent.pop().deleteLater()
+        for path in map(Path, recent_paths()):
+            name = self.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, 225)
+            button = _link(name, partial(self._shell.open_path, path))
+            button.setToolTip(plain_tip(str(path)))
+            self._recent.addWidget(button)
+            self.recent.append(button)
+        self._nothing_yet.setVisible(not self.recent)
+
+    def resizeEvent(self, event: object) -> None:
+        for shelf in self.shelves.values():
+            shelf.fit(self._area.width() - 56)
+
+    def _make_side(self) -> QWidget:
+        side = QFrame()
+        side.setObjectName("side")
+        side.setFixedWidth(300)
+        logo, name = QLabel(), heading("ContourLab")
+        logo.setPixmap(QIcon(str(resources.FOLDER / "icon.svg")).pixmap(56))
+        name.setObjectName("name")
+        about = plain_label(_ABOUT, wrap=True)
+        self._nothing_yet = plain_label("What you open is listed here.")
+        drop = plain_label("Or drop a file or folder on this window.", wrap=True)
+        for label in (about, self._nothing_yet, drop):
+            label.setProperty("role", "faint")
+        column = QVBoxLayout(side)
+        column.setContentsMargins(26, 26, 26, 16)
+        for widget in (logo, name, about):
+            column.addWidget(widget)
+        column.addSpacing(14)
+        for at, (text, key, command) in enumerate(_OPENERS):
+            button = QPushButton(text)
+            button.setProperty("role", "" if at else "primary")
+            button.clicked.connect(lambda _=False, k=key, c=command: self._command(k, c).trigger())
+            column.addWidget(button)
+        column.addWidget(drop)
+        column.addSpacing(14)
+        column.addWidget(heading("Recent"))
+        column.addWidget(self._nothing_yet)
+        column.addLayout(self._recent)
+        column.addStretch()
+        return side
+
+    def _make_shelves(self) -> QWidget:
+        shell, lessons = self._shell, self._shell.features["gui.lessons.menu"]
+        samples = [
+            Card(title, thumbnail_of(path := sample_path(name)), partial(shell.open_path, path))
+            for title, name in SAMPLES.items()
+        ]
+        to_learn = partial(shell.show_workspace, "learn")
+        samples.append(Card("Train on a table", THUMBNAILS / "learn.webp", to_learn))
+        self.shelves["Try a sample"] = Shelf(samples)
+        for key, title in (("segment", "Lessons on contours"), ("learn", "Lessons on learning")):
+            self.shelves[title] = Shelf(
+                [
+                    Card(lesson.title, thumbnail_of(path), partial(lessons.take, lesson))
+                    for path, lesson in lessons.shipped.items()
+                    if lesson.workspace == key
+                ]
+            )
+        body = QWidget()
+        column = QVBoxLayout(body)
+        column.setContentsMargins(24, 22, 16, 16)
+        for title, shelf in self.shelves.items():
+            column.addWidget(label := heading(title))
+            label.setObjectName("shelf")
+            column.addWidget(shelf)
+        column.addStretch()
+        return body
+
+    def _command(self, key: str, text: str) -> QAction:
+        owners, entries = (None, self._shell.workspace(key)), self._shell.menus.entries
+        return next(
+            e.action for e in entries if e.owner in owners and e.action.text().startswith(text)
+        )
+
+
+class Home:
+    """The page is built when it is first shown."""
+
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
+        self.page: StartPage | None = None
+        look = {
+            "icon": "home-outline",
+            "shortcut": "Ctrl+0",
+            "tip": "Recent work, samples, lessons",
+        }
+        self._action = shell.add_action("View", "Start page", self.show, section=0, **look)
+        self._action.setIconText("Start")
+        shell.add_switch(self._action, first=True)
+        shell.workspace_built.connect(self._follow)
+        self._follow(shell.segment)
+
+    def show(self) -> None:
+        shell = self._shell
+        if self.page is None:
+            self.page = StartPage(shell)
+            shell.pages.addWidget(self.page)
+        self.page.show_recent()
+        self._action.setChecked(True)
+        shell.show_page(self.page)
+
+    def _follow(self, workspace: Workspace) -> None:
+        def leave() -> None:
+            if self.page is not None and self._shell.pages.currentWidget() is self.page:
+                self._shell.show_workspace(workspace.key)
+
+        workspace.replaced.connect(leave)
+
+
+def thumbnail_of(path: Path) -> Path:
+    """docs/scripts/screenshots.py makes them."""
+    return THUMBNAILS / f"{path.stem}.webp"
+
+
+def _link(text: str, go: Callable[[], object]) -> QPushButton:
+    button = QPushButton(text.replace("&", "&&"))
+    button.setProperty("role", "link")
+    button.setCursor(Qt.CursorShape.PointingHandCursor)
+    button.clicked.connect(lambda: go())
+    return button
+
+
+def install(shell: Shell) -> Home:
+    return Home(shell)

@@ -1,0 +1,149 @@
+"""Views drawn again as a figure: on any painter, at any size, and without their controls."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QRect, QRectF, QSize, QSizeF, Qt
+from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter, QRegion
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSlider,
+    QAbstractSpinBox,
+    QComboBox,
+    QGraphicsView,
+    QLineEdit,
+    QSplitterHandle,
+    QWidget,
+)
+
+from gui.widgets import theme
+
+_CONTROLS = (
+    QAbstractButton | QAbstractSlider | QAbstractSpinBox | QComboBox | QLineEdit | QSplitterHandle
+)
+_MARGIN = 6
+
+
+class Figure:
+    """The parts keep their places on the screen, less the rows and columns that none of them uses.
+
+    A widget with the property "role" set to "controls" is left out, with all that it holds.
+    """
+
+    def __init__(self, views: Sequence[QWidget]) -> None:
+        parts = [part for view in views for part in _parts(view)]
+        boxes = [QRect(part.mapToGlobal(QPoint()), part.size()) for part in parts]
+        across = _without_gaps([(box.left(), box.left() + box.width()) for box in boxes])
+        down = _without_gaps([(box.top(), box.top() + box.height()) for box in boxes])
+        self._boxes = {
+            part: QRect(QPoint(across(box.left()), down(box.top())), box.size())
+            for part, box in zip(parts, boxes, strict=True)
+        }
+        self.size = QSize(
+            max((box.right() for box in self._boxes.values()), default=0) + 1 + _MARGIN,
+            max((box.bottom() for box in self._boxes.values()), default=0) + 1 + _MARGIN,
+        )
+
+    def image(self, width: int) -> QImage:
+        scale = width / self.size.width()
+        image = QImage(width, round(scale * self.size.height()), QImage.Format.Format_RGB32)
+        image.fill(theme.paper())
+        image.setDevicePixelRatio(scale)  # unlike a transform, this widens cosmetic pens too
+        with QPainter(image) as painter:
+            self._paint(painter, scale)
+        image.setDevicePixelRatio(1)
+        return image
+
+    def svg(self) -> bytes:
+        buffer, generator = QBuffer(), QSvgGenerator()
+        generator.setOutputDevice(buffer)
+        generator.setSize(self.size)
+        generator.setViewBox(QRect(QPoint(), self.size))
+        generator.setResolution(96)
+        generator.setTitle("")
+        generator.setDescription("")
+        with QPainter(generator) as painter:
+            self._paint(painter, 2)
+        return bytes(buffer.data().data())
+
+    def pdf(self) -> bytes:
+        buffer = QBuffer()
+        buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+        writer = QPdfWriter(buffer)
+        writer.setResolution(96)
+        size, exactly = QSizeF(self.size) * (72 / 96), QPageSize.SizeMatchPolicy.ExactMatch
+        writer.setPageSize(QPageSize(size, QPageSize.Unit.Point, "", exactly))
+        writer.setPageMargins(QMarginsF())
+        with QPainter(writer) as painter:
+            painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
+            self._paint(painter, 2)
+        return bytes(buffer.data().data())
+
+    def _paint(self, painter: QPainter, detail: float) -> None:
+        painter.fillRect(QRect(QPoint(), self.size), theme.paper())
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for part, box in self._boxes.items():
+            painter.save()
+            painter.translate(box.topLeft())
+            painter.setClipRect(part.rect())
+            painter.setFont(part.font())
+            _paint_part(painter, part, detail)
+            painter.restore()
+
+
+def _paint_part(painter: QPainter, part: Any, detail: float) -> None:
+    if isinstance(part, pg.GraphicsView):
+        with _exporting(part, detail):
+            room = part.viewport().rect()
+            part.render(painter, QRectF(room), room, Qt.AspectRatioMode.IgnoreAspectRatio)
+    elif hasattr(part, "grabFramebuffer"):
+        painter.drawImage(part.rect(), part.grabFramebuffer())
+    else:
+        flags = QWidget.RenderFlag
+        part.render(painter, QPoint(), QRegion(), flags.DrawChildren)
+
+
+@contextmanager
+def _exporting(view: Any, detail: float) -> Iterator[None]:
+    """pyqtgraph then draws markers as shapes, and a slice view fetches finer pixels."""
+    items = [item for item in view.scene().items() if hasattr(item, "setExportMode")]
+    set_detail = getattr(view, "set_detail", lambda _: None)
+    set_detail(detail)
+    for item in items:
+        item.setExportMode(True, {"antialias": True})
+    try:
+        yield
+    finally:
+        for item in items:
+            item.setExportMode(False)
+        set_detail(None)
+
+
+def _parts(widget: QWidget) -> Iterator[QWidget]:
+    is_control = isinstance(widget, _CONTROLS) or widget.property("role") == "controls"
+    if is_control or not widget.isVisible() or widget.size().isEmpty():
+        return
+    direct = Qt.FindChildOption.FindDirectChildrenOnly
+    children = list(widget.findChildren(QWidget, options=direct))
+    if isinstance(widget, QGraphicsView | QAbstractItemView):
+        yield widget
+    elif children:
+        for child in children:
+            yield from _parts(child)
+    elif type(widget) is not QWidget:
+        yield widget
+
+
+def _without_gaps(spans: Sequence[tuple[int, int]]) -> Callable[[int], int]:
+    """From a place on the screen to one in the figure, where no gap is wider than the margin."""
+    cuts, reached = [], None
+    for start, stop in sorted(spans):
+        cuts.append(
+            (start, start - _MARGIN if reached is None else max(start - reached - _MARGIN, 0))
+        )
+        reached = stop if reached is None else max(reached, stop)
+    return lambda place: place - sum(cut for start, cut in cuts if start <= place)
