@@ -98,7 +98,7 @@ class Palette(QFrame):
 
 
 def install(shell: Shell) -> None:
-    look = {"icon": "magnify", "shortcut": "Ctrl+K; Ctrl+Shift+P"}
+    look = {"icon": "magnify", "shortcut": "Ctrl+P; Ctrl+Shift+P"}
     action = shell.add_action("Help", "Find a command…", lambda: Palette(shell), section=10, **look)
     shell.corner.addAction(action)
 
