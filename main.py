@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from core.commands import learning, measuring, outlining, overwriting, thresholding
+from core.commands import comparing, learning, measuring, outlining, overwriting, thresholding
 from core.errors import InputError
 from core.failures import describe_failure
 
@@ -20,7 +20,8 @@ COMMANDS = {
     "threshold": (thresholding.declare_threshold, thresholding.threshold),
     "pieces": (thresholding.declare_pieces, thresholding.pieces),
     "measure": (measuring.declare_measure, measuring.measure),
-    "compare": (measuring.declare_compare, measuring.compare),
+    "compare": (comparing.declare_compare, comparing.compare),
+    "convert": (outlining.declare_convert, outlining.convert),
     "train": (learning.declare_train, learning.train),
     "predict": (learning.declare_predict, learning.predict),
     "batch": (measuring.declare_batch, measuring.batch),

@@ -13,6 +13,7 @@ from core.solving.catalogue import Method, find_method
 from core.solving.parameters import resolve
 
 if TYPE_CHECKING:
+    from core.formats.images.masks import Mask
     from core.imaging.image import Image
 
 
@@ -46,12 +47,26 @@ def declare_image(parser: ArgumentParser) -> None:
     add("--resample", action="store_true", help="lay a mask from another grid on the image's")
     tip = "how a mask lies on a picture that EXIF turns"
     add("--orientation", choices=("stored", "upright"), help=tip)
+    tip = 'which of a mask\'s overlapping structures to take, later ones on top, or "all"'
+    add("--structures", type=structures, metavar="NAME,...", help=tip)
+
+
+def structures(text: str) -> str | list[str]:
+    return text if text == "all" else text.split(",")
+
+
+def read_mask(given: Namespace, path: Path, image: "Image", chosen: Any) -> "Mask":
+    from core.formats import labels
+
+    choices = {"orientation": given.orientation, "resample": given.resample}
+    mask = labels.read_mask(path, image, structures=chosen, **choices)
+    if mask.note:
+        print(f"{path.name}: {mask.note}")
+    return mask
 
 
 def open_labels(given: Namespace, path: Path, image: "Image") -> Any:
-    return core.open_labels(
-        path, like=image, orientation=given.orientation, resample=given.resample
-    )
+    return read_mask(given, path, image, given.structures).values
 
 
 def open_image(given: Namespace) -> "Image":
@@ -62,6 +77,8 @@ def open_image(given: Namespace) -> "Image":
     }
     series = given.series[0] if given.series and len(given.series) == 1 else given.series
     image = core.open_image([given.image, *given.add], series=series, **choices)
+    if image.resampled:
+        print(f"The series has {image.resampled}, so it was resampled on a regular grid.")
     image = core.separate_stains(image) if given.separate_stains else image
     return image.with_channels(given.channels)
 

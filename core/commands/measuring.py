@@ -43,22 +43,6 @@ def measure(given: Namespace) -> None:
         print("The image is not calibrated, so sizes are in pixels. --spacing sets their size.")
 
 
-def declare_compare(parser: ArgumentParser) -> None:
-    flags.declare_image(parser)
-    parser.add_argument("labels", type=Path, metavar="LABELS", help="the labels to score")
-    parser.add_argument("reference", type=Path, metavar="REFERENCE", help="the true ones")
-
-
-def compare(given: Namespace) -> None:
-    """Score labels against a reference mask."""
-    image = flags.open_image(given)
-    pair = (flags.open_labels(given, path, image) for path in (given.labels, given.reference))
-    score = core.compare(*pair, image.spacing)
-    print(f"Dice: {score.dice:.4f}")
-    print(f"Mean surface distance: {score.mean_distance:.4g} {image.unit}")
-    print(f"95th percentile of the distance: {score.distance_95:.4g} {image.unit}")
-
-
 def declare_batch(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("recipe", type=Path, metavar="RECIPE.json", help="as saved from the window")

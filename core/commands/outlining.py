@@ -2,21 +2,18 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import core
-from core.commands import flags
+from core.commands import flags, label_output
 from core.contours.methods import DEFAULT_METHOD, METHODS
-from core.errors import InputError, counted
+from core.errors import InputError
 
-if TYPE_CHECKING:
-    from core.imaging.image import Image
-
-_ENDINGS = ".png, .tif, .nii.gz or .nrrd; or .zip for ImageJ, .geojson for QuPath, .stl"
+_NOTHING_ENCLOSED = "The contour encloses nothing, so no labels were saved. Try another seed."
 
 
 def declare_segment(parser: ArgumentParser) -> None:
-    _declare_image_and_output(parser)
+    label_output.declare(parser)
     add = parser.add_argument
     add("--seeds", type=Path, required=True, metavar="SEEDS.json", help="a list of seeds")
     flags.declare_method(parser, METHODS, DEFAULT_METHOD)
@@ -36,24 +33,25 @@ def segment(given: Namespace) -> None:
     """Outline the objects that seeds mark."""
     choices = flags.plan_keywords(given)
     entries, masks = _read_seeds(given.seeds)
-    image = _open_image(given, *masks)
+    image = label_output.open_image(given, *masks)
     if given.keep is not None:
         choices["keep"] = flags.open_labels(given, given.keep, image)
     if (given.slice, given.axis, given.through) != (None, None, None):
         if given.teach or given.history:
             raise InputError("--teach and --history are for a whole image, not for one slice.")
         place = {"axis": given.axis or 0, "index": given.slice, "through": given.through}
-        _save(given, image, core.segment_slice(image, entries, given.method, **place, **choices))
+        labels = core.segment_slice(image, entries, given.method, **place, **choices)
+        label_output.save(given, image, labels, if_empty=_NOTHING_ENCLOSED)
         return
     result = core.segment(image, entries, given.method, teach=given.teach, **choices)
     print(f"Stopped at step {result.iterations:,}: {result.stop_reason}.")
     if given.history is not None:
         core.save_table(given.history, result.history)
-    _save(given, image, result.labels)
+    label_output.save(given, image, result.labels, if_empty=_NOTHING_ENCLOSED)
 
 
 def declare_interpolate(parser: ArgumentParser) -> None:
-    _declare_image_and_output(parser)
+    label_output.declare(parser)
     add = parser.add_argument
     add("labels", type=Path, metavar="LABELS", help="objects that are outlined on some slices")
     add("--axis", type=int, metavar="N", help="the axis to fill along (default: from the labels)")
@@ -62,24 +60,40 @@ def declare_interpolate(parser: ArgumentParser) -> None:
 
 def interpolate(given: Namespace) -> None:
     """Fill in the slices between outlines."""
-    image = _open_image(given)
-    labels = flags.open_labels(given, given.labels, image)
-    _save(given, image, core.interpolate(image, labels, axis=given.axis, refine=given.refine))
+    image = label_output.open_image(given)
+    mask = flags.read_mask(given, given.labels, image, given.structures)
+    filled = core.interpolate(image, mask.values, axis=given.axis, refine=given.refine)
+    label_output.save(given, image, filled, mask)
+
+
+def declare_convert(parser: ArgumentParser) -> None:
+    label_output.declare(parser)
+    tip = "a label image, a DICOM SEG or RTSTRUCT, ImageJ ROIs or GeoJSON"
+    parser.add_argument("labels", type=Path, metavar="LABELS", help=tip)
+
+
+def convert(given: Namespace) -> None:
+    """Save labels in another format, such as DICOM SEG or RTSTRUCT."""
+    image = label_output.open_image(given)
+    mask = flags.read_mask(given, given.labels, image, given.structures)
+    label_output.save(given, image, mask.values, mask)
 
 
 def declare_find(parser: ArgumentParser) -> None:
-    _declare_image_and_output(parser)
+    label_output.declare(parser)
     parser.add_argument("examples", type=Path, metavar="LABELS", help="a few outlined objects")
 
 
 def find(given: Namespace) -> None:
     """Find all the objects that are like a few examples."""
-    image = _open_image(given)
-    _save(given, image, core.find_rest(image, flags.open_labels(given, given.examples, image)))
+    image = label_output.open_image(given)
+    label_output.save(
+        given, image, core.find_rest(image, flags.open_labels(given, given.examples, image))
+    )
 
 
 def declare_track(parser: ArgumentParser) -> None:
-    _declare_image_and_output(parser)
+    label_output.declare(parser)
     add = parser.add_argument
     add("labels", type=Path, metavar="LABELS", help="the objects of each frame, in any numbering")
     add("--distance", type=float, metavar="PIXELS", help="the longest step from frame to frame")
@@ -87,13 +101,13 @@ def declare_track(parser: ArgumentParser) -> None:
 
 def track(given: Namespace) -> None:
     """Link the objects of a film, so that each track has one label."""
-    image = _open_image(given)
+    image = label_output.open_image(given)
     labels = flags.open_labels(given, given.labels, image)
-    _save(given, image, core.track(image, labels, distance=given.distance))
+    label_output.save(given, image, core.track(image, labels, distance=given.distance))
 
 
 def declare_teach(parser: ArgumentParser) -> None:
-    _declare_image_and_output(parser)
+    label_output.declare(parser)
     add = parser.add_argument
     tip = "strokes, whose labels are the classes; 0 is the background"
     add("--seeds", type=Path, required=True, metavar="SEEDS.json", help=tip)
@@ -106,15 +120,18 @@ def declare_teach(parser: ArgumentParser) -> None:
 def teach(given: Namespace) -> None:
     """Classify every pixel from a few strokes, and print each class's share of the area."""
     entries, masks = _read_seeds(given.seeds)
-    image, names = _open_image(given, *masks), dict(enumerate(given.names.split(","), 1))
+    image, names = (
+        label_output.open_image(given, *masks),
+        dict(enumerate(given.names.split(","), 1)),
+    )
     classifier = core.train_classifier(image, entries, given.method, names=names)
     for name, share in classifier.area_shares(image).items():
         print(f"{name}: {share:.2f}% of the area")
     if given.min_size is None:
-        core.save_labels(given.out, classifier.classify(image), like=image)
+        label_output.write(given, image, classifier.classify(image))
         print(f"Saved the map of classes to {given.out}.")
     else:
-        _save(given, image, core.taught_objects(image, classifier, given.min_size)[0])
+        label_output.save(given, image, core.taught_objects(image, classifier, given.min_size)[0])
 
 
 def _read_seeds(path: Path) -> tuple[Any, list[Path]]:
@@ -129,29 +146,5 @@ def _read_seeds(path: Path) -> tuple[Any, list[Path]]:
     return entries, masks
 
 
-def _declare_image_and_output(parser: ArgumentParser) -> None:
-    flags.declare_image(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="LABELS", help=_ENDINGS)
-
-
 def _slices(text: str) -> Any:
     return text if text == "all" else flags.list_of(int)(text)
-
-
-def _open_image(given: Namespace, *masks: Path) -> "Image":
-    from core.formats.labels import check_export
-
-    flags.check_output(given.out, *masks)
-    image = flags.open_image(given)
-    check_export(given.out, image)
-    return image
-
-
-def _save(given: Namespace, image: "Image", labels: Any) -> None:
-    import numpy as np
-
-    count = len(np.unique(labels[labels != 0]))
-    if not count:
-        raise InputError("The contour encloses nothing, so no labels were saved. Try another seed.")
-    core.save_labels(given.out, labels, like=image)
-    print(f"Saved {counted(count, 'object')} to {given.out}.")

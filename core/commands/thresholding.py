@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import core
-from core.commands import flags
-from core.errors import InputError, counted
+from core.commands import flags, label_output
+from core.errors import InputError
 
 if TYPE_CHECKING:
     from core.imaging.image import Image
@@ -24,8 +24,7 @@ def threshold(given: Namespace) -> None:
     """Make an object of the pixels in a range of values."""
     if (given.low, given.high) == (-math.inf, math.inf):
         raise InputError("Give --low, --high or both.")
-    flags.check_output(given.out)
-    image = flags.open_image(given)
+    image = label_output.open_image(given)
     if image.channels:
         raise InputError(
             f"The image has {image.channel_count} channels. Choose one with --channels."
@@ -40,25 +39,18 @@ def declare_pieces(parser: ArgumentParser) -> None:
 
 def pieces(given: Namespace) -> None:
     """Keep each object's largest piece, or make each piece an object."""
-    flags.check_output(given.out)
-    image = flags.open_image(given)
+    image = label_output.open_image(given)
     _save(given, image, flags.open_labels(given, given.labels, image))
 
 
 def _declare_shared(parser: ArgumentParser, required: bool) -> None:
-    flags.declare_image(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="LABELS", help="a label file")
+    label_output.declare(parser)
     add = parser.add_mutually_exclusive_group(required=required).add_argument
     add("--keep-largest", action="store_true", help="keep only the largest connected piece")
     add("--split", action="store_true", help="make each connected piece an object")
 
 
 def _save(given: Namespace, image: "Image", labels: Any) -> None:
-    import numpy as np
-
     if given.keep_largest or given.split:
         labels = (core.split_pieces if given.split else core.keep_largest)(labels)
-    if not (count := len(np.unique(labels[labels != 0]))):
-        raise InputError("No pixel is marked, so no labels were saved.")
-    core.save_labels(given.out, labels, like=image)
-    print(f"Saved {counted(count, 'object')} to {given.out}.")
+    label_output.save(given, image, labels)

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from core.errors import InputError
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of
 from core.imaging.components import connected_components
 
@@ -70,16 +69,6 @@ class Reference:
 
     def compare_all(self, found: Patch) -> Agreement:
         return agreement(found.trimmed(), self._objects, self.spacing)
-
-
-def compare(
-    labels: np.ndarray, reference: np.ndarray, spacing: Sequence[float] | None = None
-) -> Agreement:
-    """Of all that is not zero in two label images."""
-    if labels.shape != reference.shape:
-        raise InputError(f"The labels have shape {labels.shape}, the reference {reference.shape}.")
-    first, second = (Patch((0,) * each.ndim, each).trimmed() for each in (labels, reference))
-    return agreement(first, second, spacing or (1.0,) * labels.ndim)
 
 
 def dice(first: np.ndarray, second: np.ndarray) -> float:

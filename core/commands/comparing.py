@@ -1,0 +1,50 @@
+"""The command that scores labels against a reference, for one image or a whole study."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import core
+from core.commands import flags
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MAX_PRINTED = 120
+
+
+def declare_compare(parser: ArgumentParser) -> None:
+    flags.declare_image(parser)
+    add = parser.add_argument
+    add("labels", type=Path, metavar="LABELS", help="the labels to score")
+    add("reference", type=Path, metavar="REFERENCE", help="the true ones")
+    tip = "as --structures, for the reference"
+    add("--reference-structures", type=flags.structures, metavar="NAME,...", help=tip)
+    add("--out", type=Path, metavar="TABLE", help="save the figures of each label")
+
+
+def compare(given: Namespace) -> None:
+    """Score labels against a reference mask, label by label and pooled."""
+    from core.measurement.by_label import matched_by_name
+
+    image = flags.open_image(given)
+    ours = flags.read_mask(given, given.labels, image, given.structures)
+    theirs = flags.read_mask(given, given.reference, image, given.reference_structures)
+    reference, names = matched_by_name(theirs.values, theirs.names, ours.names)
+    score = core.compare(ours.values, reference, image.spacing)
+    table = score.table(names, image.unit)
+    if len(score.by_label) > 1:
+        _print(table.iloc[:-1])
+        print("\nWith all labels pooled into one mask:")
+    print(f"Dice: {score.dice:.4f}")
+    if score.mean_distance is not None:
+        print(f"Mean surface distance: {score.mean_distance:.4g} {image.unit}")
+        print(f"95th percentile of the distance: {score.distance_95:.4g} {image.unit}")
+    if given.out:
+        core.save_table(given.out, table)
+
+
+def _print(table: "pd.DataFrame") -> None:
+    shown = table.astype({"label": "string"}).fillna({"label": ""})
+    digits = "{:.4g}".format
+    print(shown.to_string(index=False, na_rep="-", float_format=digits, max_rows=_MAX_PRINTED))
