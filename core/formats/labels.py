@@ -67,7 +67,7 @@ def save_labels(
     """
     path = Path(path)
     suffix = check_export(path, like, dicom)
-    values = as_labels(labels, like and like.shape)
+    values = as_labels(labels, None if like is None else like.shape)
     like = Image(values) if like is None else like
     writer = import_module(
         f"core.formats.{(_GRID_WRITERS | _SHAPE_WRITERS | _DICOM_WRITERS)[suffix]}"

@@ -17,7 +17,7 @@ from core.formats.dicom.codecs import decoder_for
 from core.formats.dicom.frames import KEYWORDS, DicomFrame, FrameStack, frames_of, stacked
 from core.formats.dicom.titles import title_of
 from core.formats.dicom.values import Padding, real_values, spare_value, value_unit, window_of
-from core.formats.images.reading import Request, Series, check_size, refusing
+from core.formats.images.reading import ImageSeries, Request, check_size, refusing
 from core.formats.images.signatures import is_dicom
 from core.imaging.image import Image
 from core.progress import share_of
@@ -37,7 +37,7 @@ _SYNTAXES: dict[Any, uid.UID] = {
 logging.getLogger("pydicom").disabled = True  # its messages quote headers
 
 
-def scan(path: Path, progress: Progress) -> list[Series]:
+def scan(path: Path, progress: Progress) -> list[ImageSeries]:
     return [series_of(group) for group in frames_by_series(path, progress)]
 
 
@@ -141,7 +141,7 @@ def _grouped(frames: Sequence[DicomFrame]) -> list[list[DicomFrame]]:
     return [group for key in sorted(groups) for _, group in groups[key]]
 
 
-def series_of(frames: list[DicomFrame]) -> Series:
+def series_of(frames: list[DicomFrame]) -> ImageSeries:
     first = frames[0]
     name = " ".join(str(first.get(key) or "") for key in ("Modality", "SeriesDescription"))
     plane = (int(first.get("Rows")), int(first.get("Columns")))
@@ -149,12 +149,14 @@ def series_of(frames: list[DicomFrame]) -> Series:
         stack = stacked(frames)
     except InputError as refusal:
         # One irregular series must not keep the user from the others.
-        return Series(name, (len(frames), *plane), partial(_refuse, str(refusal)), 1, str(refusal))
+        return ImageSeries(
+            name, (len(frames), *plane), partial(_refuse, str(refusal)), 1, str(refusal)
+        )
     depth = len(stack.frames[0])
     shape: tuple[int, ...] = (depth, *plane) if depth > 1 else plane
     if stack.regridding is not None:
         shape = stack.regridding.shape(plane)
-    return Series(name, shape, partial(_load, stack, plane), len(stack.frames))
+    return ImageSeries(name, shape, partial(_load, stack, plane), len(stack.frames))
 
 
 def _refuse(cause: str, request: Request) -> Image:

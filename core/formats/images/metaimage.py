@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from core.errors import InputError, Progress
-from core.formats.images.reading import Request, Series, check_size, file_beside, read_array
+from core.formats.images.reading import ImageSeries, Request, check_size, file_beside, read_array
 from core.imaging.affine import affine_from, placed_by
 from core.imaging.image import Image
 
@@ -33,14 +33,14 @@ _CHUNK = 2**20
 Header = dict[str, str]
 
 
-def scan(path: Path, progress: Progress) -> list[Series]:
+def scan(path: Path, progress: Progress) -> list[ImageSeries]:
     header, start = _header(path)
     sizes = [int(size) for size in header["DimSize"].split()]
     if not 2 <= len(sizes) <= 4:
         raise InputError(f"its {len(sizes)} axes are not those of an image or a volume.")
     columns, rows, depth, times = (*sizes, 1, 1)[:4]
     shape = (depth, rows, columns) if depth > 1 else (rows, columns)
-    return [Series("", shape, partial(_load, path, header, start, shape, times), times)]
+    return [ImageSeries("", shape, partial(_load, path, header, start, shape, times), times)]
 
 
 def _header(path: Path) -> tuple[Header, int]:

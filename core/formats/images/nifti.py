@@ -13,8 +13,8 @@ import numpy as np
 
 from core.errors import InputError, Progress
 from core.formats.images.reading import (
+    ImageSeries,
     Request,
-    Series,
     check_size,
     nifti_version,
     read_array,
@@ -41,7 +41,7 @@ _LONGEST_NIFTI1_AXIS = 2**15 - 1
 logging.getLogger("nibabel.global").disabled = True
 
 
-def scan(path: Path, progress: Progress) -> list[Series]:
+def scan(path: Path, progress: Progress) -> list[ImageSeries]:
     if version := nifti_version(path):
         with unpacked(path) as stream:
             kind = nibabel.Nifti1Image if version == 1 else nibabel.Nifti2Image
@@ -56,17 +56,17 @@ def scan(path: Path, progress: Progress) -> list[Series]:
     return [_described(file, "T")]
 
 
-def _described(file: Any, fourth: str) -> Series:
+def _described(file: Any, fourth: str) -> ImageSeries:
     """`fourth` says whether the fourth axis is time (T) or channels (C)."""
     columns, rows, depth, times, _ = _sizes(file, fourth)
     shape = (depth, rows, columns) if depth > 1 else (rows, columns)
-    series = Series("", shape, partial(_load, file, fourth), times)
+    series = ImageSeries("", shape, partial(_load, file, fourth), times)
     *_, count, channels = _sizes(file, "T")
     if count == 1 or channels > 1:
         return series
     space = "ZYX"[-len(shape) :]
 
-    def with_axes(axes: str) -> Series:
+    def with_axes(axes: str) -> ImageSeries:
         if axes not in ("T" + space, "C" + space):
             raise InputError(f"the axes of this NIfTI file are T{space} or C{space}, not {axes}.")
         return _described(file, axes[0])

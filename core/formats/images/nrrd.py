@@ -13,7 +13,7 @@ import numpy as np
 from nrrd.reader import _determine_datatype
 
 from core.errors import InputError, Progress
-from core.formats.images.reading import Request, Series, check_size, file_beside, read_array
+from core.formats.images.reading import ImageSeries, Request, check_size, file_beside, read_array
 from core.imaging.affine import affine_from, affine_of, placed_by, shown_unit, sized_by, unit_length
 from core.imaging.image import Image
 
@@ -27,7 +27,7 @@ _SPATIAL_KINDS = ("domain", "space", "???", "none")
 _COLOUR_KINDS = ("rgb-color", "rgba-color", "3-color")
 
 
-def scan(path: Path, progress: Progress) -> list[Series]:
+def scan(path: Path, progress: Progress) -> list[ImageSeries]:
     with path.open("rb") as file:
         header = nrrd.read_header(file)
         start = file.tell()
@@ -35,12 +35,12 @@ def scan(path: Path, progress: Progress) -> list[Series]:
     shape = tuple(int(header["sizes"][axis]) for axis in reversed(space))
     times = int(header["sizes"][time[0]]) if time else 1
     shape = shape[1:] if len(shape) == 3 and shape[0] == 1 else shape
-    series = Series("", shape, partial(_load, path, header, start), times)
+    series = ImageSeries("", shape, partial(_load, path, header, start), times)
     if times == 1 or channels:
         return [series]
     letters = "ZYX"[-len(shape) :]
 
-    def with_axes(axes: str) -> Series:
+    def with_axes(axes: str) -> ImageSeries:
         if axes not in ("T" + letters, "C" + letters):
             raise InputError(f"the axes of this NRRD are T{letters} or C{letters}, not {axes}.")
         if axes[0] == "T":

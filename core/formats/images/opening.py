@@ -15,7 +15,7 @@ from core.formats.images import picture_folders
 from core.formats.images.axes import checked_axes, describe_axes
 from core.formats.images.channel_names import channel_names, kind_in
 from core.formats.images.companions import companion_path, describe_companion
-from core.formats.images.reading import ChoiceNeeded, Request, Series, refusing
+from core.formats.images.reading import ChoiceNeeded, ImageSeries, Request, refusing
 from core.formats.images.signatures import family_of, is_dicom
 from core.imaging.image import Image
 from core.progress import share_of
@@ -85,7 +85,7 @@ def open_companions(image: Image, companions: Sequence[Mapping[str, Any]]) -> Im
     return add_images(image, others)
 
 
-def list_series(path: str | PathLike[str], progress: Progress = no_progress) -> list[Series]:
+def list_series(path: str | PathLike[str], progress: Progress = no_progress) -> list[ImageSeries]:
     """The images in a file or DICOM folder, from headers alone."""
     path = Path(path)
     with refusing(path):
@@ -102,7 +102,7 @@ def list_series(path: str | PathLike[str], progress: Progress = no_progress) -> 
         return found
 
 
-def find_again(image: Image, progress: Progress = no_progress) -> tuple[Path, list[Series]]:
+def find_again(image: Image, progress: Progress = no_progress) -> tuple[Path, list[ImageSeries]]:
     """Where an image came from, and all that is there. For one DICOM file, that is its folder."""
     if image.source is None:
         raise InputError("This image did not come from a file.")
@@ -164,7 +164,7 @@ def load(
     )
 
 
-def _sequence_names(path: Path, found: Series) -> tuple[str, ...]:
+def _sequence_names(path: Path, found: ImageSeries) -> tuple[str, ...]:
     """Those on the fourth axis of a Decathlon file, which its dataset.json lists."""
     if not (found.needs_time and found.other_axes):
         return ()
@@ -176,7 +176,7 @@ def _sequence_names(path: Path, found: Series) -> tuple[str, ...]:
     return names if len(names) == found.times else ()
 
 
-def _axes_of_labels(labels: Series, like: Image | None) -> str | None:
+def _axes_of_labels(labels: ImageSeries, like: Image | None) -> str | None:
     """Labels have no channels. An axis is depth if the image says so, and otherwise layers."""
     if labels.with_axes is None:
         return None

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from core.errors import InputError
-from core.formats.images.reading import Request, Series, check_size, refusing
+from core.formats.images.reading import ImageSeries, Request, check_size, refusing
 from core.imaging.image import Image
 from core.progress import share_of
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff")
 _DIGITS = re.compile(r"(\d+)")
 
-Scan = Callable[[Path], list[Series]]
+Scan = Callable[[Path], list[ImageSeries]]
 
 
 def pictures_in(folder: Path) -> list[Path]:
@@ -26,7 +26,7 @@ def pictures_in(folder: Path) -> list[Path]:
     return sorted(files, key=_parts)
 
 
-def scan(files: Sequence[Path], scan_one: Scan) -> list[Series]:
+def scan(files: Sequence[Path], scan_one: Scan) -> list[ImageSeries]:
     """One series, or one for each set of names that differ only in their numbers."""
     sets: dict[str, list[Path]] = {}
     for file in files:
@@ -44,10 +44,10 @@ def _parts(file: Path) -> list[str | int]:
 
 def _described(
     name: str, files: Sequence[Path], plane: tuple[int, ...], scan_one: Scan, axes: str
-) -> Series:
+) -> ImageSeries:
     if axes not in ("ZYX", "TYX"):
         raise InputError(f"its pictures are slices (ZYX) or frames (TYX), not {axes}.")
-    return Series(
+    return ImageSeries(
         name,
         (len(files), *plane[-2:]),
         partial(_load, files, scan_one, axes == "TYX"),

@@ -10,7 +10,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from core.errors import InputError, Progress
 from core.formats.images.colours import palette_labels, upright, without_alpha
-from core.formats.images.reading import SOFTWARE, Request, Series, check_size
+from core.formats.images.reading import SOFTWARE, ImageSeries, Request, check_size
 from core.imaging.image import Image
 
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM")
@@ -20,9 +20,9 @@ _PNG_DEPTH_AT = 24
 PIL.Image.MAX_IMAGE_PIXELS = None  # we have a limit of our own
 
 
-def scan(path: Path, progress: Progress) -> list[Series]:
+def scan(path: Path, progress: Progress) -> list[ImageSeries]:
     with PIL.Image.open(path, formats=_FORMATS) as picture:
-        return [Series("", picture.size[::-1], partial(_load, path))]
+        return [ImageSeries("", picture.size[::-1], partial(_load, path))]
 
 
 def write(path: Path, labels: np.ndarray, like: Image) -> None:

@@ -1,6 +1,6 @@
 """What the image readers share.
 
-Each has `scan(path, progress)`, which reads only headers and gives one `Series` for each image.
+Each has `scan(path, progress)`, which reads only headers and gives one `ImageSeries` for each image.
 """
 
 import gzip
@@ -35,7 +35,7 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class ImageSeries:
     """One image of a file or folder, not yet loaded."""
 
     name: str
@@ -48,7 +48,7 @@ class Series:
     stored_shape: tuple[int, ...] = ()
     axes_guessed: bool = False
     other_axes: tuple[str, ...] = ()  # all that the format allows, if it limits them
-    with_axes: "Callable[[str], Series] | None" = field(default=None, repr=False)
+    with_axes: "Callable[[str], ImageSeries] | None" = field(default=None, repr=False)
 
     @property
     def needs_time(self) -> bool:
@@ -70,7 +70,7 @@ class ChoiceNeeded(InputError):
         message: str,
         keyword: str = "",
         options: Sequence[str] = (),
-        found: Sequence[Series] = (),
+        found: Sequence[ImageSeries] = (),
     ) -> None:
         super().__init__(message)
         self.keyword, self.options, self.found = keyword, tuple(options), tuple(found)

@@ -22,7 +22,7 @@ from core.formats.images.colours import (
     white_of,
     without_alpha,
 )
-from core.formats.images.reading import SOFTWARE, Request, Series, check_size, read_array
+from core.formats.images.reading import SOFTWARE, ImageSeries, Request, check_size, read_array
 from core.imaging.image import Image
 from core.progress import share_of
 
@@ -36,7 +36,7 @@ _JPEG = (6, 7, 33007, 34892)  # whose decoder gives RGB
 logging.getLogger("tifffile").disabled = True  # its messages quote headers
 
 
-def scan(path: Path, progress: Progress) -> list[Series]:
+def scan(path: Path, progress: Progress) -> list[ImageSeries]:
     with _opened(path) as file:
         return [
             _described(path, index, series.name or "", series.shape, *_axes_of(series))
@@ -46,17 +46,17 @@ def scan(path: Path, progress: Progress) -> list[Series]:
 
 def _described(
     path: Path, index: int, name: str, stored: tuple[int, ...], axes: str, guessed: bool | None
-) -> Series:
+) -> ImageSeries:
     """`guessed` is None for axes that the user has named."""
     times, depth, *plane, _ = _sizes(axes, stored)
     shown = [n for n, axis in enumerate(axes) if stored[n] > 1 or axis in "YX"]
 
-    def with_axes(given: str) -> Series:
+    def with_axes(given: str) -> ImageSeries:
         letters = dict(zip(shown, given, strict=True))
         named = "".join(letters.get(n, "T") for n in range(len(axes)))
         return _described(path, index, name, stored, named, None)
 
-    return Series(
+    return ImageSeries(
         name,
         (depth, *plane) if depth > 1 else tuple(plane),
         partial(_load, path, index, axes, guessed),

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 
 from core.errors import InputError
 from core.formats.images.axes import describe_axes, plausible_axes
-from core.formats.images.opening import Series, find_again
+from core.formats.images.opening import ImageSeries, find_again
 from gui.segment.workbench import Workbench
 from gui.widgets.controls import plain_label, row_of
 
@@ -28,7 +28,7 @@ class SeriesDialog(QDialog):
         self,
         parent: QWidget,
         name: str,
-        found: Sequence[Series],
+        found: Sequence[ImageSeries],
         series: int | None,
         time: int,
         axes: str | None = None,
@@ -90,7 +90,7 @@ class SeriesDialog(QDialog):
         is_told = self.axes.currentIndex() > 0 or self._found[index].axes_guessed
         return {"series": index, "time": time, **({"axes": axes} if is_told and axes else {})}
 
-    def _chosen(self) -> Series:
+    def _chosen(self) -> ImageSeries:
         chosen, axes = self._found[self.series.currentRow()], self.axes.currentData()
         return (
             chosen.with_axes(axes) if chosen.with_axes and self.axes.currentIndex() > 0 else chosen
@@ -135,7 +135,7 @@ class SeriesCommands:
     def _ask(
         self,
         path: Path,
-        found: Sequence[Series],
+        found: Sequence[ImageSeries],
         series: int | None = None,
         time: int = 0,
         axes: str | None = None,
@@ -148,7 +148,7 @@ class SeriesCommands:
     def _switch(self) -> None:
         workspace, image = self._workspace, self._workspace.session.image
 
-        def offer(result: tuple[Path, list[Series]]) -> None:
+        def offer(result: tuple[Path, list[ImageSeries]]) -> None:
             path, found = result
             is_same = path == image.source
             if len(found) > 1 or found[0].needs_time or len(found[0].stored_shape) > 2:
