@@ -71,6 +71,8 @@ class SliceCommands:
 
     def _note_accepted(self, labels: list[int]) -> None:
         self._newest = labels
+        if self._session.selected.isdisjoint(labels):  # the user has moved on from it
+            self._session.select(())
         command, self._after_accepting = self._after_accepting, None
         if command is not None:
             self._session.select(labels)
@@ -96,7 +98,9 @@ class SliceCommands:
                 watch = share_of(progress, done, len(labels))
                 carried = propagator.propagate(document.mask_of(label), plane, ends, watch)
                 masks[label], stops[:] = carried.mask, carried.stops
-            said = " and ".join(f"{word} {n}" + f" ({why})" * bool(why) for n, why in stops)
+            said = " and ".join(
+                f"{word} {n + image.frames}" + f" ({why})" * bool(why) for n, why in stops
+            )
             hint = f"Carried to {said}." if len(labels) == 1 else f"Carried {len(labels)} objects."
             return extended(document, masks), hint
 
@@ -136,13 +140,26 @@ class SliceCommands:
             from core.segmentation.gaps import gaps_to_fill
             from core.segmentation.interpolation import filled
 
-            mask = union([document.mask_of(label) for label in labels])
-            gaps = gaps_to_fill(image, {labels[0]: mask})[labels[0]]
+            def joined() -> tuple[Patch, Any]:
+                mask = union([document.mask_of(label) for label in labels])
+                return mask, gaps_to_fill(image, {labels[0]: mask})[labels[0]]
+
+            try:
+                mask, gaps = joined()
+            except InputError:
+                # What is selected may be a finished object, left from earlier work.
+                waiting = document.editable(outlines)
+                if len(waiting) < 2 or len(set(waiting) & set(labels)) > 1:
+                    raise
+                labels[:] = waiting
+                mask, gaps = joined()
             whole = filled(image.with_channels(channels), mask, gaps, refine, progress)
             hint = f"Filled {gaps.count} slice{'s' * (gaps.count != 1)} between the outlines."
             return extended(document, {labels[0]: whole}, labels), hint
 
-        select = partial(session.select, labels[:1])
+        def select() -> None:
+            session.select(labels[:1])
+
         edit_in_background(self._workspace, "Interpolate", "Interpolating", work, select)
 
     def _lone_outlines(self, axis: int) -> list[int]:
