@@ -1,6 +1,6 @@
 """What the image readers share.
 
-Each has `scan(path, progress)`, which reads only headers and gives one `ImageSeries` for each image.
+Each has `scan(path, progress)`, which reads only headers and gives an `ImageSeries` for each image.
 """
 
 import gzip
