@@ -96,7 +96,7 @@ class Lessons(QObject):
         for widget in self._widgets_of(workspace):
             widget.show_lesson(lesson, self.course.index(lesson), len(self.course))
         workspace.docks.presented = {"Plots"} if lesson.mentions("plot", "plots") else set()
-        workspace.use_panels("lesson", [_PANEL, "Plots", "Method"])
+        workspace.use_panels("lesson", [_PANEL, "Plots", "Method", "Objects"])
         self._show_state()
         window.show_workspace(lesson.workspace)
 
@@ -126,6 +126,7 @@ class Lessons(QObject):
             panel = self.panels[key] = LessonPanel(self._move, self.leave, method_panel)
             workspace.add_panel(_PANEL, panel, "upper left", icon="book-open-page-variant-outline")
             panel.text.document().contentsChanged.connect(workspace.docks.fit)
+            panel.more.clicked.connect(lambda: workspace.show_panel("Method"))
             self.bars[key] = LessonBar(self._move, method_panel)
             workspace.middle.insertWidget(0, self.bars[key])
             workspace.replaced.connect(partial(self._note_replaced, key))
@@ -139,6 +140,7 @@ class Lessons(QObject):
             is_here = current is not None and current.workspace == key
             bar.setVisible(is_here and self._window.is_presenting)
             self._window.workspaces[key].offer_panel(_PANEL, is_here)
+        self._window.layout_changed.emit()
 
     def _move(self, offset: int) -> None:
         if self.current is not None:

@@ -36,8 +36,14 @@ class LessonPanel(_LessonWidget):
         super().__init__(move, LessonControls(method_panel))
         self.text = MarkdownView()
         self.leave = text_button("Leave", "Leave the lesson, and go back to your settings", leave)
+        self.more = icon_button(
+            "tune-variant", "All the parameters, and the other panels", lambda: None
+        )
         self.controls.setContentsMargins(7, 0, 7, 0)
-        buttons = row_of(self.previous, self.place, self.next, None, self.again, self.leave)
+        buttons = row_of(
+            self.previous, self.place, self.next, None, self.more, self.again, self.leave
+        )
+        buttons.layout().setSpacing(3)  # type: ignore[union-attr]
         buttons.setContentsMargins(4, 0, 7, 0)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 5)
@@ -60,7 +66,7 @@ class LessonBar(_LessonWidget):
         self.title = OneLine()
         self.title.setProperty("role", "heading")
         layout = QHBoxLayout(self)
-        layout.setContentsMargins(10, 2, 4, 2)
+        layout.setContentsMargins(10, 1, 4, 1)
         layout.addWidget(self.title, 1)
         for widget in (self.controls, self.again, self.previous, self.place, self.next):
             layout.addWidget(widget)

@@ -58,6 +58,7 @@ class Job(QThread):
 class Jobs(QWidget):
     raised = Signal(object)
     job_ended = Signal()
+    shown = Signal()  # the progress bar may have come or gone
 
     def __init__(self) -> None:
         super().__init__()
@@ -199,6 +200,7 @@ class Jobs(QWidget):
     def _show_progress(self) -> None:
         job = self._shown()
         self.setVisible(job is not None)
+        self.shown.emit()
         if job is not None:
             self._title.setText(f"{job.title}…")
             self._bar.setRange(0, 0 if job.fraction is None else 100)

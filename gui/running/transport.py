@@ -57,7 +57,7 @@ class Transport(QWidget):
         self.controls.addWidget(self.speed)
         self.advice = plain_label(wrap=True)  # a reason to stop that is too long for the status
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(4, 2, 4, 2)
+        layout.setContentsMargins(4, 1, 4, 1)
         layout.setSpacing(0)
         layout.addLayout(self.controls)
         layout.addWidget(self.advice)

@@ -29,7 +29,7 @@ from gui.widgets.controls import heading, icon_button
 Place = Literal["upper", "lower", "upper left", "lower left", "bottom"]
 Area = Qt.DockWidgetArea
 WIDE = 1700  # a window that has room for two columns
-_COLUMN, _WIDE_COLUMN, _MIN_COLUMN = 280, 330, 240
+_COLUMN, _WIDE_COLUMN, _MIN_COLUMN = 270, 330, 240
 
 
 class Panel(QDockWidget):
@@ -105,6 +105,7 @@ class Docks:
     def open(self, title: str) -> None:
         if self._is_presenting:
             self.presented.add(title)
+        self.rail.setVisible(not self._is_presenting)  # the way back from this panel
         others = [each for each in self._open[self.layout] if each != title]
         self._open[self.layout] = [title, *others]
         if self.panels[title].is_empty:
@@ -134,17 +135,21 @@ class Docks:
             self._show()
 
     def use_layout(self, name: str, panels: Sequence[str] | None = None) -> None:
+        """One with `panels` of its own starts afresh, and with the rail put away."""
         if name != self.layout or panels is not None:
             self.layout, self._sized_by_hand = name, False
+            self.rail.setVisible(panels is None and not self._is_presenting)
             if panels is not None:
                 self._open[name], self._staged = list(panels), panels
             self._show()
 
     def present(self, is_on: bool) -> None:
         self._is_presenting, self._sized_by_hand = is_on, False
+        self.rail.setVisible(not is_on and self.layout in self._defaults)
         for panel in self.panels.values():
             panel.titleBarWidget().setMaximumHeight(0 if is_on else 100)
         self._show()
+        self.fit()
 
     def note_width(self, width: int) -> None:
         if self._is_wide != (width >= WIDE):

@@ -9,7 +9,7 @@ from gui.widgets import theme
 from gui.widgets.controls import icon_button
 
 _LINE_SCALE = 1.8
-_LARGE_TEXT = "QWidget { font-size: 14pt; }"
+_LARGE_TEXT = "QWidget { font-size: 17px; }"
 _NO_LIMIT = 2**24 - 1
 
 
@@ -33,7 +33,7 @@ class Presenting:
         shell.menuBar().setMaximumHeight(0 if is_on else _NO_LIMIT)
         if is_on:
             self._state_before = shell.windowState()
-            self._hide(shell.top_bar, shell.statusBar())
+            self._hide(shell.top_bar)
         else:
             while self._hidden:
                 self._hidden.pop().show()
@@ -47,12 +47,18 @@ class Presenting:
         is_on = self._shell.is_presenting
         if workspace.key not in self._exits:
             self._exits[workspace.key] = icon_button(
-                "fullscreen-exit", "Stop presenting (F11)", self.action.toggle, 24
+                "fullscreen-exit", "Stop presenting (F11)", self.action.toggle, 22
             )
             workspace.transport.controls.addWidget(self._exits[workspace.key])
         self._exits[workspace.key].setVisible(is_on)
         if is_on:
-            self._hide(*workspace.findChildren(QToolBar))
+            self._hide(
+                *(
+                    bar
+                    for bar in workspace.findChildren(QToolBar)
+                    if bar is not workspace.docks.rail
+                )
+            )
         if bool(workspace.styleSheet()) != is_on:
             workspace.setStyleSheet(_LARGE_TEXT if is_on else "")
             workspace.docks.present(is_on)

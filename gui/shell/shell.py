@@ -31,6 +31,7 @@ class Shell(QMainWindow):
     opened = Signal(object)  # a path that belongs among the recent files
     saved = Signal(object)  # another
     presenting_changed = Signal(bool)
+    layout_changed = Signal()  # a lesson has begun or ended
     closing = Signal()  # the user has agreed, and the workspaces are still whole
 
     def __init__(self) -> None:

@@ -14,6 +14,7 @@ from PySide6.QtGui import (
     QDropEvent,
     QGuiApplication,
     QIcon,
+    QResizeEvent,
 )
 from PySide6.QtWidgets import (
     QHBoxLayout,
@@ -25,7 +26,6 @@ from PySide6.QtWidgets import (
 import resources
 from gui.shell import dialogs
 from gui.shell.keyboard import Keyboard
-from gui.shell.shell import TABLE_SUFFIXES as TABLE_SUFFIXES
 from gui.shell.shell import WORKSPACES, Shell
 from gui.shell.workspace import Workspace
 from gui.widgets import theme
@@ -40,6 +40,7 @@ FEATURES = (
     "gui.shell.presenting",
     "gui.shell.help",
 )
+_ROOMY_HEIGHT = 850
 
 
 class Window(Shell):
@@ -56,6 +57,8 @@ class Window(Shell):
         self.segment = self.workspace("segment")
         self.features = {name: resolve_name(name).install(self) for name in FEATURES}
         self.show_workspace("segment")
+        self.jobs.shown.connect(self._show_status_bar)
+        self.layout_changed.connect(self._show_status_bar)
 
     def shut_down(self) -> None:
         if self._is_closed:
@@ -67,6 +70,9 @@ class Window(Shell):
         self.jobs.shut_down()
         for workspace in self.workspaces.values():
             workspace.shut_down()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_status_bar()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.setAccepted(self._is_closed or (self._may_stop_jobs() and self.may_discard()))
@@ -96,6 +102,13 @@ class Window(Shell):
             workspace.toolbar.setVisible(workspace is front)
         self._switches[front.key].setChecked(True)
         self._keyboard.release()
+        self._show_status_bar()
+
+    def _show_status_bar(self) -> None:
+        """A lesson says what to do, so on a small screen the pictures get the hint's room."""
+        is_tight = self.front.docks.layout == "lesson" and self.height() < _ROOMY_HEIGHT
+        is_spared = self.is_presenting or is_tight
+        self.statusBar().setVisible(not is_spared or not self.jobs.isHidden())
 
     def _follow_system(self) -> None:
         theme.apply(chosen_theme())

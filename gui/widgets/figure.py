@@ -35,8 +35,11 @@ class Figure:
     """
 
     def __init__(self, views: Sequence[QWidget]) -> None:
-        parts = [part for view in views for part in _parts(view)]
-        boxes = [QRect(part.mapToGlobal(QPoint()), part.size()) for part in parts]
+        parts, boxes = [], []
+        for view in views:
+            for part in _parts(view):
+                parts.append(part)
+                boxes.append(_on_screen(part).translated(0, _centring(view, views)))
         across = _without_gaps([(box.left(), box.left() + box.width()) for box in boxes])
         down = _without_gaps([(box.top(), box.top() + box.height()) for box in boxes])
         self._boxes = {
@@ -136,6 +139,18 @@ def _parts(widget: QWidget) -> Iterator[QWidget]:
             yield from _parts(child)
     elif type(widget) is not QWidget:
         yield widget
+
+
+def _on_screen(widget: QWidget) -> QRect:
+    return QRect(widget.mapToGlobal(QPoint()), widget.size())
+
+
+def _centring(view: QWidget, views: Sequence[QWidget]) -> int:
+    """A view with none above or below it, such as the plots, moves level with the tallest."""
+    box, boxes = _on_screen(view), [_on_screen(each) for each in views]
+    stacked = [each for each in boxes if each.left() < box.right() and box.left() < each.right()]
+    tallest = max(boxes, key=QRect.height)
+    return tallest.center().y() - box.center().y() if len(stacked) == 1 else 0
 
 
 def _without_gaps(spans: Sequence[tuple[int, int]]) -> Callable[[int], int]:
