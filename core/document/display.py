@@ -125,6 +125,13 @@ def automatic_levels(image: Image, channel: int, from_header: bool = True) -> Le
     return value_range(sample_values(image, [channel]), 0.1)
 
 
+def dragged_levels(levels: Levels, wider: float, darker: float) -> Levels:
+    """A `wider` of 1 doubles the window, and a `darker` of 1 raises its level by its width."""
+    low, high = levels
+    level, half = (low + high) / 2 + darker * (high - low), (high - low) * 2.0 ** (wider - 1)
+    return (level - half, level + half) if level - half < level + half else levels
+
+
 def carried_display(earlier: Image, display: Display, image: Image) -> Display:
     """The user's settings if they suit the next image, and otherwise the automatic ones."""
     fresh = automatic_display(image)

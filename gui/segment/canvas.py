@@ -3,12 +3,12 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QGridLayout, QScrollBar, QSizePolicy, QVBoxLayout, QWidget
 
-from core.document.display import Display, LabelColours, picture_of
-from core.document.document import Change
+from core.document.display import Display, LabelColours, Levels, picture_of
+from core.document.document import Change, Document
 from core.imaging.boxes import Plane
 from core.imaging.orientation import facings
 from gui.segment.drawing import draw_bearings, draw_crosshair
@@ -41,6 +41,10 @@ class Canvas(QWidget):
         self.label_style = "fill"
         self._is_single = self._shows_surfaces = self._surfaces_alone = False
         self._surfaces: list[QWidget] = []
+        self.channel = 0  # the one whose window is being set
+        self._is_zoom_linked = True
+        self._document: Document | None = None
+        self._aspect: tuple[float, ...] = ()
         self._colours = LabelColours()
         self._highlighted: frozenset[int] = frozenset()
         self._grid = QGridLayout(self)
@@ -64,7 +68,18 @@ class Canvas(QWidget):
         """Take up the session's document."""
         image = self._session.image
         self._colours, self._highlighted = LabelColours(), frozenset()
+        # An edit such as adding an image leaves the user where they were.
+        is_same = self._document is self._session.document
+        self._document = self._session.document
+        if is_same and self._aspect == image.aspect:
+            self._colours.update(self._document.objects, ())
+            self.channel = min(self.channel, image.channel_count - 1)
+            self._show_selection()
+            self.set_display(self.display)
+            return
+        self._aspect = image.aspect
         self._colours.update(self._session.document.objects, ())
+        self.channel = self.channel if self.channel in self.display.shown else 0
         turned = facings(image)
         self.views = self.all_views[: len(turned)]
         self.active = self.views[0]
@@ -75,14 +90,34 @@ class Canvas(QWidget):
             self._bars[view].blockSignals(False)
             self._bars[view].setVisible(facing.axis is not None)
         self._arrange()
-        self.go_to(np.array(image.shape) // 2)
+        self.go_to(np.array(self.crosshair) if is_same else np.array(image.shape) // 2)
         self.set_display(self.display)
 
     def set_display(self, display: Display) -> None:
+        is_other = display.shown != self.display.shown
         self._session.display = display
+        if is_other and self.channel not in display.shown:
+            self.channel = [0, *display.shown][-1]
         for view in self.views:
             self._draw_pixels(view)
         self.display_changed.emit()
+
+    @property
+    def windowed(self) -> list[int]:
+        """The channels that share the window which is being set."""
+        return [0, 1, 2] if self._session.image.rgb else [self.channel]
+
+    def choose_channel(self, channel: int) -> None:
+        self.channel = max(channel, 0)
+        self.display_changed.emit()
+
+    def set_levels(self, levels: Levels) -> None:
+        low, high = map(float, levels)
+        if high > low:
+            self.set_display(self.display.with_levels(self.windowed, (low, high)))
+
+    def link_zoom(self, linked: bool) -> None:
+        self._is_zoom_linked = linked
 
     def set_label_style(self, style: str) -> None:
         self.label_style = style
@@ -135,8 +170,22 @@ class Canvas(QWidget):
             view.fit()
 
     def zoom(self, factor: float) -> None:
-        for view in self.views:
-            view.zoom(factor)
+        if len(self.views) == 1:
+            self.active.zoom(factor)
+        else:
+            self._zoom_about_crosshair(
+                self.views if self._is_zoom_linked else [self.active], factor
+            )
+
+    def _follow_zoom(self, zoomed: SliceView, factor: float, about: QPointF) -> None:
+        if self._is_zoom_linked:
+            self._zoom_about_crosshair([view for view in self.views if view is not zoomed], factor)
+
+    def _zoom_about_crosshair(self, views: list[SliceView], factor: float) -> None:
+        for view in views:
+            view.zoom(
+                factor, QPointF(*view.to_screen(np.array(view.plane.project(self.crosshair))))
+            )
 
     def redraw(self) -> None:
         for view in self.views:
@@ -151,6 +200,7 @@ class Canvas(QWidget):
 
     def _make_pane(self, view: SliceView) -> QWidget:
         view.needs_pixels.connect(partial(self._draw_pixels, view))
+        view.zoomed.connect(partial(self._follow_zoom, view))
         view.scrolled.connect(partial(self.step_slice, view))
         self._bars[view].valueChanged.connect(partial(self._show_slice, view))
         self._bars[view].setToolTip("Slice")

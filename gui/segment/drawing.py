@@ -72,9 +72,11 @@ def draw_bearings(painter: QPainter, view: SliceView, image: Image, is_active: b
     room = QRectF(view.rect()).adjusted(7, 4, -7, -4)
     title = view.facing.title
     if view.plane.axis is not None:
-        title += f" {view.plane.index + 1} / {image.shape[view.plane.axis]}"
+        # Slices count from 0, as coordinates do, and frames from 1, as in tables and ImageJ.
+        first, last = int(image.frames), image.shape[view.plane.axis] - 1 + image.frames
+        title += f" {view.plane.index + first} ({first}–{last})"
     if painter.fontMetrics().horizontalAdvance(title) > room.width() / 2 - 14:
-        title = f"{title[:3]}. {view.plane.index + 1}"  # or it would cover the letter
+        title = f"{title[:3]}. {view.plane.index + image.frames}"  # or it would cover the letter
     if title:
         draw_text(painter, room, Align.AlignLeft | Align.AlignTop, title)
     sides = [Align.AlignVCenter | side for side in (Align.AlignLeft, Align.AlignRight)]

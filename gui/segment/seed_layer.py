@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from core.contours import seed_editing
+from core.contours.seed_sections import crossings, section_in
 from core.contours.seeds import Seed
 from core.imaging.boxes import Plane
 from gui.segment.canvas import Canvas
@@ -48,12 +49,14 @@ class SeedLayer(QObject):
         if kind in ("click", "stroke"):
             seed = replace(seed, radius=self.options.radius.number())
         # In slice-wise work, seeds that were left on another slice belong to no run.
-        earlier = [s for s in session.seeds if is_deep or s.section(plane) is not None]
+        earlier = [s for s in session.seeds if is_deep or section_in(s, plane) is not None]
         seeds, label = seed_editing.with_gesture(earlier, seed, joins)
         if session.set_seeds(seeds, plane):
             self.label = label or self.label
             self.select(None)
-            if plane.axis is not None:
+            # A correction leaves the other views where the user has put them.
+            is_first = label > 0 and sum(each.label == label for each in seeds) == 1
+            if plane.axis is not None and is_first:
                 middle = seed_editing.bounds(seed).mean(axis=0)
                 middle[plane.axis] = plane.index
                 self.canvas.go_to(middle)
@@ -77,7 +80,12 @@ class SeedLayer(QObject):
     def paint(self, painter: QPainter, view: SliceView) -> None:
         for seed in self.session.seeds:
             is_selected = seed is self.selected
-            flat = (self.preview if is_selected and self.preview else seed).section(view.plane)
+            shown = self.preview if is_selected and self.preview else seed
+            flat = section_in(shown, view.plane)
+            painter.setPen(QPen(QColor("black"), 1))
+            painter.setBrush(QColor(seed_colour(seed.label)))
+            for x, y in view.to_screen(crossings(shown, view.plane)):
+                painter.drawEllipse(QPointF(x, y), 2.5, 2.5)
             if flat is None or (flat.kind == "mask" and not is_selected):
                 continue
             colour = QColor("white" if is_selected else seed_colour(seed.label))
@@ -130,7 +138,7 @@ class SeedHandles(Tool):
 
     def press(self, pointer: Pointer) -> bool:
         for seed in reversed(self._layer.session.seeds):
-            flat = seed.section(pointer.view.plane)
+            flat = section_in(seed, pointer.view.plane)
             self._hold = None if flat is None else self._take_hold(seed, flat, pointer)
             if self._hold is not None:
                 self._layer.select(seed)

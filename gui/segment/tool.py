@@ -41,6 +41,10 @@ class Tool:
         """Enter was pressed. True if that completed a gesture."""
         return False
 
+    def clear(self) -> bool:
+        """Esc was pressed, with no gesture in progress. True if the tool had marks to clear."""
+        return False
+
     def cancel(self) -> bool:
         """Drop the gesture in progress. True if there was one."""
         return False
