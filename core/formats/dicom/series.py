@@ -1,6 +1,7 @@
 """DICOM files and series folders. No field that names a patient is ever kept."""
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
@@ -28,6 +29,7 @@ _TAGS = [
     for keyword in (*KEYWORDS, *_SERIES_KEYWORDS, "Modality", "SOPClassUID", "BodyPartExamined")
 ]
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_MASK_FOLDER = re.compile(r"(masks?|labels?|segs|segmentations)(tr|ts)?", re.IGNORECASE)
 _SYNTAXES: dict[Any, uid.UID] = {
     (True, True): uid.ImplicitVRLittleEndian,
     (False, True): uid.ExplicitVRLittleEndian,
@@ -68,6 +70,8 @@ def cases_among(files: Sequence[Path]) -> list[Path]:
         except InputError:
             cases.append(file)  # so that the user hears what is wrong with it
     frames = [frame for frame in frames if frame.get("Modality") != "SEG"]
+    if not frames and _MASK_FOLDER.fullmatch(files[0].parent.name):
+        return list(files)  # SEG or RTSTRUCT, which a study pairs with its images
     groups = [{frame.path for frame in group} for group in _grouped(frames)]
     if any(len(paths) > 1 for paths in groups):
         return [files[0].parent]
