@@ -27,8 +27,7 @@ from core.formats.labels import SHAPE_SUFFIXES, suitable_ending
 from core.formats.native.recipe import Recipe, read_recipe
 from core.imaging.image import Image
 from core.imaging.stains import separate_stains
-from core.measurement.analysis import Analysis
-from core.segmentation.class_objects import MIN_SIZE, taught_objects
+from core.segmentation.class_objects import MIN_SIZE, taught_classes, taught_objects
 from core.segmentation.finder import Finder
 from core.segmentation.plan import SegmentationPlan
 
@@ -55,10 +54,15 @@ def run_case(stored: dict[str, Any], path: str, earlier: str | None, edited: str
     if labels is None:
         labels, classes = _find(recipe, plan, image)
     else:  # a person has said which objects there are
-        analysis = replace(analysis, gates=tuple(gate for gate in analysis.gates if gate.name))
+        analysis = analysis.without_drops()
+        if plan and plan.classifier and not plan.seeds:
+            classes = taught_classes(image, plan.classifier, labels)
     table = analyse(image, labels, analysis, classes)
     labels = labels * np.isin(np.arange(int(labels.max()) + 1), table["label"])[labels]
-    objects, files = _objects(table, [*classes.values(), *_class_names(analysis)]), {}
+    taught = (
+        [name for n, name in plan.classifier.names.items() if n] if plan and plan.classifier else []
+    )
+    objects, files = _objects(table, [*taught, *analysis.class_names]), {}
     if outputs.labels and not is_edited:
         ending = suitable_ending(image) if outputs.labels == "auto" else outputs.labels
         if objects or ending not in SHAPE_SUFFIXES:
@@ -76,11 +80,6 @@ def run_case(stored: dict[str, Any], path: str, earlier: str | None, edited: str
         "notes": notes,
         "files": {name: base64.b64encode(data).decode() for name, data in files.items()},
     }
-
-
-def _class_names(analysis: Analysis) -> list[str]:
-    named = [name for gate in analysis.gates for name in (gate.name, gate.otherwise) if name]
-    return [*named, *map(str, (analysis.model or {}).get("classes", ()))]
 
 
 def _objects(table: pd.DataFrame, names: list[str]) -> dict[int, ObjectInfo]:

@@ -9,11 +9,13 @@ import pandas as pd
 from core.document.classes import set_classes
 from core.document.document import Change, Document
 from core.document.edits import delete
-from core.formats.native.model import model_from_json
+from core.formats.native.model import model_from_json, model_to_json
 from core.imaging.image import Image
-from core.learning.objects import predicted_classes
+from core.learning.model import Model
+from core.learning.objects import equivalent_gates, predicted_classes
 from core.measurement.analysis import Analysis
 from core.measurement.gates import apply_gates, with_classes
+from core.measurement.splits import learn_gates, plain_gates
 from core.measurement.table import measure
 
 
@@ -30,6 +32,16 @@ def classified(table: pd.DataFrame, analysis: Analysis) -> pd.DataFrame:
     if analysis.model is None or table.empty:
         return table
     return _given(table, predicted_classes(model_from_json(analysis.model, "The model"), table))
+
+
+def with_learnt_classifier(
+    analysis: Analysis, table: pd.DataFrame, model: Model | None
+) -> Analysis:
+    """The model if it was trained on such objects, and otherwise gates from the examples."""
+    if model is None or (not set(model.features) <= set(table.columns) and plain_gates(table)):
+        return analysis.with_classifier(learn_gates(table), None)
+    gates = equivalent_gates(model, table)
+    return analysis.with_classifier(gates, None if gates else model_to_json(model))
 
 
 def describe_analysis(

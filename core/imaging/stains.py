@@ -24,8 +24,12 @@ def separate_stains(image: Image) -> Image:
     return replace(image, pixels=pixels, channel_names=STAINS, rgb=False, window=None)
 
 
+def is_colour(image: Image) -> bool:
+    return image.channel_count == 3 and image.channel_names != STAINS
+
+
 def check_colour(image: Image) -> None:
-    if not isinstance(image, Image) or image.channel_count != 3 or image.channel_names == STAINS:
+    if not (isinstance(image, Image) and is_colour(image)):
         raise InputError("Stains are separated from a colour picture: red, green and blue.")
 
 

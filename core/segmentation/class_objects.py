@@ -1,13 +1,16 @@
 """Objects from a map of classes: each connected piece of a class is one."""
 
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
 
-from core.document.document import MAX_OBJECTS
+from core.document.classes import CLASS_COLOURS, class_colours
+from core.document.document import MAX_OBJECTS, Change, Document
 from core.errors import InputError, Progress, no_progress
+from core.imaging.boxes import Patch
 from core.imaging.image import Image
-from core.segmentation.pixel_classifier import PixelClassifier
+from core.segmentation.pixel_classifier import MAX_CLASSES, PixelClassifier
 
 MIN_SIZE = 20
 
@@ -43,6 +46,36 @@ def taught_objects(
         from core.segmentation.tracking import track
 
         labels = track(image, labels)
-    owners = np.zeros(int(labels.max()) + 1, np.uint8)
-    owners[labels] = classes
-    return labels, {n: classifier.names[each] for n, each in enumerate(owners.tolist()) if n}
+    return labels, taught_classes(image, classifier, labels)
+
+
+def taught_classes(image: Image, classifier: PixelClassifier, labels: np.ndarray) -> dict[int, str]:
+    """By label, the class of most of an object's pixels, leaving out the background."""
+    inside, kinds = labels != 0, MAX_CLASSES + 1
+    pairs = labels[inside].astype(int) * kinds + classifier.classify(image)[inside]
+    votes = np.bincount(pairs, minlength=(int(labels.max()) + 1) * kinds).reshape(-1, kinds)[:, 1:]
+    return {
+        int(n): classifier.names[votes[n].argmax() + 1] for n in np.flatnonzero(votes.any(axis=1))
+    }
+
+
+def describe_taught(
+    document: Document, classifier: PixelClassifier, min_size: float, progress: Progress
+) -> tuple[Change, list[int]]:
+    """The edit that adds those objects where there is none yet, and their labels."""
+    found, _ = taught_objects(document.image, classifier, min_size, progress)
+    change, added = document.describe_new("Make objects", Patch((0,) * found.ndim, found))
+    found[...] = 0
+    change.write(found)
+    colours = {name: class_colour(n) for n, name in classifier.names.items()} | class_colours(
+        document
+    )
+    infos = dict(change.objects_after)
+    for label, name in taught_classes(document.image, classifier, found).items():
+        if info := infos.get(label):
+            infos[label] = replace(info, category=name, colour=colours[name], predicted=True)
+    return replace(change, objects_after=infos), added
+
+
+def class_colour(label: int) -> str:
+    return CLASS_COLOURS[(label - 1) % len(CLASS_COLOURS)]

@@ -14,7 +14,6 @@ from core.errors import InputError, check_format
 from core.formats.files import read_json, write_json
 from core.formats.images.companions import check_companion
 from core.formats.labels import LABEL_SUFFIXES, SHAPE_SUFFIXES
-from core.formats.native.model import model_from_json
 from core.imaging.image import MILLIMETRES, Image
 from core.measurement.analysis import ANALYSIS_KEYS, Analysis
 from core.segmentation.finder import Finder
@@ -120,8 +119,11 @@ def _checked(given: dict[str, Any], folder: Path) -> Recipe:
     if any(given.get(key) for key in _PLAN_SOURCES) == (finder is not None):
         raise InputError('it needs "seeds" or a "finder", and not both.')
     analysis, interval = Analysis.from_json(given), given.get("interval")
-    if analysis.model is not None and not model_from_json(analysis.model, "its model").classes:
-        raise InputError("its model predicts numbers, not classes.")
+    if analysis.model is not None:
+        from core.formats.native.model import model_from_json
+
+        if not model_from_json(analysis.model, "its model").classes:
+            raise InputError("its model predicts numbers, not classes.")
     if interval is not None and not (type(interval) in (int, float) and 0 < interval < 1e12):
         raise InputError('"interval" must be a number of seconds.')
     for key in ("separate_stains", "picture_folders"):
