@@ -26,6 +26,7 @@ from gui.shell.workspace import Workspace
 
 _KINDS = {"Lessons": [SUFFIX, ".json"]}
 _PANEL = "Lesson"
+_MENUS = {"segment": "Lessons/On contours", "learn": "Lessons/On learning"}
 
 
 def install(window: Shell) -> "Lessons":
@@ -46,7 +47,7 @@ class Lessons(QObject):
         self._is_setting_up = False
         self._unsaved_words: tuple[str, str] | None = None
         for lesson in self.shipped.values():
-            menu, title = f"Lessons/{lesson.workspace.title()}", lesson.title.replace("&", "&&")
+            menu, title = _MENUS[lesson.workspace], lesson.title.replace("&", "&&")
             window.add_action(menu, title, partial(self.take, lesson), section=10)
         self._moves = [
             window.add_action("Lessons", text, partial(self._move, by), shortcut=keys, section=20)
