@@ -1,7 +1,7 @@
 """Columns that say who or which a row is. They are no features, and they are not passed on."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from enum import Enum
 
 import numpy as np
@@ -53,6 +53,7 @@ _WORD = r"[^\W\d_a-z][^\W\d_]*(['’.-][^\W\d_]*)*"
 _FULL_NAME = rf"{_WORD}((, ?| ){_WORD}){{1,3}}"
 _CODE = r"[^\W\d]*[ #_/-]*\d{2,}[\w/-]*|(?i:p|pt|pat|patient|s|sub|subject|case|#)[ _-]?\d+"
 _DATE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4})([ T].*)?"
+_DATE += r"|\d\d?[ .-]+[^\W\d]{3,9}\.?[ -]\d{2,4}|[^\W\d]{3,9}\.? \d\d?, \d{4}"
 
 
 def find_identifiers(table: pd.DataFrame) -> dict[str, Identifier]:
@@ -65,7 +66,7 @@ def find_identifiers(table: pd.DataFrame) -> dict[str, Identifier]:
         if (
             name in features
             and column.dtype.kind in "iuf"
-            and not _named_kind(headings[name], column)
+            and not _named_kind(headings[name], range(3))
         ):
             continue  # a volume in voxels can look like a record number
         if kind := _kind(headings[name], column, table, is_index):
@@ -97,12 +98,17 @@ def default_groups(table: pd.DataFrame, target: str, features: Collection[str] =
     return min(ranked)[2] if ranked else None
 
 
-def private_columns(table: pd.DataFrame, used: Collection[str], keep_keys: bool) -> list[str]:
-    """The identifiers that a copy of the table must not show."""
+def private_columns(
+    table: pd.DataFrame,
+    used: Collection[str],
+    keep_keys: bool,
+    found: Mapping[str, Identifier] | None = None,
+) -> list[str]:
+    """The identifiers that a copy of the table must not show. `found` saves finding them again."""
     harmless = (Identifier.ROW, Identifier.KEY) if keep_keys else (Identifier.ROW,)
     own = ("name", "label") if keep_keys and is_measured(table) else ()
-    found = find_identifiers(table).items()
-    return [name for name, kind in found if kind not in harmless and name not in (*used, *own)]
+    found = find_identifiers(table) if found is None else found
+    return [n for n, kind in found.items() if kind not in harmless and n not in (*used, *own)]
 
 
 def pseudonymised(table: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
@@ -125,37 +131,48 @@ def _kind(
 ) -> Identifier | None:
     if column.dtype.kind in "mM" or _BIRTH.fullmatch(heading):
         return Identifier.DATE
-    is_number = column.dtype.kind in "iuf"
-    if column.dtype.kind == "b" or (is_number and (column.iloc[:1000].dropna() % 1 != 0).any()):
-        return Identifier.KEY if heading == "id" else None
+    if column.dtype.kind == "b":
+        return None
+    if column.dtype.kind in "iuf":
+        return _number_kind(heading, column, table, is_index)
     values = pd.Series(column.dropna().unique())
     if not len(values):
         return None
-    is_unique = len(values) == column.count()
-    is_run = is_number and float(values.max()) - float(values.min()) + 1 == len(values)
+    return _named_kind(heading, values.iloc[:3]) or _text_kind(column, values, table, is_index)
+
+
+def _number_kind(
+    heading: str, column: pd.Series, table: pd.DataFrame, is_index: bool
+) -> Identifier | None:
+    cells = column.to_numpy(float, na_value=np.nan)
+    if (np.nan_to_num(cells[:1000]) % 1).any():
+        return Identifier.KEY if heading == "id" else None
+    cells = cells[np.isfinite(cells)]
+    values = pd.unique(cells)
+    if not len(values):
+        return None
+    is_unique, is_run = len(values) == len(cells), np.ptp(values) + 1 == len(values)
     is_position = is_run and is_unique and values.min() in (0, 1)
-    named = _named_kind(heading, values)
-    if named is not None:
+    if named := _named_kind(heading, values[:3]):
         return Identifier.ROW if is_position else named
-    if not is_number:
-        return _text_kind(column, values, table, is_index)
-    if is_unique and (is_index or _COUNTER.fullmatch(heading) or _NUMBERED.fullmatch(heading)):
+    is_numbered = bool(_NUMBERED.fullmatch(heading))
+    if is_unique and (is_index or is_numbered or _COUNTER.fullmatch(heading)):
         is_count = heading == "n" and not is_position
         return None if is_count else Identifier.ROW if is_run else Identifier.UNNAMED
     if _QUANTITY.fullmatch(heading):
         return None
     if is_position and len(values) >= 10 and table.shape[1] > 2:
         return Identifier.ROW
-    is_serial = is_run and len(values) >= 10 and _marks_blocks(column, len(values), table)
-    is_record = _are_record_numbers(values, column.count(), bool(_NUMBERED.fullmatch(heading)))
+    is_serial = is_run and len(values) >= 10 and _marks_blocks(column, cells, len(values), table)
+    is_record = _are_record_numbers(values, len(cells), is_numbered)
     return Identifier.UNNAMED if is_index or is_serial or is_record else None
 
 
-def _named_kind(heading: str, values: pd.Series) -> Identifier | None:
+def _named_kind(heading: str, values: Collection[object]) -> Identifier | None:
     bare = _BARE.fullmatch(heading)
     is_person = bool(_PERSON.fullmatch(heading) or (bare and bare["person"]))
     if is_person or bare:
-        words = {str(value).lower().removesuffix(".0") for value in values.iloc[:3]}
+        words = {str(value).lower().removesuffix(".0") for value in values}
         if len(values) <= 2 and words <= _FLAGS:  # "patient: yes or no" names nobody
             return None
         return Identifier.PERSON if is_person else Identifier.KEY
@@ -178,7 +195,9 @@ def _text_kind(
     is_spelt_so = mostly(r".*\w\^\w.*|\S+@\S+\.\w+|#\d+") or (
         distinct >= 8 and (mostly(_FULL_NAME) or (mostly(_CODE) and not mostly(r"\d+-\d+")))
     )
-    is_serial = distinct >= 8 and _marks_blocks(column, distinct, table)
+    is_serial = distinct >= 8 and _marks_blocks(
+        column, pd.factorize(column.dropna())[0], distinct, table
+    )
     is_identifier = is_rare or is_spelt_so or is_serial or (is_index and distinct >= _MIN_GROUPS)
     return Identifier.UNNAMED if is_identifier else None
 
@@ -190,7 +209,7 @@ def stray_text(column: pd.Series) -> str:
     return values[is_text].iloc[0] if 0 < is_text.sum() <= 0.1 * len(values) else ""
 
 
-def _are_record_numbers(values: pd.Series, count: int, is_numbered: bool) -> bool:
+def _are_record_numbers(values: np.ndarray, count: int, is_numbered: bool) -> bool:
     """Long numbers of one length that are not rounded, as amounts would be."""
     if len(values) < 8 or not 0 < values.min() <= values.max() < 1e19:
         return False
@@ -199,9 +218,8 @@ def _are_record_numbers(values: pd.Series, count: int, is_numbered: bool) -> boo
     return enough <= digits == len(str(int(values.max()))) and (values % 10 == 0).mean() < 0.4
 
 
-def _marks_blocks(column: pd.Series, distinct: int, table: pd.DataFrame) -> bool:
+def _marks_blocks(column: pd.Series, codes: np.ndarray, distinct: int, table: pd.DataFrame) -> bool:
     """Whether each value has one run of rows, in which another column is constant too."""
-    codes = pd.factorize(column)[0]
     if np.count_nonzero(np.diff(codes)) + 1 != distinct or len(codes) < 2 * distinct:
         return False
     others = (other for name, other in table.items() if name != column.name)

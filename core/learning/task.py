@@ -1,6 +1,7 @@
 """A learning task: a table with its target, features and split."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +12,38 @@ from core.errors import InputError
 from core.learning import columns
 from core.learning.curves import CURVES
 from core.learning.datasets import DATASETS, TITLES
-from core.learning.identifiers import default_groups, is_measured, private_columns, pseudonymised
+from core.learning.identifiers import (
+    default_groups,
+    find_identifiers,
+    is_measured,
+    private_columns,
+    pseudonymised,
+)
 from core.learning.parameters import SEED
 from core.learning.problem import Problem, has_value, make_problem
 from core.learning.splits import SPLITS, split_rows, with_parts
 
 _MIN_TO_SPLIT = 20
+
+
+class _StoredColumns:
+    """A table's columns as they are saved. Saving asks on the window's thread, after any change."""
+
+    def __init__(self) -> None:
+        self._table: pd.DataFrame | None = None
+
+    def __call__(self, table: pd.DataFrame, used: Collection[str]) -> list[dict[str, Any]]:
+        if table is not self._table:
+            self._identifiers = find_identifiers(table)
+            self._columns: dict[tuple[str, bool], dict[str, Any]] = {}
+            self._table = table
+        # A measurement's keys lead back to its object.
+        private = private_columns(table, used, is_measured(table), self._identifiers)
+        keys = [(name, name in private) for name in table.columns]
+        for name, is_private in set(keys) - self._columns.keys():
+            column = pseudonymised(table[[name]], [name])[name] if is_private else table[name]
+            self._columns[name, is_private] = _stored_column(name, column)
+        return [self._columns[key] for key in keys]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +57,7 @@ class Task:
     seed: int = 0  # of the split
     builtin: str = ""  # the table is this built-in one, unchanged; or it stands for a curve
     fixed_parts: np.ndarray | None = None  # once points are edited, rows keep their parts
+    stored_columns: _StoredColumns = field(default_factory=_StoredColumns, repr=False)
 
     @staticmethod
     def from_table(table: pd.DataFrame, name: str, target: str | None = None) -> "Task":
@@ -117,22 +145,21 @@ class Task:
         table = self.table.drop(index=row).reset_index(drop=True)
         return replace(self, table=table, builtin="", fixed_parts=np.delete(self.parts, row))
 
-    def shareable(self, keep_keys: bool = False) -> "Task":
+    def shareable(self) -> "Task":
         """With pseudonyms for the identifiers that take no part in the model."""
-        private = private_columns(self.table, (self.target, *self.features), keep_keys)
+        private = private_columns(self.table, (self.target, *self.features), keep_keys=False)
         return replace(self, table=pseudonymised(self.table, private))
 
     @cached_property
     def tree(self) -> dict[str, Any]:
         """Plain JSON with arrays for leaves. The table is in it, even a built-in one."""
-        table = self.shareable(keep_keys=is_measured(self.table)).table  # rows lead to objects
         asked = {name: getattr(self, name) for name in ("target", "split", "groups", "seed")}
         return {
             **asked,
             "features": list(self.features),
             "builtin": self.builtin,
             "parts": self.fixed_parts,
-            "columns": [_stored_column(name, column) for name, column in table.items()],
+            "columns": self.stored_columns(self.table, (self.target, *self.features)),
         }
 
     @staticmethod

@@ -1,6 +1,7 @@
 """From the text in a column's cells to numbers, however they were written."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ MISSING = (
 )
 _MISSING = {word.lower() for word in MISSING}
 _SIGNS = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
+_SIGNS |= str.maketrans("０１２３４５６７８９．，－＋", "0123456789.,-+")
 # A spreadsheet evaluates a cell that starts with one of these, unless it is a bare sign or number.
 _FORMULA = re.compile(r"'*(?![+-][\d.]*\Z)\s*[=+\-@]")
 _MONEY = re.compile(r"^([-+(]?)\s?[$€£¥]\s?|\s?[$€£¥%](?=\)?$)")
@@ -49,7 +51,9 @@ class Cells:
 def read_cells(column: pd.Series, lenient: bool = False) -> Cells:
     """With `lenient`, cells that are no number with either mark do not count."""
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    values = [value.strip() if isinstance(value, str) else value for value in distinct.tolist()]
+    values = [
+        _normalised(value) if isinstance(value, str) else value for value in distinct.tolist()
+    ]
     marks, ambiguous, has_number = [".", ","], "", lenient
     for value in values:
         if isinstance(value, str):
@@ -102,6 +106,13 @@ def as_text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value).strip()
+
+
+def _normalised(text: str) -> str:
+    """Text that looks the same is the same class, however its accents and spaces were typed."""
+    return (
+        text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    ).strip()
 
 
 def _bare(word: str) -> str:
