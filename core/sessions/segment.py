@@ -18,6 +18,7 @@ from core.imaging.image import Image
 from core.segmentation.finder import Finder
 from core.segmentation.finder.proposals import Proposals
 from core.segmentation.plan import OPTIONS, SegmentationPlan
+from core.solving.comparison import Variant
 
 TEACHING_METHODS = {"network": "Network", "logistic": "Logistic"}
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
@@ -109,6 +110,9 @@ class SegmentState:
         lambda stored, image: Proposals.from_tree(stored, image.shape), Proposals.to_tree
     )
     teaching: Teaching = part(Teaching.from_json, Teaching.to_json, default=Teaching())
+    comparison: Variant | None = part(
+        lambda stored, _: Variant.from_json(stored, METHODS), Variant.to_json, carried=True
+    )
     reference: np.ndarray | None = part(read_label_image)
     damage: tuple[str, ...] = ()  # why stored parts were left out
 

@@ -61,6 +61,10 @@ class Solver(ABC, Generic[State]):
         """The steps between two measurements: more than one where steps are tiny."""
         return 1
 
+    def steps_in_an_epoch(self, settings: Settings) -> int:
+        """The steps that make one pass over the data. Two runs are compared pass for pass."""
+        return 1
+
     def apply(self, state: State, settings: Settings, event: Any) -> None:
         """Take in something that the user did, and forget any count towards stopping.
 

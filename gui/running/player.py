@@ -5,6 +5,8 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from core.errors import InputError
+from core.solving.comparison import PairedRun
 from core.solving.parameters import Settings
 from core.solving.run import REWIND_BUDGET, Run
 from core.solving.solver import Solver
@@ -43,19 +45,33 @@ class Player(QObject):
 
         def act() -> None:
             worker.current, worker.playing, worker.generation = None, False, generation
+            worker.pair = None
             try:
                 worker.current = Run(make(), settings, REWIND_BUDGET)
             except Exception:
                 worker.answered.emit(lambda: self._give_up(generation))
                 raise
+            if worker.make_second is not None:
+                try:
+                    worker.pair = PairedRun(worker.current, worker.make_second(worker.current))
+                except InputError as refusal:
+                    worker.raised.emit(InputError(f"Run B cannot start. {refusal}"))
             if play:
                 worker.play()
 
         self._post(act, "load")
 
+    def pair_with(self, make: Callable[[Run[Any]], Run[Any]] | None) -> None:
+        """Give each run that is loaded from now on a second one, on the same timeline."""
+
+        def act() -> None:
+            self._worker.make_second, self._worker.pair = make, None
+
+        self._post(act)
+
     def clear(self) -> None:
         def act() -> None:
-            self._worker.current, self._worker.playing = None, False
+            self._worker.current, self._worker.pair, self._worker.playing = None, None, False
 
         self._forget(loading=False)
         self._post(act, "load")
@@ -125,15 +141,15 @@ class Player(QObject):
     def send(self, event: Any, play: bool = False) -> None:
         self._intervene(lambda run: run.send(event), play)
 
-    def watch(self, name: str, probe: Probe) -> None:
+    def watch(self, name: str, probe: Probe, side: int = 0) -> None:
         """Put `probe(run)` in every frame. It runs on the worker's thread: no widgets in it."""
-        self._post(lambda: self._worker.probes.update({name: probe}), f"watch {name}")
+        self._post(lambda: self._worker.probes[side].update({name: probe}), f"watch {name} {side}")
 
-    def unwatch(self, name: str) -> None:
+    def unwatch(self, name: str, side: int = 0) -> None:
         def act() -> None:
-            self._worker.probes.pop(name, None)
+            self._worker.probes[side].pop(name, None)
 
-        self._post(act, f"watch {name}")
+        self._post(act, f"watch {name} {side}")
 
     def ask(self, question: Probe, then: Callable[[Any], None]) -> None:
         """Call `question(run)` on the worker's thread, then `then(answer)` here.
@@ -186,7 +202,7 @@ class Player(QObject):
         self._drive(act, kind)
 
     def _drive(self, act: Probe, kind: str = "") -> None:
-        self._post(lambda: act(self._worker.current) if self._worker.current else None, kind)
+        self._post(lambda: act(self._worker.driven) if self._worker.current else None, kind)
 
     def _post(self, act: Callable[[], None], kind: str = "") -> None:
         self._serial += 1

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
 from time import perf_counter
 from typing import Any
 
 from PySide6.QtCore import QThread, Signal
 
+from core.solving.comparison import PairedRun
 from core.solving.history import History
 from core.solving.parameters import Settings
 from core.solving.run import Run
@@ -41,6 +42,8 @@ class Frame:
     history: History
     views: Mapping[str, Any]
     solver: Solver[Any]  # for its fixed attributes only: the state stays with the worker
+    sides: tuple["Frame", ...] = ()  # of two compared runs, each in its own steps
+    ratio: float = 1.0  # the second one's steps for one of the first's
 
     @property
     def stop_reason(self) -> str | None:
@@ -71,7 +74,9 @@ class Worker(QThread):
         self.commands: SimpleQueue[Command] = SimpleQueue()
         self.current: Run[Any] | None = None
         self.generation = 0
-        self.probes: dict[str, Probe] = {}
+        self.probes: tuple[dict[str, Probe], ...] = ({}, {})  # for the run, and for a second one
+        self.make_second: Callable[[Run[Any]], Run[Any]] | None = None
+        self.pair: PairedRun | None = None
         self.speed = AUTOMATIC
         self.playing = False
         self._slot: list[Frame] = []
@@ -79,6 +84,11 @@ class Worker(QThread):
         self._next_frame_at = 0.0
         self._paced_from = (0.0, 0)
         self._pace = FLAT_OUT
+
+    @property
+    def driven(self) -> Any:
+        """What the transport moves: the run, or two as one."""
+        return self.current and (self.pair or self.current)
 
     def take_frame(self) -> Frame | None:
         return self._slot.pop() if self._slot else None
@@ -95,11 +105,11 @@ class Worker(QThread):
             is_due = not self._slot and perf_counter() >= self._next_frame_at
             if commands or not self.playing or is_due:
                 self._guarded(self._publish)
-        self.current, self.probes = None, {}
+        self.current, self.pair, self.probes = None, None, ({}, {})
 
     def play(self) -> None:
         """Set the pace. The automatic one spreads a quick solve over a moment, to be seen."""
-        run = self.current
+        run = self.driven
         self.playing = run is not None and not run.finished
         if run is None or not self.playing:
             return
@@ -127,11 +137,10 @@ class Worker(QThread):
         if not self.playing or self.current is None:
             return None
         began, first = self._paced_from
-        return max(began + (self.current.step + 1 - first) / self._pace - perf_counter(), 0)
+        return max(began + (self.driven.step + 1 - first) / self._pace - perf_counter(), 0)
 
     def _advance(self) -> None:
-        run = self.current
-        assert run is not None
+        run = self.driven
         count = run.solver.stride(run.settings)
         if self._pace != FLAT_OUT:
             began, first = self._paced_from
@@ -145,22 +154,35 @@ class Worker(QThread):
         if run is None:
             return
         began = perf_counter()
-        views = {}
-        for name, probe in list(self.probes.items()):
-            try:
-                views[name] = probe(run)
-            except Exception as error:  # one broken view must not end the run
-                del self.probes[name]
-                self.raised.emit(error)
-        position = (self.generation, self._serial, run.step, run.reached, self.playing)
-        shown = (run.settings, run.history.copy(), views, run.solver)
-        self._slot[:] = [Frame(*position, run.stop, *shown)]
+        frame = self._frame_of(run, self.probes[0])
+        if pair := self.pair:
+            sides = frame, self._frame_of(pair.second, self.probes[1])
+            frame = replace(
+                frame,
+                step=pair.step,
+                reached=pair.reached,
+                stop=pair.stop,
+                sides=sides,
+                ratio=pair.ratio,
+            )
+        self._slot[:] = [frame]
         now = perf_counter()
         if self._pace == FLAT_OUT:
             self._next_frame_at = now + max(_FLAT_OUT_FRAME_SECONDS, 8 * (now - began))
         else:
             self._next_frame_at = now + max(_FRAME_SECONDS, 2 * (now - began))
         self.frame_ready.emit()
+
+    def _frame_of(self, run: Run[Any], probes: dict[str, Probe]) -> Frame:
+        views = {}
+        for name, probe in list(probes.items()):
+            try:
+                views[name] = probe(run)
+            except Exception as error:  # one broken view must not end the run
+                del probes[name]
+                self.raised.emit(error)
+        position = (self.generation, self._serial, run.step, run.reached, self.playing)
+        return Frame(*position, run.stop, run.settings, run.history.copy(), views, run.solver)
 
     def _guarded(self, act: Callable[[], None]) -> None:
         try:
