@@ -16,16 +16,16 @@ _FAR = 1e6
 @dataclass(frozen=True)
 class Curve:
     title: str
-    formula: str
+    formula: str  # LaTeX
     height: Callable[[Any], Any]
     slope: Callable[[Any], Any]
 
 
 CURVES = {
-    "parabola": Curve("Descent on x²/2", "x²/2", lambda x: x * x / 2, lambda x: x),
+    "parabola": Curve("Descent on x²/2", r"x^2 / 2", lambda x: x * x / 2, lambda x: x),
     "several-minima": Curve(
         "Descent on a curve with several minima",
-        "x²/10 + sin 2x",
+        r"x^2 / 10 + \sin 2x",
         lambda x: x * x / 10 + np.sin(2 * x),
         lambda x: x / 5 + 2 * np.cos(2 * x),
     ),

@@ -11,8 +11,9 @@ from core.learning.kernels.backprop import network_descent
 from core.learning.kernels.unit import unit_descent, unit_gradient
 from core.learning.layers import ACTIVATIONS
 from core.learning.learner import Learner, TrainingState
-from core.learning.notation import number
+from core.learning.notation import term
 from core.learning.optimality import attainable_gain
+from core.solving.equation import Equation
 from core.solving.parameters import Settings
 from core.solving.stop import Stop, StopCode
 
@@ -98,18 +99,22 @@ class Descent(Learner[DescentState]):
         state.best_loss, state.idle_epochs, state.rate_cuts = math.inf, 0, 0
         state.automatic_rate, state.last_gradient = 0.0, None
 
-    def explain(self, state: DescentState, settings: Settings) -> list[str]:
+    def explain(self, state: DescentState, settings: Settings) -> list[Equation]:
         count = state.shown[1] - state.shown[0]
-        if state.cursor % self.batch_size(settings):
-            return [f"The weights wait for the end of the batch. {count:,} of its rows are in."]
-        rule = "Δw = −η·∂J/∂w"
+        direction = r"\frac{\partial J}{\partial w}"
+        note = f"averaged over {count:,} rows" if count > 1 else "on this row"
         if self.uses_adam(settings):
-            rule = "Δw = −η·(running mean of ∂J/∂w)/(its usual size)"
-        lines = [f"{rule}, with η = {number(state.rate)}, on {count:,} row{'s' * (count > 1)}"]
+            direction = r"\frac{\hat{m}}{\sqrt{\hat{v}}}"
+            note = f"Adam's running means of the gradient and its square, {note}"
+        rate: Any = term(r"\eta", state.rate)
+        if state.cursor % self.batch_size(settings):
+            rate, note = r"\eta", f"waits for the whole batch: {count:,} of its rows are in"
+        equations = [Equation.of(r"\Delta w", "=", "-", rate, direction, caption=note)]
         if (rows := self.data(settings).training).sample is rows:
             before, after = (self.objective(w, settings) for w in (state.before, state.weights))
-            lines.append(f"J on the training rows: {number(before)} → {number(after)}")
-        return lines
+            change = term("J(w)", before), r"\rightarrow", term(r"J(w + \Delta w)", after)
+            equations.append(Equation.of(*change, caption="on all the training rows"))
+        return equations
 
     def divergence_reason(self, settings: Settings) -> str:
         rate = settings["learning_rate"]

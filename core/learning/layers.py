@@ -20,6 +20,12 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "tanh": np.tanh,
     "sigmoid": sigmoid,
 }
+# f′(S), from the unit's output f(S).
+DERIVATIVES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "relu": lambda outputs: (outputs > 0) * 1.0,
+    "tanh": lambda outputs: 1 - outputs**2,
+    "sigmoid": lambda outputs: outputs * (1 - outputs),
+}
 Link = Literal["identity", "logistic", "step"]
 LINKS = get_args(Link)
 

@@ -15,6 +15,7 @@ from core.learning.kernels.order import shuffle
 from core.learning.layers import Layers, Link, layers_of
 from core.learning.model import Model
 from core.learning.problem import EncodedProblem, Problem, Rows
+from core.solving.equation import Equation
 from core.solving.parameters import Parameter, Settings
 from core.solving.solver import Series, Solver
 from core.solving.stop import Stop
@@ -85,8 +86,8 @@ class Learner(Solver[State]):
         """The weights at the minimum of J, if it has just one."""
         return None
 
-    def explain(self, state: State, settings: Settings) -> list[str]:
-        """The last update as a hand calculation, in a few lines."""
+    def explain(self, state: State, settings: Settings) -> list[Equation]:
+        """The rule of the last update, with its numbers."""
         return []
 
     def response(self, sums: np.ndarray, settings: Settings) -> np.ndarray:
@@ -96,6 +97,10 @@ class Learner(Solver[State]):
 
     def batch_size(self, settings: Settings) -> int:
         return 1
+
+    def is_direct(self, settings: Settings) -> bool:
+        """Whether it jumps to its answer in one step."""
+        return False
 
     def ridge(self, settings: Settings) -> float:
         return 0.0

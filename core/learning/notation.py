@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from core.solving.equation import Term
+
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -12,9 +14,10 @@ def denoised(values: Any) -> Any:
     return np.where(np.abs(values) < 1e-13, 0.0, values)
 
 
-def number(value: float, digits: int = 5) -> str:
-    return f"{denoised(value):.{digits}g}".replace("-", "−")
+def number(value: float, digits: int = 4) -> str:
+    is_long = 10 ** (digits - 1) <= abs(value) < 1e10
+    return format(float(denoised(value)), ",.0f" if is_long else f".{digits}g").replace("-", "−")
 
 
-def factor(value: float, digits: int = 5) -> str:
-    return f"({number(value, digits)})" if denoised(value) < 0 else number(value, digits)
+def term(tex: str, value: float, quantity: str = "") -> Term:
+    return Term(tex, number(value), quantity)

@@ -15,6 +15,7 @@ from core.learning.metrics import score
 from core.learning.parameters import SEED
 from core.learning.problem import Problem, make_problem
 from core.learning.splits import FOLDS, fold_numbers, group_numbers
+from core.learning.task import Task
 from core.learning.train import default_method, fit
 from core.progress import share_of
 from core.solving.parameters import Settings
@@ -56,8 +57,7 @@ def cross_validate(
     if groups is None and (
         groups := default_groups(problem.table, problem.target, problem.features)
     ):
-        available = group_numbers(problem.rows(problem.training)[groups]).max() + 1
-        folds = min(FOLDS.check(folds), max(available, 2))
+        folds = _fewer_folds(problem, folds, groups)
     return validate(problem, method, parameters, folds, groups or None, progress)
 
 
@@ -82,6 +82,21 @@ def validate(
             warning = f"Fold {fold + 1} {model.stop_reason}."
     predictions = np.concatenate(answers)[np.argsort(np.argsort(numbers, kind="stable"))]
     return CrossValidation(rows, numbers, pd.DataFrame(scores), predictions, groups, warning)
+
+
+def validate_task(
+    task: Task, method: str, settings: Settings, folds: int, progress: Progress = no_progress
+) -> CrossValidation:
+    """On the training and validation rows together. With few groups, each is a fold."""
+    rows = np.union1d(task.problem.training, task.problem.validation)
+    problem = replace(task.problem, training=rows, validation=rows[:0])
+    folds = _fewer_folds(problem, folds, task.groups) if task.groups else folds
+    return validate(problem, method, settings, folds, task.groups, progress)
+
+
+def _fewer_folds(problem: Problem, folds: int, groups: str) -> int:
+    available = group_numbers(problem.rows(problem.training)[groups]).max() + 1
+    return min(FOLDS.check(folds), max(available, 2))
 
 
 def sweep(

@@ -9,8 +9,10 @@ from core.learning.curves import CURVES, CurveDescent
 from core.learning.datasets import DATASETS
 from core.learning.methods import METHODS
 from core.learning.model import Model
+from core.learning.plots.chain_rule import Weight
 from core.learning.task import Task
 from core.learning.train import default_method, make_learner
+from core.solving.comparison import Variant
 from core.solving.parameters import Settings, resolve
 from core.solving.solver import Solver
 
@@ -33,6 +35,9 @@ class LearnSession:
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)  # what the user changed
     auto_start: bool = True
     views: list[str] = field(default_factory=lambda: ["fit", "wiring"])  # one for each pane
+    picked_weight: Weight = Weight(0, 1, 0)  # noqa: RUF009  # for the chain rule
+    surface_weights: tuple[int, int] = (0, 1)  # the axes of the loss surface
+    comparison: Variant | None = None  # a second run, beside this one
     run: RunLog | None = None
     model: Model | None = None  # as the run stands
     undo_stack: list[Task] = field(default_factory=list)  # of edits to the points
@@ -64,6 +69,11 @@ class LearnSession:
         if changes.keys() & {"target", "features"}:
             for settings in self.settings.values():
                 settings.pop("initial_weights", None)
+            if self.comparison is not None:
+                kept = {k: v for k, v in self.comparison.settings.items() if k != "initial_weights"}
+                self.comparison = (
+                    None if "target" in changes else Variant(self.comparison.method, kept)
+                )
             suitable = _suitable_method(self.task)
             if suitable != was_suitable and not self.solver_class.takes_any_target:
                 self.method = suitable
@@ -84,6 +94,15 @@ class LearnSession:
         if changes.keys() & {"bias", "degree", "hidden"} and "initial_weights" not in changes:
             settings.pop("initial_weights", None)  # there would be too few, or too many
 
+    def set_hidden(self, sizes: tuple[int, ...]) -> None:
+        """A learner that can have no hidden layers gives way to one that can."""
+        if not sizes:
+            self.method = _suitable_method(self.task)
+            return
+        if not _has_hidden(self.method):
+            self.method = next(filter(_has_hidden, METHODS))
+        self.retune(_checked(self.method, {"hidden": sizes}))
+
     def to_tree(self) -> dict[str, Any]:
         run = self.run if self.run and self.run.step else None
         return {
@@ -92,6 +111,9 @@ class LearnSession:
             "settings": {method: dict(values) for method, values in self.settings.items()},
             "auto_start": self.auto_start,
             "views": list(self.views),
+            "picked_weight": list(self.picked_weight),
+            "surface_weights": list(self.surface_weights),
+            "comparison": self.comparison and self.comparison.to_json(),
             "run": run and {"changes": [[at, dict(s)] for at, s in run.changes], "step": run.step},
             "model": model_to_json(self.model) if self.model and run else None,
         }
@@ -117,6 +139,13 @@ class LearnSession:
         self.auto_start = bool(tree.get("auto_start", True))
         for at, name in zip(range(len(self.views)), tree.get("views", ()), strict=False):
             self.views[at] = str(name)
+        self.picked_weight = Weight(*map(_index, tree.get("picked_weight", self.picked_weight)))
+        across, up = map(_index, tree.get("surface_weights", self.surface_weights))
+        self.surface_weights = across, up
+        if tree.get("comparison") is not None:
+            other = Variant.from_json(tree["comparison"], METHODS)
+            key = CURVE if self.task.is_curve else other.method
+            self.comparison = Variant(other.method, _checked(key, other.settings))
         if (run := tree.get("run")) is not None:
             changes = [(int(at), _checked(self.solver_key, each)) for at, each in run["changes"]]
             self.run = RunLog([*changes], int(run["step"])) if changes else None
@@ -135,8 +164,23 @@ def make_solver(task: Task, method: str) -> Solver[Any]:
     return make_learner(task.problem, method)
 
 
+def twin_solver(solver: Any, method: str) -> Solver[Any]:
+    """Another method's solver for the same rows."""
+    if isinstance(solver, CurveDescent):
+        return CurveDescent(solver.curve)
+    return make_learner(solver.problem, method)
+
+
 def _suitable_method(task: Task) -> str:
     return "linear" if task.is_curve else default_method(task.table[task.target])
+
+
+def _index(value: Any) -> int:
+    return max(int(value), 0)
+
+
+def _has_hidden(method: str) -> bool:
+    return any(each.name == "hidden" for each in _solver_class(method).parameters)
 
 
 def _solver_class(key: str) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import (
     QComboBox,
     QFormLayout,
@@ -20,7 +20,7 @@ from core.learning.distributions import Distribution, distributions
 from core.learning.splits import SPLITS
 from gui.learn.files import Files
 from gui.learn.session import Session
-from gui.widgets import theme
+from gui.widgets.colours import colour
 from gui.widgets.controls import (
     action_button,
     narrow_combo,
@@ -45,11 +45,11 @@ class Bars(QStyledItemDelegate):
             return
         room = QRectF(option.rect).adjusted(2, 2, -2, -1)
         width = room.width() / max(len(found.bars), 6)
-        colour = theme.legible(theme.SERIES[0]) if found.is_number else QColor(theme.SERIES[2])
+        shade = colour("input" if found.is_number else "data")
         for at, share in enumerate(found.bars):
             height = max(share * room.height(), share > 0)
             bar = QRectF(room.left() + at * width, room.bottom() - height, width - 1, height)
-            painter.fillRect(bar, colour)
+            painter.fillRect(bar, shade)
 
 
 class DataPanel(QWidget):

@@ -52,7 +52,9 @@ class Files:
 
         def read(progress: Progress) -> tuple[ParsedTable, Task]:
             reading = read_table(path, progress=progress)
-            return reading, Task.from_table(reading.table, path.name)
+            task = Task.from_table(reading.table, path.name)
+            task.stored_columns(task.table, task.features)  # here, so that no autosave stalls
+            return reading, task
 
         def arrive(found: tuple[ParsedTable, Task]) -> None:
             if found[0].ambiguities:

@@ -2,31 +2,41 @@
 
 from typing import Any
 
-from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
+from core.learning.learner import Learner
 from gui.learn.session import Session
 from gui.learn.views import VIEWS
 from gui.learn.views.view import View
 from gui.running.worker import Frame
-from gui.widgets.controls import narrow_combo
+from gui.widgets.controls import narrow_combo, row_of
+
+_STAND_INS = (("fit", "curve"), ("wiring", "steps"))  # for each half, if its view does not suit
 
 
 class Pane(QWidget):
-    def __init__(self, session: Session, index: int) -> None:
+    def __init__(self, session: Session, index: int, heading: QWidget | None = None) -> None:
         super().__init__()
         self._session, self._index, self._name = session, index, f"pane {index}"
         self.views: dict[str, View] = {}  # each is built when first shown
         self._serial = 0
+        self._is_active = True
         self.menu = narrow_combo("What this half shows")
+        self.menu.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.menu.setMaxVisibleItems(len(VIEWS))
         self.menu.activated.connect(lambda: self.choose(self.menu.currentData()))
-        self._stack = QStackedWidget()
+        self._stack, self._controls = QStackedWidget(), row_of()
+        self.bar = row_of(self.menu, self._controls, wide=self._controls)
+        self.bar.setProperty("role", "controls")
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(2, 2, 2, 0)
-        layout.setSpacing(3)
-        layout.addWidget(self.menu)
+        layout.setContentsMargins(4, 4, 4, 0)
+        layout.setSpacing(4)
+        for widget in filter(None, (heading, self.bar)):
+            layout.addWidget(widget)
         layout.addWidget(self._stack, 1)
         session.task_changed.connect(self._show_task)
+        session.focus_changed.connect(self._follow_choice)
         session.player.frame_changed.connect(self._show_frame)
 
     @property
@@ -35,47 +45,63 @@ class Pane(QWidget):
 
     @property
     def view(self) -> View:
-        return self.views[self.menu.currentData()]
+        return self.views[self._shown]
 
     def choose(self, name: str) -> None:
-        if self.menu.findData(name) < 0:
+        if self.menu.findData(name) >= 0:
+            self._session.choose_view(self._index, name)
+
+    def set_active(self, is_active: bool) -> None:
+        """A pane that is put away costs nothing."""
+        if is_active != self._is_active:
+            self._is_active = is_active
+            self._show_task() if is_active else self._session.player.unwatch(self._name)
+        self.setVisible(is_active)
+
+    def _show_task(self) -> None:
+        if not self._is_active:
             return
+        self.menu.clear()
+        for name, kind in VIEWS.items():
+            if kind.suits(self._session.task):
+                self.menu.addItem(kind.title, name)
+        wanted = (self.chosen, *_STAND_INS[self._index])
+        self._show(next(name for name in wanted if self.menu.findData(name) >= 0))
+
+    def _follow_choice(self) -> None:
+        if self._is_active and self.menu.findData(self.chosen) >= 0 and self.chosen != self._shown:
+            self._show(self.chosen)
+
+    def _show(self, name: str) -> None:
+        self._shown = self._session.state.views[self._index] = name
         self.menu.setCurrentIndex(self.menu.findData(name))
-        self._session.state.views[self._index] = name
         if name not in self.views:
             view = self.views[name] = VIEWS[name](self._session)
-            view.wants_probe.connect(self._watch)
+            view.wants_probe.connect(lambda: self._watch() if view is self.view else None)
             self._stack.addWidget(view)
+            self._controls.layout().addWidget(view.controls)  # type: ignore[union-attr]
         self._stack.setCurrentWidget(self.view)
+        for each in self.views.values():
+            each.controls.setVisible(each is self.view)
         self.view.show_task()
         self._watch()
 
-    def _show_task(self, is_new: bool) -> None:
-        is_curve = self._session.task.is_curve
-        self.menu.clear()
-        for name, kind in VIEWS.items():
-            if kind.for_curves if is_curve else kind.for_tables:
-                self.menu.addItem(kind.title, name)
-        wanted = self.chosen
-        self.choose(wanted if self.menu.findData(wanted) >= 0 else self._stand_in(is_curve))
-
-    def _stand_in(self, is_curve: bool) -> str:
-        return ("curve", "steps")[self._index] if is_curve else "fit"
-
     def _watch(self) -> None:
         """Answers carry a number, so that a view never gets one that was meant for another."""
+        if not self._is_active:
+            return
         self._serial += 1
-        serial, view = self._serial, self.view
-        probe, task = view.probe(), self._session.task
+        serial, probe, is_curve = self._serial, self.view.probe(), self._session.task.is_curve
 
         def ask(run: Any) -> tuple[int, object]:
-            is_curve = hasattr(run.solver, "curve")
-            return serial, probe(run) if probe and is_curve == task.is_curve else None
+            return serial, probe(run) if probe and is_curve != isinstance(
+                run.solver, Learner
+            ) else None
 
         self._session.player.watch(self._name, ask)
 
     def _show_frame(self, frame: Frame | None) -> None:
-        if not self.views:
+        if not self.views or not self._is_active:
             return
         if frame is None:
             if not self._session.player.loading:

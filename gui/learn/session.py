@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from core.learning.learner import Learner
+from core.learning.methods import METHODS
 from core.learning.model import Model
+from core.learning.plots.chain_rule import Weight
 from core.learning.task import Task
 from core.learning.train import model_of
-from core.sessions.learn import LearnSession, RunLog, make_solver
+from core.sessions.learn import LearnSession, RunLog, make_solver, twin_solver
 from core.solving.run import Run
 from core.solving.stop import StopCode
+from gui.running.comparison import Comparison
 from gui.running.jobs import Jobs
 from gui.running.player import Player
 from gui.running.worker import Frame
@@ -23,17 +26,24 @@ class Session(QObject):
     task_changed = Signal(bool)  # True for another table, False for a change to this one
     method_changed = Signal()
     options_changed = Signal()
+    focus_changed = Signal()  # another view is chosen, or another weight
     refused = Signal(object)
     hinted = Signal(str)
     row_clicked = Signal(object)  # its values, by column
 
-    def __init__(self, player: Player, jobs: Jobs) -> None:
+    def __init__(self, player: Player, jobs: Jobs, state: LearnSession) -> None:
         super().__init__(player)
-        self.player, self.jobs = player, jobs
-        self.state = LearnSession.for_task(Task.built_in("moons"))
+        self.player, self.jobs, self.state = player, jobs, state
         player.watch("model", _model)
-        player.watch("log", lambda run: RunLog(run.retunings, run.step))
+        player.watch("retunings", lambda run: run.retunings)
         player.frame_changed.connect(self._note_frame)
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        comparison = Comparison(self.player, self, METHODS, twin_solver)
+        comparison.changed.connect(lambda: setattr(self.state, "comparison", comparison.variant))
+        comparison.changed.connect(self.focus_changed)
+        return comparison
 
     @property
     def task(self) -> Task:
@@ -66,6 +76,7 @@ class Session(QObject):
         """A stored run is replayed to its step."""
         self.state, log, model = state, state.run, state.model
         self.task_changed.emit(True)
+        self.comparison.prepare(state.comparison)
         self.method_changed.emit()
         if log is None:
             self.reload()
@@ -76,6 +87,7 @@ class Session(QObject):
 
     def update_task(self, **changes: Any) -> None:
         self.state.update_task(**changes)
+        self.comparison.prepare(self.state.comparison)
         if changes.keys() & {"target", "features"}:
             self.method_changed.emit()
         self._show_task()
@@ -95,10 +107,30 @@ class Session(QObject):
         self.method_changed.emit()
         self.reload()
 
+    def set_hidden(self, sizes: tuple[int, ...]) -> None:
+        self.state.set_hidden(sizes)
+        self.set_method(self.method)
+
+    def choose_view(self, index: int, name: str) -> None:
+        self.state.views[index] = name
+        self.focus_changed.emit()
+
+    def pick_weight(self, weight: Weight) -> None:
+        """Its chain rule opens in the other half."""
+        views, self.state.picked_weight = self.state.views, weight
+        if "chain" not in views:
+            views[views[0] == "wiring"] = "chain"
+        self.focus_changed.emit()
+
+    def choose_surface(self, weights: tuple[int, int]) -> None:
+        self.state.surface_weights = weights
+        self.focus_changed.emit()
+
     def retune(self, changes: dict[str, Any]) -> None:
         self.state.retune(changes)
         is_live = all(p.live for p in self.solver_class.parameters if p.name in changes)
         frame = self.player.frame
+        frame = frame.sides[0] if frame and frame.sides else frame
         # A new rate is no cure for a run that has already flown off.
         if is_live and frame and not (frame.stop and frame.stop.code is StopCode.DIVERGED):
             self.player.retune(**changes)
@@ -131,7 +163,8 @@ class Session(QObject):
 
     def _note_frame(self, frame: Frame | None) -> None:
         if frame is not None:
-            self.state.run = frame.views.get("log")
+            changes = frame.views.get("retunings")
+            self.state.run = RunLog(changes, frame.step) if changes else None
             self.state.model = frame.views.get("model") or self.state.model
 
 

@@ -10,12 +10,15 @@ from PySide6.QtWidgets import QSplitter
 
 from core.learning.learner import Learner
 from core.learning.model import Model
+from core.learning.task import Task
 from core.sessions.learn import LearnSession
 from gui.learn.data_panel import DataPanel
 from gui.learn.files import Files
 from gui.learn.method_panel import LearnerPanel
 from gui.learn.pane import Pane
+from gui.learn.second_session import SecondSession
 from gui.learn.session import Session
+from gui.running.comparison import RunHeading
 from gui.running.plots import HistoryPlots
 from gui.running.worker import Frame
 from gui.shell.host import Services
@@ -31,7 +34,9 @@ class LearnWorkspace(Workspace):
 
     def __init__(self, shell: Services) -> None:
         super().__init__(shell)
-        session = self.session = Session(self.player, self.jobs)
+        session = self.session = Session(
+            self.player, self.jobs, LearnSession.for_task(Task.built_in("moons"))
+        )
         self.files = Files(self, session)
         look: dict[str, Any] = {"section": 10, "toolbar": True}
         self._undo = self.add_action(
@@ -40,8 +45,9 @@ class LearnWorkspace(Workspace):
         self._redo = self.add_action(
             "Edit", "Redo", session.redo, icon="redo", shortcut="Ctrl+Shift+Z; Ctrl+Y", **look
         )
-        self.panes = [Pane(session, index) for index in range(2)]
-        stage = QSplitter(childrenCollapsible=False)
+        self.panes = [Pane(session, 0, RunHeading(session.comparison, 0)), Pane(session, 1)]
+        self.second_pane: Pane | None = None  # run B's, in place of the second of those
+        stage = self.stage = QSplitter(childrenCollapsible=False)
         for pane in self.panes:
             stage.addWidget(pane)
         stage.setSizes([1000, 1000])
@@ -55,6 +61,7 @@ class LearnWorkspace(Workspace):
         self.views |= {"Left view": self.panes[0], "Right view": self.panes[1]}
         self.add_plots(self.plots)
         self.method_panel.form.shown.connect(self.docks.fit)
+        session.comparison.install(self, self.plots)
         self._connect()
         session.set_state(session.state)
 
@@ -81,10 +88,12 @@ class LearnWorkspace(Workspace):
     def keep_settings(self) -> Callable[[], None]:
         """The learner stays, because it goes with the table."""
         state = self.session.state
-        kept = deepcopy({"settings": state.settings, "auto_start": state.auto_start})
+        kept: dict[str, Any] = deepcopy(
+            {"settings": state.settings, "auto_start": state.auto_start}
+        )
         for settings in kept["settings"].values():
             settings.pop("initial_weights", None)
-        kept |= {"views": list(state.views), "run": None}
+        kept |= {"views": list(state.views), "run": None, "comparison": None}
         return lambda: self.session.set_state(replace(self.session.state, **kept))
 
     def _connect(self) -> None:
@@ -93,8 +102,22 @@ class LearnWorkspace(Workspace):
         session.task_changed.connect(self._note_task)
         for signal in (session.method_changed, session.options_changed):
             signal.connect(self._note_choice)
+        session.comparison.changed.connect(self._show_comparison)
+        session.focus_changed.connect(lambda: self.touch(unsaved=False))
         session.hinted.connect(self.set_hint)
         self.player.frame_changed.connect(self._note_frame)
+
+    def _show_comparison(self) -> None:
+        comparison = self.session.comparison
+        is_on = comparison.variant is not None
+        if self.second_pane is None:
+            self.second_pane = Pane(SecondSession(self.session), 0, RunHeading(comparison, 1))
+            self.stage.addWidget(self.second_pane)
+            self.views["Run B"] = self.second_pane
+            self.second_pane.set_active(False)
+        self.panes[1].set_active(not is_on)
+        self.second_pane.set_active(is_on)
+        self.stage.setSizes([1000] * 3)
 
     def _note_task(self, is_new: bool) -> None:
         session = self.session

@@ -18,7 +18,16 @@ _INK = "ink"  # the colour of text
 _NAMES = {
     _INK: ("total", "energy"),
     YELLOW: ("contour", "picked"),
-    PURPLE: ("internal", "length", "curvature", "smoothness", "penalty", "pinned", "reference"),
+    PURPLE: (
+        "internal",
+        "length",
+        "curvature",
+        "smoothness",
+        "penalty",
+        "cell",
+        "pinned",
+        "reference",
+    ),
     GREEN: ("image", "external", "edge", "region", "data", "test", "probability"),
     ORANGE: ("balloon", "trail", "positive"),
     SKY: ("regularity", "seed", "input"),
@@ -26,6 +35,7 @@ _NAMES = {
     BLUE: ("outside", "training", "negative", "weight"),
 }
 QUANTITIES = {name: shade for shade, names in _NAMES.items() for name in names}
+CLASSES = (BLUE, ORANGE, GREEN, PURPLE, VERMILION, SKY)  # the first two: negative and positive
 _SPARE = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY)
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QTableView
 
 if TYPE_CHECKING:
@@ -60,6 +61,10 @@ class FrameModel(QAbstractTableModel):
         return None
 
     def headerData(self, section: int, side: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if role == Role.TextAlignmentRole and side == Qt.Orientation.Horizontal:
+            is_number = self._columns[section].dtype.kind in "iuf"
+            across = Qt.AlignmentFlag.AlignRight if is_number else Qt.AlignmentFlag.AlignLeft
+            return across | Qt.AlignmentFlag.AlignVCenter
         if role != Role.DisplayRole:
             return None
         if side == Qt.Orientation.Horizontal:
@@ -71,6 +76,8 @@ class FrameView(QTableView):
     def __init__(self, sortable: bool = False, row_names: bool = False) -> None:
         super().__init__()
         self.rows = FrameModel(self)
+        self._widths: list[int] = []  # that the columns need
+        self._max_rows = 0
         self.setModel(self.rows)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setWordWrap(False)
@@ -81,15 +88,42 @@ class FrameView(QTableView):
         self.horizontalHeader().setHighlightSections(False)
         self.setSortingEnabled(sortable)
 
+    def show_whole(self, table: "pd.DataFrame", max_rows: int = 6) -> None:
+        """A small table, in just the height that it needs."""
+        self.show_table(table)
+        self._max_rows = max_rows
+        self._fit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _fit(self) -> None:
+        """A table that cannot be sorted shares the spare width among its columns."""
+        spare = self.viewport().width() - sum(self._widths)
+        if not self.isSortingEnabled():
+            for column, width in enumerate(self._widths):
+                self.setColumnWidth(column, width + max(spare, 0) // len(self._widths))
+        if self._max_rows:
+            rows = self.verticalHeader().defaultSectionSize() * min(
+                self.rows.rowCount(), self._max_rows
+            )
+            bar = self.horizontalScrollBar().sizeHint().height() * (spare < 0)
+            self.setFixedHeight(rows + self.horizontalHeader().sizeHint().height() + 4 + bar)
+
     def show_table(self, table: "pd.DataFrame | None") -> None:
         """The scroll position stays, and columns only widen while their titles stay."""
         rows, earlier = self.rows, self.rows.titles
         rows.set_table(table)
         count = rows.rowCount()
-        sampled = {0, count // 2, count - 1} if count else set()
+        sampled = {*range(min(count, 3)), count // 2, count - 1} if count else set()
         width_of = self.fontMetrics().horizontalAdvance
+        if rows.titles != earlier:
+            self._widths = [0] * min(len(rows.titles), 80)
         for column, title in enumerate(rows.titles[:80]):
             cells = [rows.data(rows.index(row, column))[:30] for row in sampled]
             needed = max(map(width_of, [title[:60] + "  " * self.isSortingEnabled(), *cells])) + 14
-            if rows.titles != earlier or needed > self.columnWidth(column):
+            if needed > self._widths[column]:
+                self._widths[column] = needed
                 self.setColumnWidth(column, needed)
+        self._fit()

@@ -10,8 +10,9 @@ from core.errors import InputError
 from core.learning import parameters as shared
 from core.learning.columns import is_number
 from core.learning.descent import Descent, DescentState
-from core.learning.notation import number
+from core.learning.notation import term
 from core.learning.problem import Problem, Rows
+from core.solving.equation import Equation
 from core.solving.parameters import Choice, Settings
 from core.solving.stop import Stop, StopCode
 
@@ -90,10 +91,11 @@ class Linear(Descent):
         state.epoch, state.shown = state.epoch + 1, (0, len(state.order))
         return 1, Stop(StopCode.CONVERGED, "converged: solved the normal equations")
 
-    def explain(self, state: DescentState, settings: Settings) -> list[str]:
+    def explain(self, state: DescentState, settings: Settings) -> list[Equation]:
         if not self.is_direct(settings):
             return super().explain(state, settings)
-        return [f"(XᵀX + nλI)w = Xᵀy, with λ = {number(self.ridge(settings))}"]
+        ridge = term("n", len(state.order)), term(r"\lambda", self.ridge(settings), "penalty")
+        return [Equation.of("(X^T X", "+", *ridge, r"I)\,w", "=", "X^T y")]
 
     def minimum(self, settings: Settings) -> np.ndarray:
         """The solution of (XᵀX + nλI)w = Xᵀy. With X and y centred, the bias drops out."""

@@ -10,7 +10,8 @@ from core.learning import parameters as shared
 from core.learning.kernels.order import prefetch_row
 from core.learning.layers import Layers, layers_of, sigmoid
 from core.learning.learner import Learner, TrainingState
-from core.learning.notation import factor, number
+from core.learning.notation import term
+from core.solving.equation import Equation
 from core.solving.parameters import Choice, Settings, Switch
 from core.solving.stop import Stop, StopCode
 
@@ -103,15 +104,16 @@ class Perceptron(Learner[PerceptronState]):
             return super().response(sums, settings)
         return sigmoid(sums) if settings["activation"] == "sigmoid" else (sums + 1) / 2
 
-    def explain(self, state: PerceptronState, settings: Settings) -> list[str]:
+    def explain(self, state: PerceptronState, settings: Settings) -> list[Equation]:
         layers, rows = self.layers(settings), self.data(settings).training
         row = state.order[state.shown[0]]
         output = layers.outputs(layers.sums(state.before, rows.terms[row : row + 1]))[0, 0]
         target = 2 * rows.targets[row] - 1
-        if output == target:
-            return ["o = t, so no weight changes."]
-        filled = f"{number(state.rate)} × ({number(target)} − {factor(output)}) × x"
-        return [f"Δw = η(t − o)x = {filled} = {number(state.rate * (target - output))}x"]
+        error = "(", term("t", target), "-", term("o", output), ")"
+        note = "o = t, so no weight changes" * bool(output == target)
+        return [
+            Equation.of(r"\Delta w_i", "=", term(r"\eta", state.rate), *error, "x_i", caption=note)
+        ]
 
     def model_weights(self, state: PerceptronState) -> np.ndarray:
         return state.best if state.gave_up else state.weights

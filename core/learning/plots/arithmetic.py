@@ -8,16 +8,20 @@ import pandas as pd
 
 from core.learning.curves import CurveDescent
 from core.learning.learner import Learner
-from core.learning.notation import SUBSCRIPTS, denoised, factor, number
-from core.learning.plots.plot_sample import last_row
+from core.learning.notation import SUBSCRIPTS, denoised, number, term
+from core.learning.plots.chain_rule import unit_name
+from core.learning.plots.plot_sample import worked_example
+from core.solving.equation import Equation, Term
 from core.solving.parameters import Settings
 
-_MAX_WEIGHTS, _MAX_TERMS_WRITTEN = 60, 5
+_MAX_WEIGHTS, _MAX_TERMS_WRITTEN = 60, 4
+_LINKS = {"identity": "S", "logistic": r"1 / (1 + e^{-S})", "step": r"\mathrm{step}(S)"}
 
 
 @dataclass(frozen=True, eq=False)
 class Arithmetic:
-    lines: list[str]
+    heading: str
+    equations: list[Equation]
     weights: pd.DataFrame | None  # a row for each weight
     steps: pd.DataFrame
 
@@ -27,8 +31,7 @@ def weight_names(solver: Learner[Any], settings: Settings, limit: int = _MAX_WEI
     sizes, names = solver.layers(settings).sizes, list[str]()
     below = ["bias", *solver.data(settings).encoding.names]
     for layer, units in enumerate(sizes[1:], 1):
-        kind = "out" if layer == len(sizes) - 1 else f"h{layer}."
-        above = [f"{kind}{unit + 1}" for unit in range(units)]
+        above = [unit_name(sizes, layer, unit) for unit in range(units)]
         for source in below[:limit]:
             names += [source] if sizes[1:] == (1,) else [f"{source} → {unit}" for unit in above]
         below = ["bias", *above]
@@ -41,7 +44,7 @@ def arithmetic(run: Any) -> Arithmetic:
     steps = history.table()
     steps = steps.assign(**{name: denoised(steps[name]) for name in steps.columns[1:]})
     if isinstance(run.solver, CurveDescent):
-        return Arithmetic(_on_a_curve(run), None, steps)
+        return Arithmetic("", _on_a_curve(run), None, steps)
     scores = [name for name in steps if name.endswith(("loss", "accuracy", "r2"))]
     if "S" in steps:
         steps = steps.drop(columns=scores)
@@ -57,58 +60,75 @@ def arithmetic(run: Any) -> Arithmetic:
         )
 
 
-def _on_a_curve(run: Any) -> list[str]:
+def _on_a_curve(run: Any) -> list[Equation]:
     curve, state = run.solver.curve, run.state
-    lines = [f"f(x) = {curve.formula}", "x ← x − η·f′(x)"]
-    if not run.step:
-        return [*lines, f"The start is x = {number(state.x)}."]
-    slope = curve.slope(state.before)
-    rate = (state.before - state.x) / slope if slope else run.settings["learning_rate"]
-    sum_text = f"{number(state.before)} − {number(rate)} × {factor(slope)}"
-    return [*lines, f"x = {sum_text} = {number(state.x)}"]
+    slope, rate = curve.slope(state.before), run.settings["learning_rate"]
+    if run.step and slope:
+        rate = (state.before - state.x) / slope
+    new = Term(r"x_{\mathrm{new}}", number(state.x) if run.step else "?")
+    step = term(r"\eta", rate), r"\cdot", term("f'(x)", slope, "gradient")
+    return [
+        Equation.of("f(x)", "=", curve.formula),
+        Equation.of(new, "=", term("x", state.before), "-", *step),
+    ]
 
 
-def _of_a_learner(run: Any) -> tuple[list[str], pd.DataFrame]:
+def _of_a_learner(run: Any) -> tuple[str, list[Equation], pd.DataFrame]:
     solver, state, settings = run.solver, run.state, run.settings
-    names, row = weight_names(solver, settings), last_row(run)
+    names, (row, weights) = weight_names(solver, settings), worked_example(run)
+    heading, equations = "The start. Take a step to see its arithmetic.", []
     columns: dict[str, np.ndarray] = {"w": state.before}
-    lines = ["These are the start weights. Take a step to see its arithmetic."]
-    if state.shown[1]:
-        is_one_unit = solver.layers(settings).sizes[1:] == (1,)
-        if row is None and state.shown[1] - state.shown[0] == 1:
-            row = int(state.order[state.shown[0]])
-        lines = _forward(run, row) if row is not None else []
-        if row is not None and is_one_unit:
+    if not solver.is_direct(settings):
+        equations = _forward(run, row, weights)
+        if solver.layers(settings).sizes[1:] == (1,):
             columns = {"x": np.append(1.0, solver.data(settings).training.terms[row]), **columns}
+    if solver.model_weights(state) is not state.weights:
+        heading = (
+            f"The best weights are kept. Here they meet row {solver.problem.training[row] + 1:,}."
+        )
+        columns["w"] = weights
+    elif state.shown[1]:
+        heading = f"Epoch {state.current_epoch:,}, row {solver.problem.training[row] + 1:,}"
+        heading += ", the last of this step." if solver.rows_in_a_step(settings) > 1 else "."
+        if solver.is_direct(settings):
+            heading = "Solved in one step."
         batch = state.order[slice(*state.shown)].copy()
         if (gradient := solver.gradient(state.before, settings, batch)) is not None:
             columns["∂J/∂w"] = gradient
-        lines += solver.explain(state, settings)
+        equations += solver.explain(state, settings)
         columns |= {"Δw": state.weights - state.before, "new w": state.weights}
-    if solver.data(settings).encoding.is_scaled:
-        lines.append("The inputs and weights here are standardised.")
+    heading += " Inputs and weights are standardised." * solver.data(settings).encoding.is_scaled
     table = pd.DataFrame({k: denoised(v[: len(names)]) for k, v in columns.items()}, names)
-    return lines, table[solver.free(settings)[: len(names)]]
+    return heading, equations, table[solver.free(settings)[: len(names)]]
 
 
-def _forward(run: Any, row: int) -> list[str]:
-    solver, state = run.solver, run.state
-    layers, rows = solver.layers(run.settings), solver.data(run.settings).training
-    *values, sums = layers.activities(state.before, rows.terms[row : row + 1])
-    heading = f"Epoch {state.current_epoch:,}, row {solver.problem.training[row] + 1:,}"
-    if solver.rows_in_a_step(run.settings) > 1:
-        heading += " (the last of this step)"
-    if sums.shape[1] > 1:
-        shares = ", ".join(map(number, layers.outputs(sums)[0, :8]))
-        return [heading, f"probabilities = {shares};  true class: number {rows.targets[row] + 1:g}"]
-    bias, *weights = layers.matrices(state.before)[-1][:, 0]
-    parts = [number(bias)] * run.settings.get("bias", True)
-    parts += [f"{factor(w)}×{factor(x)}" for w, x in zip(weights, values[-1][0], strict=True)]
-    written = " + ".join(parts[:_MAX_TERMS_WRITTEN]) + " + …" * (len(parts) > _MAX_TERMS_WRITTEN)
-    target = 2 * rows.targets[row] - 1 if layers.link == "step" else rows.targets[row]
-    output = number(layers.outputs(sums)[0, 0])
+def _forward(run: Any, row: int, weights: np.ndarray) -> list[Equation]:
+    layers, rows = run.solver.layers(run.settings), run.solver.data(run.settings).training
+    *values, sums = layers.activities(weights, rows.terms[row : row + 1])
+    outputs, target = layers.outputs(sums)[0], rows.targets[row]
+    if len(outputs) > 1:
+        shares = [term(f"p_{k + 1}", p) for k, p in enumerate(outputs[:8])]
+        return [
+            Equation.of(
+                r"\mathrm{softmax}(S)",
+                "=",
+                *shares,
+                caption=f"the true class is number {target + 1:g}",
+            )
+        ]
+    bias, *slopes = layers.matrices(weights)[-1][:, 0]
+    symbol = "x" if len(values) == 1 else "abcdefgh"[len(values) - 2]
+    parts: list[Term | str] = ["+", term("w_0", bias, "weight")] * run.settings.get("bias", True)
+    for at, (w, x) in enumerate(zip(slopes[:_MAX_TERMS_WRITTEN], values[-1][0], strict=False), 1):
+        parts += ["+", term(f"w_{at}", w, "weight"), term(f"{symbol}_{at}", x, "input")]
+    parts += ["+", r"\ldots"] * (len(slopes) > _MAX_TERMS_WRITTEN)
+    target = 2 * target - 1 if layers.link == "step" else target
     return [
-        heading,
-        f"S = {written} = {number(sums[0, 0])}",
-        f"output o = {output},  target t = {number(target)}",
+        Equation.of(term("S", sums[0, 0]), "=", *parts[1:]),
+        Equation.of(
+            term("o", outputs[0]),
+            "=",
+            _LINKS[layers.link],
+            caption=f"the target t is {number(target)}",
+        ),
     ]

@@ -10,16 +10,17 @@ from core.learning.plots.arithmetic import weight_names
 from core.learning.problem import Rows, sample_rows
 
 _MAX_ROWS = 600
-_LEVELS = 10
+_LEVELS = 16
+_MARGIN = 0.4  # both axes have one scale, so a pane that is not square sees past the focus
 
 
 @dataclass(frozen=True, eq=False)
 class LossGrid:
     box: tuple[float, float, float, float]  # left, bottom, width, height
+    focus: tuple[float, float, float, float]  # a square in its middle, which is always in view
     shades: np.ndarray  # (y, x), from 0 at the lowest loss to 1 at the highest
     lines: list[np.ndarray]
     lowest: float
-    highest: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,9 @@ class LossSurface:
 class LossSurfaceProbe:
     """Where J has one minimum, the other weights are held there; otherwise where they now are."""
 
-    def __init__(self, chosen: tuple[int, int]) -> None:
-        self._chosen = chosen
+    def __init__(self, chosen: tuple[int, int], follows_path: bool = True) -> None:
+        """If the view does not follow the path, two runs from one start get the same view."""
+        self._chosen, self._follows_path = chosen, follows_path
         self._problem: Any = None
         self._best: np.ndarray | None = None
         self._surface: tuple[Any, LossGrid] | None = None
@@ -54,9 +56,12 @@ class LossSurfaceProbe:
             self._problem, self._best, self._surface = problem, solver.minimum(settings), None
         walked = np.column_stack([run.history[f"w{at}"] for at in pair])
         path = np.vstack([walked[run.history.steps < run.step], state.weights[pair]])
+        path = path[np.append(True, np.diff(path, axis=0).any(axis=1))]  # a batch takes many steps
         others = (state.weights if self._best is None else self._best).copy()
         minimum = None if self._best is None else self._best[pair]
         box = _box_around(np.vstack([walked, path[-1:], others[pair]]), walked[0], minimum)
+        if minimum is not None and not self._follows_path:
+            box = _box_around(np.array([walked[0], 2 * minimum - walked[0]]), minimum, None)
         start = others.copy()
         others[pair] = 0
         if self._surface is None or self._surface[0] != (box, others.tobytes()):
@@ -76,19 +81,22 @@ class LossSurfaceProbe:
 
 def _box_around(places: np.ndarray, start: np.ndarray, minimum: Any) -> tuple[float, ...]:
     """A square of a round size, so that it seldom changes. A diverging path leaves it."""
-    centre = start if minimum is None else minimum
+    centre = start if minimum is None else (start + minimum) / 2
     reach = np.abs(places - centre).max()
     if minimum is not None:
-        reach = min(reach, 3 * np.abs(start - minimum).max() or reach)
-    reach = 2 ** (np.ceil(2 * np.log2(min(1.15 * reach or 1.0, 1e100))) / 2)
+        reach = min(reach, 2 * np.abs(start - minimum).max() or reach)
+    reach = 2 ** (np.ceil(3 * np.log2(min(1.15 * reach or 1.0, 1e100))) / 3)
     return *(centre - reach).tolist(), 2 * reach, 2 * reach
 
 
-def _surface(solver: Any, settings: Any, weights: np.ndarray, pair: Any, box: Any) -> LossGrid:
+def _surface(solver: Any, settings: Any, weights: np.ndarray, pair: Any, focus: Any) -> LossGrid:
     layers, data = solver.layers(settings), solver.data(settings)
-    count = 41 if len(layers.sizes) == 2 else 19
+    margin = _MARGIN * focus[2]
+    box = focus[0] - margin, focus[1] - margin, focus[2] + 2 * margin, focus[3] + 2 * margin
+    is_quadratic = layers.link == "identity" and len(layers.sizes) == 2
+    count = 121 if is_quadratic else 41 if len(layers.sizes) == 2 else 21
     chosen = sample_rows(len(data.training), _MAX_ROWS if len(layers.sizes) == 2 else 200)
-    if layers.link == "identity" and len(layers.sizes) == 2:  # exact, to centre the rings
+    if is_quadratic:  # exact, to centre the rings
         losses = _quadratic(data.training, weights, pair)
     else:
         losses = _sampled(layers, data.training.terms[chosen], data.training.targets[chosen])
@@ -106,7 +114,10 @@ def _surface(solver: Any, settings: Any, weights: np.ndarray, pair: Any, box: An
         for level in (np.arange(1, _LEVELS) / _LEVELS if layers.link != "step" else ())
         for loop in trace(shades - level, 0, corner, step)
     ]
-    return LossGrid(box, shades, lines, float(heights.min()), float(heights.max()))
+    for line in lines:  # a ring that leaves the grid comes back along its border
+        offsets = np.abs(line - np.add(box[:2], box[2] / 2)).max(axis=1)
+        line[offsets > (box[2] - step[0]) / 2 * (1 + 1e-6)] = np.nan
+    return LossGrid(box, focus, shades, lines, float(heights.min()))
 
 
 def _sampled(layers: Any, terms: np.ndarray, targets: np.ndarray) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from core.learning.columns import label
-from core.learning.plots.plot_sample import SampleProbe, last_row
+from core.learning.plots.plot_sample import SampleProbe, worked_example
 
 _CELLS, _MAX_ROWS = 24, 2000
 
@@ -15,22 +15,24 @@ _CELLS, _MAX_ROWS = 24, 2000
 class NetworkDiagram:
     inputs: list[str]
     outputs: list[str]
-    weights: list[np.ndarray]  # of each layer, as (1 + inputs, units)
+    weights: list[np.ndarray]  # of each layer, as (1 + inputs, units), as the row met them
+    updated: list[np.ndarray]  # the model's, after that
     gradients: list[np.ndarray] | None  # ∂J/∂w at the last update, in the same form
     row: int  # the table's row that the values below are for
     values: list[np.ndarray]  # of the inputs, of each hidden layer, and of the outputs
     sums: np.ndarray  # of the outputs
     responses: list[np.ndarray]  # for each layer, (units, y, x) from −1 to 1 over two features
     has_bias: bool
+    fires: bool  # the first output's sum is over its threshold
 
 
 class NetworkProbe(SampleProbe):
     def __call__(self, run: Any) -> NetworkDiagram:
         solver, state, settings, sample = run.solver, run.state, run.settings, self.sample(run)
         layers, data, weights = solver.layers(settings), sample.data, solver.model_weights(state)
-        row, gradients, responses = last_row(run) or 0, None, []
+        (row, met), gradients, responses = worked_example(run), None, []
         with np.errstate(all="ignore"):
-            *values, sums = layers.activities(weights, data.training.terms[row : row + 1])
+            *values, sums = layers.activities(met, data.training.terms[row : row + 1])
             rows = state.order[slice(*state.shown)] if state.shown[1] else state.order
             gradient = solver.gradient(state.before, settings, rows[:_MAX_ROWS].copy())
             if gradient is not None:
@@ -43,6 +45,7 @@ class NetworkProbe(SampleProbe):
         return NetworkDiagram(
             data.encoding.names,
             names if len(names) > 2 else ["output"],
+            layers.matrices(met.copy()),
             layers.matrices(weights.copy()),
             gradients,
             int(solver.problem.training[row]),
@@ -50,6 +53,7 @@ class NetworkProbe(SampleProbe):
             sums[0],
             responses,
             settings.get("bias", True),
+            bool(sums[0, 0] > layers.threshold * (layers.link == "step")),
         )
 
 

@@ -72,3 +72,15 @@ def last_row(run: Any) -> int | None:
     state = run.state
     is_single = run.solver.rows_in_a_step(run.settings) == 1 and state.shown[1]
     return int(state.order[state.shown[1] - 1]) if is_single else None
+
+
+def worked_example(run: Any) -> tuple[int, np.ndarray]:
+    """The training row whose numbers the views show, and the weights that it met.
+
+    That is the last row of the last update. All views take it from here, so that they agree.
+    """
+    state = run.state
+    if not state.shown[1] or run.solver.is_direct(run.settings):
+        return 0, state.weights
+    kept = run.solver.model_weights(state)  # at its end, a run may go back to earlier ones
+    return int(state.order[state.shown[1] - 1]), state.before if kept is state.weights else kept

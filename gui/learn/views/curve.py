@@ -5,31 +5,42 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 
+from core.learning.task import Task
 from gui.learn.session import Session
-from gui.learn.views.view import View
+from gui.learn.views.view import View, line_pen
 from gui.running.worker import Frame
 from gui.widgets import theme
+from gui.widgets.colours import HALO, colour
 
-_PATH, _TANGENT = theme.SERIES[1], theme.SERIES[2]
 _XS = np.linspace(-6.5, 6.5, 300)
 
 
 class CurveView(View):
     title = "Curve"
-    for_tables, for_curves = False, True
+
+    @staticmethod
+    def suits(task: Task) -> bool:
+        return task.is_curve
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.plot = self.add_plot("x", "f(x)")
-        self.curve = self.plot.plot(pen=pg.mkPen(theme.legible(theme.SERIES[0]), width=2))
-        self.path = pg.PlotDataItem(pen=_PATH, symbol="o", symbolSize=6, symbolBrush=_PATH)
-        self.tangent = pg.PlotDataItem(pen=pg.mkPen(_TANGENT, width=2))
-        self.ball = pg.ScatterPlotItem(size=14, brush=_PATH)
+        self.curve, trail = self.plot.plot(), colour("trail")
+        theme.follow(self, lambda: self.curve.setPen(line_pen(theme.ink(200), 2.5)))
+        self.path = pg.PlotDataItem(
+            pen=pg.mkPen(trail, width=1.5),
+            symbol="o",
+            symbolSize=8,
+            symbolBrush=trail,
+            symbolPen=None,
+        )
+        self.tangent = pg.PlotDataItem(pen=pg.mkPen(colour("gradient"), width=3))
+        self.ball = pg.ScatterPlotItem(size=17, brush=trail, pen=pg.mkPen(HALO))
         for item in (self.path, self.tangent, self.ball):
             self.plot.addItem(item, ignoreBounds=True)
         self.plot.scene().sigMouseClicked.connect(self._set_start)
         self.set_caption(
-            "Click to set the start.", [("●", _PATH, "steps"), ("—", _TANGENT, "slope")]
+            "Click to set the start.", [("●", "trail", "steps"), ("—", "gradient", "slope")]
         )
 
     def draw(self, answer: Any, frame: Frame) -> None:

@@ -10,13 +10,15 @@ from PySide6.QtGui import QColor
 from core.learning.columns import label
 from core.learning.plots.decision_boundary import FitPlot, FitProbe
 from gui.learn.session import Session
+from gui.learn.views.diagram import tint
 from gui.learn.views.points import Place, Points
-from gui.learn.views.view import CLASS_COLOURS, View, name_axes, set_lines
+from gui.learn.views.view import View, line_pen, name_axes, set_lines
 from gui.running.worker import Frame, Probe
 from gui.widgets import theme
-from gui.widgets.controls import narrow_combo, row_of
+from gui.widgets.colours import CLASSES, colour
+from gui.widgets.controls import narrow_combo
 
-_RGB = np.array([QColor(colour).getRgb() for colour in CLASS_COLOURS], np.uint8)[:, :3]
+_RGB = np.array([QColor(shade).getRgb() for shade in CLASSES], np.uint8)[:, :3]
 _MAX_RESIDUALS = 400
 _LOOK, _EDIT = -2, -1  # what a click does, besides adding a point of the class with that number
 
@@ -35,16 +37,18 @@ class FitView(View):
         self.mode = narrow_combo("What a click does. Drag a point to move it.")
         for menu in (self.across, self.up):
             menu.activated.connect(self.wants_probe)
-        self.column.addWidget(row_of(self.across, self.up, self.mode))
+        self.add_controls(self.across, self.up, self.mode)
         self.plot = self.add_plot()
         self.plot.disableAutoRange()
         self.shading = pg.ImageItem()
-        self.residuals = pg.PlotCurveItem(pen=pg.mkPen(128, 128, 128, 130), antialias=False)
+        self.residuals = pg.PlotCurveItem(pen=pg.mkPen(tint("grid", 0.55)), antialias=False)
         self.line = pg.PlotCurveItem()
-        self.ring = pg.ScatterPlotItem(size=26, brush=None, pen=pg.mkPen("#d55e00", width=2.5))
+        self.ring = pg.ScatterPlotItem(
+            size=26, brush=None, pen=pg.mkPen(colour("error"), width=2.5)
+        )
         for item in (self.shading, self.residuals, self.line, self.ring):
             self.plot.addItem(item)
-        theme.follow(self, lambda: self.line.setPen(pg.mkPen(theme.ink(), width=2)))
+        theme.follow(self, lambda: self.line.setPen(line_pen(theme.ink(), 2.5)))
         self.points = Points(self.plot)
         self.points.clicked, self.points.dropped = self._click, self._drop
 
@@ -100,7 +104,7 @@ class FitView(View):
         self.set_caption(note, self.points.legend())
         mode = self.mode.currentData()
         self.mode.clear()
-        self.mode.addItem("Click: look", _LOOK)
+        self.mode.addItem("Look", _LOOK)
         for at, name in enumerate(classes):
             self.mode.addItem(f"Add {label(name)[:30]}", at)
         if is_line and not classes:
@@ -151,5 +155,5 @@ def _shading(picture: FitPlot) -> np.ndarray:
         colours[..., 3] = 150
     else:
         colours[..., :3] = _RGB[picture.classes % len(_RGB)]
-        colours[..., 3] = 12 + 80 * picture.strength
+        colours[..., 3] = 8 + 58 * picture.strength
     return colours

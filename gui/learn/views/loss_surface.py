@@ -2,16 +2,18 @@
 
 from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 
 from core.learning.plots.loss_surface import LossSurface, LossSurfaceProbe
 from gui.learn.session import Session
-from gui.learn.views.view import View, name_axes, set_lines
+from gui.learn.views.diagram import tint
+from gui.learn.views.view import View, line_pen, name_axes, set_lines
 from gui.running.worker import Frame, Probe
-from gui.widgets.controls import narrow_combo, row_of
-
-_PATH, _MINIMUM = "#ff5a36", "#e0a800"
+from gui.widgets import theme
+from gui.widgets.colours import HALO, colour
+from gui.widgets.controls import narrow_combo
 
 
 class LossSurfaceView(View):
@@ -22,21 +24,32 @@ class LossSurfaceView(View):
         self.surface: LossSurface | None = None
         self.across, self.up = narrow_combo("The weight across"), narrow_combo("The weight upwards")
         for menu in (self.across, self.up):
-            menu.activated.connect(self.wants_probe)
-        self.column.addWidget(row_of(self.across, self.up))
+            menu.activated.connect(self._choose_weights)
+        self.add_controls(self.across, self.up)
+        session.focus_changed.connect(self.wants_probe)
         self.plot = self.add_plot()
         self.plot.disableAutoRange()
-        self.shading = pg.ImageItem(colorMap="viridis")
-        self.rings = pg.PlotCurveItem(pen=pg.mkPen(255, 255, 255, 110))
+        self.plot.setAspectLocked()  # or a step would not cross the rings at a right angle
+        self.shading = pg.ImageItem()
+        self.rings = pg.PlotCurveItem()
         self.path = pg.PlotCurveItem()
-        self.marks = pg.ScatterPlotItem(pen="w")
+        self.marks = pg.ScatterPlotItem(pen=pg.mkPen(HALO))
+        theme.follow(self, self._restyle)
         for item in (self.shading, self.rings, self.path, self.marks):
             self.plot.addItem(item)
         self.plot.scene().sigMouseClicked.connect(self._set_start)
 
     def probe(self) -> Probe:
-        first, second = self.across.currentIndex(), self.up.currentIndex()
-        return LossSurfaceProbe((first, second) if first >= 0 else (0, 1))
+        state = self.session.state
+        return LossSurfaceProbe(state.surface_weights, follows_path=state.comparison is None)
+
+    def _choose_weights(self) -> None:
+        self.session.choose_surface((self.across.currentIndex(), self.up.currentIndex()))
+
+    def _restyle(self) -> None:
+        low, high = np.array([tint("weight", share).getRgb() for share in (0.5, 0.02)])
+        self.shading.setLookupTable(np.linspace(low, high, 256).astype(np.uint8))
+        self.rings.setPen(theme.ink(70))
 
     def draw(self, answer: LossSurface | None, frame: Frame) -> None:
         self.say("" if answer else "This view needs two weights.")
@@ -54,18 +67,22 @@ class LossSurfaceView(View):
         if earlier is None or grid is not earlier.grid:
             self.shading.setImage(grid.shades, levels=(0, 1))
             self.shading.setRect(QRectF(*grid.box))
-            self.plot.setRange(QRectF(*grid.box), padding=-0.02)
+            self.plot.setRange(QRectF(*grid.focus), padding=0)
             set_lines(self.rings, grid.lines)
-        left, bottom, size, _ = grid.box
+        left, bottom, size, _ = grid.focus
         path = answer.path.clip(min(left, bottom) - 20 * size, max(left, bottom) + 20 * size)
-        self.path.setData(*path.T, pen=pg.mkPen(_PATH, width=2 if len(path) < 300 else 1))
-        spots = [{"pos": path[0], "size": 7, "brush": _PATH}]
-        keys = [("●", _PATH, "path")]
+        trail = colour("trail")
+        self.path.setData(*path.T, pen=line_pen(trail, 2.5 if len(path) < 300 else 1))
+        stops = path[: 1 if len(path) > 60 else None]
+        spots = [{"pos": place, "size": 7, "brush": trail} for place in stops]
+        keys = [("●", "trail", "path")]
         if answer.minimum is not None:
-            spots.append({"pos": answer.minimum, "size": 17, "brush": _MINIMUM, "symbol": "star"})
-            keys.append(("★", _MINIMUM, "minimum"))
-        self.marks.setData([*spots, {"pos": path[-1], "size": 11, "brush": _PATH}])
-        span = f"J runs from {grid.lowest:.3g} (dark) to {grid.highest:.3g}."
+            spots.append(
+                {"pos": answer.minimum, "size": 22, "brush": colour("total"), "symbol": "star"}
+            )
+            keys.append(("★", "total", "minimum"))
+        self.marks.setData([*spots, {"pos": path[-1], "size": 11, "brush": trail}])
+        span = f"J falls to {grid.lowest:.3g} in the deepest blue."
         self.set_caption(f"{span} {answer.note} Click to set the start.", keys)
 
     def _set_start(self, event: Any) -> None:

@@ -1,30 +1,37 @@
-"""The views that are tables: the arithmetic of each step, the coefficients, and the data."""
+"""The views that are tables: the arithmetic of each step, and the data."""
 
 from typing import Any
 
-from PySide6.QtCore import Qt
-
 from core.learning.plots.arithmetic import Arithmetic, arithmetic
-from core.learning.report import coefficient_table
+from core.learning.task import Task
 from gui.learn.session import Session
 from gui.learn.views.view import View
 from gui.running.worker import Frame, Probe
 from gui.widgets.controls import plain_label
+from gui.widgets.equation import EquationView
 from gui.widgets.tables import FrameView
 
 
 class StepsView(View):
-    title = "Arithmetic and steps"
-    for_curves = True
+    title = "Arithmetic"
+
+    @staticmethod
+    def suits(task: Task) -> bool:
+        return True
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.text = plain_label(wrap=True)
-        self.text.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.text.setMinimumHeight(4 * self.fontMetrics().lineSpacing() + 4)
+        self.text.setContentsMargins(6, 0, 6, 0)
+        self.equations = EquationView()
         self.weights, self.steps = FrameView(row_names=True), FrameView()
         self.steps.clicked.connect(self._seek)
-        for widget, stretch in ((self.text, 0), (self.weights, 2), (self.steps, 3)):
+        for widget, stretch in (
+            (self.text, 0),
+            (self.equations, 0),
+            (self.weights, 0),
+            (self.steps, 1),
+        ):
             self.column.addWidget(widget, stretch)
 
     def probe(self) -> Probe:
@@ -34,32 +41,17 @@ class StepsView(View):
         if answer is None:
             return
         self.say("")
-        self.text.setText("\n".join(answer.lines))
+        self.text.setText(answer.heading)
+        self.text.setVisible(bool(answer.heading))
+        self.equations.show_equations(answer.equations)
         self.weights.setVisible(answer.weights is not None)
-        self.weights.show_table(answer.weights)
-        rows = self.weights.verticalHeader().defaultSectionSize() * self.weights.rows.rowCount()
-        self.weights.setMaximumHeight(rows + self.weights.horizontalHeader().height() + 20)
+        if answer.weights is not None:
+            self.weights.show_whole(answer.weights, 5)
         self.steps.show_table(answer.steps)
         self.steps.scrollToBottom()
 
     def _seek(self, index: Any) -> None:
         self.session.player.seek(int(index.siblingAtColumn(0).data()))
-
-
-class CoefficientsView(View):
-    title = "Coefficients"
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self.table = FrameView(sortable=True, row_names=True)
-        self.column.addWidget(self.table)
-        self.set_caption("In the table's own units.")
-
-    def draw(self, answer: Any, frame: Frame) -> None:
-        model = frame.views.get("model")
-        table = model and coefficient_table(model)
-        self.say("A network has no one coefficient for each feature." * (table is None))
-        self.table.show_table(table)
 
 
 class TableView(View):

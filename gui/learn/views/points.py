@@ -10,8 +10,9 @@ from PySide6.QtGui import QColor, QMouseEvent
 
 from core.learning.columns import label
 from core.learning.plots.plot_sample import PlotSample
-from gui.learn.views.view import SYMBOLS, class_look
+from gui.learn.views.view import SYMBOLS, Key, class_look
 from gui.widgets import theme
+from gui.widgets.colours import colour
 
 _REACH = 8  # screen pixels
 Place = tuple[float, float]
@@ -28,29 +29,40 @@ class Points(QObject):
         # Each takes the table's row, or None where there is no point.
         self.clicked: Callable[[int | None, Place, bool], None] = lambda row, place, right: None
         self.dropped: Callable[[int, Place], None] | None = None
-        self._ghost = pg.ScatterPlotItem(size=14, brush=None, pen=pg.mkPen("#888", width=2))
+        self._ghost = pg.ScatterPlotItem(size=14, brush=None, pen=pg.mkPen(colour("grid"), width=2))
         self._down: Any = None
         self._held: int | None = None
         self._looks: dict[str, Any] = {}
+        self._by_value = False
         for item in (self.item, self._ghost):
             item.setZValue(10)
             plot.addItem(item)
+        theme.follow(plot, self._restyle)
         plot.viewport().installEventFilter(self)
 
     def show(self, sample: PlotSample, places: np.ndarray, by_value: bool = False) -> None:
         if sample is self.sample and np.array_equal(places, self.places, equal_nan=True):
             return
         if sample is not self.sample:
-            self._looks = _looks(sample, by_value)
+            self._looks, self._by_value = _looks(sample, by_value), by_value
         self.sample, self.places = sample, places
         self.item.setData(pos=places, **self._looks)
 
-    def legend(self) -> list[tuple[str, str, str]]:
+    def _restyle(self) -> None:
+        if self.sample is not None:
+            self._looks = _looks(self.sample, self._by_value)
+            self.item.setData(pos=self.places, **self._looks)
+
+    def legend(self) -> list[Key]:
         if self.sample is None:
             return []
         looks = [(*class_look(at), label(name)) for at, name in enumerate(self.sample.data.classes)]
-        keys = [(SYMBOLS[symbol], colour, name) for symbol, colour, name in looks[:8]]
-        return keys + [("○", "#888", "validation")] * bool(self.sample.is_validation.any())
+        keys: list[Key] = [(SYMBOLS[symbol], shade, name) for symbol, shade, name in looks[:8]]
+        if self.sample.is_validation.any():
+            is_plain = not looks and not self._by_value
+            keys += [("●", "training", "training")] * is_plain
+            keys.append(("○", "validation" if is_plain else "grid", "validation"))
+        return keys
 
     def on_screen(self, places: np.ndarray) -> np.ndarray:
         box = self.plot.getViewBox()
@@ -90,17 +102,22 @@ def _looks(sample: PlotSample, by_value: bool) -> dict[str, Any]:
         kinds = sample.targets.astype(int)
     elif by_value:
         table = pg.colormap.get("viridis").getLookupTable(nPts=12)
-        looks = [("o", QColor(*map(int, colour[:3])).name()) for colour in table]
+        looks = [("o", QColor(*map(int, shade[:3]))) for shade in table]
         kinds = np.interp(sample.targets, [sample.targets.min(), sample.targets.max()], [0, 11])
         kinds = kinds.round().astype(int)
     # Points that share a pen and a brush are drawn from one picture.
-    paper, rim = pg.mkBrush(theme.paper()), pg.mkPen(theme.ink(170), width=0.8)
-    brushes = [(pg.mkBrush(colour), paper) for _, colour in looks]
-    pens = [(rim, pg.mkPen(colour, width=1.6)) for _, colour in looks]
+    paper, rim = pg.mkBrush(theme.paper()), pg.mkPen(theme.paper(), width=0.8)
+    is_plain = not (sample.data.classes or by_value)
+    brushes = [(pg.mkBrush(shade), paper) for _, shade in looks]
+    pens = [
+        (rim, pg.mkPen(colour("validation") if is_plain else shade, width=1.6))
+        for _, shade in looks
+    ]
     pairs = list(zip(kinds.tolist(), sample.is_validation.tolist(), strict=True))
+    size = 20 if len(pairs) <= 20 else 12 if len(pairs) <= 60 else 9 if len(pairs) <= 300 else 6
     return {
         "symbol": [looks[kind][0] for kind, _ in pairs],
         "brush": [brushes[kind][held] for kind, held in pairs],
         "pen": [pens[kind][held] for kind, held in pairs],
-        "size": 15 if len(pairs) <= 20 else 9 if len(pairs) <= 300 else 6,
+        "size": size * theme.line_scale**0.6,
     }

@@ -14,13 +14,13 @@ from core.learning.plots.scores import PredictionProbe, scores
 from core.learning.splits import TEST
 from gui.learn.session import Session
 from gui.learn.views.points import Points
-from gui.learn.views.view import View, name_axes, set_lines
+from gui.learn.views.view import View, line_pen, name_axes, set_lines
 from gui.running.worker import Frame, Probe
-from gui.widgets import theme
-from gui.widgets.controls import OneLine, row_of, text_button
+from gui.widgets.colours import GREY, colour
+from gui.widgets.controls import OneLine, text_button
 from gui.widgets.tables import FrameView
 
-_DIAGONAL = pg.mkPen("#888", style=Qt.PenStyle.DashLine)
+_DIAGONAL = pg.mkPen(GREY, style=Qt.PenStyle.DashLine)
 
 
 class ScoresView(View):
@@ -33,11 +33,12 @@ class ScoresView(View):
         tip = "Do this once, at the end. Choices made after seeing them spoil the test."
         self.test = text_button("Score the test rows", tip, self._score_test_rows)
         self.heading = OneLine()
-        for widget in (self.numbers, row_of(self.test, None), self.heading, self.confusion):
+        self.add_controls(self.test)
+        for widget in (self.numbers, self.heading, self.confusion):
             self.column.addWidget(widget)
         self.plot = self.add_plot("1 − specificity", "sensitivity")
         self.plot.plot([0, 1], [0, 1], pen=_DIAGONAL)
-        self.roc = pg.PlotCurveItem(pen=pg.mkPen(theme.legible(theme.SERIES[0]), width=2))
+        self.roc = pg.PlotCurveItem()
         self.plot.addItem(self.roc)
         self.column.addStretch()
 
@@ -57,7 +58,7 @@ class ScoresView(View):
         has_test_rows = bool((self.session.task.parts == TEST).any())
         self.test.setEnabled(has_test_rows and not frame.playing and "test" not in answer)
         table = pd.DataFrame({k: {"rows": v.count, **v.numbers} for k, v in answer.items()})
-        _show_whole(self.numbers, table.rename(index=TITLES))
+        self.numbers.show_whole(table.rename(index=TITLES))
         part, last = list(answer.items())[-1]
         for widget in (self.heading, self.confusion, self.plot):
             widget.setVisible(last.confusion is not None)
@@ -69,7 +70,8 @@ class ScoresView(View):
         counts = pd.DataFrame(
             last.confusion, [f"is {n}" for n in names], [f"called {n}" for n in names]
         )
-        _show_whole(self.confusion, counts)
+        self.confusion.show_whole(counts)
+        self.roc.setPen(line_pen(colour(part), 2.5))
         set_lines(self.roc, [curve.T for curve in last.curves])
         is_pair = len(names) == 2
         self.set_caption(f"Positive is {names[1]}." if is_pair else "Each class against the rest.")
@@ -86,15 +88,6 @@ class ScoresView(View):
             self.session.jobs.start(
                 "Scoring", lambda _: score(model, task.table[task.parts == TEST]), arrive
             )
-
-
-def _show_whole(view: FrameView, table: pd.DataFrame) -> None:
-    view.show_table(table)
-    rows = view.verticalHeader().defaultSectionSize() * min(len(table), 6)
-    bar = view.horizontalScrollBar()
-    view.setFixedHeight(
-        rows + view.horizontalHeader().height() + 4 + bar.height() * bar.isVisible()
-    )
 
 
 class PredictionsView(View):

@@ -7,36 +7,47 @@ from typing import Any, ClassVar
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
+from PySide6.QtGui import QColor, QPen
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
+from core.learning.notation import number
+from core.learning.task import Task
 from gui.learn.session import Session
 from gui.running.worker import Frame, Probe
 from gui.widgets import theme
+from gui.widgets.colours import CLASSES, colour
 from gui.widgets.controls import faint_label
 
-CLASS_COLOURS = tuple(theme.SERIES[index] for index in (0, 4, 2, 3, 1, 5))
+_MAX_CONTROL_WIDTH = 220
 SYMBOLS = {"o": "●", "t1": "▲", "s": "■", "d": "◆", "t": "▼"}
+Key = tuple[str, str | QColor, str]  # a mark, its quantity or colour, and its meaning
 
 
 class View(QWidget):
     title: ClassVar[str]
-    for_tables: ClassVar[bool] = True
-    for_curves: ClassVar[bool] = False
     wants_probe = Signal()  # `probe` would now give another
+
+    @staticmethod
+    def suits(task: Task) -> bool:
+        return not task.is_curve
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
+        self.controls = QWidget()  # the pane shows them beside its menu
+        self._controls = QHBoxLayout(self.controls)
         self.body = QWidget()
         self.column = QVBoxLayout(self.body)
-        self.column.setContentsMargins(0, 0, 0, 0)
-        self.column.setSpacing(3)
         self.message = faint_label()
         self.message.hide()
         self.caption = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
+        self.caption.setContentsMargins(6, 2, 6, 2)
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.caption.hide()
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(2)
+        for each in (layout, self.column, self._controls):
+            each.setContentsMargins(0, 0, 0, 0)
+            each.setSpacing(4)
         for widget in (self.body, self.message):
             layout.addWidget(widget, 1)
         layout.addWidget(self.caption)
@@ -57,23 +68,47 @@ class View(QWidget):
         self.body.setVisible(not text)
         self.caption.setVisible(not text and bool(self.caption.text()))
 
-    def set_caption(self, text: str, keys: Iterable[tuple[str, str, str]] = ()) -> None:
-        """`keys` are a mark, its colour and its meaning. All text is shown as it is."""
+    def set_caption(self, text: str, keys: Iterable[Key] = ()) -> None:
+        """All text is shown as it is."""
         legend = [
-            f'<span style="color:{colour}">{mark}</span>&nbsp;{html.escape(name[:30])}'
-            for mark, colour, name in keys
+            f'<span style="color:{(colour(shade) if isinstance(shade, str) else shade).name()}">'
+            f"{mark}</span>&nbsp;{html.escape(name[:30]).replace(' ', '&nbsp;')}"
+            for mark, shade, name in keys
         ]
         self.caption.setText(" &nbsp;".join([*legend, html.escape(text)]))
-        self.caption.setVisible(self.message.isHidden())
+        self.caption.setVisible(self.message.isHidden() and bool(self.caption.text()))
+
+    def add_controls(self, *widgets: QWidget) -> None:
+        for widget in widgets:
+            widget.setMaximumWidth(_MAX_CONTROL_WIDTH)
+            self._controls.addWidget(widget, 9 * isinstance(widget, QComboBox))
+        self._controls.addStretch()
 
     def add_plot(self, bottom: str = "", left: str = "") -> pg.PlotWidget:
         plot = theme.make_plot(bottom, left)
         plot.setMouseEnabled(False, False)
         plot.setMinimumSize(120, 110)
+        plot.getPlotItem().setContentsMargins(2, 8, 10, 2)
         for side in ("bottom", "left"):
-            plot.getAxis(side).setStyle(maxTextLevel=0, maxTickLevel=1)
+            plot.getAxis(side).setStyle(maxTextLevel=0, maxTickLevel=0)
+            plot.getAxis(side).tickStrings = _tick_strings(plot.getAxis(side))
         self.column.addWidget(plot, 1)
         return plot
+
+
+def _tick_strings(axis: pg.AxisItem) -> Any:
+    """200,000 in place of 2e+05."""
+    usual = axis.tickStrings
+    return lambda values, *rest: (
+        usual(values, *rest)
+        if axis.logMode
+        else [number(v, 6 if abs(v) < 1000 or v % 1 else 4) for v in values]
+    )
+
+
+def line_pen(shade: QColor, width: float) -> QPen:
+    """Thicker while presenting."""
+    return pg.mkPen(shade, width=width * theme.line_scale)
 
 
 def name_axes(plot: pg.PlotWidget, bottom: str, left: str) -> None:
@@ -88,6 +123,6 @@ def set_lines(curve: pg.PlotCurveItem, lines: Sequence[np.ndarray]) -> None:
     curve.setData(points[:, 0], points[:, 1], connect="finite")
 
 
-def class_look(index: int) -> tuple[str, str]:
+def class_look(index: int) -> tuple[str, QColor]:
     """A symbol and a colour, so that colour is not all that tells classes apart."""
-    return list(SYMBOLS)[index % len(SYMBOLS)], CLASS_COLOURS[index % len(CLASS_COLOURS)]
+    return list(SYMBOLS)[index % len(SYMBOLS)], QColor(CLASSES[index % len(CLASSES)])

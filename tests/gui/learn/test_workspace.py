@@ -32,7 +32,9 @@ def test_every_view_of_every_built_in_table(user, learn, name):
             learn.player.seek(step)
             user.settle()
             pane.grab()
-        assert pane.view.message.isHidden() or pane.chosen == "coefficients", pane.chosen
+        assert pane.view.message.isHidden() or pane.chosen in ("coefficients", "chain", "normal"), (
+            pane.chosen
+        )
     assert not user.window.banner.message
 
 
@@ -79,7 +81,7 @@ def test_a_click_on_the_loss_surface_sets_the_start(user, learn):
     user.choose(learn.panes[1].menu, "terrain")
     user.settle()
     view = learn.panes[1].view
-    start = view.surface.minimum + 0.3 * view.surface.grid.box[2]
+    start = view.surface.minimum + 0.3 * view.surface.grid.focus[2]
     user.click_widget(
         view.plot.viewport(), view.plot.getViewBox().mapViewToScene(QPointF(*start)).toTuple()
     )
@@ -135,3 +137,31 @@ def test_a_question_that_cannot_be_put_names_the_cause(user, learn):
     user.settle()
     assert learn.player.frame.finished
     assert not user.window.banner.message
+
+
+def test_units_and_layers_are_added_on_the_diagram_and_two_sizes_are_compared(user, learn):
+    learn.session.state.auto_start = False
+    view = learn.panes[1].view
+    for button in (view.unit_buttons[0][1], view.unit_buttons[1][0], view.add_layer):
+        user.press(button)
+    user.settle()
+    assert learn.method_panel.form.editor("hidden").text() == "9, 7, 4"
+    user.command("Compare two runs")
+    user.choose(learn.panes[0].menu, "wiring")
+    user.settle()
+    user.press(learn.second_pane.view.drop_layer)
+    user.settle()
+    user.key(".")
+    user.settle()
+    assert learn.session.comparison.titles() == [
+        "Network, hidden units 9, 7, 4",
+        "Network, hidden units 9, 7",
+    ]
+    stored = learn.snapshot()
+    user.command("Compare two runs")
+    user.settle()
+    assert (learn.player.frame.sides, learn.second_pane.isVisible()) == ((), False)
+    learn.restore(stored)
+    user.settle()
+    assert [side.step for side in learn.player.frame.sides] == [1, 1]
+    assert len(learn.second_pane.view.network.weights) == 3

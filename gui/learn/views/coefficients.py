@@ -1,0 +1,79 @@
+"""The coefficients, and bars for how much each feature matters."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter
+
+from core.learning.model import Model
+from core.learning.notation import number
+from core.learning.report import coefficient_table
+from gui.learn.session import Session
+from gui.learn.views.diagram import Align, Diagram, sign_of, tint, write
+from gui.learn.views.view import View
+from gui.running.worker import Frame
+from gui.widgets import theme
+from gui.widgets.tables import FrameView
+
+_MAX_BARS = 12
+
+
+class CoefficientsView(View):
+    title = "Coefficients"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._model: Model | None = None
+        self._scores = ""
+        self.diagram, self.table = Diagram(self._paint), FrameView(sortable=True, row_names=True)
+        self.column.addWidget(self.diagram, 3)
+        self.column.addWidget(self.table, 2)
+
+    def draw(self, answer: Any, frame: Frame) -> None:
+        model = frame.views.get("model")
+        table = model and coefficient_table(model)
+        self.say("A network has no one coefficient for each feature." * (table is None))
+        self.table.show_table(table)
+        if model is None or table is None:
+            return
+        self._model, history = model, frame.history
+        name, title = ("accuracy", "Accuracy") if model.classes else ("r2", "R²")
+        row = np.searchsorted(history.steps, frame.step, "right") - 1
+        scores = [
+            f"{history[s.name][row]:.2f} {s.label}" for s in history.series if s.name.endswith(name)
+        ]
+        self._scores = f"{title}: {', '.join(scores)}".replace("-", "−")
+        self.diagram.setVisible(table.shape[1] == 1)
+        bars = " A bar is the effect of one standard deviation, or of one category."
+        self.set_caption(
+            "In the table's own units." + bars * (model.encoding.is_scaled and table.shape[1] == 1)
+        )
+        self.diagram.update()
+
+    def _paint(self, painter: QPainter, room: QRectF) -> None:
+        model, em = self._model, self.diagram.em
+        if model is None or model.layers.sizes[1:] != (1,):
+            return
+        write(painter, QPointF(room.center().x(), 1.3 * em), self._scores)
+        effects, room = model.weights[1:], room.adjusted(0, 2.6 * em, -4.5 * em, -em / 2)
+        count = max(min(len(effects), _MAX_BARS, int(room.height() / (1.1 * em))), 1)
+        shown = np.argsort(-np.abs(effects), kind="stable")[:count]
+        names = [model.encoding.names[at] for at in shown]
+        left = min(max(map(painter.fontMetrics().horizontalAdvance, names)) + em, room.width() / 2)
+        low, high = min(effects[shown].min(), 0), max(effects[shown].max(), 0)
+        scale = (room.right() - left - em / 2) / (high - low or 1)
+        zero, pitch = left - low * scale, min(room.height() / count, 2.4 * em)
+        top = room.center().y() - pitch * count / 2
+        for line, (at, name) in enumerate(zip(shown, names, strict=True)):
+            y = top + (line + 0.5) * pitch
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(tint(sign_of(effects[at]), 0.85))
+            painter.drawRect(
+                QRectF(zero, y - 0.32 * pitch, effects[at] * scale, 0.64 * pitch).normalized()
+            )
+            write(painter, QPointF(left - 4, y), name, left - 10, side=Align.AlignRight)
+            value = number(model.coefficients.iloc[at])
+            write(painter, QPointF(room.right() + 4.2 * em, y), value, side=Align.AlignRight)
+        painter.setPen(theme.ink(130))
+        painter.drawLine(QPointF(zero, top), QPointF(zero, top + pitch * count))
