@@ -7,7 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from core.commands import comparing, learning, measuring, outlining, overwriting, thresholding
+from core.commands import (
+    comparing,
+    learning,
+    measuring,
+    outlining,
+    overwriting,
+    studies,
+    thresholding,
+)
 from core.errors import InputError
 from core.failures import describe_failure
 
@@ -24,6 +32,7 @@ COMMANDS = {
     "convert": (outlining.declare_convert, outlining.convert),
     "train": (learning.declare_train, learning.train),
     "predict": (learning.declare_predict, learning.predict),
+    "study": (studies.declare_study, studies.study),
     "batch": (measuring.declare_batch, measuring.batch),
 }
 

@@ -11,6 +11,7 @@ from weakref import WeakSet
 
 import numpy as np
 
+from core.document.label_table import LabelTable
 from core.document.objects import ObjectInfo, new_object
 from core.errors import InputError
 from core.imaging.boxes import Patch, Region, enclosing, origin_of, shape_of
@@ -63,6 +64,7 @@ class Document:
         self.image = image
         self.labels = np.zeros(image.shape, np.uint16)
         self.objects: dict[int, ObjectInfo] = {}
+        self.table = LabelTable()
         self.source_stamp = ""  # the state of the image's files when they were read
         self.inputs: set[str] = set()  # a fingerprint of each file that the work was read from
         self.revision = 0  # rises with every edit, undo and redo
@@ -86,10 +88,12 @@ class Document:
         return Patch(origin_of(region), self.labels[region] == label).trimmed()
 
     def unused_labels(self, count: int) -> list[int]:
-        first = max(self.objects, default=0) + 1
+        """Numbers for new, unnamed objects. Those of the label table are kept for it."""
+        used = self.objects.keys() | self.table.labels.keys()
+        first = max(used, default=0) + 1
         if first + count - 1 <= MAX_OBJECTS:
             return list(range(first, first + count))
-        gaps = [label for label in range(1, MAX_OBJECTS + 1) if label not in self.objects]
+        gaps = [label for label in range(1, MAX_OBJECTS + 1) if label not in used]
         if len(gaps) < count:
             raise InputError(f"An image can hold at most {MAX_OBJECTS:,} objects.")
         return gaps[:count]
@@ -164,6 +168,7 @@ class Document:
         infos: dict[int, ObjectInfo | None] = {}
         for label in objects.keys() & self.objects.keys():
             info = replace(objects[label], region=self.objects[label].region)
+            info = self.table.applied(label, info)
             if info != self.objects[label]:
                 infos[label] = info
         region, differs = None, np.zeros(0, bool)
@@ -178,6 +183,7 @@ class Document:
                 before, after = before[allowed], after[allowed]
             for label, box in self._regions_after(labels, differs, before).items():
                 info = objects.get(label) or self.objects.get(label) or new_object(label, region)
+                info = self.table.applied(label, info)
                 infos[label] = None if box is None else replace(info, region=box)
         earlier = {label: self.objects.get(label) for label in infos}
         return Change(title, region, np.packbits(differs), before, after, earlier, infos)

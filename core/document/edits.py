@@ -24,9 +24,15 @@ def touched(document: Document, mask: Patch) -> list[int]:
     return sorted(document.editable(np.flatnonzero(counts).tolist()), key=lambda n: -counts[n])
 
 
-def paint(document: Document, stroke: Patch, label: int) -> Change:
-    """Give the pixels of a stroke to an object, which may be a new one."""
-    return _relabelled(document, "Brush", stroke, [0, *touched(document, stroke)], label)
+def paint(
+    document: Document, stroke: Patch, label: int, over: Collection[int] | None = None
+) -> Change:
+    """Give the pixels of a stroke to an object, which may be a new one.
+
+    It takes them from the objects in `over`, or from all that are editable.
+    """
+    under = [n for n in touched(document, stroke) if over is None or n in over]
+    return _relabelled(document, "Brush", stroke, [0, *under], label)
 
 
 def erase(document: Document, stroke: Patch, preferred: Collection[int] = ()) -> Change:
@@ -121,7 +127,7 @@ def cut(
         values[within(box, region)][part] = new
         fresh, parent = new_object(new, box), document.objects[old]
         colour = parent.colour if parent.category else fresh.colour
-        infos[new] = replace(parent, name=fresh.name, colour=colour)
+        infos[new] = replace(parent, name=fresh.name, colour=colour, identity="")
     return document.describe("Cut", Patch(origin_of(region), values), infos)
 
 

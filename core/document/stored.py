@@ -12,6 +12,7 @@ import numpy as np
 from core.document.colour_maps import is_colour
 from core.document.document import Document
 from core.document.label_blocks import blocks_of
+from core.document.label_table import LabelTable
 from core.document.objects import ObjectInfo
 from core.errors import InputError
 from core.imaging.affine import affine_of
@@ -39,6 +40,8 @@ _IMAGE_FACTS = {
     "padding": float | int | None,
     "source_slices": list,
     "frames": bool,
+    "resampled": str,
+    "title": str,
     "series": int | None,
     "time": int | None,
     "grid_notes": dict,
@@ -54,6 +57,7 @@ def document_to_tree(document: Document) -> dict[str, Any]:
         "image": {"pixels": image.pixels, **facts},
         "source_stamp": document.source_stamp,
         "inputs": sorted(document.inputs),
+        "table": document.table.to_json(),
         "labels": [
             {"origin": list(block.origin), "values": block.values}
             for block in blocks_of(document).patches()
@@ -71,6 +75,8 @@ def document_from_tree(tree: Any) -> Document:
         document = Document(_read_image(tree["image"]))
         document.source_stamp = str(tree.get("source_stamp", ""))
         document.inputs = set(map(str, tree.get("inputs", ())))
+        if tree.get("table") is not None:  # version 1 has none
+            document.table = LabelTable.from_json(tree["table"])
         part = "label image"
         painted = [_paint(document.labels, block) for block in tree["labels"]]
         part = "list of objects"

@@ -62,8 +62,9 @@ def save_labels(
 ) -> None:
     """Write labels on the grid of `like`, or their outlines or surfaces, as the ending says.
 
-    `objects` gives outlines their names, colours and classes, or `names` and `colours` (#rrggbb)
-    do. For a .dcm, `dicom` is "seg" (the default) or "rtstruct", and the file names the patient.
+    `objects` gives outlines and segments their names, colours and classes, or `names` and `colours`
+    (#rrggbb) do. For a .dcm, `dicom` is "seg" (the default) or "rtstruct", and the file names the
+    patient.
     """
     path = Path(path)
     suffix = check_export(path, like, dicom)
@@ -80,7 +81,10 @@ def save_labels(
         else:
             values = values.astype(np.uint8) if values.max() < 256 else values
             stored = as_stored(values, like.grid_notes.get("exif_orientation", 1))
-            writer.write(scratch, stored, _stored_grid(like))
+            segments = {}
+            if suffix == ".nrrd" and (names or colours or path.name.lower().endswith(".seg.nrrd")):
+                segments["segments"] = _described(values, objects or {}, names or {}, colours or {})
+            writer.write(scratch, stored, _stored_grid(like), **segments)
         progress(1.0)
 
 

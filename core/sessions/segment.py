@@ -11,6 +11,8 @@ from core.contours.methods import DEFAULT_METHOD, METHODS
 from core.contours.seeds import Seed, read_seeds
 from core.document.display import Display, automatic_display, carried_display
 from core.document.document import Document
+from core.document.label_table import LabelTable
+from core.document.paint_over import AUTOMATIC, EVERYTHING, NOTHING, PaintOver, under_outline
 from core.document.stored import document_from_tree, document_to_tree
 from core.errors import InputError
 from core.imaging.boxes import Plane
@@ -47,6 +49,8 @@ class Draft:
     seeds: tuple[Seed, ...] = ()
     plane: Plane = Plane()  # the slice that they were last drawn in
     replacing: tuple[int, ...] = ()  # the objects that accepting will replace
+    # For the label of each group of seeds, the label that was active when it was begun.
+    targets: Mapping[int, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,21 @@ class Views:
         return Views(str(stored["map"]), tuple(map(str, stored["on"])))
 
 
+def _read_paint_over(stored: Any, image: Image) -> PaintOver:
+    return stored if stored in (AUTOMATIC, NOTHING, EVERYTHING) else int(stored)
+
+
+def _sample(seed: Seed, plane: Plane) -> np.ndarray:
+    """Some of the places that a gesture covers, in the slice that it was drawn in."""
+    if seed.kind in ("click", "stroke"):
+        return seed.points
+    steps = np.linspace(seed.points.min(axis=0), seed.points.max(axis=0), 9).T
+    places = np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, len(steps))
+    if plane.axis is not None:
+        places[:, plane.axis] = plane.index
+    return places
+
+
 def read_label_image(stored: Any, image: Image) -> np.ndarray:
     if stored.dtype != np.uint16 or stored.shape != image.shape:
         raise ValueError
@@ -102,6 +121,9 @@ class SegmentState:
     run_plane: Plane = Plane()  # the slice that the run works in, if it is not the whole image
     slice_only: bool = False
     auto_start: bool = part(lambda stored, _: bool(stored), default=True, carried=True)
+    # The number in the label table that outlines and the brush go to, or 0 for unnamed objects.
+    active_label: int = part(lambda stored, _: int(stored), default=0, carried=True)
+    paint_over: PaintOver = part(_read_paint_over, default=AUTOMATIC, carried=True)
     views: Views | None = part(Views.from_json, Views.to_json, carried=True)
     finder: Finder | None = part(
         lambda stored, _: Finder.from_json(stored), Finder.to_json, carried=True
@@ -140,6 +162,45 @@ class SegmentState:
             self.base_plan, parameters=parameters, seeds=self.seeds, plane=self.run_plane
         )
 
+    @property
+    def targets(self) -> dict[int, int]:
+        """The label that each group of seeds will go to. The newest follow the active label."""
+        groups = {seed.label for seed in self.seeds} - {0, *self.draft.replacing}
+        begun = {
+            group: self.draft.targets.get(group, self.active_label) for group in sorted(groups)
+        }
+        newest = begun[max(begun)] if begun else 0
+        numbers = {group: self.active_label if n == newest else n for group, n in begun.items()}
+        return {group: n for group, n in numbers.items() if n in self.document.table.labels}
+
+    @property
+    def painted_over(self) -> list[int]:
+        """The objects that the outline may take pixels from."""
+        targets, plane = self.targets, self.draft.plane
+        drawn = [seed for seed in self.seeds if seed.label in targets and seed.kind != "mask"]
+        return under_outline(self.document, self.paint_over, [_sample(s, plane) for s in drawn])
+
+    @property
+    def enterable(self) -> set[int]:
+        """The objects that are no obstacle to the contour."""
+        return {*self.draft.replacing, *self.painted_over, *self.targets.values()}
+
+    def follow_table(self, earlier: LabelTable) -> None:
+        """Keep pointing at the same labels, or at none, after the table has changed."""
+        numbers = {label.key: number for number, label in self.document.table.labels.items()}
+        moved = {old: numbers.get(label.key, 0) for old, label in earlier.labels.items()}
+        self.active_label = moved.get(self.active_label, 0)
+        if isinstance(self.paint_over, int):
+            self.paint_over = moved.get(self.paint_over) or AUTOMATIC
+        targets = {group: moved.get(number, 0) for group, number in self.draft.targets.items()}
+        self.draft = replace(self.draft, targets=targets)
+
+    def resume_after(self, earlier: "SegmentState", is_renumbered: bool) -> None:
+        """A saved case goes on with the choices that were made in the last one."""
+        self.finder = self.finder or earlier.finder
+        self.active_label, self.paint_over = earlier.active_label, earlier.paint_over
+        self.draft = Draft() if is_renumbered else self.draft
+
     def choose(self, **choices: Any) -> None:
         """Set options of the plan, or fields of the state."""
         options = {name: choices.pop(name) for name in choices.keys() & {"method", *OPTIONS}}
@@ -169,6 +230,7 @@ class SegmentState:
             "document": document_to_tree(self.document),
             **{k: v for k, v in plan.to_json(keep_arrays=True).items() if k != "parameters"},
             "replacing": list(self.draft.replacing),
+            "targets": [list(pair) for pair in self.draft.targets.items()],
             "settings": {method: dict(values) for method, values in self.settings.items()},
             "slice_only": self.slice_only,
             "display": self.display.to_json(),
@@ -230,4 +292,5 @@ def _read_draft(stored: Mapping[str, Any], document: Document) -> Draft:
         axis, index = map(int, stored["plane"])
         plane = Plane(range(3)[axis], range(document.image.shape[axis])[index])
     replacing = tuple(label for label in stored.get("replacing", ()) if label in document.objects)
-    return Draft(read_seeds(entries, document.image), plane, replacing)
+    targets = {int(group): int(number) for group, number in stored.get("targets", ())}
+    return Draft(read_seeds(entries, document.image), plane, replacing, targets)

@@ -13,8 +13,8 @@ from core.errors import InputError
 from core.formats.native.autosave import AutosaveFolder
 from core.formats.native.project import StoredProject
 from core.home import home_folder
-from core.sessions.cases import CaseFolder
 from core.sessions.project import Project, Whereabouts
+from core.sessions.study import Study, open_study
 from gui.project.cases import Cases
 from gui.project.files import ProjectFiles
 from gui.running.jobs import Job
@@ -65,12 +65,12 @@ class Autosave(QObject):
     def _whereabouts(self) -> Whereabouts:
         segment, files = self._window.segment, self._files
         case, source = segment.case, segment.session.image.source
-        target = case.folder.project_path(case.name) if case else files.path
+        target = case.study.project_path(case.name) if case else files.path
         return Whereabouts(
             QDateTime.currentDateTime().toString("d MMMM, HH:mm"),
             segment.name,
             source and str(source),
-            case and [str(case.folder.path), str(case.folder.store)],
+            case and [str(case.study.path), str(case.study.store)],
             str(target.absolute()) if target else None,
             files.stamps.get(target) if target else None,
             [key for key, each in self._window.workspaces.items() if each.unsaved],
@@ -129,17 +129,17 @@ class Autosave(QObject):
     def _recover(self, folder: AutosaveFolder, lock: QLockFile) -> None:
         window = self._window
 
-        def read(_: object) -> tuple[Project, Whereabouts, CaseFolder | None]:
+        def read(_: object) -> tuple[Project, Whereabouts, Study | None]:
             stored, cases = folder.read(), None
             project, place = Project.from_stored(stored), Whereabouts.from_notes(stored.notes)
             if place.source:
                 project.document.image = replace(project.image, source=Path(place.source))
             if place.study:
                 with suppress(InputError):
-                    cases = CaseFolder.scan(*map(Path, place.study))
+                    cases = open_study(*map(Path, place.study))
             return project, place, cases
 
-        def arrive(found: tuple[Project, Whereabouts, CaseFolder | None]) -> None:
+        def arrive(found: tuple[Project, Whereabouts, Study | None]) -> None:
             project, place, cases = found
             if not window.may_discard() or not self._files.take_up(project, place.name):
                 return

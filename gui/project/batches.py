@@ -139,7 +139,7 @@ class BatchDialog(QDialog):
         self._show_recipe()
         segment = self._window.segment
         source = segment.session.image.source
-        folder = segment.case.folder.path if segment.case else source and source.parent
+        folder = segment.case.study.path if segment.case else source and source.parent
         if folder and not self.inputs.text():
             self.inputs.setText(str(folder))
             self.out.setText(str(folder.with_name(f"{folder.name}-results")) if folder.name else "")

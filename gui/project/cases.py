@@ -1,123 +1,153 @@
-"""A folder as a list of cases, each saved on the way to the next."""
+"""Working through a study: each case is saved on the way to the next."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QTreeWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtCore import QObject, Qt, Signal
 
 from core.document.document import Change, Document
-from core.errors import InputError
+from core.errors import InputError, Progress
 from core.formats.folders import make_folder
 from core.imaging.image import Image
-from core.sessions.cases import DONE, SKIPPED, STARTED, TO_DO, CaseFolder, left_out_note, listed
 from core.sessions.project import Project
+from core.sessions.study import DONE, SKIPPED, Study, listed, open_study
+from core.sessions.study_export import Export, export_study
+from gui.project.case_list import CaseList
 from gui.project.files import ProjectFiles
-from gui.segment.workbench import OpenCase
+from gui.project.pairing import PairingDialog
+from gui.segment.labels.masks import open_as_objects
+from gui.segment.workbench import OpenCase, Workbench
 from gui.shell import dialogs, exports
 from gui.shell.shell import Shell
-from gui.widgets.controls import OneLine, action_button, row_of, two_columns
 
 TITLE = "Cases"
 _KEEP, _RESTART, _LOOK = "Keep the outlines", "Start again", "Show the earlier image"
 
 
-class Cases(QWidget):
+class Cases(QObject):
+    study_opened = Signal(object)
+    entered = Signal(str)  # the name of the case that is now in the window
+    marked = Signal(str, str)  # a case's name, and its new status
+
     def __init__(self, window: Shell, files: ProjectFiles) -> None:
-        super().__init__()
-        self._window, self._files, self._segment = window, files, window.segment
-        self.folder: CaseFolder | None = None
-        self._items: dict[str, QTreeWidgetItem] = {}
+        super().__init__(window)
+        self._window, self._files = window, files
+        self._segment: Workbench = window.segment
+        self.study: Study | None = None
+        self.dialog: PairingDialog | None = None
         self._wanted = ""  # the case that was last asked for, even if it could not be opened
         self._is_saving = False
-        self._sized: Image | None = None  # the last image whose pixel size was set by hand
         self._add_commands()
-        self._lay_out()
+        self.list = CaseList(self.commands[:2], self.commands[2:], self._pairing)
+        self.list.chosen.connect(self.go_to)
+        look = {"icon": "folder-multiple-image", "tip": "The cases of the study"}
+        self._segment.add_panel(TITLE, self.list, "upper left", **look)
+        self._segment.offer_panel(TITLE, False)
         files.save_case = self._save_everything
         window.save_unasked = self._save_if_changed
         window.openers.append(self._open_if_cases)
         self._segment.replaced.connect(self._leave_case)
-        self._segment.session.edited.connect(self._note_size)
+        self._segment.session.edited.connect(self._share)
         self._enable()
 
-    def open_folder(self, path: Path, store: Path | None = None) -> None:
-        def scan(_: object) -> tuple[CaseFolder, dict[str, str]]:
-            folder = CaseFolder.scan(path, store)
-            if not folder.names:
-                raise InputError(f"There is no image in {path.name}.")
-            return folder, folder.renamed()
+    def open_folder(self, path: Path, store: Path | None = None, or_image: bool = False) -> None:
+        """With `or_image`, a folder of just one image, such as a DICOM series, opens as that."""
 
-        self._window.jobs.start(f"Opening {path.name}", scan, lambda found: self._take(*found))
+        def scan(_: object) -> tuple[Study, dict[str, str]]:
+            study = open_study(path, store)
+            return study, study.renamed()
 
-    def adopt(self, folder: CaseFolder, name: str) -> None:
+        def arrive(found: tuple[Study, dict[str, str]]) -> None:
+            study = found[0]
+            files = sum(len(case.images) + bool(case.mask) for case in study.cases.values())
+            if or_image and (not files or (files == 1 and not study.store.exists())):
+                only = study.image_path(study.names[0]) if files else path
+                self._window.show_workspace("segment").open_path(only)
+            elif files:
+                self._take(*found)
+            else:
+                self._window.report(InputError(f"There is no image in {path.name}."))
+
+        self._window.jobs.start(f"Opening {path.name}", scan, arrive)
+
+    def adopt(self, study: Study, name: str) -> None:
         """Take the work that is in the window, which has been recovered, as that of a case."""
-        self._list(folder)
+        self._list(study)
         self._wanted = name
-        self._enter(folder, name)
+        self._enter(study, name)
 
     def go_to(self, name: str, then: Callable[[], None] = lambda: None) -> None:
-        folder, segment = self.folder, self._segment
-        if folder is None or not self._window.may_discard(segment):
-            self._show_current()
+        study, segment = self.study, self._segment
+        if study is None or not self._window.may_discard(segment):
+            self.list.show_current(self._wanted)
             return
-        self._wanted, path = name, folder.project_path(name)
+        self._wanted, path = name, study.project_path(name)
+        is_unmasked = False
 
         def agreed() -> bool:
-            is_wanted = self._wanted == name and self.folder is folder
+            is_wanted = self._wanted == name and self.study is study
             return is_wanted and self._window.may_discard(segment)
+
+        def begin(progress: Progress, **choices: Any) -> Document:
+            nonlocal is_unmasked
+            document = study.begin(name, progress, **choices)
+            try:
+                study.add_mask(name, document)
+            except InputError:
+                is_unmasked = True
+            return document
 
         def from_image(document: Document) -> None:
             if not agreed():
                 return
             if path.exists():  # it was saved while its image was being read
                 self.go_to(name, then)
-            else:
-                self._begin(folder, name, document)
-                then()
+                return
+            self._begin(study, name, document)
+            if is_unmasked and (mask := study.mask_path(name)):
+                open_as_objects(segment, mask)  # which asks what it needs to, or says what is wrong
+            then()
 
-        def compared(project: Project) -> tuple[Project, Document | None]:
-            project.document.image = replace(project.image, source=folder.image_path(name))
-            return Project(project.segment), folder.changed_image(name, project.document)
+        def compared(project: Project) -> tuple[Project, Document | None, bool]:
+            is_renumbered = study.adopt(name, project.document)
+            fresh = study.changed_image(name, project.document)
+            return Project(project.segment), fresh, is_renumbered
 
-        def from_project(found: tuple[Project, Document | None]) -> bool:
-            if is_taken := self._resume(folder, name, *found):
+        def from_project(found: tuple[Project, Document | None, bool]) -> bool:
+            is_taken = self._resume(study, name, *found)
+            if segment.case and segment.case.name == name:
                 then()
             return is_taken
 
         self._window.banner.hide()
+        self.list.show_current(name)
         if path.exists():
             self._files.read(path, from_project, agreed, compared)
         else:
-            segment.files.read(folder.image_path(name), from_image)
+            segment.files.read(study.image_path(name), from_image, begin)
 
-    def _enter(self, folder: CaseFolder, name: str) -> None:
+    def _enter(self, study: Study, name: str) -> None:
         segment = self._segment
-        segment.name, segment.case = name, OpenCase(folder, name, self.go_to)
+        segment.name, segment.case = name, OpenCase(study, name, self.go_to)
         segment.session.document_changed.emit()
         self._window.show_workspace("segment")
-        self._items[name].setText(1, folder.status(name))
-        if "file_affine" in segment.session.image.grid_notes:
-            self._sized = segment.session.image
-        self._show_current()
+        self.list.set_status(name, study.status(name))
+        self.list.show_current(name)
+        self._enable()
+        self.entered.emit(name)
 
-    def _begin(self, folder: CaseFolder, name: str, document: Document) -> None:
-        image, sized = document.image, self._sized
-        note = ""
-        if sized and sized.spacing and sized.ndim == image.ndim and image.unit == "px":
-            resized = image.with_spacing(sized.spacing, sized.unit)
-            document.set_attributes("Pixel size", image=resized)
-            size = " × ".join(f"{length:.4g}" for length in sized.spacing)
-            note = f"{name} states no pixel size, so it has the one you set: {size} {sized.unit}."
+    def _begin(self, study: Study, name: str, document: Document) -> None:
         self._segment.set_document(document, name)
-        self._enter(folder, name)
-        if note:
+        self._enter(study, name)
+        if _is_sized_by_hand(image := document.image) and image.spacing:
+            size = " × ".join(f"{length:.4g}" for length in image.spacing)
+            note = f"{name} states no pixel size, so it has the one you set: {size} {image.unit}."
             self._window.banner.say(note)
 
     def _resume(
-        self, folder: CaseFolder, name: str, project: Project, fresh: Document | None
+        self, study: Study, name: str, project: Project, fresh: Document | None, renumbered: bool
     ) -> bool:
         segment, saved, answer = self._segment, project.document, _LOOK
         if fresh is not None:
@@ -125,41 +155,55 @@ class Cases(QWidget):
             question = f"The image {name} has changed since it was outlined."
             answer = dialogs.ask(self._window, question, [_KEEP, _RESTART, _LOOK][not fits :])
         if fresh is None or answer == _LOOK:
-            finder = segment.session.finder
-            if not self._files.take_up(project, name):
-                return False
-            segment.session.finder = segment.session.finder or finder  # the last one taught
-            self._enter(folder, name)
+            assert project.segment is not None
+            project.segment.resume_after(segment.session, renumbered)
+            segment.set_state(project.segment, name)
+            self._enter(study, name)
+            if renumbered:
+                segment.set_hint("Its objects now have the numbers of the study's label table.")
             if fresh is not None:
                 note = f"This is {name} as it was. Exports of all cases leave it out."
                 self._window.banner.say(note)
             return True
         try:
-            kept = folder.set_aside(name)
+            kept = study.set_aside(name)
+            fresh.image = study.settings.sized(fresh.image)
         except InputError as refusal:
             self._window.report(refusal)
             return False
         if answer == _KEEP:
             fresh.labels, fresh.objects = saved.labels, saved.objects
-            self._sized = saved.image if "file_affine" in saved.image.grid_notes else self._sized
-        self._begin(folder, name, fresh)
+        self._begin(study, name, fresh)
         if answer == _KEEP:
             segment.touch()
             self._save_if_changed()
         segment.set_hint(f"The work on the earlier image is kept in {kept}.")
         return False
 
-    def _note_size(self, change: Change) -> None:
-        if "image" in change.attributes and self._segment.case:
-            image = self._segment.session.image
-            self._sized = image if "file_affine" in image.grid_notes else None
+    def _share(self, change: Change) -> None:
+        """The label table, and a pixel size set by hand, are the whole study's."""
+        case, settings = self._segment.case, dict[str, Any]()
+        if "table" in change.attributes:
+            settings["table"] = change.attributes["table"][1]
+        if "image" in change.attributes:
+            before, after = change.attributes["image"]
+            if (before.spacing, before.unit) != (after.spacing, after.unit):
+                spacing = after.spacing if _is_sized_by_hand(after) else None
+                settings |= {"spacing": spacing, "unit": after.unit}
+        try:
+            if case and settings:
+                case.study.change(**settings)
+        except InputError as refusal:
+            self._window.report(refusal)
 
     def _add_commands(self) -> None:
         self._window.add_action("File", "Open folder of cases…", self._ask_folder, section=11)
+        add = partial(self._segment.add_action, exports.MENU, section=45)
+        self._exports = [
+            add("Labels of all cases…", partial(self._export, False)),
+            add("Finished cases for nnU-Net…", partial(self._export, True)),
+        ]
         add = partial(self._segment.add_action, "File/Cases", section=12)
-        self._export = self._segment.add_action(
-            exports.MENU, "Labels of all cases…", self._export_labels, section=45
-        )
         self.commands = [
             add(text, slot, icon=icon, shortcut=keys)
             for text, slot, icon, keys in (
@@ -169,120 +213,115 @@ class Cases(QWidget):
                 ("Skip", partial(self._mark, SKIPPED), "debug-step-over", ""),
             )
         ]
+        tip = "See and change which mask and which other images belong to each case"
+        self._pairing = add("Pairing…", self._show_pairing, icon="link-variant", tip=tip)
 
-    def _export_labels(self) -> None:
-        folder, segment = self.folder, self._segment
-        if folder is None or not self._window.may_discard(segment):
+    def _export(self, for_nnunet: bool) -> None:
+        study, segment = self.study, self._segment
+        if study is None or not self._window.may_discard(segment):
             return
-        left_out: list[str] = []
 
-        def done(result: tuple[Path, int]) -> None:
-            segment.set_hint(f"Exported the labels of {result[1]:,} cases to {result[0]}.")
-            if left_out:
-                self._window.banner.say(left_out_note(left_out))
+        def work(progress: Progress) -> Export:
+            assert out is not None
+            return export_study(study, out, nnunet=for_nnunet, progress=progress)
 
-        if out := dialogs.ask_folder(self._window, "Export the labels of all cases to"):
-            work = partial(folder.export_labels, out, left_out)
-            self._window.jobs.start("Exporting labels", work, done, writes=True)
+        def done(result: Export) -> None:
+            segment.set_hint(str(result))
+            if result.notes:
+                self._window.banner.say(" ".join(result.notes))
 
-    def _lay_out(self) -> None:
-        self.list = two_columns(
-            "Case", "Status", self.fontMetrics().horizontalAdvance(SKIPPED) + 16
-        )
-        self.list.setTextElideMode(Qt.TextElideMode.ElideLeft)
-        self.list.currentItemChanged.connect(
-            lambda item: self.go_to(item.text(0)) if item else None
-        )
-        self.count = OneLine()
-        buttons = [action_button(each, at > 1) for at, each in enumerate(self.commands)]
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(6, 4, 6, 4)
-        layout.setSpacing(4)
-        for widget in (self.list, self.count, row_of(*buttons[:2], None, *buttons[2:])):
-            layout.addWidget(widget)
-        self._segment.add_panel(TITLE, self, "left", visible=False, behind="Seeds")
+        what = "a data set for nnU-Net" if for_nnunet else "the labels of all cases"
+        if out := dialogs.ask_folder(self._window, f"Export {what} to"):
+            self._window.jobs.start("Exporting the cases", work, done, writes=True)
+
+    def _show_pairing(self) -> None:
+        study = self.study
+        if study is None or not self._window.may_discard(self._segment):
+            return
+        dialog = self.dialog = PairingDialog(self._window, study, self._wanted)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+
+        def finish() -> None:
+            if self.study is study and (paired := dialog.study).cases != study.cases:
+                self._leave_case()
+                self._list(paired)
+                self.go_to(self._wanted if self._wanted in paired.cases else paired.names[0])
+
+        dialog.finished.connect(finish)
+        dialog.open()
 
     def _ask_folder(self) -> None:
         if path := dialogs.ask_folder(self._window, "Open a folder of cases"):
             self.open_folder(path)
 
     def _open_if_cases(self, path: Path) -> bool:
-        """A folder that holds just one image, such as a DICOM series, opens as that."""
-
-        def choose(folder: CaseFolder) -> None:
-            if len(folder.names) > 1 or (folder.names and folder.store.exists()):
-                self.open_folder(path)
-            else:
-                only = folder.image_path(folder.names[0]) if folder.names else path
-                self._window.show_workspace("segment").open_path(only)
-
         if is_folder := path.is_dir():
-            self._window.jobs.start(f"Opening {path.name}", lambda _: CaseFolder.scan(path), choose)
+            self.open_folder(path, or_image=True)
         return is_folder
 
-    def _take(self, folder: CaseFolder, renamed: dict[str, str]) -> None:
+    def _take(self, study: Study, renamed: dict[str, str]) -> None:
         window = self._window
         try:
-            make_folder(folder.store / "cases")
+            make_folder(study.store / "cases")
         except InputError as refusal:
             window.report(InputError(f"{refusal} Choose another folder to keep the work in."))
             if store := dialogs.ask_folder(window, "Keep the work on these cases in"):
-                self.open_folder(folder.path, store)
+                self.open_folder(study.path, store)
             return
         if not window.may_discard(self._segment):
             return
         self._leave_case()
-        self._follow_renames(folder, renamed)
-        self._list(folder)
+        self._follow_renames(study, renamed)
+        self._list(study)
         self._segment.mark_saved()
-        window.opened.emit(folder.path)
-        waiting = (name for name, item in self._items.items() if item.text(1) in (TO_DO, STARTED))
+        self._segment.session.active_label = next(iter(study.table.labels), 0)
+        window.opened.emit(study.path)
+        waiting = (n for n, status in self.list.statuses().items() if status not in (DONE, SKIPPED))
 
         def arrive() -> None:
-            self._open_learning()
-            if orphans := folder.orphans():
+            self._open_learning(study)
+            if orphans := study.orphans():
                 window.banner.say(
                     f"These cases have work, but their images are gone: {listed(orphans)}. "
-                    f"Their projects are in {folder.store / 'cases'}."
+                    f"Their projects are in {study.store / 'cases'}."
                 )
 
-        self.go_to(next(waiting, folder.names[0]), arrive)
-        self._show_current()
+        self.go_to(next(waiting, study.names[0]), arrive)
 
-    def _follow_renames(self, folder: CaseFolder, renamed: dict[str, str]) -> None:
+    def _follow_renames(self, study: Study, renamed: dict[str, str]) -> None:
         pairs = listed([f"{old} is now {new}" for old, new in renamed.items()])
         question = f"Images have been renamed: {pairs}. Move the work to the new names?"
         if renamed and dialogs.ask(self._window, question, ("Move it", "Not now")) == "Move it":
             try:
                 for old, new in renamed.items():
-                    folder.move_work(old, new)
+                    study.move_work(old, new)
             except InputError as refusal:
                 self._window.report(refusal)
 
-    def _list(self, folder: CaseFolder) -> None:
-        self.folder, self._sized = folder, None
-        self._items = {name: QTreeWidgetItem([name, folder.status(name)]) for name in folder.names}
-        with QSignalBlocker(self.list):
-            self.list.clear()
-            self.list.addTopLevelItems(list(self._items.values()))
+    def _list(self, study: Study) -> None:
+        self.study = study
+        self.list.show_study(study, study.statuses())
+        self._segment.offer_panel(TITLE, True)
         self._segment.show_panel(TITLE)
+        self._enable()
+        self.study_opened.emit(study)
 
-    def _open_learning(self) -> None:
+    def _open_learning(self, study: Study) -> None:
         """What was learnt from these cases comes back with them."""
-        learn, files = self._window.workspaces.get("learn"), self._files
+        learn = self._window.workspaces.get("learn")
 
         def arrive(project: Project) -> None:
             self._window.workspace("learn").restore(project.learn or {})
 
-        if self.folder and self.folder.learn_path.exists() and not (learn and learn.unsaved):
-            files.read(self.folder.learn_path, arrive)
+        if study.learn_path.exists() and not (learn and learn.unsaved):
+            self._files.read(study.learn_path, arrive)
 
     def _leave_case(self) -> None:
         self._segment.case = None
         self._enable()
 
     def _move(self, offset: int) -> None:
-        names = self.folder.names if self.folder else ()
+        names = self.study.names if self.study else ()
         index = names.index(self._wanted) + offset if self._wanted in names else 0
         if 0 <= index < len(names):
             self.go_to(names[index])
@@ -292,19 +331,19 @@ class Cases(QWidget):
     def _mark(self, status: str) -> None:
         case = self._segment.case
         name = case.name if case and status == DONE else self._wanted
-        if self.folder is None or (case and status == DONE and not self._save(case)):
+        if self.study is None or (case and status == DONE and not self._save(case)):
             return
         try:
-            self.folder.set_status(name, status)
+            self.study.set_status(name, status)
         except InputError as refusal:
             self._window.report(refusal)
             return
-        self._items[name].setText(1, status)
-        self._show_current()
+        self.list.set_status(name, status)
+        self.marked.emit(name, status)
         self._move(1)
 
     def _save(self, case: OpenCase) -> bool:
-        path = case.folder.project_path(case.name)
+        path = case.study.project_path(case.name)
         try:
             self._is_saving = True
             make_folder(path.parent)
@@ -314,7 +353,7 @@ class Cases(QWidget):
             return False
         finally:
             self._is_saving = False
-        self._items[case.name].setText(1, case.folder.status(case.name))
+        self.list.set_status(case.name, case.study.status(case.name))
         return is_saved
 
     def _save_if_changed(self) -> None:
@@ -331,26 +370,22 @@ class Cases(QWidget):
         self._window.front.set_hint(f"Saved {case.name}.")
         if learn is None:
             return True
-        if _is_about(learn, case.folder):
-            return self._files.write(case.folder.learn_path, [learn])
+        if _is_about(learn, case.study):
+            return self._files.write(case.study.learn_path, [learn])
         is_wanted = learn.unsaved or learn is self._window.front
         return not is_wanted or self._files.save_alone(learn)
 
-    def _show_current(self) -> None:
-        if item := self._items.get(self._wanted):
-            with QSignalBlocker(self.list):
-                self.list.setCurrentItem(item)
-        done = sum(item.text(1) == DONE for item in self._items.values())
-        self.count.setText(f"{done:,} of {len(self._items):,} done")
-        self._enable()
-
     def _enable(self) -> None:
-        for action in (*self.commands, self._export):
-            action.setEnabled(self.folder is not None)
+        for action in (*self.commands, *self._exports, self._pairing):
+            action.setEnabled(self.study is not None)
         self.commands[2].setEnabled(self._segment.case is not None)
 
 
-def _is_about(learn: Any, folder: CaseFolder) -> bool:
+def _is_sized_by_hand(image: Image) -> bool:
+    return "file_affine" in image.grid_notes
+
+
+def _is_about(learn: Any, study: Study) -> bool:
     """Whether Learn holds the measurements of these cases, and not some other table."""
-    table = learn.session.question.table
-    return not learn.sources() and "image" in table and table["image"].isin(folder.names).any()
+    table = learn.session.task.table
+    return not learn.sources() and "image" in table and table["image"].isin(study.names).any()

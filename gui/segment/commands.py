@@ -72,18 +72,18 @@ class Commands:
         add = partial(workspace.add_action, "View", section=10)
         add("Zoom in", partial(canvas.zoom, 1.5), icon="magnify-plus-outline", shortcut="+; =")
         add("Zoom out", partial(canvas.zoom, 1 / 1.5), icon="magnify-minus-outline", shortcut="-")
-        add("Fit", canvas.fit, icon="fit-to-screen-outline", shortcut="0", toolbar=True)
+        add("Fit", canvas.fit, icon="fit-to-screen-outline", shortcut="Alt+0", toolbar=True)
         add = partial(add, section=20)
         self._for_volumes = [
             add("Next slice", lambda: canvas.step_slice(canvas.active, 1), shortcut="PgUp"),
             add("Previous slice", lambda: canvas.step_slice(canvas.active, -1), shortcut="PgDown"),
-            add("Only the active view", canvas.set_single, checked=False, shortcut="1"),
+            add("Only the active view", canvas.set_single, checked=False, shortcut="Alt+1"),
         ]
         styles = QActionGroup(workspace)
         for key, style in zip("234", LABEL_STYLES, strict=True):
             choose = partial(canvas.set_label_style, style)
             action = workspace.add_action(
-                "View/Labels", style.title(), choose, shortcut=key, section=20
+                "View/Labels", style.title(), choose, shortcut=f"Alt+{key}", section=20
             )
             action.setCheckable(True)
             styles.addAction(action).setChecked(style == canvas.label_style)

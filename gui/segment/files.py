@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from core.document.document import Document
-from core.errors import InputError
+from core.errors import InputError, Progress
 from core.formats.images.opening import IMAGE_SUFFIXES, ChoiceNeeded, open_image
 from core.formats.inputs import new_document, protect_inputs
 from core.formats.labels import save_labels
@@ -15,7 +15,12 @@ from gui.segment.session import Session
 from gui.shell import dialogs, exports
 from gui.shell.workspace import Workspace
 
-_VOLUME_LABELS = {"NIfTI": [".nii.gz", ".nii"], "NRRD": [".nrrd"], "TIFF": [".tif", ".tiff"]}
+_VOLUME_LABELS = {
+    "NIfTI": [".nii.gz", ".nii"],
+    "NRRD": [".nrrd"],
+    "3D Slicer, with names and colours": [".seg.nrrd"],
+    "TIFF": [".tif", ".tiff"],
+}
 
 
 class Files:
@@ -49,22 +54,28 @@ class Files:
                 self._show(document, path.name)
                 workspace.shell.opened.emit(path)
 
-        self.read(path, arrive, **choices)
+        self.read(path, arrive, partial(_load, path), **choices)
 
-    def read(self, path: Path, arrive: Callable[[Document], None], **choices: Any) -> None:
-        """Read an image in the background, and ask about whatever its file leaves open."""
+    def read(
+        self,
+        path: Path,
+        arrive: Callable[[Document], None],
+        load: Callable[..., Document],
+        **choices: Any,
+    ) -> None:
+        """Call `load(progress, **choices)` in the background, and ask what the file leaves open."""
         workspace = self._workspace
 
         def fail(error: Exception) -> None:
             if not isinstance(error, ChoiceNeeded) or self.chooser is None:
                 workspace.shell.report(error)
             elif (chosen := self.chooser(path, error)) is not None:
-                self.read(path, arrive, **{**choices, **chosen})
+                self.read(path, arrive, load, **{**choices, **chosen})
 
         workspace.jobs.latest(
             self,
             f"Opening {path.name}",
-            lambda progress: new_document(open_image(path, **choices, progress=progress)),
+            partial(load, **choices),
             arrive,
             fail,
         )
@@ -93,9 +104,13 @@ class Files:
 
         def write(progress: Any) -> None:
             protect_inputs(path, snapshot)
-            save_labels(path, snapshot.labels, like=snapshot.image)
+            save_labels(path, snapshot.labels, like=snapshot.image, objects=snapshot.objects)
 
         def done(_: None) -> None:
             workspace.set_hint(f"Exported the labels to {path.name}.")
 
         workspace.jobs.start("Exporting labels", write, done, writes=True)
+
+
+def _load(path: Path, progress: Progress, **choices: Any) -> Document:
+    return new_document(open_image(path, **choices, progress=progress))

@@ -1,6 +1,6 @@
 """What is being segmented: the document, the seeds, the method, and the run that they make."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -15,6 +15,9 @@ from core.contours.solver import ContourSolver, Correction
 from core.document.accept import acceptance
 from core.document.display import automatic_display
 from core.document.document import Change, Document
+from core.document.label_table import LabelTable
+from core.document.paint_over import AUTOMATIC
+from core.document.relabelling import TABLE_EDIT, moved_by, with_table
 from core.errors import InputError, Progress
 from core.imaging.boxes import Patch, Plane
 from core.imaging.image import Image
@@ -34,6 +37,8 @@ class Session(SegmentState, QObject):
     method_changed = Signal()  # chosen, and again once its class has loaded
     options_changed = Signal()
     selection_changed = Signal()
+    labels_changed = Signal()  # the label table, or which label is active
+    label_chosen = Signal()  # by the user
     accepted = Signal(list)
     refused = Signal(object)
 
@@ -74,6 +79,10 @@ class Session(SegmentState, QObject):
             setattr(self, each.name, getattr(state, each.name))
         self.document.listeners.append(self._note_edit)
         self.earlier_drafts, self.undone_drafts, self.selected = [], [], frozenset()
+        if self.active_label not in self.document.table.labels:
+            self.active_label = 0
+        if isinstance(self.paint_over, int) and self.paint_over not in self.document.table.labels:
+            self.paint_over = AUTOMATIC
         if not is_same_method:
             self.set_method(self.method)
         self._show_image()
@@ -85,6 +94,34 @@ class Session(SegmentState, QObject):
         if selected != self.selected:
             self.selected = selected
             self.selection_changed.emit()
+
+    def choose_label(self, number: int) -> None:
+        enterable, self.active_label = self.enterable, number
+        if self.enterable != enterable:
+            self.reload()
+        self.labels_changed.emit()
+        self.label_chosen.emit()
+
+    def set_table(
+        self,
+        table: LabelTable,
+        then: Callable[[], None] = lambda: None,
+        assigned: Mapping[int, int] | None = None,
+    ) -> None:
+        """Change the label table, or give objects a label, as one step that can be undone."""
+
+        def commit(change: Change) -> None:
+            self.document.commit(change)
+            then()
+
+        title = "Give a label" if assigned else TABLE_EDIT
+        self.jobs.on_document(
+            "Changing the labels",
+            self,
+            lambda document, _: with_table(document, table, title, assigned),
+            commit,
+            pixels=self.document.extent(moved_by(self.document, table, assigned)),
+        )
 
     def set_options(self, **options: Any) -> None:
         """Options of the plan, or fields of the state, that the run depends on."""
@@ -131,7 +168,9 @@ class Session(SegmentState, QObject):
             self.refused.emit(refusal)
             return False
         replacing = self.draft.replacing if seeds else ()
-        self._move_on_to(Draft(tuple(seeds), plane or self.draft.plane, replacing))
+        begun = self.draft.targets
+        targets = {s.label: begun.get(s.label, self.active_label) for s in seeds if s.label}
+        self._move_on_to(Draft(tuple(seeds), plane or self.draft.plane, replacing, targets))
         return True
 
     def set_draft(self, draft: Draft) -> None:
@@ -189,12 +228,13 @@ class Session(SegmentState, QObject):
         if self.solver_class is None or not any(seed.label for seed in seeds):
             self.player.clear()
             return
-        plan, image, replacing = self.plan, self.image, self.draft.replacing
+        plan, image, enterable = self.plan, self.image, self.enterable
         taken = self.document.labels if self.document.objects else None
 
         def make() -> ContourSolver[Any]:
-            others = ~np.isin(taken, (0, *replacing)) if replacing and taken is not None else taken
-            return plan.solver(image, others)
+            if taken is None or not enterable:
+                return plan.solver(image, taken)
+            return plan.solver(image, ~np.isin(taken, (0, *enterable)))
 
         self.player.load(make, plan.parameters, play=self.auto_start)
 
@@ -203,6 +243,7 @@ class Session(SegmentState, QObject):
         self.probability = None
         self.reload()
         self.document_changed.emit()
+        self.labels_changed.emit()
         self.options_changed.emit()
         self.seeds_changed.emit()
 
@@ -247,7 +288,9 @@ class Session(SegmentState, QObject):
             if found.values.size:
                 use(found)
             else:
-                self.refused.emit(InputError("The contour encloses nothing. Try another seed."))
+                advice = " To outline inside an object, choose a label, or see Paint over."
+                cause = "The contour encloses nothing. Try another seed."
+                self.refused.emit(InputError(cause + advice * bool(self.document.objects)))
 
         frame = self.player.frame
         if frame is None or frame.playing or not self.player.settled:
@@ -259,6 +302,7 @@ class Session(SegmentState, QObject):
 
     def _add_objects(self, found: Patch) -> None:
         replacing, plane = self.draft.replacing, self.run_plane
+        targets, over = self.targets, self.painted_over
 
         def commit(result: tuple[Change, list[int]]) -> None:
             self.draft = Draft(plane=self.draft.plane)
@@ -268,7 +312,7 @@ class Session(SegmentState, QObject):
 
         self._for_draft(
             "Accepting",
-            lambda document, _: acceptance(document, found, replacing, plane),
+            lambda document, _: acceptance(document, found, replacing, plane, targets, over),
             commit,
             found.values.size + self.document.extent(replacing),
         )
@@ -286,6 +330,11 @@ class Session(SegmentState, QObject):
 
     def _note_edit(self, change: Change) -> None:
         self.earlier_drafts, self.undone_drafts = [], []
+        if "table" in change.attributes:
+            self.follow_table(change.attributes["table"][0])
+            if change.region is not None and self.draft.replacing:  # their numbers have changed
+                self.set_draft(Draft())
+            self.labels_changed.emit()
         if "image" in change.attributes:
             self.choose(classifier=None)
             self._show_image()

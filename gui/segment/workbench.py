@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QSplitter
 
 from core.contours.methods import METHODS
 from core.document.document import Document
-from core.sessions.cases import CaseFolder
 from core.sessions.segment import SegmentState
+from core.sessions.study import Study
 from gui.running.method_panel import MethodPanel
 from gui.running.plots import HistoryPlots
 from gui.segment.canvas import Canvas
@@ -31,7 +31,7 @@ from gui.widgets import theme
 
 @dataclass(frozen=True)
 class OpenCase:
-    folder: CaseFolder
+    study: Study
     name: str
     go_to: Callable[[str, Callable[[], None]], None]
 
@@ -65,7 +65,7 @@ class Workbench(Workspace):
         self.stage.addWidget(self.canvas)
         self.set_content(self.stage)
         self.views["Image"] = self.canvas
-        self.files = Files(self, self.session, self.set_document)
+        self.files = Files(self, self.session, self._show_opened)
         self.method_panel = MethodPanel(self.session, METHODS)
         self.plots = HistoryPlots(self.player)
 
@@ -99,6 +99,11 @@ class Workbench(Workspace):
     def set_state(self, state: SegmentState, name: str) -> None:
         self.replaced.emit()
         self._take(state, name)
+
+    def _show_opened(self, document: Document, name: str) -> None:
+        if self.case is None:  # a study keeps its table to itself
+            document.table = self.session.document.table
+        self.set_document(document, name)
 
     def _take(self, state: SegmentState, name: str) -> None:
         self.mouse.cancel()

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
 
-from core.document.document import Document
+from core.document.document import Change, Document
+from core.document.relabelling import TABLE_EDIT
 from core.formats.images.opening import open_image
 from core.samples import SAMPLES, sample_path
 from core.sessions.segment import SegmentState
@@ -23,6 +24,7 @@ from gui.widgets.controls import scrolling, text_button
 # Each of these modules has `install(workspace)`.
 FEATURES = (
     "gui.segment.objects",
+    "gui.segment.labels.commands",
     "gui.segment.inspect",
     "gui.segment.assist",
     "gui.segment.volume",
@@ -85,7 +87,7 @@ class SegmentWorkspace(Workbench):
         session = self.session
         session.document_changed.connect(self._show_document)
         session.refused.connect(self.shell.report)
-        session.edited.connect(lambda: self.touch())
+        session.edited.connect(self._note_edit)
         session.seeds_changed.connect(self._note_seeds)
         session.accepted.connect(self._note_accepted)
         for signal in (session.method_changed, session.options_changed):
@@ -100,6 +102,11 @@ class SegmentWorkspace(Workbench):
         self.canvas.show_document()
         self.image_panel.show_image()
 
+    def _note_edit(self, change: Change) -> None:
+        # A study stores its table at once, and each case follows it when it is opened.
+        is_stored = self.case is not None and change.title == TABLE_EDIT and change.region is None
+        self.touch(unsaved=not is_stored)
+
     def _note_seeds(self) -> None:
         self.accept_button.setEnabled(bool(self.session.seeds))
         self.shell.banner.hide()
@@ -109,6 +116,8 @@ class SegmentWorkspace(Workbench):
 
     def _note_accepted(self, labels: list[int]) -> None:
         what = f"{len(labels)} objects" if len(labels) != 1 else "the object"
+        if labels and set(labels) <= (names := self.session.document.table.names).keys():
+            what = ", ".join(names[label] for label in labels)
         self.set_hint(f"Accepted {what}. Mark the next one, or export the labels (Ctrl+E).")
 
     def _ask_pixel_size(self) -> None:

@@ -5,6 +5,8 @@ It never reads the window's own idea of what is unsaved.
 
 import hashlib
 
+from core.document.label_table import LabelTable
+
 
 def state_of(document):
     names = {label: (info.name, info.category) for label, info in document.objects.items()}
@@ -30,8 +32,16 @@ class Ledger:
         window.opened.connect(self._note_opened)
 
     @property
+    def _document(self):
+        return self._window.segment.session.document
+
+    @property
+    def _covered(self):
+        return hashlib.sha256((self._document.labels != 0).tobytes()).hexdigest()[:8]
+
+    @property
     def state(self):
-        return state_of(self._window.segment.session.document)
+        return state_of(self._document)
 
     def note_answer(self, answer):
         self.at_risk &= answer != "Discard"
@@ -50,7 +60,7 @@ class Ledger:
 
     def _note_edit(self, change):
         if case := self._window.segment.case:
-            self.cases[case.name] = self.state
+            self.cases[case.name] = self._document.table, self.state, self._covered
         else:
             self.at_risk = True
 
@@ -59,7 +69,10 @@ class Ledger:
         if case and case.name != self._case:
             self._case = case.name
             if case.name in self.cases:
-                self.expect(f"the case {case.name}", self.state, self.cases[case.name])
+                table, state, covered = self.cases[case.name]
+                self.expect(f"pixels of {case.name}", self._covered, covered)
+                if table == self._document.table == LabelTable():  # else numbers may follow it
+                    self.expect(f"the case {case.name}", self.state, state)
 
     def _note_saved(self, path):
         self.projects[path], self.at_risk = self.state, False

@@ -11,7 +11,7 @@ import tifffile
 import core
 from core.formats.native.project import open_document, read_project
 from core.home import home_folder
-from core.sessions.cases import DONE, STARTED, TO_DO
+from core.sessions.study import DONE, STARTED, TO_DO
 from gui.shell.app import open_window
 from tests.conftest import ROOT
 from tests.gui.lessons import set_parameter
@@ -170,10 +170,6 @@ def test_work_is_offered_back_after_a_kill(other_user, user, answers):
 
 
 def test_cases_are_saved_on_the_way_and_go_to_learn_together(user, answers, folder):
-    def statuses():
-        rows = [cases.list.topLevelItem(at) for at in range(3)]
-        return {row.text(0): row.text(1) for row in rows}
-
     def outline_and_classify():
         for label, (box, name) in enumerate(((SMALL, "small"), (LARGE, "large")), 1):
             do(user, box)
@@ -190,12 +186,12 @@ def test_cases_are_saved_on_the_way_and_go_to_learn_together(user, answers, fold
     assert user.segment.canvas.display.levels == ((0.2, 0.6),)
     outline_and_classify()
     do(user, "Ctrl+Right")
-    assert statuses() == {"a/2.tif": DONE, "a/10.tif": STARTED, "b/2.tif": TO_DO}
+    assert cases.list.statuses() == {"a/2.tif": DONE, "a/10.tif": STARTED, "b/2.tif": TO_DO}
     do(user, SMALL, LARGE)
     answers.append(folder)
     user.command("Labels of all cases…")
     user.settle()
-    exported = core.open_labels(folder / "labels" / "b" / "2.tif.labels.png")
+    exported = core.open_labels(folder / "labels" / "b" / "2.png")
     np.testing.assert_array_equal(exported, user.session.document.labels)
     user.command("Send all cases to Learn")
     user.settle()

@@ -80,7 +80,7 @@ def _described(file: Any, fourth: str) -> ImageSeries:
     )
 
 
-def write(path: Path, labels: np.ndarray, like: Image) -> None:
+def write(path: Path, labels: np.ndarray, like: Image, intent: str = "label") -> None:
     notes = like.grid_notes.get("nifti")
     is_slice = like.ndim == 2 and like.direction is not None
     shape = notes["shape"] if notes else labels.T.shape + (1,) * is_slice
@@ -98,7 +98,7 @@ def write(path: Path, labels: np.ndarray, like: Image) -> None:
         file.header.set_sform(affine, "scanner")
         if like.calibrated:
             file.header.set_xyzt_units("micron" if is_small else "mm")
-    file.header.set_intent("label")
+    file.header.set_intent(intent)
     with path.open("wb") as stream:
         if path.suffix.lower() == ".gz":
             with gzip.GzipFile("", "wb", 1, stream, mtime=0) as packed:

@@ -2,9 +2,11 @@
 
 import gzip
 import re
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ import nrrd
 import numpy as np
 from nrrd.reader import _determine_datatype
 
+from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress
 from core.formats.images.reading import ImageSeries, Request, check_size, file_beside, read_array
 from core.imaging.affine import affine_from, affine_of, placed_by, shown_unit, sized_by, unit_length
@@ -28,9 +31,7 @@ _COLOUR_KINDS = ("rgb-color", "rgba-color", "3-color")
 
 
 def scan(path: Path, progress: Progress) -> list[ImageSeries]:
-    with path.open("rb") as file:
-        header = nrrd.read_header(file)
-        start = file.tell()
+    header, start = _read_header(path)
     space, time, channels = _roles(header)
     shape = tuple(int(header["sizes"][axis]) for axis in reversed(space))
     times = int(header["sizes"][time[0]]) if time else 1
@@ -59,6 +60,20 @@ def scan(path: Path, progress: Progress) -> list[ImageSeries]:
     return [timed]
 
 
+def read_segments(path: Path) -> list[dict[str, Any]]:
+    return _segments(_read_header(path)[0])
+
+
+def _read_header(path: Path) -> tuple[Any, int]:
+    """And where it ends. pynrrd drops what is not ASCII, so the names are read again."""
+    with path.open("rb") as file:
+        header = nrrd.read_header(file)
+        start = file.tell()
+        file.seek(0)
+        text = file.read(start).decode(errors="replace")
+    return header | dict(re.findall(r"^(Segment\d+_Name):=(.*?)\r?$", text, re.MULTILINE)), start
+
+
 def _segments(header: Any) -> list[dict[str, Any]]:
     """What 3D Slicer says of each segment of a .seg.nrrd."""
     numbers = {int(match[1]) for key in header if (match := re.match(r"Segment(\d+)_", key))}
@@ -76,22 +91,43 @@ def _segments(header: Any) -> list[dict[str, Any]]:
     return segments
 
 
-def write(path: Path, labels: np.ndarray, like: Image) -> None:
+def write(
+    path: Path, labels: np.ndarray, like: Image, segments: Mapping[int, ObjectInfo] | None = None
+) -> None:
     # ITK reads every NRRD as millimetres, so only labels for a NRRD take their source's unit.
     notes = like.grid_notes.get("nrrd", {})
     unit = notes.get("unit", "mm")
     affine = affine_of(like) / unit_length(unit)
     count = notes.get("axes", 3 if like.direction is not None else like.ndim)
+    count = 3 if segments else count  # as 3D Slicer needs
     header: dict[str, Any] = {"kinds": ["domain"] * count, "encoding": "gzip"}
-    if like.spacing is not None or like.direction is not None:
+    if like.spacing is not None or like.direction is not None or segments:
         dimensions = 3 if like.direction is not None else count
         header |= {"space": _OUR_SPACE} if dimensions == 3 else {"space dimension": 2}
         header["space directions"] = affine[:dimensions, :count].T
         header["space origin"] = affine[:dimensions, 3]
         header["space units"] = [unit] * dimensions
     values = labels.reshape((1, *labels.shape)[-max(count, labels.ndim) :])
-    with path.open("wb") as file:
-        nrrd.write(file, values, header, compression_level=1, index_order="C")
+    written = BytesIO()
+    nrrd.write(written, values, header, compression_level=1, index_order="C")
+    # pynrrd writes only ASCII, and 3D Slicer keeps names in UTF-8.
+    fields = "".join(_segment_fields(segments or {}, values.shape)).encode()
+    path.write_bytes(written.getvalue().replace(b"\n\n", b"\n" + fields + b"\n", 1))
+
+
+def _segment_fields(segments: Mapping[int, ObjectInfo], shape: tuple[int, ...]) -> Iterator[str]:
+    for n, (label, info) in enumerate(segments.items()):
+        facts = {
+            "ID": f"Segment_{label}",
+            "Name": " ".join(info.name.split()),
+            "Color": " ".join(f"{level / 255:.6f}" for level in bytes.fromhex(info.colour[1:])),
+            "LabelValue": label,
+            "Layer": 0,
+            "Extent": " ".join(f"0 {size - 1}" for size in reversed(shape)),
+        }
+        yield from (f"Segment{n}_{key}:={value}\n" for key, value in facts.items())
+    if segments:
+        yield "Segmentation_MasterRepresentation:=Binary labelmap\n"
 
 
 def _roles(header: Any) -> tuple[list[int], list[int], list[int]]:

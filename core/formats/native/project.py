@@ -27,7 +27,7 @@ from core.formats.native.trees import (
     write_array,
 )
 
-VERSION = 1
+VERSION = 2
 SUFFIX = ".contourlab"
 INDEX = "project.json"
 MAX_BYTES = 32 * 2**30

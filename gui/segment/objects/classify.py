@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import core
 from core.document.classes import set_classes
 from core.errors import InputError, Progress
-from core.sessions.cases import SKIPPED, left_out_note
+from core.sessions.study import SKIPPED, left_out_note
 from gui.segment.objects.measuring import MeasurementsPanel
 from gui.segment.objects.panel import reveal
 from gui.segment.workbench import Workbench
@@ -61,16 +61,16 @@ class Bridge:
         def gather(progress: Progress) -> "pd.DataFrame":
             if not (case and all_cases):
                 return core.combine({name: measure(progress)})
-            folder, tables = case.folder, {}
-            if folder.changed_image(name, document):
+            study, tables = case.study, {}
+            if study.changed_image(name, document):
                 left_out.append(name)
-            elif folder.status(name) != SKIPPED:
+            elif study.status(name) != SKIPPED:
                 tables[name] = measure(progress)
-            for other, saved in folder.documents(left_out, progress, skip=name):
+            for other, saved in study.documents(left_out, progress, only=set(study.names) - {name}):
                 tables[other] = core.measure(saved.image, saved.labels, saved.objects)
             if not tables:
                 raise InputError("There is no case to measure: each is skipped, changed or new.")
-            return core.combine({each: tables[each] for each in folder.names if each in tables})
+            return core.combine({each: tables[each] for each in study.names if each in tables})
 
         return gather
 
@@ -138,7 +138,7 @@ class Bridge:
         case = workspace.case
         if image == (case.name if case else workspace.name or "image"):
             show()
-        elif case and image in case.folder.names:
+        elif case and image in case.study.names:
             case.go_to(image, show)
         else:
             self._shell.front.set_hint(f"That is object {label} of {image}, which is not open.")

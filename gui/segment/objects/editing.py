@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import Any
 
-from core.document.classes import class_colours, set_classes
+from core.document.classes import set_classes
 from core.document.document import Change, Document
 from core.errors import Progress
 from core.imaging.boxes import Plane
 from gui.running.parameter_form import NumberBox
-from gui.segment.objects.tools import Brush, Eraser, Knife
+from gui.segment.objects.tools import Brush, Eraser, Knife, load_edits
 from gui.segment.workbench import Workbench
 from gui.widgets.controls import plain_label, plain_tip, row_of
 
@@ -18,7 +17,6 @@ from gui.widgets.controls import plain_label, plain_tip, row_of
 class Editing:
     def __init__(self, workspace: Workbench) -> None:
         self.workspace, self.session = workspace, workspace.session
-        self.known_colours: dict[str, str] = {}  # a class keeps its colour from image to image
         self.radius, self.distance = NumberBox(0.5, 500), NumberBox(0.5, 200)
         for box, value, tip in (
             (self.radius, 4, "The radius of the brush and the eraser. [ and ] change it."),
@@ -28,9 +26,9 @@ class Editing:
             box.setSuffix(" px")
             box.setToolTip(plain_tip(tip))
         self.radius_row = row_of(plain_label("Radius"), self.radius)
-        workspace.add_tool(Brush(self), "Brush", "brush", "D")
-        workspace.add_tool(Eraser(self), "Eraser", "eraser", "R")
-        workspace.add_tool(Knife(self), "Cut", "content-cut", "K")
+        workspace.add_tool(Brush(workspace, self.radius, self.radius_row), "Brush", "brush", "D")
+        workspace.add_tool(Eraser(workspace, self.radius, self.radius_row), "Eraser", "eraser", "R")
+        workspace.add_tool(Knife(workspace), "Cut", "content-cut", "K")
         for text, key, factor in (("Smaller brush", "[", 1 / 1.4), ("Larger brush", "]", 1.4)):
             resize = partial(self._resize_brush, factor)
             workspace.add_action("Tools", text, resize, shortcut=key, section=31)
@@ -38,13 +36,7 @@ class Editing:
         workspace.delete_requested.connect(partial(self._absorb, "delete"))
         self.session.selection_changed.connect(self._enable)
         self.session.document_changed.connect(self._enable)
-        self.session.edited.connect(self._note_edit)
         self._enable()
-
-    @property
-    def edits(self) -> Any:
-        """It needs scipy, which is slow to load."""
-        return import_module("core.document.edits")
 
     @property
     def plane(self) -> Plane:
@@ -57,7 +49,7 @@ class Editing:
 
     def set_class(self, labels: Any, name: str) -> None:
         classes = dict.fromkeys(labels, name)
-        self.commit(set_classes(self.session.document, classes, self.known_colours))
+        self.commit(set_classes(self.session.document, classes))
 
     def _add_commands(self) -> None:
         commands = (
@@ -76,11 +68,11 @@ class Editing:
         add("Select all", lambda: session.select(session.document.objects), shortcut="Ctrl+A")
 
     def _absorb(self, name: str) -> None:
-        edit = getattr(self.edits, name)
+        edit = getattr(load_edits(), name)
         self._apply(lambda document, labels, _: edit(document, labels))
 
     def _reshape(self, name: str, sign: int = 0) -> None:
-        edit = getattr(self.edits, name)
+        edit = getattr(load_edits(), name)
         how = (sign * self.distance.value(), self.plane) if sign else (self.plane,)
         self._apply(lambda document, labels, progress: edit(document, labels, *how, progress))
 
@@ -107,10 +99,6 @@ class Editing:
     def _resize_brush(self, factor: float) -> None:
         self.radius.setValue(round(self.radius.value() * factor, 1))
         self.workspace.canvas.redraw()
-
-    def _note_edit(self, change: Change) -> None:
-        if change.region is None:
-            self.known_colours |= class_colours(self.session.document)
 
     def _enable(self) -> None:
         for text, action in self.actions.items():

@@ -8,6 +8,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtGui import QColor, QFont
 
 from core.document.document import Change
+from core.errors import InputError
+from gui.widgets.controls import plain_tip
 
 if TYPE_CHECKING:
     from gui.segment.objects.editing import Editing
@@ -44,8 +46,22 @@ class ObjectRows(QAbstractTableModel):
         return bisect_left(self.labels, label)
 
     def change(self, labels: list[int], title: str, **facts: Any) -> None:
-        document = self._session.document
+        """A label's name and colour are those of the table, and so change in every case."""
+        session, document = self._session, self._session.document
+        table, looks = document.table, facts.keys() & {"name", "colour"}
+        listed = [label for label in labels if looks and label in table.labels]
+        try:
+            if number := not listed and table.number_of(facts.get("name", "")):
+                session.set_table(table, assigned=dict.fromkeys(labels, number))
+                return
+            for label in listed:
+                table = table.with_changed(label, **facts)
+        except InputError as refusal:
+            session.refused.emit(refusal)
+            return
         document.edit(title, objects={n: replace(document.objects[n], **facts) for n in labels})
+        if listed:
+            session.set_table(table)
 
     def with_selection(self, row: int) -> list[int]:
         """A change to one of the selected objects is a change to them all."""
@@ -85,7 +101,8 @@ class ObjectRows(QAbstractTableModel):
             return font
         if role == Role.ToolTipRole and column <= CLASS:
             is_guess = column == CLASS and info.predicted
-            return "A model gave it this class." if is_guess else "Double-click to change it."
+            advice = "A model gave it this class." if is_guess else "Double-click to change it."
+            return plain_tip(f"{self.labels[index.row()]}: {info.name}. {advice}")
         return None
 
     def setData(self, index: Any, value: Any, role: int = Role.EditRole) -> bool:

@@ -93,8 +93,8 @@ class ObjectsPanel(QWidget):
         switch_width = view.fontMetrics().horizontalAdvance("Show") + 10
         for column, width in ((COLOUR, 24), (VISIBLE, switch_width), (LOCKED, switch_width - 4)):
             header.resizeSection(column, width)
-        for column in (NAME, CLASS):
-            header.setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         view.selectionModel().selectionChanged.connect(self._lead_selection)
         view.doubleClicked.connect(self._ask_colour)
         return view
@@ -124,7 +124,13 @@ class ObjectsPanel(QWidget):
             select_rows(self.list, rows)
             self._is_following = False
         self.classes.setEnabled(bool(selected))
-        names = {info.category for info in objects.values()} | self._editing.known_colours.keys()
+        names = {info.category for info in objects.values()} | set(
+            self._session.document.table.classes
+        )
+        # The names get all the room until there are classes.
+        widths = [self.fontMetrics().horizontalAdvance(name) for name in ("Class", *names)]
+        self.list.setColumnHidden(CLASS, not any(info.category for info in objects.values()))
+        self.list.setColumnWidth(CLASS, min(max(widths) + 12, 70))
         self.classes.clear()
         self.classes.addItems(sorted(names - {""}))
         self.classes.setCurrentIndex(-1)

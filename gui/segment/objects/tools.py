@@ -1,7 +1,8 @@
 """The brush, the eraser and the knife."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
@@ -10,23 +11,33 @@ from PySide6.QtWidgets import QWidget
 
 from core.contours.seed_masks import swept
 from core.document.document import Change, Document
+from core.document.paint_over import under_brush
 from core.errors import Progress
 from core.imaging.boxes import Patch
+from gui.running.parameter_form import NumberBox
 from gui.segment.drawing import draw_lines
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
+from gui.segment.workbench import Workbench
 from gui.widgets import colours
 
-if TYPE_CHECKING:
-    from gui.segment.objects.editing import Editing
+
+def load_edits() -> Any:
+    """It needs scipy, which is slow to load."""
+    return import_module("core.document.edits")
 
 
 class _Drawing(Tool):
     group = "paint"
 
-    def __init__(self, editing: "Editing") -> None:
-        self.editing, self.session, self.jobs = editing, editing.session, editing.workspace.jobs
+    def __init__(self, workspace: Workbench) -> None:
+        self.workspace, self.session, self.jobs = workspace, workspace.session, workspace.jobs
         self.trail: list[Pointer] = []
+
+    def commit(self, change: Change, otherwise: str = "") -> None:
+        self.session.document.commit(change)
+        if otherwise and not change.objects_after:
+            self.workspace.set_hint(otherwise)
 
     def finish_trail(self, trail: list[Pointer]) -> None:
         raise NotImplementedError
@@ -48,18 +59,22 @@ class _Drawing(Tool):
 
 
 class Brush(_Drawing):
-    hint = "Paint to add to the object that you touch, or to the selected one. Shift: a new object."
+    hint = (
+        "Paint the active label, or else the object that you touch or selected. Shift: a new one."
+    )
     colour = colours.SKY
 
-    def __init__(self, editing: "Editing") -> None:
-        super().__init__(editing)
+    def __init__(self, workspace: Workbench, radius: NumberBox, options: QWidget) -> None:
+        super().__init__(workspace)
+        self._radius, self._options = radius, options
         self._over: Pointer | None = None
 
     def options(self) -> list[QWidget]:
-        return [self.editing.radius_row]
+        return [self._options]
 
     def finish_trail(self, trail: list[Pointer]) -> None:
-        edits, selection = self.editing.edits, self.session.selected
+        edits, selection = load_edits(), self.session.selected
+        active, over = self.session.active_label, self.session.paint_over
         whole, first = self.stroke(trail), self.stroke(trail[:1])
 
         def paint(document: Document, _: Progress) -> tuple[Change, int]:
@@ -67,17 +82,18 @@ class Brush(_Drawing):
             touched, start = edits.touched(document, stroke), edits.touched(document, first())
             choices = [n for n in selected if n in touched] + start + touched + selected[:1]
             label = choices[0] if choices and not trail[0].shift else document.unused_labels(1)[0]
-            return edits.paint(document, stroke, label), label
+            label = active or label
+            return edits.paint(document, stroke, label, under_brush(document, over)), label
 
         def done(result: tuple[Change, int]) -> None:
-            self.editing.commit(result[0])
+            self.commit(result[0], "Nothing was painted. See Paint over, and what is locked.")
             self.session.select([result[1]])
 
         self.jobs.on_document("Painting", self.session, paint, done, pixels=self.pixels(trail))
 
     def stroke(self, trail: list[Pointer]) -> Callable[[], Patch]:
         """In a volume the brush is a disc in its slice, and with Ctrl a ball."""
-        plane, image, radius = trail[0].view.plane, self.session.image, self.editing.radius.value()
+        plane, image, radius = trail[0].view.plane, self.session.image, self._radius.value()
         path = np.array([pointer.position for pointer in trail])
         if plane.axis is None or _is_ball(trail):
             return lambda: swept(plane.lift(path), radius, image)
@@ -86,14 +102,14 @@ class Brush(_Drawing):
 
     def pixels(self, trail: list[Pointer]) -> float:
         """Flat strokes count as none: they follow each other too quickly to wait for a job."""
-        return (2 * self.editing.radius.value()) ** 3 * len(trail) / 10 * _is_ball(trail)
+        return (2 * self._radius.value()) ** 3 * len(trail) / 10 * _is_ball(trail)
 
     def hover(self, pointer: Pointer | None) -> None:
         self._over = pointer
-        self.editing.workspace.canvas.redraw()
+        self.workspace.canvas.redraw()
 
     def paint(self, painter: QPainter, view: SliceView) -> None:
-        radius = self.editing.radius.value() * view.scale_on_screen()
+        radius = self._radius.value() * view.scale_on_screen()
         if self.trail and view is self.trail[0].view:
             colour = QColor(self.colour)
             colour.setAlpha(120)
@@ -113,7 +129,7 @@ class Eraser(Brush):
 
     def finish_trail(self, trail: list[Pointer]) -> None:
         erase, stroke, selected = (
-            self.editing.edits.erase,
+            load_edits().erase,
             self.stroke(trail),
             self.session.selected,
         )
@@ -121,7 +137,7 @@ class Eraser(Brush):
             "Erasing",
             self.session,
             lambda document, _: erase(document, stroke(), selected),
-            self.editing.commit,
+            self.commit,
             pixels=self.pixels(trail),
         )
 
@@ -136,13 +152,13 @@ class Knife(_Drawing):
 
     def finish_trail(self, trail: list[Pointer]) -> None:
         ends, session = np.array([trail[0].position, trail[-1].position]), self.session
-        edits, plane, selected = self.editing.edits, trail[0].view.plane, session.selected
+        edits, plane, selected = load_edits(), trail[0].view.plane, session.selected
         missed = "Nothing was cut. The line must go right across an object."
         self.jobs.on_document(
             "Cutting",
             session,
             lambda document, _: edits.cut(document, ends, plane, selected),
-            lambda change: self.editing.commit(change, missed),
+            lambda change: self.commit(change, missed),
             pixels=session.document.extent(edits.crossed(session.document, ends, plane, selected)),
         )
 

@@ -1,23 +1,16 @@
 """Label files in as objects, and outlines and surfaces out."""
 
 from functools import partial
-from pathlib import Path
 
-from core.document.additions import imported
-from core.document.document import Document
 from core.errors import InputError, Progress
-from core.formats.images.masks import Mask
-from core.formats.inputs import files_of, fingerprints
-from core.formats.labels import LABEL_SUFFIXES, save_labels
-from core.imaging.boxes import Patch
-from gui.segment.volume.editing import edit_in_background
-from gui.segment.volume.mask_questions import read_mask_asking
+from core.formats.labels import MASK_SUFFIXES, save_labels
+from gui.segment.labels.masks import open_as_objects
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs, exports
 
 _OUTLINES = {"ImageJ ROI set": [".zip"], "GeoJSON for QuPath": [".geojson"]}
 _SURFACES = {"STL in millimetres": [".stl"]}
-_READABLE = {"Labels": [*LABEL_SUFFIXES, ".nhdr", ".hdr", ".bmp", ".pgm", ".jpg", ".jpeg"]}
+_READABLE = {"Labels": MASK_SUFFIXES}
 
 
 class Exchange:
@@ -32,30 +25,13 @@ class Exchange:
         self._surfaces = add("File", "Export surfaces…", surfaces, section=40, tip="As STL")
         workspace.session.document_changed.connect(self._show_state)
 
-    def open_labels(self, path: Path) -> None:
-        document, answer = self._workspace.session.document, "Add"
-        if document.objects:
-            question = f"Add the objects in {path.name} to those that are open, or replace them?"
-            answer = dialogs.ask(self._workspace, question, ["Add", "Replace", "Cancel"])
-
-        def add(mask: Mask) -> None:
-            def work(snapshot: Document, progress: Progress) -> tuple[Patch, str]:
-                document.inputs = document.inputs | fingerprints(files_of(path))
-                hint = f"Opened {path.name} as objects."
-                return imported(snapshot, mask.values, answer == "Replace"), hint
-
-            edit_in_background(self._workspace, "Open labels", f"Opening {path.name}", work)
-
-        if answer != "Cancel":
-            read_mask_asking(self._workspace, path, add)
-
     def _show_state(self) -> None:
         image = self._workspace.session.image
         self._surfaces.setEnabled(image.ndim == 3 and not image.frames)
 
     def _ask_labels(self) -> None:
         if path := dialogs.ask_open_path(self._workspace, "Open labels as objects", _READABLE):
-            self.open_labels(path)
+            open_as_objects(self._workspace, path)
 
     def _export(self, what: str, kinds: dialogs.Kinds) -> None:
         workspace, document = self._workspace, self._workspace.session.document

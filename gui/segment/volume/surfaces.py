@@ -53,7 +53,7 @@ class SurfacePanel(QWidget):
             self._arrange,
             toolbar=True,
             checked=False,
-            shortcut="5",
+            shortcut="Alt+5",
             **look,
         )
         self._session.document_changed.connect(self._note_document)

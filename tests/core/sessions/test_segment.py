@@ -75,8 +75,9 @@ def test_a_project_of_version_1_opens_whole_without_qt():
     project, stored = core.open_project(path), read_project(path).workspaces["segment"]
     assert [info.name for info in project.objects.values()] == ["=1+1", "Object 2"]
     written = project.segment.to_tree()
-    for key in ("seeds", "method", "settings", "display", "slice_only", "auto_start"):
+    for key in ("seeds", "method", "settings", "slice_only", "auto_start"):
         assert written[key] == stored[key]
+    assert stored["display"].items() <= written["display"].items()
 
 
 def test_an_autosave_of_version_1_opens_whole():

@@ -85,7 +85,7 @@ def test_the_wheel_zooms_about_the_pointer_and_zero_fits(user, discs):
     user.drag([(40, 120), (40, 110)], RIGHT)
     assert user.spot((40, 120)).x() < spot.x() - 20
     assert not user.session.seeds
-    user.key("0")
+    user.key("Alt+0")
     assert view.scale_on_screen() == pytest.approx(fitted)
 
 

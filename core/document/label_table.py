@@ -1,0 +1,143 @@
+"""The labels of a study: each number's name and colour, the same in every case."""
+
+import re
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+from core.document.objects import ObjectInfo, colour_of
+from core.errors import InputError
+from core.imaging.labels import MAX_OBJECTS
+
+_NEAR_COLOUR = 12  # of 255, in each of red, green and blue: what JPEG and rounding move
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    colour: str  # as #rrggbb
+    # Outlasts a new name or number, so that cases which were closed meanwhile can follow.
+    key: str = field(default_factory=lambda: secrets.token_hex(4))
+
+
+@dataclass(frozen=True)
+class LabelTable:
+    """Immutable. Objects whose numbers it does not list are unnamed, and merely counted."""
+
+    labels: Mapping[int, Label] = field(default_factory=dict)
+    classes: Mapping[str, str] = field(default_factory=dict)  # the colour of each
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "labels", dict(sorted(self.labels.items())))
+        for number, label in self.labels.items():
+            if type(number) is not int or not 0 < number <= MAX_OBJECTS:
+                raise InputError(f"A label's number is from 1 to {MAX_OBJECTS:,}, not {number}.")
+            if not label.name.strip():
+                raise InputError(f"Label {number} needs a name.")
+            if self.number_of(label.name) != number:
+                raise InputError(f"Two labels cannot both be named {label.name:.60}.")
+        for colour in (*self.colours.values(), *self.classes.values()):
+            if not re.fullmatch("#[0-9a-fA-F]{6}", colour):
+                raise InputError(f"A colour is written #rrggbb, not {colour!r:.40}.")
+
+    @staticmethod
+    def of(names: Mapping[int, str], colours: Mapping[int, str] | None = None) -> "LabelTable":
+        """Number 0 is the background, and is left out. A name that repeats gains its number."""
+        labels, seen = {}, set()
+        for number in sorted(names.keys() - {0}):
+            name = " ".join(names[number].split()) or f"Label {number}"
+            name += f" {number}" * (_folded(name) in seen)
+            seen.add(_folded(name))
+            labels[number] = Label(name, (colours or {}).get(number) or colour_of(number))
+        return LabelTable(labels)
+
+    @property
+    def names(self) -> dict[int, str]:
+        return {number: label.name for number, label in self.labels.items()}
+
+    @property
+    def colours(self) -> dict[int, str]:
+        return {number: label.colour for number, label in self.labels.items()}
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {_folded(label.name): number for number, label in self.labels.items()}
+
+    def number_of(self, name: str) -> int:
+        """0 if no label has this name. Case, spaces and underscores do not count."""
+        return self._numbers.get(_folded(name), 0)
+
+    def number_of_colour(self, colour: str) -> int:
+        def distance(number: int) -> int:
+            pair = (bytes.fromhex(each[1:]) for each in (colour, self.labels[number].colour))
+            return max(abs(a - b) for a, b in zip(*pair, strict=True))
+
+        nearest = min(self.labels, key=distance, default=0)
+        return nearest if nearest and distance(nearest) <= _NEAR_COLOUR else 0
+
+    def applied(self, number: int, info: ObjectInfo) -> ObjectInfo:
+        """An object as it is under this number: a listed one has its label's name and colour."""
+        if label := self.labels.get(number):
+            return replace(info, name=label.name, colour=label.colour, identity=label.key)
+        is_unlisted = info.identity in ("", "number", "colour")
+        return info if is_unlisted else replace(info, identity="")
+
+    def with_new(self, name: str = "", colour: str = "", number: int = 0) -> "LabelTable":
+        """With one more label. It takes the next number, unless `number` is free."""
+        if not number or number in self.labels:
+            start = max(self.labels, default=0) % MAX_OBJECTS + 1
+            number = next(n for n in count(start) if n not in self.labels)
+        name = name or next(f"Label {n}" for n in count(number) if not self.number_of(f"Label {n}"))
+        used = set(self.colours.values())
+        colour = colour or next(c for c in map(colour_of, count(number)) if c not in used)
+        return replace(self, labels={**self.labels, number: Label(name, colour)})
+
+    def with_changed(self, number: int, **facts: str) -> "LabelTable":
+        return replace(self, labels={**self.labels, number: replace(self.labels[number], **facts)})
+
+    def renumbered(self, old: int, new: int) -> "LabelTable":
+        """A label that has the new number takes the old one."""
+        swap = {old: new, new: old}
+        return replace(self, labels={swap.get(n, n): label for n, label in self.labels.items()})
+
+    def without(self, number: int) -> "LabelTable":
+        return replace(self, labels={n: label for n, label in self.labels.items() if n != number})
+
+    def superseded_by(self, other: "LabelTable") -> "LabelTable":
+        """Another table's labels. Each takes over the objects of ours that has its name, or else
+        of ours that has its number and was never named.
+        """
+        labels = {}
+        for number, label in other.labels.items():
+            own = self.labels.get(self.number_of(label.name))
+            if own is None and self.names.get(number) == f"Label {number}":
+                own = None if other.number_of(f"Label {number}") else self.labels[number]
+            labels[number] = replace(label, key=own.key) if own else label
+        return replace(self, labels=labels)
+
+    def to_json(self) -> dict[str, Any]:
+        labels = [{"number": number, **vars(label)} for number, label in self.labels.items()]
+        return {"labels": labels, "classes": dict(self.classes)}
+
+    @staticmethod
+    def from_json(stored: Any) -> "LabelTable":
+        try:
+            labels = {
+                each["number"]: Label(each["name"], each["colour"], str(each.get("key") or ""))
+                for each in stored["labels"]
+            }
+            if len(labels) < len(stored["labels"]):
+                raise InputError("The stored label table lists a number twice.")
+            keyed = {n: replace(one, key=one.key or f"label {n}") for n, one in labels.items()}
+            return LabelTable(keyed, dict(stored.get("classes", {})))
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            if isinstance(error, InputError):
+                raise
+            raise InputError("The stored label table is damaged.") from None
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.replace("_", " ").casefold().split())

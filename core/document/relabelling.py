@@ -1,0 +1,186 @@
+"""Edits that bring a document's numbers, names and colours in line with a label table."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from core.document.document import Change, Document
+from core.document.label_table import LabelTable
+from core.document.objects import ObjectInfo, new_object
+from core.errors import InputError
+from core.imaging.boxes import Patch, enclosing, origin_of
+from core.imaging.labels import MAX_OBJECTS
+
+TABLE_EDIT = "Change labels"
+
+
+def with_table(
+    document: Document,
+    table: LabelTable,
+    title: str = TABLE_EDIT,
+    assigned: Mapping[int, int] | None = None,
+) -> Change:
+    """Each object moves to its label's number, and unnamed ones move out of the labels' way.
+
+    `assigned` gives some objects a label outright. Locked objects move too: their shapes stay.
+    """
+    listed = _listed(document, table, assigned)
+    numbers = _numbers(listed, table, document.objects.keys())
+    after: dict[int, ObjectInfo | None] = dict.fromkeys(document.objects)
+    for old, new in sorted(numbers.items(), key=lambda pair: pair[0] != pair[1]):
+        info = document.objects[old]
+        if (joined := after.get(new)) is not None:
+            info = replace(joined, region=enclosing([joined.region, info.region]))
+        elif new != old and info.name == new_object(old, ()).name:
+            fresh = new_object(new, ())
+            is_plain = info.colour == new_object(old, ()).colour
+            info = replace(info, name=fresh.name, colour=fresh.colour if is_plain else info.colour)
+        if not listed[old] and info.identity == "number" and new != old:
+            info = replace(info, identity="")
+        colour = table.classes.get(info.category, info.colour)
+        is_new_colour = colour != document.table.classes.get(info.category)
+        after[new] = table.applied(new, replace(info, colour=colour) if is_new_colour else info)
+    after = {n: info for n, info in after.items() if info != document.objects.get(n)}
+    change = replace(
+        document.describe(title),
+        objects_before={n: document.objects.get(n) for n in after},
+        objects_after=after,
+        attributes={"table": (document.table, table)} if table != document.table else {},
+    )
+    if moved := {old: new for old, new in numbers.items() if old != new}:
+        region = enclosing(document.objects[old].region for old in moved)
+        present, lookup = document.labels[region], _lookup(moved)
+        differs = lookup[present] != present
+        before = present[differs]
+        pixels = {"mask": np.packbits(differs), "before": before, "after": lookup[before]}
+        change = replace(change, region=region, **pixels)  # type: ignore[arg-type]
+    return change
+
+
+def moved_by(
+    document: Document, table: LabelTable, assigned: Mapping[int, int] | None
+) -> list[int]:
+    """The objects whose numbers `with_table` would change."""
+    listed = _listed(document, table, assigned)
+    return [old for old, new in listed.items() if new != old and (new or old in table.labels)]
+
+
+def conform(document: Document, table: LabelTable) -> bool:
+    """As part of opening, so that it cannot be undone. True if any number changed."""
+    change = with_table(document, table)
+    document.commit(change)
+    document.undoable.clear()
+    return change.region is not None
+
+
+def table_of_objects(document: Document) -> LabelTable:
+    """The document's table, with a label for each object that it does not list."""
+    table = document.table
+    for number, info in sorted(document.objects.items()):
+        if number not in document.table.labels and not table.number_of(info.name):
+            name = "" if info.name == new_object(number, ()).name else info.name
+            table = table.with_new(name, info.colour, number)
+    return table
+
+
+def extended_table(
+    table: LabelTable, names: Mapping[int, str], colours: Mapping[int, str]
+) -> LabelTable:
+    """With a label for each name that is new to it."""
+    for number, name in sorted(names.items()):
+        if name.strip() and not table.number_of(name):
+            table = table.with_new(" ".join(name.split()), colours.get(number, ""), number)
+    return table
+
+
+def imported(
+    document: Document,
+    labels: np.ndarray,
+    names: Mapping[int, str],
+    colours: Mapping[int, str],
+    replacing: bool,
+    categories: Mapping[int, str] | None = None,
+) -> Change:
+    """A mask as objects, matched to the table by name, or else by colour, or else by number.
+
+    Unmatched objects keep their numbers where those are free.
+    """
+    table, found = document.table, Patch((0,) * labels.ndim, labels).trimmed()
+    if not found.values.size:
+        raise InputError("The file holds no object: all its labels are 0.")
+    region = found.region
+    if replacing:
+        region = enclosing([region, *(info.region for info in document.objects.values())])
+    present, values = document.labels[region], labels[region]
+    if document.objects and not replacing:
+        values = values * (present == 0)
+    infos = {}
+    for old in np.flatnonzero(np.bincount(values[values != 0])).tolist():
+        plain = new_object(old, ())
+        identity = "" if old in names else "colour" if old in colours else "number"
+        looks = {"name": names.get(old, plain.name), "colour": colours.get(old, plain.colour)}
+        looks["category"] = (categories or {}).get(old, "")
+        infos[old] = replace(plain, identity=identity, **looks)  # type: ignore[arg-type]
+    if not infos:
+        raise InputError("Nothing was added: the open objects cover all of the file's.")
+    listed = {old: _listed_as(table, old, info) for old, info in infos.items()}
+    staying = [n for n, info in document.objects.items() if info.locked or not replacing]
+    numbers = _numbers(listed, table, infos.keys(), staying)
+    objects = {}
+    for old, new in numbers.items():
+        if new not in staying:
+            info = infos[old]
+            if new != old and old not in names:
+                kind = "colour" * (old in colours)
+                info = replace(info, name=new_object(new, ()).name, identity=kind)
+            objects[new] = info
+    values = _lookup(numbers)[values]
+    if not replacing:
+        values = np.where(present == 0, values, present)
+    return document.describe("Open labels", Patch(origin_of(region), values), objects)
+
+
+def _listed(
+    document: Document, table: LabelTable, assigned: Mapping[int, int] | None
+) -> dict[int, int]:
+    """For each object, the number of its label, or 0."""
+    keys = {label.key: number for number, label in table.labels.items()}
+    infos = document.objects.items()
+    own = {old: keys.get(info.identity) or _listed_as(table, old, info) for old, info in infos}
+    return own | dict(assigned or {})
+
+
+def _listed_as(table: LabelTable, number: int, info: ObjectInfo) -> int:
+    """The label of an object that carries no label's key, or 0."""
+    if not table.labels:
+        return 0
+    if info.name != new_object(number, ()).name:
+        return table.number_of(info.name)
+    if info.identity == "colour":
+        return table.number_of_colour(info.colour)
+    return number if info.identity == "number" and number in table.labels else 0
+
+
+def _numbers(
+    listed: Mapping[int, int], table: LabelTable, own: Collection[int], taken: Collection[int] = ()
+) -> dict[int, int]:
+    """The new number for each old one: its label's, or its own if that is free."""
+    reserved = {*table.labels, *taken}
+    used = reserved.union(own)
+    candidates = chain(range(max(used, default=0) + 1, MAX_OBJECTS + 1), range(1, MAX_OBJECTS))
+    free = (number for number in candidates if number not in used)
+    numbers = {
+        old: new or (next(free, 0) if old in reserved else old)
+        for old, new in sorted(listed.items())
+    }
+    if not all(numbers.values()):
+        raise InputError(f"An image can hold at most {MAX_OBJECTS:,} objects.")
+    return numbers
+
+
+def _lookup(numbers: Mapping[int, int]) -> np.ndarray:
+    lookup = np.arange(MAX_OBJECTS + 1, dtype=np.uint16)
+    lookup[list(numbers)] = list(numbers.values())
+    return lookup

@@ -1,0 +1,347 @@
+"""A study: a folder of cases, with one label table, and a project and a status for each case."""
+
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from core.document.document import Document
+from core.document.label_table import LabelTable
+from core.document.relabelling import conform, imported
+from core.errors import InputError, Progress, no_progress
+from core.formats.files import check_format, read_json, write_json
+from core.formats.folders import make_folder
+from core.formats.images.opening import open_image
+from core.formats.inputs import (
+    files_of,
+    fingerprints,
+    holds_pixels_of,
+    is_among,
+    new_document,
+    same_pixels,
+    source_stamp,
+)
+from core.formats.label_tables import open_label_table
+from core.formats.labels import read_mask
+from core.formats.native.project import SUFFIX, open_document, peek_document
+from core.imaging.affine import affine_of
+from core.imaging.image import Image
+from core.progress import share_of
+from core.sessions.cases import find_cases
+from core.sessions.pairing import Case, pair_files, plain_names
+from core.sessions.study_settings import StudySettings
+
+STORE = "contourlab-projects"
+TO_DO, TO_REVIEW, STARTED, DONE, SKIPPED = "To do", "To review", "Started", "Done", "Skipped"
+_WHOLE_FOLDER = "(this folder)"
+_STATUS_SUFFIX, _STATUS_VERSION = ".status.json", 1
+_MAX_COMPARED = 50  # images that are opened to find those of projects with no fingerprint
+
+
+def open_study(folder: str | PathLike[str], store: str | PathLike[str] | None = None) -> "Study":
+    """A folder's cases, paired with their masks. The work is kept in `store`, or else there."""
+    path = Path(folder).absolute()
+    store = path / STORE if store is None else Path(store)
+    found = (file.relative_to(path).as_posix() for file in find_cases(path, even_in_results=True))
+    files = [_WHOLE_FOLDER if name == "." else name for name in found]
+    settings, apart = StudySettings.read(store), _stored(store, SUFFIX)
+    paired = pair_files(files, apart) if settings.pairing else [Case((name,)) for name in files]
+    return Study(path, store, settings.with_choices(paired, files, apart))
+
+
+@dataclass(frozen=True)
+class Study:
+    """Any thread may use it. The table, statuses and work are read from disk when asked for."""
+
+    path: Path
+    store: Path  # where the projects are kept
+    cases: Mapping[str, Case]  # by the path of the first image within the folder
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.cases)
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """Short names with no ending, for lists and exports."""
+        titles = plain_names(self.cases.values())
+        return {name: self.path.name if name == _WHOLE_FOLDER else titles[name] for name in titles}
+
+    @property
+    def settings(self) -> StudySettings:
+        return StudySettings.read(self.store)
+
+    @property
+    def table(self) -> LabelTable:
+        stored = self.settings.table
+        return self._found_table if stored is None else stored
+
+    @cached_property
+    def _found_table(self) -> LabelTable:
+        """Until the study has a table of its own: the one that came with its masks."""
+        masks = [case.mask for case in self.cases.values() if case.mask]
+        slicer = [mask for mask in masks if mask.lower().endswith(".seg.nrrd")]
+        beside = [f"{Path(mask).parent}/labels.txt" for mask in masks[:1]]
+        for name in ("dataset.json", "labels.txt", *beside, *slicer[:1]):
+            with suppress(InputError):
+                table = open_label_table(self.path / name)
+                keyed = {n: replace(one, key=f"label {n}") for n, one in table.labels.items()}
+                return LabelTable(keyed)
+        return LabelTable()
+
+    def change(self, **settings: Any) -> None:
+        """Store some of `StudySettings`, such as the `table`."""
+        replace(self.settings, **settings).write(self.store)
+
+    def take_labels(self, table: LabelTable) -> None:
+        """Use the labels of another table. Objects follow their names."""
+        self.change(table=self.table.superseded_by(table))
+
+    def with_pairing(self, by_names: bool) -> "Study":
+        self.change(pairing=by_names, chosen={})
+        return open_study(self.path, self.store)
+
+    def with_mask(self, name: str, mask: Path | None) -> "Study":
+        return self._with_case(replace(self._case(name), mask=mask and self._name_of(mask)))
+
+    def with_sequences(self, name: str, others: Sequence[Path]) -> "Study":
+        """`others` are the case's images besides its first."""
+        images = tuple(dict.fromkeys([name, *map(self._name_of, others)]))
+        return self._with_case(replace(self._case(name), images=images))
+
+    @property
+    def learn_path(self) -> Path:
+        """The project for the Learn workspace, which belongs to no one case."""
+        return self.store / f"learn{SUFFIX}"
+
+    def image_path(self, name: str) -> Path:
+        return self.path if name == _WHOLE_FOLDER else self.path / name
+
+    def mask_path(self, name: str) -> Path | None:
+        mask = self._case(name).mask
+        return None if mask is None else self.path / mask
+
+    def project_path(self, name: str) -> Path:
+        return self.store / "cases" / (name + SUFFIX)
+
+    def status(self, name: str) -> str:
+        return self._status(name, True, self.project_path(name).exists())
+
+    def statuses(self) -> dict[str, str]:
+        marked, saved = _stored(self.store, _STATUS_SUFFIX), _stored(self.store, SUFFIX)
+        return {name: self._status(name, name in marked, name in saved) for name in self.cases}
+
+    def set_status(self, name: str, status: str) -> None:
+        """Each case has a file of its own, so that two windows can share a folder."""
+        make_folder(self._status_path(name).parent)
+        content = {"format": "contourlab-status", "version": _STATUS_VERSION, "status": status}
+        write_json(self._status_path(name), content)
+
+    def finished(self) -> list[str]:
+        """The cases to learn from: those marked as done, and those with a mask and no edits."""
+        return [name for name, status in self.statuses().items() if status in (DONE, TO_REVIEW)]
+
+    def with_work(self) -> list[str]:
+        return [name for name, status in self.statuses().items() if status not in (TO_DO, SKIPPED)]
+
+    def image(self, name: str, progress: Progress = no_progress, **choices: Any) -> Image:
+        """From its files, with its sequences as channels. `choices` are as for `open_image`."""
+        return self.settings.sized(self._read_image(name, progress=progress, **choices))
+
+    def begin(self, name: str, progress: Progress = no_progress, **choices: Any) -> Document:
+        """A case with no objects yet. A pixel size that is filled in can be undone."""
+        document = self._new_document(name, self._read_image(name, progress=progress, **choices))
+        document.table = self.table
+        document.set_attributes("Pixel size", image=self.settings.sized(document.image))
+        return document
+
+    def add_mask(self, name: str, document: Document) -> None:
+        """Make objects of the case's mask, if it has one."""
+        if (path := self.mask_path(name)) is not None:
+            mask = read_mask(path, document.image)
+            document.inputs = document.inputs | fingerprints(files_of(path))
+            if mask.values.any():
+                document.commit(
+                    imported(document, mask.values, mask.names, mask.colours, True, mask.categories)
+                )
+                document.undoable.pop()
+
+    def document(self, name: str, progress: Progress = no_progress) -> Document:
+        """A case's saved work, or else its mask, in the table's numbers."""
+        if not self.project_path(name).exists():
+            document = self.begin(name, progress)
+            self.add_mask(name, document)
+            return document
+        document = open_document(self.project_path(name), progress)
+        self.adopt(name, document)
+        return document
+
+    def adopt(self, name: str, document: Document) -> bool:
+        """Tie a stored document to its case and the present table. True if numbers changed."""
+        document.image = replace(document.image, source=self.image_path(name))
+        table = self.table
+        return conform(
+            document, replace(table, classes={**document.table.classes, **table.classes})
+        )
+
+    def documents(
+        self,
+        left_out: list[str],
+        progress: Progress = no_progress,
+        only: Collection[str] | None = None,
+    ) -> Iterator[tuple[str, Document]]:
+        """Each case that has work or a mask and is not skipped, one at a time.
+
+        `left_out` gains the names of those whose image has changed or gone.
+        """
+        wanted = [name for name in self.with_work() if only is None or name in only]
+        left_out += [name for name in self.orphans() if self.status(name) != SKIPPED]
+        for done, name in enumerate(wanted):
+            if self.image_path(name).exists():
+                document = self.document(name, share_of(progress, done, len(wanted)))
+                if self.changed_image(name, document) is None:
+                    yield name, document
+                    continue
+            left_out.append(name)
+
+    def changed_image(self, name: str, saved: Document) -> Document | None:
+        """The case's image as it is now, if that is not the one which was outlined."""
+        earlier, stamp = saved.image, self._stamp(name)
+        if stamp == saved.source_stamp:
+            return None
+        choices: dict[str, Any] = {
+            "series": earlier.series,
+            "time": earlier.time,
+            "axes": earlier.axes,
+        }
+        try:
+            fresh = self._read_image(name, **choices)
+        except InputError:
+            return None  # the saved pixels are the only ones that there are
+        compared = fresh
+        if not saved.source_stamp and len(self.cases[name].images) > 1:
+            compared = fresh.with_channels((0,))  # version 1 knew no sequences
+        is_sized_by_hand = "file_affine" in earlier.grid_notes
+        if same_pixels(compared, earlier) and (
+            is_sized_by_hand or np.allclose(affine_of(fresh), affine_of(earlier), 1e-4, 1e-6)
+        ):
+            saved.source_stamp = stamp
+            saved.inputs = saved.inputs | self._new_document(name, fresh).inputs
+            return None
+        document = self._new_document(name, fresh)
+        document.table = saved.table
+        return document
+
+    def set_aside(self, name: str) -> Path:
+        """Move a case's project out of the way, and return where it is now."""
+        kept = self.store / "earlier" / f"{name}.{time.strftime('%Y%m%d-%H%M%S')}{SUFFIX}"
+        _move(self.project_path(name), kept)
+        self.set_status(name, TO_DO)
+        return kept
+
+    def orphans(self) -> list[str]:
+        """The names of cases that have saved work, but whose image is not in the folder."""
+        return sorted(_stored(self.store, SUFFIX) - self.cases.keys())
+
+    def renamed(self) -> dict[str, str]:
+        """The present name of each orphan whose image is here under another."""
+        found: dict[str, str] = {}
+        orphans = self.orphans()
+        if not orphans:
+            return found
+        free = [name for name in self.names if not self.project_path(name).exists()]
+        files = {name: files_of(self.image_path(name))[:1] for name in free}
+        budget = _MAX_COMPARED
+        for old in orphans:
+            stored = peek_document(self.project_path(old))
+            candidates = [name for name in free if name not in found.values()]
+            if inputs := stored.get("inputs"):
+                same = (n for n in candidates if any(is_among(f, inputs) for f in files[n]))
+            elif stored and budget > 0:
+                image, tried = open_document(self.project_path(old)).image, candidates[:budget]
+                budget -= len(tried)
+                same = (n for n in tried if holds_pixels_of(self.image_path(n), image))
+            else:
+                continue
+            if new := next(same, None):
+                found[old] = new
+        return found
+
+    def move_work(self, old: str, new: str) -> None:
+        _move(self.project_path(old), self.project_path(new))
+        if self._status_path(old).exists():
+            _move(self._status_path(old), self._status_path(new))
+
+    def _case(self, name: str) -> Case:
+        if name not in self.cases:
+            raise InputError(f"There is no case {name!r:.80}, only {listed(list(self.cases))}.")
+        return self.cases[name]
+
+    def _name_of(self, file: Path) -> str:
+        if not file.exists():
+            raise InputError(f"There is no file {file}.")
+        file = file.absolute()
+        return (file.relative_to(self.path) if file.is_relative_to(self.path) else file).as_posix()
+
+    def _with_case(self, case: Case) -> "Study":
+        if case.mask in case.images:
+            raise InputError("An image cannot be its own mask.")
+        self.change(chosen={**self.settings.chosen, case.name: case})
+        return open_study(self.path, self.store)
+
+    def _read_image(self, name: str, **choices: Any) -> Image:
+        return open_image([self.image_path(each) for each in self._case(name).images], **choices)
+
+    def _new_document(self, name: str, image: Image) -> Document:
+        document = new_document(image)
+        document.source_stamp = self._stamp(name)
+        return document
+
+    def _stamp(self, name: str) -> str:
+        return " ".join(source_stamp(self.image_path(each)) for each in self.cases[name].images)
+
+    def _status(self, name: str, may_be_marked: bool, is_saved: bool) -> str:
+        if may_be_marked:
+            with suppress(InputError):
+                content = read_json(self._status_path(name))
+                check_format(content, "status", _STATUS_VERSION, name)
+                if content.get("status") in (DONE, SKIPPED):
+                    return content["status"]
+        has_mask = name in self.cases and self.cases[name].mask
+        return STARTED if is_saved else TO_REVIEW if has_mask else TO_DO
+
+    def _status_path(self, name: str) -> Path:
+        return self.store / "cases" / (name + _STATUS_SUFFIX)
+
+
+def _stored(store: Path, suffix: str) -> set[str]:
+    """The names of the cases that have such a file."""
+    start = len((store / "cases").as_posix()) + 1
+    return {
+        path.as_posix()[start : -len(suffix)] for path in (store / "cases").rglob(f"[!.]*{suffix}")
+    }
+
+
+def left_out_note(names: list[str]) -> str:
+    return (
+        f"Left out, because the image has changed or gone since it was outlined: {listed(names)}. "
+        "Open the folder or the case again, to choose what happens to that work."
+    )
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
+
+
+def _move(old: Path, new: Path) -> None:
+    make_folder(new.parent)
+    try:
+        old.rename(new)
+    except OSError as error:
+        raise InputError(f"Cannot move {old.name}: {error.strerror}.") from None

@@ -1,0 +1,67 @@
+"""What holds for every case of a study, as kept in its study.json."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from core.document.label_table import LabelTable
+from core.errors import InputError
+from core.formats.files import check_format, read_json, write_json
+from core.formats.folders import make_folder
+from core.imaging.image import Image
+from core.sessions.pairing import Case
+
+_FILE, _VERSION = "study.json", 1
+
+
+@dataclass(frozen=True)
+class StudySettings:
+    table: LabelTable | None = None  # None until the user has changed it
+    spacing: tuple[float, ...] | None = None  # set by hand, for the files that state none
+    unit: str = ""
+    pairing: bool = True  # masks and sequences are found by their names
+    chosen: Mapping[str, Case] = field(default_factory=dict)  # the cases that were paired by hand
+
+    @staticmethod
+    def read(store: Path) -> "StudySettings":
+        path = store / _FILE
+        if not path.is_file():
+            return StudySettings()
+        stored = read_json(path)
+        check_format(stored, "study", _VERSION, str(path))
+        table = None if stored.get("table") is None else LabelTable.from_json(stored["table"])
+        try:
+            cases = [
+                Case(tuple(map(str, each["images"][:])), each.get("mask") and str(each["mask"]))
+                for each in stored.get("chosen", ())
+            ]
+            return StudySettings(
+                table,
+                tuple(map(float, stored.get("spacing") or ())) or None,
+                str(stored.get("unit", "")),
+                bool(stored.get("pairing", True)),
+                {case.name: case for case in cases},
+            )
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise InputError(f"The pixel size or the pairing in {path} is damaged.") from None
+
+    def write(self, store: Path) -> None:
+        make_folder(store)
+        table = None if self.table is None else self.table.to_json()
+        content = {**vars(self), "table": table, "chosen": list(map(vars, self.chosen.values()))}
+        write_json(store / _FILE, {"format": "contourlab-study", "version": _VERSION, **content})
+
+    def sized(self, image: Image) -> Image:
+        fits = self.spacing and len(self.spacing) == image.ndim and not image.calibrated
+        return image.with_spacing(self.spacing, self.unit) if fits else image
+
+    def with_choices(
+        self, paired: Sequence[Case], files: Sequence[str], apart: Collection[str]
+    ) -> dict[str, Case]:
+        """The cases by name. A file is one if it is `apart`, or is part of no other."""
+        chosen = {name: self.chosen[name] for name in files if name in self.chosen}
+        claimed = {file for case in chosen.values() for file in (*case.images[1:], case.mask)}
+        cases = {case.name: case for case in paired if case.name not in claimed} | chosen
+        used = {file for case in cases.values() for file in (*case.images[1:], case.mask)}
+        own = (name for name in files if name not in used or name in apart)
+        return {name: cases.get(name) or Case((name,)) for name in own}

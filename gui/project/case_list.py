@@ -1,0 +1,81 @@
+"""The list of a study's cases, with what each is paired with and how far it has come."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+
+from core.errors import counted
+from core.sessions.study import DONE, Study
+from gui.widgets.controls import OneLine, action_button, plain_tip, row_of
+
+TITLE, STATUS, NOTE = range(3)
+_NAME = Qt.ItemDataRole.UserRole
+
+
+class CaseList(QWidget):
+    chosen = Signal(str)
+
+    def __init__(
+        self, moves: Sequence[QAction], verdicts: Sequence[QAction], pairing: QAction
+    ) -> None:
+        super().__init__()
+        self.items: dict[str, QTreeWidgetItem] = {}
+        self._pairing = ""
+        self.tree = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.tree.setHeaderLabels(["Case", "Status", "Proposal"])
+        self.tree.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        header = self.tree.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(TITLE, QHeaderView.ResizeMode.Stretch)
+        header.resizeSection(STATUS, self.fontMetrics().horizontalAdvance("To review") + 16)
+        self.tree.currentItemChanged.connect(
+            lambda item: self.chosen.emit(item.data(TITLE, _NAME)) if item else None
+        )
+        self.count = OneLine()
+        buttons = [*map(action_button, moves), None, *(action_button(a, True) for a in verdicts)]
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 4, 6, 4)
+        layout.setSpacing(4)
+        layout.addWidget(self.tree, 1)
+        layout.addWidget(row_of(self.count, action_button(pairing, True), wide=self.count))
+        layout.addWidget(row_of(*buttons))
+
+    def show_study(self, study: Study, statuses: dict[str, str]) -> None:
+        self.items = {}
+        for name, case in study.cases.items():
+            item = self.items[name] = QTreeWidgetItem([study.titles[name], statuses[name]])
+            item.setData(TITLE, _NAME, name)
+            mask = f"; mask: {case.mask}" if case.mask else ""
+            item.setToolTip(TITLE, plain_tip(" + ".join(case.images) + mask))
+        masks = sum(case.mask is not None for case in study.cases.values())
+        self._pairing = f", {counted(masks, 'mask')}" if masks else ""
+        with QSignalBlocker(self.tree):
+            self.tree.clear()
+            self.tree.addTopLevelItems(list(self.items.values()))
+        self.tree.hideColumn(NOTE)
+        self._count()
+
+    def statuses(self) -> dict[str, str]:
+        return {name: item.text(STATUS) for name, item in self.items.items()}
+
+    def set_status(self, name: str, status: str) -> None:
+        self.items[name].setText(STATUS, status)
+        self._count()
+
+    def set_notes(self, notes: dict[str, str]) -> None:
+        """A few words beside some cases, in place of all earlier ones."""
+        for name, item in self.items.items():
+            item.setText(NOTE, notes.get(name, ""))
+        self.tree.setColumnHidden(NOTE, not any(notes.values()))
+        self.tree.resizeColumnToContents(NOTE)
+
+    def show_current(self, name: str) -> None:
+        if item := self.items.get(name):
+            with QSignalBlocker(self.tree):
+                self.tree.setCurrentItem(item)
+
+    def _count(self) -> None:
+        done = [*self.statuses().values()].count(DONE)
+        self.count.setText(f"{done:,} of {len(self.items):,} done{self._pairing}")

@@ -1,0 +1,93 @@
+"""The dialog that shows which files make up each case, and changes that."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDialog,
+    QHeaderView,
+    QPushButton,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from core.errors import InputError
+from core.formats.images.opening import IMAGE_SUFFIXES
+from core.formats.labels import MASK_SUFFIXES
+from core.sessions.study import Study
+from gui.shell import dialogs
+from gui.widgets.controls import plain_label, plain_tip, row_of
+
+_ADVICE = "A case that has saved work keeps it, whatever its mask."
+
+
+class PairingDialog(QDialog):
+    """Each change is stored at once. `study` is the study as it is paired now."""
+
+    def __init__(self, parent: QWidget, study: Study, current: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Images and masks of the cases")
+        self.study = study
+        self.by_names = QCheckBox("Pair files by their names")
+        tip = "Such as imagesTr with labelsTr, images with masks, or a suffix like _seg or _0001"
+        self.by_names.setToolTip(plain_tip(tip))
+        self.by_names.setChecked(study.settings.pairing)
+        self.by_names.clicked.connect(
+            lambda on: self._change(lambda _: self.study.with_pairing(on))
+        )
+        self.tree = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.tree.setHeaderLabels(["Image", "Other sequences", "Mask"])
+        self.tree.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.message = plain_label(_ADVICE, wrap=True)
+        slots: dict[str, Callable[[], object]] = {
+            "Add a sequence…": self._add_sequence,
+            "No sequences": lambda: self._change(lambda name: self.study.with_sequences(name, [])),
+            "Choose the mask…": self._choose_mask,
+            "No mask": lambda: self._change(lambda name: self.study.with_mask(name, None)),
+            "Close": self.accept,
+        }
+        self.buttons = {text: QPushButton(text, default=text == "Close") for text in slots}
+        for text, button in self.buttons.items():
+            button.clicked.connect(lambda *_, slot=slots[text]: slot())
+        *changes, close = self.buttons.values()
+        layout = QVBoxLayout(self)
+        for widget in (self.by_names, self.tree, self.message, row_of(*changes, None, close)):
+            layout.addWidget(widget)
+        self.resize(820, 460)
+        self._show(current)
+
+    def _show(self, current: str) -> None:
+        self.tree.clear()
+        for name, case in self.study.cases.items():
+            others = ", ".join(image.rpartition("/")[2] for image in case.images[1:])
+            item = QTreeWidgetItem(self.tree, [name, others, case.mask or ""])
+            item.setToolTip(1, plain_tip(others))
+            if name == current or self.tree.currentItem() is None:
+                self.tree.setCurrentItem(item)
+
+    def _change(self, change: Callable[[str], Study]) -> None:
+        name = self.tree.currentItem().text(0)
+        try:
+            self.study = change(name)
+        except InputError as refusal:
+            self.message.setText(str(refusal))
+        else:
+            self.message.setText(_ADVICE)
+            self._show(name)
+
+    def _choose_mask(self) -> None:
+        if path := dialogs.ask_open_path(self, "The case's mask", {"Masks": MASK_SUFFIXES}):
+            self._change(lambda name: self.study.with_mask(name, path))
+
+    def _add_sequence(self) -> None:
+        def add(name: str) -> Study:
+            assert path is not None
+            others = map(self.study.image_path, self.study.cases[name].images[1:])
+            return self.study.with_sequences(name, [*others, path])
+
+        if path := dialogs.ask_open_path(self, "Another image", {"Images": IMAGE_SUFFIXES}):
+            self._change(add)

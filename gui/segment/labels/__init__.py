@@ -1,0 +1,1 @@
+"""The label table, the active label, and what may be painted over."""
