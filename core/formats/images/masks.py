@@ -45,7 +45,8 @@ class Mask:
 def interpret(found: Image, chosen: Selection) -> Mask:
     """The labels in an image that was read with `as_labels`."""
     notes = found.grid_notes
-    if notes.get("alpha") or found.rgb:
+    is_one_hot = found.rgb and found.pixels.dtype.kind != "f" and found.pixels.max() == 1
+    if notes.get("alpha") or (found.rgb and not is_one_hot):
         mask = _from_colours(found)
     elif found.channels or "segments" in notes:
         return Mask.of(_structures_in_layers(found), found.shape, chosen)
@@ -59,18 +60,22 @@ def interpret(found: Image, chosen: Selection) -> Mask:
 
 def _from_greys(values: np.ndarray, found: Image) -> np.ndarray:
     values = _whole(values)
-    if values.dtype == np.uint8:
-        values = _hardened(values[..., None], found)[..., 0]
     low, high = values.min(), values.max()
+    if values.dtype == np.uint8 or (low >= 0 and high == 255):
+        values = _hardened(values.astype(np.uint8, copy=False)[..., None], found)[..., 0]
+    elif low >= 0 and high == 2**16 - 1:
+        hard = hardened((values >> 8).astype(np.uint8)[..., None], lossy=False)
+        values = values if hard is None else hard[..., 0]
     if low < 0:
         return _renumbered(_without_negatives(values))
     if found.direction is None and low < high:
         background, share = border_mode(values)
-        is_paper = values.ndim == 2 and background == white_of(values) and share > 0.99
+        white = found.grid_notes.get("white") or white_of(values)
+        is_paper = values.ndim == 2 and background == white and share > 0.99
         if is_paper and np.mean(values == background) > 0.5:
             # Black on white. Black takes the number that white had.
             return np.where(values == background, 0, np.where(values == 0, background, values))
-        if low > 0 and share >= _PLAIN:
+        if values.min() > 0 and share >= _PLAIN:
             values = values * (values != background)
     return _renumbered(values)
 

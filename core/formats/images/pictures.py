@@ -44,6 +44,7 @@ def _load(path: Path, request: Request) -> Image:
     notes: dict[str, Any] = {"exif_orientation": orientation} if orientation in range(2, 9) else {}
     has_alpha = pixels.shape[-1] in (2, 4)
     if request.as_labels:
+        notes["white"] = 1 if picture.mode == "1" else None
         exact = picture.info.get("Software") == SOFTWARE
         notes |= {"alpha": has_alpha, "lossy": picture.format in ("JPEG", "MPO"), "exact": exact}
     elif has_alpha:

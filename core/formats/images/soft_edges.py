@@ -32,8 +32,16 @@ def hardened(pixels: np.ndarray, lossy: bool) -> np.ndarray | None:
     flat = spread.max(axis=-1) <= (2 * _SAME if lossy else 0)
     solid, solid_codes = _solid_colours(pixels[flat], codes[flat], _SAME * (4 if lossy else 1))
     other = ~np.isin(codes, solid_codes)
+
+    def retry() -> np.ndarray | None:
+        """Colours that were once a JPEG are flat nowhere, and most of them are rare."""
+        if lossy or pixels.shape[-1] == 1:
+            return None
+        counts = np.unique(codes, return_counts=True)[1]
+        return hardened(pixels, True) if len(counts) > 100 and np.median(counts) <= 2 else None
+
     if not 2 <= len(solid) <= _MAX_SOLID or not other.any():
-        return None
+        return retry()
     if not lossy:
         in_objects = ~other & (codes != solid_codes[0])
         near = maximum_filter(in_objects, in_plane(_REACH))[other].mean()
@@ -41,7 +49,7 @@ def hardened(pixels: np.ndarray, lossy: bool) -> np.ndarray | None:
         touching = np.unique(codes[maximum_filter(in_objects, in_plane(3)) & other])
         is_varied = len(np.unique(codes[other])) > len(solid) and len(touching) > 1
         if not is_varied or flat[other].mean() > 0.25 or near < 0.8:
-            return None
+            return retry()
     blurred = pixels[other].astype(np.float32)
     lowest, nearest = np.full(len(blurred), np.inf), np.zeros(len(blurred), int)
     for index, colour in enumerate(solid):

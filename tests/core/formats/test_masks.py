@@ -52,7 +52,8 @@ def test_soft_edges(tmp_path, colours):
     sharp = np.array(colours, np.uint8)[TRUTH]
     PIL.Image.fromarray(gaussian_filter(sharp, 0.8, axes=(0, 1))).save(tmp_path / "m.png")
     PIL.Image.fromarray(sharp).save(tmp_path / "m.jpg", quality=80)
-    for name in ("m.png", "m.jpg"):
+    PIL.Image.open(tmp_path / "m.jpg").save(tmp_path / "once.png")
+    for name in ("m.png", "m.jpg", "once.png"):
         assert_same_objects(core.open_labels(tmp_path / name), slack=0.015)
 
 
