@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from core.errors import InputError
 from core.solving.comparison import PairedRun
@@ -25,7 +25,10 @@ class Player(QObject):
         self.speed = AUTOMATIC
         self._generation = self._serial = self._answers_due = 0
         self._worker = Worker()
-        self._worker.frame_ready.connect(self._take_frame)
+        # By way of a timer, or frames that are slow to paint would starve all other timers.
+        soon = QTimer(self, singleShot=True, interval=0)
+        soon.timeout.connect(self._take_frame)
+        self._worker.frame_ready.connect(soon.start)
         self._worker.raised.connect(self.raised)
         self._worker.answered.connect(self._deliver)
         self._worker.start()

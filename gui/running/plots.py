@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QBrush, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
@@ -18,6 +18,7 @@ from gui.widgets.colours import GREY, QUANTITIES, colour, colours_of
 from gui.widgets.controls import faint_label
 
 _LINES_PER_CHART = 7
+_USUAL_CHARTS = 3
 _MAX_MARKS = 40
 _MAX_SMOOTH_POINTS = 300
 
@@ -115,6 +116,12 @@ class HistoryPlots(QWidget):
         player.frame_changed.connect(self._draw)
         theme.follow(self, lambda: self.set_step_name(self._step_name))
 
+    def prepare(self) -> None:
+        """Make the charts one at a time while the window is idle, so that no run waits for them."""
+        if len(self.charts) < _USUAL_CHARTS:
+            self._add_chart()
+            QTimer.singleShot(100, self, self.prepare)
+
     def pin(self, history: History | None) -> None:
         """Overlay an earlier run, dashed, on each chart's first series."""
         self._pinned = history
@@ -150,13 +157,17 @@ class HistoryPlots(QWidget):
             elif index < self._shown:
                 chart.draw(frame, self._pinned)
 
+    def _add_chart(self) -> None:
+        self.charts.append(Chart(self._player))
+        self.charts[-1].hide()
+        self._layout.addWidget(self.charts[-1])
+
     def _arrange(self, series: tuple[Series, ...]) -> None:
         titles = list(dict.fromkeys(member.plot for member in series if member.plot))
         titles = titles[: self._room]  # the first is the one that matters most
         self._series, self._shown = series, len(titles)
         while len(self.charts) < len(titles):
-            self.charts.append(Chart(self._player))
-            self._layout.addWidget(self.charts[-1])
+            self._add_chart()
         for chart, title in zip(self.charts, titles, strict=False):
             is_last = title == titles[-1]
             members = [member for member in series if member.plot == title]

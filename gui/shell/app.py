@@ -47,6 +47,7 @@ def run(path: Path | None) -> int:
 def load_the_rest(window: Window) -> None:
     """What would hold up the window at its first use. Freezing it keeps collections short."""
     window.jobs.start("", lambda _: list(map(import_module, _SLOW)), lambda _: gc.freeze())
+    window.segment.plots.prepare()
 
 
 def collect_garbage_on_this_thread(owner: QObject) -> None:

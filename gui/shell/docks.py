@@ -76,6 +76,7 @@ class Docks:
         self.presented: set[str] = set()  # the only ones that show while presenting
         self._is_presenting = self._is_wide = False
         self._sized_by_hand = False
+        self._shares: dict[Area, object] = {}
         self._line = self.rail.addSeparator()
         self._soon = QTimer(owner, singleShot=True, interval=0)
         self._soon.timeout.connect(self._share_room)
@@ -185,6 +186,7 @@ class Docks:
         self.open(title) if self.panels[title].isHidden() else self.close(title)
 
     def _dock_all(self) -> None:
+        self._shares = {}
         for panel in sorted(self.panels.values(), key=lambda each: "lower" in each.place):
             area = (
                 Area.BottomDockWidgetArea if panel.place == "bottom" else Area.RightDockWidgetArea
@@ -230,9 +232,12 @@ class Docks:
             column.sort(key=lambda panel: "lower" in panel.place)
             is_roomy = self._is_presenting or (self._is_wide and area == Area.RightDockWidgetArea)
             widths = [_WIDE_COLUMN if is_roomy else _COLUMN] * len(column)
-            if column:
-                owner.resizeDocks(column, widths, Qt.Orientation.Horizontal)
-            if len(column) == 2:
-                room = owner.height()
-                upper = min(column[0].wanted_height(), int(0.64 * room))
-                owner.resizeDocks(column, [upper, room - upper], Qt.Orientation.Vertical)
+            room = owner.height()
+            upper = min(column[0].wanted_height(), int(0.64 * room)) if len(column) == 2 else 0
+            # Resizing repaints the whole window, even to the sizes that it has.
+            if self._shares.get(area) != (share := (column, widths, upper, room)):
+                self._shares[area] = share
+                if column:
+                    owner.resizeDocks(column, widths, Qt.Orientation.Horizontal)
+                if upper:
+                    owner.resizeDocks(column, [upper, room - upper], Qt.Orientation.Vertical)

@@ -108,7 +108,6 @@ class Workspace(QMainWindow):
         self.player.frame_changed.connect(
             lambda frame: self.player.loading or self.set_panel_empty("Plots", frame is None)
         )
-        self.player.frame_changed.connect(self.docks.fit)
 
     def show_panel(self, title: str) -> None:
         self.docks.open(title)

@@ -157,6 +157,7 @@ def apply(scheme: str) -> None:
             palette.setColor(role, QColor(shades[name]))
     for role in _ROLES["ink"]:
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(shades["disabled"]))
+    app.setStyleSheet("")
     app.setPalette(palette)
     app.setStyleSheet(sheet)
 
