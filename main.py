@@ -29,6 +29,7 @@ COMMANDS = {
     "pieces": (thresholding.declare_pieces, thresholding.pieces),
     "measure": (measuring.declare_measure, measuring.measure),
     "compare": (comparing.declare_compare, comparing.compare),
+    "compare-study": (comparing.declare_compare_study, comparing.compare_study),
     "convert": (outlining.declare_convert, outlining.convert),
     "train": (learning.declare_train, learning.train),
     "predict": (learning.declare_predict, learning.predict),

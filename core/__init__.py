@@ -21,6 +21,7 @@ _HOMES = {
     "measure": "core.measurement.table",
     "summarise": "core.measurement.summaries",
     "combine": "core.measurement.summaries",
+    "compare_study": "core.sessions.study_comparison",
     "compare": "core.measurement.by_label",
     "apply_gates": "core.measurement.gates",
     "learn_gates": "core.measurement.splits",

@@ -1,4 +1,4 @@
-"""The command that scores labels against a reference, for one image or a whole study."""
+"""The commands that score labels against a reference, for one image or a whole study."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -42,6 +42,28 @@ def compare(given: Namespace) -> None:
         print(f"95th percentile of the distance: {score.distance_95:.4g} {image.unit}")
     if given.out:
         core.save_table(given.out, table)
+
+
+def declare_compare_study(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="FOLDER", help="a folder of cases")
+    add("--reference", metavar="FOLDER", help="the true masks (default: the cases' own)")
+    add("--labels", metavar="FOLDER", help="the masks to score (default: the saved work)")
+    add("--structures", type=flags.structures, metavar="NAME,...", help='as for compare, or "all"')
+    add("--resample", action="store_true", help="lay masks from another grid on the image's")
+    add("--out", type=Path, metavar="TABLE", help="save a row for each label of each case")
+    add("--summary", action="store_true", help="save a row for each label instead")
+
+
+def compare_study(given: Namespace) -> None:
+    """Score every case of a study against reference masks, label by label."""
+    choices = {name: getattr(given, name) for name in ("labels", "structures", "resample")}
+    result = core.compare_study(given.folder, given.reference, **choices)
+    _print(result.summary)
+    for note in result.notes:
+        print(note)
+    if given.out:
+        core.save_table(given.out, result.summary if given.summary else result.cases)
 
 
 def _print(table: "pd.DataFrame") -> None:

@@ -15,6 +15,8 @@ def declare_study(parser: ArgumentParser) -> None:
     add("--pairing", choices=("on", "off"), help="pair masks and sequences by their names")
     add("--mask", nargs=2, metavar=("CASE", "MASK"), help='give a case this mask, or "none"')
     add("--export", metavar="FOLDER", help="write the labels of all cases there")
+    tip = "make --export write DICOM, which carries each patient's and study's identity"
+    add("--dicom", choices=("seg", "rtstruct"), help=tip)
     add("--nnunet", metavar="FOLDER", help="write the finished cases there, for nnU-Net")
 
 
@@ -30,7 +32,9 @@ def study(given: Namespace) -> None:
         opened = opened.with_mask(case, None if mask == "none" else opened.path / mask)
     for out, is_nnunet in ((given.export, False), (given.nnunet, True)):
         if out:
-            result = core.export_study(opened, out, nnunet=is_nnunet)
+            result = core.export_study(
+                opened, out, nnunet=is_nnunet, dicom=None if is_nnunet else given.dicom
+            )
             print(result, *result.notes, sep="\n")
     if not (given.export or given.nnunet):
         for name, status in opened.statuses().items():

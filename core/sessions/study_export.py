@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
 from core.document.document import Document
+from core.document.label_table import LabelTable
 from core.errors import InputError, Progress, counted, no_progress
 from core.formats.files import read_json, replacing, write_json
 from core.formats.folders import make_folder
@@ -40,13 +42,21 @@ def export_study(
     out: str | PathLike[str],
     *,
     nnunet: bool = False,
+    dicom: str | None = None,
     progress: Progress = no_progress,
 ) -> Export:
-    """An earlier export is replaced once this one is complete, unless it has been edited since."""
-    return (_export_nnunet if nnunet else _export_labels)(study, Path(out), progress)
+    """An earlier export is replaced once this one is complete, unless it has been edited since.
+
+    With `dicom`, "seg" or "rtstruct", each file carries its patient's identity.
+    """
+    if nnunet and dicom:
+        raise InputError("nnU-Net takes no DICOM.")
+    if nnunet:
+        return _export_nnunet(study, Path(out), progress)
+    return _export_labels(study, Path(out), dicom, progress)
 
 
-def _export_labels(study: Study, out: Path, progress: Progress) -> Export:
+def _export_labels(study: Study, out: Path, dicom: str | None, progress: Progress) -> Export:
     """A label file for each case that has objects, and the table as ITK-SNAP's label file."""
     if out.exists() and any(out.iterdir()) and not (out / OUTPUT_MARK).exists():
         out = out / ("labels-export" if _is_foreign(out / "labels") else "labels")
@@ -54,9 +64,13 @@ def _export_labels(study: Study, out: Path, progress: Progress) -> Export:
     with _replacing_export(study, out) as staging:
         for name, document in study.documents(left_out, progress):
             if document.objects:
-                path = staging / (study.titles[name] + suitable_ending(document.image))
+                ending = ".dcm" if dicom else suitable_ending(document.image)
+                path = staging / (study.titles[name] + ending)
                 make_folder(path.parent)
-                save_labels(path, document.labels, document.image, objects=document.objects)
+                try:
+                    save_document(path, document, document.image, dicom)
+                except InputError as refusal:
+                    raise InputError(f"{study.titles[name]}: {refusal}") from None
                 result.count += 1
                 unnamed += [name] * bool(table.labels and document.objects.keys() - table.labels)
         if table.labels:
@@ -65,6 +79,17 @@ def _export_labels(study: Study, out: Path, progress: Progress) -> Export:
     if unnamed:
         result.notes.append(f"These have objects that the label table lacks: {listed(unnamed)}.")
     return result
+
+
+def save_document(
+    path: Path, document: Document, like: Image, dicom: str | None, progress: Progress = no_progress
+) -> None:
+    """A SEG lists the whole table, so that its segments have the same numbers in every case."""
+    table = document.table if dicom == "seg" else LabelTable()
+    described: dict[str, Any] = {"names": table.names, "colours": table.colours, "dicom": dicom}
+    save_labels(
+        path, document.labels, like, objects=document.objects, **described, progress=progress
+    )
 
 
 def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:

@@ -51,7 +51,9 @@ class Files:
 
         def arrive(document: Document) -> None:
             if workspace.shell.may_discard(workspace):
-                self._show(document, path.name)
+                # A series' folder is often named after its patient, or just "DICOM".
+                is_series = document.image.title and (path.is_dir() or not path.suffix)
+                self._show(document, document.image.title if is_series else path.name)
                 workspace.shell.opened.emit(path)
 
         self.read(path, arrive, partial(_load, path), **choices)
@@ -66,6 +68,12 @@ class Files:
         """Call `load(progress, **choices)` in the background, and ask what the file leaves open."""
         workspace = self._workspace
 
+        def done(document: Document) -> None:
+            arrive(document)
+            if (cause := document.image.resampled) and self._session.document is document:
+                note = f"The series has {cause}, so it was resampled on a regular grid."
+                workspace.shell.banner.say(note)
+
         def fail(error: Exception) -> None:
             if not isinstance(error, ChoiceNeeded) or self.chooser is None:
                 workspace.shell.report(error)
@@ -76,7 +84,7 @@ class Files:
             self,
             f"Opening {path.name}",
             partial(load, **choices),
-            arrive,
+            done,
             fail,
         )
 

@@ -16,11 +16,13 @@ from core.formats.images.masks import Mask
 from core.formats.inputs import files_of, fingerprints
 from core.imaging.boxes import Patch, Region
 from gui.running.worker import Frame
+from gui.segment.assist.label_scores import LabelScores, texts_of
 from gui.segment.assist.page import Overlay, Page, enlargement
+from gui.segment.assist.study_scores import compare_study
 from gui.segment.view import SliceView
 from gui.segment.volume.mask_questions import read_mask_asking
 from gui.segment.workbench import Workbench
-from gui.shell import dialogs
+from gui.shell import dialogs, exports
 from gui.widgets.controls import action_button, check_box, plain_label, plain_tip, row_of
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 _ROWS = {
     "Contour": "The moving contour, against the reference objects that it lies on",
     "Selected": "The selected objects, against the reference objects that they lie on",
-    "All objects": "All accepted objects, against the whole reference",
+    "All, pooled": "All objects as one mask, in which swapped labels do not show",
 }
 _COLUMNS = {
     "Dice": "Twice the overlap over the sum of the sizes: 1 is perfect",
@@ -54,7 +56,7 @@ class ReferencePanel(Page):
         self.overlay = Overlay(workspace.canvas, 12, self._paint)
         self._add_controls()
         self.session.document_changed.connect(lambda: self._use(self.session.reference))
-        self.session.edited.connect(lambda: self._outdate("Selected", "All objects"))
+        self.session.edited.connect(lambda: self._outdate("Selected", "All, pooled"))
         self.session.selection_changed.connect(lambda: self._outdate("Selected"))
         workspace.player.frame_changed.connect(self._note_frame)
         self._use(None)
@@ -65,15 +67,18 @@ class ReferencePanel(Page):
 
     def open(self, path: Path) -> None:
         document = self.session.document
+        snapshot = document.snapshot()
 
-        def check(mask: Mask, progress: Progress) -> np.ndarray:
+        def check(mask: Mask, progress: Progress) -> tuple[np.ndarray, dict[int, str]]:
+            from core.sessions.study_comparison import as_reference
+
             if not mask.values.any():
                 raise InputError(f"{path.name} is empty: it marks no pixel.")
             document.inputs = document.inputs | fingerprints(files_of(path))
-            return mask.values
+            return as_reference(mask, snapshot)
 
-        def done(labels: np.ndarray) -> None:
-            self._use(labels)
+        def done(found: tuple[np.ndarray, dict[int, str]]) -> None:
+            self._use(*found)
             self.wanted.emit()
             self.workspace.touch(unsaved=False)
 
@@ -92,6 +97,13 @@ class ReferencePanel(Page):
         self.load_button, self.close_button = (
             action_button(action, with_text=True) for action in (load, self._remove)
         )
+        self._save = add(exports.MENU, "Comparison by label…", self._export, section=45)
+        tip = "Score every case, label by label, against its own mask or a folder of masks"
+        whole = partial(compare_study, self.workspace)
+        self._study = add("File/Cases", "Compare the study…", whole, section=12, tip=tip)
+        self._save.setIconText("Save table…")
+        self._study.setIconText("All cases…")
+        self.study_button = action_button(self._study, with_text=True)
         self.shown = check_box("Show its outline", checked=True)
         self.shown.toggled.connect(lambda: self.overlay.draw())
         self.caption = plain_label(wrap=True)
@@ -105,28 +117,48 @@ class ReferencePanel(Page):
                 table.addWidget(cell, row, column, Qt.AlignmentFlag.AlignRight)
         self.column.addWidget(row_of(self.load_button, self.close_button, None))
         self.column.addLayout(table)
+        self.by_label = LabelScores(self.workspace, list(_COLUMNS))
+        self.column.addWidget(self.by_label, 100)
         self.column.addWidget(self.caption)
         self.column.addWidget(self.shown)
-        self.column.addStretch()
+        self.column.addWidget(row_of(action_button(self._save, True), self.study_button, None))
+        self.column.addStretch(1)
+
+    def _export(self) -> None:
+        document, reference = self.session.document.snapshot(), self.session.reference
+        names, image = self.by_label.names, document.image
+
+        def table(_: Progress) -> Any:
+            from core.measurement.by_label import compare
+            from core.sessions.study_comparison import given_names
+
+            score = compare(document.labels, reference, image.spacing)
+            return score.table(names | given_names(document), image.unit)
+
+        exports.export_table(self.workspace, "comparison", table)
 
     def _ask(self) -> None:
-        from core.formats.labels import LABEL_SUFFIXES
+        from core.formats.labels import MASK_SUFFIXES
 
-        if path := dialogs.ask_open_path(self, "Open reference mask", {"Masks": LABEL_SUFFIXES}):
+        if path := dialogs.ask_open_path(self, "Open reference mask", {"Masks": MASK_SUFFIXES}):
             self.open(path)
 
     def _close(self) -> None:
         self._use(None)
         self.workspace.touch(unsaved=False)
 
-    def _use(self, labels: np.ndarray | None) -> None:
+    def _use(self, labels: np.ndarray | None, names: dict[int, str] | None = None) -> None:
         self.cancel_job()
         self.session.reference, self._reference = labels, None
         self._stale.clear()
         for row in _ROWS:
             self._show(row, None)
-        for control in (self._remove, self.shown):
+        for control in (self._remove, self._save, self.shown):
             control.setEnabled(labels is not None)
+        self.by_label.setVisible(labels is not None)
+        self.by_label.restart(names or {})
+        self._study.setEnabled(self.workspace.case is not None)
+        self.study_button.setVisible(self.workspace.case is not None)
         self.caption.setText(
             "Open a mask of this image, to see how well outlines agree with it."
             if labels is None
@@ -175,9 +207,9 @@ class ReferencePanel(Page):
                 scores["Contour"] = reference.section(plane).compare(contours[0])
             if "Selected" in rows and selected:
                 scores["Selected"] = reference.compare(chosen_objects(document.labels, selected))
-            if "All objects" in rows and has_objects:
+            if "All, pooled" in rows and has_objects:
                 everything = Patch((0,) * image.ndim, document.labels.copy())
-                scores["All objects"] = reference.compare_all(everything)
+                scores["All, pooled"] = reference.compare_all(everything)
             return reference, scores
 
         def done(result: tuple["Reference", dict[str, "Agreement"]]) -> None:
@@ -198,10 +230,7 @@ class ReferencePanel(Page):
             self.workspace.jobs.start("", work, done, failed)
 
     def _show(self, row: str, score: "Agreement | None") -> None:
-        texts = ["–"] * len(_COLUMNS)
-        if score is not None:
-            distances = (score.mean_distance, score.distance_95)
-            texts = [f"{score.dice:.3f}", *("–" if d is None else f"{d:.3g}" for d in distances)]
+        texts = ["–"] * len(_COLUMNS) if score is None else texts_of(score)
         for cell, text in zip(self.cells[row], texts, strict=True):
             cell.setText(text)
 

@@ -6,7 +6,9 @@ from pathlib import Path
 from core.document.document import Document
 from core.errors import InputError, Progress
 from core.formats.images.reading import ChoiceNeeded
-from core.formats.labels import is_of_other_format, save_labels
+from core.formats.labels import is_of_other_format
+from core.sessions.study import Study
+from core.sessions.study_export import Export, export_study, save_document
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs, exports
 
@@ -18,6 +20,7 @@ _IDENTITY = (
 _KINDS = (
     "SEG holds voxels, for PACS and research viewers. RTSTRUCT holds contours, for radiotherapy."
 )
+_ONE, _ALL = "This case", "All cases"
 _RESAMPLED = "This series was resampled, and the export holds the objects on its scanned slices."
 
 
@@ -35,31 +38,51 @@ class DicomExport:
 
     def _ask(self) -> None:
         workspace, document = self._workspace, self._workspace.session.document
-        if not document.objects:
+        if not (document.objects or workspace.case):
             workspace.report(
                 InputError("There is no object to export. Press Enter to accept a contour.")
             )
             return
         text = "\n\n".join([_IDENTITY, _KINDS, *([_RESAMPLED] if document.image.resampled else ())])
         kind = dialogs.ask(workspace.window(), text, ["SEG", "RTSTRUCT", "Cancel"])
-        if kind == "Cancel":
+        case, scope = workspace.case, _ONE
+        if kind != "Cancel" and case is not None:
+            scope = dialogs.ask(
+                workspace.window(),
+                f"Export a {kind} for this case, or for all?",
+                [_ONE, _ALL, "Cancel"],
+            )
+        if "Cancel" in (kind, scope):
             return
         kinds = {f"DICOM {kind}": [".dcm"]}
-        if path := exports.ask_path(workspace, f"Export as {kind}", kinds, kind.lower()):
+        if scope == _ALL and case is not None:
+            self._write_all(case.study, kind)
+        elif path := exports.ask_path(workspace, f"Export as {kind}", kinds, kind.lower()):
             self._write(path, kind, document.snapshot(), document.image.source)
+
+    def _write_all(self, study: Study, kind: str) -> None:
+        workspace = self._workspace
+
+        def done(result: Export) -> None:
+            workspace.set_hint(f"{result} The files name the patients.")
+            if result.notes:
+                workspace.shell.banner.say(" ".join(result.notes))
+
+        if workspace.shell.may_discard(workspace) and (
+            out := dialogs.ask_folder(workspace.window(), f"Export {kind} of all cases to")
+        ):
+            workspace.jobs.start(
+                "Exporting the cases",
+                lambda progress: export_study(study, out, dicom=kind.lower(), progress=progress),
+                done,
+                writes=True,
+            )
 
     def _write(self, path: Path, kind: str, snapshot: Document, source: Path | None) -> None:
         workspace, like = self._workspace, replace(snapshot.image, source=source)
 
         def write(progress: Progress) -> None:
-            save_labels(
-                path,
-                snapshot.labels,
-                like,
-                objects=snapshot.objects,
-                dicom=kind.lower(),
-                progress=progress,
-            )
+            save_document(path, snapshot, like, kind.lower(), progress)
 
         def done(_: None) -> None:
             workspace.set_hint(f"Exported {path.name}. It names the patient.")

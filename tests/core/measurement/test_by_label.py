@@ -3,6 +3,7 @@ import pydicom
 import pytest
 
 import core
+from core.document.label_table import LabelTable
 from core.measurement.by_label import matched_by_name
 from core.measurement.comparison import Agreement
 from main import main
@@ -62,3 +63,31 @@ def test_the_commands_convert_and_compare_by_label(tmp_path, monkeypatch, capsys
     assert data.ROIContourSequence[0].ROIDisplayColor == [255, 0, 0]
     assert core.open_table("numbers.csv")["Dice"].tolist() == [0, 0, 1]
     assert core.open_table("names.csv")["Dice"].tolist() == [1, 1, 1]
+
+
+def test_a_study_is_compared_case_by_case_and_exported_as_dicom(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    predictions = {"p1": kidneys(), "p10": kidneys(2, 1), "p2": kidneys(1, 0), "p3": None}
+    for folder in ("study/masks", "model"):
+        (tmp_path / folder).mkdir(parents=True)
+    for case, predicted in predictions.items():
+        slices = scans.slices_of(kidneys(), PatientID=case)
+        image = core.open_image(scans.save_series(slices, tmp_path / "study/images" / case))
+        core.save_labels(f"study/masks/{case}.nii", kidneys(0 if case == "p3" else 1), image)
+        if predicted is not None:
+            core.save_labels(f"model/{case}_fold0.nii.gz", predicted, image)
+    core.open_study("study").take_labels(LabelTable.of({1: "left", 2: "right"}))
+    result = core.compare_study("study", labels="model")
+    assert result.summary["name"].tolist() == ["left", "right", "all labels pooled"]
+    assert result.summary["Dice"].tolist() == pytest.approx([2 / 3, 1 / 3, 8 / 9])
+    assert result.summary["missed"].tolist() == [0, 1, 0]
+    assert result.summary["worst case"].tolist() == ["p10", "p2", "p2"]
+    assert result.notes == ["Nothing to score. Left out: p3."]
+    with pytest.raises(core.InputError, match="No case could be compared"):
+        core.compare_study("study")
+    assert main(["study", "study", "--export", "out", "--dicom", "seg"]) == 0
+    last = pydicom.dcmread("out/p3.dcm")
+    assert (last.PatientID, last.SegmentSequence[1].SegmentLabel) == ("p3", "right")
+    assert main(["compare-study", "study", "--reference", "out", "--out", "all.csv"]) == 0
+    assert core.open_table("all.csv")["Dice"].tolist() == [1] * 11
+    assert "all labels pooled" in capsys.readouterr().out

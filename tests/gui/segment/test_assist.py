@@ -143,13 +143,13 @@ def test_the_reference_scores_the_run_and_then_the_objects(user, assist, answers
     assert scores("Contour") != at_the_end
     user.segment.player.hurry()
     user.key("Return")
-    assert scores("All objects")[0] == f"{dice(user.session.document.labels, TRUTH):.3f}"
+    assert scores("All, pooled")[0] == f"{dice(user.session.document.labels, TRUTH):.3f}"
     user.session.select([1])
     assert scores("Selected") == at_the_end
     user.segment.restore(user.segment.snapshot())
-    assert scores("All objects")[0] != "–"
+    assert scores("All, pooled")[0] != "–"
     user.show(image)
-    assert scores("All objects") == ["–"] * 3
+    assert scores("All, pooled") == ["–"] * 3
 
 
 def test_a_reference_of_another_size_is_refused(user, window, answers, tmp_path):

@@ -27,6 +27,7 @@ def test_a_reopened_project_exports_under_its_patient_and_says_so(
 ):
     asked = []
     monkeypatch.setattr(dialogs, "ask", lambda _, text, __: asked.append(text) or answers.pop(0))
+    assert user.window.windowTitle().startswith("CT liver, axial, series 3")
     user.choose_method("chan-vese")
     user.drag(BOX)
     user.settle()
@@ -86,5 +87,6 @@ def test_the_user_chooses_among_overlapping_structures(user, series, answers, tm
     QTimer.singleShot(0, choose)
     user.command("Open labels as objects…")
     user.settle()
+    assert "Isocentre (no closed contour)" in user.window.banner.message
     assert seen == [("92%", "GTV"), ("Nothing would be left of GTV", False)]
     assert np.bincount(user.session.document.labels.ravel())[1:].tolist() == [23100, 0, 1200]

@@ -1,0 +1,139 @@
+"""Comparing every case of a study with a reference mask, label by label."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from core.document.document import Document
+from core.document.objects import new_object
+from core.document.relabelling import imported
+from core.errors import InputError, Progress, no_progress
+from core.formats.images.masks import Mask
+from core.formats.labels import MASK_SUFFIXES, read_mask
+from core.measurement.by_label import compare, matched_by_name, summarise_cases
+from core.sessions.pairing import pair_files, stem_of
+from core.sessions.study import SKIPPED, Study, listed, open_study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Folder = str | PathLike[str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class StudyComparison:
+    cases: "pd.DataFrame"  # a row for each label of each case, and one for its labels pooled
+    summary: "pd.DataFrame"  # a row for each label
+    notes: list[str]  # on the cases that were left out
+
+
+def compare_study(
+    study: Study | str | PathLike[str],
+    reference: Folder = None,
+    *,
+    labels: Folder = None,
+    progress: Progress = no_progress,
+    **choices: Any,
+) -> StudyComparison:
+    """Score the saved work, or the masks in `labels`, against those in `reference`.
+
+    With no `reference`, each case's own mask is its reference. `choices` are `open_labels`' own.
+    """
+    import pandas as pd
+
+    study = study if isinstance(study, Study) else open_study(study)
+    own = {name: path for name in study.names if (path := study.mask_path(name))}
+    references = own if reference is None else masks_for(study, Path(reference))
+    scored = None if labels is None else masks_for(study, Path(labels))
+    names = [name for name, status in study.statuses().items() if status != SKIPPED]
+    tables, left_out = [], defaultdict(list)
+    for done, name in enumerate(names):
+        progress(done / len(names))
+        # A mask that nobody has edited would only be compared with itself.
+        has_work = study.project_path(name).exists() or (reference is not None and name in own)
+        if name not in references:
+            left_out["No reference mask"].append(study.titles[name])
+        elif not (has_work if scored is None else name in scored):
+            left_out["Nothing to score"].append(study.titles[name])
+        else:
+            try:
+                table = _compare_case(
+                    study, name, scored and scored[name], references[name], choices
+                )
+            except InputError as refusal:
+                left_out[str(refusal).rstrip(".")].append(study.titles[name])
+            else:
+                table.insert(0, "case", study.titles[name])
+                tables.append(table)
+    notes = [f"{cause}. Left out: {listed(cases)}." for cause, cases in left_out.items()]
+    if not tables:
+        raise InputError(" ".join(["No case could be compared.", *notes[:3]]))
+    cases = pd.concat(tables, ignore_index=True)
+    return StudyComparison(cases, summarise_cases(cases), notes)
+
+
+def as_reference(mask: Mask, document: Document) -> tuple[np.ndarray, dict[int, str]]:
+    """A mask in the numbers of a document's labels and objects, and the names of both."""
+    theirs = _as_document(mask, document)
+    return matched_by_name(theirs.labels, given_names(theirs), given_names(document))
+
+
+def given_names(document: Document) -> dict[int, str]:
+    """Those of the table, and of objects that somebody has named."""
+    names = {label: info.name for label, info in document.objects.items()}
+    given = {label: name for label, name in names.items() if name != new_object(label, ()).name}
+    return given | document.table.names
+
+
+def masks_for(study: Study, folder: Path) -> dict[str, Path]:
+    """The cases' masks in any folder: by the usual pairing, or as `case07_reader2` begins."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    files = [f for f in sorted(folder.rglob("[!.]*")) if f.name.lower().endswith(MASK_SUFFIXES)]
+    images = {(study.path / image).resolve() for c in study.cases.values() for image in c.images}
+    masks = {
+        f"masks/{f.relative_to(folder).as_posix()}": f for f in files if f.resolve() not in images
+    }
+    cases = {f"images/{title}.png": name for name, title in study.titles.items()}
+    paired = (case for case in pair_files([*cases, *masks], cases) if case.name in cases)
+    found = {cases[case.name]: masks.pop(case.mask) for case in paired if case.mask in masks}
+    by_words = {_words(title): name for name, title in study.titles.items()}
+    candidates = defaultdict(list)
+    for key, file in masks.items():
+        whole = (_words(stem_of(text)) for text in (key.removeprefix("masks/"), file.name))
+        starts = (words[:count] for words in whole for count in range(len(words), 0, -1))
+        if name := next((by_words[start] for start in starts if start in by_words), None):
+            candidates[name].append(file)
+    return {name: some[0] for name, some in candidates.items() if len(some) == 1} | found
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W\d_]+|\d+", text.lower()))
+
+
+def _compare_case(
+    study: Study, name: str, labels: Any, reference: Path, choices: dict[str, Any]
+) -> "pd.DataFrame":
+    if labels is None:
+        document = study.document(name)
+        if study.changed_image(name, document) is not None:
+            raise InputError("The image has changed since it was outlined.")
+    else:
+        blank = study.begin(name)
+        document = _as_document(read_mask(labels, blank.image, **choices), blank)
+    image = document.image
+    truth, names = as_reference(read_mask(reference, image, **choices), document)
+    return compare(document.labels, truth, image.spacing).table(names, image.unit)
+
+
+def _as_document(mask: Mask, like: Document) -> Document:
+    document = Document(like.image)
+    document.table = like.table
+    if mask.values.any():
+        document.commit(imported(document, mask.values, mask.names, mask.colours, True))
+    return document
