@@ -22,6 +22,8 @@ from core.sessions.study import SKIPPED, Study, listed, open_study
 if TYPE_CHECKING:
     import pandas as pd
 
+_PLACEHOLDER = re.compile(r"(object|segment|roi)[ _-]?\d+", re.IGNORECASE)
+
 Folder = str | PathLike[str] | None
 
 
@@ -134,6 +136,9 @@ def _compare_case(
 def _as_document(mask: Mask, like: Document) -> Document:
     document = Document(like.image)
     document.table = like.table
+    # "Object 3" and Slicer's "Segment_3" name nothing, so their numbers count.
+    unnamed = {n for n, name in mask.names.items() if _PLACEHOLDER.fullmatch(name)}
+    names, colours = ({n: of[n] for n in of.keys() - unnamed} for of in (mask.names, mask.colours))
     if mask.values.any():
-        document.commit(imported(document, mask.values, mask.names, mask.colours, True))
+        document.commit(imported(document, mask.values, names, colours, True))
     return document

@@ -73,7 +73,7 @@ def test_a_study_is_compared_case_by_case_and_exported_as_dicom(tmp_path, monkey
     for case, predicted in predictions.items():
         slices = scans.slices_of(kidneys(), PatientID=case)
         image = core.open_image(scans.save_series(slices, tmp_path / "study/images" / case))
-        core.save_labels(f"study/masks/{case}.nii", kidneys(0 if case == "p3" else 1), image)
+        core.save_labels(f"study/masks/{case}.dcm", kidneys(0 if case == "p3" else 1), image)
         if predicted is not None:
             core.save_labels(f"model/{case}_fold0.nii.gz", predicted, image)
     core.open_study("study").take_labels(LabelTable.of({1: "left", 2: "right"}))
