@@ -90,7 +90,7 @@ def extended_table(
 ) -> LabelTable:
     """With a label for each name that is new to it."""
     for number, name in sorted(names.items()):
-        if name.strip() and not table.number_of(name):
+        if name.strip() not in ("", new_object(number, ()).name) and not table.number_of(name):
             table = table.with_new(" ".join(name.split()), colours.get(number, ""), number)
     return table
 
