@@ -9,7 +9,7 @@ import numpy as np
 
 from core.contours.methods import DEFAULT_METHOD, METHODS
 from core.contours.seeds import Seed, read_seeds
-from core.document.display import Display, automatic_display, carried_display
+from core.document.display import Display, automatic_display, carried_display, refitted_display
 from core.document.document import Document
 from core.document.label_table import LabelTable
 from core.document.paint_over import AUTOMATIC, EVERYTHING, NOTHING, PaintOver, under_outline
@@ -17,6 +17,7 @@ from core.document.stored import document_from_tree, document_to_tree
 from core.errors import InputError
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
+from core.imaging.thresholds import Threshold
 from core.segmentation.finder import Finder
 from core.segmentation.finder.proposals import Proposals
 from core.segmentation.plan import OPTIONS, SegmentationPlan
@@ -136,6 +137,8 @@ class SegmentState:
         lambda stored, _: Variant.from_json(stored, METHODS), Variant.to_json, carried=True
     )
     reference: np.ndarray | None = part(read_label_image)
+    threshold: Threshold | None = part(Threshold.from_json, Threshold.to_json)
+    limit_brush: bool = part(lambda stored, _: bool(stored), default=False)
     damage: tuple[str, ...] = ()  # why stored parts were left out
 
     @property
@@ -209,15 +212,37 @@ class SegmentState:
             getattr(self, name)  # a misspelt name is an error
             setattr(self, name, value)
 
+    @property
+    def brush_limit(self) -> Threshold | None:
+        return self.threshold if self.limit_brush else None
+
+    def fit_to_image(self) -> None:
+        """After an edit gave the document another image on the same grid."""
+        count = self.image.channel_count
+        kept = tuple(n for n in self.channels or () if n < count)
+        display = refitted_display(self.display, self.image)
+        self.choose(classifier=None, channels=kept or None, display=display)
+        if self.threshold is not None and self.threshold.channel >= count:
+            self.threshold, self.limit_brush = None, False
+
     def followed_by(self, document: Document) -> "SegmentState":
         """The state for the next image: the set-up carries over, as far as it suits."""
         earlier, image = self.image, document.image
-        channels = self.channels if image.channel_names == earlier.channel_names else None
+        is_renamed = (
+            "renamed" in earlier.grid_notes and image.channel_count == earlier.channel_count
+        )
+        is_alike = is_renamed or image.channel_names == earlier.channel_names
+        channels = self.channels if is_alike else None
+        # A range of values means the same only in a unit such as HU.
+        at = self.threshold.channel if self.threshold else 0
+        is_same_scale = is_alike and "" != earlier.unit_of(at) == image.unit_of(at)
         return SegmentState(
             document,
             carried_display(earlier, self.display, image),
             replace(self.base_plan, channels=channels, classifier=None),
             self.settings,
+            threshold=self.threshold if is_same_scale else None,
+            limit_brush=self.limit_brush and is_same_scale,
             slice_only=self.slice_only if image.frames == earlier.frames else image.frames,
             **{name: getattr(self, name) for name, how in PARTS.items() if how["carried"]},
         )

@@ -104,7 +104,7 @@ class Commands:
     def _clear(self) -> None:
         workspace = self._workspace
         workspace.shell.banner.hide()
-        if workspace.mouse.cancel():
+        if workspace.mouse.cancel() or workspace.mouse.tool.clear():
             return
         if self._session.seeds:
             self._session.set_seeds(())

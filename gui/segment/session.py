@@ -336,7 +336,7 @@ class Session(SegmentState, QObject):
                 self.set_draft(Draft())
             self.labels_changed.emit()
         if "image" in change.attributes:
-            self.choose(classifier=None)
+            self.fit_to_image()
             self._show_image()
         self.edited.emit(change)
         self.select(self.selected)

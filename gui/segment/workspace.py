@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 
 from core.document.document import Change, Document
 from core.document.relabelling import TABLE_EDIT
@@ -14,7 +14,7 @@ from core.samples import SAMPLES, sample_path
 from core.sessions.segment import SegmentState
 from gui.segment.commands import Commands
 from gui.segment.image_panel import ImagePanel
-from gui.segment.pixel_size import PixelSizeDialog
+from gui.segment.pixel_size import ask_pixel_size
 from gui.segment.seeds_panel import SeedsPanel
 from gui.segment.view import Pointer
 from gui.segment.workbench import Workbench
@@ -25,6 +25,8 @@ from gui.widgets.controls import scrolling, text_button
 FEATURES = (
     "gui.segment.objects",
     "gui.segment.labels.commands",
+    "gui.segment.threshold",
+    "gui.segment.viewing",
     "gui.segment.inspect",
     "gui.segment.assist",
     "gui.segment.volume",
@@ -121,14 +123,7 @@ class SegmentWorkspace(Workbench):
         self.set_hint(f"Accepted {what}. Mark the next one, or export the labels (Ctrl+E).")
 
     def _ask_pixel_size(self) -> None:
-        document = self.session.document
-        dialog = PixelSizeDialog(self, document.image)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-
-        dialog.accepted.connect(
-            lambda: document.set_attributes("Pixel size", image=dialog.resized_image())
-        )
-        dialog.open()
+        ask_pixel_size(self, self.session.document)
 
     def _show_position(self, pointer: Pointer | None) -> None:
         image, text = self.session.image, ""
@@ -136,11 +131,14 @@ class SegmentWorkspace(Workbench):
         if len(point) == image.ndim and all(
             0 <= a < n for a, n in zip(point, image.shape, strict=True)
         ):
-            place = ", ".join(
-                f"{n} {at}" for n, at in zip("zyx"[-image.ndim :], point, strict=True)
+            places = [f"{n} {at}" for n, at in zip("zyx"[-image.ndim :], point, strict=True)]
+            places[0] = f"frame {point[0] + 1}" if image.frames else places[0]
+            names = image.channel_names if image.channels else ("value",)
+            values = (
+                f"{names[n]} {image.by_channel[point][n]:.5g} {image.unit_of(n)}".rstrip()
+                for n in self.canvas.display.shown[:4]
             )
-            values = ", ".join(f"{value:.5g}" for value in image.by_channel[point][:6])
-            text = f"{place}   value {values} {image.value_unit}".rstrip()
+            text = f"{', '.join(places)}   {', '.join(values)}"
             if info := self.session.document.objects.get(int(self.session.document.labels[point])):
                 text += f"   {info.name[:30]}"
         self.shell.position.setText(text)

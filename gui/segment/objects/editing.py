@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from core.document.classes import set_classes
@@ -57,6 +58,13 @@ class Editing:
             ("Smooth", partial(self._reshape, "smooth", 1), "blur", "Shift+S"),
             ("Grow", partial(self._reshape, "grow", 1), "arrow-expand-all", "Shift+G"),
             ("Shrink", partial(self._reshape, "grow", -1), "arrow-collapse-all", "Shift+H"),
+            (
+                "Keep largest piece",
+                partial(self._by_piece, "keep_largest"),
+                "circle-slice-8",
+                "Shift+B",
+            ),
+            ("Split into pieces", partial(self._by_piece, "split"), "dots-triangle", "Shift+K"),
             ("Merge", partial(self._absorb, "merge"), "call-merge", "M"),
             ("Evolve again", self._evolve_again, "refresh", "Shift+E"),
         )
@@ -75,6 +83,10 @@ class Editing:
         edit = getattr(load_edits(), name)
         how = (sign * self.distance.value(), self.plane) if sign else (self.plane,)
         self._apply(lambda document, labels, progress: edit(document, labels, *how, progress))
+
+    def _by_piece(self, name: str) -> None:
+        edit, plane = getattr(import_module("core.document.pieces"), name), self.plane
+        self._apply(lambda document, labels, progress: edit(document, labels, plane, progress))
 
     def _apply(self, describe: Callable[[Document, list[int], Progress], Change]) -> None:
         if labels := self._editable():

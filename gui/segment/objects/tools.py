@@ -76,9 +76,11 @@ class Brush(_Drawing):
         edits, selection = load_edits(), self.session.selected
         active, over = self.session.active_label, self.session.paint_over
         whole, first = self.stroke(trail), self.stroke(trail[:1])
+        limit = self.session.brush_limit
 
         def paint(document: Document, _: Progress) -> tuple[Change, int]:
             stroke, selected = whole(), document.editable(selection)
+            stroke = stroke if limit is None else limit.limit(stroke, document.image)
             touched, start = edits.touched(document, stroke), edits.touched(document, first())
             choices = [n for n in selected if n in touched] + start + touched + selected[:1]
             label = choices[0] if choices and not trail[0].shift else document.unused_labels(1)[0]
@@ -86,7 +88,8 @@ class Brush(_Drawing):
             return edits.paint(document, stroke, label, under_brush(document, over)), label
 
         def done(result: tuple[Change, int]) -> None:
-            self.commit(result[0], "Nothing was painted. See Paint over, and what is locked.")
+            cause = "Paint over" if limit is None else "the threshold, Paint over"
+            self.commit(result[0], f"Nothing was painted. See {cause}, and what is locked.")
             self.session.select([result[1]])
 
         self.jobs.on_document("Painting", self.session, paint, done, pixels=self.pixels(trail))
