@@ -39,7 +39,7 @@ class Files:
             shortcut="Ctrl+O",
             toolbar=True,
         )
-        add("File", "Open DICOM folder…", self._ask_folder)
+        add("File", "Open folder as a volume…", self._ask_folder, tip="DICOM files, or pictures")
         for title, name in SAMPLES.items():
             add("File/Open sample", title, partial(self.open, sample_path(name)))
         look: dict[str, Any] = {"icon": "export", "shortcut": "Ctrl+E", "toolbar": True}
@@ -93,7 +93,7 @@ class Files:
             self._workspace.shell.open_path(path)
 
     def _ask_folder(self) -> None:
-        if path := dialogs.ask_folder(self._workspace, "Open DICOM folder"):
+        if path := dialogs.ask_folder(self._workspace, "Open a folder of DICOM files or pictures"):
             self.open(path)
 
     def _ask_export(self) -> None:
