@@ -1,34 +1,55 @@
-"""Make the manual's pictures: `xvfb-run -a python -m docs.scripts.screenshots`."""
+"""Make the manual's pictures and the start page's thumbnails.
+
+xvfb-run -a -s "-screen 0 2800x1600x24" python -m docs.scripts.screenshots
+"""
 
 import os
-import tempfile
 from pathlib import Path
 
 import nibabel
 import numpy as np
 import PIL.Image
 import PIL.ImageDraw
+import PIL.ImageOps
 from PySide6.QtTest import QTest
 from skimage import data
 
 import core
+from core.formats.native.lesson import shipped_lessons
+from core.samples import SAMPLES, sample_path
+from gui.shell.start_page import THUMBNAIL, THUMBNAILS, thumbnail_of
+from gui.widgets.figure import Figure
 from tests.benchmarks.screen import user_at_a_window
 from tests.gui.lessons import take_lesson
 from tests.gui.user import User
 
 FOLDER = Path(__file__).parents[1] / "images"
 _COINS = [(14, 303, 74, 367), (96, 244, 144, 297), (152, 313, 220, 381), (230, 142, 291, 203)]
+_THUMBNAIL = (2 * THUMBNAIL).toTuple()
+
+
+def come_to_rest(user: User) -> None:
+    user.settle()
+    QTest.qWait(300)
+    user.settle()
+    user.wait_until(lambda: user.window.front.equations.ready)
+    user.window.front.mark_saved()
 
 
 def shoot(user: User, name: str) -> None:
+    come_to_rest(user)
+    shot = PIL.Image.fromqpixmap(user.window.grab()).convert("RGB")
+    shot.save(FOLDER / f"{name}.webp", quality=86)
+
+
+def run_lesson(user: User, name: str, share: float) -> None:
+    """As far as this share of its steps."""
+    player = take_lesson(user, name).player
+    player.hurry()
     user.settle()
-    QTest.qWait(400)
-    user.settle()
-    with tempfile.TemporaryDirectory() as scratch:
-        user.window.grab().save(f"{scratch}/shot.png")
-        with PIL.Image.open(f"{scratch}/shot.png") as shot:
-            shot.convert("RGB").save(FOLDER / f"{name}.webp", quality=88)
-    user.window.front.mark_saved()
+    if player.frame is not None:
+        player.seek(round(share * player.frame.reached))
+    player.set_speed(10)
 
 
 def outline(user: User, box: tuple[float, ...], accept: bool = True) -> None:
@@ -40,27 +61,64 @@ def outline(user: User, box: tuple[float, ...], accept: bool = True) -> None:
 
 
 def windows(user: User) -> None:
+    user.window.resize(1366, 768)
+    user.command("Dark")
+    come_to_rest(user)
     for box in _COINS:
         outline(user, box, box is not _COINS[-1])
     shoot(user, "segment")
+
+    run_lesson(user, "segment/splitting", 0.33)
+    shoot(user, "inspect")
 
     head = Path(nibabel.__file__).parent / "tests" / "data" / "example4d.nii.gz"
     user.show(core.open_image(head, time=0))
     user.segment.canvas.go_to(np.array([12, 50, 64]))
     outline(user, (32, 54, 68, 74))
     user.command("Surfaces in 3D")
-    user.command("Measure")
     shoot(user, "volume")
 
-    user.command("Reset layout")
+    user.command("Light")
     user.window.show_workspace("learn")
     shoot(user, "learn")
 
-    player = take_lesson(user, "segment/splitting").player
-    player.play()
-    user.settle()
-    player.seek(80)
-    shoot(user, "inspect")
+    user.command("Start page")
+    shoot(user, "start")
+
+
+def thumbnails(user: User) -> None:
+    def save(picture: PIL.Image.Image, path: Path) -> None:
+        PIL.ImageOps.fit(picture.convert("RGB"), _THUMBNAIL).save(path, quality=80)
+
+    def both_panes() -> PIL.Image.Image:
+        figure = Figure([pane.view.body for pane in user.window.front.panes])
+        picture = PIL.Image.fromqimage(figure.image(2 * _THUMBNAIL[0]))
+        return PIL.ImageOps.pad(picture, _THUMBNAIL, color="white")
+
+    def contour() -> PIL.Image.Image:
+        """The image, as wide as a thumbnail, with its edge continued to both sides."""
+        view = user.segment.canvas.active
+        corners = view.to_screen(np.array([[0, 0], np.subtract(view.plane_shape, 1)]))
+        shot = PIL.Image.fromqpixmap(view.grab()).convert("RGB")
+        shot = shot.crop(tuple(corners.ravel() * view.devicePixelRatioF()))
+        edge = np.median(np.array(shot)[:, [1, -2]], axis=(0, 1)).astype(int)
+        return PIL.ImageOps.pad(shot, _THUMBNAIL, color=tuple(edge))
+
+    THUMBNAILS.mkdir(exist_ok=True)
+    for path in map(sample_path, SAMPLES.values()):
+        with PIL.Image.open(path) as sample:
+            save(sample, thumbnail_of(path))
+    user.command("Light")
+    user.window.resize(1060, 600)
+    user.window.show_workspace("learn")
+    come_to_rest(user)
+    save(both_panes(), THUMBNAILS / "learn.webp")
+    user.segment.canvas.layers.pop(0)  # the title and the scale bar
+    for path, lesson in shipped_lessons().items():
+        is_contour = lesson.workspace == "segment"
+        run_lesson(user, f"{lesson.workspace}/{path.stem}", 0.35 if is_contour else 1)
+        come_to_rest(user)
+        save(contour() if is_contour else both_panes(), thumbnail_of(path))
 
 
 def failures() -> None:
@@ -90,6 +148,8 @@ def failures() -> None:
 
 if __name__ == "__main__":
     os.environ.setdefault("QT_QPA_PLATFORM", "xcb")
-    with user_at_a_window() as person:
-        windows(person)
+    os.environ.setdefault("QT_SCALE_FACTOR", "1.5")
+    for make in (thumbnails, windows):
+        with user_at_a_window() as person:
+            make(person)
     failures()

@@ -12,7 +12,7 @@ from gui.segment.canvas import Canvas
 from gui.segment.drawing import draw_lines
 from gui.segment.session import Session
 from gui.segment.view import SliceView
-from gui.widgets import theme
+from gui.widgets.colours import QUANTITIES
 
 
 def screen_lines(outlines: list[Outline], view: SliceView) -> list[np.ndarray]:
@@ -34,7 +34,7 @@ class ContourLayer:
         return self._outlines.get(plane, [])
 
     def paint(self, painter: QPainter, view: SliceView) -> None:
-        draw_lines(painter, screen_lines(self.outlines_in(view.plane), view), theme.CONTOUR)
+        draw_lines(painter, screen_lines(self.outlines_in(view.plane), view), QUANTITIES["contour"])
 
     def _follow(self) -> None:
         player = self._session.player

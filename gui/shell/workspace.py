@@ -12,7 +12,7 @@ from gui.running.method_panel import MethodPanel
 from gui.running.player import Player
 from gui.running.transport import Transport
 from gui.shell.actions import Entry, make_action
-from gui.shell.docks import Docks, Panel
+from gui.shell.docks import Docks, Panel, Place
 from gui.shell.figures import FigureCommands
 from gui.shell.host import Services
 from gui.widgets.controls import stretch
@@ -85,17 +85,9 @@ class Workspace(QMainWindow):
         return self.toolbar.insertWidget(self._toolbar_gap, widget)
 
     def add_panel(
-        self,
-        title: str,
-        widget: QWidget,
-        place: Any,
-        *,
-        icon: str = "view-list-outline",
-        tip: str = "",
-        **_: Any,
+        self, title: str, widget: QWidget, place: Place, *, icon: str, tip: str = ""
     ) -> Panel:
         """With a button on the rail. It is closed at first, unless one of `layouts` names it."""
-        place = {"left": "upper left", "right": "upper"}.get(place, place)
         panel = self.docks.add(title, widget, place, icon, tip)
         self.shell.menus.add(Entry("View/Panels", 80, panel.action, self))
         return panel

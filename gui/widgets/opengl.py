@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QOffscreenSurface, QOpenGLContext
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from gui.widgets.colours import BACKDROP
 from gui.widgets.controls import plain_label
 
 
@@ -45,5 +46,5 @@ class SpaceView(QWidget):
             from pyqtgraph.opengl import GLViewWidget
 
             self.view = GLViewWidget()
-            self.view.setBackgroundColor("#202124")
+            self.view.setBackgroundColor(BACKDROP)
             layout.addWidget(self.view)

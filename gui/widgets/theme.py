@@ -22,7 +22,6 @@ SERIES = (
     colours.ORANGE,
     colours.SKY,
 )
-CONTOUR = colours.YELLOW
 SCHEMES = ("System", "Light", "Dark")
 # Each colour of the style sheet, in the light theme and in the dark one.
 _SHADES = {

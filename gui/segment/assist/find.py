@@ -17,10 +17,10 @@ from gui.segment.mouse import has_moved
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
 from gui.segment.workbench import Workbench
-from gui.widgets import theme
+from gui.widgets.colours import QUANTITIES
 from gui.widgets.controls import action_button, plain_label, row_of
 
-_PROPOSED, _REJECTED = ObjectInfo("", theme.CONTOUR, ()), ObjectInfo("", "#4a4a4a", ())
+_PROPOSED, _REJECTED = ObjectInfo("", QUANTITIES["contour"], ()), ObjectInfo("", "#4a4a4a", ())
 _START = "Outline and accept about three typical objects. Then find all that are like them."
 _AGAIN = "Find objects like the last examples, or accept a few here as new examples."
 _REVIEW = "Click a proposal to reject it, and again to restore it. Ctrl+Enter accepts the rest."

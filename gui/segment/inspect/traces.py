@@ -19,7 +19,6 @@ from gui.segment.drawing import draw_lines, draw_text
 from gui.segment.inspect.probing import Probing
 from gui.segment.session import Session
 from gui.segment.view import SliceView
-from gui.widgets import theme
 from gui.widgets.colours import QUANTITIES
 
 _PINNED = QUANTITIES["pinned"]
@@ -46,7 +45,7 @@ class TrailLayer(Probing):
             colour = QColor(QUANTITIES["trail"])
             colour.setAlphaF(0.35 + 0.5 * age / len(later))
             draw_lines(painter, screen_lines(outlines, view), colour, 1.0, rim=False)
-        draw_lines(painter, screen_lines(start, view), theme.CONTOUR, 1.2, dashed=True)
+        draw_lines(painter, screen_lines(start, view), QUANTITIES["contour"], 1.2, dashed=True)
 
 
 class PinnedRun:
