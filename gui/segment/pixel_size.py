@@ -53,6 +53,9 @@ class PixelSizeDialog(QDialog):
         self.buttons.rejected.connect(self.reject)
         form.addRow(self.buttons)
         self._show_spacing()
+        first = self.lengths[-2] if bar is None else self.bar_length
+        first.setFocus()
+        first.selectAll()
 
     def resized_image(self) -> Image:
         unit = self.unit.currentText()

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QImage, QPainter
-from PySide6.QtWidgets import QFormLayout, QPushButton, QWidget
+from PySide6.QtWidgets import QFormLayout, QPushButton, QVBoxLayout, QWidget
 
 from core.document.accept import acceptance
 from core.document.display import Levels, sample_values
@@ -36,7 +36,7 @@ class ThresholdPanel(QWidget):
         self._previews: dict[SliceView, tuple[object, QImage]] = {}
         self.channel = narrow_combo("The channel whose values count")
         self.channel.activated.connect(self._guess)
-        self.histogram = ValueHistogram("Drag the band or its edges", "positive", self._use_band)
+        self.histogram = ValueHistogram("Drag the band or its edges", "seed", self._use_band)
         self.low, self.high = (NumberBox(-_HUGE, _HUGE, automatic=True) for _ in range(2))
         for box, open_end in ((self.low, "lowest"), (self.high, "highest")):
             box.setSpecialValueText(open_end)
@@ -46,17 +46,19 @@ class ThresholdPanel(QWidget):
         self.make = QPushButton("Make an object of it")
         self.make.setProperty("role", "primary")
         self.make.clicked.connect(lambda: self.accept())
-        self._form = QFormLayout(self)
-        self._form.setContentsMargins(6, 4, 6, 4)
+        self._form, layout = QFormLayout(), QVBoxLayout(self)
+        layout.setContentsMargins(6, 4, 6, 4)
+        layout.addLayout(self._form)
+        layout.addStretch()
         self._form.addRow("Channel", self.channel)
         self._form.addRow(self.histogram.plot)
         self._form.addRow("From, to", row_of(self.low, self.high))
         self._form.addRow(self.limits)
         self._form.addRow(self.make)
         tip = "A range of values, as an object or as a limit on the brush"
-        workspace.add_panel("Threshold", scrolling(self), "upper", icon="tune-variant", tip=tip)
+        workspace.add_panel("Threshold", scrolling(self), "upper", icon="chart-histogram", tip=tip)
         self._tool = ThresholdTool(self.accept)
-        self._action = workspace.add_tool(self._tool, "Threshold", "tune-variant", "H")
+        self._action = workspace.add_tool(self._tool, "Threshold", "chart-histogram", "H")
         self._action.triggered.connect(lambda: workspace.show_panel("Threshold"))
         self._action.toggled.connect(self._show_image)
         workspace.canvas.layers.insert(0, self._draw)
@@ -184,7 +186,7 @@ class ThresholdPanel(QWidget):
         painter.drawImage(QRectF(*corner, *size), preview)
 
     def _preview(self, threshold: Threshold, plane: Plane, region: Region, alpha: int) -> QImage:
-        image, tint = self._session.image, colour("picked")
+        image, tint = self._session.image, colour("seed")
         inside = np.ascontiguousarray(threshold.holds(plane.cut(image.by_channel)[region], image))
         rows, columns = inside.shape
         preview = QImage(inside.data, columns, rows, columns, QImage.Format.Format_Indexed8)

@@ -64,7 +64,9 @@ class ObjectsPanel(QWidget):
         self.class_name.setPlaceholderText("Class of the selection")
         self.class_name.returnPressed.connect(lambda: self._set_class(self.class_name.text()))
         editing.distance.setMaximumWidth(66)
-        buttons = row_of(*map(action_button, editing.actions.values()), None, editing.distance)
+        # The commands on pieces are only in the menu, or this row would widen the panel.
+        shown = [action for text, action in editing.actions.items() if "piece" not in text]
+        buttons = row_of(*map(action_button, shown), None, editing.distance)
         buttons.layout().setSpacing(2)  # type: ignore[union-attr]
         self._controls = [self.list, self.classes, buttons]
         layout = QVBoxLayout(self)
