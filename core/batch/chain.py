@@ -70,7 +70,10 @@ def describe_analysis(
         title=title,
         objects_before={**naming.objects_before, **dropping.objects_before},
         objects_after={**naming.objects_after, **dropping.objects_after},
-        attributes={"gating": ((earlier.gates, earlier.model), (analysis.gates, analysis.model))},
+        attributes={
+            **naming.attributes,
+            "gating": ((earlier.gates, earlier.model), (analysis.gates, analysis.model)),
+        },
     )
 
 

@@ -67,7 +67,7 @@ def describe_taught(
     change, added = document.describe_new("Make objects", Patch((0,) * found.ndim, found))
     found[...] = 0
     change.write(found)
-    colours = {name: class_colour(n) for n, name in classifier.names.items()} | class_colours(
+    colours = {name: taught_colour(n) for n, name in classifier.names.items()} | class_colours(
         document
     )
     infos = dict(change.objects_after)
@@ -77,5 +77,5 @@ def describe_taught(
     return replace(change, objects_after=infos), added
 
 
-def class_colour(label: int) -> str:
+def taught_colour(label: int) -> str:
     return CLASS_COLOURS[(label - 1) % len(CLASS_COLOURS)]

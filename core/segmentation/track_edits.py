@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.document.document import Change, Document
+from core.document.document import MAX_OBJECTS, Change, Document
 from core.document.objects import ObjectInfo, new_object
 from core.errors import InputError, Progress, no_progress
 from core.imaging.boxes import Patch, enclosing, origin_of, whole
@@ -22,11 +22,14 @@ def link(
     if locked := [info.name for info in document.objects.values() if info.locked]:
         raise InputError(f"{locked[0]} is locked. Unlock it first.")
     tracked = track(document.image, document.labels, distance=distance, progress=progress)
+    free = np.setdiff1d(np.arange(MAX_OBJECTS + 1, dtype=np.uint16), list(document.table.labels))
+    tracked = free[tracked]  # a number of the label table means something else
     sources, infos = np.zeros(int(tracked.max()) + 1, np.uint16), {}
     for new, old in zip(tracked[::-1], document.labels[::-1], strict=True):
         sources[new] = old
     parents = infer_parents(tracked, document.image.aspect[1:])
-    for label, source in enumerate(sources.tolist()[1:], 1):
+    for label in np.flatnonzero(sources).tolist():
+        source = int(sources[label])
         earlier, plain = document.objects[source], new_object(label, whole(tracked.shape))
         info = replace(earlier, name=plain.name) if earlier.category else plain
         infos[label] = replace(info, parent=parents.get(label, 0))

@@ -18,8 +18,11 @@ from core.errors import InputError
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
 from core.imaging.thresholds import Threshold
+from core.measurement.analysis import Analysis
+from core.segmentation.class_objects import MIN_SIZE
 from core.segmentation.finder import Finder
 from core.segmentation.finder.proposals import Proposals
+from core.segmentation.pixel_classifier import MAX_CLASSES, default_name
 from core.segmentation.plan import OPTIONS, SegmentationPlan
 from core.solving.comparison import Variant
 
@@ -60,18 +63,23 @@ class Teaching:
 
     strokes: tuple[Seed, ...] = ()
     method: str = "network"
+    names: tuple[str, ...] = (default_name(1),)  # of the classes, from label 1
+    min_size: int = MIN_SIZE  # of a piece of the map that becomes an object
 
     def to_json(self) -> dict[str, Any] | None:
         strokes = [stroke.to_json() for stroke in self.strokes]
-        return {"strokes": strokes, "method": self.method} if strokes else None
+        return {**vars(self), "strokes": strokes, "names": list(self.names)} if strokes else None
 
     @staticmethod
     def from_json(stored: Any, image: Image) -> "Teaching":
         entries, method = stored["strokes"], stored["method"]
         if method not in TEACHING_METHODS or any(each["kind"] != "stroke" for each in entries):
             raise ValueError
-        strokes = read_seeds(entries, image)
-        return Teaching(tuple(replace(each, label=min(each.label, 1)) for each in strokes), method)
+        names = tuple(map(str, stored.get("names") or Teaching().names))[:MAX_CLASSES]
+        strokes = [replace(s, label=min(s.label, len(names))) for s in read_seeds(entries, image)]
+        return Teaching(
+            tuple(strokes), method, names, max(int(stored.get("min_size", MIN_SIZE)), 0)
+        )
 
 
 @dataclass(frozen=True)
@@ -135,6 +143,9 @@ class SegmentState:
     teaching: Teaching = part(Teaching.from_json, Teaching.to_json, default=Teaching())
     comparison: Variant | None = part(
         lambda stored, _: Variant.from_json(stored, METHODS), Variant.to_json, carried=True
+    )
+    analysis: Analysis = part(
+        lambda stored, _: Analysis.from_json(stored), Analysis.to_json, default=Analysis()
     )
     reference: np.ndarray | None = part(read_label_image)
     threshold: Threshold | None = part(Threshold.from_json, Threshold.to_json)
@@ -244,6 +255,7 @@ class SegmentState:
             threshold=self.threshold if is_same_scale else None,
             limit_brush=self.limit_brush and is_same_scale,
             slice_only=self.slice_only if image.frames == earlier.frames else image.frames,
+            analysis=self.analysis if image.channel_names == earlier.channel_names else Analysis(),
             **{name: getattr(self, name) for name, how in PARTS.items() if how["carried"]},
         )
 

@@ -6,7 +6,8 @@ from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -16,11 +17,12 @@ from PySide6.QtWidgets import (
     QPlainTextEdit,
     QProgressBar,
     QPushButton,
+    QTabWidget,
     QWidget,
 )
 
 import core
-from core.contours.methods import METHODS
+from core.batch.recipes import recipes_of
 from core.errors import InputError
 from core.formats.native.recipe import (
     LABEL_KINDS,
@@ -34,7 +36,7 @@ from core.segmentation.plan import SegmentationPlan
 from gui.running.jobs import Job
 from gui.shell import dialogs, exports
 from gui.shell.shell import Shell
-from gui.widgets.controls import plain_label, plain_tip, row_of, text_button
+from gui.widgets.controls import plain_label, plain_tip, row_of, scrolling, text_button
 
 _KINDS = {"Recipes": [".json"]}
 
@@ -51,27 +53,6 @@ class Batches:
         for signal in (session.seeds_changed, session.options_changed, session.method_changed):
             signal.connect(self._remember_plan)
 
-    def recipes(self) -> dict[str, Recipe]:
-        """The ways in which the present set-up could outline another image."""
-        segment, found = self._window.segment, {}
-        image = segment.session.image
-        shared: dict[str, Any] = {"series": image.series, "time": image.time}
-        if segment.session.display.by_hand:
-            shared["display"] = segment.session.display.to_json()
-        if (
-            "file_affine" in image.grid_notes and image.spacing and image.calibrated
-        ):  # the size was set by hand
-            shared |= {"spacing": list(image.spacing), "unit": image.unit}
-        if segment.session.finder is not None:
-            found["Find the rest, as it was last taught"] = Recipe(
-                finder=segment.session.finder.to_json(), **shared
-            )
-        if (plan := self._plan) is not None:
-            taught = " and Teach" * (plan.classifier is not None)
-            title = f"{METHODS[plan.method].title}, from the last seeds{taught}"
-            found[title] = Recipe(plan.to_json(), **shared)
-        return found
-
     def _remember_plan(self) -> None:
         """The plan outlives its seeds, and follows the set-up while their image is open."""
         session = self._window.segment.session
@@ -86,7 +67,7 @@ class Batches:
 
     def _show(self) -> None:
         self.dialog = self.dialog or BatchDialog(self._window)
-        self.dialog.offer(self.recipes())
+        self.dialog.offer(recipes_of(self._window.segment.session, self._plan))
         self.dialog.show()
         self.dialog.raise_()
 
@@ -107,27 +88,39 @@ class BatchDialog(QDialog):
         self.recipe.currentIndexChanged.connect(self._show_recipe)
         self.labels.addItems([*LABEL_KINDS, "none"])
         self.table.addItems([*TABLE_KINDS, "none"])
-        self.overlays, self.summary = QCheckBox("Overlay pictures"), QCheckBox("Summary by image")
+        self.overlays, self.summary = (
+            QCheckBox("Overlay pictures"),
+            QCheckBox("Summary by image, and its plot"),
+        )
         self.inputs, self.out = QLineEdit(), QLineEdit()
         self.scheduler = QLineEdit(placeholderText="none: use this computer")
         self.scheduler.setToolTip(plain_tip("The address of a Dask scheduler that you run."))
-        self.bar, self.log = QProgressBar(), QPlainTextEdit(readOnly=True)
+        self.bar, self.log = QProgressBar(textVisible=False), QPlainTextEdit(readOnly=True)
         self.log.setPlaceholderText("To resume a batch, run it again with the same results folder.")
-        self.save, self.start = QPushButton("Save recipe…"), QPushButton("Run", default=True)
+        self.save, self.start = (
+            QPushButton("Save recipe…", autoDefault=False),
+            QPushButton("Run", default=True),
+        )
         self.save.clicked.connect(self._save)
         self.start.clicked.connect(self._start_or_cancel)
         form = QFormLayout(self)
         form.addRow("Recipe", _with_button(self.recipe, "Open…", self._open))
         self.pixel_size = plain_label(wrap=True)
+        self.steps = plain_label(wrap=True)
+        form.addRow("Then", self.steps)
         form.addRow("Pixel size", self.pixel_size)
         form.addRow("Labels", row_of(self.labels, self.overlays, None))
         form.addRow("Table", row_of(self.table, self.summary, None))
         for title, line in (("Images", self.inputs), ("Results", self.out)):
             form.addRow(title, _with_button(line, "Choose…", lambda line=line: self._choose(line)))
         form.addRow("Cluster", self.scheduler)
-        for widget in (self.bar, self.log, row_of(self.save, None, self.start)):
+        self.plot, self.results = plain_label(), QTabWidget(documentMode=True)
+        self.plot.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop)
+        self.results.addTab(self.log, "Report")
+        self.results.setTabEnabled(self.results.addTab(scrolling(self.plot), "Plot"), False)
+        for widget in (self.bar, self.results, row_of(self.save, None, self.start)):
             form.addRow(widget)
-        self.resize(600, 460)
+        self.resize(720, 640)
 
     def offer(self, recipes: dict[str, Recipe]) -> None:
         if self.job is not None:
@@ -144,7 +137,7 @@ class BatchDialog(QDialog):
             self.inputs.setText(str(folder))
             self.out.setText(str(folder.with_name(f"{folder.name}-results")) if folder.name else "")
 
-    def _chosen(self) -> Recipe:
+    def chosen(self) -> Recipe:
         labels, table = (box.currentText() for box in (self.labels, self.table))
         outputs = Outputs(
             None if labels == "none" else labels,
@@ -160,6 +153,8 @@ class BatchDialog(QDialog):
         self.start.setEnabled(recipe is not None)
         filled = f", or {recipe.pixel_size} if it states none" if recipe and recipe.spacing else ""
         self.pixel_size.setText(f"Each file's own{filled}")
+        steps = recipe.analysis.steps if recipe else []
+        self.steps.setText("\n".join(steps) or "Measure. Gates (Ctrl+G) would drop or classify.")
         outputs = recipe.outputs if recipe else Outputs()
         self.labels.setCurrentText(outputs.labels or "none")
         self.table.setCurrentText(outputs.table or "none")
@@ -179,7 +174,7 @@ class BatchDialog(QDialog):
             self._window.jobs.start("", lambda _: open_recipe(path), arrive, self._fail)
 
     def _save(self) -> None:
-        segment, recipe = self._window.segment, self._chosen()
+        segment, recipe = self._window.segment, self.chosen()
         if path := exports.ask_path(segment, "Save the recipe", _KINDS, "recipe"):
             exports.write(segment, path, lambda _: save_recipe(path, recipe))
 
@@ -189,10 +184,11 @@ class BatchDialog(QDialog):
             return
         inputs, out, scheduler = (e.text().strip() for e in (self.inputs, self.out, self.scheduler))
         self.log.clear()
+        self.results.setTabEnabled(1, False)
         if not inputs or not out:
             self.log.setPlainText("Choose the folder of images, and a folder for the results.")
             return
-        recipe = self._chosen()
+        recipe = self.chosen()
 
         def work(progress: Any) -> Any:
             return core.run_batch(
@@ -225,6 +221,14 @@ class BatchDialog(QDialog):
         self._show_news()
         self.log.appendPlainText(str(summary))
         self._window.segment.set_hint(str(summary))
+        if summary.plot is not None:
+            picture, ratio = QImage(str(summary.plot)), self.devicePixelRatioF()
+            smooth = Qt.TransformationMode.SmoothTransformation
+            picture = picture.scaledToWidth(int(ratio * (self.results.width() - 30)), smooth)
+            picture.setDevicePixelRatio(ratio)
+            self.plot.setPixmap(QPixmap.fromImage(picture))
+            self.results.setTabEnabled(1, True)
+            self.results.setCurrentIndex(0 if summary.failed else 1)
 
     def _fail(self, error: Exception) -> None:
         self._show_news()

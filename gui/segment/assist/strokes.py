@@ -1,6 +1,6 @@
 """Drawing the strokes that teach a classifier."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 from PySide6.QtGui import QPainter
@@ -8,16 +8,14 @@ from PySide6.QtGui import QPainter
 from core.contours.seed_masks import check_placement
 from core.contours.seeds import Seed
 from core.errors import InputError
+from core.segmentation.class_objects import taught_colour
 from gui.segment.drawing import draw_lines
 from gui.segment.mouse import has_moved
+from gui.segment.session import Session
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
-
-if TYPE_CHECKING:
-    from gui.segment.assist.teach import TeachPanel
 from gui.widgets import colours
 
-_COLOURS = {0: colours.VERMILION, 1: colours.SKY}
 _SCREEN_RADIUS = 3.0
 
 
@@ -25,8 +23,10 @@ class StrokeTool(Tool):
     group = "teach"
     hint = "Paint over an object, and with Shift over the background."
 
-    def __init__(self, panel: "TeachPanel") -> None:
-        self._panel = panel
+    def __init__(self, session: Session, add: Callable[[Seed], None]) -> None:
+        self._session, self._add = session, add
+        self.label = 1  # of the class that is painted
+        self.is_chosen = False
         self._trail: list[Pointer] = []
 
     def press(self, pointer: Pointer) -> bool:
@@ -41,11 +41,11 @@ class StrokeTool(Tool):
         self.drag(pointer)
         stroke, self._trail = self._stroke(), []
         try:
-            check_placement(stroke, self._panel.session.image)
+            check_placement(stroke, self._session.image)
         except InputError as refusal:
-            self._panel.workspace.shell.report(refusal)
+            self._session.refused.emit(refusal)
         else:
-            self._panel.set_strokes((*self._panel.strokes, stroke))
+            self._add(stroke)
 
     def cancel(self) -> bool:
         trail, self._trail = self._trail, []
@@ -53,9 +53,9 @@ class StrokeTool(Tool):
 
     def paint_strokes(self, painter: QPainter, view: SliceView) -> None:
         """They are shown only while teaching, so as not to be taken for seeds."""
-        if not self._panel.action.isChecked():
+        if not self.is_chosen:
             return
-        for stroke in (*self._panel.strokes, *([self._stroke()] if self._trail else [])):
+        for stroke in (*self._session.teaching.strokes, *([self._stroke()] if self._trail else [])):
             section = stroke.section(view.plane)
             if section is not None and _lies_in(stroke, view):
                 path = view.to_screen(section.points)
@@ -64,14 +64,17 @@ class StrokeTool(Tool):
                     if len(path) == 1
                     else path
                 )
-                draw_lines(painter, [dab], _COLOURS[stroke.label], 2 * _SCREEN_RADIUS)
+                draw_lines(painter, [dab], stroke_colour(stroke.label), 2 * _SCREEN_RADIUS)
 
     def _stroke(self) -> Seed:
         first = self._trail[0]
-        is_background = first.shift != self._panel.as_background.isChecked()
         radius = max(_SCREEN_RADIUS / first.view.scale_on_screen(), 1.0)
         points = np.array([pointer.point for pointer in self._trail])
-        return Seed("stroke", points, int(not is_background), radius)
+        return Seed("stroke", points, int(not self.label) if first.shift else self.label, radius)
+
+
+def stroke_colour(label: int) -> str:
+    return taught_colour(label) if label else colours.GREY
 
 
 def _lies_in(stroke: Seed, view: SliceView) -> bool:

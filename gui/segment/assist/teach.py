@@ -1,27 +1,45 @@
-"""Teach it: strokes train a classifier, whose probability map then drives the contour."""
+"""Teach: strokes train a classifier, whose map drives the contour or becomes objects."""
 
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from itertools import count
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QRadioButton
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QColor, QShowEvent
+from PySide6.QtWidgets import QTreeWidgetItem
 
 from core.contours.seeds import Seed
+from core.document.document import Change
+from core.errors import Progress, counted
 from core.imaging.boxes import Region
+from core.segmentation.class_objects import describe_taught
+from core.segmentation.pixel_classifier import (
+    MAX_CLASSES,
+    PixelClassifier,
+    default_name,
+    train_classifier,
+)
 from core.sessions.segment import TEACHING_METHODS, Teaching
+from gui.running.parameter_form import NumberBox
 from gui.segment.assist.page import Overlay, Page
-from gui.segment.assist.strokes import StrokeTool
+from gui.segment.assist.strokes import StrokeTool, stroke_colour
 from gui.segment.view import SliceView
 from gui.segment.workbench import Workbench
 from gui.widgets import theme
-from gui.widgets.controls import check_box, plain_label, plain_tip, row_of, text_button
+from gui.widgets.controls import (
+    check_box,
+    icon_button,
+    narrow_combo,
+    plain_label,
+    plain_tip,
+    row_of,
+    text_button,
+    two_columns,
+)
 
-if TYPE_CHECKING:
-    from core.segmentation.pixel_classifier import PixelClassifier
-
-_TINT, _MAX_ALPHA = (0, 200, 160), 130
+_MAX_ALPHA = 130
 
 
 class TeachPanel(Page):
@@ -29,13 +47,16 @@ class TeachPanel(Page):
         super().__init__(workspace)
         self.curve: pg.PlotCurveItem | None = None
         self.overlay = Overlay(workspace.canvas, 5, self._paint)
+        self.shares: dict[str, float] = {}  # of the area, by class
+        self.tool = StrokeTool(
+            self.session, lambda stroke: self._change(strokes=(*self.strokes, stroke))
+        )
         self._add_controls()
-        tool = StrokeTool(self)
-        workspace.canvas.layers.append(tool.paint_strokes)
-        self.action = workspace.add_tool(tool, "Teach", "school-outline", "T")
+        workspace.canvas.layers.append(self.tool.paint_strokes)
+        self.action = workspace.add_tool(self.tool, "Teach", "school-outline", "T")
         self.action.triggered.connect(self.wanted)
         self.action.toggled.connect(self._show_state)
-        self.session.document_changed.connect(self._note_document)
+        self.session.document_changed.connect(lambda: self._train())
         self.session.options_changed.connect(self.overlay.draw)
         self._show_state()
 
@@ -43,41 +64,92 @@ class TeachPanel(Page):
     def strokes(self) -> tuple[Seed, ...]:
         return self.session.teaching.strokes
 
-    def set_strokes(self, strokes: tuple[Seed, ...]) -> None:
-        self.session.teaching = Teaching(strokes, self.classifier.currentData())
+    def _change(self, **changes: Any) -> None:
+        self.session.teaching = replace(self.session.teaching, **changes)
         self._train(then_use_auto=True)
-        self.workspace.touch(unsaved=bool(strokes))
+        self.workspace.touch(unsaved=bool(self.strokes))
 
     def showEvent(self, event: QShowEvent) -> None:
         self._make_curve()
 
     def _add_controls(self) -> None:
-        self.as_object = QRadioButton("Object")
-        self.as_object.setChecked(True)
-        self.as_background = QRadioButton("Background")
+        self.classes = two_columns("Class", "Area", 64)
+        self.classes.setToolTip(plain_tip("Click a class to paint it. Double-click to name it."))
+        self.classes.itemClicked.connect(
+            lambda item: self._choose(self.classes.indexOfTopLevelItem(item))
+        )
+        self.classes.itemChanged.connect(self._rename)
         self.paint_button = text_button("Paint", "Draw strokes (T)", lambda: self.action.trigger())
         self.paint_button.setCheckable(True)
-        for choice in (self.as_object, self.as_background):
-            choice.clicked.connect(lambda: self.action.trigger())
-        self.classifier = QComboBox()
-        self.classifier.setToolTip(plain_tip("The Learn workspace's classifier to train"))
+        self.add_button = icon_button("plus", "Add a class", self._add_class)
+        self.undo_button = icon_button(
+            "undo", "Take back the last stroke", lambda: self._change(strokes=self.strokes[:-1])
+        )
+        self.forget_button = icon_button(
+            "delete-outline",
+            "Drop the strokes and classes, and what they taught",
+            lambda: self._change(strokes=(), names=Teaching().names),
+        )
+        self.classifier = narrow_combo("The Learn workspace's classifier to train")
         for name, title in TEACHING_METHODS.items():
             self.classifier.addItem(title, name)
-        self.classifier.activated.connect(lambda: self.set_strokes(self.strokes))
-        self.undo_button = text_button(
-            "Undo", "Take back the last stroke", lambda: self.set_strokes(self.strokes[:-1])
+        self.classifier.activated.connect(
+            lambda: self._change(method=self.classifier.currentData())
         )
-        self.forget_button = text_button(
-            "Forget", "Drop the strokes, and what they taught", lambda: self.set_strokes(())
-        )
-        self.shown = check_box("Map", "Tint what the classifier takes for object", checked=True)
+        self.shown = check_box("Map", "Tint each class where the classifier sees it", checked=True)
         self.shown.toggled.connect(lambda: self.overlay.draw())
+        self.min_size = NumberBox(0, 1e9, whole=True)
+        self.min_size.setSuffix(" px")
+        self.min_size.setToolTip(plain_tip("Smaller pieces of the map do not become objects"))
+        self.min_size.valueChanged.connect(self._set_min_size)
+        tip = "Make an object of each connected piece of the map"
+        self.objects_button = text_button("Make objects", tip, self._make_objects)
         self.advice = plain_label(wrap=True)
-        self.column.addWidget(row_of(self.paint_button, self.as_object, self.as_background, None))
-        self.column.addWidget(
-            row_of(self.classifier, self.undo_button, self.forget_button, self.shown, None)
+        for widget in (
+            self.advice,
+            self.classes,
+            row_of(self.paint_button, self.add_button, None, self.undo_button, self.forget_button),
+            row_of(self.classifier, self.shown),
+            row_of(self.objects_button, plain_label("from"), self.min_size),
+        ):
+            self.column.addWidget(widget)
+
+    def _choose(self, label: int) -> None:
+        self.tool.label = label
+        self.action.trigger()
+
+    def _add_class(self) -> None:
+        names = self.session.teaching.names
+        free = (name for n in count(len(names) + 1) if (name := default_name(n)) not in names)
+        self._choose(len(names) + 1)
+        self._change(names=(*names, next(free)))
+
+    def _rename(self, item: QTreeWidgetItem) -> None:
+        names, name = list(self.session.teaching.names), " ".join(item.text(0).split())[:60]
+        if name and name not in (default_name(0), *names):
+            names[self.classes.indexOfTopLevelItem(item) - 1] = name
+        # Later, because the list is refilled, and its editor is still open.
+        QTimer.singleShot(0, self, lambda: self._change(names=tuple(names)))
+
+    def _set_min_size(self, size: float) -> None:
+        self.session.teaching = replace(self.session.teaching, min_size=int(size))
+        self.workspace.touch(unsaved=False)
+
+    def _make_objects(self) -> None:
+        classifier, min_size = self.session.base_plan.classifier, self.session.teaching.min_size
+        assert classifier is not None
+
+        def add(result: tuple[Change, list[int]]) -> None:
+            self.session.document.commit(result[0])
+            self.shown.setChecked(not result[1])
+            self.workspace.set_hint(f"Made {counted(len(result[1]), 'object')}.")
+
+        self.workspace.jobs.on_document(
+            "Making objects",
+            self.session,
+            lambda document, progress: describe_taught(document, classifier, min_size, progress),
+            add,
         )
-        self.column.addWidget(self.advice)
 
     def _make_curve(self) -> pg.PlotCurveItem:
         if self.curve is None:
@@ -87,30 +159,38 @@ class TeachPanel(Page):
             plot.sizeHint = plot.minimumSize  # so that the page never needs to scroll
             self.curve = pg.PlotCurveItem(pen=pg.mkPen(theme.SERIES[0], width=2), antialias=True)
             plot.addItem(self.curve)
+            plot.setMaximumHeight(200)
             self.column.addWidget(plot, 1)
+            self.column.addStretch()
         return self.curve
 
     def _train(self, then_use_auto: bool = False) -> None:
-        image, strokes, method = self.session.image, self.strokes, self.classifier.currentData()
+        """The same strokes always train the same classifier."""
+        image, teaching = self.session.image, self.session.teaching
 
-        def train(progress: Any) -> "PixelClassifier":
-            from core.segmentation.pixel_classifier import train_classifier
+        def train(progress: Progress) -> PixelClassifier:
+            names = dict(enumerate(teaching.names, 1))
+            return train_classifier(image, teaching.strokes, teaching.method, progress, names=names)
 
-            return train_classifier(image, strokes, method, progress)
+        def trained(classifier: PixelClassifier) -> None:
+            def work(progress: Progress) -> tuple[np.ndarray, dict[str, float]]:
+                return classifier.probability(image, progress), classifier.area_shares(image)
 
-        def trained(classifier: "PixelClassifier") -> None:
             self._make_curve().setData(*classifier.curve)
-            work = partial(classifier.probability, image)
-            self.start_job("Classifying the pixels", work, partial(mapped, classifier))
+            self.start_job("Classifying the pixels", work, lambda maps: mapped(classifier, *maps))
 
-        def mapped(classifier: "PixelClassifier", probability: np.ndarray) -> None:
+        def mapped(
+            classifier: PixelClassifier, probability: np.ndarray, shares: dict[str, float]
+        ) -> None:
             if then_use_auto and self.session.method != "auto":
                 self.session.set_method("auto")  # the one method that reads the map
+            self.shares = shares
             self.session.set_options(classifier=classifier, probability=probability)
             self._show_state()
 
         self.cancel_job()
-        if len({stroke.label for stroke in strokes}) == 2:
+        self.shares = {}
+        if len({stroke.label for stroke in teaching.strokes}) > 1:
             self.start_job("Training", train, trained)
         else:
             if self.curve is not None:
@@ -120,27 +200,53 @@ class TeachPanel(Page):
         self._show_state()
 
     def _show_state(self) -> None:
-        self.paint_button.setChecked(self.action.isChecked())
-        for button in (self.undo_button, self.forget_button):
-            button.setEnabled(bool(self.strokes))
+        teaching, self.tool.is_chosen = self.session.teaching, self.action.isChecked()
+        self.paint_button.setChecked(self.tool.is_chosen)
+        self.undo_button.setEnabled(bool(self.strokes))
+        self.forget_button.setEnabled(bool(self.strokes) or teaching.names != Teaching().names)
+        self.add_button.setEnabled(len(teaching.names) < MAX_CLASSES)
         self.shown.setEnabled(self.session.probability is not None)
+        self.objects_button.setEnabled(bool(self.shares))
+        self.classifier.setCurrentIndex(self.classifier.findData(teaching.method))
+        self.min_size.set_number(teaching.min_size)
+        self._show_classes()
         labels = {stroke.label for stroke in self.strokes}
-        advice = "Paint where the map is wrong. Then click (C) or box (B) an object."
+        advice = "Paint where the map is wrong. Then click (C) an object, or make them all."
         if len(labels) < 2:
-            advice = "Paint over some background." if 1 in labels else "Paint over an object."
+            advice = "Paint over some background." if labels - {0} else "Paint over an object."
         self.advice.setText(advice)
         self.workspace.canvas.redraw()
 
-    def _paint(self, view: SliceView, region: Region) -> np.ndarray | None:
-        if self.session.probability is None or not self.shown.isChecked():
-            return None
-        probability = view.plane.cut(self.session.probability)[region]
-        colours = np.full((*probability.shape, 4), (*_TINT, 0), np.uint8)
-        colours[..., 3] = _MAX_ALPHA * probability.astype(np.float32)
-        return colours
+    def _show_classes(self) -> None:
+        names, tree = [default_name(0), *self.session.teaching.names], self.classes
+        self.tool.label = min(self.tool.label, len(names) - 1)
+        with QSignalBlocker(tree):
+            while tree.topLevelItemCount() > len(names):
+                tree.takeTopLevelItem(len(names))
+            for label, name in enumerate(names):
+                item = tree.topLevelItem(label) or QTreeWidgetItem(tree)
+                item.setText(0, name)
+                item.setText(1, f"{self.shares[name]:.1f}%" if name in self.shares else "")
+                item.setData(0, Qt.ItemDataRole.DecorationRole, QColor(stroke_colour(label)))
+                if label:
+                    item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+                if label == self.tool.label:
+                    tree.setCurrentItem(item)
+        rows = tree.sizeHintForRow(0) * min(len(names), 5)
+        tree.setFixedHeight(rows + tree.header().sizeHint().height() + 2 * tree.frameWidth() + 4)
 
-    def _note_document(self) -> None:
-        """The same strokes always train the same classifier."""
-        if self.strokes:
-            self.classifier.setCurrentIndex(self.classifier.findData(self.session.teaching.method))
-        self._train()
+    def _paint(self, view: SliceView, region: Region) -> np.ndarray | None:
+        classifier = self.session.base_plan.classifier
+        if classifier is None or self.session.probability is None or not self.shown.isChecked():
+            return None
+        outputs = np.array(
+            [view.plane.cut(each)[region] for each in classifier.outputs(self.session.image)]
+        )
+        tints = np.array(
+            [QColor(stroke_colour(n)).getRgb() for n in range(MAX_CLASSES + 1)], np.uint8
+        )
+        labels = classifier.likeliest(outputs)
+        certainty = outputs.max(axis=0) if len(outputs) > 1 else 0.5 + abs(outputs[0] - 0.5)
+        colours = tints[labels]
+        colours[..., 3] = _MAX_ALPHA * (labels != 0) * certainty
+        return colours

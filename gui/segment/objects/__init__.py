@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from gui.segment.objects.classify import Bridge
 from gui.segment.objects.editing import Editing
+from gui.segment.objects.gating import GatePanel
 from gui.segment.objects.measuring import MeasurementsPanel
 from gui.segment.objects.panel import ObjectsPanel
+from gui.segment.objects.tracks import TracksPanel
 from gui.segment.workbench import Workbench
 
 
@@ -15,9 +17,12 @@ class Objects:
     panel: ObjectsPanel
     measurements: MeasurementsPanel
     bridge: Bridge
+    gates: GatePanel
+    tracks: TracksPanel
 
 
 def install(workspace: Workbench) -> Objects:
     editing = Editing(workspace)
     panel, measurements = ObjectsPanel(workspace, editing), MeasurementsPanel(workspace)
-    return Objects(editing, panel, measurements, Bridge(workspace, measurements))
+    bridge, gates = Bridge(workspace, measurements), GatePanel(workspace, measurements.live)
+    return Objects(editing, panel, measurements, bridge, gates, TracksPanel(workspace))

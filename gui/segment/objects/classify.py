@@ -4,8 +4,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import core
-from core.document.classes import set_classes
-from core.errors import InputError, Progress
+from core.document.document import Change
+from core.errors import InputError, Progress, counted
+from core.imaging.stains import is_colour
+from core.measurement.analysis import Analysis
 from core.sessions.study import SKIPPED, left_out_note
 from gui.segment.objects.measuring import MeasurementsPanel
 from gui.segment.objects.panel import reveal
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 class Bridge:
     def __init__(self, workspace: Workbench, measurements: MeasurementsPanel) -> None:
         self._workspace, self._session = workspace, workspace.session
-        self._shell, self._measurements = workspace.shell, measurements
+        self._shell, self._live = workspace.shell, measurements.live
         add = partial(workspace.add_action, "Objects", section=60)
         tip = "Train a classifier on the measurements, with the objects' classes as the target"
         send = add("Send to Learn", partial(self._send, False), shortcut="Ctrl+L", tip=tip)
@@ -37,7 +39,7 @@ class Bridge:
         self._session.document_changed.connect(self._enable)
 
     def _add_classify(self, workspace: Workspace, menu: str, **look: Any) -> None:
-        tip = "Give the model's class to each object that you have not classified yourself"
+        tip = "Classify the other objects as you did the examples, or by the model in Learn"
         look |= {"shortcut": "Ctrl+K", "tip": tip, "icon": "tag-multiple-outline"}
         workspace.add_action(menu, "Classify the objects", self._classify, **look)
 
@@ -52,7 +54,8 @@ class Bridge:
 
     def _gathering(self, all_cases: bool, left_out: list[str]) -> Any:
         """Work for another thread, which gives one table with a column for the image."""
-        case, measure = self._workspace.case, self._measurements.measuring()
+        case, measure = self._workspace.case, self._live.measuring()
+        options = self._session.analysis.options
         name, document = (
             case.name if case else self._workspace.name or "image",
             self._session.document,
@@ -67,7 +70,8 @@ class Bridge:
             elif study.status(name) != SKIPPED:
                 tables[name] = measure(progress)
             for other, saved in study.documents(left_out, progress, only=set(study.names) - {name}):
-                tables[other] = core.measure(saved.image, saved.labels, saved.objects)
+                own = options | {"stains": options["stains"] and is_colour(saved.image)}
+                tables[other] = core.measure(saved.image, saved.labels, saved.objects, **own)
             if not tables:
                 raise InputError("There is no case to measure: each is skipped, changed or new.")
             return core.combine({each: tables[each] for each in study.names if each in tables})
@@ -104,27 +108,20 @@ class Bridge:
 
     def _classify(self) -> None:
         model = getattr(self._shell.workspaces.get("learn"), "model", None)
-        document, measure = self._session.document, self._measurements.measuring()
-        if model is None:
-            refusal = "There is no model yet. Give some objects a class, and send them to Learn."
-            self._shell.report(InputError(refusal))
-            return
+        analysis = self._session.analysis
 
-        def predict(progress: Progress) -> dict[int, str]:
-            from core.learning.objects import predicted_classes
+        def choose(table: "pd.DataFrame") -> Analysis:
+            from core.batch.chain import with_learnt_classifier
 
-            return predicted_classes(model, measure(progress))
+            return with_learnt_classifier(analysis, table, model)
 
-        def arrive(classes: dict[int, str]) -> None:
-            if self._session.document is document:
-                classes = {n: name for n, name in classes.items() if n in document.objects}
-                document.commit(set_classes(document, classes, predicted=True))
-                self._shell.show_workspace("segment")
-                self._workspace.set_hint(
-                    f"Classified {len(classes):,} objects. A model's classes are in italics."
-                )
+        def report(change: Change) -> None:
+            self._shell.show_workspace("segment")
+            step = self._session.analysis.steps[-1]
+            count = counted(len(change.objects_after), "object")
+            self._workspace.set_hint(f"{step}: {count}, in italics. Ctrl+G shows the gates.")
 
-        self._workspace.jobs.start("Classifying", predict, arrive)
+        self._live.apply("Classify", choose, done=report)
 
     def _show_object(self, row: dict[str, Any]) -> None:
         workspace, image, label = self._workspace, row.get("image"), row.get("label")

@@ -1,20 +1,23 @@
-"""The live table of measurements. Only objects that have changed are measured again."""
+"""The table of measurements, and the choice of what is measured."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PySide6.QtCore import QSize, QTimer
+from PySide6.QtCore import QSize
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 import core
-from core.document.document import Change
-from core.errors import InputError, Progress
+from core.errors import InputError
+from core.imaging.image import Image
+from core.imaging.stains import is_colour, separate_stains
+from core.measurement.analysis import MAX_RING
+from gui.running.parameter_form import NumberBox
+from gui.segment.objects.live_table import LiveTable
 from gui.segment.objects.panel import reveal, select_rows, selected_rows
 from gui.segment.workbench import Workbench
 from gui.shell import exports
-from gui.widgets.controls import OneLine, action_button, check_box, row_of
+from gui.widgets.controls import OneLine, action_button, check_box, plain_label, plain_tip, row_of
 from gui.widgets.tables import FrameView
 
 if TYPE_CHECKING:
@@ -28,75 +31,77 @@ class MeasurementsPanel(QWidget):
     def __init__(self, workspace: Workbench) -> None:
         super().__init__()
         self._workspace, self._session = workspace, workspace.session
-        self.table: pd.DataFrame | None = None
-        self._stale: set[int] = set()
+        self.live = LiveTable(workspace, self._session)
         self._is_following = False
         self.view = FrameView(sortable=True)
         self.view.selectionModel().selectionChanged.connect(self._lead_selection)
         self.view.rows.modelReset.connect(self._follow_selection)
-        tip = "The mean, standard error and worst of each nuclear feature, over the image"
+        tip = "One row for the image: the share of each class, and the means of the measurements"
         self.summary = check_box("Summary", tip)
         self.summary.clicked.connect(self._show_table)
-        self.note = OneLine()
+        self.note, self.ring = OneLine(), NumberBox(0, MAX_RING)
+        self.ring.setSpecialValueText("none")
+        self.ring.setSuffix(" px")
+        tip = "Also measure a ring this wide round each object. It stops at its neighbours' rings."
+        self.ring.setToolTip(plain_tip(tip))
+        self.ring.valueChanged.connect(lambda width: self.live.set_analysis(ring=width))
+        self.stains = check_box("Stains", "Also measure haematoxylin, eosin and DAB")
+        self.stains.clicked.connect(lambda on: self.live.set_analysis(stains=on))
+        tip = "Make haematoxylin, eosin and DAB the channels, to see them and to segment on them"
+        self._separate = workspace.add_action(
+            "Edit", "Separate the stains", self._separate_stains, section=70, tip=tip
+        )
         look: dict[str, Any] = {"icon": "table", "shortcut": "Ctrl+M"}
         workspace.add_action("Objects", "Measure", lambda: workspace.show_panel(TITLE), **look)
         export = workspace.add_action("File", "Export measurements…", self._export, section=40)
         export.setIconText("Export…")
-        self.controls = row_of(self.summary, self.note, action_button(export, True), wide=self.note)
+        self.controls = row_of(
+            plain_label("Ring"),
+            self.ring,
+            self.stains,
+            self.summary,
+            self.note,
+            action_button(export, True),
+            wide=self.note,
+        )
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 2, 4, 2)
         layout.setSpacing(2)
         layout.addWidget(self.controls)
         layout.addWidget(self.view)
         workspace.add_panel(TITLE, self, "bottom", icon="table").action.setIconText("Measure")
-        self._soon = QTimer(self, singleShot=True, interval=0)
-        self._soon.timeout.connect(self._update)
-        self._session.document_changed.connect(self._note_document)
-        self._session.edited.connect(self._note_edit)
+        self.live.serve(self)
+        self.live.changed.connect(self._show_table)
+        self.live.analysis_changed.connect(self._show_options)
         self._session.selection_changed.connect(self._follow_selection)
 
-    def measuring(self) -> Callable[[Progress], "pd.DataFrame"]:
-        """Work for another thread, which gives the table of the objects as they are now."""
-        document, known, stale = self._session.document.snapshot(), self.table, set(self._stale)
-
-        def measure(progress: Progress) -> "pd.DataFrame":
-            from core.measurement.table import measured_again
-
-            image, labels, objects = document.image, document.labels, document.objects
-            return measured_again(image, labels, objects, known, stale, progress)
-
-        return measure
+    @property
+    def table(self) -> "pd.DataFrame | None":
+        return self.live.table
 
     def sizeHint(self) -> QSize:
         return QSize(600, 170)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._soon.start()
-
-    def _note_document(self) -> None:
-        self.table, self._stale = None, set()
         self._show_table()
-        self._start_again()
 
-    def _note_edit(self, change: Change) -> None:
-        self._stale |= change.objects_after.keys()
-        self._start_again()
+    def _show_options(self) -> None:
+        analysis, has_stains = self._session.analysis, is_colour(self._session.image)
+        self.ring.set_number(analysis.ring)
+        self.stains.setChecked(analysis.stains)
+        self.stains.setVisible(has_stains)
+        self._separate.setEnabled(has_stains)
 
-    def _start_again(self) -> None:
-        self._workspace.jobs.cancel(self)
-        self._soon.start()
+    def _separate_stains(self) -> None:
+        def arrive(image: Image) -> None:
+            self._session.document.set_attributes("Separate the stains", image=image)
 
-    def _update(self) -> None:
-        def arrive(table: "pd.DataFrame") -> None:
-            self.table, self._stale = table, set()
-            self._show_table()
-
-        jobs = self._workspace.jobs
-        if self.isVisible() and not jobs.busy(self) and (self.table is None or self._stale):
-            jobs.latest(self, "Measuring", self.measuring(), arrive)
+        self._workspace.jobs.on_document(
+            "Separating", self._session, lambda document, _: separate_stains(document.image), arrive
+        )
 
     def _show_table(self) -> None:
-        table = self.table
+        table = self.table if self.isVisible() else None
         count = 0 if table is None else table["label"].nunique()
         note = f"{count:,} object{'s' * (count != 1)}."
         if self._session.image.spacing is None:
@@ -113,7 +118,13 @@ class MeasurementsPanel(QWidget):
     def _lead_selection(self) -> None:
         if not self._is_following and (labels := self._labels()) is not None:
             self._is_following = True
-            reveal(self._workspace, labels[selected_rows(self.view)].tolist())
+            rows = selected_rows(self.view)
+            reveal(self._workspace, labels[rows].tolist())
+            if len(rows) == 1 and self.table is not None and "frame" in self.table:
+                row = self.table.iloc[self.view.rows.order[rows[0]]]
+                centre = row.filter(like="centroid ").to_numpy(float)[::-1]
+                point = centre / (self._session.image.spacing or (1, 1))[-2:]
+                self._workspace.canvas.go_to(np.array([row["frame"] - 1, *point]), reveal=True)
             self._is_following = False
 
     def _follow_selection(self) -> None:
@@ -127,7 +138,7 @@ class MeasurementsPanel(QWidget):
         if not self._session.document.objects:
             self._session.refused.emit(InputError("There is no object to measure yet."))
             return
-        measure = self.measuring()
+        measure = self.live.measuring()
         if self.summary.isChecked() and self.isVisible():
             exports.export_table(self._workspace, "summary", lambda p: core.summarise(measure(p)))
         else:

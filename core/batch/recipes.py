@@ -1,0 +1,35 @@
+"""The recipes that a Segment session stands for."""
+
+from dataclasses import replace
+
+from core.contours.methods import METHODS
+from core.formats.native.recipe import Recipe, opening_choices
+from core.imaging.stains import STAINS
+from core.segmentation.plan import SegmentationPlan
+from core.sessions.segment import SegmentState
+
+
+def recipes_of(state: SegmentState, last_plan: SegmentationPlan | None) -> dict[str, Recipe]:
+    """By title, each way in which the set-up could find objects. `last_plan` had the last seeds."""
+    image, found = state.image, {}
+    shared = Recipe(
+        analysis=state.analysis,
+        separate_stains=image.channel_names == STAINS,
+        interval=image.interval,
+        display=state.display.to_json() if state.display.by_hand else None,
+        **opening_choices(image),
+    )
+    if "file_affine" in image.grid_notes and image.spacing and image.calibrated:  # set by hand
+        shared = replace(shared, spacing=list(image.spacing), unit=image.unit)
+    if state.finder is not None:
+        found["Find the rest, as it was last taught"] = replace(
+            shared, finder=state.finder.to_json()
+        )
+    if last_plan is not None:
+        taught = " and Teach" * (last_plan.classifier is not None)
+        title = f"{METHODS[last_plan.method].title}, from the last seeds{taught}"
+        found[title] = replace(shared, plan=last_plan.to_json())
+    if (classifier := state.base_plan.classifier) is not None:
+        plan, min_size = SegmentationPlan(classifier=classifier).to_json(), state.teaching.min_size
+        found["The pieces of Teach's map"] = replace(shared, plan=plan, min_size=min_size)
+    return found

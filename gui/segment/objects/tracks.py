@@ -1,0 +1,177 @@
+"""The Tracks panel: a film's objects are linked over time, drawn, and corrected."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QFormLayout, QWidget
+
+from core.document.document import Change, Document
+from core.errors import Progress, counted
+from core.measurement.lineage import Spots, spots_in, trails
+from gui.running.parameter_form import NumberBox
+from gui.segment.drawing import draw_lines
+from gui.segment.view import SliceView
+from gui.segment.workbench import Workbench
+from gui.widgets.colours import colour
+from gui.widgets.controls import action_button, plain_label, plain_tip, row_of, scrolling
+
+TITLE = "Tracks"
+_MAX_TRAILS = 1500
+_ADVICE = "Select a track, go to its first wrong frame, and cut. Select two or three, and join."
+
+
+class TracksPanel(QWidget):
+    def __init__(self, workspace: Workbench) -> None:
+        super().__init__()
+        self._workspace, self._session = workspace, workspace.session
+        self.spots: dict[int, Spots] = {}  # of the frames that have been needed since they changed
+        self.distance, self.tail = NumberBox(1, 1e4, automatic=True), NumberBox(0, 200, whole=True)
+        self.distance.set_number(None)
+        self.distance.setToolTip(
+            plain_tip("The furthest that an object moves in one frame, in pixels")
+        )
+        self.tail.set_number(12)
+        self.tail.setToolTip(plain_tip("How many earlier frames of each track are drawn"))
+        self.tail.valueChanged.connect(self._refresh)
+        self.link, self.cut, self.join = self._add_actions()
+        self.tally = plain_label(wrap=True)
+        form = QFormLayout(self)
+        form.addRow(
+            row_of(*(action_button(a, True) for a in (self.link, self.cut, self.join)), None)
+        )
+        form.addRow("Longest step", self.distance)
+        form.addRow("Frames drawn", self.tail)
+        form.addRow(self.tally)
+        workspace.add_panel(
+            TITLE, scrolling(self), "upper", icon="vector-polyline", tip="Correct the tracks"
+        )
+        workspace.canvas.layers.append(self._paint)
+        workspace.canvas.planes_changed.connect(self._refresh)
+        self._session.document_changed.connect(self._note_document)
+        self._session.edited.connect(self._note_edit)
+        self._session.selection_changed.connect(self._show_state)
+
+    @property
+    def _is_film(self) -> bool:
+        return self._session.image.frames and self._session.image.ndim == 3
+
+    @property
+    def _frames(self) -> range:
+        """Those whose part of the tracks is drawn."""
+        now, tail = self._workspace.canvas.views[0].plane.index, int(self.tail.value())
+        is_drawn = self._is_film and self._session.document.objects and tail
+        return range(max(now - tail, 0), now + 1) if is_drawn else range(0)
+
+    def _add_actions(self) -> list[Any]:
+        commands = (
+            (
+                "Link over time",
+                self._link,
+                "vector-polyline",
+                "",
+                "Link all frames' objects afresh",
+            ),
+            ("Cut track", self._cut, "link-variant-off", "Shift+X", "Part it before this frame"),
+            (
+                "Join tracks",
+                self._join,
+                "link-variant",
+                "Shift+J",
+                "As one track, or as a division",
+            ),
+        )
+        actions = []
+        for text, slot, icon, keys, tip in commands:
+            look: dict[str, Any] = {"icon": icon, "shortcut": keys, "tip": f"{text}. {tip}"}
+            actions.append(
+                self._workspace.add_action("Objects/Tracks", text, slot, section=75, **look)
+            )
+            actions[-1].setIconText(text.split()[0])
+        return actions
+
+    def _link(self) -> None:
+        distance = self.distance.number()
+        self._edit(
+            "Linking", lambda edits, document, progress: edits.link(document, distance, progress)
+        )
+
+    def _cut(self) -> None:
+        (label,), frame = self._session.selected, self._workspace.canvas.views[0].plane.index
+        self._edit("Cutting", lambda edits, document, _: edits.cut(document, label, frame))
+
+    def _join(self) -> None:
+        labels = self._session.selected
+        self._edit("Joining", lambda edits, document, _: edits.join(document, labels))
+
+    def _edit(self, title: str, describe: Callable[[Any, Document, Progress], Change]) -> None:
+        def work(document: Document, progress: Progress) -> Change:
+            return describe(import_module("core.segmentation.track_edits"), document, progress)
+
+        def commit(change: Change) -> None:
+            self._session.document.commit(change)
+            self._workspace.set_hint(self._count())
+
+        self._workspace.jobs.on_document(title, self._session, work, commit)
+
+    def _note_document(self) -> None:
+        self.spots = {}
+        self._workspace.offer_panel(TITLE, self._is_film)
+        self._workspace.jobs.cancel(self)
+        self._refresh()
+        self._show_state()
+
+    def _note_edit(self, change: Change) -> None:
+        if change.region is not None and self._is_film:
+            span = range(change.region[0].start, change.region[0].stop)
+            self.spots = {at: spots for at, spots in self.spots.items() if at not in span}
+            self._workspace.jobs.cancel(self)
+            self._refresh()
+        self._show_state()
+
+    def _count(self) -> str:
+        objects = self._session.document.objects
+        parents = {info.parent for info in objects.values()} & objects.keys()
+        return f"{counted(len(objects), 'track')}, {counted(len(parents), 'division')}."
+
+    def _show_state(self) -> None:
+        count = len(self._session.selected) if self._is_film else 0
+        self.link.setEnabled(self._is_film and bool(self._session.document.objects))
+        self.cut.setEnabled(count == 1)
+        self.join.setEnabled(count > 1)
+        self.tally.setText(f"{self._count()} {_ADVICE}" if self._is_film else "")
+        if self._is_film:
+            self._workspace.canvas.redraw()
+
+    def _refresh(self) -> None:
+        # The labels are read as they are, with no snapshot: any edit starts this again.
+        labels, missing = self._session.document.labels, set(self._frames) - self.spots.keys()
+
+        def arrive(found: dict[int, Spots]) -> None:
+            self.spots |= found
+            self._refresh()
+
+        if missing and not self._workspace.jobs.busy(self):
+            self._workspace.jobs.latest(
+                self, "", lambda _: {n: spots_in(labels[n]) for n in missing}, arrive
+            )
+        if self._is_film:
+            self._workspace.canvas.redraw()
+
+    def _paint(self, painter: QPainter, view: SliceView) -> None:
+        objects, selected = self._session.document.objects, self._session.selected
+        if self._workspace.canvas.label_style == "hidden" or not self._frames:
+            return
+        paths = trails([self.spots[n] for n in self._frames if n in self.spots])
+        lines: dict[tuple[str, float, bool], list[np.ndarray]] = {}
+        for label in sorted(paths, key=lambda n: n not in selected)[:_MAX_TRAILS]:
+            if (info := objects.get(label)) and info.visible:
+                look = (colour("picked").name(), 3.0) if label in selected else (info.colour, 1.5)
+                lines.setdefault((*look, False), []).append(view.to_screen(paths[label]))
+                if info.parent in paths:
+                    branch = np.array([paths[info.parent][-1], paths[label][0]])
+                    lines.setdefault(("white", look[1], True), []).append(view.to_screen(branch))
+        for (shade, width, is_dashed), group in lines.items():
+            draw_lines(painter, group, shade, width, is_dashed)
