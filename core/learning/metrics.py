@@ -23,6 +23,7 @@ class Scores:
     numbers: dict[str, float]
     confusion: np.ndarray | None = None  # rows are the truth, and columns the prediction
     curves: tuple[np.ndarray, ...] = ()  # ROC, as (2, points): one, or each class against the rest
+    residuals: np.ndarray | None = None  # of numbers: the truth less the prediction
 
 
 def score(model: Model, table: pd.DataFrame) -> Scores:
@@ -47,7 +48,8 @@ def score_sums(layers: Layers, sums: np.ndarray, truth: np.ndarray, classes: int
         errors = sums[:, 0] - truth
         mse, spread = float(np.mean(errors**2)), float(truth.var())
         r2 = 1 - mse / spread if spread else np.nan
-        return Scores(len(truth), {"r2": r2, "mse": mse, "mae": float(np.abs(errors).mean())})
+        numbers = {"r2": r2, "mse": mse, "mae": float(np.abs(errors).mean())}
+        return Scores(len(truth), numbers, residuals=-errors[:: len(errors) // 20_000 + 1])
     truth = truth.astype(int)
     pairs = (truth * classes + layers.decide(sums))[truth >= 0]
     confusion = np.bincount(pairs, minlength=classes**2).reshape(classes, classes)

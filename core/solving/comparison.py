@@ -3,13 +3,15 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from core.errors import InputError
 from core.solving.catalogue import Method
+from core.solving.history import History
 from core.solving.parameters import Settings, resolve
 from core.solving.run import Run
+from core.solving.stop import Stop
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,17 @@ def differences(run: Any, other: Any) -> list[str]:
 _WORDS = {"None": "auto", "True": "on", "False": "off"}
 
 
+def comparable_history(run: Any, other: Any, ratio: float) -> History:
+    """A history in the other run's steps. Series that mean something else there get no name."""
+    history, is_alike = run.history.copy(), type(run.solver) is type(other.solver)
+    history.steps[:] /= ratio
+    shared = {(s.name, s.plot) for s in other.history.series if is_alike or s.name != "energy"}
+    history.series = tuple(
+        s if (s.name, s.plot) in shared else replace(s, name="") for s in history.series
+    )
+    return history
+
+
 class PairedRun:
     """Drives two runs as one. Changes go to the first, and the timeline counts its steps.
 
@@ -78,8 +91,11 @@ class PairedRun:
         return self.first.reached if self.first.stop is None else max(self._end(), self.step)
 
     @property
-    def stop(self) -> Any:
-        return self.second.stop and self.first.stop
+    def stop(self) -> Stop | None:
+        """That of the run that goes further, once both have one."""
+        if self.first.stop is None or self.second.stop is None:
+            return None
+        return self.second.stop if self._end() > self.first.reached else self.first.stop
 
     @property
     def finished(self) -> bool:

@@ -49,8 +49,6 @@ class Session(QObject):
     def task(self) -> Task:
         return self.state.task
 
-    question = task  # as gui/project/cases.py still calls it
-
     @property
     def method(self) -> str:
         return self.state.method

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from core.solving.catalogue import Method
-from core.solving.comparison import Variant, differences
+from core.solving.comparison import Variant, comparable_history, differences
 from core.solving.run import REWIND_BUDGET, Run
 from core.solving.solver import Solver
 from gui.running.player import Player
@@ -115,10 +115,8 @@ class Comparison(QObject):
             workspace.touch(unsaved=False)
 
         def show_history(frame: Frame | None) -> None:
-            if frame is not None and self.player.frame is not None:
-                history = frame.history.copy()
-                history.steps[:] /= self.player.frame.ratio
-                plots.pin(history)
+            if frame is not None and (first := self.player.frame) is not None:
+                plots.pin(comparable_history(frame, first, first.ratio))
 
         look: dict[str, Any] = {"icon": "compare", "tip": _TIP, "checked": False, "section": 20}
         self.action = workspace.add_action("Run", "Compare two runs", toggle, **look)

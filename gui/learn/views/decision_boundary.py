@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor
 
 from core.learning.columns import label
@@ -46,7 +46,8 @@ class FitView(View):
         self.ring = pg.ScatterPlotItem(
             size=26, brush=None, pen=pg.mkPen(colour("error"), width=2.5)
         )
-        for item in (self.shading, self.residuals, self.line, self.ring):
+        self.halfway = pg.InfiniteLine(0.5, 0, pg.mkPen(colour("grid"), style=Qt.PenStyle.DashLine))
+        for item in (self.shading, self.halfway, self.residuals, self.line, self.ring):
             self.plot.addItem(item)
         theme.follow(self, lambda: self.line.setPen(line_pen(theme.ink(), 2.5)))
         self.points = Points(self.plot)
@@ -101,7 +102,9 @@ class FitView(View):
         ticks = [list(enumerate(map(label, classes)))] if classes and is_line else None
         self.plot.getAxis("left").setTicks(ticks)
         note = "Other features are at their averages." * (len(task.features) > len(sample.axes))
-        self.set_caption(note, self.points.legend())
+        is_binary = is_line and set(np.unique(sample.targets)) == {0, 1}
+        self.halfway.setVisible(is_binary)
+        self.set_caption(note, self.points.legend() + [("┄", "grid", "threshold")] * is_binary)
         mode = self.mode.currentData()
         self.mode.clear()
         self.mode.addItem("Look", _LOOK)

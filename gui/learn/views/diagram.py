@@ -27,9 +27,15 @@ class Diagram(QWidget):
         self.setMouseTracking(True)
 
     @property
+    def scale(self) -> float:
+        """Text grows a little in a large pane."""
+        line = self.fontMetrics().height()
+        return min(max(min(self.width() / 32, self.height() / 34) / line, 1), 1.4)
+
+    @property
     def em(self) -> float:
         """The height of a line of text."""
-        return self.fontMetrics().height()
+        return self.fontMetrics().height() * self.scale
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -37,6 +43,7 @@ class Diagram(QWidget):
             painter.setRenderHints(
                 QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
             )
+            scale_font(painter, self.scale)
             self._paint(painter, QRectF(self.rect()))
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -122,7 +122,7 @@ class NetworkView(View):
         room = QRectF(self.diagram.rect()).adjusted(0, bar + em, 0, -bar - 0.3 * em)
         pitch = min(room.height() / max(counts), 7 * em)
         names = [self.fontMetrics().horizontalAdvance(name) for name in network.inputs[:_MAX_UNITS]]
-        widest = min(max(*names, 2 * em), room.width() / 5)
+        widest = min(max(max(names) * self.diagram.scale, 2 * em), room.width() / 5)
         self._size = max(min(pitch * 0.72, room.width() / len(counts) / 2.1, 4 * em), 9)
         margin = self._size / 2 + 0.6 * em
         xs = np.linspace(margin + widest, room.width() - max(margin, 2.6 * em), len(counts))

@@ -87,14 +87,12 @@ class PlaneView(View):
         self._paint_box(painter, plane, em)
         is_above = plane.points[:, 2] >= plane.feet[:, 2]
         self._paint_rows(painter, plane, ~is_above, em)
-        mesh = plane.mesh
-        rim = np.concatenate([mesh[0], mesh[:, -1], mesh[-1, ::-1], mesh[::-1, 0]])
-        painter.setPen(QPen(colour("data"), 0.1 * em))
+        count, corners = len(plane.mesh), self._on_screen(plane.mesh)
+        painter.setPen(QPen(tint("data", 0.3), 0.8))
         painter.setBrush(tint("data", 0.2))
-        painter.drawPolygon(QPolygonF(self._on_screen(rim)))
-        painter.setPen(QPen(tint("data", 0.55), 1))
-        for line in (*mesh[::2], *mesh.swapaxes(0, 1)[::2]):
-            painter.drawPolyline(QPolygonF(self._on_screen(line)))
+        for y, x in np.ndindex(count - 1, count - 1):
+            at = y * count + x
+            painter.drawPolygon(QPolygonF([corners[at + k] for k in (0, 1, count + 1, count)]))
         self._paint_rows(painter, plane, is_above, em)
 
     def _paint_rows(

@@ -40,7 +40,9 @@ class ScoresView(View):
         self.plot.plot([0, 1], [0, 1], pen=_DIAGONAL)
         self.roc = pg.PlotCurveItem()
         self.plot.addItem(self.roc)
-        self.column.addStretch()
+        self.histogram = self.add_plot("residual: actual − predicted", "rows")
+        self.bars = pg.BarGraphItem(x=[0], height=[0], width=1, pen=pg.mkPen(None))
+        self.histogram.addItem(self.bars)
 
     def probe(self) -> Probe:
         return scores
@@ -60,10 +62,12 @@ class ScoresView(View):
         table = pd.DataFrame({k: {"rows": v.count, **v.numbers} for k, v in answer.items()})
         self.numbers.show_whole(table.rename(index=TITLES))
         part, last = list(answer.items())[-1]
-        for widget in (self.heading, self.confusion, self.plot):
+        for widget in (self.confusion, self.plot):
             widget.setVisible(last.confusion is not None)
-        if last.confusion is None:
-            self.set_caption("")
+        self.histogram.setVisible(last.residuals is not None)
+        if last.residuals is not None:
+            self.heading.setText(f"Residuals of the {part} rows")
+            self._show_residuals(last.residuals, part)
             return
         names = [label(name)[:20] for name in model.classes]
         self.heading.setText(f"Confusion matrix and ROC of the {part} rows")
@@ -75,6 +79,14 @@ class ScoresView(View):
         set_lines(self.roc, [curve.T for curve in last.curves])
         is_pair = len(names) == 2
         self.set_caption(f"Positive is {names[1]}." if is_pair else "Each class against the rest.")
+
+    def _show_residuals(self, residuals: np.ndarray, part: str) -> None:
+        residuals = np.nan_to_num(residuals).clip(-1e100, 1e100)
+        reach, count = np.abs(residuals).max() or 1, min(int(len(residuals) ** 0.5) | 1, 29) + 2
+        counts, edges = np.histogram(residuals, count, (-reach, reach))
+        middles, width = (edges[1:] + edges[:-1]) / 2, 1.8 * reach / count
+        self.bars.setOpts(x=middles, height=counts, width=width, brush=colour(part))
+        self.set_caption("A good fit leaves them small, and even about 0.")
 
     def _score_test_rows(self) -> None:
         model, task = self.session.state.model, self.session.task

@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from tests.gui.lessons import play, set_parameter, take_lesson
+from tests.gui.user import RIGHT
 
 
 def take(user, name):
@@ -30,11 +31,6 @@ def replay(user, **changes):
         set_parameter(user, name, value)
     user.key("Home")
     return play(user)
-
-
-def switch_to(user, method):
-    user.choose_method(method)
-    user.settle()
 
 
 def add_layer(user, learn):
@@ -226,15 +222,22 @@ def test_overfitting(user):
 def test_line_as_classifier(user):
     learn = take(user, "line-as-classifier")
 
-    def crossing():
-        xs, ys = learn.panes[0].view.picture.lines[0].T
-        return xs[np.argmax(ys > 0.5)]
+    def crossings():
+        play(user)
+        lines = [pane.view.picture.lines[0].T for pane in (learn.panes[0], learn.second_pane)]
+        return [xs[np.argmax(ys > 0.5)] for xs, ys in lines]
 
-    play(user)
-    assert crossing() > 13.8
-    switch_to(user, "logistic")
-    assert replay(user, ridge=0).history["accuracy"][-1] == 1
-    assert crossing() == pytest.approx(13, abs=0.5)
+    line, curve = crossings()
+    assert line > 13.8
+    assert curve == pytest.approx(13, abs=0.5)
+    view = learn.panes[0].view
+    for _ in range(6):
+        user.click_widget(
+            view.plot.viewport(), view.points.on_screen(view.picture.points[-1]), RIGHT
+        )
+        user.settle()
+    assert learn.session.task.table["mean radius"].max() < 19
+    assert crossings() == pytest.approx([13, 13], abs=0.5)
 
 
 def test_cross_validation(user):
