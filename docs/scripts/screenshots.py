@@ -1,9 +1,12 @@
 """Make the manual's pictures and the start page's thumbnails.
 
 xvfb-run -a -s "-screen 0 2800x1600x24" python -m docs.scripts.screenshots
+
+With `--manual` it leaves the thumbnails as they are.
 """
 
 import os
+import sys
 from pathlib import Path
 
 import nibabel
@@ -63,6 +66,7 @@ def outline(user: User, box: tuple[float, ...], accept: bool = True) -> None:
 def windows(user: User) -> None:
     user.window.resize(1366, 768)
     user.command("Dark")
+    user.window.open_path(sample_path("coins.png"))
     come_to_rest(user)
     for box in _COINS:
         outline(user, box, box is not _COINS[-1])
@@ -79,7 +83,7 @@ def windows(user: User) -> None:
     shoot(user, "volume")
 
     user.command("Light")
-    user.window.show_workspace("learn")
+    user.window.show_workspace("learn").restore({"question": {"builtin": "moons"}})
     shoot(user, "learn")
 
     user.command("Start page")
@@ -113,12 +117,14 @@ def thumbnails(user: User) -> None:
     user.window.show_workspace("learn")
     come_to_rest(user)
     save(both_panes(), THUMBNAILS / "learn.webp")
-    user.segment.canvas.layers.pop(0)  # the title and the scale bar
+    bearings = user.segment.canvas.layers.pop(0)  # the title and the scale bar
     for path, lesson in shipped_lessons().items():
         is_contour = lesson.workspace == "segment"
         run_lesson(user, f"{lesson.workspace}/{path.stem}", 0.35 if is_contour else 1)
         come_to_rest(user)
         save(contour() if is_contour else both_panes(), thumbnail_of(path))
+    user.command("Leave the lesson")
+    user.segment.canvas.layers.insert(0, bearings)
 
 
 def failures() -> None:
@@ -149,7 +155,8 @@ def failures() -> None:
 if __name__ == "__main__":
     os.environ.setdefault("QT_QPA_PLATFORM", "xcb")
     os.environ.setdefault("QT_SCALE_FACTOR", "1.5")
-    for make in (thumbnails, windows):
-        with user_at_a_window() as person:
-            make(person)
+    with user_at_a_window() as person:
+        if "--manual" not in sys.argv:
+            thumbnails(person)
+        windows(person)
     failures()
