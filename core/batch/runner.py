@@ -16,7 +16,7 @@ from core.batch.output_folder import PLOT, REPORT, OutputFolder
 from core.errors import InputError, Progress, counted, no_progress
 from core.formats.images.companions import first_images
 from core.formats.native.recipe import Recipe, open_recipe, read_recipe
-from core.sessions.cases import find_cases, without_outputs
+from core.sessions.cases import find_cases, without_masks, without_outputs
 
 MAX_JOBS = 256
 AnyPath = str | PathLike[str]
@@ -129,7 +129,9 @@ def _name_cases(sources: list[Path], recipe: Recipe) -> dict[Path, str]:
     bases = []
     for source in sources:
         is_folder = os.path.isdir(source)  # noqa: PTH112 (Path.is_dir can raise)
-        paths = find_cases(source) if is_folder else without_outputs([source])
+        paths = (
+            without_masks(source, find_cases(source)) if is_folder else without_outputs([source])
+        )
         if recipe.picture_folders:
             paths = list(dict.fromkeys(path if path.is_dir() else path.parent for path in paths))
         for path in paths:

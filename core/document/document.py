@@ -54,7 +54,7 @@ class Change:
         for start in range(0, len(target), 8):
             slab, bits = target[start : start + 8], self.mask[start // 8 * area :][:area]
             differs = np.unpackbits(bits, count=slab.size).view(bool).reshape(slab.shape)
-            count = np.count_nonzero(differs)
+            count = int(np.count_nonzero(differs))
             slab[differs] = self.after[used : used + count]
             used += count
 

@@ -39,6 +39,7 @@ def with_table(
             info = replace(info, name=fresh.name, colour=fresh.colour if is_plain else info.colour)
         if not listed[old] and info.identity == "number" and new != old:
             info = replace(info, identity="")
+        info = replace(info, parent=numbers.get(info.parent, info.parent))
         colour = table.classes.get(info.category, info.colour)
         is_new_colour = colour != document.table.classes.get(info.category)
         after[new] = table.applied(new, replace(info, colour=colour) if is_new_colour else info)

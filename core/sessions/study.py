@@ -108,7 +108,8 @@ class Study:
         return open_study(self.path, self.store)
 
     def with_mask(self, name: str, mask: Path | None) -> "Study":
-        return self._with_case(replace(self._case(name), mask=mask and self._name_of(mask)))
+        file = None if mask is None else self._name_of(mask)
+        return self._with_case(replace(self._case(name), mask=file))
 
     def with_sequences(self, name: str, others: Sequence[Path]) -> "Study":
         """`others` are the case's images besides its first."""
@@ -122,6 +123,11 @@ class Study:
 
     def image_path(self, name: str) -> Path:
         return self.path if name == _WHOLE_FOLDER else self.path / name
+
+    def files(self) -> list[Path]:
+        """All the images and masks."""
+        names = (name for case in self.cases.values() for name in (*case.images, case.mask))
+        return [self.image_path(name) for name in names if name]
 
     def mask_path(self, name: str) -> Path | None:
         mask = self._case(name).mask
@@ -161,16 +167,18 @@ class Study:
         document.set_attributes("Pixel size", image=self.settings.sized(document.image))
         return document
 
-    def add_mask(self, name: str, document: Document) -> None:
-        """Make objects of the case's mask, if it has one."""
-        if (path := self.mask_path(name)) is not None:
-            mask = read_mask(path, document.image)
-            document.inputs = document.inputs | fingerprints(files_of(path))
-            if mask.values.any():
-                document.commit(
-                    imported(document, mask.values, mask.names, mask.colours, True, mask.categories)
-                )
-                document.undoable.pop()
+    def add_mask(self, name: str, document: Document) -> str:
+        """Make objects of the case's mask, if it has one. Returns what was left out of it."""
+        if (path := self.mask_path(name)) is None:
+            return ""
+        mask = read_mask(path, document.image)
+        document.inputs = document.inputs | fingerprints(files_of(path))
+        if mask.values.any():
+            document.commit(
+                imported(document, mask.values, mask.names, mask.colours, True, mask.categories)
+            )
+            document.undoable.pop()
+        return mask.note
 
     def document(self, name: str, progress: Progress = no_progress) -> Document:
         """A case's saved work, or else its mask, in the table's numbers."""

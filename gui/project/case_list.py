@@ -23,7 +23,9 @@ class CaseList(QWidget):
         super().__init__()
         self.items: dict[str, QTreeWidgetItem] = {}
         self._pairing = ""
-        self.tree = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.tree = QTreeWidget()
+        self.tree.setRootIsDecorated(False)
+        self.tree.setUniformRowHeights(True)
         self.tree.setHeaderLabels(["Case", "Status", "Proposal"])
         self.tree.setTextElideMode(Qt.TextElideMode.ElideLeft)
         header = self.tree.header()

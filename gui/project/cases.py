@@ -42,7 +42,7 @@ class Cases(QObject):
         self._add_commands()
         self.list = CaseList(self.commands[:2], self.commands[2:], self._pairing)
         self.list.chosen.connect(self.go_to)
-        look = {"icon": "folder-multiple-image", "tip": "The cases of the study"}
+        look: dict[str, Any] = {"icon": "folder-multiple-image", "tip": "The cases of the study"}
         self._segment.add_panel(TITLE, self.list, "upper left", **look)
         self._segment.offer_panel(TITLE, False)
         files.save_case = self._save_everything
@@ -61,7 +61,7 @@ class Cases(QObject):
 
         def arrive(found: tuple[Study, dict[str, str]]) -> None:
             study = found[0]
-            files = sum(len(case.images) + bool(case.mask) for case in study.cases.values())
+            files = len(study.files())
             if or_image and (not files or (files == 1 and not study.store.exists())):
                 only = study.image_path(study.names[0]) if files else path
                 self._window.show_workspace("segment").open_path(only)
@@ -84,17 +84,17 @@ class Cases(QObject):
             self.list.show_current(self._wanted)
             return
         self._wanted, path = name, study.project_path(name)
-        is_unmasked = False
+        is_unmasked, note = False, ""
 
         def agreed() -> bool:
             is_wanted = self._wanted == name and self.study is study
             return is_wanted and self._window.may_discard(segment)
 
         def begin(progress: Progress, **choices: Any) -> Document:
-            nonlocal is_unmasked
+            nonlocal is_unmasked, note
             document = study.begin(name, progress, **choices)
             try:
-                study.add_mask(name, document)
+                note = study.add_mask(name, document)
             except InputError:
                 is_unmasked = True
             return document
@@ -106,6 +106,8 @@ class Cases(QObject):
                 self.go_to(name, then)
                 return
             self._begin(study, name, document)
+            if note:
+                self._window.banner.say(note)
             if is_unmasked and (mask := study.mask_path(name)):
                 open_as_objects(segment, mask)  # which asks what it needs to, or says what is wrong
             then()
@@ -279,6 +281,7 @@ class Cases(QObject):
         waiting = (n for n, status in self.list.statuses().items() if status not in (DONE, SKIPPED))
 
         def arrive() -> None:
+            self._segment.show_panel(TITLE)  # a volume has a layout of its own
             self._open_learning(study)
             if orphans := study.orphans():
                 window.banner.say(

@@ -38,7 +38,9 @@ class PairingDialog(QDialog):
         self.by_names.clicked.connect(
             lambda on: self._change(lambda _: self.study.with_pairing(on))
         )
-        self.tree = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.tree = QTreeWidget()
+        self.tree.setRootIsDecorated(False)
+        self.tree.setUniformRowHeights(True)
         self.tree.setHeaderLabels(["Image", "Other sequences", "Mask"])
         self.tree.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -50,13 +52,14 @@ class PairingDialog(QDialog):
             "No mask": lambda: self._change(lambda name: self.study.with_mask(name, None)),
             "Close": self.accept,
         }
-        self.buttons = {text: QPushButton(text, default=text == "Close") for text in slots}
+        self.buttons = {text: QPushButton(text, autoDefault=False) for text in slots}
         for text, button in self.buttons.items():
             button.clicked.connect(lambda *_, slot=slots[text]: slot())
         *changes, close = self.buttons.values()
         layout = QVBoxLayout(self)
         for widget in (self.by_names, self.tree, self.message, row_of(*changes, None, close)):
             layout.addWidget(widget)
+        close.setDefault(True)
         self.resize(820, 460)
         self._show(current)
 
@@ -70,7 +73,7 @@ class PairingDialog(QDialog):
                 self.tree.setCurrentItem(item)
 
     def _change(self, change: Callable[[str], Study]) -> None:
-        name = self.tree.currentItem().text(0)
+        name = self.study.names[self.tree.currentIndex().row()]
         try:
             self.study = change(name)
         except InputError as refusal:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QActionGroup
@@ -70,7 +70,7 @@ class Workbench(Workspace):
         self.plots = HistoryPlots(self.player)
 
     def add_tool(self, tool: Tool, title: str, icon: str, key: str) -> QAction:
-        look = {"icon": icon, "shortcut": key, "tip": f"{title}. {tool.hint}"}
+        look: dict[str, Any] = {"icon": icon, "shortcut": key, "tip": f"{title}. {tool.hint}"}
         section = 10 + GROUPS.index(tool.group)
         action = self.add_action("Tools", title, partial(self._use, tool), section=section, **look)
         action.setCheckable(True)

@@ -52,7 +52,8 @@ class SegmentWorkspace(Workbench):
 
     def sources(self) -> list[Path]:
         image = self.session.image
-        return [*filter(None, [image.source]), *image.source_files]
+        others = self.case.study.files() if self.case else []
+        return [*filter(None, [image.source]), *image.source_files, *others]
 
     def snapshot(self) -> dict[str, Any]:
         return self.session.to_tree()

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
-from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QLabel, QWidget
 
@@ -18,8 +17,8 @@ from gui.widgets.controls import Banner
 class Services(Protocol):
     """The window, as the workspaces see it."""
 
-    opened: ClassVar[Signal]  # a path that belongs among the recent files
-    workspace_built: ClassVar[Signal]
+    opened: Any  # a signal: a path that belongs among the recent files
+    workspace_built: Any
     workspaces: dict[str, Any]
     jobs: Jobs
     menus: Menus
@@ -31,6 +30,8 @@ class Services(Protocol):
     def may_discard(self, *workspaces: Any) -> bool: ...
 
     def open_path(self, path: Path) -> None: ...
+
+    def workspace(self, key: str) -> Any: ...
 
     def show_workspace(self, key: str) -> Any: ...
 

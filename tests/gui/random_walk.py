@@ -296,7 +296,7 @@ def walk_and_report(count, seed):
         return "Something went wrong."
 
     sys.excepthook = lambda kind, error, trace: note(error)
-    with patch("gui.shell.window.describe_failure", note):
+    with patch("gui.shell.shell.describe_failure", note):
         walk.take(count, lambda: faulthandler.dump_traceback_later(_HANG_SECONDS, exit=True))
     faulthandler.cancel_dump_traceback_later()
     left = [t.name for t in threading.enumerate() if not t.daemon][1:]

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from PySide6.QtWidgets import QCheckBox
 
+import core
+from core.document.accept import acceptance
 from core.document.display import LabelColours
 from core.document.document import Change, Document
 from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress
-from core.imaging.boxes import Region
+from core.imaging.boxes import Plane, Region
 from core.segmentation.finder import Finder
 from core.segmentation.finder.proposals import Proposals
 from gui.segment.assist.page import Overlay, Page, enlargement
@@ -53,7 +55,10 @@ class FindPanel(Page):
             taken, finder = document.labels, earlier
             if has_examples:
                 examples = taken if chosen is None else taken * np.isin(taken, chosen)
+                if document.table.labels.keys() & document.objects.keys():
+                    examples = core.split_pieces(examples)  # one label holds many examples
                 finder = Finder.train(document.image, examples, channels)
+            assert finder is not None
             labels = finder.find(document.image, taken, progress)
             return finder, Proposals(labels, int(labels.max()))
 
@@ -73,8 +78,13 @@ class FindPanel(Page):
         if (proposals := self.session.proposals) is None:
             return
 
+        active = self.session.active_label
+
         def describe(document: Document, progress: Progress) -> tuple[Change, list[int]]:
             kept = proposals.kept(document.labels)
+            if active:
+                targets = dict.fromkeys(range(1, proposals.count + 1), active)
+                return acceptance(document, kept, (), Plane(), targets)
             if not document.image.frames:
                 return document.describe_new("Accept proposals", kept)
             from core.segmentation.track_edits import add_tracks
@@ -84,7 +94,8 @@ class FindPanel(Page):
         def add(result: tuple[Change, list[int]]) -> None:
             self.session.document.commit(result[0])
             self._propose(None)
-            self.workspace.set_hint(f"Accepted {len(result[1]):,}. Ctrl+Z takes them all back.")
+            count = proposals.count - len(proposals.rejected) if active else len(result[1])
+            self.workspace.set_hint(f"Accepted {count:,}. Ctrl+Z takes them all back.")
 
         self.workspace.jobs.on_document("Accepting", self.session, describe, add, key=self)
 

@@ -1,6 +1,7 @@
 """The commands that choose a label, change the table, and read and write it."""
 
 from functools import partial
+from typing import Any
 
 from core.document.label_table import LabelTable
 from core.document.relabelling import table_of_objects
@@ -23,7 +24,7 @@ class LabelCommands:
         tip = "Remove the active label from the table. Its objects stay, under their name"
         self.remove = add("Remove label", self._remove, icon="minus", tip=tip)
         tip = "Give the active label to the selected objects"
-        look = {"icon": "tag-arrow-down-outline", "shortcut": "Shift+L", "tip": tip}
+        look: dict[str, Any] = {"icon": "tag-arrow-down-outline", "shortcut": "Shift+L", "tip": tip}
         self.assign = add("Label the selection", self._assign, **look)
         tip = "Make a label of each object, with its number, name and colour"
         self.derive = add("Labels from the objects", self._derive, icon="playlist-plus", tip=tip)

@@ -39,7 +39,7 @@ class LabelChoosers:
     def __init__(self, session: Session) -> None:
         self._session = session
         self.active = narrow_combo("The label that outlines and the brush go to (keys 0 to 9)")
-        self.active.setMinimumContentsLength(14)
+        self.active.setFixedWidth(190)
         self.active.activated.connect(lambda: session.choose_label(self.active.currentData()))
         self.paint_over = narrow_combo(_OVER_TIP)
         self.paint_over.activated.connect(
@@ -75,7 +75,9 @@ class LabelsPanel(QWidget):
         super().__init__()
         self._session = session
         self.items: dict[int, QTreeWidgetItem] = {}
-        self.tree = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.tree = QTreeWidget()
+        self.tree.setRootIsDecorated(False)
+        self.tree.setUniformRowHeights(True)
         self.tree.setHeaderLabels(["No.", "", "Name"])
         self.tree.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
         self.tree.setMinimumHeight(70)
@@ -92,7 +94,7 @@ class LabelsPanel(QWidget):
         layout.setContentsMargins(6, 4, 6, 4)
         layout.setSpacing(4)
         layout.addWidget(self.tree, 1)
-        layout.addWidget(row_of(*(action and action_button(action) for action in actions)))
+        layout.addWidget(row_of(*(action_button(action) if action else None for action in actions)))
         layout.addWidget(below)
         session.labels_changed.connect(self._show)
 
@@ -141,7 +143,7 @@ class LabelsPanel(QWidget):
         def apply() -> None:
             table = session.document.table
             try:
-                if column == NAME and number in table.labels:
+                if column == NAME:
                     session.set_table(table.with_changed(number, name=" ".join(text.split())))
                 elif not text.isdecimal():
                     raise InputError(f"A label's number is a whole number, not {text!r:.20}.")
@@ -151,4 +153,5 @@ class LabelsPanel(QWidget):
                 session.refused.emit(refusal)
             self._show()
 
-        QTimer.singleShot(0, self, apply)  # the list may be rebuilt, so not within its own signal
+        # A new number rebuilds the list, which must not happen within its own signal.
+        apply() if column == NAME else QTimer.singleShot(0, self, apply)
