@@ -43,6 +43,8 @@ class Transport(QWidget):
         self.speed.activated.connect(lambda: player.set_speed(self.speed.currentData()))
         self.status = OneLine()
         self.setProperty("role", "controls")
+        self.setObjectName("transport")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.controls = QHBoxLayout()
         self.controls.setSpacing(2)
         for action in (self.restart, self.back, self.play, self.step):

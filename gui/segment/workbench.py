@@ -52,6 +52,7 @@ class Workbench(Workspace):
         self.tools: dict[str, QAction] = {}
         self._tool_group = QActionGroup(self)
         self.tool_rail = ToolRail(self)
+        self.docks.is_crowded = True
         self.add_options(self.tool_rail.options)
         self.session = Session(self.player, self.jobs)
         self.canvas = Canvas(self.session)

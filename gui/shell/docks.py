@@ -77,6 +77,8 @@ class Docks:
         self._is_presenting = self._is_wide = False
         self._sized_by_hand = False
         self._shares: dict[Area, object] = {}
+        self.is_crowded = False  # so that a lesson puts the rail away in a narrow window
+        self._needs_rail = True
         self._line = self.rail.addSeparator()
         self._soon = QTimer(owner, singleShot=True, interval=0)
         self._soon.timeout.connect(self._share_room)
@@ -106,7 +108,7 @@ class Docks:
     def open(self, title: str) -> None:
         if self._is_presenting:
             self.presented.add(title)
-        self.rail.setVisible(not self._is_presenting)  # the way back from this panel
+        self._needs_rail = True  # it is the way back from this panel
         others = [each for each in self._open[self.layout] if each != title]
         self._open[self.layout] = [title, *others]
         if self.panels[title].is_empty:
@@ -122,6 +124,7 @@ class Docks:
             if each not in self.panels or self._spot(each) != spot
         ]
         self._asked_for.discard(title)
+        self._needs_rail = True
         self._show()
 
     def set_empty(self, title: str, is_empty: bool) -> None:
@@ -136,17 +139,16 @@ class Docks:
             self._show()
 
     def use_layout(self, name: str, panels: Sequence[str] | None = None) -> None:
-        """One with `panels` of its own starts afresh, and with the rail put away."""
+        """One with `panels` of its own starts afresh."""
         if name != self.layout or panels is not None:
             self.layout, self._sized_by_hand = name, False
-            self.rail.setVisible(panels is None and not self._is_presenting)
+            self._needs_rail = panels is None
             if panels is not None:
                 self._open[name], self._staged = list(panels), panels
             self._show()
 
     def present(self, is_on: bool) -> None:
         self._is_presenting, self._sized_by_hand = is_on, False
-        self.rail.setVisible(not is_on and self.layout in self._defaults)
         for panel in self.panels.values():
             panel.titleBarWidget().setMaximumHeight(0 if is_on else 100)
         self._show()
@@ -203,6 +205,8 @@ class Docks:
         return self._owner.dockWidgetArea(panel), panel.place.split()[0]
 
     def _show(self) -> None:
+        is_spared = self.is_crowded and not (self._needs_rail or self._is_wide)
+        self.rail.setVisible(not (self._is_presenting or is_spared))
         fronts: dict[object, str] = {}
         for title in self._open[self.layout]:
             panel = self.panels.get(title)

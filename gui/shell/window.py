@@ -58,6 +58,7 @@ class Window(Shell):
         self.features = {name: resolve_name(name).install(self) for name in FEATURES}
         self.show_workspace("segment")
         self.jobs.shown.connect(self._show_status_bar)
+        self.pages.currentChanged.connect(self._show_status_bar)
         self.layout_changed.connect(self._show_status_bar)
 
     def shut_down(self) -> None:
@@ -107,7 +108,7 @@ class Window(Shell):
     def _show_status_bar(self) -> None:
         """A lesson says what to do, so on a small screen the pictures get the hint's room."""
         is_tight = self.front.docks.layout == "lesson" and self.height() < _ROOMY_HEIGHT
-        is_spared = self.is_presenting or is_tight
+        is_spared = self.is_presenting or is_tight or self.pages.currentIndex() > 0
         self.statusBar().setVisible(not is_spared or not self.jobs.isHidden())
 
     def _follow_system(self) -> None:

@@ -14,7 +14,12 @@ from gui.widgets.colours import colour
 from gui.widgets.typesetting import Formula, typeset, when_set
 
 _OPERATORS = {"=", "+", "-", "−", "<", ">", r"\pm", r"\leftarrow", r"\approx", r"\le", r"\ge"}
-_SCALES = (1.45, 1.3, 1.15)  # of the text's size. The first that needs the fewest lines is used.
+_SCALES = (
+    1.7,
+    1.45,
+    1.3,
+    1.15,
+)  # of the text's size. The first that needs the fewest lines is used.
 _MARGIN = 4
 
 
@@ -137,10 +142,10 @@ class EquationView(QWidget):
         has_values = any(cell.term.value is not None for cell in line)
         ascent = max((each.ascent for each in formulas), default=0.7) * em
         descent = max((each.descent for each in formulas), default=0.1) * em
-        return ascent, descent, 6 + self._number_height * has_values
+        return ascent, descent, (5 if self._flow else 11) + self._number_height * has_values
 
     def _fitted(self, width: int) -> tuple[float, list[list[_Cell]]]:
-        ems = [scale * self.fontInfo().pixelSize() for scale in _SCALES]
+        ems = [scale * self.fontInfo().pixelSize() for scale in _SCALES[self._flow :]]
         layouts = [(em, self._lines(width - 2 * _MARGIN, em)) for em in ems]
         return min(layouts, key=lambda layout: len(layout[1]))
 

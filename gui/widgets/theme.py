@@ -25,8 +25,8 @@ SERIES = (
 SCHEMES = ("System", "Light", "Dark")
 # Each colour of the style sheet, in the light theme and in the dark one.
 _SHADES = {
-    "chrome": ("#eceef2", "#191c22"),
-    "window": ("#f7f8fa", "#20242b"),
+    "chrome": ("#f0f2f5", "#191c22"),
+    "window": ("#ffffff", "#20242b"),
     "base": ("#ffffff", "#20242b"),
     "field": ("#ffffff", "#171a1f"),
     "control": ("#ffffff", "#2c313a"),
