@@ -68,7 +68,7 @@ def run_case(stored: dict[str, Any], path: str, earlier: str | None, edited: str
         if objects or ending not in SHAPE_SUFFIXES:
             with TemporaryDirectory() as folder:
                 file = Path(folder, "labels" + ending)
-                core.save_labels(file, labels, like=image, objects=objects)
+                core.save_labels(file, labels, like=image, objects=objects, measurements=table)
                 files[file.name] = file.read_bytes()
     if outputs.overlays:
         files["overlay.png"] = overlay_png(image, labels, objects, recipe.display)

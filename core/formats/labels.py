@@ -58,6 +58,7 @@ def save_labels(
     names: Mapping[int, str] | None = None,
     colours: Mapping[int, str] | None = None,
     dicom: str | None = None,
+    measurements: Any = None,
     progress: Progress = no_progress,
 ) -> None:
     """Write labels on the grid of `like`, or their outlines or surfaces, as the ending says.
@@ -65,6 +66,7 @@ def save_labels(
     `objects` gives outlines and segments their names, colours and classes, or `names` and `colours`
     (#rrggbb) do. For a .dcm, `dicom` is "seg" (the default) or "rtstruct", and the file names the
     patient.
+    A GeoJSON carries `measurements`, a table from `measure`, or else the usual ones.
     """
     path = Path(path)
     suffix = check_export(path, like, dicom)
@@ -77,7 +79,8 @@ def save_labels(
         if suffix not in _GRID_WRITERS:
             described = _described(values, objects or {}, names or {}, colours or {})
             kind = {"kind": dicom or "seg"} if suffix in _DICOM_WRITERS else {}
-            writer.write(scratch, values, like, described, progress=progress, **kind)
+            table = {"measurements": measurements} if suffix == ".geojson" else {}
+            writer.write(scratch, values, like, described, progress=progress, **kind, **table)
         else:
             values = values.astype(np.uint8) if values.max() < 256 else values
             stored = as_stored(values, like.grid_notes.get("exif_orientation", 1))

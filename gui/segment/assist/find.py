@@ -59,6 +59,7 @@ class FindPanel(Page):
                     examples = core.split_pieces(examples)  # one label holds many examples
                 finder = Finder.train(document.image, examples, channels)
             assert finder is not None
+            assert finder is not None
             labels = finder.find(document.image, taken, progress)
             return finder, Proposals(labels, int(labels.max()))
 

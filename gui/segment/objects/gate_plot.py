@@ -61,7 +61,7 @@ class GatePlot(QObject):
         for axis, (side, band) in enumerate(zip(_SIDES, self.bands, strict=True)):
             self.widget.setLabel(side, html.escape(titles[axis] if columns else ""))
             band.setVisible(bool(axis < len(columns) and known.any()))
-            ticks = None if known.any() else []
+            ticks: list[tuple[float, str]] | None = None if known.any() else []
             if band.isVisible() and self._is_log[axis]:
                 ticks = _log_ticks(*self._limits(axis))
             self.widget.getAxis(side).setTicks(None if ticks is None else [ticks, []])

@@ -48,9 +48,7 @@ class GatePanel(QWidget):
         )
         workspace.add_panel(TITLE, self, "bottom", icon="chart-histogram", tip=tip)
         live.serve(self)
-        self._session.document_changed.connect(
-            lambda: self._session.analysis.gates or self.ranges.clear()
-        )
+        self._session.document_changed.connect(self._note_document)
         live.changed.connect(self._show_table)
         live.analysis_changed.connect(self._show_steps)
         self._session.selection_changed.connect(self._show_selection)
@@ -122,6 +120,10 @@ class GatePanel(QWidget):
         form.addRow(self.steps)
         form.addRow(row_of(self.again, self.remove, None))
         return side
+
+    def _note_document(self) -> None:
+        if not self._session.analysis.gates:
+            self.ranges.clear()
 
     def _titles(self) -> list[str]:
         known = () if self._objects is None else self._objects.columns
@@ -218,9 +220,8 @@ class GatePanel(QWidget):
 
     def _note_typed(self, axis: int) -> None:
         low, high = (box.number() for box in self.ends[axis])
-        self._set_range(
-            axis, (high, low) if None not in (low, high) and low > high else (low, high)
-        )  # type: ignore[operator]
+        is_reversed = low is not None and high is not None and low > high
+        self._set_range(axis, (high, low) if is_reversed else (low, high))
         self.plot.show_ranges(list(self.where.values()))
 
     def _select(self) -> None:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import core
 from core.errors import InputError, Progress
 from core.formats.labels import MASK_SUFFIXES, save_labels
 from gui.segment.labels.masks import open_as_objects
@@ -42,11 +43,13 @@ class Exchange:
         path = exports.ask_path(workspace, f"Export {what}", kinds, what)
         if path is None:
             return
-        snapshot = document.snapshot()
+        snapshot, options = document.snapshot(), workspace.session.analysis.options
 
         def write(progress: Progress) -> None:
-            objects = snapshot.objects
-            save_labels(path, snapshot.labels, snapshot.image, objects=objects, progress=progress)
+            image, labels, objects, table = snapshot.image, snapshot.labels, snapshot.objects, None
+            if path.suffix.lower() == ".geojson":
+                table = core.measure(image, labels, objects, progress, **options)
+            save_labels(path, labels, image, objects=objects, measurements=table, progress=progress)
 
         hint = f"Exported the {what} to {path.name}."
         workspace.jobs.start(
