@@ -21,6 +21,7 @@ from core.failures import describe_failure
 
 COMMANDS = {
     "segment": (outlining.declare_segment, outlining.segment),
+    "complete": (outlining.declare_complete, outlining.complete),
     "interpolate": (outlining.declare_interpolate, outlining.interpolate),
     "find": (outlining.declare_find, outlining.find),
     "track": (outlining.declare_track, outlining.track),

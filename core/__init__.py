@@ -13,6 +13,8 @@ _HOMES = {
     "list_series": "core.formats.images.opening",
     "segment_slice": "core.segmentation.slicewise",
     "interpolate": "core.segmentation.slicewise",
+    "complete": "core.segmentation.completion",
+    "least_sure_slice": "core.segmentation.completion",
     "find_rest": "core.segmentation.finder",
     "threshold": "core.imaging.thresholds",
     "keep_largest": "core.imaging.pieces",

@@ -66,6 +66,29 @@ def interpolate(given: Namespace) -> None:
     label_output.save(given, image, filled, mask)
 
 
+def declare_complete(parser: ArgumentParser) -> None:
+    label_output.declare(parser)
+    add = parser.add_argument
+    add("labels", type=Path, metavar="LABELS", help="objects that are outlined on some slices")
+    tip = "a slice that is right; repeat it for each (default: each label's lone outlines)"
+    add("--slice", type=flags.list_of(int), action="append", metavar="AXIS,N", help=tip)
+    tip = "see only these values, as --window=-160,240"
+    add("--window", type=flags.list_of(float), metavar="LOW,HIGH", help=tip)
+    add("--suggest", action="store_true", help="print the slice that is least sure, as AXIS,N")
+
+
+def complete(given: Namespace) -> None:
+    """Make whole objects from their outlines on a few slices, in any planes."""
+    image = label_output.open_image(given)
+    mask = flags.read_mask(given, given.labels, image, given.structures)
+    whole = core.complete(image, mask.values, given.slice, window=given.window)
+    label_output.save(given, image, whole, mask)
+    if given.suggest and (
+        uncertain := core.least_sure_slice(image, whole, given.slice or (), window=given.window)
+    ):
+        print("Check this slice next: {},{}".format(*uncertain))
+
+
 def declare_convert(parser: ArgumentParser) -> None:
     label_output.declare(parser)
     tip = "a label image, a DICOM SEG or RTSTRUCT, ImageJ ROIs or GeoJSON"

@@ -8,17 +8,16 @@ import numpy as np
 from core.contours.seeds import Seed
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
+from core.imaging.outline import Outline
 
 ENCLOSING = ("box", "ellipse", "polygon", "line")
 _MAX_HANDLES = 40
 
 
-def drawn_seed(
-    kind: str, points: np.ndarray, plane: Plane, image: Image, label: int, deep: bool
-) -> Seed:
+def drawn_seed(kind: str, points: np.ndarray, plane: Plane, label: int, deep: bool) -> Seed:
     """A seed from points in a plane. In a volume, a `deep` one stands for the whole object."""
     points = np.sort(points, axis=0) if kind in ("box", "ellipse") else points
-    return deepened(Seed(kind, plane.lift(points), label, axis=plane.axis if deep else None), image)
+    return Seed(kind, plane.lift(points), label, axis=plane.axis if deep else None)
 
 
 def deepened(seed: Seed, image: Image) -> Seed:
@@ -34,14 +33,20 @@ def deepened(seed: Seed, image: Image) -> Seed:
     return replace(seed, points=corners, axis=None)
 
 
-def with_gesture(seeds: Sequence[Seed], new: Seed, joins: bool) -> tuple[tuple[Seed, ...], int]:
+def with_gesture(
+    seeds: Sequence[Seed], new: Seed, joins: bool, shown: Sequence[Outline] = ()
+) -> tuple[tuple[Seed, ...], int]:
     """The seeds after a gesture, and the label that it got.
 
     A shape drawn over an earlier one is another try at that object. One drawn elsewhere begins the
     next object. Clicks, strokes and shapes that `join` add to the object that they are labelled as.
+    So does a shape with automatic depth, over the contour `shown` in its slice or over a seed in
+    another: it puts that slice right.
     """
     if new.kind not in ENCLOSING or joins or not seeds:
         return (*seeds, new), new.label
+    if new.axis is not None and (fixed := _with_slice(seeds, new, shown)):
+        return fixed
     covered = [seed for seed in seeds if seed.label and _is_same_place(seed, new)]
     if covered:
         label = covered[-1].label
@@ -50,6 +55,28 @@ def with_gesture(seeds: Sequence[Seed], new: Seed, joins: bool) -> tuple[tuple[S
         is_used = any(seed.label == new.label for seed in seeds)
         label, kept = max(seed.label for seed in seeds) + 1 if is_used else new.label, list(seeds)
     return (*kept, replace(new, label=label)), label
+
+
+def _with_slice(
+    seeds: Sequence[Seed], new: Seed, shown: Sequence[Outline]
+) -> tuple[tuple[Seed, ...], int] | None:
+    plane, shapes = new.plane, [s for s in seeds if s.label and s.kind not in ("click", "stroke")]
+    for old in shapes:
+        if old.plane == plane and _is_same_place(old, new):
+            again = replace(new, label=old.label)
+            return tuple(again if seed is old else seed for seed in seeds), old.label
+    lines = [Seed("polygon", plane.lift(line.points), line.label) for line in shown]
+    labels = [line.label for line in lines if _is_same_place(line, new)] or [
+        old.label for old in shapes if old.plane != plane and _lies_behind(old, new)
+    ]
+    return ((*seeds, replace(new, label=labels[-1])), labels[-1]) if labels else None
+
+
+def _lies_behind(first: Seed, second: Seed) -> bool:
+    """Whether two seeds overlap along the axes that lie in the slices of both."""
+    axes = [axis for axis in range(3) if axis not in (first.axis, second.axis)]
+    one, other = bounds(first)[:, axes], bounds(second)[:, axes]
+    return bool(((one[0] <= other[1]) & (other[0] <= one[1])).all())
 
 
 def _is_same_place(first: Seed, second: Seed) -> bool:
@@ -118,4 +145,6 @@ def dragged(seed: Seed, handle: int | None, shift: np.ndarray, plane: Plane) -> 
         step = _handle_step(seed)
         pull = (1 - abs(np.arange(len(points)) - handle * step) / step).clip(0)
         points += pull[:, None] * shift
-    return replace(seed, points=points)
+    # A box that is pulled out of its slice has been given a depth.
+    is_flat = seed.axis is not None and np.ptp(points[:, seed.axis]) < 1
+    return replace(seed, points=points, axis=seed.axis if is_flat else None)

@@ -18,3 +18,22 @@ def extended(
         part = labels[within(mask.region, region)]
         part[mask.values & np.isin(part, (0, *absorbed))] = label
     return Patch(origin_of(region), labels)
+
+
+def reshaped(document: Document, label: int, mask: Patch, absorbed: Collection[int]) -> Patch:
+    """One object with a new mask, in place of all that the `absorbed` objects covered."""
+    region = enclosing([mask.region, *(document.objects[n].region for n in absorbed)])
+    labels = document.labels[region] * ~np.isin(document.labels[region], list(absorbed))
+    labels[mask.over(region) & (labels == 0)] = label
+    return Patch(origin_of(region), labels)
+
+
+def others_than(document: Document, labels: Collection[int]) -> np.ndarray | None:
+    """The label image without these objects, or None if there are no others."""
+    if document.objects.keys() <= set(labels):
+        return None
+    others = document.labels.copy()
+    for label in labels:
+        part = others[document.objects[label].region]
+        part[part == label] = 0
+    return others

@@ -125,6 +125,16 @@ def automatic_levels(image: Image, channel: int, from_header: bool = True) -> Le
     return value_range(sample_values(image, [channel]), 0.1)
 
 
+def window_shown(image: Image, display: Display, channels: tuple[int, ...] | None) -> Levels | None:
+    """The window that the user or the file has set, if one channel is segmented on."""
+    chosen = channels or range(image.channel_count)
+    if len(chosen) == 1 and (
+        display.by_hand or image.window_of(chosen[0]) == display.levels[chosen[0]]
+    ):
+        return display.levels[chosen[0]]
+    return None
+
+
 def dragged_levels(levels: Levels, wider: float, darker: float) -> Levels:
     """A `wider` of 1 doubles the window, and a `darker` of 1 raises its level by its width."""
     low, high = levels

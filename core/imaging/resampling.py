@@ -89,7 +89,9 @@ class SamplingGrid:
 
     def projected(self, plane: Plane) -> "SamplingGrid":
         """The grid without a plane's axis."""
-        return SamplingGrid(*map(plane.project, (self.origin, self.step, self.shape)))
+        return SamplingGrid(
+            plane.project(self.origin), plane.project(self.step), plane.project(self.shape)
+        )
 
     def section(self, plane: Plane) -> "SamplingGrid":
         """The part of the grid that lies in a plane, one sample thick."""

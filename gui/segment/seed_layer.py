@@ -45,12 +45,16 @@ class SeedLayer(QObject):
     ) -> None:
         session, label = self.session, 0 if background else self.label
         is_deep = not session.works_in_a_slice
-        seed = seed_editing.drawn_seed(kind, points, plane, session.image, label, is_deep)
+        seed = seed_editing.drawn_seed(kind, points, plane, label, is_deep)
+        if session.solver_class is not None and not session.solver_class.finds_depth:
+            seed = seed_editing.deepened(seed, session.image)
         if kind in ("click", "stroke"):
             seed = replace(seed, radius=self.options.radius.number())
         # In slice-wise work, seeds that were left on another slice belong to no run.
         earlier = [s for s in session.seeds if is_deep or section_in(s, plane) is not None]
-        seeds, label = seed_editing.with_gesture(earlier, seed, joins)
+        frame = session.player.frame
+        shown = frame.views.get("outlines", {}).get(plane, []) if frame else []
+        seeds, label = seed_editing.with_gesture(earlier, seed, joins, shown)
         if session.set_seeds(seeds, plane):
             self.label = label or self.label
             self.select(None)

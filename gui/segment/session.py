@@ -271,10 +271,15 @@ class Session(SegmentState, QObject):
             and getattr(frame.solver, "takes_corrections", False)
             and len(draft.seeds) == len(self.seeds) + 1
             and draft.seeds[:-1] == self.seeds
-            and draft.seeds[-1].kind in ("click", "stroke")
+            and (
+                draft.seeds[-1].kind in ("click", "stroke") or self._fixes_a_slice(draft.seeds[-1])
+            )
             and draft.seeds[-1].label in {0, *self._labels()}
             and self.run_plane in (Plane(), draft.plane)
         )
+
+    def _fixes_a_slice(self, seed: Seed) -> bool:
+        return seed.axis is not None and bool(self.solver_class and self.solver_class.finds_depth)
 
     def _with_result(self, use: Callable[[Patch], None]) -> None:
         draft = self.draft

@@ -20,6 +20,7 @@ class Case:
     truth: np.ndarray
     box: list
     click: list
+    slice_box: list | None = None
 
     @classmethod
     def drawn(cls, image, truth, rng):
@@ -42,6 +43,7 @@ def read_cases(folder):
             truth_at(entry["truth"], entry["image"]) == entry["object"],
             entry["box"],
             entry["click"],
+            entry.get("slice_box"),
         )
         for entry in json.loads((folder / "cases.json").read_text(encoding="utf-8"))
     ]

@@ -44,7 +44,7 @@ def _largest(sets):
 def run(full):
     folders = sorted(path.parent for path in LABELLED.glob("*/cases.json"))
     sets = {folder.name: read_cases(folder) for folder in folders}
-    yield from rows_for(sets)
+    yield from rows_for({name: cases for name, cases in sets.items() if "3d" not in name})
     yield from _largest(sets)
     if sets:
         yield from rows_for(_other_cases(sets), "other objects")

@@ -7,8 +7,9 @@ from itertools import combinations
 import numpy as np
 from scipy.special import expit
 
-from core.contours.auto.prompts import Prompt
+from core.contours.auto.prompts import Bound, Prompt
 from core.contours.auto.proposer import MAX_LOGIT, LogitMap
+from core.contours.auto.volume_network import bound_map, volume_logits
 from core.imaging.image import Image
 from core.imaging.resampling import SamplingGrid
 from core.imaging.sampling import read_colours, read_share
@@ -17,6 +18,8 @@ from core.networks.unet import AUTO, Weights, predict, shipped_weights
 
 _MIN_VIEW = 20  # pixels
 _SCALE_STEP = 1.45
+_UNSURE, _SURE, _CERTAIN = 0.8, 0.85, 0.93  # as expected IoU
+_FAR = 7.0  # times a clicked object's contrast
 _FRAME = 1.5  # a view's width over that of the object in it
 
 
@@ -29,7 +32,8 @@ class NetworkProposer:
         self.image, self.weights, self.shape = image, weights, np.array(image.shape)
 
     def view_of_box(self, low: np.ndarray, high: np.ndarray) -> SamplingGrid:
-        margin = BOX_MARGIN * (high - low)
+        is_solid = len(low) == 3 and (high - low).min() > 1
+        margin = BOX_MARGIN / (2 if is_solid else 1) * (high - low)
         return self._view(low - margin, high + margin, flat=high - low <= 1)
 
     def view_around(self, low: np.ndarray, high: np.ndarray, frame: float = _FRAME) -> SamplingGrid:
@@ -41,7 +45,7 @@ class NetworkProposer:
 
     def predict(self, view: SamplingGrid, prompt: Prompt, augmentations: int = 1) -> LogitMap:
         image, bound = self.image, prompt.bound
-        colours, void = read_colours(image.by_channel, view)
+        colours, void = read_colours(image.by_channel, view, image.padding)
         grid, on_image = view.on_image(image.shape)
         valid = np.zeros(view.shape, bool)
         valid[on_image] = ~void[on_image]
@@ -51,15 +55,22 @@ class NetworkProposer:
         for mark in prompt.marks.near(view):
             cells = view.cells(mark.points)
             inside[cells], outside[cells] = mark.label == prompt.label, mark.label != prompt.label
-        drawn = None if bound is None else valid & (bound.share(view, image.shape) > 0.5)
-        plain = tuple(size for size in view.shape if size > 1)
-        maps = (valid, inside, outside, drawn, prompt.previous_mask)
-        prompts = PromptMaps(*(None if m is None else m.reshape(plain) for m in maps))  # type: ignore[arg-type]
-        shown = network_input(colours.reshape(*plain, -1), prompts)
-        weights = (len(plain) == 2 and self.weights) or shipped_weights(f"auto{len(plain)}d")
-        logits = np.mean(
-            [_augmented_logits(weights, shown, n) for n in range(augmentations)], axis=0
-        )
+        if min(view.shape) > 1 and image.ndim == 3:
+            drawn = None if bound is None else bound_map(bound, view, image)
+            previous = prompt.previous_mask
+            previous = None if previous is None else previous.astype(np.float32)
+            prompts = PromptMaps(valid, inside, outside, drawn, previous)
+            logits = volume_logits(image, view, colours, prompts, prompt.slices, augmentations)
+        else:
+            drawn = None if bound is None else valid & (bound.share(view, image.shape) > 0.5)
+            if bound is None and inside.any():
+                colours = _without_far_values(colours, valid, inside)
+            plain = tuple(size for size in view.shape if size > 1)
+            maps = (valid, inside, outside, drawn, prompt.previous_mask)
+            prompts = PromptMaps(*(None if m is None else m.reshape(plain) for m in maps))  # type: ignore[arg-type]
+            shown = network_input(colours.reshape(*plain, -1), prompts)
+            weights = self.weights or shipped_weights("auto2d")
+            logits = np.mean([_augmented(weights, shown, n) for n in range(augmentations)], axis=0)
         logits = np.where(
             valid, logits.reshape(view.shape).clip(-MAX_LOGIT, MAX_LOGIT), np.float32(-MAX_LOGIT)
         )
@@ -71,13 +82,34 @@ class NetworkProposer:
         size = ((high - low) * self.image.aspect).max()
         views = (self.view_around(low, high, width / size) for width in self._widths(size))
         answers = [self.predict(view, prompt).component_at(points) for view in views]
-        best = answers[int(np.argmax(consensus_iou(answers)))]
+        chosen = int(np.argmax(consensus_iou(answers)))
+        best = far = answers[chosen]
         for augmentations in (1, 2):
-            # With no previous mask, a close view may be taken to be about some part of the object.
-            view = self.view_around(*best.grid.extent(best.mask))
-            closer = replace(prompt, previous_mask=expit(best.on(view)))
-            best = self.predict(view, closer, augmentations).component_at(points)
-        return best
+            best = self._again(best, points, prompt, _FRAME, augmentations)
+        # Close to, a relief or a texture can pass for the object.
+        if _expected_iou(far) > max(_SURE, _expected_iou(best) + 0.08):
+            return far
+        if _expected_iou(best) > _UNSURE:
+            return best
+        wholes = [self._whole(part, points, prompt) for part in answers[max(chosen - 1, 0) :][:5]]
+        wholes = [w for w in wholes if _area(w) < 6 * _area(best) and _expected_iou(w) > _CERTAIN]
+        return max(wholes, key=_expected_iou, default=best)
+
+    def _again(
+        self, old: LogitMap, points: np.ndarray, prompt: Prompt, frame: float, augmentations: int
+    ) -> LogitMap:
+        # With no previous mask, a close view may be taken to be about some part of the object.
+        view = self.view_around(*old.grid.extent(old.mask), frame)
+        closer = replace(prompt, previous_mask=expit(old.on(view)))
+        return self.predict(view, closer, augmentations).component_at(points)
+
+    def _whole(self, part: LogitMap, points: np.ndarray, prompt: Prompt) -> LogitMap:
+        """What a box round a doubtful answer holds, as it looks from further away."""
+        low, high = part.grid.extent(part.mask)
+        slack = (0.12 * (high - low) + 1) * (np.array(part.view.shape) > 1)
+        bound = Bound(low - slack, high + slack)
+        boxed = self.predict(self.view_of_box(bound.low, bound.high), replace(prompt, bound=bound))
+        return self._again(boxed.component_at(points), points, prompt, 2.6, 1)
 
     def _widths(self, size: float) -> list[float]:
         widths = [max(_MIN_VIEW, 1.3 * size)]
@@ -97,7 +129,7 @@ class NetworkProposer:
 
 def consensus_iou(maps: Sequence[LogitMap]) -> np.ndarray:
     """Each answer's expected overlap with the object, if that is one of the sure answers."""
-    areas = [np.count_nonzero(logit_map.mask) * np.prod(logit_map.grid.step) for logit_map in maps]
+    areas = [_area(answer) for answer in maps]
     overlaps = np.eye(len(maps))
     for first, second in combinations(range(len(maps)), 2):
         if min(areas[first], areas[second]) > 0.1 * max(areas[first], areas[second]):
@@ -106,6 +138,10 @@ def consensus_iou(maps: Sequence[LogitMap]) -> np.ndarray:
             overlap = float(shared / (areas[first] + areas[second] - shared))
             overlaps[first, second] = overlaps[second, first] = min(overlap, 1.0)
     return overlaps @ [_expected_iou(logit_map) for logit_map in maps]
+
+
+def _area(answer: LogitMap) -> float:
+    return float(np.count_nonzero(answer.mask) * np.prod(answer.grid.step))
 
 
 def _expected_iou(logit_map: LogitMap) -> float:
@@ -119,9 +155,23 @@ def _expected_iou(logit_map: LogitMap) -> float:
     )
 
 
-def _augmented_logits(weights: Weights, maps: np.ndarray, augmentation: int) -> np.ndarray:
-    ndim = maps.ndim - 1
-    order = (*np.roll(range(ndim), augmentation // 2), ndim)
-    flips = [(), tuple(range(ndim)), (0,), tuple(range(1, ndim))][augmentation % 4]
-    logits = predict(AUTO[ndim], weights, np.flip(maps.transpose(order), flips)[None])[0, 0]
-    return np.flip(logits, flips).transpose(np.argsort(order[:-1]))
+def _without_far_values(colours: np.ndarray, valid: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Air, bone or glare beside a clicked object would leave it no contrast."""
+    rows = np.sort(colours[valid][::3], axis=0)
+    if not len(rows):
+        return colours
+    median, own = rows[len(rows) // 2], np.median(colours[inside], axis=0)
+    spread = np.sort(np.abs(rows - median), axis=0)[len(rows) // 2]
+    contrast = np.abs(own - median) + 3 * spread
+    extremes = np.abs(rows[[len(rows) // 200, -1 - len(rows) // 200]] - median).max(axis=0)
+    if not (contrast.all() and (extremes > _FAR * contrast).all()):
+        return colours
+    reach = _FAR / 3 * contrast
+    return colours.clip(np.minimum(own, median) - reach, np.maximum(own, median) + reach)
+
+
+def _augmented(weights: Weights, maps: np.ndarray, augmentation: int) -> np.ndarray:
+    order = (1, 0) if augmentation // 2 % 2 else (0, 1)
+    flips = [(), (0, 1), (0,), (1,)][augmentation % 4]
+    logits = predict(AUTO[2], weights, np.flip(maps.transpose(*order, 2), flips)[None])[0, 0]
+    return np.flip(logits, flips).transpose(order)

@@ -2,19 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from core.contours.auto.pixel_refinement import pixel_logits
 from core.contours.auto.primal_dual import edge_weights, energy_terms, primal_dual_step
 from core.contours.auto.prompts import Marks
-from core.contours.auto.proposals import Proposal, proposer_of
+from core.contours.auto.proposals import Proposal, grower_of, proposer_of
 from core.contours.auto.proposer import MAX_LOGIT
+from core.contours.auto.voxel_edges import VoxelEdges
 from core.contours.solver import ContourProblem
+from core.imaging.boxes import Plane
 from core.imaging.resampling import SamplingGrid, resample
 from core.imaging.sampling import read_colours, read_share
 
 _SETTLED = 0.03  # the mean change of φ at the contour, in log odds
+_NO_EDGE = 0.72  # the mean of g in noise alone
+_COARSE = 1.5  # voxels to a cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +56,17 @@ class ObjectState:
     settled: bool = False
     # In pixels: the region term, the weighted length, the area, and the last step's change.
     numbers: tuple[float, ...] = (0, 0, 0, 0)
+    voxel_edges: VoxelEdges | None = None
 
     @classmethod
     def of(cls, problem: ContourProblem, proposal: Proposal, shift: float) -> "ObjectState":
         logit_map = proposal.logit_map
-        edges = edge_weights(read_colours(problem.image.by_channel, logit_map.grid)[0])
+        if is_untouched := proposal.kept is not None and proposal.corrected is None:
+            edges = np.ones(logit_map.grid.shape, np.float32)
+        else:
+            edges = edge_weights(read_colours(problem.image.by_channel, logit_map.grid)[0])
         terms = _terms(problem, proposal, logit_map.grid, logit_map.logits, edges)
-        contour = cls(proposal, [Level.of(terms, proposal.start)])
+        contour = cls(proposal, [Level.of(terms, proposal.start)], is_untouched)
         contour._count(shift, 0)
         return contour
 
@@ -78,19 +88,68 @@ class ObjectState:
         if moved < _SETTLED:
             self.settled = not (coarse and self._go_finer(problem, shift))
 
+    def fills(self, shape: tuple[int, ...]) -> bool:
+        """Whether it lies along most of the slices' border, as a background does."""
+        if self.numbers[2] < 0.3 * np.prod(shape):
+            return False
+        low, high = np.full(len(shape), -0.5), np.array(shape) - 0.5
+        inside = self.phi_on(SamplingGrid.between(low, high, 32), beyond=1) < 0
+        return bool(np.mean([inside.take([0, -1], axis).mean() for axis in (-2, -1)]) > 0.4)
+
+    def lies_on_edges(self) -> bool:
+        """Whether the image changes more along the contour than it does elsewhere."""
+        phi, terms = self.levels[0].phi, self.levels[0].terms
+        inside = phi < 0
+        rim = inside & ~ndimage.minimum_filter(inside, 3)
+        return len(self.levels) > 1 or not rim.any() or bool(terms.edges[rim].mean() < _NO_EDGE)
+
     def wake(self) -> None:
         """Go on from the network's grid, after a change of settings."""
         del self.levels[1:]
-        self.settled = False
+        self.settled, self.voxel_edges = False, None
 
-    def phi_on(self, grid: SamplingGrid) -> np.ndarray:
-        return resample(self.phi, self.grid, grid)
+    @property
+    def has_pixel_detail(self) -> bool:
+        """Whether `phi_on` knows more than the grid holds."""
+        return bool(self.voxel_edges or self.proposal.kept or self.proposal.slices)
+
+    def phi_on(self, grid: SamplingGrid, beyond: float | None = None) -> np.ndarray:
+        """On the image's own pixels, it includes what is finer than the contour's grid."""
+        phi, proposal = resample(self.phi, self.grid, grid, beyond), self.proposal
+        if not self.has_pixel_detail or set(grid.step) != {1} or np.mod(grid.origin, 1).any():
+            return phi
+        region = tuple(
+            slice(int(a), int(a) + n) for a, n in zip(grid.origin, grid.shape, strict=True)
+        )
+        phi = phi.copy() if np.shares_memory(phi, self.phi) else phi
+        if self.voxel_edges is not None:
+            self.voxel_edges.sharpen(phi, region)
+        if proposal.kept is not None:
+            holds: Any = True
+            if proposal.corrected is not None:
+                near = ndimage.maximum_filter(proposal.corrected, 3)
+                holds = resample(near, proposal.logit_map.grid, grid, 0) < 0.5
+            np.copyto(phi, 1 - 2 * proposal.kept.over(region).view(np.int8), where=holds)
+        for known in proposal.slices:
+            if (
+                known.exact
+                and 0
+                <= (index := known.plane.index - region[known.axis].start)
+                < grid.shape[known.axis]
+            ):
+                inside = known.mask.over(known.plane.project(region))
+                Plane(known.axis, index).cut(phi)[...] = np.where(inside, -1, 1)
+        return phi
 
     def _go_finer(self, problem: ContourProblem, shift: float) -> bool:
-        if proposer_of(problem).pixelwise:
+        if proposer_of(problem).pixelwise or self.proposal.kept:
             return False
+        image, grid = problem.image, self.grid
         found = pixel_logits(problem, self.proposal, -self.phi - np.float32(shift))
         if found is None:
+            is_coarse = grower_of(problem, grid) and max(grid.step) > _COARSE
+            if is_coarse and not image.channels and (self.phi < 0).any():
+                self.voxel_edges = VoxelEdges.fit(image.pixels, grid, self.phi)
             return False
         grid, logits = found
         # The pixels place the edge themselves, so length needs no weights here.

@@ -9,7 +9,7 @@ from core.contours.auto.prompts import Marks
 from core.contours.auto.proposer import MAX_LOGIT
 from core.contours.solver import ContourProblem, Outline
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, overlap, shape_of, within
-from core.imaging.resampling import SamplingGrid, resample
+from core.imaging.resampling import SamplingGrid
 from core.imaging.tracing import trace
 
 
@@ -42,6 +42,8 @@ def draw_outlines(
     last = np.array(plane.project(problem.image.shape)) - 0.5
     for contour, neighbours in zip(objects, _neighbours(objects), strict=True):
         grid, label = section_of(contour, plane), contour.proposal.label
+        if contour.has_pixel_detail:
+            grid = _pixel_section(_occupied(contour, problem.image.shape), plane)
         if grid is None:
             continue
         rivals = [other for other in neighbours if other.proposal.label != label]
@@ -57,13 +59,19 @@ def section_of(contour: ObjectState, plane: Plane) -> SamplingGrid | None:
     return None if missed else grid.section(plane)
 
 
+def _pixel_section(region: Region, plane: Plane) -> SamplingGrid | None:
+    span = slice(0, 1) if plane.axis is None else region[plane.axis]
+    meets = all(shape_of(region)) and span.start <= plane.index < span.stop
+    return SamplingGrid.of(region).section(plane) if meets else None
+
+
 def _contested(
     contour: ObjectState, rivals: Sequence[ObjectState], grid: SamplingGrid
 ) -> np.ndarray:
     """φ, raised above zero wherever a rival's is lower."""
     phi = contour.phi_on(grid)
     for rival in rivals:
-        theirs = resample(rival.phi, rival.grid, grid, beyond=MAX_LOGIT)
+        theirs = rival.phi_on(grid, beyond=MAX_LOGIT)
         # The lower label wins a tie.
         lead = np.float32(1e-4 if rival.proposal.label > contour.proposal.label else -1e-4)
         phi = np.maximum(phi, phi - theirs - lead)
@@ -74,6 +82,9 @@ def _occupied(contour: ObjectState, shape: tuple[int, ...]) -> Region:
     grid, inside, bound = contour.grid, contour.phi < 0, contour.proposal.bound
     low, high = grid.extent(inside) if inside.any() else (grid.low, grid.low)
     near = SamplingGrid.between(low - grid.step, high + grid.step, 1).pixels(shape)
+    given = [contour.proposal.kept, *(known.lifted for known in contour.proposal.slices)]
+    regions = [mask.region for mask in given if mask and mask.values.size]
+    near = enclosing([near, *regions] if inside.any() or not regions else regions)
     return near if bound is None else overlap(near, bound.region)
 
 

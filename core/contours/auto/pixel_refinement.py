@@ -35,7 +35,12 @@ def pixel_logits(
     if np.prod(shape_of(region)) > 3 * _OVERVIEW_CELLS:
         overview = SamplingGrid.over(region, _OVERVIEW_CELLS)
         proposed = resample(coarse, view, overview) > 0
-        if two_phase_split(*read_colours(problem.image.by_channel, overview), proposed) is None:
+        if (
+            two_phase_split(
+                *read_colours(problem.image.by_channel, overview, problem.image.padding), proposed
+            )
+            is None
+        ):
             return None
     while True:
         grid = SamplingGrid.over(region, _MAX_CELLS)
@@ -55,7 +60,9 @@ def _logits_on(
     view = proposal.logit_map.grid
     proposed = resample(coarse, view, grid, beyond=-MAX_LOGIT)
     wanted = proposed > 0
-    intensity = two_phase_split(*read_colours(problem.image.by_channel, grid), wanted)
+    intensity = two_phase_split(
+        *read_colours(problem.image.by_channel, grid, problem.image.padding), wanted
+    )
     if intensity is None or _is_only_a_rim(resample(intensity > 0, grid, view), coarse > 0):
         return None
     logits = _PIXEL_LOGIT * intensity.clip(-1.5, 1.5)

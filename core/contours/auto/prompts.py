@@ -1,13 +1,14 @@
 """Seeds as the auto method reads them: shapes that bound an object, and marks that pin it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
 from core.contours.seed_masks import footprint
-from core.contours.seeds import Seed
-from core.imaging.boxes import Patch, Region, shape_of, within
+from core.contours.seeds import Seed, main_axis
+from core.imaging.boxes import Patch, Plane, Region, shape_of, within
 from core.imaging.image import Image
 from core.imaging.resampling import SamplingGrid
 from core.imaging.sampling import read_mask
@@ -26,6 +27,7 @@ class Mark:
     label: int
     mask: Patch
     points: np.ndarray  # the pixels, or an even sample of very many
+    axis: int | None = None  # of the slice that it was drawn in, if that is known
 
     @classmethod
     def of(cls, seed: Seed, image: Image) -> "Mark":
@@ -35,11 +37,17 @@ class Mark:
             mask = Patch(tuple(pixel[0].tolist()), np.ones((1,) * image.ndim, bool))
         else:
             mask = footprint(seed, image)
-        stride = int((np.count_nonzero(mask.values) / _MAX_POINTS) ** (1 / image.ndim)) + 1
-        sample = np.argwhere(mask.values[(slice(None, None, stride),) * image.ndim]) * stride
-        return cls(
-            seed.label, mask, (sample if len(sample) else np.argwhere(mask.values)) + mask.origin
-        )
+        return cls(seed.label, mask, _sample(mask), seed.axis)
+
+    @cached_property
+    def span(self) -> np.ndarray:
+        return np.array([(span.start, span.stop) for span in self.mask.region])
+
+    def plane(self, image: Image) -> Plane:
+        """The slice of a volume that it was drawn in, or else one through its middle."""
+        axis = main_axis(image) if self.axis is None else self.axis
+        depths = np.sort(self.points[:, axis])
+        return Plane(axis, int(depths[len(depths) // 2]))
 
     def cells(self, grid: SamplingGrid) -> np.ndarray:
         """The cells that hold the mark."""
@@ -55,17 +63,21 @@ class Mark:
         return cells
 
 
+@dataclass(frozen=True, eq=False)
 class Marks:
     """Marks in the order given. Where two overlap, the later one holds."""
 
-    def __init__(self, marks: tuple[Mark, ...] = ()) -> None:
-        self.all = marks
-        self._spans = np.array([[(s.start, s.stop) for s in mark.mask.region] for mark in marks])
+    all: tuple[Mark, ...] = ()
 
-    def first(self, count: int) -> "Marks":
-        earlier = Marks()
-        earlier.all, earlier._spans = self.all[:count], self._spans[:count]
-        return earlier
+    @cached_property
+    def _spans(self) -> np.ndarray:
+        return np.array([mark.span for mark in self.all])
+
+    def section(self, plane: Plane) -> "Marks":
+        """Those that touch a slice, as marks in it."""
+        cuts = [(mark.label, mark.mask.section(plane)) for mark in self.all]
+        flat = (Mark(n, cut, _sample(cut)) for n, cut in cuts if cut.values.any())
+        return Marks(tuple(flat))
 
     def near(self, grid: SamplingGrid) -> list[Mark]:
         """Those that may lie on a grid."""
@@ -123,6 +135,31 @@ class Bound:
 
 
 @dataclass(frozen=True, eq=False)
+class OutlinedSlice:
+    """A slice of a volume in which the object's outline is known. The mask may be empty."""
+
+    plane: Plane
+    mask: Patch
+    exact: bool = True  # a person drew it, so it is kept as it is
+
+    @property
+    def axis(self) -> int:
+        return self.plane.axis or 0
+
+    @cached_property
+    def lifted(self) -> Patch:
+        return self.mask.lifted(self.plane)
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        return _sample(self.lifted)
+
+    def contradicts(self, mark: Mark, label: int) -> bool:
+        cut = mark.mask.section(self.plane)
+        return bool((self.mask.over(cut.region)[cut.values] != (mark.label == label)).any())
+
+
+@dataclass(frozen=True, eq=False)
 class Prompt:
     """All that a proposer is told of one object."""
 
@@ -131,3 +168,11 @@ class Prompt:
     excluded: np.ndarray | None = None  # not zero where accepted objects are, on the whole image
     bound: Bound | None = None
     previous_mask: np.ndarray | None = None  # an earlier answer's probability, on the view
+    slices: tuple[OutlinedSlice, ...] = ()
+
+
+def _sample(mask: Patch) -> np.ndarray:
+    ndim = mask.values.ndim
+    stride = int((np.count_nonzero(mask.values) / _MAX_POINTS) ** (1 / ndim)) + 1
+    sample = np.argwhere(mask.values[(slice(None, None, stride),) * ndim]) * stride
+    return (sample if len(sample) else np.argwhere(mask.values)) + mask.origin

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from core.contours.auto.prompts import Prompt
+from core.imaging.boxes import Patch, Plane
 from core.imaging.components import components_at
 from core.imaging.resampling import SamplingGrid, resample
 
@@ -28,6 +29,14 @@ class LogitMap:
     def on(self, grid: SamplingGrid) -> np.ndarray:
         logits = resample(self.logits, self.grid, grid)
         return np.where(grid.inside(self.view.low, self.view.high), logits, np.float32(-MAX_LOGIT))
+
+    def pixels(self, shape: tuple[int, ...], plane: Plane = Plane()) -> Patch:
+        """The mask on an image's pixels, or on those of one slice."""
+        pixels = SamplingGrid.of(self.view.pixels(shape)).section(plane)
+        flat = pixels.projected(plane)
+        return Patch(
+            tuple(map(int, flat.origin)), self.on(pixels).reshape(flat.shape) > 0
+        ).trimmed()
 
     def replaced(self, logits: np.ndarray) -> "LogitMap":
         return LogitMap(self.view, self.grid, logits)

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
+from core.contours.auto.corrections import with_seed
+from core.contours.auto.equation import next_step
 from core.contours.auto.object_state import ObjectState
 from core.contours.auto.outputs import draw_labels, draw_outlines, section_of
-from core.contours.auto.primal_dual import TIME_STEP
-from core.contours.auto.prompts import Mark, Marks, is_mark
-from core.contours.auto.proposals import Proposal, from_shape, with_mark
+from core.contours.auto.prompts import Marks, is_mark
+from core.contours.auto.proposals import Proposal, from_shape, grower_of
 from core.contours.auto.proposer import MAX_LOGIT
+from core.contours.auto.uncertainty import uncertain_slice
 from core.contours.seed_masks import check_placement
 from core.contours.seeds import Seed
 from core.contours.solver import (
@@ -28,33 +31,52 @@ from core.contours.solver import (
 )
 from core.imaging.boxes import Patch, Plane
 from core.imaging.resampling import SamplingGrid, resample
+from core.solving.equation import Equation
 from core.solving.parameters import Number, Settings
 from core.solving.solver import Retune, Series
 from core.solving.stop import Stop, StopCode
 
 _LOGITS_PER_LOOSENESS = 4.0
 _MAX_FIELD_CELLS = 1024
+_COLLAPSED = Stop(StopCode.COLLAPSED, "collapsed: it found no object here. Click on the object")
+_STALLED = Stop(StopCode.STALLED, "stalled: it found no edge here. Draw a box round the object")
+_FLOODED = Stop(
+    StopCode.FLOODED, "flooded: it took the background for the object. Draw a box round the object"
+)
 
 
 @dataclass(eq=False)
 class State:
     seeds: tuple[Seed, ...]
-    marks: tuple[Mark, ...]
+    marks: Marks
     objects: list[ObjectState]
 
 
 class Auto(ContourSolver[State]):
     """Finds an object from one box or click, with one setting for all images.
 
-    A small network, fitted on generated images, looks at the gesture's surroundings and gives the
-    probability P that each place is object. The contour then lowers
+    A small network looks at the gesture's surroundings, and gives the probability P that each
+    place is object. The contour then lowers
 
-        E = μ ∮ g ds + ∫inside (f − b) dx,   with f = ln((1 − P) / P),
+        E = μ ∮ g ds + ∫inside (f − 4b) dx,   with f = ln((1 − P) / P),
 
-    where g is small on edges, μ is the smoothness and b the looseness. It settles on the network's
-    grid first. If the object is sharp and plain, it settles again on the pixels, which recovers
-    parts too thin for the network. A box, ellipse or polygon bounds the object, and a mask is
-    refined. Further clicks and strokes always hold, and change only the part that they touch.
+    where g is small on edges, μ is the smoothness and b the looseness. The best contour is the
+    zero level of the φ that minimises ∫ μ g |∇φ| + ½ (φ − f + 4b)² (Chambolle 2005,
+    doi:10.1007/11585978_10). Each step is one of the primal–dual scheme of Chambolle and Pock
+    (2011, doi:10.1007/s10851-010-0251-1), with forward differences, τ = 0.3, and σ = 1/(8τ) in 2D
+    or 1/(12τ) in 3D:
+
+        p ← p + σ ∇φ̄, shortened to at most μ g
+        φ' = (φ + τ (div p + f − 4b)) / (1 + τ),   φ̄ ← 2φ' − φ,   φ ← φ'
+
+    It settles on the network's grid first. If the object is sharp and plain, it settles again on
+    the pixels, which recovers parts too thin for the network. A box, ellipse or polygon bounds the
+    object, and a mask is refined. Further clicks and strokes always hold, and change only the part
+    that they touch.
+
+    In a volume, a gesture in one slice is outlined there first. A 3D network grows the object from
+    its outlined slices, follows it where it runs on, and looks again on a finer grid. Where that
+    grid is still coarser than the voxels, their own intensities place the edge.
     """
 
     parameters = (
@@ -88,6 +110,7 @@ class Auto(ContourSolver[State]):
     )
     joint_labels = True
     takes_corrections = True
+    finds_depth = True
     fields = ("probability", "edges", "phi")
 
     def start(self, settings: Settings) -> State:
@@ -101,10 +124,7 @@ class Auto(ContourSolver[State]):
                 contour.step(self.problem, settings["smoothness"], _shift(settings))
         if not all(contour.settled for contour in state.objects):
             return None
-        is_empty = not any(contour.numbers[2] for contour in state.objects)
-        if is_empty:
-            return Stop(StopCode.COLLAPSED, "it found no object here. Click on the object")
-        return Stop(StopCode.CONVERGED, "converged")
+        return self._failure(state) or Stop(StopCode.CONVERGED, "converged")
 
     def apply(self, state: State, settings: Settings, event: Any) -> None:
         if isinstance(event, Retune):
@@ -124,7 +144,17 @@ class Auto(ContourSolver[State]):
         return region + length, region, length, area, change, level
 
     def labels(self, state: State) -> Patch:
-        return draw_labels(self.problem, state.objects, Marks(state.marks))
+        return draw_labels(self.problem, state.objects, state.marks)
+
+    def uncertain_slice(self, state: State) -> Plane | None:
+        """The slice of the latest solid object that a person should check next."""
+        for contour in reversed(state.objects):
+            proposal = contour.proposal
+            if grower_of(self.problem, proposal.logit_map.view):
+                return uncertain_slice(
+                    proposal.logit_map, [known.plane for known in proposal.slices]
+                )
+        return None
 
     def outlines(self, state: State, plane: Plane) -> list[Outline]:
         return draw_outlines(self.problem, state.objects, plane)
@@ -150,36 +180,49 @@ class Auto(ContourSolver[State]):
         )
 
     def equation(self, state: State, settings: Settings) -> str:
-        mu, shift = settings["smoothness"], _shift(settings)
-        return (
-            "φ ← φ + Δt·[μ div(g ∇φ/|∇φ|) + f − 4b − φ],  f = ln((1 − P)/P)\n"
-            f"φ ← φ + {TIME_STEP:g}·[{mu:g} div(g ∇φ/|∇φ|) + f − ({shift:g}) − φ]"
-        )
+        return "p ← clip(p + σ∇φ̄, μg),  φ ← [φ + τ(div p + f − 4b)]/(1 + τ)"
+
+    def equations(self, state: State, settings: Settings) -> tuple[Equation, ...]:
+        moving = [contour for contour in state.objects if not contour.settled] or state.objects
+        return next_step(moving[-1].levels[-1], settings["smoothness"], _shift(settings))
+
+    def _failure(self, state: State) -> Stop | None:
+        """Judged on the contours' own grids, since the network has already weighed the edges."""
+        areas = dict.fromkeys(self.problem.labels, 0.0)
+        for contour in state.objects:
+            proposal = contour.proposal
+            is_given = proposal.kept or any(known.exact for known in proposal.slices)
+            areas[proposal.label] = (
+                areas.get(proposal.label, 0) + contour.numbers[2] + bool(is_given)
+            )
+            if proposal.bound or is_given:
+                continue
+            if contour.fills(self.problem.image.shape):
+                return _FLOODED
+            if (
+                len(state.seeds) == 1
+                and self.problem.probability is None
+                and not contour.lies_on_edges()
+            ):
+                return _STALLED
+        return None if all(areas.values()) else _COLLAPSED
 
     def _correct(self, state: State, settings: Settings, event: Correction) -> None:
-        problem, seed = self.problem, event.seed
-        check_placement(seed, problem.image)
-        seeds = (*state.seeds, seed)
-        if state.marks and not is_mark(seed):
+        seed, seeds = event.seed, (*state.seeds, event.seed)
+        check_placement(seed, self.problem.image)
+        if _comes_first(seed):
             vars(state).update(vars(self._state_for(seeds, settings)))
             return
-        marks, proposals = state.marks, [contour.proposal for contour in state.objects]
-        if is_mark(seed):
-            marks = (*marks, Mark.of(seed, problem.image))
-            proposals = with_mark(problem, proposals, Marks(marks))
-        else:
-            proposals += from_shape(problem, seed)
-        state.objects = self._objects(proposals, state.objects, settings)
-        state.seeds, state.marks = seeds, marks
+        proposals = [contour.proposal for contour in state.objects]
+        proposals, state.marks = with_seed(self.problem, proposals, state.marks, seed)
+        state.seeds, state.objects = seeds, self._objects(proposals, state.objects, settings)
 
     def _state_for(self, seeds: tuple[Seed, ...], settings: Settings) -> State:
-        """Shapes come first, so that a click is a correction whether before or after its box."""
-        problem = self.problem
-        marks = Marks(tuple(Mark.of(seed, problem.image) for seed in seeds if is_mark(seed)))
-        proposals = [p for seed in seeds if not is_mark(seed) for p in from_shape(problem, seed)]
-        for index in range(len(marks.all)):
-            proposals = with_mark(problem, proposals, marks.first(index + 1))
-        return State(seeds, marks.all, self._objects(proposals, [], settings))
+        problem, marks = self.problem, Marks()
+        proposals = [p for seed in filter(_comes_first, seeds) for p in from_shape(problem, seed)]
+        for seed in filterfalse(_comes_first, seeds):
+            proposals, marks = with_seed(problem, proposals, marks, seed)
+        return State(seeds, marks, self._objects(proposals, [], settings))
 
     def _objects(
         self, proposals: Sequence[Proposal], old: Sequence[ObjectState], settings: Settings
@@ -187,6 +230,11 @@ class Auto(ContourSolver[State]):
         """A contour for each proposal. Those of unchanged proposals go on as they were."""
         kept = {contour.proposal: contour for contour in old}
         return [kept.get(p) or ObjectState.of(self.problem, p, _shift(settings)) for p in proposals]
+
+
+def _comes_first(seed: Seed) -> bool:
+    """Shapes do, so that a click is a correction whether before or after its box."""
+    return seed.axis is None and not is_mark(seed)
 
 
 def _shift(settings: Settings) -> float:

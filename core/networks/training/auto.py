@@ -1,4 +1,4 @@
-"""Train the network of `auto` on generated images."""
+"""Train the 2D network of `auto` on generated images."""
 
 from pathlib import Path
 
@@ -13,25 +13,25 @@ from core.networks.training.loop import train
 from core.networks.training.stock import Stock
 from core.networks.unet import AUTO
 
-BATCH = {2: 24, 3: 8}
+BATCH = 24
 
 
-def train_auto(ndim: int, steps: int, out: Path) -> None:
-    rng = np.random.default_rng(ndim)
-    stock, waiting = Stock(rng, ndim), list[Example]()
+def train_auto(steps: int, out: Path) -> None:
+    rng = np.random.default_rng(2)
+    stock, waiting = Stock(rng, 2), list[Example]()
 
     def batch_loss(network: TorchUNet, step: int) -> torch.Tensor:
-        batch = waiting + [new_example(stock) for _ in range(BATCH[ndim] - len(waiting))]
+        batch = waiting + [new_example(stock) for _ in range(BATCH - len(waiting))]
         maps = torch.from_numpy(np.stack([network_input(e.colours, e.prompts) for e in batch]))
         logits = network(maps)[:, 0]
         # Some examples come back in the next batch, corrected as a user would correct them.
         waiting.clear()
         for example, answer in zip(batch, logits.detach().sigmoid().numpy(), strict=True):
             again = 0.25 if example.prompts.previous_mask is None else 0.5
-            if rng.random() < again + 0.12 * (ndim - 2):
+            if rng.random() < again:
                 correct(example, answer, rng)
                 waiting.append(example)
         truth = torch.from_numpy(np.stack([example.truth for example in batch]))
         return segmentation_loss(logits, truth, 1 - maps[..., 4])
 
-    train(Muon(TorchUNet(AUTO[ndim])), batch_loss, steps, 0.7, out)
+    train(Muon(TorchUNet(AUTO[2])), batch_loss, steps, 0.7, out)

@@ -11,12 +11,9 @@ from core.networks.prompt_maps import BOX_MARGIN, VIEW_CELLS, PromptMaps
 from core.networks.training.painting import Painter
 from core.networks.training.stock import FAMILIES, Stock, log_uniform, rotation
 
-FAMILY_SHARES = {
-    2: (0.32, 0.24, 0.27, 0.04, 0.04, 0.07, 0.02),
-    3: (0.16, 0.16, 0.12, 0.04, 0.43, 0.07, 0.02),
-}
+FAMILY_SHARES = (0.32, 0.24, 0.27, 0.04, 0.04, 0.07, 0.02)
 GESTURES = ("box", "click", "mask", "lasso")
-GESTURE_SHARES = {2: (0.5, 0.41, 0.05, 0.04), 3: (0.62, 0.3, 0.05, 0.03)}
+GESTURE_SHARES = (0.5, 0.41, 0.05, 0.04)
 
 
 @dataclass
@@ -62,8 +59,8 @@ def _mark(marks: np.ndarray, point: tuple, allowed: np.ndarray, rng: np.random.G
 
 def _attempt(stock: Stock, rng: np.random.Generator, ndim: int) -> Example | None:
     cells = VIEW_CELLS[ndim]
-    gesture = rng.choice(GESTURES, p=GESTURE_SHARES[ndim])
-    family = rng.choice(FAMILIES, p=FAMILY_SHARES[ndim])
+    gesture = rng.choice(GESTURES, p=GESTURE_SHARES)
+    family = rng.choice(FAMILIES, p=FAMILY_SHARES)
     shape = stock.shapes[family][rng.integers(len(stock.shapes[family]))]
     stretch = np.exp(rng.normal(0, 0.11 * ndim, ndim))
     matrix = rotation(rng, ndim) * (stretch / stretch.prod() ** (1 / ndim)) @ rotation(rng, ndim)
@@ -99,8 +96,6 @@ def _attempt(stock: Stock, rng: np.random.Generator, ndim: int) -> Example | Non
     # A small object has fewer pixels than the view has cells.
     pixel = log_uniform(rng, 0.015, 0.3 if family == "oval" else 0.12)
     counts = np.ceil((high - low) / pixel)
-    if ndim == 3 and rng.random() < 0.25:
-        counts[rng.integers(3)] //= rng.uniform(2, 5)
     native = SamplingGrid.between(low, high, counts.clip(6, cells))
     painter = Painter(stock, native.shape, np.array(native.origin), np.array(native.step))
     picture, truth, others = painter.paint(family, shape, matrix)

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from gui.segment.volume.checking import SliceChecking
 from gui.segment.volume.chooser import SeriesCommands
 from gui.segment.volume.dicom_export import DicomExport
 from gui.segment.volume.exchange import Exchange
 from gui.segment.volume.slices import SliceCommands
 from gui.segment.volume.surfaces import SurfacePanel
+from gui.segment.volume.windowing import WindowFollower
 from gui.segment.workbench import Workbench
 
 
@@ -16,14 +18,19 @@ class Scans:
     exchange: Exchange
     dicom: DicomExport
     slices: SliceCommands
+    checking: SliceChecking
+    window: WindowFollower
     surfaces: SurfacePanel
 
 
 def install(workspace: Workbench) -> Scans:
+    checking = SliceChecking(workspace)
     return Scans(
         SeriesCommands(workspace),
         Exchange(workspace),
         DicomExport(workspace),
-        SliceCommands(workspace),
+        SliceCommands(workspace, checking),
+        checking,
+        WindowFollower(workspace.session, workspace.canvas),
         SurfacePanel(workspace),
     )

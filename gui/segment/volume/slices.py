@@ -9,8 +9,9 @@ import numpy as np
 from core.document.additions import extended
 from core.document.document import Document
 from core.errors import InputError, Progress
-from core.imaging.boxes import Patch, Plane, union
+from core.imaging.boxes import Patch, Plane, Region, shape_of, union
 from core.progress import share_of
+from gui.segment.volume.checking import SliceChecking
 from gui.segment.volume.editing import edit_in_background
 from gui.segment.workbench import Workbench
 
@@ -25,10 +26,12 @@ _CARRIES = (
 )
 _CARRY_TIP = "Run the method from this outline in the next slice, and so on until the object ends"
 _FILL_TIP = "Make one object of outlines on a few slices, and fill the slices between"
+_COMPLETE_TIP = "Make the whole object from its outlines on a few slices, in any of the views"
 
 
 class SliceCommands:
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, workspace: Workbench, checking: SliceChecking) -> None:
+        self._checking = checking
         self._workspace, self._session = workspace, workspace.session
         self._newest: list[int] = []
         self._after_accepting: Callable[[], None] | None = None
@@ -36,8 +39,11 @@ class SliceCommands:
             self._add(title, partial(self._carry, reach), 60, shortcut=key, tip=_CARRY_TIP)
             for title, reach, key in _CARRIES
         ]
-        refine = {"shortcut": "I", "tip": f"{_FILL_TIP}, following the image"}
+        refine = {"tip": f"{_FILL_TIP}, following the image"}
         self._actions += [
+            self._add(
+                "Complete from outlines", self._complete, 61, shortcut="I", tip=_COMPLETE_TIP
+            ),
             self._add("Interpolate and refine", partial(self._fill, True), 61, **refine),
             self._add("Interpolate only", partial(self._fill, False), 61, tip=_FILL_TIP),
         ]
@@ -80,7 +86,7 @@ class SliceCommands:
 
     def _carry(self, reach: tuple[int, ...]) -> None:
         session, canvas = self._session, self._workspace.canvas
-        plane, image, channels = canvas.active.plane, session.image, session.channels
+        plane, image, plan = canvas.active.plane, session.image, session.plan
         labels = self._outlined_in(plane)
         axis = plane.axis or 0
         ends = tuple(min(max(plane.index + far, 0), image.shape[axis] - 1) for far in reach)
@@ -91,7 +97,7 @@ class SliceCommands:
         def work(document: Document, progress: Progress) -> tuple[Patch, str]:
             from core.segmentation.propagation import SlicePropagator
 
-            chosen = image.with_channels(channels)
+            chosen = plan.seen(image)
             propagator = SlicePropagator(chosen, method, settings, document.labels, probability)
             masks = {}
             for done, label in enumerate(labels):
@@ -122,6 +128,30 @@ class SliceCommands:
         if not labels and len(present) > 1:
             raise InputError("Select the objects in this slice that are to be carried.")
         return self._unlocked(sorted(labels or present))
+
+    def _complete(self) -> None:
+        """A film, or an object with more than lone outlines, has only its gaps filled."""
+        session, objects = self._session, self._session.document.objects
+        flat = {n: plane for n, info in objects.items() if (plane := _plane_of(info.region))}
+        labels = sorted(session.selected or (objects if len(objects) == 1 else ()))
+        if len(labels) < 2 and set(labels) <= flat.keys() and len(set(flat.values())) == len(flat):
+            labels = sorted(flat)
+        if session.image.frames or not self._unlocked(labels):
+            self._fill(True)
+            return
+
+        def work(document: Document, progress: Progress) -> list[Plane]:
+            from core.segmentation.completion import outlined_planes
+
+            return outlined_planes(union([document.mask_of(label) for label in labels]))
+
+        def done(planes: list[Plane]) -> None:
+            if planes:
+                self._checking.complete("Complete", labels, planes)
+            else:
+                self._accept_then(partial(self._fill, True))
+
+        self._workspace.jobs.on_document("Finding the outlines", session, work, done)
 
     def _fill(self, refine: bool) -> None:
         session, document = self._session, self._session.document
@@ -173,3 +203,8 @@ class SliceCommands:
             if (info := self._session.document.objects[label]).locked:
                 raise InputError(f"{info.name} is locked. Unlock it first.")
         return labels
+
+
+def _plane_of(region: Region) -> Plane | None:
+    shape = shape_of(region)
+    return Plane(shape.index(1), region[shape.index(1)].start) if shape.count(1) == 1 else None

@@ -109,5 +109,7 @@ def test_a_second_box_retries_the_object_under_it_or_begins_the_next():
 def test_a_box_in_a_volume_is_as_deep_as_it_is_wide():
     volume = core.Image(np.zeros((30, 50, 50)), spacing=(4, 1, 1))
     corners = np.array([[10.0, 10], [34, 34]])
-    box = seed_editing.drawn_seed("box", corners, Plane(0, 15), volume, 1, deep=True)
+    box = seed_editing.deepened(
+        seed_editing.drawn_seed("box", corners, Plane(0, 15), 1, True), volume
+    )
     assert box.points.tolist() == [[12, 10, 10], [18, 34, 34]]

@@ -105,3 +105,33 @@ def test_one_of_several_series_is_chosen(user, tmp_path):
     user.window.open_path(tmp_path)
     user.wait_until(lambda: user.session.image.ndim == 3)
     assert user.session.image.shape[0] == 7
+
+
+@pytest.mark.usefixtures("series")
+def test_an_outline_in_the_least_sure_slice_is_kept_and_the_window_is_used(user):
+    canvas, session = user.segment.canvas, user.session
+    low, high = canvas.display.levels[0]
+    canvas.set_levels((low, high + 1))
+    user.drag(BOX)
+    user.settle()
+    assert session.plan.window == (low, high + 1)
+    user.press(user.segment.features["gui.segment.volume"].checking.button)
+    view = canvas.active
+    assert view.plane != session.seeds[0].plane
+    corners = (
+        view.plane.project(scans.CENTRE) + np.array([(-3, -3), (-3, 3), (3, 3), (3, -3)]) * 1.15
+    )
+    user.key("F")
+    user.drag(corners, view=view)
+    user.settle()
+    user.key("Return")
+    user.settle()
+    (label,) = session.document.objects
+    assert 36 <= np.count_nonzero(view.plane.cut(session.document.labels)) <= 49
+    before = session.document.labels.copy()
+    canvas.step_slice(view, 2)
+    user.key("Ctrl+I")
+    user.settle()
+    assert session.document.undoable[-1].title == "Follow slice"
+    assert np.array_equal(view.plane.cut(session.document.labels), view.plane.cut(before))
+    assert list(session.document.objects) == [label]

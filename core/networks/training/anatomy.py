@@ -1,0 +1,209 @@
+"""Labelled anatomy to train on, and pictures of it at any angle and scale.
+
+Label maps that have no image are painted with a random intensity for each label, as in SynthSeg
+(Billot et al. 2023, doi:10.1016/j.media.2023.102789).
+"""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import nibabel
+import numpy as np
+from scipy import ndimage
+
+from core.compiled import kernel
+from core.networks.training.stock import Stock, log_uniform
+
+# Organs and deep nuclei are outlined far more often than the ribs and gyri that outnumber them.
+_BODY_ORGANS = (*range(1, 8), 15, 18, 19, 21, 22, 51, 52, 61, 63, 79)
+_BRAIN_NUCLEI = (4, 43, 10, 49, 11, 50, 12, 51, 16, 17, 53, 18, 54)
+_FAVOURED = {"body_ct": _BODY_ORGANS, "body_maps": _BODY_ORGANS, "head_maps": _BRAIN_NUCLEI}
+# FreeSurfer's labels by tissue, with its usual brightness in T1: fluid, grey, deep grey, white.
+_BRAIN_TISSUES = (
+    ((4, 43, 5, 44, 14, 15, 24, 72), -1.6),
+    ((3, 42, 8, 47, 17, 53, 18, 54, 11, 50, 26, 58), 0.0),
+    ((10, 49, 12, 51), 0.5),
+    ((2, 41, 7, 46, 16, 13, 52, 28, 60, 85), 1.1),
+)
+_MIN_VOXELS = 120
+
+
+@dataclass(eq=False)
+class Scan:
+    source: str
+    labels: np.ndarray
+    image: np.ndarray | None
+    spacing: np.ndarray
+    count: int  # of label values
+
+
+@dataclass(eq=False)
+class Structure:
+    scan: Scan
+    label: int
+    points: np.ndarray  # some on its surface, in millimetres
+    weight: float
+
+
+def read_structures(folder: Path) -> list[Structure]:
+    """The structures of one source, a folder of NN_label.nii.gz and perhaps NN_image.nii.gz."""
+    structures = []
+    for path in sorted(folder.glob("*_label.nii.gz")):
+        labels, spacing = _read(path)
+        picture = path.with_name(path.name.replace("_label", "_image"))
+        image = _read(picture)[0].astype(np.float32) if picture.exists() else None
+        structures += _structures(folder.name, labels.astype(np.uint16), image, spacing)
+    if not structures:
+        raise FileNotFoundError(f"{folder} holds no label maps.")
+    return structures
+
+
+def hollow_structures(stock: Stock, count: int) -> list[Structure]:
+    """Generated organs with a wall, a cavity, and a crescent that leans on the wall."""
+    rng, shape, structures = stock.rng, (72,) * 3, []
+    at = np.moveaxis(np.indices(shape, np.float32), 0, -1) / 16 - 2.25
+
+    def noise(grain: float) -> np.ndarray:
+        return stock.noise(stock.smooth, shape, np.eye(3) / 16, grain)
+
+    def radius(centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        return np.linalg.norm((at - centre) / axes, axis=-1) + rng.uniform(0.01, 0.07) * noise(2)
+
+    for _ in range(count):
+        labels = 5 + np.digitize(noise(3), (-0.8, 0, 0.8)) + 4 * (noise(2) > 0.7)
+        axes = np.array([rng.uniform(1, 1.9), *rng.uniform(0.85, 1.05, 2)])
+        outer = radius(np.zeros(3), axes)
+        beside = radius(np.array([0.3, rng.uniform(0.5, 0.9), 0]), axes * rng.uniform(0.85, 1.25))
+        labels[np.minimum(beside, outer + 0.1) < rng.uniform(1, 1.2)] = 4
+        labels[beside < 1] = 3
+        labels[outer < 1] = 1
+        labels[outer < 1 - rng.uniform(0.14, 0.45) * (1 + 0.15 * noise(1.5))] = 2
+        if rng.random() < 0.7:
+            # A cup: the image ends before the wall closes.
+            labels = labels[: int(36 + 16 * axes[0] * rng.uniform(0.1, 0.6))]
+        found = _structures("hollow", labels.astype(np.uint16), None, np.ones(3), last=3)
+        structures += found
+    return structures
+
+
+def picture(
+    stock: Stock, structure: Structure, shape: tuple[int, ...], to_world: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Intensity, the structure's share and the scan's share of each voxel of a grid.
+
+    `to_world`, of shape (3, 4), takes a voxel's index to millimetres.
+    """
+    rng, scan = stock.rng, structure.scan
+    table = _intensities(rng, structure)
+    image = np.zeros((1, 1, 1), np.float32) if scan.image is None else scan.image
+    sums = np.zeros((4, *shape), np.float32)
+    _render(scan.labels, image, table, structure.label, to_world / scan.spacing[:, None], sums)
+    values, truth, unlabelled, seen = sums
+
+    def noise(source: np.ndarray, low: float, high: float) -> np.ndarray:
+        return stock.noise(
+            source, shape, np.diag(32 / np.array(shape)), log_uniform(rng, low, high)
+        )
+
+    if scan.image is None:
+        level = noise(stock.rough if rng.random() < 0.4 else stock.smooth, 8, 40)
+        patches = np.tanh(5 * (level - rng.uniform(0, 1.2)))
+        values += unlabelled * patches * rng.normal(0, 0.5)
+        texture = noise(stock.textures[rng.integers(len(stock.textures))], 3, 14)
+        values += texture * (log_uniform(rng, 0.02, 0.25) + truth * rng.normal(0, 0.1))
+    else:
+        if scan.image.flat[0] < -500 and rng.random() < 0.7:
+            values = values.clip(rng.uniform(-300, -80), rng.uniform(180, 500))
+        values = (values - values.mean()) / (min(values.std(), 150) + 1e-6)
+    if rng.random() < 0.5:
+        values += (values + 2) * noise(stock.smooth, 30, 90) * rng.uniform(0, 0.13)
+    if rng.random() < 0.5:
+        values = ndimage.gaussian_filter(values, rng.uniform(0.3, 0.75, 3), truncate=2.5)
+    grain = log_uniform(rng, 0.02, 0.25) * (1 if scan.image is None else 0.4)
+    values += grain * rng.standard_normal(shape, np.float32)
+    return values * (-1 if scan.image is not None and rng.random() < 0.2 else 1), truth, seen
+
+
+def _intensities(rng: np.random.Generator, structure: Structure) -> np.ndarray:
+    """What each label adds to the image, or shows where there is none."""
+    scan, count = structure.scan, structure.scan.count
+    if scan.image is not None:
+        spread = 50 * (scan.source == "body_ct" and rng.random() < 0.4)
+        return (spread * rng.standard_normal(count)).astype(np.float32)
+    table = rng.standard_normal(count)
+    if rng.random() < 0.5:
+        # Neighbours are often of the same tissue.
+        table = rng.choice(rng.standard_normal(5), count) + rng.uniform(0.05, 0.3) * table
+    if scan.source == "head_maps" and rng.random() < 0.8:
+        usual = rng.random() < 0.65
+        for labels, brightness in _BRAIN_TISSUES:
+            level = rng.normal(brightness, 0.12) if usual else rng.normal()
+            table[list(labels)] = rng.normal(level, 0.05, len(labels))
+    elif scan.source == "hollow" and rng.random() < 0.6:
+        table[2:4] = (
+            table[1] + rng.choice([1, 1, -1]) * rng.uniform(0.8, 2.5) + rng.normal(0, 0.15, 2)
+        )
+    elif abs(table[structure.label] - table[0]) < 0.4:
+        table[0] += math.copysign(0.6, table[0] - table[structure.label])
+    return table.astype(np.float32)
+
+
+def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The voxels with the axial slices first, and their spacing."""
+    scan = nibabel.as_closest_canonical(nibabel.load(path))
+    return np.ascontiguousarray(np.asarray(scan.dataobj).T), np.array(scan.header.get_zooms()[::-1])
+
+
+def _structures(
+    source: str, labels: np.ndarray, image: np.ndarray | None, spacing: np.ndarray, last: int = 0
+) -> list[Structure]:
+    scan = Scan(source, labels, image, spacing, max(int(labels.max()) + 1, 100))
+    structures = []
+    for label, box in enumerate(ndimage.find_objects(labels, last), 1):
+        if box is None:
+            continue
+        mask = labels[box] == label
+        size = np.count_nonzero(mask)
+        if size < _MIN_VOXELS or min(mask.shape) < 4:
+            continue
+        # The ends of the runs along the rows bound the structure at any angle.
+        ends = np.argwhere(np.diff(mask, prepend=False))
+        points = (ends[:: len(ends) // 600 + 1] + [span.start for span in box]) * spacing
+        weight = size**0.2 * min(size / mask.size, 0.25)
+        favour = 6 if label in _FAVOURED.get(source, ()) else 1
+        structures.append(Structure(scan, label, points, 1 if last else weight * favour))
+    return structures
+
+
+@kernel
+def _render(
+    labels: np.ndarray,
+    image: np.ndarray,
+    table: np.ndarray,
+    label: int,
+    affine: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Average four samples in each voxel, at the corners of a tetrahedron."""
+    corners = np.array([[-1, -3, -1], [1, 3, -3], [3, -1, 1], [-3, 1, 3]]) / 8
+    depth, rows, columns = labels.shape
+    for corner in corners:
+        for k in range(sums.shape[1]):
+            for j in range(sums.shape[2]):
+                c, b, a = k + corner[0], j + corner[1], corner[2]
+                z0 = affine[0, 0] * c + affine[0, 1] * b + affine[0, 2] * a + affine[0, 3] + 0.5
+                y0 = affine[1, 0] * c + affine[1, 1] * b + affine[1, 2] * a + affine[1, 3] + 0.5
+                x0 = affine[2, 0] * c + affine[2, 1] * b + affine[2, 2] * a + affine[2, 3] + 0.5
+                for i in range(sums.shape[3]):
+                    z, y, x = z0 + affine[0, 2] * i, y0 + affine[1, 2] * i, x0 + affine[2, 2] * i
+                    w = min(max(int(z), 0), depth - 1)
+                    v, u = min(max(int(y), 0), rows - 1), min(max(int(x), 0), columns - 1)
+                    found = labels[w, v, u]
+                    value = table[found] + (image[w, v, u] if image.size > 1 else 0)
+                    sums[0, k, j, i] += 0.25 * value
+                    sums[1, k, j, i] += 0.25 * (found == label)
+                    sums[2, k, j, i] += 0.25 * (found == 0)
+                    sums[3, k, j, i] += 0.25 * (
+                        0 <= z < depth and 0 <= y < rows and 0 <= x < columns
+                    )

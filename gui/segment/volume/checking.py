@@ -1,0 +1,180 @@
+"""Pointing to the slice that is least sure, and letting an object follow a slice put right."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from PySide6.QtGui import QPainter
+
+from core.document.additions import others_than, reshaped
+from core.document.document import Document
+from core.errors import InputError, Progress
+from core.imaging.boxes import Patch, Plane, union
+from gui.running.worker import Frame
+from gui.segment.drawing import draw_lines
+from gui.segment.view import SliceView
+from gui.segment.volume.editing import edit_in_background
+from gui.segment.workbench import Workbench
+from gui.widgets import colours
+from gui.widgets.controls import text_button
+
+_FIX_HINT = "Put this slice right with clicks, a box or an exact outline, and the volume follows."
+_BRUSH_HINT = "Put this slice right with the brush or eraser, and press Ctrl+I. The volume follows."
+
+
+class SliceChecking:
+    def __init__(self, workspace: Workbench) -> None:
+        self._workspace, self._session, self._canvas = (
+            workspace,
+            workspace.session,
+            workspace.canvas,
+        )
+        self.suggested: Plane | None = None
+        self._checked: dict[int, list[Plane]] = {}  # each object's slices that are right
+        self._drawn: list[Plane] = []
+        self._asked: tuple[int, int, int] | None = None
+        tip = "Show the slice in which the outline is most likely to be wrong"
+        look: dict[str, Any] = {"section": 62, "shortcut": "J", "tip": tip}
+        self._go = workspace.add_action(
+            "Tools/Slices", "Go to the least sure slice", self.go, **look
+        )
+        look |= {"shortcut": "Ctrl+I", "tip": "This slice is right: make the object near it agree"}
+        self._follow = workspace.add_action(
+            "Tools/Slices", "Follow this slice", self.follow, **look
+        )
+        self.button = text_button("", f"{tip} (J)", self.go)
+        self._shown = workspace.add_options(self.button)
+        self._canvas.layers.append(self._paint)
+        workspace.player.frame_changed.connect(self._note_frame)
+        self._session.document_changed.connect(self._checked.clear)
+        self._session.seeds_changed.connect(self._note_seeds)
+        self._session.accepted.connect(self._note_accepted)
+        self._session.edited.connect(self._note_edit)
+        self.suggest(None)
+
+    def suggest(self, plane: Plane | None) -> None:
+        self.suggested, image = plane, self._session.image
+        for action in (self._go, self._follow):
+            action.setEnabled(image.ndim == 3 and not image.frames)
+        self._shown.setVisible(plane is not None)
+        if plane is not None:
+            self.button.setText(f"Check {self._name(plane)}")
+        self._canvas.redraw()
+
+    def go(self) -> None:
+        if self.suggested is not None:
+            self._show(self.suggested)
+        elif not self._session.seeds:
+            self._with_object(self._find_least_sure)
+
+    def follow(self) -> None:
+        if self._session.seeds:
+            self._workspace.set_hint(_FIX_HINT)
+        else:
+            self._with_object(self._follow_slice)
+
+    def complete(
+        self, title: str, labels: list[int], planes: list[Plane], fixed: list[Plane] | None = None
+    ) -> None:
+        """Make the first of these objects the whole that their outlines in `planes` belong to."""
+        session, label = self._session, labels[0]
+        plan, image, uncertain = session.plan, session.image, list[Plane | None]()
+
+        def work(document: Document, progress: Progress) -> tuple[Patch, str]:
+            from core.segmentation.completion import completed
+
+            mask, others = (
+                union([document.mask_of(n) for n in labels]),
+                others_than(document, labels),
+            )
+            found = completed(plan.seen(image), mask, planes, others, fixed)
+            uncertain.append(found.uncertain)
+            hint = "J shows the slice that is least sure. Put it right, and press Ctrl+I."
+            return reshaped(document, label, found.mask, labels), hint
+
+        def then() -> None:
+            self._checked[label] = planes
+            session.select([label])
+            self.suggest(uncertain[0])
+
+        edit_in_background(self._workspace, title, "Completing the object", work, then)
+
+    def _follow_slice(self, label: int, checked: list[Plane]) -> None:
+        plane = self._canvas.active.plane
+        self.complete("Follow slice", [label], list(dict.fromkeys([*checked, plane])), [plane])
+
+    def _find_least_sure(self, label: int, checked: list[Plane]) -> None:
+        plan, image = self._session.plan, self._session.image
+
+        def work(document: Document, progress: Progress) -> Plane | None:
+            from core.segmentation.completion import slice_to_check
+
+            return slice_to_check(plan.seen(image), document.mask_of(label), checked)
+
+        def done(plane: Plane | None) -> None:
+            self.suggest(plane)
+            if plane is not None:
+                self._show(plane)
+
+        self._workspace.jobs.on_document("Checking the object", self._session, work, done)
+
+    def _with_object(self, command: Callable[[int, list[Plane]], None]) -> None:
+        session, objects = self._session, self._session.document.objects
+        labels = list(session.selected or objects)
+        if len(labels) != 1:
+            self._workspace.report(InputError("Select the one object that is to be checked."))
+        elif objects[labels[0]].locked:
+            self._workspace.report(
+                InputError(f"{objects[labels[0]].name} is locked. Unlock it first.")
+            )
+        else:
+            command(labels[0], self._checked.get(labels[0], []))
+
+    def _show(self, plane: Plane) -> None:
+        point = np.array(self._canvas.crosshair)
+        point[plane.axis] = plane.index
+        self._canvas.activate(self._view_of(plane))
+        self._canvas.go_to(point)
+        self._workspace.set_hint(_FIX_HINT if self._session.seeds else _BRUSH_HINT)
+
+    def _note_seeds(self) -> None:
+        self.suggest(None)
+        if seeds := self._session.seeds:
+            self._drawn = [s.plane for s in seeds if s.axis is not None and s.kind == "polygon"]
+
+    def _note_accepted(self, labels: list[int]) -> None:
+        for label in labels:
+            self._checked[label] = list(dict.fromkeys(self._drawn)) if len(labels) == 1 else []
+
+    def _note_edit(self) -> None:
+        for label in self._checked.keys() - self._session.document.objects.keys():
+            del self._checked[label]
+            self.suggest(None)
+
+    def _note_frame(self, frame: Frame | None) -> None:
+        solver: Any = frame and frame.solver
+        if frame is None or not frame.finished or not solver.finds_depth:
+            return
+        moment = (frame.generation, frame.step, len(self._session.seeds))
+        if solver.problem.image.ndim == 3 and moment != self._asked:
+            self._asked, draft = moment, self._session.draft
+
+            def deliver(plane: Plane | None) -> None:
+                if self._session.draft is draft:
+                    self.suggest(plane)
+
+            self._workspace.player.ask(lambda run: solver.uncertain_slice(run.state), deliver)
+
+    def _view_of(self, plane: Plane) -> SliceView:
+        return next(view for view in self._canvas.views if view.plane.axis == plane.axis)
+
+    def _name(self, plane: Plane) -> str:
+        return f"{self._view_of(plane).facing.title.lower()} {plane.index}"
+
+    def _paint(self, painter: QPainter, view: SliceView) -> None:
+        """A line across the other views, where the suggested slice cuts them."""
+        if self.suggested is not None and view.plane.axis != self.suggested.axis:
+            ends = np.array([(-0.5,) * 3, np.subtract(self._session.image.shape, 0.5)])
+            ends[:, self.suggested.axis] = self.suggested.index
+            line = view.to_screen(ends[:, view.plane.project(range(3))])
+            draw_lines(painter, [line], colours.PURPLE, 1.0, dashed=True)

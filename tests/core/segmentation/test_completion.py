@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import core
+from core.imaging.boxes import Plane
+from core.segmentation.completion import complete, least_sure_slice
+from tests.benchmarks.bench_volumes import put_right
+from tests.benchmarks.harness import dice
+
+Z, Y, X = np.indices((24, 48, 48))
+EGG = ((Z - 12) / 8) ** 2 + ((Y - 24) / 15) ** 2 + ((X - 24 - (Z - 12) / 2) / 11) ** 2 < 1
+CROSSING = [(0, 12), (1, 24), (2, 24)]
+
+
+def scan(truth, spacing=(2, 1, 1), noise=25):
+    grain = np.random.default_rng(0).normal(0, noise, truth.shape)
+    return core.Image(60 * ndimage.gaussian_filter(truth * 1.0, (0, 0.7, 0.7)) + grain, spacing)
+
+
+def outlines(slices, truth=EGG):
+    return put_right(np.zeros(truth.shape, np.uint8), truth * 7, slices)
+
+
+def test_crossing_slices_are_found_kept_exactly_and_completed():
+    given = outlines(CROSSING)
+    given[12, 20:23, 13:16] = 0  # a notch that the image does not show
+    found = complete(scan(EGG), given)
+    assert set(np.unique(found)) == {0, 7}
+    assert dice(found, EGG) > 0.93
+    for pair in CROSSING:
+        assert np.array_equal(Plane(*pair).cut(found), Plane(*pair).cut(given))
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        {"kind": "box", "points": [[12, 7, 11], [12, 41, 37]]},
+        {"kind": "box", "points": [[3, 24, 10], [21, 24, 38]]},
+        {"kind": "click", "points": [[12, 24, 24]]},
+    ],
+)
+def test_a_gesture_in_one_slice_finds_the_depth(seed):
+    assert dice(core.segment(scan(EGG), [seed | {"depth": "auto"}]).labels, EGG) > 0.9
+
+
+def test_a_slice_put_right_mends_its_neighbours_and_leaves_the_rest():
+    wrong = EGG & ~((Z < 10) & (Y > 26))
+    wrong[18, 23:26, 20:24] ^= True
+    found = complete(scan(EGG), put_right(wrong.copy(), EGG, [(0, 7)]), [(0, 7)]) > 0
+    assert (found != EGG)[:10].sum() < 0.5 * (wrong != EGG)[:10].sum()
+    assert np.array_equal(found[16:], wrong[16:])
+    assert least_sure_slice(scan(EGG), found, [(0, 7)]) not in (None, (0, 7))
+
+
+def test_a_winding_vessel_is_followed_along_its_length():
+    z, y, x = np.indices((130, 48, 48))
+    vessel = np.hypot(y - 24 - 9 * np.sin(z / 14), x - 24) < 4.5
+    found = complete(scan(vessel, (1, 1, 1)), outlines([(0, 44)], vessel), [(0, 44)])
+    assert dice(found, vessel) > 0.85
+
+
+def test_a_mask_that_is_not_refined_changes_only_at_a_click():
+    ragged = EGG ^ (np.random.default_rng(0).random(EGG.shape) < 0.02) & (Z > 14)
+    seeds = [{"kind": "mask", "mask": ragged & ~((Z < 8) & (Y > 26)), "refine": False}]
+    assert np.array_equal(core.segment(scan(EGG), seeds).labels, seeds[0]["mask"])
+    found = core.segment(scan(EGG), [*seeds, {"kind": "click", "points": [[6, 30, 21]]}]).labels
+    assert found[6, 27:33, 19:23].all()
+    assert np.array_equal(found[16:], ragged[16:])
+
+
+@pytest.mark.parametrize(
+    ("labels", "slices", "cause"),
+    [
+        (0 * EGG, CROSSING, "no outline"),
+        (EGG, None, "which slices"),
+        (EGG, [(0, 0)], "hold no outline"),
+        (EGG, [(0, 99)], "no slice 99"),
+        (EGG, [(3, 1)], "axis"),
+        (EGG, [12], "pairs"),
+    ],
+)
+def test_useless_outlines_are_refused(labels, slices, cause):
+    with pytest.raises(core.InputError, match=cause):
+        complete(scan(EGG), labels, slices)
