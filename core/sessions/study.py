@@ -304,7 +304,10 @@ class Study:
         return open_study(self.path, self.store)
 
     def _read_image(self, name: str, **choices: Any) -> Image:
-        return open_image([self.image_path(each) for each in self._case(name).images], **choices)
+        paths = [self.image_path(each) for each in self._case(name).images]
+        if choices.get("time") is None:
+            choices.setdefault("axes", self.settings.axes_for(paths[0]))
+        return open_image(paths, **choices)
 
     def _new_document(self, name: str, image: Image) -> Document:
         document = new_document(image)

@@ -8,6 +8,7 @@ from core.document.label_table import LabelTable
 from core.errors import InputError
 from core.formats.files import check_format, read_json, write_json
 from core.formats.folders import make_folder
+from core.formats.images.opening import list_series
 from core.imaging.image import Image
 from core.sessions.pairing import Case
 
@@ -21,6 +22,7 @@ class StudySettings:
     unit: str = ""
     pairing: bool = True  # masks and sequences are found by their names
     chosen: Mapping[str, Case] = field(default_factory=dict)  # the cases that were paired by hand
+    axes: str = ""  # as the user named them, for the files that leave theirs open
 
     @staticmethod
     def read(store: Path) -> "StudySettings":
@@ -41,6 +43,7 @@ class StudySettings:
                 str(stored.get("unit", "")),
                 bool(stored.get("pairing", True)),
                 {case.name: case for case in cases},
+                str(stored.get("axes", "")),
             )
         except (LookupError, TypeError, ValueError, AttributeError):
             raise InputError(f"The pixel size or the pairing in {path} is damaged.") from None
@@ -50,6 +53,13 @@ class StudySettings:
         table = None if self.table is None else self.table.to_json()
         content = {**vars(self), "table": table, "chosen": list(map(vars, self.chosen.values()))}
         write_json(store / _FILE, {"format": "contourlab-study", "version": _VERSION, **content})
+
+    def axes_for(self, path: Path) -> str | None:
+        if not self.axes or path.is_dir():
+            return None
+        found = list_series(path)[0]
+        is_open = found.axes_guessed or self.axes in found.other_axes
+        return self.axes if is_open and len(found.axes) == len(self.axes) else None
 
     def sized(self, image: Image) -> Image:
         fits = self.spacing and len(self.spacing) == image.ndim and not image.calibrated

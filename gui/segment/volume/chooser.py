@@ -145,6 +145,20 @@ class SeriesCommands:
         dialog.deleteLater()
         return choices
 
+    def _open(self, path: Path, choices: dict[str, Any]) -> None:
+        """In a study, the axes hold for all the cases whose files leave them open."""
+        workspace, case = self._workspace, self._workspace.case
+        is_only_axes = choices.get("axes") and not choices["series"] and choices["time"] is None
+        if case is None or not is_only_axes:
+            workspace.files.open(path, **choices)
+            return
+        case.study.change(axes=choices["axes"])
+        if case.study.settings.axes_for(path):
+            hint = f"Cases with no saved work now open as {choices['axes']}."
+            case.go_to(case.name, lambda: workspace.set_hint(hint))
+        else:
+            workspace.files.open(path, **choices)
+
     def _switch(self) -> None:
         workspace, image = self._workspace, self._workspace.session.image
 
@@ -156,7 +170,7 @@ class SeriesCommands:
                 if (
                     choices := self._ask(path, found, series, image.time or 0, image.axes)
                 ) is not None:
-                    workspace.files.open(path, **choices)
+                    self._open(path, choices)
             elif is_same:
                 workspace.shell.report(InputError(f"{path.name} holds only this image."))
             else:

@@ -131,3 +131,11 @@ def test_a_file_is_known_by_its_content(tmp_path):
     shutil.move(tmp_path / "picture.png", tmp_path / "picture.nii")
     for path in tmp_path.iterdir():
         np.testing.assert_array_equal(core.open_image(path).pixels, array)
+
+
+def test_a_study_remembers_the_axes(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", noise(3, 8, 9))
+    tifffile.imwrite(tmp_path / "b.tif", noise(3, 8, 9), imagej=True, metadata={"axes": "CYX"})
+    core.open_study(tmp_path).change(axes="ZYX")
+    study = core.open_study(tmp_path)
+    assert [study.image(name).shape for name in study.names] == [(3, 8, 9), (8, 9)]
