@@ -83,7 +83,7 @@ class Workbench(Workspace):
     def keep_settings(self) -> Callable[[], None]:
         session = self.session
         method, settings = session.method, deepcopy(session.settings)
-        others = {"auto_start": session.auto_start, "views": session.views}
+        others = {name: getattr(session, name) for name in ("auto_start", "views", "comparison")}
 
         def put_back() -> None:
             session.choose(settings=settings, **others)

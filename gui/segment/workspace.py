@@ -28,6 +28,7 @@ FEATURES = (
     "gui.segment.threshold",
     "gui.segment.viewing",
     "gui.segment.inspect",
+    "gui.segment.comparison",
     "gui.segment.assist",
     "gui.segment.volume",
 )

@@ -1,0 +1,27 @@
+import numpy as np
+
+from core.lesson_images import picture
+
+
+def test_two_methods_share_the_seeds_and_the_timeline_and_the_first_is_accepted(user):
+    segment, second = user.segment, user.segment.features["gui.segment.comparison"]
+    user.show(picture("two-cells"), "chan-vese")
+    user.command("Compare two runs")
+    user.choose_method("snake")
+    user.settle()
+    user.drag([(24, 8), (104, 119)])
+    user.settle()
+    assert second.comparison.titles() == ["Snake", "Chan–Vese"]
+    assert (len(segment.contour.outlines_in(second.view.plane)), len(second.outlines)) == (1, 2)
+    np.testing.assert_array_equal(second.view.picture.image, segment.canvas.active.picture.image)
+    segment.player.seek(2)
+    user.settle()
+    assert [side.step for side in segment.player.frame.sides] == [2, 2]
+    segment.restore(segment.snapshot())
+    user.settle()
+    second.comparison.swap()
+    user.settle()
+    assert second.comparison.titles() == ["Chan–Vese", "Snake"]
+    user.key("Return")
+    user.settle()
+    assert np.count_nonzero(user.session.document.labels) > 2000  # both cells
