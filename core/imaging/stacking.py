@@ -62,7 +62,10 @@ def without_last_image(image: Image) -> Image:
     kept = image.with_channels(tuple(range(image.channel_count - image.companions[-1]["channels"])))
     is_rgb = kept.channel_names == ("red", "green", "blue")
     pixels = np.ascontiguousarray(kept.pixels)
-    return replace(kept, pixels=pixels, rgb=is_rgb, companions=image.companions[:-1])
+    names = () if kept.channel_names == ("channel 1",) else kept.channel_names
+    return replace(
+        kept, pixels=pixels, channel_names=names, rgb=is_rgb, companions=image.companions[:-1]
+    )
 
 
 def _mapping(image: Image, first: Image) -> np.ndarray | None:

@@ -61,4 +61,4 @@ def describe_axes(axes: str, shape: Sequence[int]) -> str:
         for axis, size in sizes.items()
         if axis not in "YX"
     ]
-    return ", ".join([*parts, f"{sizes['X']} × {sizes['Y']} pixels"])
+    return ", ".join([*parts, f"{sizes['Y']} × {sizes['X']} pixels"])

@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from PySide6.QtCore import QTimer
+
 from core.document.document import Document
 from core.errors import Progress
 from core.formats.images.opening import IMAGE_SUFFIXES, add_images, open_image
@@ -82,6 +84,10 @@ class CaseImages:
         self._remove.setEnabled(bool(image.companions))
         for action in (self._flip, self._blend):
             action.setEnabled(image.channel_count > 1)
+        if image.guessed_axes and image.channels and not image.rgb and not image.companions:
+            hint = f"Read as {image.guessed_axes}. If not, see File > Series, time and axes."
+            # After the hint that each new image brings.
+            QTimer.singleShot(0, self._workspace, lambda: self._workspace.set_hint(hint))
 
     def _ask_file(self) -> None:
         if path := dialogs.ask_open_path(self._workspace, "Add", {"Images": [*IMAGE_SUFFIXES]}):
