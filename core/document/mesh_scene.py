@@ -31,7 +31,7 @@ class MeshScene:
     radius: float
 
 
-def scenery_of(
+def mesh_scene_of(
     image: Image,
     labels: np.ndarray,
     objects: Mapping[int, ObjectInfo],

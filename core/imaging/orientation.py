@@ -28,10 +28,10 @@ class ViewOrientation:
     letters: str = ""  # left, right, top, bottom
 
 
-def facings(image: Image) -> list[ViewOrientation]:
+def view_orientations(image: Image) -> list[ViewOrientation]:
     """One for each view of an image. The first is the plane in which it was acquired."""
     if image.direction is not None and not image.frames:
-        return _anatomical_facings(np.array(image.direction))
+        return _anatomical(np.array(image.direction))
     if image.ndim == 2:
         return [ViewOrientation()]
     if image.frames:
@@ -47,7 +47,7 @@ def nearest_patient_axes(direction: np.ndarray) -> tuple[int, ...]:
     )
 
 
-def _anatomical_facings(direction: np.ndarray) -> list[ViewOrientation]:
+def _anatomical(direction: np.ndarray) -> list[ViewOrientation]:
     ndim = len(direction)
     nearest = nearest_patient_axes(direction)
     found = []

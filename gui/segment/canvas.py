@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QScrollBar, QSizePolicy, QVBoxLayout,
 from core.document.display import Display, LabelColours, Levels, picture_of
 from core.document.document import Change, Document
 from core.imaging.boxes import Plane
-from core.imaging.orientation import facings
+from core.imaging.orientation import view_orientations
 from gui.segment.drawing import draw_bearings, draw_crosshair
 from gui.segment.session import Session
 from gui.segment.view import Painter, SliceView
@@ -80,7 +80,7 @@ class Canvas(QWidget):
         self._aspect = image.aspect
         self._colours.update(self._session.document.objects, ())
         self.channel = self.channel if self.channel in self.display.shown else 0
-        turned = facings(image)
+        turned = view_orientations(image)
         self.views = self.all_views[: len(turned)]
         self.active = self.views[0]
         for view, facing in zip(self.views, turned, strict=True):

@@ -90,7 +90,7 @@ class SurfacePanel(QWidget):
             self._soon.start()
 
     def _build(self) -> None:
-        from core.document.mesh_scene import scenery_of
+        from core.document.mesh_scene import mesh_scene_of
 
         self._is_stale, document = False, self._session.document.snapshot()
         if not self._has_volume:
@@ -99,7 +99,7 @@ class SurfacePanel(QWidget):
         known = self._known
 
         def build(progress: Progress) -> "MeshScene":
-            return scenery_of(document.image, document.labels, document.objects, known, progress)
+            return mesh_scene_of(document.image, document.labels, document.objects, known, progress)
 
         self._workspace.jobs.latest(self, "", build, self._show)
 

@@ -6,7 +6,7 @@ import pytest
 from core import Image
 from core.document.display import automatic_display, carried_display, picture_of
 from core.imaging.boxes import Plane
-from core.imaging.orientation import facings
+from core.imaging.orientation import view_orientations
 
 
 def test_levels_map_to_black_and_white_and_nan_to_black():
@@ -36,8 +36,8 @@ def test_views_are_radiological_whatever_the_axis_order(order):
     for signs in product((1, -1), repeat=3):
         direction = np.eye(3)[list(order)] * np.array(signs)[:, None]
         image = Image(np.zeros((2, 3, 4)), (1, 1, 1), direction=tuple(map(tuple, direction)))
-        assert {facing.title for facing in facings(image)} == set(expected)
-        for facing in facings(image):
+        assert {facing.title for facing in view_orientations(image)} == set(expected)
+        for facing in view_orientations(image):
             row, column = Plane(facing.axis).project(direction)
             across, down = (row, column) if facing.transposed else (column, row)
             rightwards, downwards, letters = expected[facing.title]
