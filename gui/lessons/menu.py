@@ -125,7 +125,7 @@ class Lessons(QObject):
         key, method_panel = workspace.key, workspace.method_panel
         if key not in self.panels:
             panel = self.panels[key] = LessonPanel(self._move, self.leave, method_panel)
-            workspace.add_panel(_PANEL, panel, "upper left", icon="book-open-page-variant-outline")
+            workspace.add_panel(_PANEL, panel, "upper", icon="book-open-page-variant-outline")
             panel.text.document().contentsChanged.connect(workspace.docks.fit)
             panel.more.clicked.connect(lambda: workspace.show_panel("Method"))
             self.bars[key] = LessonBar(self._move, method_panel)

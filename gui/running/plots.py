@@ -70,18 +70,12 @@ class Chart(QWidget):
         self.plot.showAxis("bottom", bool(step_name))
         self.plot.getAxis("bottom").setLabel(step_name)
 
-    def clear(self) -> None:
-        for item in (*self.curves.values(), self.dots):
-            item.setData([], [])
-        self.marks.setXVals([])
-        self.cursor_line.setValue(0)
-
     def draw(self, frame: Frame, pinned: History | None) -> None:
         history = frame.history
         for name, curve in self.curves.items():
-            # Qt strokes a long line quickly only if it is thin and not smoothed.
+            # Qt strokes a long line quickly only if it is not smoothed.
             is_short = len(history) < _MAX_SMOOTH_POINTS
-            curve.opts["pen"].setWidthF(2 * theme.line_scale if is_short else 1)
+            curve.opts["pen"].setWidthF((2 if is_short else 1.5) * theme.line_scale)
             curve.setData(history.steps, history[name], antialias=is_short)
         row = max(int(np.searchsorted(history.steps, frame.step, "right")) - 1, 0)
         places = [(history.steps[row], history[name][row]) for name in self.curves]
@@ -148,13 +142,11 @@ class HistoryPlots(QWidget):
         if frame is not None and (frame.history.series, room) != (self._series, self._room):
             self._room = room
             self._arrange(frame.history.series)
-        # Between runs the charts stay, empty: laying them out again would stall the window.
-        self._empty.setVisible(not self._shown)
+        shown = 0 if frame is None else self._shown
+        self._empty.setVisible(not shown)
         for index, chart in enumerate(self.charts):
-            chart.setVisible(index < self._shown)
-            if frame is None:
-                chart.clear()
-            elif index < self._shown:
+            chart.setVisible(index < shown)
+            if frame is not None and index < shown:
                 chart.draw(frame, self._pinned)
 
     def _add_chart(self) -> None:

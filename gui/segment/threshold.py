@@ -49,7 +49,7 @@ class ThresholdPanel(QWidget):
         self._form, layout = QFormLayout(), QVBoxLayout(self)
         layout.setContentsMargins(6, 4, 6, 4)
         layout.addLayout(self._form)
-        layout.addStretch()
+        layout.addStretch(1)
         self._form.addRow("Channel", self.channel)
         self._form.addRow(self.histogram.plot)
         self._form.addRow("From, to", row_of(self.low, self.high))

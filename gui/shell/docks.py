@@ -30,6 +30,7 @@ Place = Literal["upper", "lower", "upper left", "lower left", "bottom"]
 Area = Qt.DockWidgetArea
 WIDE = 1700  # a window that has room for two columns
 _COLUMN, _WIDE_COLUMN, _MIN_COLUMN = 270, 330, 240
+_BOTTOM, _BUTTON_HEIGHT = 260, 43
 
 
 class Panel(QDockWidget):
@@ -136,6 +137,7 @@ class Docks:
     def set_offered(self, title: str, is_offered: bool) -> None:
         if self.panels[title].action.isVisible() != is_offered:
             self.panels[title].action.setVisible(is_offered)
+            self.fit()
             self._show()
 
     def use_layout(self, name: str, panels: Sequence[str] | None = None) -> None:
@@ -221,11 +223,28 @@ class Docks:
                 panel.setVisible(title in shown)
                 self.fit()
 
+    def _fit_rail(self) -> None:
+        """Its buttons lose their names before any of them is cut off."""
+        count = sum(panel.action.isVisible() for panel in self.panels.values())
+        has_room = count * _BUTTON_HEIGHT + 14 <= self._owner.height()
+        styles = Qt.ToolButtonStyle
+        style = styles.ToolButtonTextUnderIcon if has_room else styles.ToolButtonIconOnly
+        self.rail.setToolButtonStyle(style)
+
+    def _size_bottom(self) -> None:
+        shown = [p for p in self.panels.values() if p.place == "bottom" and not p.isHidden()]
+        if self._shares.get(Area.BottomDockWidgetArea) != shown:
+            self._shares[Area.BottomDockWidgetArea] = shown
+            heights = [min(self._owner.height() // 3, _BOTTOM)] * len(shown)
+            self._owner.resizeDocks(shown, heights, Qt.Orientation.Vertical)
+
     def _share_room(self) -> None:
         """The upper panel gets what it needs, up to a little over half, and the lower the rest."""
+        self._fit_rail()
         if self._sized_by_hand:
             return
         owner = self._owner
+        self._size_bottom()
         for area in (Area.LeftDockWidgetArea, Area.RightDockWidgetArea):
             column = [
                 panel

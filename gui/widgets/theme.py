@@ -12,16 +12,7 @@ from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication
 
 import resources
-from gui.widgets import colours
 
-SERIES = (
-    colours.BLUE,
-    colours.VERMILION,
-    colours.GREEN,
-    colours.PURPLE,
-    colours.ORANGE,
-    colours.SKY,
-)
 SCHEMES = ("System", "Light", "Dark")
 # Each colour of the style sheet, in the light theme and in the dark one.
 _SHADES = {
@@ -90,12 +81,6 @@ def accent() -> QColor:
     return QApplication.palette().color(Role.Accent)
 
 
-def legible(colour: str) -> QColor:
-    """A colour for text, lightened if the theme is dark."""
-    shade = QColor(colour)
-    return shade.lighter(135) if paper().lightness() < 128 and shade.lightness() < 120 else shade
-
-
 def set_icon(target: Any, name: str) -> None:
     """Give an action or a button a Material Design icon, such as "play"."""
 
@@ -117,6 +102,7 @@ def make_plot(bottom: str = "", left: str = "") -> pg.PlotWidget:
     widget.hideButtons()
     for side, label in (("bottom", bottom), ("left", left)):
         widget.getAxis(side).enableAutoSIPrefix(False)
+        widget.getAxis(side).setStyle(maxTickLevel=1)
         if label:
             widget.setLabel(side, label)
 

@@ -26,8 +26,8 @@ class Page(QWidget):
         super().__init__()
         self.workspace, self.session = workspace, workspace.session
         self.column = QVBoxLayout(self)
-        self.column.setContentsMargins(6, 6, 6, 4)
-        self.column.setSpacing(4)
+        self.column.setContentsMargins(7, 4, 7, 6)
+        self.column.setSpacing(6)
 
     def start_job(self, title: str, work: Work, done: Callable[[Any], None]) -> None:
         """A page does one thing at a time, so this takes the place of any job under way."""

@@ -23,6 +23,7 @@ from gui.segment.view import SliceView
 from gui.segment.volume.mask_questions import read_mask_asking
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs, exports
+from gui.widgets.colours import QUANTITIES
 from gui.widgets.controls import action_button, check_box, plain_label, plain_tip, row_of
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ _COLUMNS = {
     "Mean": "The mean distance between the two surfaces",
     "95%": "The distance that 95% of both surfaces lie within",
 }
-_LOOK = ObjectInfo("", "#ff4fd8", ())
+_LOOK = ObjectInfo("", QUANTITIES["reference"], ())
 _MILLISECONDS_BETWEEN_SCORES = 60
 
 

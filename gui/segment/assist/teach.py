@@ -28,6 +28,7 @@ from gui.segment.assist.strokes import StrokeTool, stroke_colour
 from gui.segment.view import SliceView
 from gui.segment.workbench import Workbench
 from gui.widgets import theme
+from gui.widgets.colours import colour
 from gui.widgets.controls import (
     check_box,
     icon_button,
@@ -157,7 +158,7 @@ class TeachPanel(Page):
             plot.setMouseEnabled(False, False)
             plot.setMinimumHeight(100)
             plot.sizeHint = plot.minimumSize  # so that the page never needs to scroll
-            self.curve = pg.PlotCurveItem(pen=pg.mkPen(theme.SERIES[0], width=2), antialias=True)
+            self.curve = pg.PlotCurveItem(pen=pg.mkPen(colour("training"), width=2), antialias=True)
             plot.addItem(self.curve)
             plot.setMaximumHeight(200)
             self.column.addWidget(plot, 1)

@@ -46,7 +46,7 @@ class GatePanel(QWidget):
         workspace.add_action(
             "Objects", "Gate", lambda: workspace.show_panel(TITLE), tip=tip, **look
         )
-        workspace.add_panel(TITLE, self, "bottom", icon="chart-histogram", tip=tip)
+        workspace.add_panel(TITLE, self, "bottom", icon="filter-outline", tip=tip)
         live.serve(self)
         self._session.document_changed.connect(self._note_document)
         live.changed.connect(self._show_table)
