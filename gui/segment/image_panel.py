@@ -53,7 +53,8 @@ class ImagePanel(QWidget):
                 lambda: self._set_window(self.level.value(), self.width_box.value())
             )
         self.channels = ChannelList(session, canvas)
-        self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100)
+        self.opacity = QSlider(Qt.Orientation.Horizontal)
+        self.opacity.setRange(0, 100)
         self.opacity.setToolTip("How much a colour map covers the channels under it")
         self.opacity.valueChanged.connect(
             lambda percent: canvas.set_display(replace(canvas.display, opacity=percent / 100))

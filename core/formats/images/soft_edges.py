@@ -69,7 +69,7 @@ def _is_stepped(pixels: np.ndarray) -> bool:
     """A quick test on some rows: across a soft edge, one change of colour follows another."""
     rows = pixels[..., :: max(pixels.shape[-3] // 256, 1), :, :]
     changes = (rows[..., 1:, :] != rows[..., :-1, :]).any(axis=-1)
-    return np.count_nonzero(changes[..., 1:] & changes[..., :-1]) < 0.15 * np.count_nonzero(changes)
+    return bool((changes[..., 1:] & changes[..., :-1]).sum() < 0.15 * changes.sum())
 
 
 def _solid_colours(
