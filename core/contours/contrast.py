@@ -1,75 +1,105 @@
-"""How the two sides of an outline differ, from samples of each."""
+"""How an object differs from its background: in which channels, by how much, and which way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from core.imaging.filters import block_means
 from core.imaging.fisher import fisher_direction
 
-_MIN_CONTRAST = 0.08  # of the range nearby. Below it, the two sides count as alike.
+_THIRD = 4.0  # contrasts from the background, beyond which a value is of neither side
 
 
 @dataclass(frozen=True, eq=False)
 class ContrastModel:
-    """`pixels @ weights − middle` is the projected intensity, on which the sides are 1 apart."""
+    """`pixels @ weights − middle` is the projected intensity: ½ on the bright side, −½ opposite."""
 
     weights: np.ndarray
     middle: float
-    polarity: int  # 1 for a bright object, −1 for a dark one, and 0 if the sides are alike
-    rim: int = 0  # likewise for the rim of an object that is alike inside and out
+    polarity: int  # 1 for a bright object, −1 for a dark one, and 0 if it may be either
+    spread: float = 0.0  # of the projected intensity within the two sides
+    limit: float = np.inf  # of the projected intensity, so that air or a hot pixel is no louder
+    ceiling: float = np.inf  # what lies this far beyond the object's side is a third thing
+    rim: int = 0  # the polarity of a thin line, around an object that is alike inside and out
+
+    @property
+    def size(self) -> float:
+        """The difference between the two sides, in the image's own values."""
+        return float(1 / abs(self.weights).sum())
 
     def project(self, pixels: np.ndarray, factors: Sequence[int]) -> np.ndarray:
         """The projected intensity of blocks of pixels, whose last axis is the channel."""
-        if len(self.weights) == 1:
-            gain = self.weights[0]
-            return block_means(pixels[..., 0], factors, self.middle / gain, 1 / gain)
-        weights = self.weights.astype(np.float32)
-        return block_means(pixels, factors) @ weights - np.float32(self.middle)
+        working = np.result_type(pixels.dtype, np.float32)
+        weights = self.weights.astype(working)
+        values = pixels[..., 0] * weights[0] if len(weights) == 1 else pixels @ weights
+        values -= working.type(self.middle)
+        if self.ceiling < np.inf:
+            values[values * self.polarity > self.ceiling] = -self.polarity / 2
+        return block_means(values.clip(-self.limit, self.limit, out=values), factors)
+
+    def likeness(self, values: np.ndarray) -> np.ndarray:
+        """1 for the object's colour and 0 for the background's."""
+        towards = (values @ self.weights - self.middle) * self.polarity
+        return np.where(towards > self.ceiling, 0, towards + 0.5)
+
+    def with_ceiling(self, inside: np.ndarray, outside: np.ndarray) -> "ContrastModel":
+        """Air beside a dark lesion is darker still, and yet no part of it."""
+        own, other = (
+            np.count_nonzero(self.likeness(part) > _THIRD) / max(len(part), 1)
+            for part in (inside, outside)
+        )
+        return replace(self, ceiling=_THIRD - 0.5) if other > 0.02 + 3 * own else self
+
+    def in_image_values(self, projected: np.ndarray) -> np.ndarray:
+        return (projected + self.middle) * self.size
 
 
 def fit_contrast(
-    inside: np.ndarray, outside: np.ndarray, spread: float, min_share: float = 0.2
-) -> ContrastModel:
-    """Fisher's direction between the two sides, which for a grey image is the grey itself.
+    inside: np.ndarray, outside: np.ndarray, polarity: int = 0
+) -> ContrastModel | None:
+    """From samples (count, channel) of each side, along Fisher's direction between them.
 
-    The samples have a last axis of channels. Those of the inside may hold some outside too.
-    If less than `min_share` of them differ, that is the object's rim, and the sides are alike.
+    A `polarity` other than 0 is taken as known. None if the samples show no difference.
     """
-    inside, outside = _known(inside), _known(outside)
-    channels = inside.shape[1]
-    grey = np.full(channels, 1 / (channels * spread))
-    if min(len(inside), len(outside)) < 4:
-        return ContrastModel(grey, 0.0, 0)
-    background = outside.mean(axis=0)
-    alike = ContrastModel(grey, float(background @ grey), 0)
-    chosen, foreground = inside, inside.mean(axis=0)
-    scatter = np.atleast_2d(np.cov(outside.T, bias=True))
-    ridge = 0.02 * np.trace(scatter) + (0.01 * spread) ** 2
-    for _ in range(3):
-        own = np.atleast_2d(np.cov(chosen.T, bias=True))
-        weights = fisher_direction(scatter + own, foreground - background, ridge)
-        gap = (foreground - background) @ weights
-        if not gap > 1e-6:
-            return alike
-        weights /= gap
-        # A box holds background too, which must not dilute the object's colour.
-        chosen = inside[(inside - background) @ weights >= 0.5]
-        foreground = chosen.mean(axis=0)
-    if np.linalg.norm(foreground - background) < _MIN_CONTRAST * spread:
-        return alike
-    polarity = 1 if (foreground - background).sum() >= 0 else -1
-    weights *= polarity / ((foreground - background) @ weights)
-    is_filled = len(chosen) >= min_share * len(inside)
-    middle = float((background + foreground) @ weights / 2)
-    return (
-        ContrastModel(weights, middle, polarity)
-        if is_filled
-        else ContrastModel(weights, middle, 0, polarity)
-    )
+    inside, outside = known_rows(inside), known_rows(outside)
+    if not (len(inside) and len(outside)):
+        return None
+    direction = np.ones(1)
+    if inside.shape[1] > 1:
+        means = inside.mean(axis=0), outside.mean(axis=0)
+        centred = inside - means[0], outside - means[1]
+        scatter = sum(part.T @ part / len(part) for part in centred)
+        difference = means[0] - means[1]
+        # Each channel in units of its own scatter, so that a loud one does not set the ridge.
+        units = np.sqrt(np.diag(scatter) + 1e-4 * difference**2) + 1e-150
+        direction = fisher_direction(scatter / np.outer(units, units), difference / units, 0.03)
+        direction *= (1 if difference.sum() >= 0 else -1) / units
+    own, others = quartiles(inside @ direction), outside @ direction
+    level = quartiles(others)[1]
+    ordinary = abs(others - level) <= _THIRD * (abs(own[1] - level) + own[2] - own[0])
+    contrast = contrast_between(direction, own, quartiles(others[ordinary]), polarity)
+    return contrast and contrast.with_ceiling(inside, outside)
 
 
-def _known(pixels: np.ndarray) -> np.ndarray:
-    pixels = pixels.reshape(-1, pixels.shape[-1]).astype(float)
-    return pixels[np.isfinite(pixels).all(axis=1)]
+def contrast_between(
+    direction: np.ndarray, own: np.ndarray, other: np.ndarray, polarity: int = 0
+) -> ContrastModel | None:
+    """From the quartiles of each side along a direction."""
+    gap = abs(own.mean() - other.mean())
+    if not gap > 1e-12 * abs(own[1]):
+        return None
+    middle = (own.mean() + other.mean()) / 2
+    spread = (own[2] - own[0] + other[2] - other[0]) / 2.7 / gap
+    polarity = polarity or (1 if own.mean() > other.mean() else -1)
+    return ContrastModel(direction / gap, middle / gap, polarity, spread, 1 + 2 * spread)
+
+
+def quartiles(values: np.ndarray) -> np.ndarray:
+    count = len(values)
+    return np.sort(values, axis=0)[[count // 4, count // 2, 3 * count // 4]]
+
+
+def known_rows(pixels: np.ndarray) -> np.ndarray:
+    pixels = pixels.reshape(-1, pixels.shape[-1])
+    return pixels if np.isfinite(pixels.sum()) else pixels[np.isfinite(pixels).all(axis=1)]

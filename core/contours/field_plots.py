@@ -119,7 +119,7 @@ def _value_range(values: np.ndarray, name: str) -> tuple[float, float]:
     sample = values[:: len(values) // 400 + 1, :: values.shape[1] // 400 + 1]
     known = sample[np.isfinite(sample)]
     low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-    if name == "phi":
+    if name in ("phi", "balloon"):
         low, high = min(low, -high), max(high, -low)
     elif name == "fitted":  # or any two values, however alike, would be black and white
         low, high = low - (high - low) / 4, high + (high - low) / 4

@@ -1,6 +1,6 @@
 """Many objects at once, for the methods that evolve only one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from core.contours.seed_editing import bounds
 from core.contours.solver import ContourProblem, ContourSolver, Field, Outline
 from core.imaging.boxes import Patch, Plane, enclosing, origin_of, shape_of, within
+from core.solving.equation import Equation
 from core.solving.parameters import Settings
 from core.solving.stop import Stop, StopCode
 
@@ -88,8 +89,11 @@ class PerLabelSolver(ContourSolver[PerLabelState]):
         rows = [each.values for each in found if each is not None]
         return Field(np.concatenate(rows)) if rows else None
 
-    def equation(self, state: PerLabelState, settings: Settings) -> str:
+    def equation(self, state: PerLabelState, settings: Settings) -> tuple[Equation, ...]:
         return self.solvers[-1].equation(state.states[-1], settings)
+
+    def automatic(self, state: PerLabelState, settings: Settings) -> Mapping[str, Any]:
+        return self.solvers[-1].automatic(state.states[-1], settings)
 
     def _pairs(self, state: PerLabelState) -> list[tuple[ContourSolver[Any], Any]]:
         return list(zip(self.solvers, state.states, strict=True))

@@ -11,6 +11,7 @@ from core.contours.seeds import Seed
 from core.imaging.boxes import Patch, Plane
 from core.imaging.image import Image
 from core.imaging.outline import Outline
+from core.solving.equation import Equation
 from core.solving.parameters import Integer, Settings
 from core.solving.solver import Series, Solver, State
 from core.solving.stop import Stop
@@ -47,6 +48,11 @@ class ContourProblem:
     proposer: "Proposer | None" = None  # what `auto` asks in place of its own network
 
     @property
+    def pixels(self) -> np.ndarray:
+        """By channel: the image, or what a classifier has made of it."""
+        return self.image.by_channel if self.probability is None else self.probability[..., None]
+
+    @property
     def labels(self) -> list[int]:
         return sorted({seed.label for seed in self.seeds} - {0})
 
@@ -81,7 +87,8 @@ class ContourSolver(Solver[State]):
     takes_corrections: ClassVar[bool] = False
     # False: a box with automatic depth reaches it as deep as it is wide.
     finds_depth: ClassVar[bool] = False
-    # The maps that `field` gives: any of blurred, energy, edges, fitted, probability, phi, force.
+    # The maps that `field` gives: any of blurred, energy, edges, balloon, fitted, probability,
+    # phi and force.
     fields: tuple[str, ...] = ()
 
     def __init__(self, problem: ContourProblem) -> None:
@@ -104,9 +111,13 @@ class ContourSolver(Solver[State]):
         """One of `fields` in one plane, or None where there is nothing to show."""
         return None
 
-    def equation(self, state: State, settings: Settings) -> str:
-        """The update rule, and under it the same with the present values. Plain Unicode text."""
-        return ""
+    def equation(self, state: State, settings: Settings) -> tuple[Equation, ...]:
+        """The next step, with the numbers that it will use."""
+        return ()
+
+    def automatic(self, state: State, settings: Settings) -> Mapping[str, Any]:
+        """What each parameter that is left to "auto" has come to, as a value or as text."""
+        return {}
 
     def advance(self, state: State, settings: Settings, count: int) -> tuple[int, Stop | None]:
         return 1, self.step(state, settings)

@@ -45,6 +45,7 @@ class LessonControls(QWidget):
             self._built_for = lesson, chosen
             self._build(lesson, chosen)
         for name, editor in self.editors.items():
+            editor.show_automatic(form.automatic.get(name))
             with QSignalBlocker(editor.widget):
                 if editor.read() != form.values[name]:
                     editor.write(form.values[name])

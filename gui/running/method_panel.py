@@ -38,10 +38,6 @@ class MethodPanel(QWidget):
         session.method_changed.connect(self.show_method)
         session.player.frame_changed.connect(self._show_settings)
 
-    def add_above(self, widget: QWidget) -> None:
-        """Above the parameters."""
-        self.column.insertWidget(self.column.indexOf(self.form), widget)
-
     def show_method(self) -> None:
         session = self.session
         self.method.setCurrentIndex(self.method.findData(session.method))
@@ -52,6 +48,8 @@ class MethodPanel(QWidget):
     def _show_settings(self, frame: Frame | None) -> None:
         """The form follows the run, also back to before a change. The next run takes its values."""
         session = self.session
+        if frame is not None or not session.player.loading:
+            self.form.show_automatic(frame.views.get("automatic", {}) if frame else {})
         if frame is not None and session.player.settled:
             self.form.set_values(frame.settings)
             session.settings[session.solver_key] = {

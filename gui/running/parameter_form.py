@@ -20,8 +20,19 @@ from PySide6.QtWidgets import (
 )
 
 from core.errors import InputError
+from core.solving.equation import number_text
 from core.solving.parameters import Choice, Integer, Number, Parameter, Settings, Switch
 from gui.widgets.controls import plain_label, plain_tip, row_of, text_button
+
+
+def automatic_text(value: Any, unit: str = "") -> str:
+    if value is None:
+        return "auto"
+    if isinstance(value, tuple):
+        value = ", ".join(f"{number:.2f}" for number in value)
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        value = number_text(value) + unit
+    return f"auto: {str(value).lower()}"
 
 
 class NumberBox(QDoubleSpinBox):
@@ -32,6 +43,7 @@ class NumberBox(QDoubleSpinBox):
     ) -> None:
         super().__init__()
         self._whole, self._lowest, self._automatic = whole, minimum, automatic
+        self._came_to: float | None = None
         self.setDecimals(0 if whole else 15)
         self.setKeyboardTracking(False)  # or half-typed values would reach the solver
         self.setRange(minimum - max(1, abs(minimum)) * automatic, maximum)
@@ -57,6 +69,13 @@ class NumberBox(QDoubleSpinBox):
         with QSignalBlocker(self):
             self.setValue(self.minimum() if number is None else number)
 
+    def show_automatic(self, value: Any) -> None:
+        """What "auto" has come to. A step goes on from there."""
+        self._came_to = value if isinstance(value, int | float) else None
+        text = automatic_text(value, self.suffix())
+        if self._automatic and text != self.specialValueText() and not self.lineEdit().isModified():
+            self.setSpecialValueText(text)
+
     def textFromValue(self, value: float) -> str:
         return f"{value:.0f}" if self._whole else f"{value:.6g}"
 
@@ -79,6 +98,8 @@ class NumberBox(QDoubleSpinBox):
     def stepBy(self, steps: int) -> None:
         self.interpretText()
         value = self.number()
+        if value is None and self._came_to is not None:
+            value = float(f"{self._came_to:.2g}")
         if value is None:
             self.setValue(max(self._lowest, min(1 if self._whole else 0.1, self.maximum())))
             return
@@ -93,7 +114,7 @@ class NumberBox(QDoubleSpinBox):
 
     def _parse(self, text: str) -> float | None:
         text = text.removesuffix(self.suffix()).strip()
-        if self._automatic and text.lower() in ("", "auto"):
+        if self._automatic and (not text or text.lower().startswith("auto")):
             return self.minimum()
         try:
             number = float(text.replace(",", "" if self._whole else ".").replace("−", "-"))
@@ -108,6 +129,7 @@ class Editor:
     read: Callable[[], Any]
     write: Callable[[Any], None]
     edited: Any  # its signal
+    show_automatic: Callable[[Any], None] = lambda _: None
 
 
 def make_editor(parameter: Parameter) -> Editor:
@@ -115,7 +137,7 @@ def make_editor(parameter: Parameter) -> Editor:
         whole, automatic = isinstance(parameter, Integer), parameter.default is None
         box = NumberBox(parameter.minimum, parameter.maximum, whole, automatic)
         box.setSuffix(f" {parameter.unit}" if parameter.unit else "")
-        return Editor(box, box.number, box.set_number, box.valueChanged)
+        return Editor(box, box.number, box.set_number, box.valueChanged, box.show_automatic)
     if isinstance(parameter, Switch) and parameter.default is not None:
         tick = QCheckBox()
         return Editor(tick, tick.isChecked, tick.setChecked, tick.toggled)
@@ -126,16 +148,30 @@ def make_editor(parameter: Parameter) -> Editor:
         menu.addItems(["auto"] * (parameter.default is None) + list(choices))
 
         def choose(value: Any) -> None:
-            text = "auto" if value is None else str(value)
-            menu.setCurrentIndex(menu.findText(text, Qt.MatchFlag.MatchFixedString))
+            match = Qt.MatchFlag.MatchFixedString
+            menu.setCurrentIndex(0 if value is None else menu.findText(str(value), match))
 
-        return Editor(menu, menu.currentText, choose, menu.currentIndexChanged)
+        def read() -> str | None:
+            return (
+                None
+                if parameter.default is None and not menu.currentIndex()
+                else menu.currentText()
+            )
+
+        def show(value: Any) -> None:
+            if parameter.default is None:
+                menu.setItemText(0, automatic_text(value))
+
+        return Editor(menu, read, choose, menu.currentIndexChanged, show)
     line = QLineEdit(placeholderText="auto" if parameter.default is None else "")
 
     def write(numbers: Sequence[float] | None) -> None:
         line.setText(", ".join(f"{number:g}" for number in numbers or ()))
 
-    return Editor(line, lambda: line.text().strip() or None, write, line.editingFinished)
+    def hint(value: Any) -> None:
+        line.setPlaceholderText(automatic_text(value) if parameter.default is None else "")
+
+    return Editor(line, lambda: line.text().strip() or None, write, line.editingFinished, hint)
 
 
 def label_for(parameter: Parameter, editor: Editor) -> QLabel:
@@ -157,6 +193,7 @@ class ParameterForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.values: dict[str, Any] = {}
+        self.automatic: Settings = {}
         self.parameters: tuple[Parameter, ...] = ()
         self._editors: dict[str, Editor] = {}
         self._form = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy(2))
@@ -180,7 +217,7 @@ class ParameterForm(QWidget):
             self._form.removeRow(0)
         self.parameters = tuple(sorted(parameters, key=lambda parameter: parameter.advanced))
         self._editors = {parameter.name: self._add_row(parameter) for parameter in self.parameters}
-        self.values = {}
+        self.values, self.automatic = {}, {}
         self.set_values({p.name: values.get(p.name, p.default) for p in parameters})
 
     def set_values(self, values: Settings) -> None:
@@ -195,6 +232,14 @@ class ParameterForm(QWidget):
         self.values.update(new)
         if new or not self._editors:
             self._show_rows()
+
+    def show_automatic(self, values: Settings) -> None:
+        """What the parameters that are left to "auto" have come to."""
+        if values != self.automatic:
+            self.automatic = values
+            for name, editor in self._editors.items():
+                editor.show_automatic(values.get(name))
+            self.shown.emit()
 
     def _add_row(self, parameter: Parameter) -> Editor:
         editor = make_editor(parameter)

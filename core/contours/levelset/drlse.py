@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from core.compiled import inlined, kernel
+from core.contours.classical import PRESET
 from core.contours.levelset import band
 from core.contours.levelset.edges import (
     BALLOON_SPEED,
@@ -16,9 +17,10 @@ from core.contours.levelset.edges import (
     G,
     balloon_parameter,
 )
+from core.contours.levelset.equations import SPEED, update_rule
 from core.contours.levelset.parameters import shared_parameters
 from core.contours.levelset.pyramid import PyramidLevel
-from core.contours.levelset.solver import BALLOON, CONVERGED, LENGTH, LevelSetState
+from core.contours.levelset.solver import BALLOON, LENGTH, LevelSetState
 from core.contours.levelset.stencils import (
     HALF,
     ONE,
@@ -34,13 +36,14 @@ from core.contours.levelset.stencils import (
     fmin,
     known,
 )
+from core.contours.seed_statistics import SeedStatistics
 from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL
 from core.errors import InputError
+from core.solving.equation import Equation, Term
 from core.solving.parameters import Integer, Number, Settings
 from core.solving.solver import Series
 from core.solving.stop import Stop
 
-_AUTOMATIC_BALLOON = 3.0
 _WATCHED_TIME = 80.0
 _FLAT = Real(1e-3)  # added to |∇φ|, so that a plateau has no normal
 _MAX_ABS_PHI = Real(20)  # the most |φ|, which only wild settings reach
@@ -156,13 +159,14 @@ class Drlse(EdgeLevelSet):
     geodesic contour; the authors' demos have k = 1 on intensities from 0 to 255.
 
     Departures from the paper: in the narrow band, a cell takes a shorter step where λδg is large,
-    so that the contour is smooth even where g is 1. The automatic α turns round as the geodesic
-    balloon does.
+    so that the contour is smooth even where g is 1. The automatic α, and g, follow the drawing as
+    the geodesic contour's do.
     """
 
     phi_max = 2.0  # the binary step
     patience = 8
     parameters = (
+        PRESET,
         balloon_parameter("alpha", "α"),
         Number(
             "lambda",
@@ -181,6 +185,7 @@ class Drlse(EdgeLevelSet):
             symbol="μ",
             minimum=0,
             maximum=25,
+            advanced=True,
         ),
         Number(
             "epsilon",
@@ -205,8 +210,9 @@ class Drlse(EdgeLevelSet):
         Integer(
             "final_steps",
             "Final steps",
-            10,
-            "Steps with no balloon at the end, which let the contour find the middle of the edge.",
+            None,
+            "Steps with no balloon at the end, which let the contour find the middle of the edge. "
+            "Auto is 10, or none if the balloon turns round by itself.",
             minimum=0,
             maximum=1000,
             advanced=True,
@@ -222,9 +228,15 @@ class Drlse(EdgeLevelSet):
         CHANGE,
         LEVEL,
     )
+    balloon_name, balloon_strength = "alpha", 3.0
 
-    def balloon(self, settings: Settings) -> tuple[float | None, float]:
-        return settings["alpha"], _AUTOMATIC_BALLOON
+    def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:
+        values = super().defaults(statistics, settings)
+        is_turning = values["alpha"] is None and settings["alpha"] is None
+        return {**values, "final_steps": 0 if is_turning else 10}
+
+    def varying(self, state: LevelSetState, settings: Settings) -> Settings:
+        return {**super().varying(state, settings), "mu": self._mu(settings)}
 
     def start(self, settings: Settings) -> LevelSetState:
         self._mu(settings)
@@ -257,19 +269,20 @@ class Drlse(EdgeLevelSet):
 
     def conclude(self, state: LevelSetState, settings: Settings) -> Stop | None:
         if not settings["final_steps"]:
-            return CONVERGED
+            return self.verdict(state, settings)
         state.own.final_steps_left = settings["final_steps"]
         self.begin_round(state, settings)
         return None
 
     def step(self, state: LevelSetState, settings: Settings) -> Stop | None:
+        settings = self.filled(settings)
         if state.own.final_steps_left is None:
             if self._advance_is_small(state, settings):
                 return self.end_round(state, settings)
             return super().step(state, settings)
         self.move(state, settings, state.band.active)
         state.own.final_steps_left -= 1
-        return None if state.own.final_steps_left else CONVERGED
+        return None if state.own.final_steps_left else self.verdict(state, settings)
 
     def measure(self, state: LevelSetState, settings: Settings) -> Sequence[float]:
         length, area, reported = self.sizes(state)
@@ -278,14 +291,26 @@ class Drlse(EdgeLevelSet):
         terms = self._mu(settings) * potential, settings["lambda"] * length, area / grid.cell_size
         return sum(terms), *terms, *reported
 
-    def equation(self, state: LevelSetState, settings: Settings) -> str:
-        balloon = self.balloon_text(settings) if state.own.final_steps_left is None else "+ 0"
-        return (
-            "∂φ/∂t = μ div(d∇φ) + λδ div(g∇φ/|∇φ|) + αgδ\n"
-            f"∂φ/∂t = {self._mu(settings):.3g} div(d∇φ) + {settings['lambda']:g}δ div(g∇φ/|∇φ|) "
-            f"{balloon}gδ\n"
-            f"g = 1/(1 + |∇(G∗I)|²/{self.edges(state.grid, settings).scale:.3g}²)"
+    def equation(self, state: LevelSetState, settings: Settings) -> tuple[Equation, ...]:
+        settings = self.filled(settings)
+        balloon = self.balloon_value(settings) if state.own.final_steps_left is None else 0.0
+        speed = Equation.of(
+            SPEED,
+            "=",
+            Term(r"\mu", self._mu(settings), "regularity"),
+            r"\mathrm{div}(d\,\nabla\phi)",
+            "+",
+            Term(r"\delta_\epsilon", f"ε = {settings['epsilon']:g}"),
+            "[",
+            Term(r"\lambda", settings["lambda"], "length"),
+            r"\mathrm{div}(g\,\nabla\phi/|\nabla\phi|)",
+            "+",
+            Term(r"\alpha", balloon, "balloon"),
+            r"g\,]",
         )
+        damping = r"\lambda\delta_\epsilon g/2" * settings["narrow_band"]
+        step = update_rule(state, settings["time_step"], damping, "")
+        return speed, self.edge_indicator(state, settings), step
 
     def _advance_is_small(self, state: LevelSetState, settings: Settings) -> bool:
         """φ never quite rests here, so the contour's own advance is watched as well."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.compiled import kernel
+from core.contours.classical import PRESET
 from core.contours.levelset import band
 from core.contours.levelset.edges import (
     BALLOON_SPEED,
@@ -14,6 +15,7 @@ from core.contours.levelset.edges import (
     G,
     balloon_parameter,
 )
+from core.contours.levelset.equations import FRONT_ONLY, SPEED, update_rule
 from core.contours.levelset.parameters import shared_parameters
 from core.contours.levelset.solver import BALLOON, LENGTH, LevelSetState
 from core.contours.levelset.stencils import (
@@ -32,9 +34,8 @@ from core.contours.levelset.stencils import (
     moved,
 )
 from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL
+from core.solving.equation import Equation, Term
 from core.solving.parameters import Number, Settings
-
-_AUTOMATIC_BALLOON = 1.0
 
 
 @kernel
@@ -76,14 +77,15 @@ class Geodesic(EdgeLevelSet):
 
     Departures from the paper:
 
-    - Colour is projected on the direction that best parts the seed from its surroundings.
-    - The automatic ν changes sign where the image looks like the other side of the outline, so
-      that a gap in an edge does not leak. A ν that you set is the same everywhere.
+    - The automatic ν is a map: it grows the contour over what looks like the object, and shrinks it
+      elsewhere, so that a gap in an edge does not leak. A ν that you set is the same everywhere.
+    - Where the image is not plain, g counts only edges that fall from object to background.
     - φ is kept a signed distance, limited to ±3. Curvature is implicit in each cell, and the front
       moves less than a cell a step, so no setting is unstable.
     """
 
     parameters = (
+        PRESET,
         balloon_parameter("balloon", "ν"),
         Number(
             "curvature",
@@ -116,9 +118,7 @@ class Geodesic(EdgeLevelSet):
         *shared_parameters("the whole image is computed at every step."),
     )
     series = (ENERGY, LENGTH, BALLOON, AREA, CHANGE, LEVEL)
-
-    def balloon(self, settings: Settings) -> tuple[float | None, float]:
-        return settings["balloon"], _AUTOMATIC_BALLOON
+    balloon_name, balloon_strength = "balloon", 1.0
 
     def evolve(self, state: LevelSetState, settings: Settings, chunks: np.ndarray) -> None:
         grid, dt = state.grid, settings["time_step"]
@@ -134,10 +134,25 @@ class Geodesic(EdgeLevelSet):
         terms = settings["curvature"] * length, area / state.grid.cell_size
         return sum(terms), *terms, *reported
 
-    def equation(self, state: LevelSetState, settings: Settings) -> str:
+    def equation(self, state: LevelSetState, settings: Settings) -> tuple[Equation, ...]:
+        settings = self.filled(settings)
+        smoothing = Term("w", settings["curvature"], "length")
+        balloon = Term(r"\nu", self.balloon_value(settings), "balloon")
+        advection = Term("a", settings["advection"], "edge")
         return (
-            "∂φ/∂t = g|∇φ|(κ + ν) + ∇g·∇φ\n"
-            f"∂φ/∂t = g|∇φ|({settings['curvature']:g}κ {self.balloon_text(settings)}) "
-            f"+ {settings['advection']:g}∇g·∇φ\n"
-            f"g = 1/(1 + |∇(G∗I)|²/{self.edges(state.grid, settings).scale:.3g}²)"
+            Equation.of(
+                SPEED,
+                "=",
+                r"g\,|\nabla\phi|\,(",
+                smoothing,
+                r"\kappa",
+                "+",
+                balloon,
+                ")",
+                "+",
+                advection,
+                r"\nabla g\cdot\nabla\phi",
+            ),
+            self.edge_indicator(state, settings),
+            update_rule(state, settings["time_step"], "w g s", FRONT_ONLY),
         )

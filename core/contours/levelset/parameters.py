@@ -2,25 +2,29 @@
 
 from typing import Any
 
+from core.contours.classical import DRAWING_PARAMETERS
 from core.contours.solver import iteration_limit
 from core.solving.parameters import Number, Switch
 
 
 def shared_parameters(whole_image: str) -> tuple[Any, ...]:
     return (
+        *DRAWING_PARAMETERS,
         Switch(
             "narrow_band",
             "Narrow band",
-            True,
+            None,
             f"Compute only near the contour. Off: {whole_image}",
             live=False,
+            advanced=True,
         ),
         Switch(
             "coarse_to_fine",
             "Coarse to fine",
-            True,
+            None,
             "Cover long distances on a smaller copy of the image, then refine.",
             live=False,
+            advanced=True,
         ),
         Number(
             "tolerance",

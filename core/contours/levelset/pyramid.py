@@ -10,6 +10,7 @@ from core.compiled import kernel
 from core.imaging.boxes import Patch, Region, origin_of, overlap, shape_of, within
 from core.imaging.filters import block_means, pooled
 from core.imaging.image import Image
+from core.imaging.resampling import SamplingGrid
 
 GHOSTS = 2  # layers of NaN around a stored field, so that stencils need no test for the border
 _MIN_CELLS = 8
@@ -120,6 +121,10 @@ class PyramidLevel:
             layers = layers.reshape(math.prod(before), -1, math.prod(after))
             values = _between_layers(layers, at, np.float32(beyond)).reshape(*before, -1, *after)
         return values
+
+    @cached_property
+    def sampling(self) -> SamplingGrid:
+        return SamplingGrid(self.first_centre, self.factors, self.shape)
 
     @property
     def first_centre(self) -> tuple[float, ...]:

@@ -2,19 +2,22 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from core.contours.classical import ClassicalSolver
 from core.contours.levelset import band
 from core.contours.levelset.band import Band
-from core.contours.levelset.initialisation import SeedStatistics, thickness_of, with_margin
+from core.contours.levelset.initialisation import coarsest_level
 from core.contours.levelset.pyramid import PyramidLevel
 from core.contours.levelset.stencils import PHI_MAX
-from core.contours.solver import ContourProblem, ContourSolver, Field, Outline
+from core.contours.outcome import COLLAPSED
+from core.contours.seed_masks import rasterise_seeds
+from core.contours.seed_statistics import SeedStatistics, mask_thickness, thickness_of, with_margin
+from core.contours.solver import Field, Outline
 from core.errors import InputError
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, whole
 from core.imaging.filters import gaussian
@@ -35,6 +38,7 @@ class LevelSetState:
     grid: PyramidLevel
     phi: np.ndarray  # as the grid stores it
     band: Band
+    finest: int  # the level on which the run ends
     steps: int = 0
     crossed: float = 0.0  # the cells that changed sides in the last step
     refining: bool = False  # from here on the levels only get finer
@@ -44,18 +48,17 @@ class LevelSetState:
     round_areas: np.ndarray = field(default_factory=lambda: np.empty(0))  # by chunk, as it began
     own: Any = None  # whatever else the method evolves
 
+    @property
+    def is_coarse(self) -> bool:
+        return self.grid.level > self.finest
 
-class LevelSet(ContourSolver[LevelSetState]):
+
+class LevelSet(ClassicalSolver[LevelSetState]):
     phi_max: ClassVar[float] = float(PHI_MAX)  # |φ| far from the contour
     patience: ClassVar[int] = 3  # the steps that a chunk stays active without gaining ground
 
-    def __init__(self, problem: ContourProblem) -> None:
-        super().__init__(problem)
-        self._cache: dict[str, tuple[Hashable, Any]] = {}
-
-    @cached_property
-    def seeds(self) -> SeedStatistics:
-        return SeedStatistics(self.problem)
+    def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:
+        return {"narrow_band": settings["preset"] != "textbook"}
 
     @abstractmethod
     def evolve(self, state: LevelSetState, settings: Settings, chunks: np.ndarray) -> None:
@@ -79,31 +82,37 @@ class LevelSet(ContourSolver[LevelSetState]):
 
     def conclude(self, state: LevelSetState, settings: Settings) -> Stop | None:
         """The contour is at rest on the finest grid. None goes on."""
-        return CONVERGED
+        return self.verdict(state, settings)
+
+    def verdict(self, state: LevelSetState, settings: Settings) -> Stop:
+        return self.failure(state, settings) or CONVERGED
 
     def start(self, settings: Settings) -> LevelSetState:
-        seeds, level = self.seeds, 0
-        if settings["coarse_to_fine"] and seeds.kind != "mask":
-            min_radius = self.min_radius(settings)
-            level = seeds.coarsest_level(seeds.thickness, min_radius, seeds.surroundings)
+        settings, image = self.filled(settings), self.problem.image
+        statistics = settings["statistics"]
+        level = finest = int(math.log2(settings["scale"]))
+        if settings["coarse_to_fine"] and all(seed.mask is None for seed in self.problem.seeds):
+            radius = min(mask_thickness(self._seed_mask(settings), image), statistics.radius)
+            cells = radius / self.min_radius(settings)
+            level = max(finest, coarsest_level(self.problem, statistics, cells, statistics.region))
         for coarse in range(level, -1, -1):
-            grid = self._grid(seeds.surroundings, coarse, settings)
-            state = LevelSetState(grid, np.empty(0), Band.inactive(grid))
-            self._set_phi(state, settings, grid, self._seed_phi(grid))
+            grid = self._grid(statistics.region, coarse, settings)
+            state = LevelSetState(grid, np.empty(0), Band.inactive(grid), min(finest, coarse))
+            self._set_phi(state, settings, grid, self._seed_phi(grid, settings))
             if state.band.totals[band.AREA]:
                 return state
         raise InputError("The seed lies wholly on accepted objects or on background marks.")
 
     def step(self, state: LevelSetState, settings: Settings) -> Stop | None:
-        grid = state.grid
+        grid, settings = state.grid, self.filled(settings)
         chunks = state.band.active if settings["narrow_band"] else state.band.all_chunks
         self.move(state, settings, chunks)
         # A coarse level need only come near, and a row of a volume has more cells to tremble.
-        slack = (2 if grid.level else 1) * (len(grid.shape) - 1)
+        slack = (2 if state.is_coarse else 1) * (len(grid.shape) - 1)
         threshold = 2 * self.phi_max * settings["tolerance"] * slack
         state.band.review(chunks, grid, threshold, self.patience)
         # Between two levels it is enough that most of the contour rests. The next does the rest.
-        few = state.round_chunks // 2 if grid.level and state.refining else 0
+        few = state.round_chunks // 2 if state.is_coarse and state.refining else 0
         resting = len(state.band.active) <= few
         if (resting or state.steps % _STEPS_BETWEEN_CHECKS == 0) and self._nears_border(state):
             self._grow(state, settings)
@@ -120,7 +129,7 @@ class LevelSet(ContourSolver[LevelSetState]):
 
     def apply(self, state: LevelSetState, settings: Settings, event: Any) -> None:
         super().apply(state, settings, event)
-        state.rounds = 0
+        state.rounds, settings = 0, self.filled(settings)
         weight = self.weight(state.grid, settings)
         state.band.sum_chunks(state.phi, weight, state.band.all_chunks, state.grid)
         self.begin_round(state, settings)
@@ -207,24 +216,30 @@ class LevelSet(ContourSolver[LevelSetState]):
         normals = np.stack(np.gradient(gaussian(distance, 1.5)), axis=-1)
         return replace(cut, values=-np.nan_to_num(speeds.values)[..., None] * normals)
 
-    def cached(self, name: str, key: Hashable, make: Callable[[], Any]) -> Any:
-        """What `make` gives, made again only when the key changes."""
-        if name not in self._cache or self._cache[name][:1] != (key,):  # tuples try `is` first
-            self._cache.pop(name, None)
-            self._cache[name] = key, make()
-        return self._cache[name][1]
-
     def _grid(self, region: Region, level: int, settings: Settings) -> PyramidLevel:
         image = self.problem.image
         if settings["narrow_band"]:
             return PyramidLevel.over(image, region, level, _BAND_CHUNK)
         return PyramidLevel.over(image, whole(image.shape), level, _WHOLE_CHUNK)
 
-    def _seed_phi(self, grid: PyramidLevel) -> np.ndarray:
-        inside = self.seeds.inside
-        phi = self.phi_max * (1 - 2 * grid.cover(inside))
+    def _seed_mask(self, settings: Settings) -> Patch:
+        image, statistics = self.problem.image, settings["statistics"]
+        radius = max(3 * (image.ndim - 1) * settings["scale"], 1.5 * max(image.aspect))
+        seeds = self.widened_seeds(radius, statistics)
+        return self.drawn if seeds[0] in self.problem.seeds else rasterise_seeds(seeds, image)
+
+    @cached_property
+    def _background(self) -> list[Patch]:
+        marks = [seed for seed in self.problem.seeds if not seed.label]
+        return [rasterise_seeds([seed], self.problem.image) for seed in marks]
+
+    def _seed_phi(self, grid: PyramidLevel, settings: Settings) -> np.ndarray:
+        phi = self.phi_max * (1 - 2 * grid.cover(self._seed_mask(settings)))
+        if (phi < 0).all():  # there must be a contour to move
+            inner = (slice(1, -1),) * phi.ndim
+            phi = np.pad(phi[inner], 1, constant_values=self.phi_max) if phi[inner].size else phi
         # A contour starts around each background mark, from where it can clear a hole.
-        for mark in self.seeds.background:
+        for mark in self._background:
             marked = grid.touched(mark.over(grid.region))
             for axis in range(phi.ndim):
                 lines, near = np.moveaxis(phi, axis, 0), np.moveaxis(marked, axis, 0)
@@ -232,7 +247,7 @@ class LevelSet(ContourSolver[LevelSetState]):
         return phi
 
     def _walls(self, grid: PyramidLevel) -> np.ndarray | None:
-        masks = [mark.over(grid.region) for mark in self.seeds.background]
+        masks = [mark.over(grid.region) for mark in self._background]
         if self.problem.excluded is not None:
             masks.append(self.problem.excluded[grid.region] != 0)
         return grid.touched(np.logical_or.reduce(masks)) if masks else None
@@ -283,7 +298,7 @@ class LevelSet(ContourSolver[LevelSetState]):
     def _review_level(self, state: LevelSetState, settings: Settings) -> None:
         """A contour that has grown thick can go on coarser. One that has worn thin must not."""
         grid, state.first_area = state.grid, state.band.totals[band.AREA]
-        if grid.level and self._thickness(state) < 0.7 * self.min_radius(settings):
+        if state.is_coarse and self._thickness(state) < 0.7 * self.min_radius(settings):
             self._refine(state, settings)
         elif (level := self._coarsest_level(state, settings)) > grid.level:
             self._move_to(state, settings, grid.region, level)
@@ -292,8 +307,11 @@ class LevelSet(ContourSolver[LevelSetState]):
         grid = state.grid
         if state.refining or not settings["coarse_to_fine"]:
             return grid.level
-        thickness, min_radius = self._thickness(state) * grid.cell_size, self.min_radius(settings)
-        return max(grid.level, self.seeds.coarsest_level(thickness, min_radius, grid.region))
+        cells = self._thickness(state) * grid.cell_size / self.min_radius(settings)
+        if cells < 2 ** (grid.level + 1):
+            return grid.level
+        level = coarsest_level(self.problem, settings["statistics"], cells, grid.region)
+        return max(grid.level, level)
 
     def _thickness(self, state: LevelSetState) -> float:
         return thickness_of(state.grid.view(state.phi) < 0, state.grid.spacing)
@@ -314,13 +332,13 @@ class LevelSet(ContourSolver[LevelSetState]):
         self._set_phi(state, settings, grid, phi)
 
     def end_round(self, state: LevelSetState, settings: Settings) -> Stop | None:
-        grid, totals = state.grid, state.band.totals
-        if not totals[band.AREA] and not grid.level:
-            return Stop(StopCode.COLLAPSED, "the contour vanished: nothing in the image held it")
+        totals = state.band.totals
+        if not totals[band.AREA] and not state.is_coarse:
+            return COLLAPSED
         state.rounds += 1
         gained = self.mean_advance(state, state.round_areas)
-        allowed = settings["tolerance"] * (10 if grid.level else math.sqrt(state.rounds))
-        if grid.level and (gained <= allowed or not totals[band.AREA] or state.rounds > 2):
+        allowed = settings["tolerance"] * (10 if state.is_coarse else math.sqrt(state.rounds))
+        if state.is_coarse and (gained <= allowed or not totals[band.AREA] or state.rounds > 2):
             self._refine(state, settings)
         elif gained > allowed or not settings["tolerance"]:
             self.begin_round(state, settings)
@@ -329,11 +347,11 @@ class LevelSet(ContourSolver[LevelSetState]):
         return None
 
     def _refine(self, state: LevelSetState, settings: Settings) -> None:
-        level, around = state.grid.level - 1, self.seeds.surroundings
+        level, around = state.grid.level - 1, settings["statistics"].region
         state.refining = True
         if state.band.totals[band.AREA]:
             region = with_margin(self._extent(state), self.problem.image, 2**level)
             self._move_to(state, settings, enclosing([region, around]), level)
         else:
             grid = self._grid(around, level, settings)
-            self._set_phi(state, settings, grid, self._seed_phi(grid))
+            self._set_phi(state, settings, grid, self._seed_phi(grid, settings))

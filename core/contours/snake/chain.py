@@ -39,7 +39,7 @@ class Chain:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The image's force and the balloon's, interpolated at the points."""
         values = step.sample(external.maps[:POTENTIAL], external.placement, self.points)
-        if len(self.pins) and settings["balloon"] is None:
+        if len(self.pins) and not settings["is_balloon_set"]:
             values[PRESSURE] = 0  # it would fight the user, and pinch the pulled part off
         return values[FORCE].T, step.balloon_forces(self.points, self.closed, values[PRESSURE])
 

@@ -8,16 +8,16 @@ import numpy as np
 from core.compiled import kernel
 from core.contours.seed_masks import footprint
 from core.contours.snake.gvf import gradient_vector_flow
-from core.contours.snake.initialisation import CurveStatistics
 from core.contours.snake.parameters import AUTOMATIC_BALLOON
 from core.contours.snake.step import Placement
 from core.contours.solver import ContourProblem, Field
 from core.imaging.boxes import Region
-from core.imaging.filters import block_means, gaussian, pooled
+from core.imaging.filters import gaussian, pooled
+from core.imaging.resampling import SamplingGrid
 from core.solving.parameters import Settings
 
 # The parameters that the external energy depends on.
-DEPENDS_ON = ("sigma", "edge", "line", "termination", "gvf", "gvf_mu", "balloon")
+DEPENDS_ON = ("sigma", "edge", "line", "termination", "gvf", "gvf_mu", "balloon", "statistics")
 FORCE, PRESSURE, POTENTIAL = slice(0, 2), 2, 3
 _THIN = 0.7  # of its contrast: the most that a line keeps when it is blurred
 _STEEPEST = math.exp(-0.5)  # the greatest force in the well of a unit edge
@@ -41,39 +41,39 @@ def block_at(unit: np.ndarray) -> tuple[int, int]:
 
 
 def external_energy(
-    problem: ContourProblem,
-    statistics: CurveStatistics,
-    settings: Settings,
-    region: Region,
-    unit: np.ndarray,
+    problem: ContourProblem, settings: Settings, region: Region, unit: np.ndarray
 ) -> ExternalEnergy:
-    block, sigma = block_at(unit), settings["sigma"]
+    statistics, block = settings["statistics"], block_at(unit)
     cell = (float(block[0] / unit[0]), float(block[1] / unit[1]))
-    blurred = gaussian(
-        statistics.contrast.project(problem.image.by_channel[region], block), sigma, cell
-    )
+    projected = statistics.contrast.project(problem.pixels[region], block)
+    blurred = gaussian(projected, settings["sigma"], cell)
     if not np.isfinite(blurred.sum()):
         np.nan_to_num(
             blurred, copy=False, nan=-statistics.contrast.polarity / 2, posinf=0, neginf=0
         )
+    top, left = (span.start + (size - 1) / 2 for span, size in zip(region, block, strict=True))
+    grid = SamplingGrid((top, left), block, blurred.shape)
     maps = np.empty((4, *blurred.shape), np.float32)
-    _image_energy(blurred, settings, cell, maps, statistics.contrast.rim)
+    _image_energy(blurred, settings, cell, maps, grid)
     if settings["gvf"]:
         _gvf_force(maps, settings, cell)
     else:
         _differences(maps[POTENTIAL], -cell[0], -cell[1], maps[FORCE])
-    is_led_by_flow = (
-        settings["gvf"] and settings["balloon"] is None and not statistics.contrast.polarity
+    balloon = settings["balloon"]
+    maps[PRESSURE] = (
+        AUTOMATIC_BALLOON * statistics.side(blurred, grid) if balloon is None else balloon
     )
-    balloon = 0.0 if is_led_by_flow else settings["balloon"]
-    _pressure(problem, statistics, balloon, blurred, region, block, maps[PRESSURE])
-    top, left = (span.start + (size - 1) / 2 for span, size in zip(region, block, strict=True))
+    _bar_marks(problem, region, block, maps[PRESSURE])
     placement = (float(top / unit[0]), float(left / unit[1]), 1 / cell[0], 1 / cell[1])
     return ExternalEnergy(maps, blurred, (top, left), block, placement)
 
 
 def _image_energy(
-    blurred: np.ndarray, settings: Settings, cell: tuple[float, float], maps: np.ndarray, rim: int
+    blurred: np.ndarray,
+    settings: Settings,
+    cell: tuple[float, float],
+    maps: np.ndarray,
+    grid: SamplingGrid,
 ) -> None:
     """σ·(line·I − edge·|∇I| − termination·|κ|), where an edge between the two sides has |∇I| = 1.
 
@@ -83,7 +83,11 @@ def _image_energy(
     # Central differences blur a little by themselves.
     width = math.sqrt(2 * math.pi * (sigma**2 + 1 / 3))
     _differences(blurred, cell[0] / width, cell[1] / width, slope)
-    _edge_strength(slope, energy)
+    statistics = settings["statistics"]
+    rim, falling = statistics.contrast.rim, slope
+    if statistics.edges_are_signed:
+        falling = np.stack([statistics.falling_slope(slope, grid), np.zeros_like(energy)])
+    _edge_strength(falling, energy)
     if rim and 0 < (height := float(np.percentile(rim * blurred + 0.5, 99.5))) < _THIN:
         # A drawn outline is its own edge map. Its gradient would make a well on either side.
         np.clip((rim * blurred + 0.5) * (1.5 / height), 0, 2, out=energy)
@@ -112,28 +116,10 @@ def _gvf_force(maps: np.ndarray, settings: Settings, cell: tuple[float, float]) 
     maps[FORCE] = flow * (_STEEPEST * weight / np.sqrt((flow**2).sum(axis=0) + calm**2 + 1e-18))
 
 
-def _pressure(
-    problem: ContourProblem,
-    statistics: CurveStatistics,
-    balloon: float | None,
-    blurred: np.ndarray,
-    region: Region,
-    block: tuple[int, int],
-    pressure: np.ndarray,
+def _bar_marks(
+    problem: ContourProblem, region: Region, block: tuple[int, int], pressure: np.ndarray
 ) -> None:
-    strength = AUTOMATIC_BALLOON * abs(statistics.direction) if balloon is None else abs(balloon)
-    if balloon is not None:
-        pressure[:] = balloon
-    elif problem.probability is not None:
-        pressure[:] = strength * block_means(problem.probability[region], block, 0.5, 0.5)
-    elif statistics.contrast.polarity:
-        np.multiply(blurred, 2 * strength * statistics.contrast.polarity, out=pressure)
-        pressure.clip(-strength, strength, out=pressure)
-        if statistics.direction < 0:  # a shape never grows beyond itself
-            pressure[~pooled(statistics.shape.over(region), block, np.logical_or)] = -strength
-    else:
-        pressure[:] = strength * statistics.direction / (5 if statistics.contrast.rim else 2)
-    # Marks overrule the image. They push harder than an edge can hold.
+    """Marks overrule the image. They push harder than an edge can hold."""
     barred = [] if problem.excluded is None else [problem.excluded[region] != 0]
     barred += [footprint(s, problem.image).over(region) for s in problem.seeds if not s.label]
     for mask in barred:

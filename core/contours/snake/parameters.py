@@ -1,5 +1,6 @@
 """The snake's parameters, and the settings that it refuses."""
 
+from core.contours.classical import DRAWING_PARAMETERS, PRESET
 from core.contours.solver import iteration_limit
 from core.errors import InputError
 from core.solving.parameters import Choice, Number, Settings, Switch
@@ -7,10 +8,11 @@ from core.solving.parameters import Choice, Number, Settings, Switch
 AUTOMATIC_BALLOON = 0.6
 
 PARAMETERS = (
+    PRESET,
     Number(
         "alpha",
         "Tension",
-        0.5,
+        None,
         "Resists stretching, so the snake shortens. Raise it where gradients mislead.",
         symbol="α",
         minimum=0,
@@ -19,7 +21,7 @@ PARAMETERS = (
     Number(
         "beta",
         "Rigidity",
-        2.0,
+        None,
         "Resists bending. Lower it for sharp corners.",
         symbol="β",
         minimum=0,
@@ -28,7 +30,7 @@ PARAMETERS = (
     Number(
         "sigma",
         "Blur",
-        1.5,
+        None,
         "Widens the wells of the energy, so that edges pull from further away.",
         symbol="σ",
         unit="px",
@@ -39,10 +41,9 @@ PARAMETERS = (
         "balloon",
         "Balloon",
         None,
-        "A pressure along the normal: positive inflates, and negative deflates. Auto inflates a "
-        "click or stroke, deflates a shape, is off for a mask, a line or a pinned snake, "
-        "and turns round where "
-        "the image looks like the other side of the outline.",
+        "A pressure along the normal: positive inflates, and negative deflates. A number that you "
+        "set is the same everywhere. Auto (±) inflates over what looks like the object, deflates "
+        "elsewhere and beyond the reach, and is off for a line or a pinned snake.",
         symbol="k",
         minimum=-10,
         maximum=10,
@@ -51,7 +52,8 @@ PARAMETERS = (
         "gvf",
         "Gradient vector flow",
         False,
-        "Spreads the pull of the edges over the image, and into concavities.",
+        "Spreads the pull of the edges over the image, and into concavities. "
+        "Auto tension and rigidity are then low.",
     ),
     Number(
         "gvf_mu",
@@ -63,6 +65,7 @@ PARAMETERS = (
         maximum=10,
         only_if=("gvf", (True,)),
     ),
+    *DRAWING_PARAMETERS,
     Number(
         "edge",
         "Edge weight",
@@ -103,7 +106,7 @@ PARAMETERS = (
     Number(
         "spacing",
         "Point spacing",
-        2.0,
+        None,
         "The distance between neighbouring points.",
         symbol="Δs",
         unit="px",
@@ -129,7 +132,7 @@ PARAMETERS = (
     Switch(
         "coarse_to_fine",
         "Coarse to fine",
-        True,
+        None,
         "Settles on a shrunken image first, where edges pull from far away. Lengths are then in "
         "the pixels of each level.",
         live=False,

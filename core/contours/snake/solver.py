@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from core.contours.seed_masks import footprint, swept
+from core.contours.classical import ClassicalSolver
+from core.contours.outcome import COLLAPSED
+from core.contours.seed_masks import footprint, rasterise_seeds, swept
+from core.contours.seed_reader import SeedReader
+from core.contours.seed_statistics import BOTH_WAYS, SeedStatistics, mask_thickness
 from core.contours.seeds import Seed
 from core.contours.snake import curves
 from core.contours.snake.chain import Chain
@@ -17,11 +20,12 @@ from core.contours.snake.external_energy import (
     DEPENDS_ON,
     FORCE,
     POTENTIAL,
+    PRESSURE,
     ExternalEnergy,
     block_at,
     external_energy,
 )
-from core.contours.snake.initialisation import CurveStatistics, curve_statistics, starting_curves
+from core.contours.snake.initialisation import starting_curves
 from core.contours.snake.parameters import AUTOMATIC_BALLOON, PARAMETERS, check_stability
 from core.contours.snake.step import internal_forces
 from core.contours.solver import (
@@ -30,11 +34,11 @@ from core.contours.solver import (
     ENERGY,
     LEVEL,
     ContourProblem,
-    ContourSolver,
     Field,
     Outline,
 )
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, shape_of, whole, within
+from core.solving.equation import Equation, Term
 from core.solving.parameters import Settings
 from core.solving.solver import Series
 from core.solving.stop import Stop, StopCode
@@ -44,9 +48,6 @@ _FINEST_SIZE = 400  # samples across the snake, beyond which no finer level is t
 _CLICK_RADIUS = 3  # the least, in samples of the coarsest level
 _SMALL_IMAGE = 200**2  # pixels, below which the region is the whole image
 _SHORT, _LONG = 4, 32  # the steps over which movement is judged
-_COLLAPSED = Stop(
-    StopCode.COLLAPSED, "collapsed: no edge held it. Start nearer the object, or weaken the balloon"
-)
 
 
 @dataclass(eq=False)
@@ -60,7 +61,7 @@ class SnakeState:
     change: float = 0.0
 
 
-class Snake(ContourSolver[SnakeState]):
+class Snake(ClassicalSolver[SnakeState]):
     """The snake of Kass, Witkin and Terzopoulos (1988, doi:10.1007/BF00133570), in one slice.
 
     A chain of points C lowers ∫ ½(α|C′|² + β|C″|²) + E(C) ds. The external energy E weighs the
@@ -73,16 +74,16 @@ class Snake(ContourSolver[SnakeState]):
     A line seed makes an open snake. Each separate piece or hole of the other seeds makes a closed
     one. A snake cannot split, and two cannot merge.
 
-    Departures from the papers: intensities are scaled so that the object and its surroundings are
-    1 apart, and colour is projected on the direction that parts them best. Gradients stronger than
-    that edge are compressed. The automatic balloon turns round where the image looks like the
-    other side. Coarse to fine runs the same snake on shrunken images first, and ends on the finest
-    one in which the snake is at most 400 pixels across.
+    Departures from the papers: the adaptive preset scales intensities so that the object and its
+    surroundings are 1 apart, and compresses stronger gradients. Where the image is not plain, only
+    edges that fall from object to background count. The automatic balloon is a map, which turns
+    round where the image looks like the other side. Coarse to fine runs the same snake on shrunken
+    images first, and ends on the finest one in which the snake is at most 400 pixels across.
     """
 
     parameters = PARAMETERS
     dimensions = (2,)
-    fields = ("blurred", "energy", "force", "points", "pins")
+    fields = ("blurred", "energy", "balloon", "force", "points", "pins")
     series = (
         ENERGY,
         Series("internal", "internal", ENERGY.plot),
@@ -99,26 +100,62 @@ class Snake(ContourSolver[SnakeState]):
         self._units = [2**level / np.array(problem.image.aspect) for level in range(32)]
         self._corners = np.array([(0, 0), problem.image.shape]) - 0.5
 
-    @cached_property
-    def _statistics(self) -> CurveStatistics:
-        return curve_statistics(self.problem)
+    def implies_textbook(self, settings: Settings) -> bool:
+        return settings["balloon"] is not None and settings["coarse_to_fine"] is False
+
+    def read_seeds(self, reader: SeedReader, is_textbook: bool) -> SeedStatistics:
+        lines = [seed.points for seed in reader.seeds if seed.kind == "line"]
+        if not lines:
+            return super().read_seeds(reader, is_textbook)
+        length = max(curves.gaps_of(line * reader.image.aspect, False).sum() for line in lines)
+        return replace(reader.textbook(not is_textbook), direction=BOTH_WAYS, radius=length / 16)
+
+    def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:
+        """The balloon stays None if it turns round where the image looks like the other side."""
+        is_textbook, contrast, gvf = (
+            settings["preset"] == "textbook",
+            statistics.contrast,
+            settings["gvf"],
+        )
+        balloon = AUTOMATIC_BALLOON * statistics.direction / (5 if contrast.rim else 2) * (not gvf)
+        is_turning = contrast.polarity and not contrast.rim and not is_textbook
+        # A small object needs a fine chain, and too much stiffness would round it off.
+        size = 1 if is_textbook or contrast.rim else min(max(statistics.radius / 12, 0.5), 1)
+        return {
+            "alpha": 0.05 if gvf else 0.5 * size,
+            "beta": 0.0 if gvf else 2 * size**3,
+            "sigma": 1.5 * size,
+            "spacing": 2 * size,
+            "balloon": None if is_turning else balloon + 0,
+            "is_balloon_set": settings["balloon"] is not None,
+        }
+
+    def varying(self, state: SnakeState, settings: Settings) -> Settings:
+        return {"balloon": f"±{AUTOMATIC_BALLOON:g}"} if settings["balloon"] is None else {}
 
     def start(self, settings: Settings) -> SnakeState:
+        settings = self.filled(settings)
+        statistics = settings["statistics"]
         check_stability(settings)
-        blurs = self._statistics.size / (_BLURS_ACROSS * settings["sigma"])
-        if settings["gvf"] or self._statistics.contrast.rim:
+        blurs = 2 * statistics.radius / (_BLURS_ACROSS * settings["sigma"])
+        if settings["gvf"] or statistics.contrast.rim:
             blurs /= 4  # shrinking the image would close concavities, and fade lines
-        level = int(math.log2(max(blurs, 1))) if settings["coarse_to_fine"] else 0
-        chains = []
-        for points, closed in starting_curves(
-            self.problem, _CLICK_RADIUS * 2**level if level else 0
-        ):
+        level = int(math.log2(max(blurs * settings["coarse_to_fine"], settings["scale"])))
+        seeds = self.widened_seeds(_CLICK_RADIUS * 2**level, statistics)
+        if all(seed.kind in ("click", "stroke") for seed in seeds):  # they must not close at once
+            thickness = mask_thickness(
+                rasterise_seeds(seeds, self.problem.image), self.problem.image
+            )
+            level = min(level, int(math.log2(max(thickness / 1.4, 1))))
+        chains, holes = [], [seed for seed in self.problem.seeds if not seed.label]
+        for points, closed in starting_curves(seeds, holes, self.problem.image):
             orientation = math.copysign(1, curves.area_of(points))
             chains.append(Chain(points / self._units[level], closed, orientation, 1.0))
             chains[-1].respace(settings["spacing"], smooth=False)
         return SnakeState(chains, level, level, self._region_around(chains, level, settings, 8))
 
     def step(self, state: SnakeState, settings: Settings) -> Stop | None:
+        settings = self.filled(settings)
         external, limits = self._external(state, settings), self._corners / self._units[state.level]
         state.age, state.change = state.age + 1, 0.0
         for chain in state.chains:
@@ -128,10 +165,11 @@ class Snake(ContourSolver[SnakeState]):
         if settings["resample"]:
             state.chains = [c for c in state.chains if not c.closed or c.orientation * c.area > 1]
         if not state.chains:
-            return _COLLAPSED
+            return COLLAPSED
         return None if state.age % _SHORT else self._check_convergence(state, settings)
 
     def measure(self, state: SnakeState, settings: Settings) -> Sequence[float]:
+        settings = self.filled(settings)
         external, scale = self._external(state, settings), 2**state.level
         internal = potential = area = 0.0
         for chain in state.chains:
@@ -142,6 +180,7 @@ class Snake(ContourSolver[SnakeState]):
         return total, internal, potential, -state.work, area, state.change, state.level
 
     def apply(self, state: SnakeState, settings: Settings, event: Any) -> None:
+        settings = self.filled(settings)
         check_stability(settings)
         if not isinstance(event, Pull | Pin | Release | Unpin):
             super().apply(state, settings, event)
@@ -177,6 +216,7 @@ class Snake(ContourSolver[SnakeState]):
         """
         if not state.chains or name not in self.fields:
             return None
+        settings = self.filled(settings)
         external, unit = self._external(state, settings), self._units[state.level]
         aspect = np.array(self.problem.image.aspect)
         if name == "pins":
@@ -193,30 +233,41 @@ class Snake(ContourSolver[SnakeState]):
         if name == "force":
             return external.field(np.moveaxis(external.maps[FORCE], 0, -1) / aspect)
         if name == "blurred":
-            return external.field(
-                (external.blurred + self._statistics.contrast.middle)
-                / abs(self._statistics.contrast.weights).sum()
-            )
+            return external.field(settings["statistics"].contrast.in_image_values(external.blurred))
+        if name == "balloon":
+            return external.field(external.maps[PRESSURE])
         return external.field(external.maps[POTENTIAL])
 
-    def equation(self, state: SnakeState, settings: Settings) -> str:
-        time, balloon = settings["time_step"], settings["balloon"]
-        force = "v" if settings["gvf"] else "−∇E"
-        pressure = f"{balloon or 0:g}"
-        if balloon is None and self._statistics.direction:
-            pressure = f"±{AUTOMATIC_BALLOON:g}"
-        lines = [
-            f"M·xᵗ = xᵗ⁻¹ + Δt·({force} + k·n)",
-            f"M·xᵗ = xᵗ⁻¹ + {time:g}·({force} + {pressure}·n)".replace("+ -", "− ").replace(
-                "+ ±", "± "
-            ),
-        ]
-        for chain in state.chains[:1]:
-            a, b = (time * value for value in chain.stiffness(settings))
-            row = ", ".join(f"{value + 0:.2g}" for value in (b, 0 - a - 4 * b, 1 + 2 * a + 6 * b))
-            lines.append(f"a = αΔt/Δs² = {a:.2g},  b = βΔt/Δs⁴ = {b:.2g}")
-            lines.append(f"a row of M: ({row}, …)".replace("-", "−"))
-        return "\n".join(lines)
+    def equation(self, state: SnakeState, settings: Settings) -> tuple[Equation, ...]:
+        settings = self.filled(settings)
+        time = settings["time_step"]
+        balloon = {**settings, **self.varying(state, settings)}["balloon"]
+        if not settings["is_balloon_set"] and any(len(chain.pins) for chain in state.chains):
+            balloon = 0.0
+        force = Term("v" if settings["gvf"] else r"-\nabla E", None, "image")
+        unit = f"Lengths are in cells of {2**state.level} px." * bool(state.level)
+        step = Equation.of(
+            "M x^t",
+            "=",
+            "x^{t-1}",
+            "+",
+            Term(r"\Delta t", time),
+            "(",
+            force,
+            "+",
+            Term("k", balloon, "balloon"),
+            "n)",
+            caption=unit,
+        )
+        if not state.chains:
+            return (step,)
+        a, b = (time * value for value in state.chains[0].stiffness(settings))
+        tension = Term(r"a=\alpha\Delta t/\Delta s^2", a, "internal")
+        rigidity = Term(r"b=\beta\Delta t/\Delta s^4", b, "internal")
+        entries = {"b": b, "-a-4b": -a - 4 * b, "1+2a+6b": 1 + 2 * a + 6 * b}
+        row = [part for tex, value in entries.items() for part in (Term(tex, value), ",")]
+        matrix = Equation.of("(", *row, r"\dots)", caption="A row of M, which is symmetric.")
+        return step, Equation.of(tension, r",\quad", rigidity), matrix
 
     def _check_convergence(self, state: SnakeState, settings: Settings) -> Stop | None:
         """Follow the snake with the region. Once it is at rest, go a level finer or stop."""
@@ -232,10 +283,16 @@ class Snake(ContourSolver[SnakeState]):
         if any(chain.held for chain in state.chains):
             return Stop(StopCode.HELD, "at rest while you hold it")
         extent = max(np.ptp(chain.points, axis=0).max() for chain in state.chains)
-        if state.level == 0 or 2 * extent > _FINEST_SIZE:
-            return Stop(StopCode.CONVERGED, "converged")
+        if 2**state.level <= settings["scale"] or 2 * extent > _FINEST_SIZE:
+            return self.failure(state, settings) or Stop(StopCode.CONVERGED, "converged")
         self._go_to_level(state, settings, state.level - 1)
         return None
+
+    def failure(self, state: SnakeState, settings: Settings) -> Stop | None:
+        """A snake that is open, pinned or blind to edges may rest anywhere."""
+        if not settings["edge"] or any(not c.closed or len(c.pins) for c in state.chains):
+            return None
+        return super().failure(state, settings)
 
     def _go_to_level(self, state: SnakeState, settings: Settings, level: int) -> None:
         scale = 2.0 ** (state.level - level)
@@ -283,6 +340,6 @@ class Snake(ContourSolver[SnakeState]):
         key = (state.region, *(settings[name] for name in DEPENDS_ON))
         if self._energies.get(state.level, (None,))[0] != key:
             unit = self._units[state.level]
-            made = external_energy(self.problem, self._statistics, settings, state.region, unit)
+            made = external_energy(self.problem, settings, state.region, unit)
             self._energies[state.level] = key, made
         return self._energies[state.level][1]

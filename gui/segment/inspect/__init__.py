@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from PySide6.QtCore import Qt
-
 from core.contours.methods import DEFAULT_METHOD
 from core.sessions.segment import Views
+from core.solving.equation import Equation
 from gui.running.worker import Frame
 from gui.segment.inspect.forces import Forces
-from gui.segment.inspect.maps import TITLES, MapPane
+from gui.segment.inspect.map_styles import TITLES
+from gui.segment.inspect.maps import MapPane
 from gui.segment.inspect.pulling import Pulling
 from gui.segment.inspect.traces import PinnedRun, TrailLayer
 from gui.segment.workbench import Workbench
-from gui.widgets.controls import check_box, narrow_combo, plain_label, row_of, text_button
+from gui.widgets.controls import check_box, narrow_combo, row_of, text_button
 
 
 class Inspector:
@@ -27,9 +27,6 @@ class Inspector:
         self.pinned = PinnedRun(session, canvas, contour, workspace.plots)
         self.pulling = Pulling(session, canvas, contour, workspace.set_hint)
         workspace.mouse.grabbers.append(self.pulling)
-        self.equation = plain_label(wrap=True)
-        self.equation.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        workspace.method_panel.add_above(self.equation)
         self._add_bar()
         tip = "Show why the contour moves: energy, forces, φ, and earlier contours"
         look: dict[str, Any] = {"icon": "eye-outline", "shortcut": "W", "tip": tip, "toolbar": True}
@@ -37,6 +34,7 @@ class Inspector:
         workspace.views["Map"] = self.maps.widget
         session.document_changed.connect(self._show_views)
         workspace.player.watch("equation", _equation)
+        workspace.player.watch("automatic", _automatic)
         workspace.player.frame_changed.connect(self._show_frame)
         self._session.method_changed.connect(self._show_views)
         self._list_maps()
@@ -102,10 +100,10 @@ class Inspector:
         self.pin.setEnabled(self.pinned.is_set or frame is not None)
         if frame is not None or not self._workspace.player.loading:
             is_wanted = self.action.isChecked() or self._session.method != DEFAULT_METHOD
-            text = frame.views.get("equation", "") if frame and is_wanted else ""
-            self.equation.setText(text)
-            self.equation.setVisible(bool(text))
-            self._workspace.method_panel.summary.setVisible(not text)
+            equations = frame.views.get("equation", ()) if frame and is_wanted else ()
+            self._workspace.equations.show_equations(
+                () if isinstance(equations, str) else equations
+            )
 
     def _show_views(self) -> None:
         views = self._session.views
@@ -116,8 +114,12 @@ class Inspector:
         self._list_maps()
 
 
-def _equation(run: Any) -> str:
+def _equation(run: Any) -> tuple[Equation, ...]:
     return run.solver.equation(run.state, run.settings)
+
+
+def _automatic(run: Any) -> Any:
+    return run.solver.automatic(run.state, run.settings)
 
 
 def install(workspace: Workbench) -> Inspector:

@@ -1,11 +1,9 @@
 """A field of the solver beside the image, as a map or as a surface."""
 
 from collections.abc import Hashable
-from functools import cache
 from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtWidgets import QSplitter, QStackedWidget
@@ -15,28 +13,12 @@ from gui.running.worker import Probe
 from gui.segment.canvas import Canvas
 from gui.segment.contour_layer import ContourLayer, screen_lines
 from gui.segment.drawing import draw_lines, draw_text
+from gui.segment.inspect.map_styles import TITLES, colour_table
 from gui.segment.inspect.probing import Probing
 from gui.segment.session import Session
 from gui.segment.view import Pointer, SliceView
 
-TITLES = {
-    "blurred": "Blurred image",
-    "energy": "External energy",
-    "edges": "Edge indicator g",
-    "fitted": "Fitted image",
-    "probability": "Probability of object",
-    "phi": "Level set function φ",
-}
-_COLOUR_MAPS = {"energy": "viridis", "probability": "viridis", "phi": "CET-D1"}
 Align = Qt.AlignmentFlag
-
-
-@cache
-def colour_table(name: str) -> np.ndarray:
-    """(256, 3) bytes."""
-    if name not in _COLOUR_MAPS:
-        return np.arange(256, dtype=np.uint8).repeat(3).reshape(256, 3)
-    return np.ascontiguousarray(pg.colormap.get(_COLOUR_MAPS[name]).getLookupTable(nPts=256)[:, :3])
 
 
 class MapPane(Probing):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gui.segment.inspect.maps import TITLES, colour_table
+from gui.segment.inspect.map_styles import TITLES, colour_table
 from gui.widgets.colours import colour
 from gui.widgets.controls import OneLine
 from gui.widgets.opengl import SpaceView

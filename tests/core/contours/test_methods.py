@@ -147,7 +147,7 @@ def test_every_field_can_be_shown_at_every_level(method):
             assert np.isfinite(
                 run.solver.field(run.state, run.settings, name, Plane()).values
             ).all()
-        assert "nan" not in run.solver.equation(run.state, run.settings)
+        assert "nan" not in repr(run.solver.equation(run.state, run.settings))
         run.advance(25)
 
 

@@ -1,40 +1,124 @@
-"""Each compiled level set takes the same step as its whole-array form."""
+"""What is shown is what is computed.
+
+Each test takes the numbers under a solver's equations and the maps that it shows, puts them through
+the whole-array form, and expects the solver's next step.
+"""
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import core
 from core.contours.levelset import band, reference
-from tests.core.contours.test_classics import run_of
+from core.imaging.boxes import Plane
+from tests.core.contours.test_classics import circle, points_of, run_of
 from tests.support.phantoms import ball, photographed
 
+FORMS = {"textbook": {"preset": "textbook"}, "adaptive": {"coarse_to_fine": False}}
 
-@pytest.mark.parametrize("ndim", [2, 3])
-@pytest.mark.parametrize("narrow_band", [False, True])
-@pytest.mark.parametrize("method", ["chan-vese", "geodesic", "drlse"])
-def test_a_step_equals_the_whole_array_form(method, narrow_band, ndim, monkeypatch):
-    image = core.Image(photographed(ball((32,) * ndim, (16,) * ndim, 8), 0.05))
-    seeds = [{"kind": "ellipse", "points": [[6] * ndim, [24] * ndim]}]
-    given = {"chan-vese": {"mu": 0.1}, "geodesic": {"balloon": 0.4}, "drlse": {"alpha": 1.5}}
-    run = run_of(
-        image, seeds, method, narrow_band=narrow_band, coarse_to_fine=False, **given[method]
-    )
+
+def started(method, ndim, form, **settings):
+    """On a ball that is too mottled to be plain, so that the adaptive form uses every term."""
+    shape = (32 if ndim == 3 else 48,) * ndim
+    pixels = photographed(ball(shape, np.divide(shape, 2), shape[0] / 4), 0.03)
+    pixels += 0.12 * np.sin(np.indices(shape).sum(axis=0) / 2.5)
+    seeds = [{"kind": "ellipse", "points": np.outer([0.2, 0.8], shape)}]
+    run = run_of(core.Image(pixels), seeds, method, **FORMS[form], **settings)
     run.advance(2)
-    solver, state, grid = run.solver, run.state, run.state.grid
-    phi = grid.view(state.phi).astype(float)
-    if method == "chan-vese":
-        pixels = grid.view(solver._pixels(grid))[0]
-        c1, c2 = pixels[phi < 0].mean(), pixels[phi >= 0].mean()
-        dt = (2 if narrow_band else 16) / (c1 - c2) ** 2
-        fit = (pixels - c1) ** 2 - (pixels - c2) ** 2
-        expected = reference.chan_vese_step(phi, fit, 0.1, dt, narrow_band)
-    else:
-        g = grid.view(solver.edges(grid, run.settings).maps[0])
-        expected = reference.geodesic_step(phi, g, 0.4, 3)
-        if method == "drlse":
-            expected = reference.drlse_step(phi, g, 1.5, 0.2 / ndim, 5, 1.5, 2, narrow_band)
+    return run, pixels
+
+
+def numbers(run):
+    equations = run.solver.equation(run.state, run.settings)
+    return {term.tex: term.value for equation in equations for term in equation.terms}
+
+
+def shown(run, name):
+    """A map over the solver's whole region, slice by slice in a volume."""
+    span, *others = run.state.grid.region
+    planes = [Plane(0, z) for z in range(span.start, span.stop)] if others[1:] else [Plane()]
+    cuts = [run.solver.field(run.state, run.settings, name, plane).values for plane in planes]
+    return np.squeeze(cuts).astype(float)
+
+
+def assert_next(run, expected, monkeypatch):
+    before, inner = shown(run, "phi"), (slice(3, -3),) * expected.ndim
     monkeypatch.setattr(band, "redistance", lambda *_: None)
-    solver.evolve(state, run.settings, state.band.all_chunks)
-    inner = (slice(3, -3),) * ndim
-    assert abs(expected - phi)[inner].max() > 0.1
-    np.testing.assert_allclose(grid.view(state.phi)[inner], expected[inner], atol=5e-3)
+    run.solver.evolve(run.state, run.solver.filled(run.settings), run.state.band.all_chunks)
+    assert abs(expected - before)[inner].max() > 0.05
+    np.testing.assert_allclose(shown(run, "phi")[inner], expected[inner], atol=6e-3)
+
+
+def every_form(test):
+    return pytest.mark.parametrize("form", FORMS)(pytest.mark.parametrize("ndim", [2, 3])(test))
+
+
+@every_form
+def test_chan_vese(ndim, form, monkeypatch):
+    run, pixels = started("chan-vese", ndim, form, model="constant", nu=0.02, lambda2=1.5)
+    n, phi = numbers(run), shown(run, "phi")
+    contrast = run.solver.filled(run.settings)["statistics"].contrast
+    image = contrast.project(pixels[run.state.grid.region][..., None], ()) + 0.5
+    assert (n["c_1"], n["c_2"]) == pytest.approx(
+        (image[phi < 0].mean(), image[phi >= 0].mean()), 1e-3
+    )
+    fit = n[r"\lambda_1"] * (image - n["c_1"]) ** 2 - n[r"\lambda_2"] * (image - n["c_2"]) ** 2
+    assert ("w" in n) == (form == "adaptive")
+    fit += shown(run, "balloon") if "w" in n else n[r"\nu"]
+    expected = reference.chan_vese_step(phi, fit, n[r"\mu"], n[r"\Delta t"], form == "adaptive")
+    assert_next(run, expected, monkeypatch)
+
+
+@every_form
+def test_geodesic(ndim, form, monkeypatch):
+    run, _ = started("geodesic", ndim, form, curvature=0.7, advection=1.3)
+    n, g = numbers(run), shown(run, "edges")
+    nu = shown(run, "balloon") if form == "adaptive" else n[r"\nu"]
+    expected = reference.geodesic_step(shown(run, "phi"), g, nu, n[r"\Delta t"], n["w"], n["a"])
+    assert_next(run, expected, monkeypatch)
+
+
+@every_form
+def test_drlse(ndim, form, monkeypatch):
+    run, _ = started("drlse", ndim, form)
+    n, maps = numbers(run), (shown(run, "phi"), shown(run, "edges"))
+    alpha = shown(run, "balloon") if form == "adaptive" else n[r"\alpha"]
+    weights = n[r"\mu"], n[r"\lambda"], float(n[r"\delta_\epsilon"][4:]), n[r"\Delta t"]
+    assert_next(run, reference.drlse_step(*maps, alpha, *weights, form == "adaptive"), monkeypatch)
+
+
+def test_the_edge_indicator_follows_from_the_blurred_image():
+    run, _ = started("geodesic", 2, "textbook")
+    squared = (reference.gradient(shown(run, "blurred")) ** 2).sum(axis=0)
+    expected = 1 / (1 + squared / numbers(run)["k"] ** 2)
+    np.testing.assert_allclose(shown(run, "edges")[1:-1, 1:-1], expected[1:-1, 1:-1], atol=1e-3)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_snake(form):
+    run, _ = started("snake", 2, form, resample=False, time_step=0.8)
+    n, before = numbers(run), points_of(run)
+
+    def at_points(name):
+        values = np.atleast_3d(run.solver.field(run.state, run.settings, name, Plane()).values)
+        parts = np.moveaxis(values, -1, 0)
+        return np.column_stack([ndimage.map_coordinates(part, before.T, order=1) for part in parts])
+
+    normals = (np.roll(before, -1, 0) - np.roll(before, 1, 0))[:, ::-1] * [-1, 1]
+    normals /= np.hypot(*normals.T)[:, None]
+    force = at_points("force") + (at_points("balloon") if form == "adaptive" else n["k"]) * normals
+    row = [n["b"], n["-a-4b"], n["1+2a+6b"], n["-a-4b"], n["b"]]
+    matrix = sum(value * np.roll(np.eye(len(before)), at - 2, 1) for at, value in enumerate(row))
+    run.advance()
+    expected = np.linalg.solve(matrix, before + n[r"\Delta t"] * force)
+    np.testing.assert_allclose(points_of(run), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("radius", [12.5, 45])
+def test_the_means_that_are_shown_are_those_of_the_image(radius):
+    pixels = np.where(ball((128, 128), (63.5, 63.5), 30), 0, 255).astype(np.uint8)
+    run = run_of(core.Image(pixels), [circle(radius)], "chan-vese", preset="textbook")
+    notes = run.solver.field(run.state, run.settings, "fitted", Plane()).notes
+    inside = shown(run, "phi") < 0
+    means = pixels[inside].mean(), pixels[~inside].mean()
+    assert (notes["c₁"].item(), notes["c₂"].item()) == pytest.approx(means, abs=0.01)

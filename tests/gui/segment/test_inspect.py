@@ -40,7 +40,6 @@ def test_every_map_follows_the_timeline(user, inspector, method):
             assert np.ptp(seen[-1]) > 50, name
         if name in ("phi", "fitted"):
             assert not np.array_equal(*seen)
-    assert inspector.equation.text().count("\n") >= 1
 
 
 def test_the_map_and_the_arrows_follow_the_zoom(user, inspector):

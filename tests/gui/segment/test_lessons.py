@@ -125,7 +125,7 @@ def test_merging(user):
     assert dice(found, truth("gourd")) > 0.95
     assert ndimage.label(found)[1] == 1
     assert not played(user, alpha=3).any()
-    assert "vanished" in segment.player.frame.stop_reason
+    assert "collapsed" in segment.player.frame.stop_reason
 
 
 def test_four_cases(user):
