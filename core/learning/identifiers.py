@@ -23,25 +23,29 @@ _SAMPLE_VALUES = 200
 
 _PEOPLE = (
     r"patient(en|e|in)?|paciente|paziente|pat|pt|subject|subj|participant|proband|person|donor"
-    r"|volunteer|client|customer|student|employee|user|case|record|chart"
+    r"|volunteer|client|customer|student|employee|user|owner|case|record|chart"
 )
 _THINGS = (
     r"sample|specimen|animal|mouse|rat|slide|image|scan|file|study|series|exam|encounter|visit"
-    r"|admission|hospital|serial|biopsy|lab"
+    r"|admission|hospital|hosp|serial|biopsy|lab"
 )
 _NUMBER = r"(id|no|nr|num|number|nummer|n°|nº|#|code|key|ref)"
 _PERSON = re.compile(
-    rf"(.* )?({_PEOPLE}) ?({_NUMBER}|name|initials|identifier)|(id|name|no) (of )?({_PEOPLE})"
+    rf"(.* )?({_PEOPLE})( s)?( (first|last|full|given|family))? ?({_NUMBER}|(sur)?name|initials)"
+    rf"|(id|name|no|nom|nombre|nome) ((of|du|de|del|des|do) )?(the )?({_PEOPLE})"
+    r"|.*(姓名|氏名|患者|病历号|фио|фамилия).*|(p|r|e|u?subj)id"
     r"|((first|last|full|given|family|middle|maiden|sur|fore|nick|vor|nach) ?)?names?"
     r"|(.* )?(doctor|physician|surgeon|radiologist|operator|reader)( s)? name"
     r"|nom|prénom|nombre|apellidos?|nome|cognome|naam|initials"
     r"|(.* )?(mrn|ssn|nhs|accession|e ?mail|(tele)?phone|address|passport)( (no|nr|number|#))?"
 )
 _KEY = re.compile(
-    rf"(.* )?(id|uid|uuid|guid|identifier|barcode)|id .*|(.* )?({_THINGS}) ?({_NUMBER}|name|path)"
+    r"(.* )?(id|uid|uuid|guid|identifier|barcode)|id .*|.*[^ -~]id|.*(nummer|编号|番号)"
+    rf"|(.* )?({_THINGS}) ?({_NUMBER}|name|path)"
 )
 _BARE = re.compile(rf"(?P<person>{_PEOPLE})|sample|specimen|animal|mouse|rat|slide|image|scan|file")
 _NUMBERED = re.compile(rf"(.* )?{_NUMBER}")
+_CODED = re.compile(r"(.* )?(no|nr|n°|nº|#|code|ref)")  # unlike "number", never a count
 _COUNTER = re.compile(r"index|idx|row( ?names?)?|line|obs|n|label|object|level 0")
 _BLANK = re.compile(r"(unnamed|column) \d+|")
 _QUANTITY = re.compile(
@@ -159,6 +163,8 @@ def _number_kind(
     if is_unique and (is_index or is_numbered or _COUNTER.fullmatch(heading)):
         is_count = heading == "n" and not is_position
         return None if is_count else Identifier.ROW if is_run else Identifier.UNNAMED
+    if _CODED.fullmatch(heading) and len(values) >= 20 and values.min() > 0:
+        return Identifier.UNNAMED
     if _QUANTITY.fullmatch(heading):
         return None
     if is_position and len(values) >= 10 and table.shape[1] > 2:
@@ -191,14 +197,15 @@ def _text_kind(
         return Identifier.DATE
     if stray_text(column):
         return None
-    is_rare = (distinct > 20 and count <= 10 * distinct) or distinct == count > 5
+    is_even = count <= 10 * distinct and column.value_counts().iloc[0] * distinct <= 2.5 * count
+    is_rare = (distinct > 20 and (count <= 3 * distinct or is_even)) or distinct == count > 5
     is_spelt_so = mostly(r".*\w\^\w.*|\S+@\S+\.\w+|#\d+") or (
         distinct >= 8 and (mostly(_FULL_NAME) or (mostly(_CODE) and not mostly(r"\d+-\d+")))
     )
-    is_serial = distinct >= 8 and _marks_blocks(
-        column, pd.factorize(column.dropna())[0], distinct, table
-    )
-    is_identifier = is_rare or is_spelt_so or is_serial or (is_index and distinct >= _MIN_GROUPS)
+    # A patient's outcome or sex is the same in all that patient's rows.
+    is_repeated = distinct >= 8 and 2 * distinct <= count <= 100 * distinct
+    is_subject = is_repeated and not is_rare and _determines_another(column, table)
+    is_identifier = is_rare or is_spelt_so or is_subject or (is_index and distinct >= _MIN_GROUPS)
     return Identifier.UNNAMED if is_identifier else None
 
 
@@ -222,9 +229,26 @@ def _marks_blocks(column: pd.Series, codes: np.ndarray, distinct: int, table: pd
     """Whether each value has one run of rows, in which another column is constant too."""
     if np.count_nonzero(np.diff(codes)) + 1 != distinct or len(codes) < 2 * distinct:
         return False
+    return _determines_another(column, table)
+
+
+def _determines_another(column: pd.Series, table: pd.DataFrame) -> bool:
     others = (other for name, other in table.items() if name != column.name)
-    return any(other.nunique() > 1 and _determines(column, other) for other in others)
+    return any(
+        _determines(column.iloc[:200], other.iloc[:200]) and _is_determined(column, other)
+        for other in others
+    )
+
+
+def _is_determined(column: pd.Series, other: pd.Series) -> bool:
+    return other.nunique() > 1 and other.count() > len(other) / 2 and _determines(column, other)
 
 
 def _determines(column: pd.Series, other: pd.Series) -> bool:
-    return bool(other.groupby(column, observed=True).nunique().max() <= 1)
+    """Whether rows with one value in `column` have one value in `other`."""
+    keys, values = pd.factorize(column)[0], pd.factorize(other)[0]
+    is_known = (keys >= 0) & (values >= 0)
+    keys, values = keys[is_known], values[is_known]
+    last = np.zeros(len(column), int)
+    last[keys] = values
+    return bool((last[keys] == values).all())

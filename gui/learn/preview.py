@@ -10,7 +10,7 @@ from core.errors import InputError, Progress
 from core.formats.tables.reading import ParsedTable, read_table
 from core.learning.columns import is_number
 from core.learning.task import Task
-from gui.shell.workspace import Workspace
+from gui.shell.host import Host
 from gui.widgets.controls import narrow_combo, plain_label, row_of
 from gui.widgets.tables import FrameView
 
@@ -34,10 +34,10 @@ class HeaderBox(QSpinBox):
 
 
 class PreviewDialog(QDialog):
-    def __init__(self, workspace: Workspace, path: Path, choices: dict[str, Any]) -> None:
-        super().__init__(workspace)
+    def __init__(self, host: Host, path: Path, choices: dict[str, Any]) -> None:
+        super().__init__(host.window())
         self.setWindowTitle(f"How {path.name} is read")
-        self._workspace, self._path = workspace, path
+        self._host, self._path = host, path
         self.choices = dict(choices)
         self.found: tuple[ParsedTable, Task]
         self.menus = {name: self._make_menu(name, options) for name, options in _OPTIONS.items()}
@@ -64,7 +64,7 @@ class PreviewDialog(QDialog):
         for widget in (self.table, self.message, buttons):
             layout.addWidget(widget)
         self.resize(860, 480)
-        self.finished.connect(lambda: workspace.jobs.cancel(self))
+        self.finished.connect(lambda: host.jobs.cancel(self))
         self._read()
 
     def _make_menu(self, name: str, options: dict[str, str]) -> QComboBox:
@@ -96,13 +96,13 @@ class PreviewDialog(QDialog):
 
         def fail(error: Exception) -> None:
             if not isinstance(error, InputError):
-                self._workspace.shell.report(error)
+                self._host.report(error)
             else:
                 self.table.show_table(None)
                 self.message.setText(str(error))
 
         self.open_button.setEnabled(False)
-        self._workspace.jobs.latest(self, "Reading", read, self._show, fail)
+        self._host.jobs.latest(self, "Reading", read, self._show, fail)
 
     def _show(self, found: tuple[ParsedTable, Task]) -> None:
         self.found, reading, sheets = found, found[0], self.menus["sheet"]

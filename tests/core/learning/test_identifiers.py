@@ -24,6 +24,9 @@ def visits(heading, values):
     ("heading", "values"),
     [
         ("Patient name", SURNAMES),
+        ("Patient's last name", SURNAMES),
+        ("USUBJID", range(3, 123, 3)),
+        ("Unit No", range(3, 123, 3)),
         ("PatientID", range(40)),
         ("subject", range(7, 87, 2)),
         ("Record no.", range(500, 620, 3)),
@@ -48,6 +51,12 @@ def test_chance_cross_validates_as_chance():
     assert result.groups == "who"
     assert result.scores["accuracy"].mean() < 0.7
     assert core.cross_validate(table, "outcome", groups=False).groups is None
+
+
+def test_a_few_people_with_many_rows_are_known_by_their_constant_outcome():
+    table = pd.concat([visits("x", SURNAMES)[:36]] * 8).sample(frac=1, random_state=0)
+    table["size"] = np.random.default_rng(0).normal(size=len(table))
+    assert Task.from_table(table, "cells").groups == "x"
 
 
 @pytest.mark.parametrize("heading", ["column 1", "S.No", "Lfd. Nr.", "position"])
