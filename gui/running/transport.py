@@ -53,9 +53,9 @@ class Transport(QWidget):
             button.setAutoRepeat(action in (self.back, self.step))
             self.controls.addWidget(button)
         self.controls.addSpacing(4)
-        self.controls.addWidget(self.timeline, 5)
+        self.controls.addWidget(self.timeline, 4)
         self.controls.addSpacing(8)
-        self.controls.addWidget(self.status, 6)
+        self.controls.addWidget(self.status, 7)
         self.controls.addWidget(self.speed)
         self.advice = plain_label(wrap=True)  # a reason to stop that is too long for the status
         layout = QVBoxLayout(self)

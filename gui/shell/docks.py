@@ -165,12 +165,18 @@ class Docks:
 
     def note_resized_by_hand(self) -> None:
         self._sized_by_hand = True
+        for panel in self.panels.values():
+            if panel.isVisible() and not panel.isFloating() and not self._is_presenting:
+                preferences().setValue(
+                    self._width_key(self._owner.dockWidgetArea(panel)), panel.width()
+                )
 
     def fit(self) -> None:
         """What a panel holds has changed in height."""
         self._soon.start()
 
     def reset(self) -> None:
+        preferences().remove(f"widths/{self._key}")
         self._open[self.layout] = list(self._defaults.get(self.layout, self._staged))
         self._asked_for, self._sized_by_hand = set(), False
         for panel in self.panels.values():
@@ -181,6 +187,9 @@ class Docks:
     def remember(self) -> None:
         for name in self._defaults:
             preferences().setValue(f"panels/{self._key}/{name}", "|".join(self._open[name]))
+
+    def _width_key(self, area: Area) -> str:
+        return f"widths/{self._key}/{area.name}"
 
     def _recalled(self, name: str) -> list[str]:
         stored = preferences().value(f"panels/{self._key}/{name}")
@@ -254,7 +263,9 @@ class Docks:
             ]
             column.sort(key=lambda panel: "lower" in panel.place)
             is_roomy = self._is_presenting or (self._is_wide and area == Area.RightDockWidgetArea)
-            widths = [_WIDE_COLUMN if is_roomy else _COLUMN] * len(column)
+            stored = str(preferences().value(self._width_key(area)))
+            width = int(stored) if stored.isdecimal() else _WIDE_COLUMN if is_roomy else _COLUMN
+            widths = [min(width, owner.width() // 2)] * len(column)
             room = owner.height()
             upper = min(column[0].wanted_height(), int(0.64 * room)) if len(column) == 2 else 0
             # Resizing repaints the whole window, even to the sizes that it has.

@@ -81,7 +81,7 @@ class Palette(QFrame):
             item.setForeground(1, theme.ink(140))
             item.setDisabled(not action.isEnabled())
         if self.found and self.found[0].action.isEnabled():
-            self.list.setCurrentItem(self.list.topLevelItem(0))
+            self.list.setCurrentIndex(self.list.model().index(0, 0))
 
     def _key_of(self, entry: Entry) -> str:
         return next(key for key in WORKSPACES if self._shell.workspaces.get(key) is entry.owner)
@@ -100,7 +100,7 @@ class Palette(QFrame):
 def install(shell: Shell) -> None:
     look = {"icon": "magnify", "shortcut": "Ctrl+P; Ctrl+Shift+P"}
     action = shell.add_action("Help", "Find a command…", lambda: Palette(shell), section=10, **look)
-    shell.corner.addAction(action)
+    shell.corner_bar.addAction(action)
 
 
 def _plain(tip: str) -> str:

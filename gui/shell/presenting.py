@@ -22,8 +22,8 @@ class Presenting:
         tip = "Full screen, with large text, thick lines and few controls"
         look = {"icon": "presentation", "shortcut": "F11", "tip": tip, "checked": False}
         self.action = shell.add_action("View", "Present", self._switch, section=5, **look)
-        shell.corner.addAction(self.action)
-        shell.workspace_shown.connect(lambda front: shell.is_presenting and self._dress(front))
+        shell.corner_bar.addAction(self.action)
+        shell.workspace_shown.connect(self._dress)
         shell.closing.connect(lambda: self.action.setChecked(False))
 
     def _switch(self, is_on: bool) -> None:
@@ -37,8 +37,6 @@ class Presenting:
         else:
             while self._hidden:
                 self._hidden.pop().show()
-            for workspace in shell.workspaces.values():
-                self._dress(workspace)
         shell.show_workspace(shell.front.key)
         shell.setWindowState(Qt.WindowState.WindowFullScreen if is_on else self._state_before)
         shell.presenting_changed.emit(is_on)
@@ -46,6 +44,8 @@ class Presenting:
     def _dress(self, workspace: Workspace) -> None:
         is_on = self._shell.is_presenting
         if workspace.key not in self._exits:
+            if not is_on:
+                return
             self._exits[workspace.key] = icon_button(
                 "fullscreen-exit", "Stop presenting (F11)", self.action.toggle, 22
             )

@@ -56,7 +56,7 @@ class Shell(QMainWindow):
         self.is_presenting = False
         self.top_bar = QFrame()
         self.switcher = QToolBar("Workspaces", self, movable=False)
-        self.corner = QToolBar("Window", self, movable=False)  # at the toolbar's right end
+        self.corner_bar = QToolBar("Window", self, movable=False)  # at the toolbar's right end
         self.pages = QStackedWidget()  # the workspaces, or the start page in their place
         self.pages.addWidget(self._stack)
 

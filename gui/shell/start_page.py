@@ -13,7 +13,6 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QPushButton,
-    QScrollArea,
     QVBoxLayout,
     QWidget,
 )
@@ -24,7 +23,7 @@ from gui.shell.recent import recent_paths
 from gui.shell.shell import Shell
 from gui.shell.workspace import Workspace
 from gui.widgets import theme
-from gui.widgets.controls import heading, plain_label, plain_tip
+from gui.widgets.controls import heading, plain_label, plain_tip, scrolling
 
 THUMBNAILS = resources.FOLDER / "thumbnails"
 THUMBNAIL = QSize(152, 96)
@@ -94,9 +93,8 @@ class StartPage(QWidget):
         self.recent: list[QPushButton] = []
         self._recent = QVBoxLayout()
         self._recent.setSpacing(0)
-        self._area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self._area = scrolling(self._make_shelves())
         self._area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._area.setWidget(self._make_shelves())
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._make_side())

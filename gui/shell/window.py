@@ -135,8 +135,8 @@ class Window(Shell):
         self._bar_row.setSpacing(0)
         self._bar_row.addWidget(self.switcher)
         self._bar_row.addStretch()
-        self._bar_row.addWidget(self.corner)
-        for bar in (self.switcher, self.corner):
+        self._bar_row.addWidget(self.corner_bar)
+        for bar in (self.switcher, self.corner_bar):
             bar.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
         middle = QWidget()
         layout = QVBoxLayout(middle)

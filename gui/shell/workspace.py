@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QAction, QResizeEvent
+from PySide6.QtGui import QAction, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QMainWindow, QToolBar, QVBoxLayout, QWidget
 
 from gui.running.method_panel import MethodPanel
@@ -97,9 +97,7 @@ class Workspace(QMainWindow):
         self.add_panel("Plots", plots, "lower", icon="chart-line", tip="The numbers of the run")
         self.views["Plots"] = plots
         self.set_panel_empty("Plots", True)
-        self.player.frame_changed.connect(
-            lambda frame: self.player.loading or self.set_panel_empty("Plots", frame is None)
-        )
+        self.player.frame_changed.connect(self._note_run)
 
     def show_panel(self, title: str) -> None:
         self.docks.open(title)
@@ -171,10 +169,15 @@ class Workspace(QMainWindow):
 
     def event(self, event: QEvent) -> bool:
         # Of the window itself, only the lines between its panels can be pressed.
-        is_press = event.type() == QEvent.Type.MouseButtonPress
-        if is_press and self.childAt(event.position().toPoint()) is None:  # type: ignore[attr-defined]
-            self.docks.note_resized_by_hand()
+        if event.type() in (QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonRelease):
+            assert isinstance(event, QMouseEvent)
+            if self.childAt(event.position().toPoint()) is None:
+                self.docks.note_resized_by_hand()
         return super().event(event)
 
     def createPopupMenu(self) -> Any:
         """The rails are not the user's to hide."""
+
+    def _note_run(self) -> None:
+        if not self.player.loading:
+            self.set_panel_empty("Plots", self.player.frame is None)

@@ -2,9 +2,10 @@
 
 import math
 import re
+from concurrent.futures import Future
 from typing import Any
 
-from PySide6.QtCore import QPointF, Qt, QUrl
+from PySide6.QtCore import QPointF, QSize, Qt, QUrl
 from PySide6.QtGui import QFont, QImage, QPainter, QTextCharFormat, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
@@ -32,7 +33,8 @@ class MarkdownView(QTextBrowser):
         theme.follow(self, lambda: self.show_markdown(self.markdown))
 
     def show_markdown(self, markdown: str) -> None:
-        self.markdown, formulas = markdown, []
+        self.markdown = markdown
+        formulas: list[tuple[Future[Formula], bool]] = []
 
         def lift(match: re.Match[str]) -> str:
             if match.lastgroup is None or len(formulas) >= _MAX_FORMULAS:
@@ -77,13 +79,13 @@ class MarkdownView(QTextBrowser):
         em, ratio = 1.15 * self.fontInfo().pixelSize(), self.devicePixelRatioF()
         em = min(em, max(self.viewport().width() - 30, 220) / max(formula.width, 1))
         half = min(max(formula.ascent - _AXIS, formula.descent + _AXIS), 20) * em
-        size = math.ceil(formula.width * em), 2 * math.ceil(half)
-        image = QImage(*(round(side * ratio) for side in size), QImage.Format.Format_ARGB32)
+        size = QSize(math.ceil(formula.width * em), 2 * math.ceil(half))
+        image = QImage(size * ratio, QImage.Format.Format_ARGB32)
         image.fill(Qt.GlobalColor.transparent)
         image.setDevicePixelRatio(ratio)
         with QPainter(image) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            formula.draw(painter, QPointF(0, size[1] / 2 + _AXIS * em), em, theme.ink())
+            formula.draw(painter, QPointF(0, size.height() / 2 + _AXIS * em), em, theme.ink())
         cursor.removeSelectedText()
         cursor.insertImage(image)
         cursor.movePosition(cursor.MoveOperation.PreviousCharacter, cursor.MoveMode.KeepAnchor)

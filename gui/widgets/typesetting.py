@@ -51,10 +51,11 @@ def _set(tex: str, inline: bool) -> Formula:
     try:
         if len(tex) > _MAX_CHARACTERS:
             raise ValueError
-        drawn = ziamath.Latex(tex, size=_EM, color=_STAND_IN, inline=inline)
+        drawn: ziamath.Math = ziamath.Latex(tex, size=_EM, color=_STAND_IN, inline=inline)
         box = drawn.svgxml().attrib["viewBox"]
     except Exception:  # the parser has no one error; a faulty formula is shown as it was typed
-        typed = f"<math><mtext mathcolor='{_STAND_IN}'>{html.escape(tex[:80])} ?</mtext></math>"
+        shown = html.escape("".join(filter(str.isprintable, tex[:80])))
+        typed = f"<math><mtext mathcolor='{_STAND_IN}'>{shown} ?</mtext></math>"
         drawn = ziamath.Math(typed, size=_EM)
         box = drawn.svgxml().attrib["viewBox"]
     _, top, width, height = (float(number) / _EM for number in box.split())

@@ -4,10 +4,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QPushButton
 from skimage.color import deltaE_ciede2000, rgb2lab
 
 import core
@@ -56,6 +56,22 @@ def test_panels_take_turns_and_empty_ones_take_no_room(user):
     assert surfaces.size() == segment.canvas.size()
 
 
+def test_a_width_set_by_hand_is_kept(user):
+    segment, panel = user.segment, user.segment.panels["Method"]
+    user.settle()
+    width, line = panel.width(), QPoint(panel.x() - 2, 200)
+    QTest.mousePress(segment, Qt.MouseButton.LeftButton, pos=line)
+    QTest.mouseMove(segment, line - QPoint(90, 0))
+    user.settle()
+    QTest.mouseRelease(segment, Qt.MouseButton.LeftButton, pos=line - QPoint(90, 0))
+    user.settle()
+    user.show(core.Image(np.random.default_rng(0).random((9, 20, 20))))
+    assert segment.panels["Image"].width() == width + 90
+    user.command("Reset layout")
+    user.settle()
+    assert segment.panels["Image"].width() == width
+
+
 def test_a_tool_shows_its_options_and_no_menu_is_empty(user):
     radius = user.segment.seeds.options.radius
     assert not radius.isVisible()
@@ -70,11 +86,16 @@ def test_a_tool_shows_its_options_and_no_menu_is_empty(user):
             assert items or not menu.menuAction().isVisible(), menu.title()
 
 
-def test_the_start_page_and_the_palette_lead_to_work(user):
+def test_the_start_page_and_the_palette_lead_to_work(user, answers):
     window = user.window
     user.key("Ctrl+0")
     page = window.features["gui.shell.start_page"].page
     assert page.isVisible() and not user.segment.isVisible()
+    openers = [each for each in page.findChildren(QPushButton) if each.text().startswith("Open")]
+    answers += [None] * 4
+    for button in openers:
+        user.press(button)
+    assert not answers
     user.press(page.shelves["Try a sample"].cards[1])
     user.wait_until(lambda: user.segment.name == "cell.png")
     assert user.segment.isVisible()

@@ -88,7 +88,9 @@ def open_lesson(path: Path, arrays: "_Arrays | None" = None) -> Lesson:
 
 
 def is_course(folder: Path) -> bool:
-    return any(folder.glob(f"*{SUFFIX}"))
+    """Not for a folder of images that also has a lesson in it."""
+    are_lessons = [path.suffix == SUFFIX for path in folder.glob("[!.]*")]
+    return 2 * sum(are_lessons) > len(are_lessons)
 
 
 def open_course(folder: Path) -> list[Lesson]:
