@@ -199,3 +199,15 @@ def test_outline_to_classifier(user):
     assert sum(info.predicted for info in objects.values()) == len(objects) - 6
     assert np.median(sizes["large"]) > 1.3 * np.median(sizes["small"])
     assert len({info.colour for info in objects.values()}) == 2
+
+
+def test_snake_and_level_set(user):
+    second = take(user, "snake-and-level-set").features["gui.segment.comparison"]
+    play(user)
+    assert (len(outlines(user)), len(second.outlines)) == (1, 2)
+    user.key("Esc")
+    user.drag([(26, 10), (82, 65)])
+    play(user)
+    (snake,), (level_set,) = outlines(user), second.outlines
+    for bound in (np.min, np.max):
+        np.testing.assert_allclose(bound(snake.points, 0), bound(level_set.points, 0), atol=2)
