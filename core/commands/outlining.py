@@ -120,13 +120,16 @@ def declare_track(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("labels", type=Path, metavar="LABELS", help="the objects of each frame, in any numbering")
     add("--distance", type=float, metavar="PIXELS", help="the longest step from frame to frame")
+    add("--split", action="store_true", help="part an object that several tracks run into")
 
 
 def track(given: Namespace) -> None:
     """Link the objects of a film, so that each track has one label."""
     image = label_output.open_image(given)
     labels = flags.open_labels(given, given.labels, image)
-    label_output.save(given, image, core.track(image, labels, distance=given.distance))
+    label_output.save(
+        given, image, core.track(image, labels, distance=given.distance, split=given.split)
+    )
 
 
 def declare_teach(parser: ArgumentParser) -> None:

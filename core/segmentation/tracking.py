@@ -18,7 +18,9 @@ from scipy.spatial import KDTree
 
 from core.document.document import MAX_OBJECTS
 from core.errors import InputError, Progress, no_progress
+from core.imaging.boxes import grown, origin_of
 from core.imaging.image import Image
+from core.imaging.labels import as_labels
 from core.measurement.lineage import (
     MAX_DIVISION_COST,
     MAX_MISSED_FRAMES,
@@ -39,6 +41,7 @@ class _Track:
     centre: np.ndarray
     area: float
     velocity: np.ndarray
+    sightings: int = 0
     label: int = 0  # one that it has to keep
     is_fixed: bool = False  # it holds an object that was linked already
 
@@ -56,18 +59,20 @@ def track(
     *,
     distance: float | None = None,
     keep: Collection[int] = (),
+    split: bool = False,
     progress: Progress = no_progress,
 ) -> np.ndarray:
     """One label for each track. A division ends the parent's track and starts two.
 
     The labels may be numbered afresh in each frame. Those in `keep` hold their numbers and their
-    links. `distance` is the furthest that an object moves between frames, in pixels.
+    links. `distance` is the furthest that an object moves between frames, in pixels. With `split`,
+    an object that several tracks run into is parted among them.
     """
     if not (isinstance(image, Image) and image.frames and image.ndim == 3):
         raise InputError('Tracking needs a film. Open a stack as one with axes="TYX".')
     if distance is not None and not (isinstance(distance, Real) and 0 < distance < np.inf):
         raise InputError(f"The distance must be a positive number, not {distance!r:.40}.")
-    labels = np.asarray(labels)
+    labels = np.array(as_labels(labels, image.shape), copy=split or None)
     frames = [spots_in(each, image.aspect[1:]) for each in labels]
     if max(len(spots.labels) for spots in frames) > MAX_PER_FRAME:
         raise InputError(f"A frame has more than the limit of {MAX_PER_FRAME:,} objects to track.")
@@ -76,6 +81,8 @@ def track(
     owners = []
     for index, spots in enumerate(frames):
         progress(index / len(frames))
+        if split and linker.split_merged(index, labels[index], spots, image.aspect[1:]):
+            frames[index] = spots = spots_in(labels[index], image.aspect[1:])
         owners.append(linker.link(index, spots))
     numbers = np.array([each.label for each in linker.tracks], int)
     numbers[numbers == 0] = max(keep, default=0) + 1 + np.arange(np.count_nonzero(numbers == 0))
@@ -140,6 +147,39 @@ class _Linker:
             owners[at] = self._extend(owners[at], frame, label, spots.centres[at], spots.areas[at])
         return owners
 
+    def split_merged(
+        self, frame: int, labels: np.ndarray, spots: Spots, spacing: tuple[float, ...]
+    ) -> bool:
+        """Part, in place, each object that is where several tracks should be, and as large."""
+        # One object that was seen as two for a moment must not stay two.
+        ends = [self.tracks[n] for n in sorted(self._open)]
+        ends = [e for e in ends if e.frame >= frame - 2 and e.sightings >= min(frame, 2)]
+        if not (ends and len(spots.labels)):
+            return False
+        aspect, highest = np.divide(spacing, min(spacing)), int(spots.labels.max())
+        moves = self._motion.persistence * np.array([end.velocity for end in ends])
+        centres, areas = (
+            np.array([e.centre for e in ends]) + moves,
+            np.array([e.area for e in ends]),
+        )
+        places = (centres / aspect).round().astype(int).clip(0, np.subtract(labels.shape, 1))
+        under = labels[tuple(places.T)]
+        hit, counts = np.unique(under[under > 0], return_counts=True)
+        for label in hit[counts > 1].tolist():
+            mine, at = under == label, np.searchsorted(spots.labels, label)
+            is_merged = spots.areas[at] >= max(1.3 * areas[mine].max(), 0.65 * areas[mine].sum())
+            if is_merged and highest + mine.sum() <= np.iinfo(labels.dtype).max:
+                middle = tuple(slice(int(c), int(c) + 1) for c in spots.centres[at] / aspect)
+                part = labels[
+                    box := grown(middle, 3 * np.sqrt(spots.areas[at]) / aspect, labels.shape)
+                ]
+                inside = part == label
+                points = (np.argwhere(inside) + origin_of(box)) * aspect
+                owners = _nearest_disc(points, centres[mine], areas[mine])
+                part[inside] = np.where(owners > 0, highest + owners, label)
+                highest += int(mine.sum()) - 1
+        return highest > spots.labels.max()
+
     def _extend(self, owner: int, frame: int, label: int, centre: np.ndarray, area: float) -> int:
         is_new = label in self._fixed and label not in self._by_label
         if owner < 0 or (is_new and self.tracks[owner].is_fixed):
@@ -147,6 +187,7 @@ class _Linker:
             self.tracks.append(_Track(frame - 1, centre, area, np.zeros(2)))
         end = self.tracks[owner]
         end.velocity = (centre - end.centre) / (frame - end.frame)
+        end.sightings += 1
         end.frame, end.centre, end.area = frame, centre, area
         if label in self._keep:
             self._by_label[label] = owner
@@ -183,6 +224,16 @@ class _Linker:
         rows = np.setdiff1d(expected.labels, [*matches, *parents])
         assign(rows, np.flatnonzero(matches == -1), 1.0, (motion.reach / motion.step) ** 2)
         return matches, parents
+
+
+def _nearest_disc(points: np.ndarray, centres: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """Lloyd's iterations, in which a larger disc reaches further."""
+    centres = centres + points.mean(axis=0) - np.average(centres, axis=0, weights=areas)
+    for _ in range(4):
+        owners = (((points[:, None] - centres) ** 2).sum(axis=-1) / np.sqrt(areas)).argmin(axis=1)
+        for n in np.unique(owners):
+            centres[n] = points[owners == n].mean(axis=0)
+    return owners
 
 
 def _assignment(before: np.ndarray, after: np.ndarray, most: float) -> list[tuple[int, int]]:

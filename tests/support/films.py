@@ -102,3 +102,14 @@ def tracking_scores(truth, true_parents, tracked, parents):
         np.mean([*right.values()] or [1]),
         len(set(parents.values())) - sum(right.values()),
     )
+
+
+def merged(labels, share, seed=0):
+    """After the first two frames, a share of the pairs that touch are seen as one."""
+    rng, result = np.random.default_rng(seed), labels.copy()
+    for frame in result[2:]:
+        pairs = np.unique(np.column_stack([frame[:, 1:].ravel(), frame[:, :-1].ravel()]), axis=0)
+        for first, second in pairs[(pairs.min(axis=1) > 0) & (np.ptp(pairs, axis=1) > 0)]:
+            if rng.random() < share:
+                frame[frame == first] = second
+    return result

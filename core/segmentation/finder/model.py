@@ -55,7 +55,7 @@ class Finder(Appearance):
                 f"and this image has {image.channel_count}."
             )
         found = search(self, image, taken, progress)
-        return _tracked(image, found) if image.frames else found
+        return _tracked(image, found, split=True) if image.frames else found
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: np.array(value).tolist() for name, value in asdict(self).items()}
@@ -108,10 +108,10 @@ def find_rest(
     return _tracked(image, labels, np.unique(examples[examples > 0])) if image.frames else labels
 
 
-def _tracked(image: Image, labels: np.ndarray, keep: Any = ()) -> np.ndarray:
+def _tracked(image: Image, labels: np.ndarray, keep: Any = (), split: bool = False) -> np.ndarray:
     from core.segmentation.tracking import track
 
-    return track(image, labels, keep=[int(label) for label in keep])
+    return track(image, labels, keep=[int(label) for label in keep], split=split)
 
 
 def _checked_labels(given: Any, image: Image) -> np.ndarray:

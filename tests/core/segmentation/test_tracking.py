@@ -5,7 +5,7 @@ import core
 from core.document.document import Document
 from core.imaging.boxes import Patch
 from core.segmentation import track_edits
-from tests.support.films import film, filmed, scrambled, tracking_scores
+from tests.support.films import film, filmed, merged, scrambled, tracking_scores
 
 
 def parents_in(table):
@@ -21,6 +21,14 @@ def test_tracks_survive_missed_frames_and_divisions():
     assert tracked.max() == pytest.approx(truth.max(), abs=1)
     table = core.measure(image, tracked)
     assert tracking_scores(truth, parents, tracked, parents_in(table))[1:] == (1, 0)
+
+
+def test_nuclei_that_were_seen_as_one_are_parted():
+    truth, _ = film(8, 20, dividing=0, room=4)
+    image, found = core.Image(truth, frames=True), scrambled(merged(truth, 0.2))
+    whole, parted = (core.track(image, found, split=split) for split in (False, True))
+    assert tracking_scores(truth, {}, whole, {})[0] < 0.9
+    assert tracking_scores(truth, {}, parted, {})[0] > 0.97
 
 
 def test_finding_the_rest_of_a_film_gives_each_track_one_label():
