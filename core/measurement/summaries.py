@@ -51,7 +51,8 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
 
 def _counts(table: pd.DataFrame, images: pd.Series) -> pd.DataFrame:
     """A track counts once."""
-    is_first = ~pd.DataFrame({"in": images, "label": table.get("label", table.index)}).duplicated()
+    owners = table["label"] if "frame" in table else range(len(table))
+    is_first = ~pd.DataFrame({"image": images, "owner": owners}).duplicated()
     classes = table.get("class", pd.Series("", table.index))[is_first].fillna("")
     counts = {"objects": classes.groupby(images[is_first], sort=False).size()}
     for name in sorted(set(classes) - {""}, key=str):
