@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
 
 from gui.running.player import Player
@@ -67,6 +67,15 @@ class Transport(QWidget):
         player.speed_changed.connect(self._show_speed)
         self._show(None)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_advice()
+
+    def _show_advice(self) -> None:
+        text = self.status.text()
+        is_long = self.status.fontMetrics().horizontalAdvance(text) > self.status.width()
+        self.advice.setText(text.partition(": ")[2])
+        self.advice.setVisible(is_long and bool(self.advice.text()))
+
     def _toggle(self) -> None:
         frame = self._player.frame
         if frame is not None and frame.playing:
@@ -87,10 +96,8 @@ class Transport(QWidget):
             control.setEnabled(frame is not None)
         self.back.setEnabled(frame is not None and frame.step > 0)
         self.step.setEnabled(frame is not None and not frame.finished)
-        self.status.setText(text := self._describe(frame))
-        is_long = self.fontMetrics().horizontalAdvance(text) > self.status.width()
-        self.advice.setText(text.partition(": ")[2])
-        self.advice.setVisible(is_long and frame is not None and frame.finished)
+        self.status.setText(self._describe(frame))
+        self._show_advice()
         if frame is None or (self._player.settled and not self.timeline.isSliderDown()):
             with QSignalBlocker(self.timeline):
                 self.timeline.setMaximum(min(frame.reached, _MAX_TIMELINE) if frame else 0)

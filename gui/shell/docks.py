@@ -183,6 +183,7 @@ class Docks:
             panel.setFloating(False)
         self._dock_all()
         self._show()
+        self.fit()
 
     def remember(self) -> None:
         for name in self._defaults:

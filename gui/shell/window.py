@@ -28,7 +28,7 @@ from gui.shell import dialogs
 from gui.shell.keyboard import Keyboard
 from gui.shell.shell import WORKSPACES, Shell
 from gui.shell.workspace import Workspace
-from gui.widgets import theme
+from gui.widgets import theme, typesetting
 
 # Each of these modules has `install(window)`.
 FEATURES = (
@@ -71,6 +71,7 @@ class Window(Shell):
         self.jobs.shut_down()
         for workspace in self.workspaces.values():
             workspace.shut_down()
+        typesetting.shut_down()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._show_status_bar()

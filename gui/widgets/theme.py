@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -88,7 +89,7 @@ def set_icon(target: Any, name: str) -> None:
         shades = {"color": ink(205), "color_active": ink(), "color_disabled": ink(70)}
         if target.isCheckable():
             shades |= {"color_on": accent(), "color_on_active": accent()}
-        target.setIcon(qtawesome.icon(f"mdi6.{target.property('icon_name')}", **shades))
+        target.setIcon(_icons().icon(f"mdi6.{target.property('icon_name')}", **shades))
 
     is_new = target.property("icon_name") is None
     if target.property("icon_name") != name:
@@ -145,6 +146,14 @@ def apply(scheme: str) -> None:
     app.setStyleSheet("")
     app.setPalette(palette)
     app.setStyleSheet(sheet)
+
+
+@cache
+def _icons() -> qtawesome.IconicFont:
+    """`qtawesome.icon` would load a dozen fonts, which takes a tenth of the launch."""
+    folder = Path(qtawesome.__file__).parent / "fonts"
+    files = (next(folder.glob(f"materialdesignicons6-*.{kind}")).name for kind in ("ttf", "json"))
+    return qtawesome.IconicFont(("mdi6", *files))
 
 
 @cache

@@ -1,10 +1,10 @@
 """LaTeX as outlines that any painter can draw. ziamath sets it, off the window's thread."""
 
 import html
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from PySide6.QtCore import QByteArray, QObject, QPointF, QRectF, QTimer
 from PySide6.QtGui import QColor, QPainter
@@ -13,7 +13,6 @@ from PySide6.QtSvg import QSvgRenderer
 _EM = 20
 _STAND_IN = "#010203"  # for the colour, which is chosen when it is drawn
 _MAX_CHARACTERS = 2000
-_setter = ThreadPoolExecutor(1, "typesetting")
 
 
 @dataclass(frozen=True)
@@ -32,16 +31,32 @@ class Formula:
 
 @lru_cache(1024)
 def typeset(tex: str, inline: bool = False) -> Future[Formula]:
-    return _setter.submit(_set, tex, inline)
+    return _setter().submit(_set, tex, inline)
 
 
-def when_set(owner: QObject, formulas: Iterable[Future[Formula]], then: Callable[[], None]) -> None:
+def when_set(
+    owner: QObject, formulas: Collection[Future[Formula]], then: Callable[[], None]
+) -> None:
     """Call `then` once all are ready: at once, if they are."""
     waiting = [formula for formula in formulas if not formula.done()]
+    if any(formula.cancelled() for formula in formulas):
+        return
     if waiting:
         QTimer.singleShot(10, owner, lambda: when_set(owner, waiting, then))
     else:
         then()
+
+
+def shut_down() -> None:
+    """End the thread. The next formula starts another."""
+    _setter().shutdown(cancel_futures=True)
+    _setter.cache_clear()
+    typeset.cache_clear()
+
+
+@cache
+def _setter() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, "typesetting")
 
 
 def _set(tex: str, inline: bool) -> Formula:

@@ -20,12 +20,12 @@ from tests.support.phantoms import ball, flower, photographed
 
 ROOT = Path(__file__).parents[2]
 _LAUNCH = """
-import os, main, gui.app
-def open_and_leave(path, opened=gui.app.open_window):
-    window = opened(path)
-    gui.app.QApplication.processEvents()
+import os, main, gui.shell.app as app
+def open_and_leave(path, opened=app.open_window, **how):
+    window = opened(path, **how)
+    app.QApplication.processEvents()
     os._exit(not window.isVisible())
-gui.app.open_window = open_and_leave
+app.open_window = open_and_leave
 main.main([])
 """
 
