@@ -80,7 +80,7 @@ class NormalEquationsView(View):
         ]
         solved = [_cells(system.gram + system.penalty), weights, _cells(system.moments)]
         solved = [_padded(each, more, more and not at) for at, each in enumerate(solved)]
-        em = painter.fontMetrics().height()
+        em: float = painter.fontMetrics().height()
         wide = max(_width(painter, each) for each in (data, solved)) + em
         high = (1.35 * (len(data[0]) + len(solved[0])) + 7.5) * em
         em = scale_font(painter, min(0.97 * room.width() / wide, room.height() / high, 1.35))

@@ -125,4 +125,4 @@ def set_lines(curve: pg.PlotCurveItem, lines: Sequence[np.ndarray]) -> None:
 
 def class_look(index: int) -> tuple[str, QColor]:
     """A symbol and a colour, so that colour is not all that tells classes apart."""
-    return list(SYMBOLS)[index % len(SYMBOLS)], QColor(CLASSES[index % len(CLASSES)])
+    return list(SYMBOLS)[index % len(SYMBOLS)], theme.legible(CLASSES[index % len(CLASSES)])
