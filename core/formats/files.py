@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from core.errors import InputError
-from core.errors import check_format as check_format
 
 MAX_JSON_BYTES = 256 * 2**20
 

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,18 @@ from core.contours.auto.proposals import as_given
 from core.contours.auto.uncertainty import uncertain_slice
 from core.contours.solver import ContourProblem
 from core.errors import InputError, Progress, no_progress
-from core.imaging.boxes import Patch, Plane
+from core.imaging.boxes import Patch, Plane, union
 from core.imaging.image import Image
 from core.imaging.labels import as_labels
 from core.imaging.meshes import objects_in
+from core.segmentation.gaps import Gaps
+from core.segmentation.interpolation import filled
 from core.segmentation.plan import SegmentationPlan
 
 _SMOOTHNESS = 0.5
-NO_OUTLINES = "No object is made of lone outlines. Say which slices are outlined."
+_MANY = 5  # parallel outlines
+_TAPERED = 0.2  # of the largest outline's area
+_NO_OUTLINES = "No object is made of lone outlines. Say which slices are outlined."
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +57,7 @@ def complete(
     jobs = {n: outlined_planes(mask) if planes is None else planes for n, mask in masks.items()}
     jobs = {n: own for n, own in jobs.items() if any(masks[n].section(p).values.any() for p in own)}
     if not jobs:
-        raise InputError(NO_OUTLINES if planes is None else "Those slices hold no outline.")
+        raise InputError(_NO_OUTLINES if planes is None else "Those slices hold no outline.")
     for done, (label, own) in enumerate(jobs.items()):
         progress(done / len(jobs))
         mask = masks[label]
@@ -97,7 +102,7 @@ def completed(
     """
     problem = ContourProblem(image, (), excluded)
     slices = tuple(OutlinedSlice(plane, mask.section(plane).trimmed()) for plane in planes)
-    if _lies_in(mask, planes):
+    if is_new := _lies_in(mask, planes):
         proposal = grown_from(problem, 1, slices, Marks())
     else:
         old = replace(as_given(problem, 1, mask), slices=slices)
@@ -108,7 +113,38 @@ def completed(
         contour.step(problem, _SMOOTHNESS, 0)
     found = draw_labels(problem, [contour], Marks()).trimmed()
     inside = Patch(found.origin, found.values > 0)
+    if is_new and len({plane.axis for plane in planes}) == 1 and len(planes) >= _MANY:
+        inside = _with_gaps_filled(image, inside, slices, excluded)
     return Completion(inside, uncertain_slice(proposal.logit_map, planes))
+
+
+def _with_gaps_filled(
+    image: Image, found: Patch, slices: Sequence[OutlinedSlice], excluded: np.ndarray | None
+) -> Patch:
+    """Between many parallel outlines, interpolation follows a person's line more closely."""
+    ordered = sorted(slices, key=lambda known: known.plane.index)
+    axis, drawn = ordered[0].axis, [known for known in ordered if known.mask.values.size]
+    between = [
+        (first.plane.index, last.plane.index)
+        for first, last in pairwise(ordered)
+        if first in drawn and last in drawn and last.plane.index - first.plane.index > 1
+    ]
+    indices = np.arange(found.region[axis].start, found.region[axis].stop)
+    dropped = np.zeros(len(indices), bool)
+    for first, last in between:
+        dropped |= (first < indices) & (indices < last)
+    # An outline that has tapered off is where the person means the object to end.
+    areas = [np.count_nonzero(known.mask.values) for known in drawn]
+    dropped |= (indices < drawn[0].plane.index) & (areas[0] < _TAPERED * max(areas))
+    dropped |= (indices > drawn[-1].plane.index) & (areas[-1] < _TAPERED * max(areas))
+    np.moveaxis(found.values, axis, 0)[dropped] = False
+    outlines = union([known.lifted for known in drawn])
+    whole = union([found, filled(image, outlines, Gaps(axis, between))]).trimmed()
+    return (
+        whole
+        if excluded is None
+        else Patch(whole.origin, whole.values & (excluded[whole.region] == 0))
+    )
 
 
 def outlined_planes(mask: Patch) -> list[Plane]:

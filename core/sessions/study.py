@@ -14,8 +14,8 @@ import numpy as np
 from core.document.document import Document
 from core.document.label_table import LabelTable
 from core.document.relabelling import conform, imported
-from core.errors import InputError, Progress, no_progress
-from core.formats.files import check_format, read_json, write_json
+from core.errors import InputError, Progress, check_format, no_progress
+from core.formats.files import read_json, write_json
 from core.formats.folders import make_folder
 from core.formats.images.opening import open_image
 from core.formats.inputs import (

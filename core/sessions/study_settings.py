@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from core.document.label_table import LabelTable
-from core.errors import InputError
-from core.formats.files import check_format, read_json, write_json
+from core.errors import InputError, check_format
+from core.formats.files import read_json, write_json
 from core.formats.folders import make_folder
 from core.formats.images.opening import list_series
 from core.imaging.image import Image

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from core.contours.auto.alignment import aligned
 from core.contours.auto.classifier_proposer import ClassifierProposer
 from core.contours.auto.growing import Grower
 from core.contours.auto.network_proposer import NetworkProposer
@@ -121,7 +122,7 @@ def _view_of_mask(problem: ContourProblem, mask: Patch) -> SamplingGrid:
 def _from_mask(problem: ContourProblem, prompt: Prompt, mask: Patch) -> Proposal:
     view, shape = _view_of_mask(problem, mask), problem.image.shape
     if grower := grower_of(problem, view):
-        answer = grower.improve(mask, prompt)
+        answer = grower.improve(aligned(mask, problem.image), prompt)
     else:
         given = (read_mask(mask, view, shape) > 0.5).astype(np.float32)
         answer = proposer_of(problem).predict(view, replace(prompt, previous_mask=given), 4)

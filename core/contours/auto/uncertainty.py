@@ -28,7 +28,13 @@ def uncertain_slice(answer: LogitMap, outlined: Collection[Plane]) -> Plane | No
     for axis in range(3):
         length = (high - low)[axis]
         profile = error.sum(axis=Plane(axis).project(range(3))) / grid.step[axis]
-        profile = ndimage.gaussian_filter1d(profile, _WIDTH * length / grid.step[axis]) * length
+        profile = (
+            ndimage.gaussian_filter1d(profile, _WIDTH * length / grid.step[axis], mode="constant")
+            * length
+        )
+        # A slice that only grazes the object is hard to judge, and says little of the rest.
+        areas = answer.mask.sum(axis=Plane(axis).project(range(3)))
+        profile *= np.minimum(3 * areas / areas.max(), 1)
         indices = range(int(np.ceil(low[axis])), int(np.ceil(high[axis])))
         values = np.interp(indices, grid.positions(axis), profile)
         scores |= {Plane(axis, index): value for index, value in zip(indices, values, strict=True)}

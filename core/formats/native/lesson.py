@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 import resources
-from core.errors import InputError
-from core.formats.files import check_format, read_json, write_json
+from core.errors import InputError, check_format
+from core.formats.files import read_json, write_json
 
 VERSION = 2
 SUFFIX = ".lesson"

@@ -16,8 +16,8 @@ import numpy as np
 
 from core.document.document import Document
 from core.document.stored import document_from_tree
-from core.errors import InputError, Progress, no_progress
-from core.formats.files import MAX_JSON_BYTES, check_format, replacing
+from core.errors import InputError, Progress, check_format, no_progress
+from core.formats.files import MAX_JSON_BYTES, replacing
 from core.formats.images.reading import refusing
 from core.formats.native.trees import (
     array_name,

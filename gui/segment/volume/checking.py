@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QPushButton
 
 from core.document.additions import others_than, reshaped
 from core.document.document import Document
@@ -16,7 +18,6 @@ from gui.segment.view import SliceView
 from gui.segment.volume.editing import edit_in_background
 from gui.segment.workbench import Workbench
 from gui.widgets import colours
-from gui.widgets.controls import text_button
 
 _FIX_HINT = "Put this slice right with clicks, a box or an exact outline, and the volume follows."
 _BRUSH_HINT = "Put this slice right with the brush or eraser, and press Ctrl+I. The volume follows."
@@ -42,7 +43,8 @@ class SliceChecking:
         self._follow = workspace.add_action(
             "Tools/Slices", "Follow this slice", self.follow, **look
         )
-        self.button = text_button("", f"{tip} (J)", self.go)
+        self.button = QPushButton(toolTip=f"{tip} (J)", focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.button.clicked.connect(self.go)
         self._shown = workspace.add_options(self.button)
         self._canvas.layers.append(self._paint)
         workspace.player.frame_changed.connect(self._note_frame)

@@ -1,3 +1,4 @@
+import nibabel
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -5,6 +6,7 @@ from scipy import ndimage
 import core
 from core.imaging.boxes import Plane
 from core.segmentation.completion import complete, least_sure_slice
+from main import main
 from tests.benchmarks.bench_volumes import put_right
 from tests.benchmarks.harness import dice
 
@@ -51,6 +53,29 @@ def test_a_slice_put_right_mends_its_neighbours_and_leaves_the_rest():
     assert (found != EGG)[:10].sum() < 0.5 * (wrong != EGG)[:10].sum()
     assert np.array_equal(found[16:], wrong[16:])
     assert least_sure_slice(scan(EGG), found, [(0, 7)]) not in (None, (0, 7))
+
+
+def test_many_parallel_outlines_are_followed_closely():
+    slices = [(0, index) for index in (5, 8, 11, 14, 17, 19)]
+    assert dice(complete(scan(EGG), outlines(slices)), EGG) > 0.96
+
+
+def test_a_mask_beside_its_object_is_put_back_and_a_good_one_stays():
+    for mask in (EGG, np.roll(EGG, (1, -2), (0, 2))):
+        found = core.segment(scan(EGG, noise=8), [{"kind": "mask", "mask": mask}]).labels
+        assert dice(found, EGG) > 0.97
+
+
+def test_the_command_completes_a_label_file(tmp_path, capsys):
+    volume = np.float32(scan(EGG).pixels)
+    nibabel.save(nibabel.Nifti1Image(volume.T, np.diag([1, 1, 2, 1])), tmp_path / "scan.nii")
+    image = core.open_image(tmp_path / "scan.nii")
+    core.save_labels(tmp_path / "few.nii", outlines(CROSSING[:2]), like=image)
+    files = [str(tmp_path / name) for name in ("scan.nii", "few.nii", "all.nii")]
+    flags = ["--slice", "0,12", "--slice", "1,24", "--window=-40,100", "--suggest"]
+    assert main(["complete", *files[:2], "--out", files[2], *flags]) == 0
+    assert dice(core.open_labels(files[2], like=image), EGG) > 0.9
+    assert "Check this slice next" in capsys.readouterr().out
 
 
 def test_a_winding_vessel_is_followed_along_its_length():
