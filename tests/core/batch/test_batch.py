@@ -17,6 +17,7 @@ from core.segmentation.pixel_classifier import train_classifier
 from core.segmentation.plan import SegmentationPlan
 from main import main
 from tests.conftest import ROOT
+from tests.support.batches import run_in_process
 from tests.support.crowds import crowd
 from tests.support.phantoms import ball, photographed
 
@@ -103,7 +104,8 @@ def test_a_recipe_can_find_the_rest(tmp_path):
     assert summary.outcomes[0].objects == pytest.approx(truth.max(), abs=1)
 
 
-def test_edited_results_are_kept_and_corrected_labels_are_measured(images, tmp_path):
+def test_edited_results_are_kept_and_corrected_labels_are_measured(images, tmp_path, monkeypatch):
+    run_in_process(monkeypatch)
     out = tmp_path / "out"
     core.run_batch(RECIPE, images, out, jobs=1)
     corrected = np.pad(np.ones((4, 5), np.uint8), ((30, 30), (30, 29)))
@@ -120,7 +122,10 @@ def test_edited_results_are_kept_and_corrected_labels_are_measured(images, tmp_p
         assert (len(areas), areas.iloc[-1]) == (3, 20)
 
 
-def test_one_more_file_joins_the_table_and_takes_a_pixel_size_only_if_it_has_none(images, tmp_path):
+def test_one_more_file_joins_the_table_and_takes_a_pixel_size_only_if_it_has_none(
+    images, tmp_path, monkeypatch
+):
+    run_in_process(monkeypatch)
     recipe, out = replace(RECIPE, spacing=[0.5, 0.5], unit="mm"), tmp_path / "out"
     core.run_batch(recipe, images, out, jobs=1)
     disc = ball((64, 64), (32, 32), 10)

@@ -9,6 +9,7 @@ import core
 from core.imaging.boxes import Patch
 from tests.gui.plates import drag_threshold, open_gates, recipe_in_the_window, run_in_the_dialog
 from tests.gui.user import SHIFT
+from tests.support.batches import run_in_process
 from tests.support.films import film, scrambled
 from tests.support.plates import well, write_plate
 
@@ -22,7 +23,8 @@ def members(user, name):
     return {n for n, info in user.session.document.objects.items() if info.category == name}
 
 
-def test_a_recipe_from_the_window_counts_a_plate(user, tmp_path):
+def test_a_recipe_from_the_window_counts_a_plate(user, tmp_path, monkeypatch):
+    run_in_process(monkeypatch)
     truth = write_plate(tmp_path / "plate", [0.5, 0.1, 1], count=20)
     dialog = recipe_in_the_window(user, tmp_path / "plate" / "A01.tif", 20)
     run_in_the_dialog(user, dialog, tmp_path / "out")
