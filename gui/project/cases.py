@@ -245,6 +245,7 @@ class Cases(QObject):
 
         def finish() -> None:
             if self.study is study and (paired := dialog.study).cases != study.cases:
+                self._save_if_changed()
                 self._leave_case()
                 self._list(paired)
                 self.go_to(self._wanted if self._wanted in paired.cases else paired.names[0])

@@ -6,6 +6,7 @@ It never reads the window's own idea of what is unsaved.
 import hashlib
 
 from core.document.label_table import LabelTable
+from core.document.relabelling import TABLE_EDIT
 
 
 def state_of(document):
@@ -43,7 +44,9 @@ class Ledger:
     def state(self):
         return state_of(self._document)
 
-    def note_answer(self, answer):
+    def note_answer(self, question, answer):
+        if answer == "Start again":
+            self.cases = {name: held for name, held in self.cases.items() if name not in question}
         self.at_risk &= answer != "Discard"
 
     def note_chosen_path(self, path):
@@ -60,7 +63,9 @@ class Ledger:
 
     def _note_edit(self, change):
         if case := self._window.segment.case:
-            self.cases[case.name] = self._document.table, self.state, self._covered
+            # The table is the study's, and a change to it alone is no work on this case.
+            if case.name in self.cases or change.title != TABLE_EDIT:
+                self.cases[case.name] = self._document.table, self.state, self._covered
         else:
             self.at_risk = True
 

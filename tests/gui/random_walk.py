@@ -129,7 +129,7 @@ class Walk:
     def _some_answer(self, parent, question, answers):
         answer = "Recover" if "Recover" in answers else self.random.choice(answers)
         self.recent.append(f"{question} {answer}")
-        self.ledger.note_answer(answer)
+        self.ledger.note_answer(question, answer)
         return answer
 
     def _settle(self):
