@@ -43,6 +43,7 @@ def run(full):
             yield from _pictures(Path(name), size)
         for depth in (30, 500 if full else 300):
             yield from _volumes(Path(name), depth)
+        yield _study(Path(name) / "study")
     if (LABELLED / "hippocampus3d").is_dir():
         cases = read_cases(LABELLED / "hippocampus3d")
         seconds, (plain, refined) = timed(lambda: interpolation_scores(cases), 1)
@@ -72,6 +73,19 @@ def _row(what, size, job, peer=None):
     if peer:
         row.peer, row.peer_seconds = "SimpleITK", timed(peer, 2)[0]
     return row
+
+
+def _study(folder):
+    """Each case has two sequences and a mask, and is marked as done."""
+    for part in ("imagesTr", "labelsTr"):
+        (folder / part).mkdir(parents=True)
+    for n in range(1000):
+        for name in (f"imagesTr/c{n}_0000", f"imagesTr/c{n}_0001", f"labelsTr/c{n}"):
+            core.save_labels(folder / f"{name}.nii.gz", np.ones((2, 4, 4), np.uint8))
+    study = core.open_study(folder)
+    for name in study.names:
+        study.set_status(name, "Done")
+    return _row("list a study", "1,000 cases", lambda: core.open_study(folder).statuses())
 
 
 def _pictures(folder, size):

@@ -138,4 +138,6 @@ class Bridge:
         elif case and image in case.study.names:
             case.go_to(image, show)
         else:
-            self._shell.front.set_hint(f"That is object {label} of {image}, which is not open.")
+            self._shell.workspace("learn").set_hint(
+                f"That is object {label} of {image}, which is not open."
+            )
