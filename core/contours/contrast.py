@@ -72,7 +72,8 @@ def fit_contrast(
         scatter = sum(part.T @ part / len(part) for part in centred)
         difference = means[0] - means[1]
         # Each channel in units of its own scatter, so that a loud one does not set the ridge.
-        units = np.sqrt(np.diag(scatter) + 1e-4 * difference**2) + 1e-150
+        units = np.sqrt(np.diag(scatter) + 1e-4 * difference**2)
+        units[units <= 1e-12 * abs(means[0])] = np.inf  # it is constant, but for rounding
         direction = fisher_direction(scatter / np.outer(units, units), difference / units, 0.03)
         direction *= (1 if difference.sum() >= 0 else -1) / units
     own, others = quartiles(inside @ direction), outside @ direction

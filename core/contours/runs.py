@@ -21,10 +21,18 @@ def make_solver(problem: ContourProblem, method: str) -> ContourSolver[Any]:
     solver_class = find_method(METHODS, method)
     if not problem.labels:
         raise InputError("There is no seed for an object. Mark one with a box or a click.")
-    if problem.image.ndim not in solver_class.dimensions:
+    drawing = [seed for seed in problem.seeds if seed.label]
+    is_kept = not any(seed.refine for seed in drawing) and any(
+        seed.mask is None for seed in drawing
+    )
+    if not is_kept and problem.image.ndim not in solver_class.dimensions:
         raise InputError(f"The {method} method works on one slice, and this image is a volume.")
     for seed in problem.seeds:
         check_placement(seed, problem.image)
+    if is_kept:
+        from core.contours.as_drawn import AsDrawn
+
+        return AsDrawn(problem, solver_class)
     _check_contrast(problem.image)
     if not solver_class.finds_depth:
         problem = replace(problem, seeds=tuple(deepened(s, problem.image) for s in problem.seeds))

@@ -191,7 +191,10 @@ class SeedReader:
             return None
         growing = self._growing(phases)
         holds_it = phases.mask[self._cells(self.seeds, phases.grid)].mean() > 0.97
-        return growing if growing.is_plain and holds_it and phases.impurity < 0.01 else None
+        # A phase that goes on in most directions is the background.
+        is_object = phases.mask[~ndimage.binary_erosion(np.ones_like(phases.mask))].mean() < 0.35
+        is_plain = growing.is_plain and phases.impurity < 0.01
+        return growing if is_plain and holds_it and is_object else None
 
     def _edge_of(self, seed: Seed) -> Edge | None:
         if seed.kind == "box" and self.direction != OUTWARDS:

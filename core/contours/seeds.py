@@ -13,10 +13,22 @@ from core.imaging.image import Image
 
 MAX_LABELS = 65_535
 MAX_POINTS = 1_000_000
+_MAX_MAGNETIC = 1000
 _FARTHEST = 1e7
 _MIN_POINTS = {"click": 1, "stroke": 1, "box": 2, "ellipse": 2, "polygon": 3, "line": 2}
 _EXACT_COUNT = ("click", "box", "ellipse")
-_KEYS = ("kind", "points", "label", "radius", "mask", "origin", "depth", "axis", "refine")
+_KEYS = (
+    "kind",
+    "points",
+    "label",
+    "radius",
+    "mask",
+    "origin",
+    "depth",
+    "axis",
+    "refine",
+    "magnetic",
+)
 KINDS = (*_MIN_POINTS, "mask")
 
 
@@ -31,7 +43,7 @@ class Seed:
     mask: Patch | None = None
     # With "depth": "auto", the axis of the one slice that it is drawn in. It stands for the whole.
     axis: int | None = None
-    refine: bool = True  # False: `auto` keeps a mask as it is, but where marks correct it
+    refine: bool = True  # False: a shape is kept as drawn. So is a mask by `auto`, but for marks
 
     def to_json(self, keep_arrays: bool = False) -> dict[str, Any]:
         entry: dict[str, Any] = {"kind": self.kind, "label": self.label}
@@ -110,17 +122,41 @@ def _read_seed(entry: Any, image: Image) -> Seed:
     label = _numbers(entry.get("label", 1), "label")
     if label.ndim or label % 1 or not 0 <= label <= MAX_LABELS:
         raise InputError(f"the label must be a whole number from 0 to {MAX_LABELS}.")
+    refine = _switch(entry, "refine", True)
     if kind == "mask":
-        if (refine := entry.get("refine", True)) not in (True, False):
-            raise InputError(f"refine must be true or false, not {refine!r:.40}.")
-        seed = replace(mask_seed(_read_mask(entry, image), int(label)), refine=bool(refine))
+        seed = replace(mask_seed(_read_mask(entry, image), int(label)), refine=refine)
         return _with_depth(seed, entry, image)
     radius = None if entry.get("radius") is None else _numbers(entry["radius"], "radius")
     if radius is not None and (radius.ndim or radius <= 0):
         raise InputError("the radius must be a positive number.")
     points = _read_points(entry.get("points", []), kind, image.ndim)
-    seed = Seed(kind, points, int(label), None if radius is None else float(radius))
+    if _switch(entry, "magnetic", False):
+        points = _along_edges(points, kind, image)
+    seed = Seed(kind, points, int(label), None if radius is None else float(radius), refine=refine)
     return _with_depth(seed, entry, image)
+
+
+def _switch(entry: Mapping[str, Any], name: str, default: bool) -> bool:
+    if not isinstance(value := entry.get(name, default), bool | np.bool_ | int) or value not in (
+        0,
+        1,
+    ):
+        raise InputError(f"{name} must be true or false, not {value!r:.40}.")
+    return bool(value)
+
+
+def _along_edges(points: np.ndarray, kind: str, image: Image) -> np.ndarray:
+    from core.contours.live_wire import magnetic_outline
+
+    if kind not in ("polygon", "line") or len(points) > _MAX_MAGNETIC:
+        raise InputError(f"only a polygon or line of up to {_MAX_MAGNETIC} points can be magnetic.")
+    points, plane = points.clip(-0.5, np.array(image.shape) - 0.51), Plane()
+    if image.ndim == 3:
+        axis = int(np.ptp(points, axis=0).argmin())
+        if np.ptp(points[:, axis]) >= 1:
+            raise InputError("a magnetic outline in a volume must lie in one slice.")
+        plane, points = Plane(axis, round(points[0, axis])), np.delete(points, axis, axis=1)
+    return plane.lift(magnetic_outline(image.section(plane), points, kind == "polygon"))
 
 
 def _with_depth(seed: Seed, entry: Mapping[str, Any], image: Image) -> Seed:

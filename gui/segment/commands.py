@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtGui import QActionGroup
 
 from gui.segment.canvas import LABEL_STYLES
+from gui.segment.magnetic_tool import MagneticTool
 from gui.segment.seed_layer import SelectTool
 from gui.segment.seed_tools import CornerTool, SeedTool
 from gui.segment.workbench import Workbench
@@ -57,11 +58,16 @@ class Commands:
             maker = CornerTool if title in ("Polygon", "Open snake") else SeedTool
             tool = maker(workspace.seeds, kind, hint, background=title.startswith("Background"))
             workspace.add_tool(tool, title, icon, key)
+            if title == "Freehand outline":
+                workspace.add_tool(MagneticTool(workspace.seeds), "Magnetic outline", "magnet", "Q")
 
     def _add_run_commands(self) -> None:
         add = partial(self._workspace.add_action, "Run", section=20)
         tip = "Make the contour an object"
         self.accept = add("Accept", self._accept, icon="check", shortcut="Return; Enter", tip=tip)
+        tip = "Make the outline an object exactly as you drew it"
+        look = {"icon": "draw", "shortcut": "Shift+Return; Shift+Enter", "tip": tip}
+        self.accept_as_drawn = add("Accept as drawn", self._accept_as_drawn, **look)
         tip = "Make the contour the seed, to go on from it with another method"
         self.reseed = add(
             "Use result as seed", self._session.seed_from_result, icon="seed", shortcut="U", tip=tip
@@ -118,6 +124,10 @@ class Commands:
             self._session.accept()
         else:
             self._workspace.set_hint(f"There is no contour to accept yet. {FIRST_HINT}")
+
+    def _accept_as_drawn(self) -> None:
+        self._workspace.mouse.tool.finish()
+        self._session.accept_as_drawn()
 
     def _enable(self) -> None:
         session, document = self._session, self._session.document

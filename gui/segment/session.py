@@ -218,6 +218,25 @@ class Session(SegmentState, QObject):
         """Make objects of the contour: as it stands if paused, and otherwise once it stops."""
         self._with_result(self._add_objects)
 
+    def accept_as_drawn(self) -> None:
+        """Make objects of the shapes themselves, whatever the method has made of them."""
+        from core.contours.as_drawn import drawn_labels
+
+        if not any(seed.label and seed.kind not in ("click", "line") for seed in self.seeds):
+            self.refused.emit(
+                InputError("There is no outline to accept. Draw one first (P, F or Q).")
+            )
+            return
+        plane = self.run_plane
+        seeds = list(filter(None, (seed.section(plane) for seed in self.seeds)))
+        image = self.image if plane.axis is None else self.image.section(plane)
+        found = drawn_labels(seeds, image).lifted(plane)
+        is_free = np.isin(self.document.labels[found.region], (0, *self.enterable))
+        if (found := Patch(found.origin, found.values * is_free).trimmed()).values.size:
+            self._add_objects(found)
+        else:
+            self.refused.emit(InputError("The outline lies wholly on other objects."))
+
     def reload(self) -> None:
         """Start the run again from the seeds, keeping the pace."""
         plane = self.draft.plane if self.works_in_a_slice else Plane()

@@ -179,10 +179,7 @@ class Auto(ContourSolver[State]):
             expit(-values) if name == "probability" else values, (top, left), (down, across)
         )
 
-    def equation(self, state: State, settings: Settings) -> str:
-        return "p ← clip(p + σ∇φ̄, μg),  φ ← [φ + τ(div p + f − 4b)]/(1 + τ)"
-
-    def equations(self, state: State, settings: Settings) -> tuple[Equation, ...]:
+    def equation(self, state: State, settings: Settings) -> tuple[Equation, ...]:
         moving = [contour for contour in state.objects if not contour.settled] or state.objects
         return next_step(moving[-1].levels[-1], settings["smoothness"], _shift(settings))
 

@@ -131,13 +131,11 @@ class EdgeLevelSet(LevelSet):
 
     def edge_indicator(self, state: LevelSetState, settings: Settings) -> Equation:
         edges, is_signed = self.edges(state.grid, settings), settings["statistics"].edges_are_signed
-        slope = r"(\nabla I_\sigma\cdot n)_+^2" if is_signed else r"|\nabla I_\sigma|^2"
-        caption = f"The image is blurred by σ = {number_text(edges.sigma)} px."
-        caption += " n points across the expected edge, from dark to bright." * is_signed
-        scale = Term("k", edges.scale)
-        return Equation.of(
-            "g", "=", "1/(1+", Term(slope, None, "edge"), "/", scale, "{}^2)", caption=caption
+        blurred = Term(r"I_\sigma", f"σ = {number_text(edges.sigma)}")
+        slope = (
+            (r"(n\cdot\nabla", blurred, ")_+^2/") if is_signed else (r"|\nabla", blurred, "|^2/")
         )
+        return Equation.of("g=1/(1+", *slope, Term("k", edges.scale), "{}^2)")
 
     @property
     def _strength(self) -> float:

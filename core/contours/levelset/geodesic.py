@@ -79,7 +79,8 @@ class Geodesic(EdgeLevelSet):
 
     - The automatic ν is a map: it grows the contour over what looks like the object, and shrinks it
       elsewhere, so that a gap in an edge does not leak. A ν that you set is the same everywhere.
-    - Where the image is not plain, g counts only edges that fall from object to background.
+    - Where the image is not plain, g counts only the gradient along n, which points across the
+      expected edge from its dark side to its bright one.
     - φ is kept a signed distance, limited to ±3. Curvature is implicit in each cell, and the front
       moves less than a cell a step, so no setting is unstable.
     """

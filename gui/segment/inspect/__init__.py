@@ -101,9 +101,7 @@ class Inspector:
         if frame is not None or not self._workspace.player.loading:
             is_wanted = self.action.isChecked() or self._session.method != DEFAULT_METHOD
             equations = frame.views.get("equation", ()) if frame and is_wanted else ()
-            self._workspace.equations.show_equations(
-                () if isinstance(equations, str) else equations
-            )
+            self._workspace.equations.show_equations(equations)
 
     def _show_views(self) -> None:
         views = self._session.views

@@ -52,7 +52,7 @@ def test_a_step_is_what_the_equation_shows():
     seeds = read_seeds([{"kind": "box", "points": [[64, 104], [96, 136]]}], image)
     run = Run(make_solver(ContourProblem(image, seeds), "auto"), {"looseness": 0.2})
     run.advance(3)
-    dual, primal = run.solver.equations(run.state, run.settings)
+    dual, primal = run.solver.equation(run.state, run.settings)
     level = run.state.objects[0].levels[0]
     cell = tuple(np.argwhere(level.phi == primal[r"\phi"])[0])
     run.advance()

@@ -67,9 +67,9 @@ def test_a_snake_falls_into_the_well_from_either_side(radius):
 
 
 def test_gvf_enters_the_u_that_a_plain_snake_bridges(classic):
-    image, slack = classic("U64.pgm"), {"alpha": 0.05, "beta": 0, "balloon": 0}
+    image = classic("U64.pgm")
     plain = core.segment(image, [circle(24, 32, 32)], "snake", balloon=0).labels
-    led = core.segment(image, [circle(24, 32, 32)], "snake", gvf=True, **slack).labels
+    led = core.segment(image, [circle(24, 32, 32)], "snake", gvf=True).labels
     assert plain[26:32, 31].all()
     assert not led[:31, 31].any()
     assert led[30, 20] and led[30, 42] and led[40, 31]
@@ -77,7 +77,7 @@ def test_gvf_enters_the_u_that_a_plain_snake_bridges(classic):
 
 def test_gvf_closes_the_gaps_of_the_room(classic):
     seeds = [circle(24, 32, 32)]
-    labels = core.segment(classic("room.pgm"), seeds, "snake", gvf=True, alpha=0.05, beta=0).labels
+    labels = core.segment(classic("room.pgm"), seeds, "snake", gvf=True).labels
     rows = np.flatnonzero(labels[:, 32])
     walls = np.flatnonzero(classic("room.pgm").pixels[:, 25] == 0)
     np.testing.assert_allclose(rows[[0, -1]], walls[[0, -1]], atol=1.5)
