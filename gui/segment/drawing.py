@@ -11,7 +11,6 @@ from core.imaging.image import Image
 from gui.segment.view import SliceView
 from gui.widgets import colours, theme
 
-_SHADE = QColor(16, 18, 22, 175)
 _HALO = QColor(16, 18, 22, 215)
 _PIECE = 48  # Qt strokes many short lines far faster than one long one
 _MAX_WIDE_POINTS = 6000
@@ -62,7 +61,7 @@ def draw_text(
     box = painter.boundingRect(room, where, text)
     plate = QPainterPath()
     plate.addRoundedRect(box.adjusted(-4, -1, 4, 1), 4, 4)
-    painter.fillPath(plate, _SHADE)
+    painter.fillPath(plate, _HALO)
     painter.setPen(QColor(colour))
     painter.drawText(room, where, text)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QFont, QFontMetricsF, QPainter, QPaintEvent
@@ -21,6 +21,7 @@ _SCALES = (
     1.15,
 )  # of the text's size. The first that needs the fewest lines is used.
 _MARGIN = 4
+_CAPTION_FLAGS = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class _Cell:
     formula: Formula | None
     left: float
     width: float
+    rows: int = 1  # of a caption
 
 
 class EquationView(QWidget):
@@ -44,6 +46,7 @@ class EquationView(QWidget):
         self._formulas: dict[str, Formula] = {}
         # The widest value that each term has had, so that symbols stand still during a run.
         self._widest: dict[tuple[int, int], str] = {}
+        self._layouts: dict[tuple[int, int], tuple[float, list[list[_Cell]]]] = {}
         policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
@@ -91,18 +94,24 @@ class EquationView(QWidget):
             shift = spare / 2 if self._flow else _MARGIN
             for cell in line:
                 box = QRectF(cell.left + shift, top, cell.width, ascent + descent)
-                self._paint_cell(painter, cell, box, top + ascent, em)
+                middle = (
+                    top + ascent - 0.3 * em
+                    if cell.rows == 1
+                    else top + (ascent + descent + below) / 2
+                )
+                self._paint_cell(painter, cell, box, top + ascent, middle, em)
             top += ascent + descent + below
 
     def _paint_cell(
-        self, painter: QPainter, cell: _Cell, box: QRectF, baseline: float, em: float
+        self, painter: QPainter, cell: _Cell, box: QRectF, baseline: float, middle: float, em: float
     ) -> None:
         if cell.formula is None:
+            painter.save()
             painter.setPen(theme.ink(165))
-            text = painter.fontMetrics().elidedText(
-                cell.term.tex, Qt.TextElideMode.ElideRight, math.ceil(box.width()) + 1
-            )
-            painter.drawText(QPointF(box.left(), baseline - 0.05 * em), text)
+            painter.setFont(self._caption_font())
+            room = QRectF(box.left(), middle - 500, box.width(), 1000)
+            painter.drawText(room, _CAPTION_FLAGS, cell.term.tex)
+            painter.restore()
             return
         left = box.center().x() - cell.formula.width * em / 2
         cell.formula.draw(painter, QPointF(left, baseline), em, theme.ink())
@@ -118,7 +127,7 @@ class EquationView(QWidget):
         height = self.heightForWidth(self.width())
         if list(formulas) != list(self._formulas):
             self._widest = {}
-        self._shown, self._formulas = equations, formulas
+        self._shown, self._formulas, self._layouts = equations, formulas, {}
         for row, equation in enumerate(equations):
             for at, term in enumerate(equation.terms):
                 texts = (self._widest.get((row, at), ""), term.value_text)
@@ -132,6 +141,21 @@ class EquationView(QWidget):
         font.setFeature(QFont.Tag("tnum"), 1)
         return font
 
+    def _caption_font(self) -> QFont:
+        font = self.font()
+        font.setPixelSize(round(0.87 * self.fontInfo().pixelSize()))
+        return font
+
+    def _caption_cell(self, caption: str, rows: int, room: float) -> _Cell:
+        """As narrow as it can be in this many rows, or with more rows if the room demands."""
+        metrics = QFontMetricsF(self._caption_font())
+        whole = metrics.horizontalAdvance(caption) + 2
+        width = min(whole, whole / rows + 3 * metrics.height() * (rows > 1), room)
+        box = metrics.boundingRect(QRectF(0, 0, width, 1000), _CAPTION_FLAGS, caption)
+        return _Cell(
+            Term(caption), None, 0, box.width() + 2, round(box.height() / metrics.height())
+        )
+
     @property
     def _number_height(self) -> float:
         return self.fontMetrics().height()
@@ -142,48 +166,54 @@ class EquationView(QWidget):
         has_values = any(cell.term.value is not None for cell in line)
         ascent = max((each.ascent for each in formulas), default=0.7) * em
         descent = max((each.descent for each in formulas), default=0.1) * em
-        return ascent, descent, (5 if self._flow else 11) + self._number_height * has_values
+        below = (5 if self._flow else 11) + self._number_height * has_values
+        captions = max(cell.rows for cell in line) * QFontMetricsF(self._caption_font()).height()
+        return ascent, descent, max(below, captions - ascent - descent)
 
     def _fitted(self, width: int) -> tuple[float, list[list[_Cell]]]:
-        ems = [scale * self.fontInfo().pixelSize() for scale in _SCALES[self._flow :]]
-        layouts = [(em, self._lines(width - 2 * _MARGIN, em)) for em in ems]
-        return min(layouts, key=lambda layout: len(layout[1]))
+        """The largest symbols and the flattest captions that need no further line."""
+        size = self.fontInfo().pixelSize()
+        if (width, size) not in self._layouts:
+            layouts = [
+                (scale * size, self._lines(max(width - 2 * _MARGIN, 40), scale * size, rows))
+                for scale in _SCALES[self._flow :]
+                for rows in ((1, 2, 3) if self._flow else (1,))
+            ]
+            self._layouts[width, size] = min(layouts, key=lambda layout: len(layout[1]))
+        return self._layouts[width, size]
 
-    def _lines(self, room: float, em: float) -> list[list[_Cell]]:
+    def _lines(self, room: float, em: float, caption_rows: int) -> list[list[_Cell]]:
         lines: list[list[_Cell]] = []
         x = 0.0
-        for row in range(len(self._shown)):
-            phrases = self._phrases(row, em, room)
-            whole = sum(width for phrase in phrases for *_, width in phrase)
-            x += 2 * em
+        for row, equation in enumerate(self._shown):
+            phrases = self._phrases(row, em)
+            if equation.caption:
+                phrases.append([self._caption_cell(equation.caption, caption_rows, room - em)])
+            whole = sum(cell.width for phrase in phrases for cell in phrase)
+            x += 1.4 * em
             if not lines or not self._flow or x + whole > room:
                 lines.append([])
                 x = 0
             for phrase in phrases:
-                needed = sum(width for *_, width in phrase)
-                for at, (term, formula, width) in enumerate(phrase):
-                    if lines[-1] and x + (width if at else needed) > room:
+                needed = sum(cell.width for cell in phrase)
+                for at, cell in enumerate(phrase):
+                    x += 0.6 * em * (cell.formula is None)
+                    if lines[-1] and x + (cell.width if at else needed) > room:
                         lines.append([])
-                        x = em if formula and needed + em < room else 0
-                    gap = 0.7 * em * (formula is None and bool(lines[-1]))
-                    lines[-1].append(_Cell(term, formula, x + gap, width - gap))
-                    x += width
+                        x = em if cell.formula and needed + em < room else 0
+                    lines[-1].append(replace(cell, left=x))
+                    x += cell.width
         return [line for line in lines if line]
 
-    def _phrases(
-        self, row: int, em: float, room: float
-    ) -> list[list[tuple[Term, Formula | None, float]]]:
-        """An equation's terms with their widths, in runs that each begin with an operator."""
-        equation, metrics = self._shown[row], QFontMetricsF(self._small_font())
-        phrases: list[list[tuple[Term, Formula | None, float]]] = [[]]
-        for at, term in enumerate(equation.terms):
+    def _phrases(self, row: int, em: float) -> list[list[_Cell]]:
+        """An equation's terms, in runs that each begin with an operator."""
+        metrics = QFontMetricsF(self._small_font())
+        phrases: list[list[_Cell]] = [[]]
+        for at, term in enumerate(self._shown[row].terms):
             formula, is_operator = self._formulas[term.tex], term.tex in _OPERATORS
             value = metrics.horizontalAdvance(self._widest[row, at]) + 7 * (term.value is not None)
             if is_operator:
                 phrases.append([])
             width = max((formula.width + (0.4 if is_operator else 0.1)) * em, value)
-            phrases[-1].append((term, formula, width))
-        if equation.caption:
-            width = min(metrics.horizontalAdvance(equation.caption) + 0.7 * em, room)
-            phrases.append([(Term(equation.caption), None, width)])
+            phrases[-1].append(_Cell(term, formula, 0, width))
         return phrases

@@ -14,12 +14,14 @@ TITLES = {
     "probability": "Probability of object",
     "phi": "Level set function φ",
 }
-_COLOUR_MAPS = {"energy": "viridis", "probability": "viridis", "phi": "CET-D1", "balloon": "CET-D1"}
+_GREYS = ("#000000", "#ffffff")
+_BLUES = ("#06122b", "#17509b", "#5b9bd5", "#c3d9ee")  # with no yellow, which is the contour's
+_SIGNED = ("#2166ac", "#e4e6ea", "#c4501b")
+_COLOUR_MAPS = {"energy": _BLUES, "probability": _BLUES, "phi": _SIGNED, "balloon": _SIGNED}
 
 
 @cache
 def colour_table(name: str) -> np.ndarray:
     """(256, 3) bytes."""
-    if name not in _COLOUR_MAPS:
-        return np.arange(256, dtype=np.uint8).repeat(3).reshape(256, 3)
-    return np.ascontiguousarray(pg.colormap.get(_COLOUR_MAPS[name]).getLookupTable(nPts=256)[:, :3])
+    table = pg.ColorMap(None, _COLOUR_MAPS.get(name, _GREYS)).getLookupTable(nPts=256)
+    return np.ascontiguousarray(table[:, :3])

@@ -55,7 +55,7 @@ class MapPane(Probing):
         self.widget.setCurrentWidget(self.surface if as_surface else self.view)
         if bool(name) == self.widget.isHidden():
             self.widget.setVisible(bool(name))
-            self._stage.setSizes([1000, 1000])
+            self._stage.setSizes([1000] * self._stage.count())
         self.switch(bool(name))
         self.show_answer()
 
