@@ -63,6 +63,8 @@ class Jobs(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.running: list[Job] = []
+        self._awaited: Job | None = None
+        self._held: list[Job] = []  # those that ended while another was awaited
         self._title = plain_label()
         self._bar = QProgressBar(textVisible=False)
         self._bar.setFixedSize(120, 12)
@@ -155,12 +157,18 @@ class Jobs(QWidget):
                 job.cancel()
 
     def wait_for(self, job: Job) -> None:
-        """Return once a job has ended. The window goes on painting, but takes no input."""
-        loop = QEventLoop()
+        """Return once a job has ended. The window goes on painting, but takes no input.
+
+        Other jobs answer only afterwards, so that none replaces the work under the caller's hands.
+        """
+        loop, earlier, self._awaited = QEventLoop(), self._awaited, job
         self.job_ended.connect(loop.quit)
         while job in self.running:
             loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
         self.job_ended.disconnect(loop.quit)
+        self._awaited = earlier
+        while self._held:
+            QTimer.singleShot(0, self, partial(self._answer, self._held.pop(0)))
 
     def shut_down(self) -> None:
         """Work that reports no progress, such as writing a file, runs to its end."""
@@ -171,8 +179,14 @@ class Jobs(QWidget):
         self._ticker.stop()
 
     def _collect(self) -> None:
-        job = self.sender()
-        if not isinstance(job, Job) or job not in self.running:
+        if isinstance(job := self.sender(), Job):
+            self._answer(job)
+
+    def _answer(self, job: Job) -> None:
+        if job not in self.running:
+            return
+        if self._awaited not in (None, job):
+            self._held.append(job)
             return
         job.wait()
         self.running.remove(job)

@@ -63,6 +63,20 @@ def test_reopening_the_open_project_shows_what_was_just_saved(user, answers, fol
     assert user.session.image.source == folder / "a.tif"
 
 
+def test_an_image_that_arrives_during_a_save_does_not_inherit_the_project(
+    user, answers, folder, tmp_path
+):
+    answers += [tmp_path / "a.contourlab", tmp_path / "b.contourlab"]
+    do(user, folder / "a.tif", 5)
+    user.window.open_path(folder / "b.tif")
+    for job in user.window.jobs.running:
+        job.wait()
+    user.command("Save project")
+    user.settle()
+    do(user, "Ctrl+S")
+    assert [len(open_document(tmp_path / f"{name}.contourlab").objects) for name in "ab"] == [1, 0]
+
+
 def test_no_input_is_exported_over_after_reopening_and_a_move(user, answers, folder, tmp_path):
     core.save_labels(folder / "mask.tif", DISC)
     answers += [folder / "mask.tif", tmp_path / "p.contourlab"]
