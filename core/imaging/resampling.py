@@ -56,6 +56,15 @@ class SamplingGrid:
         index = np.round((points - self.origin) / self.step).astype(int)
         return tuple(index[((index >= 0) & (index < self.shape)).all(axis=1)].T)
 
+    def nearest(self, other: "SamplingGrid") -> list[np.ndarray]:
+        """Along each axis, the cell that is nearest to each sample of another grid."""
+        return [
+            np.round((other.positions(axis) - first) / step).astype(int).clip(0, count - 1)
+            for axis, (first, step, count) in enumerate(
+                zip(self.origin, self.step, self.shape, strict=True)
+            )
+        ]
+
     def pixels(self, shape: tuple[int, ...]) -> Region:
         """The pixels of an image whose centres lie under the grid."""
         ends = zip(self.low, self.high, strict=True)

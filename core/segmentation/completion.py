@@ -23,7 +23,6 @@ from core.imaging.image import Image
 from core.imaging.labels import as_labels
 from core.imaging.meshes import objects_in
 from core.segmentation.gaps import Gaps
-from core.segmentation.interpolation import filled
 from core.segmentation.plan import SegmentationPlan
 
 _SMOOTHNESS = 0.5
@@ -55,7 +54,10 @@ def complete(
     image, given, planes = _read(image, labels, slices, channels, window)
     masks, result = dict(objects_in(given)), given.astype(np.uint16)
     jobs = {n: outlined_planes(mask) if planes is None else planes for n, mask in masks.items()}
-    jobs = {n: own for n, own in jobs.items() if any(masks[n].section(p).values.any() for p in own)}
+    # New outlines come first: a finished object that merely crosses their slices is left alone.
+    jobs = {n: own for n, own in jobs.items() if _lies_in(masks[n], own)} or {
+        n: own for n, own in jobs.items() if _is_cut(masks[n], own, reach=len(masks) == 1)
+    }
     if not jobs:
         raise InputError(_NO_OUTLINES if planes is None else "Those slices hold no outline.")
     for done, (label, own) in enumerate(jobs.items()):
@@ -122,6 +124,8 @@ def _with_gaps_filled(
     image: Image, found: Patch, slices: Sequence[OutlinedSlice], excluded: np.ndarray | None
 ) -> Patch:
     """Between many parallel outlines, interpolation follows a person's line more closely."""
+    from core.segmentation.interpolation import filled  # scipy.interpolate is slow to import
+
     ordered = sorted(slices, key=lambda known: known.plane.index)
     axis, drawn = ordered[0].axis, [known for known in ordered if known.mask.values.size]
     between = [
@@ -163,6 +167,12 @@ def outlined_planes(mask: Patch) -> list[Plane]:
             ).sum() > 0.2 * sheet.sum():
                 planes.append(Plane(axis, index + mask.origin[axis]))
     return planes if _lies_in(mask, planes) else []
+
+
+def _is_cut(mask: Patch, planes: Iterable[Plane], reach: int) -> bool:
+    """With a reach of 1, that includes a slice from which the object has just been erased."""
+    near = [replace(plane, index=plane.index + by) for plane in planes for by in {-reach, 0, reach}]
+    return any(mask.section(plane).values.any() for plane in near)
 
 
 def _lies_in(mask: Patch, planes: Iterable[Plane]) -> bool:

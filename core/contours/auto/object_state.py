@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -14,7 +13,7 @@ from core.contours.auto.proposals import Proposal, grower_of, proposer_of
 from core.contours.auto.proposer import MAX_LOGIT
 from core.contours.auto.voxel_edges import VoxelEdges
 from core.contours.solver import ContourProblem
-from core.imaging.boxes import Plane
+from core.imaging.boxes import Patch, Plane, Region, overlap, shape_of, within
 from core.imaging.resampling import SamplingGrid, resample
 from core.imaging.sampling import read_colours, read_share
 
@@ -115,21 +114,17 @@ class ObjectState:
 
     def phi_on(self, grid: SamplingGrid, beyond: float | None = None) -> np.ndarray:
         """On the image's own pixels, it includes what is finer than the contour's grid."""
-        phi, proposal = resample(self.phi, self.grid, grid, beyond), self.proposal
+        proposal = self.proposal
         if not self.has_pixel_detail or set(grid.step) != {1} or np.mod(grid.origin, 1).any():
-            return phi
-        region = tuple(
-            slice(int(a), int(a) + n) for a, n in zip(grid.origin, grid.shape, strict=True)
-        )
-        phi = phi.copy() if np.shares_memory(phi, self.phi) else phi
+            return resample(self.phi, self.grid, grid, beyond)
+        region = tuple(map(slice, map(int, grid.origin), map(int, np.add(grid.origin, grid.shape))))
+        if proposal.kept is not None:
+            phi = self._kept_phi(proposal.kept, region)
+        else:
+            phi = resample(self.phi, self.grid, grid, beyond)
+            phi = phi.copy() if np.shares_memory(phi, self.phi) else phi
         if self.voxel_edges is not None:
             self.voxel_edges.sharpen(phi, region)
-        if proposal.kept is not None:
-            holds: Any = True
-            if proposal.corrected is not None:
-                near = ndimage.maximum_filter(proposal.corrected, 3)
-                holds = resample(near, proposal.logit_map.grid, grid, 0) < 0.5
-            np.copyto(phi, 1 - 2 * proposal.kept.over(region).view(np.int8), where=holds)
         for known in proposal.slices:
             if (
                 known.exact
@@ -139,6 +134,26 @@ class ObjectState:
             ):
                 inside = known.mask.over(known.plane.project(region))
                 Plane(known.axis, index).cut(phi)[...] = np.where(inside, -1, 1)
+        return phi
+
+    def _kept_phi(self, kept: Patch, region: Region) -> np.ndarray:
+        """The given mask, but for the corrected cells and their neighbours."""
+        phi, corrected = (
+            np.where(kept.over(region), np.float32(-1), np.float32(1)),
+            self.proposal.corrected,
+        )
+        if corrected is not None and corrected.any():
+            near = ndimage.maximum_filter(corrected, 3)
+            part = overlap(
+                region, SamplingGrid.between(*self.grid.extent(near), 1).pixels((2**31,) * phi.ndim)
+            )
+            if all(shape_of(part)):
+                pixels = SamplingGrid.of(part)
+                for axis, cells in reversed(list(enumerate(self.grid.nearest(pixels)))):
+                    near = near.take(cells, axis)
+                np.copyto(
+                    phi[within(part, region)], resample(self.phi, self.grid, pixels), where=near
+                )
         return phi
 
     def _go_finer(self, problem: ContourProblem, shift: float) -> bool:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from core.imaging.boxes import Region, origin_of
+from core.compiled import kernel
+from core.imaging.boxes import Region, origin_of, whole
 from core.imaging.filters import gaussian
 from core.imaging.resampling import SamplingGrid
 
 _MAX_SHIFT = 2.0  # in log odds, which moves the edge by less than a cell
-_WEIGHT = 0.5
 _SIGMA = 1.5  # cells
 
 
@@ -29,8 +29,7 @@ class VoxelEdges:
     @classmethod
     def fit(cls, pixels: np.ndarray, grid: SamplingGrid, phi: np.ndarray) -> "VoxelEdges":
         """`pixels` has one channel, and no axis for it."""
-        centres = [grid.positions(axis).round().astype(int) for axis in range(3)]
-        at = np.ix_(*(c.clip(0, n - 1) for c, n in zip(centres, pixels.shape, strict=True)))
+        at = np.ix_(*SamplingGrid.of(whole(pixels.shape)).nearest(grid))
         values = np.nan_to_num(pixels[at].astype(float), posinf=0, neginf=0)
         offset = values[phi < 0].mean()
         values, moments = values - offset, []
@@ -41,19 +40,38 @@ class VoxelEdges:
             moments.append((mean, np.maximum(square - mean**2, 0)))
         (inside, inner), (outside, outer) = moments
         gain = (inside - outside) / ((inner + outer) / 2 + 0.02 * (inside - outside) ** 2 + 1e-20)
+        # Away from the contour, the voxels of a doubtful region would break up into specks.
+        gain *= ndimage.maximum_filter(phi < 0, 3) & ~ndimage.minimum_filter(phi < 0, 3)
         return cls(pixels, grid, gain, (inside + outside).astype(float) / 2 + offset)
 
     def sharpen(self, phi: np.ndarray, region: Region) -> None:
         """Change φ, which is on a region's voxels, in place."""
-        band = np.unravel_index(np.flatnonzero(np.abs(phi) < _MAX_SHIFT), phi.shape)
-        voxels = [at + start for at, start in zip(band, origin_of(region), strict=True)]
-        axes = zip(voxels, self.grid.origin, self.grid.step, self.grid.shape, strict=True)
-        cells = tuple(((at - o) / step + 0.5).astype(int).clip(0, n - 1) for at, o, step, n in axes)
-        # The neighbours in the slice steady a noisy voxel.
-        total = 2.0 * self.pixels[tuple(voxels)]
-        for axis in (1, 2):
-            for way in (-1, 1):
-                beside = (voxels[axis] + way).clip(0, self.pixels.shape[axis] - 1)
-                total += self.pixels[(*voxels[:axis], beside, *voxels[axis + 1 :])]
-        ratio = np.nan_to_num(self.gain[cells] * (total / 6 - self.level[cells]))
-        phi[band] -= (_WEIGHT * ratio).clip(-_MAX_SHIFT, _MAX_SHIFT)
+        cells = self.grid.nearest(SamplingGrid.of(region))
+        _sharpen(phi, self.pixels, np.array(origin_of(region)), self.gain, self.level, *cells)
+
+
+@kernel
+def _sharpen(
+    phi: np.ndarray,
+    pixels: np.ndarray,
+    origin: np.ndarray,
+    gain: np.ndarray,
+    level: np.ndarray,
+    layers: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+) -> None:
+    bottom, right = pixels.shape[1] - 1, pixels.shape[2] - 1
+    for k in range(phi.shape[0]):
+        for j in range(phi.shape[1]):
+            gains, levels = gain[layers[k], rows[j]], level[layers[k], rows[j]]
+            for i in range(phi.shape[2]):
+                if gains[columns[i]] == 0 or abs(phi[k, j, i]) >= _MAX_SHIFT:
+                    continue
+                # The neighbours in the slice steady a noisy voxel.
+                plane, y, x = pixels[origin[0] + k], origin[1] + j, origin[2] + i
+                total = 2.0 * plane[y, x] + plane[max(y - 1, 0), x] + plane[min(y + 1, bottom), x]
+                total = total + plane[y, max(x - 1, 0)] + plane[y, min(x + 1, right)]
+                ratio = gains[columns[i]] * (total / 6 - levels[columns[i]])
+                if np.isfinite(ratio):
+                    phi[k, j, i] -= min(max(ratio, -_MAX_SHIFT), _MAX_SHIFT)

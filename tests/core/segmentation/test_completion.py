@@ -55,6 +55,13 @@ def test_a_slice_put_right_mends_its_neighbours_and_leaves_the_rest():
     assert least_sure_slice(scan(EGG), found, [(0, 7)]) not in (None, (0, 7))
 
 
+def test_a_finished_object_is_left_alone_beside_new_outlines():
+    given = outlines(CROSSING) + np.uint8(2) * ((X < 5) & (Y < 30))
+    found = complete(scan(EGG), given, CROSSING)
+    assert np.array_equal(found == 2, given == 2)
+    assert dice(found == 7, EGG) > 0.93
+
+
 def test_many_parallel_outlines_are_followed_closely():
     slices = [(0, index) for index in (5, 8, 11, 14, 17, 19)]
     assert dice(complete(scan(EGG), outlines(slices)), EGG) > 0.96
