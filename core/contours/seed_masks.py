@@ -23,13 +23,13 @@ from core.imaging.image import Image
 DEFAULT_RADIUS = {"click": 3.0, "stroke": 2.0, "line": 0.5}
 
 
-def footprint(seed: Seed, image: Image) -> Patch:
+def rasterise_seed(seed: Seed, image: Image) -> Patch:
     """The mask of a seed, cut to the image."""
     if seed.mask is not None:
         region = overlap(seed.mask.region, whole(image.shape))
         return Patch(origin_of(region), seed.mask.over(region))
     if seed.kind in DEFAULT_RADIUS:
-        return swept(seed.points, seed.radius or DEFAULT_RADIUS[seed.kind], image)
+        return rasterise_stroke(seed.points, seed.radius or DEFAULT_RADIUS[seed.kind], image)
     low, high = seed.points.min(axis=0), seed.points.max(axis=0)
     # A shape drawn in one slice of a volume is one slice thick.
     flat = high - low < 1
@@ -49,7 +49,7 @@ def footprint(seed: Seed, image: Image) -> Patch:
 
 
 def rasterise_seeds(seeds: Sequence[Seed], image: Image) -> Patch:
-    return union([footprint(seed, image) for seed in seeds])
+    return union([rasterise_seed(seed, image) for seed in seeds])
 
 
 def check_placement(seed: Seed, image: Image) -> None:
@@ -63,14 +63,14 @@ def check_placement(seed: Seed, image: Image) -> None:
         raise InputError(f"The {seed.kind} seed is empty: it has no area.")
     if seed.kind != "polygon" and seed.mask is None and _within(seed.points, image.shape):
         return
-    if not footprint(seed, image).values.any():
+    if not rasterise_seed(seed, image).values.any():
         size = " × ".join(map(str, image.shape))
         inside = seed.mask is None and _within(seed.points, image.shape)
         cause = "is empty: it covers no pixel" if inside else f"lies outside the {size} image"
         raise InputError(f"The {seed.kind} seed {cause}.")
 
 
-def swept(path: np.ndarray, radius: float, image: Image) -> Patch:
+def rasterise_stroke(path: np.ndarray, radius: float, image: Image) -> Patch:
     """The mask of a round brush drawn along a path. It always holds the pixels under the path."""
     aspect = np.array(image.aspect)
     reach = np.maximum(radius / aspect, 0.5 * np.sqrt(image.ndim) * (radius < 1))

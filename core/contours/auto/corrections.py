@@ -20,7 +20,7 @@ from core.contours.auto.proposals import (
     start_from,
 )
 from core.contours.auto.proposer import MAX_LOGIT, LogitMap
-from core.contours.seed_masks import footprint
+from core.contours.seed_masks import rasterise_seed
 from core.contours.seeds import Seed
 from core.contours.solver import ContourProblem
 from core.imaging.boxes import Patch, Plane, grown, union
@@ -61,7 +61,7 @@ def _outline_of(problem: ContourProblem, seed: Seed) -> OutlinedSlice:
         found = from_shape(section, flat)[0].logit_map.pixels(section.image.shape)
         if found.values.size:
             return OutlinedSlice(seed.plane, found, exact=False)
-    return OutlinedSlice(seed.plane, footprint(flat, section.image).trimmed())
+    return OutlinedSlice(seed.plane, rasterise_seed(flat, section.image).trimmed())
 
 
 def _with_mark(

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from core.contours.seed_masks import footprint
+from core.contours.seed_masks import rasterise_seed
 from core.contours.seeds import Seed, main_axis
 from core.imaging.boxes import Patch, Plane, Region, shape_of, within
 from core.imaging.image import Image
@@ -36,7 +36,7 @@ class Mark:
             pixel = np.round(seed.points).clip(0, np.array(image.shape) - 1).astype(int)
             mask = Patch(tuple(pixel[0].tolist()), np.ones((1,) * image.ndim, bool))
         else:
-            mask = footprint(seed, image)
+            mask = rasterise_seed(seed, image)
         return cls(seed.label, mask, _sample(mask), seed.axis)
 
     @cached_property
@@ -98,7 +98,7 @@ class Bound:
 
     @classmethod
     def of(cls, seed: Seed, image: Image) -> "Bound":
-        covered = footprint(seed, image)
+        covered = rasterise_seed(seed, image)
         pixels = SamplingGrid.of(covered.region)
         return cls(pixels.low, pixels.high, None if seed.kind == "box" else covered)
 

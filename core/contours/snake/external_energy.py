@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.seed_masks import footprint
+from core.contours.seed_masks import rasterise_seed
 from core.contours.snake.gvf import gradient_vector_flow
 from core.contours.snake.parameters import AUTOMATIC_BALLOON
 from core.contours.snake.step import Placement
@@ -121,7 +121,7 @@ def _bar_marks(
 ) -> None:
     """Marks overrule the image. They push harder than an edge can hold."""
     barred = [] if problem.excluded is None else [problem.excluded[region] != 0]
-    barred += [footprint(s, problem.image).over(region) for s in problem.seeds if not s.label]
+    barred += [rasterise_seed(s, problem.image).over(region) for s in problem.seeds if not s.label]
     for mask in barred:
         share = gaussian(pooled(mask, block, np.logical_or), 0.7)
         pressure += share * (-2 * AUTOMATIC_BALLOON - pressure)

@@ -9,7 +9,7 @@ import numpy as np
 
 from core.contours.classical import ClassicalSolver
 from core.contours.outcome import COLLAPSED
-from core.contours.seed_masks import footprint, rasterise_seeds, swept
+from core.contours.seed_masks import rasterise_seed, rasterise_seeds, rasterise_stroke
 from core.contours.seed_reader import SeedReader
 from core.contours.seed_statistics import BOTH_WAYS, SeedStatistics, mask_thickness
 from core.contours.seeds import Seed
@@ -196,9 +196,11 @@ class Snake(ClassicalSolver[SnakeState]):
         for chain in sorted(state.chains, key=lambda chain: -abs(chain.area)):
             points = chain.points * self._units[state.level]
             if chain.closed:
-                parts.append((footprint(Seed("polygon", points), image), chain.orientation > 0))
+                parts.append(
+                    (rasterise_seed(Seed("polygon", points), image), chain.orientation > 0)
+                )
             else:
-                parts.append((swept(points, 0.5, image), True))
+                parts.append((rasterise_stroke(points, 0.5, image), True))
         region = enclosing(part.region for part, _ in parts) or whole((0, 0))
         labels = np.zeros(shape_of(region), np.uint16)
         for part, is_object in parts:

@@ -9,7 +9,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
-from core.contours.seed_masks import swept
+from core.contours.seed_masks import rasterise_stroke
 from core.document.document import Change, Document
 from core.document.paint_over import under_brush
 from core.errors import Progress
@@ -99,9 +99,9 @@ class Brush(_Drawing):
         plane, image, radius = trail[0].view.plane, self.session.image, self._radius.value()
         path = np.array([pointer.position for pointer in trail])
         if plane.axis is None or _is_ball(trail):
-            return lambda: swept(plane.lift(path), radius, image)
+            return lambda: rasterise_stroke(plane.lift(path), radius, image)
         finest = min(plane.project(image.aspect))
-        return lambda: swept(path, radius / finest, image.section(plane)).lifted(plane)
+        return lambda: rasterise_stroke(path, radius / finest, image.section(plane)).lifted(plane)
 
     def pixels(self, trail: list[Pointer]) -> float:
         """Flat strokes count as none: they follow each other too quickly to wait for a job."""

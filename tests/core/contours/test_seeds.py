@@ -6,7 +6,7 @@ from skimage.measure import grid_points_in_poly
 
 import core
 from core.contours import seed_editing
-from core.contours.seed_masks import footprint
+from core.contours.seed_masks import rasterise_seed
 from core.contours.seeds import KINDS, read_seeds
 from core.imaging.boxes import Plane, whole
 from tests.support.phantoms import ball, photographed
@@ -19,7 +19,7 @@ def seed(kind, points, image=IMAGE, **more):
 
 
 def covered(kind, points, image=IMAGE, **more):
-    return footprint(seed(kind, points, image, **more), image).over(whole(image.shape))
+    return rasterise_seed(seed(kind, points, image, **more), image).over(whole(image.shape))
 
 
 def test_a_box_holds_the_pixel_centres_between_its_corners_in_any_order():
@@ -88,7 +88,7 @@ OPTIONAL = dict.fromkeys(("label", "radius", "mask", "origin"), JUNK)
 )
 def test_any_seed_gives_a_mask_or_a_refusal(entry):
     try:
-        mask = footprint(read_seeds([entry], IMAGE)[0], IMAGE)
+        mask = rasterise_seed(read_seeds([entry], IMAGE)[0], IMAGE)
     except core.InputError as refusal:
         assert str(refusal)
     else:

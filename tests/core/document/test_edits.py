@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from core import Image
-from core.contours.seed_masks import swept
+from core.contours.seed_masks import rasterise_stroke
 from core.document import edits
 from core.document.classes import set_classes
 from core.document.document import Document
@@ -137,7 +137,7 @@ def random_edit(document, name, rng):
     image = document.image
     some = [label for label in document.objects if rng.random() < 0.6]
     path = rng.uniform(-2, 16, (2, image.ndim))
-    stroke = swept(path, rng.uniform(0.5, 4), image)
+    stroke = rasterise_stroke(path, rng.uniform(0.5, 4), image)
     view = Plane() if image.ndim == 2 else Plane(int(rng.integers(3)), int(rng.integers(14)))
     plane = view if rng.random() < 0.5 else Plane()
     styled = {n: replace(document.objects[n], locked=bool(rng.random() < 0.5)) for n in some}
