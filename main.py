@@ -13,6 +13,7 @@ from core.commands import (
     measuring,
     outlining,
     overwriting,
+    segmenter,
     studies,
     thresholding,
 )
@@ -28,6 +29,8 @@ COMMANDS = {
     "teach": (outlining.declare_teach, outlining.teach),
     "threshold": (thresholding.declare_threshold, thresholding.threshold),
     "pieces": (thresholding.declare_pieces, thresholding.pieces),
+    "train-segmenter": (segmenter.declare_train_segmenter, segmenter.train_segmenter),
+    "propose": (segmenter.declare_propose, segmenter.propose),
     "measure": (measuring.declare_measure, measuring.measure),
     "compare": (comparing.declare_compare, comparing.compare),
     "compare-study": (comparing.declare_compare_study, comparing.compare_study),

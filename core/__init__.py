@@ -41,6 +41,8 @@ _HOMES = {
     "open_table": "core.formats.tables.reading",
     "train": "core.learning.train",
     "cross_validate": "core.learning.validation",
+    "train_segmenter": "core.segmentation.segmenter.train",
+    "open_segmenter": "core.formats.native.segmenter",
     "open_model": "core.formats.native.model",
 }
 __all__ = list(_HOMES)

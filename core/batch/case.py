@@ -63,6 +63,8 @@ def run_case(stored: dict[str, Any], path: str, earlier: str | None, edited: str
         [name for n, name in plan.classifier.names.items() if n] if plan and plan.classifier else []
     )
     objects, files = _objects(table, [*taught, *analysis.class_names]), {}
+    if plan and plan.segmenter and not plan.seeds:
+        objects = {n: plan.segmenter.table.applied(n, info) for n, info in objects.items()}
     if outputs.labels and not is_edited:
         ending = suitable_ending(image) if outputs.labels == "auto" else outputs.labels
         if objects or ending not in SHAPE_SUFFIXES:
@@ -126,6 +128,8 @@ def _find(
     """The labels, and any classes that come with them."""
     if plan is None:
         return Finder.from_json(recipe.finder).find(image), {}
+    if plan.segmenter is not None and not plan.seeds:
+        return plan.segmenter.propose(image), {}
     if plan.classifier is not None and not plan.seeds:
         min_size = MIN_SIZE if recipe.min_size is None else recipe.min_size
         return taught_objects(image, plan.classifier, min_size)

@@ -21,6 +21,9 @@ def recipes_of(state: SegmentState, last_plan: SegmentationPlan | None) -> dict[
     )
     if "file_affine" in image.grid_notes and image.spacing and image.calibrated:  # set by hand
         shared = replace(shared, spacing=list(image.spacing), unit=image.unit)
+    if (segmenter := state.base_plan.segmenter) is not None and not segmenter.distrust:
+        plan = SegmentationPlan(segmenter=segmenter).to_json()
+        found["The segmenter's proposals"] = replace(shared, plan=plan)
     if state.finder is not None:
         found["Find the rest, as it was last taught"] = replace(
             shared, finder=state.finder.to_json()

@@ -114,6 +114,8 @@ def check_output(path: Path, *inputs: Path | None) -> None:
 
 def declare_plan_options(parser: ArgumentParser) -> None:
     """A flag for each option of a plan that has help."""
+    tip = "a segmenter whose study the gestures should know"
+    parser.add_argument("--segmenter", type=Path, metavar="FILE.segmenter", help=tip)
     for name, option in OPTIONS.items():
         if tip := option.metadata["help"]:
             parser.add_argument(f"--{name.replace('_', '-')}", type=_numbers_or_text, help=tip)
@@ -122,6 +124,7 @@ def declare_plan_options(parser: ArgumentParser) -> None:
 def plan_keywords(given: Namespace) -> dict[str, Any]:
     """The keywords of `core.segment` that --set and the plan's flags stand for."""
     options = {name: getattr(given, name) for name, o in OPTIONS.items() if o.metadata["help"]}
+    options["segmenter"] = given.segmenter and core.open_segmenter(given.segmenter)
     return settings(given, METHODS, given.method) | options
 
 

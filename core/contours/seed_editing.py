@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from core.contours.seeds import Seed
-from core.imaging.boxes import Plane
+from core.imaging.boxes import Patch, Plane
 from core.imaging.image import Image
 from core.imaging.outline import Outline
 
@@ -85,6 +85,19 @@ def _is_same_place(first: Seed, second: Seed) -> bool:
         return bool(((outer[0] - 0.5 <= middle) & (middle <= outer[1] + 0.5)).all())
 
     return holds(bounds(first), bounds(second)) or holds(bounds(second), bounds(first))
+
+
+def nearest_label(seeds: Sequence[Seed], mark: Seed, aspect: Sequence[float]) -> int:
+    """That of the object's mask which is nearest to where a click or stroke begins."""
+
+    def gap(mask: Patch) -> float:
+        stride = max(round((mask.values.size / 50_000) ** (1 / mask.values.ndim)), 1)
+        cells = np.argwhere(mask.values[(slice(None, None, stride),) * mask.values.ndim])
+        offsets = (cells * stride + mask.origin - mark.points[0]) * aspect
+        return float(np.square(offsets).sum(axis=1).min(initial=np.inf))
+
+    gaps = [(gap(seed.mask), seed.label) for seed in seeds if seed.label and seed.mask is not None]
+    return min(gaps, default=(0, mark.label))[1]
 
 
 def bounds(seed: Seed) -> np.ndarray:

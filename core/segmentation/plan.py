@@ -25,6 +25,8 @@ from core.solving.run import Run
 if TYPE_CHECKING:
     import pandas as pd
 
+    from core.segmentation.segmenter.model import Segmenter
+
 
 def option(
     read: Callable[[Any], Any], write: Callable[[Any], Any], help: str = "", default: Any = None
@@ -54,6 +56,20 @@ def _read_plane(given: Any) -> Plane:
     return Plane(*numbers)
 
 
+def _read_segmenter(given: Any) -> "Segmenter":
+    from core.segmentation.segmenter.stored import Segmenter, segmenter_from_json
+
+    if not isinstance(given, Segmenter | Mapping):
+        raise InputError("segmenter must be one that core.open_segmenter(path) gives, or the like.")
+    return given if isinstance(given, Segmenter) else segmenter_from_json(given)
+
+
+def _write_segmenter(segmenter: "Segmenter") -> dict[str, Any]:
+    from core.segmentation.segmenter.stored import segmenter_to_json
+
+    return segmenter_to_json(segmenter)
+
+
 @dataclass(frozen=True, eq=False)
 class SegmentationPlan:
     """A new choice is one `option` here. Solvers get it if `ContourProblem` has its name."""
@@ -70,6 +86,8 @@ class SegmentationPlan:
     window: Window | None = option(  # noqa: RUF009
         read_window, list, "segment on the values from LOW to HIGH only, as --window=-160,240"
     )
+    # Gestures then know its study. With no seed for an object, its proposal stands in.
+    segmenter: "Segmenter | None" = option(_read_segmenter, _write_segmenter)  # noqa: RUF009
 
     @staticmethod
     def from_keywords(method: str, keywords: Mapping[str, Any]) -> "SegmentationPlan":
@@ -108,7 +126,8 @@ class SegmentationPlan:
         """`excluded` covers the whole image, and is not zero where the contour may not go."""
         plane = self.plane
         section = self.seen(self._section(image))
-        seeds = tuple(filter(None, (seed.section(plane) for seed in self.seeds)))
+        given, proposer = self._with_study(image, section)
+        seeds = tuple(filter(None, (seed.section(plane) for seed in given)))
         probability = self.probability(image)
         excluded, probability = (
             None if each is None else plane.cut(each) for each in (excluded, probability)
@@ -118,7 +137,7 @@ class SegmentationPlan:
             for each in fields(ContourProblem)
             if each.name in OPTIONS
         }
-        problem = ContourProblem(section, seeds, excluded, probability, **shared)
+        problem = ContourProblem(section, seeds, excluded, probability, proposer, **shared)
         return make_solver(problem, self.method)
 
     def seen(self, image: Image) -> Image:
@@ -140,6 +159,17 @@ class SegmentationPlan:
         run.finish(progress)
         labels = free_labels(run).lifted(self.plane).over(whole(image.shape))
         return Result(labels, run.step, str(run.stop_reason), run.history)
+
+    def _with_study(self, image: Image, section: Image) -> tuple[Sequence[Seed], Any]:
+        """The seeds as the segmenter understands them, and the proposer that it has tuned."""
+        segmenter, seeds = self.segmenter, self.seeds
+        if segmenter is None:
+            return seeds, None
+        if not any(seed.label for seed in seeds):
+            seeds = (*segmenter.proposal_seeds(image), *seeds)
+        if self.method != DEFAULT_METHOD or self.classifier or not segmenter.knows(image):
+            return seeds, None
+        return segmenter.recognise(image, seeds), segmenter.proposer(section)
 
     def _section(self, image: Image) -> Image:
         axis, index = self.plane.axis, self.plane.index

@@ -185,6 +185,10 @@ class SegmentState:
         }
         newest = begun[max(begun)] if begun else 0
         numbers = {group: self.active_label if n == newest else n for group, n in begun.items()}
+        # A segmenter's proposal has its own numbers.
+        numbers |= {
+            s.label: begun[s.label] for s in self.seeds if not s.refine and s.label in begun
+        }
         return {group: n for group, n in numbers.items() if n in self.document.table.labels}
 
     @property
@@ -261,7 +265,7 @@ class SegmentState:
 
     def to_tree(self) -> dict[str, Any]:
         """Plain JSON with arrays for leaves. Later edits leave it as it is."""
-        plan = replace(self.base_plan, seeds=self.seeds, plane=self.draft.plane)
+        plan = replace(self.base_plan, seeds=self.seeds, plane=self.draft.plane, segmenter=None)
         parts = {name: getattr(self, name) for name in PARTS}
         return {
             "document": document_to_tree(self.document),

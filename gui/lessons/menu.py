@@ -26,7 +26,11 @@ from gui.shell.workspace import Workspace
 
 _KINDS = {"Lessons": [SUFFIX, ".json"]}
 _PANEL = "Lesson"
-_MENUS = {"segment": "Lessons/On contours", "learn": "Lessons/On learning"}
+_MENUS = {
+    "segment": "Lessons/On contours",
+    "learn": "Lessons/On learning",
+    "train": "Lessons/On learning",
+}
 
 
 def install(window: Shell) -> "Lessons":

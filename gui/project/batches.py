@@ -56,7 +56,8 @@ class Batches:
     def _remember_plan(self) -> None:
         """The plan outlives its seeds, and follows the set-up while their image is open."""
         session = self._window.segment.session
-        if any(seed.label for seed in session.seeds):
+        is_proposal = not all(seed.refine for seed in session.seeds)  # which fits no other image
+        if any(seed.label for seed in session.seeds) and not is_proposal:
             seeds, plane = session.seeds, session.run_plane
         elif self._plan is not None and self._planned_on is session.image.pixels:
             seeds, plane = self._plan.seeds, self._plan.plane

@@ -73,6 +73,19 @@ class CaseList(QWidget):
         self.tree.setColumnHidden(NOTE, not any(notes.values()))
         self.tree.resizeColumnToContents(NOTE)
 
+    def names(self) -> list[str]:
+        """In the order shown."""
+        return list(self.items)
+
+    def put_first(self, names: Sequence[str]) -> None:
+        """These cases in this order, and then the others as they were."""
+        current = self.tree.currentItem()
+        self.items = {name: self.items[name] for name in (*names, *self.items)}
+        with QSignalBlocker(self.tree):
+            self.tree.invisibleRootItem().takeChildren()
+            self.tree.addTopLevelItems(list(self.items.values()))
+            self.tree.setCurrentItem(current)
+
     def show_current(self, name: str) -> None:
         if item := self.items.get(name):
             with QSignalBlocker(self.tree):

@@ -180,7 +180,7 @@ class ProjectFiles:
             if not self.take_up(project, path.stem):
                 return False
             self.path = path
-            self._absent = {key for key in self._window.workspaces if getattr(project, key) is None}
+            self._absent = {k for k in self._window.workspaces if getattr(project, k, None) is None}
             self._window.opened.emit(path)
             return True
 

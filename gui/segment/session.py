@@ -173,6 +173,11 @@ class Session(SegmentState, QObject):
         self._move_on_to(Draft(tuple(seeds), plane or self.draft.plane, replacing, targets))
         return True
 
+    def propose(self, seeds: Sequence[Seed], numbered: bool) -> None:
+        """Seeds in place of the present ones. If `numbered`, accepting keeps their labels."""
+        targets = {seed.label: seed.label if numbered else 0 for seed in seeds}
+        self._move_on_to(Draft(tuple(seeds), self.draft.plane, (), targets))
+
     def set_draft(self, draft: Draft) -> None:
         self.jobs.cancel("draft")
         is_correction = self._is_correction(draft)

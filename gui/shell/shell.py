@@ -21,6 +21,7 @@ from gui.widgets.controls import Banner, OneLine, plain_label
 WORKSPACES = {
     "segment": ("gui.segment.workspace:SegmentWorkspace", "vector-polyline", "Outline objects"),
     "learn": ("gui.learn.workspace:LearnWorkspace", "chart-scatter-plot", "Train on a table"),
+    "train": ("gui.train.workspace:TrainWorkspace", "brain", "Train a segmenter on your cases"),
 }
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 

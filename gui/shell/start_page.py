@@ -154,12 +154,13 @@ class StartPage(QWidget):
         to_learn = partial(shell.show_workspace, "learn")
         samples.append(Card("Train on a table", THUMBNAILS / "learn.webp", to_learn))
         self.shelves["Try a sample"] = Shelf(samples)
-        for key, title in (("segment", "Lessons on contours"), ("learn", "Lessons on learning")):
+        shelves = {"Lessons on contours": ["segment"], "Lessons on learning": ["learn", "train"]}
+        for title, keys in shelves.items():
             self.shelves[title] = Shelf(
                 [
                     Card(lesson.title, thumbnail_of(path), partial(lessons.take, lesson))
                     for path, lesson in lessons.shipped.items()
-                    if lesson.workspace == key
+                    if lesson.workspace in keys
                 ]
             )
         body = QWidget()

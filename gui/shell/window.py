@@ -34,6 +34,7 @@ from gui.widgets import theme, typesetting
 FEATURES = (
     "gui.shell.recent",
     "gui.project",
+    "gui.train.feature",
     "gui.lessons.menu",
     "gui.shell.start_page",
     "gui.shell.palette",
@@ -55,7 +56,8 @@ class Window(Shell):
         self.workspace_built.connect(lambda workspace: workspace.toolbar.hide())
         self.workspace_shown.connect(self._show_toolbar)
         self.segment = self.workspace("segment")
-        self.features = {name: resolve_name(name).install(self) for name in FEATURES}
+        for name in FEATURES:  # each may build on those before it
+            self.features[name] = resolve_name(name).install(self)
         self.show_workspace("segment")
         self.jobs.shown.connect(self._show_status_bar)
         self.pages.currentChanged.connect(self._show_status_bar)

@@ -18,7 +18,7 @@ from core.formats.files import read_json, write_json
 
 VERSION = 2
 SUFFIX = ".lesson"
-WORKSPACES = ("segment", "learn")
+WORKSPACES = ("segment", "learn", "train")
 MAX_ARRAY_BYTES = 160 * 2**20  # in all, unpacked; as text they then fit the limit for JSON
 MAX_CHARACTERS = 20_000
 MAX_LESSONS = 200
@@ -129,7 +129,7 @@ def _checked(content: Any, name: str) -> Lesson:
     is_text = isinstance(text, list) and all(isinstance(paragraph, str) for paragraph in text)
     needs = {
         "a title of 1 to 200 characters": isinstance(title, str) and 0 < len(title.strip()) <= 200,
-        'a workspace, "segment" or "learn"': content.get("workspace") in WORKSPACES,
+        'a workspace, "segment", "learn" or "train"': content.get("workspace") in WORKSPACES,
         f"a text of at most {MAX_CHARACTERS:,} characters": is_text
         and sum(len(paragraph) + 1 for paragraph in text) <= MAX_CHARACTERS,
         "a setup": isinstance(content.get("setup"), dict),

@@ -20,7 +20,7 @@ from core.segmentation.finder import Finder
 from core.segmentation.plan import PLAN_KEYS, SegmentationPlan
 
 VERSION = 2
-_PLAN_SOURCES = ("seeds", "classifier")  # what lets a plan find objects
+_PLAN_SOURCES = ("seeds", "classifier", "segmenter")  # what lets a plan find objects
 LABEL_KINDS = ("auto", *LABEL_SUFFIXES, *SHAPE_SUFFIXES)
 TABLE_KINDS = (".csv", ".tsv", ".xlsx")
 
@@ -117,7 +117,9 @@ def read_recipe(content: Any, name: str = "The recipe", folder: Path = Path()) -
 def _checked(given: dict[str, Any], folder: Path) -> Recipe:
     finder = given.get("finder")
     if any(given.get(key) for key in _PLAN_SOURCES) == (finder is not None):
-        raise InputError('it needs "seeds" or a "finder", and not both.')
+        raise InputError(
+            'it needs "seeds", a "segmenter" or a "finder", and no finder beside the others.'
+        )
     analysis, interval = Analysis.from_json(given), given.get("interval")
     if analysis.model is not None:
         from core.formats.native.model import model_from_json
@@ -162,6 +164,10 @@ def _checked(given: dict[str, Any], folder: Path) -> Recipe:
 
 
 def _read_plan(given: dict[str, Any], folder: Path) -> dict[str, Any]:
+    if isinstance(given.get("segmenter"), str):  # from here on the recipe holds it whole
+        from core.formats.native.segmenter import open_segmenter
+
+        given = given | {"segmenter": open_segmenter(folder / given["segmenter"])}
     entries = given.get("seeds", [])
     entries = [entries] if isinstance(entries, dict) else entries
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):

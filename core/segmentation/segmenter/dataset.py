@@ -1,0 +1,119 @@
+"""A study's finished cases, read one at a time and made ready to train on."""
+
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from core.errors import InputError, Progress, no_progress
+from core.imaging.image import Image
+from core.imaging.labels import as_labels
+from core.segmentation.segmenter.crops import Crop, crops_of
+from core.segmentation.segmenter.examples import BORDER, INTERIOR, MAX_LABELS, Example, digest_of
+from core.segmentation.segmenter.model import Segmenter
+from core.segmentation.segmenter.preprocessing import Preprocessing, check_kind
+
+MAX_CASES = 5_000
+_MAX_KEPT_ASIDE = 8
+# The preprocessing is fitted on the first cases, which must be in memory together.
+_FIRST_CASES, _FIRST_BYTES = 10, 2**29
+
+Case = tuple[Image, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    preprocessing: Preprocessing
+    instances: bool
+    start: Segmenter | None  # what training goes on from
+    examples: list[Example] = field(default_factory=list)
+    crops: list[list[Crop]] = field(default_factory=list)  # of each example
+    kept_aside: list[int] = field(default_factory=list)  # which examples
+
+    @property
+    def labels(self) -> tuple[int, ...]:
+        if self.instances:
+            return INTERIOR, BORDER
+        earlier = self.start.labels if self.start else ()
+        return tuple(sorted({*earlier, *(n for example in self.examples for n in example.labels)}))
+
+    @staticmethod
+    def read(
+        cases: Iterable[Any],
+        instances: bool = False,
+        start: Segmenter | None = None,
+        progress: Progress = no_progress,
+    ) -> "Dataset":
+        """Every fourth case that `start` has not seen is kept aside, to be scored on."""
+        count = len(cases) if isinstance(cases, Sized) else 0
+        if count > MAX_CASES:
+            raise InputError(f"There are more than the limit of {MAX_CASES:,} cases.")
+        remaining, first = _checked(cases, progress, count), []
+        for image, labels in remaining:
+            first.append((image, labels))
+            size = sum(image.pixels.nbytes + labels.nbytes for image, labels in first)
+            if labels.any() and (start or len(first) >= _FIRST_CASES or size > _FIRST_BYTES):
+                break
+        if not any(labels.any() for _, labels in first):
+            raise InputError("No case has an outline to learn from.")
+        if start is not None and start.instances != instances:
+            kinds = ("named labels", "counted objects")
+            raise InputError(
+                f"The earlier segmenter learnt {kinds[start.instances]}, and these cases have "
+                f"{kinds[instances]}. Train a new one."
+            )
+        preprocessing = start.preprocessing if start else Preprocessing.fit(first, instances)
+        dataset, seen = (
+            Dataset(preprocessing, instances, start),
+            set(start.digests if start else ()),
+        )
+        fresh = 1 if start else 0
+        for number, (image, labels) in enumerate(chain(_drain(first), remaining), 1):
+            digest = digest_of(image)
+            is_new = digest not in seen and bool(labels.any())
+            is_aside = is_new and fresh % 4 == 1 and len(dataset.kept_aside) < _MAX_KEPT_ASIDE
+            fresh += is_new
+            seen.add(digest)
+            try:
+                dataset._add(image, labels, is_aside)
+            except InputError as refusal:
+                raise InputError(f"Case {number}: {refusal}") from None
+        if len(dataset.labels) > MAX_LABELS - 1:
+            raise InputError(
+                f"The cases have more than {MAX_LABELS - 1} labels. If the numbers only count "
+                "objects of one kind, train with instances."
+            )
+        return dataset
+
+    def _add(self, image: Image, labels: np.ndarray, is_aside: bool) -> None:
+        if is_aside:
+            self.kept_aside.append(len(self.examples))
+        self.examples.append(Example.of(image, labels, self.preprocessing, self.instances))
+        # A volume's crops serve only to score plain `auto`.
+        count = (16 if len(self.examples) <= 20 else 2) if image.ndim == 2 else 3 * is_aside
+        self.crops.append(crops_of(image, labels, count) if count else [])
+
+
+def _checked(cases: Iterable[Any], progress: Progress, count: int) -> Iterator[Case]:
+    if not isinstance(cases, Iterable):
+        raise InputError("The cases must be a list of (image, labels) pairs.")
+    kind: tuple[int, int] | None = None
+    for number, case in enumerate(cases, 1):
+        progress((number - 1) / max(count, number))
+        if not (isinstance(case, tuple | list) and len(case) == 2 and isinstance(case[0], Image)):
+            raise InputError(f"Case {number} must be a pair of a core.Image and its labels.")
+        try:
+            labels = as_labels(case[1], case[0].shape)
+            kind = kind or (case[0].ndim, case[0].channel_count)
+            check_kind(case[0], *kind)
+        except InputError as refusal:
+            raise InputError(f"Case {number}: {refusal}") from None
+        yield case[0], labels
+
+
+def _drain(cases: list[Case]) -> Iterator[Case]:
+    """Lets go of each case as it is taken."""
+    while cases:
+        yield cases.pop(0)

@@ -1,0 +1,206 @@
+"""A trained segmenter. Using one needs no PyTorch."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import ndimage
+
+from core.contours.auto.network_proposer import NetworkProposer
+from core.contours.seeds import Seed, mask_seed
+from core.document.label_table import LabelTable
+from core.errors import InputError
+from core.imaging.boxes import Patch, origin_of
+from core.imaging.image import Image
+from core.networks.unet import UNetSpec, Weights
+from core.segmentation.segmenter import profiles, scores
+from core.segmentation.segmenter.prediction import Prediction, class_probabilities
+from core.segmentation.segmenter.preprocessing import Orientation, Preprocessing, is_absolute
+from core.segmentation.segmenter.scores import Score
+
+_MIN_CERTAINTY = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Segmenter:
+    preprocessing: Preprocessing
+    spec: UNetSpec
+    weights: Weights = field(repr=False)
+    labels: tuple[int, ...]  # the number of each class
+    is_single: tuple[bool, ...]  # each label was one piece in every case
+    instances: bool = False  # the numbers only count objects of one kind
+    mirrors: tuple[int, ...] = ()
+    gesture_weights: Weights = field(default_factory=dict, repr=False)  # of `auto`'s 2D network
+    table: LabelTable = field(default_factory=LabelTable)
+    scores: tuple[Score, ...] = ()  # one for each case that was kept aside
+    profiles: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
+    digests: tuple[int, ...] = field(default=(), repr=False)  # of the cases that it trained on
+    outlines: int = 0
+    steps: int = 0
+
+    @property
+    def distrust(self) -> str:
+        """Why it has not earned the trust to propose outlines, or nothing if it has."""
+        return scores.distrust(self.scores)
+
+    @property
+    def helps_gestures(self) -> bool:
+        return scores.helps_gestures(self.scores, self.outlines)
+
+    def predict(self, image: Image) -> np.ndarray:
+        """The labels, with no gesture. It warns where `propose` would refuse."""
+        if doubt := self._doubt(self._unlike(image)):
+            warnings.warn(doubt, stacklevel=2)
+        return self.decode(self._predict(image))
+
+    def propose(self, image: Image, force: bool = False) -> np.ndarray:
+        """The labels, or a refusal if the segmenter or this image gives cause for doubt."""
+        return self.decode(self._predict(image) if force else self._trusted(image))
+
+    def proposal_seeds(self, image: Image) -> list[Seed]:
+        """The proposal as seeds, from which `auto` makes a contour that can be corrected."""
+        labels = self.propose(image)
+        boxes = [(n, box) for n, box in enumerate(ndimage.find_objects(labels), 1) if box]
+        return [_kept(Patch(origin_of(box), labels[box] == n), n) for n, box in boxes]
+
+    def certainty(self, image: Image) -> float:
+        """Of the proposal, from 0 to 1. It ranks cases, and is no promise."""
+        return self._certainty(self._trusted(image))
+
+    def suits(self, image: Image) -> bool:
+        """Whether it has the cases' number of axes and channels."""
+        return (image.ndim, image.channel_count) == (self.spec.ndim, self.spec.inputs)
+
+    def check_trust(self) -> None:
+        if self.distrust:
+            raise InputError(self._doubt(""))
+
+    def for_table(self, table: LabelTable) -> "Segmenter":
+        """With the numbers that its labels have in another table, or 0 where they have none."""
+        if self.instances or not (self.table.labels and table.labels):
+            return self
+        keys = {label.key: number for number, label in table.labels.items()}
+        own = [self.table.labels.get(number) for number in self.labels]
+        numbers = [keys.get(one.key) or table.number_of(one.name) if one else 0 for one in own]
+        if (tuple(numbers), table) == (self.labels, self.table):
+            return self
+        return replace(self, labels=tuple(numbers), table=table)
+
+    def decode(self, prediction: Prediction) -> np.ndarray:
+        if self.instances:
+            return prediction.instances()
+        return prediction.labels(self.labels, self.is_single)
+
+    def knows(self, image: Image) -> bool:
+        """Whether gestures on an image should use it. Other axes or channels are refused."""
+        return not self._unlike(image) and self.helps_gestures
+
+    def proposer(self, image: Image) -> NetworkProposer | None:
+        """`auto`'s 2D network as it was tuned on the study."""
+        return NetworkProposer(image, self.gesture_weights) if self.gesture_weights else None
+
+    def recognise(self, image: Image, seeds: Sequence[Seed]) -> tuple[Seed, ...]:
+        """In a volume, an object's first box or click becomes the piece that is predicted there."""
+        if image.ndim != 3 or self.instances:
+            return tuple(seeds)
+        firsts: dict[int, Seed] = {}
+        for seed in sorted(seeds, key=lambda seed: seed.kind in ("click", "stroke")):
+            firsts.setdefault(seed.label, seed)
+        result = list(seeds)
+        for label, seed in firsts.items():
+            if label and seed.kind in ("box", "click"):
+                prediction = self._predict(image)
+                if seed.kind == "box":
+                    own = self.labels.index(label) + 1 if label in self.labels else 0
+                    mask = prediction.in_box(seed.points[0], seed.points[1], own)
+                else:
+                    mask = prediction.at_point(seed.points[0])
+                if mask is not None and mask.values.any():
+                    result[result.index(seed)] = _kept(mask, label)
+        return tuple(result)
+
+    def score_table(self) -> list[tuple[str, float | None, float | None]]:
+        return scores.table(self.scores)
+
+    def report(self) -> str:
+        """Its scores and what it may do, in a few lines."""
+        lines = [f"Trained on {len(self.digests)} cases, for {self.steps:,} steps."]
+        if self.scores:
+            lines.append(f"Dice on {len(self.scores)} that it had not yet trained on:")
+        for gesture, own, plain in self.score_table():
+            beside = "" if plain is None else f" (plain auto {plain:.3f})"
+            lines.append(f"  {gesture}: {own:.3f}{beside}")
+        return "\n".join([*lines, self.verdict()])
+
+    def verdict(self) -> str:
+        gestures = "know the study" if self.helps_gestures else "stay with plain auto"
+        return f"{self._doubt('') or 'It proposes outlines.'} Boxes and clicks {gestures}."
+
+    def save(self, path: str | PathLike[str]) -> None:
+        from core.formats.native.segmenter import save_segmenter
+
+        save_segmenter(path, self)
+
+    def _doubt(self, unlike: str) -> str:
+        if unlike:
+            return f"This image is unlike the segmenter's cases, in {unlike}."
+        if reason := self.distrust:
+            return f"The segmenter proposes nothing yet: {reason}."
+        return ""
+
+    def _trusted(self, image: Image) -> Prediction:
+        self.check_trust()
+        if unlike := self._unlike(image):
+            raise InputError(self._doubt(unlike))
+        prediction = self._predict(image)
+        if prediction.winner.any() and self._certainty(prediction) < _MIN_CERTAINTY:
+            raise InputError("The segmenter is too unsure of this image to propose an outline.")
+        return prediction
+
+    def _certainty(self, prediction: Prediction) -> float:
+        return prediction.certainty(None if self.instances else self.is_single)
+
+    def _unlike(self, image: Image) -> str:
+        """In what an image is unlike the study's, if it is."""
+        return self._seen(image).unlike
+
+    def _predict(self, image: Image) -> Prediction:
+        seen = self._seen(image)
+        if seen.prediction is None:
+            found = class_probabilities(self.spec, self.weights, seen.pixels, self.mirrors)
+            own = np.moveaxis(Orientation.of(image).undo(np.moveaxis(found, 0, -1)), -1, 0)
+            seen.prediction = Prediction(own, image.shape)
+        return seen.prediction
+
+    def _seen(self, image: Image) -> "_Seen":
+        if not isinstance(image, Image):
+            raise InputError("The image must be a core.Image: wrap an array as core.Image(pixels).")
+        if (seen := _LAST.get(image)) is None or seen.weights is not self.weights:
+            pixels = self.preprocessing.apply(image)
+            unlike = profiles.difference(profiles.profile_of(pixels), self.profiles)
+            for channel, levels in enumerate(self.preprocessing.levels):
+                if levels and not is_absolute(image, channel):
+                    unlike = "its values, which are not Hounsfield units"
+            _LAST.clear()
+            seen = _LAST[image] = _Seen(self.weights, pixels, unlike)
+        return seen
+
+
+@dataclass(eq=False)
+class _Seen:
+    """The work on the latest image, which every gesture on it shares."""
+
+    weights: Weights
+    pixels: np.ndarray
+    unlike: str
+    prediction: Prediction | None = None
+
+
+def _kept(mask: Patch, label: int) -> Seed:
+    return replace(mask_seed(mask, label), refine=False)
+
+
+_LAST: WeakKeyDictionary[Image, _Seen] = WeakKeyDictionary()

@@ -1,0 +1,69 @@
+"""How the segmenter did on cases that it had not trained on, and what that entitles it to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+MIN_MEAN_DICE = 0.72
+MIN_WORST_DICE = 0.5
+_MIN_SPREAD = 0.08
+_ENOUGH_OUTLINES = 6
+
+
+@dataclass(frozen=True)
+class Score:
+    """Mean Dice over a case's objects. None where it was not measured."""
+
+    no_gesture: float | None = None
+    box: float | None = None
+    click: float | None = None
+    plain_box: float | None = None  # `auto` with no segmenter
+    plain_click: float | None = None
+
+    @staticmethod
+    def mean(scores: Sequence["Score"]) -> "Score":
+        means = []
+        for each in fields(Score):
+            values = [v for score in scores if (v := getattr(score, each.name)) is not None]
+            means.append(float(np.mean(values)) if values else None)
+        return Score(*means)
+
+
+def distrust(scores: Sequence[Score]) -> str:
+    """Why it may not propose outlines, or nothing if it may."""
+    dice = [score.no_gesture for score in scores if score.no_gesture is not None]
+    if not dice:
+        return "it has no score on a case that it did not train on"
+    # A few cases may have been lucky ones, so the mean must clear the bar by its standard error.
+    needed = MIN_MEAN_DICE + max(float(np.std(dice)), _MIN_SPREAD) / len(dice) ** 0.5
+    if np.mean(dice) < needed:
+        return (
+            f"its Dice on cases that it did not train on is {np.mean(dice):.2f}, "
+            f"and it needs {needed:.2f}"
+        )
+    if (worst := np.quantile(dice, 0.15, method="lower")) < MIN_WORST_DICE:
+        return f"it failed on a case that it did not train on, with a Dice of {worst:.2f}"
+    return ""
+
+
+def helps_gestures(scores: Sequence[Score], outlines: int) -> bool:
+    """With few outlines it must beat plain `auto`. With more, it must not clearly lose."""
+    mean = Score.mean(scores)
+    if mean.box is None or mean.plain_box is None:
+        return False
+    margin = 0.02 if outlines >= _ENOUGH_OUTLINES and mean.click is not None else 0.0
+    # A click's score varies far more from case to case than a box's.
+    click_gain = (mean.click or 0) - (mean.plain_click or 0)
+    return mean.box - mean.plain_box > -margin and click_gain >= -4 * margin
+
+
+def table(scores: Sequence[Score]) -> list[tuple[str, float | None, float | None]]:
+    """For each gesture that was tried, the segmenter's Dice and plain `auto`'s."""
+    mean = Score.mean(scores)
+    rows = [
+        ("No gesture", mean.no_gesture, None),
+        ("One box", mean.box, mean.plain_box),
+        ("One click", mean.click, mean.plain_click),
+    ]
+    return [row for row in rows if row[1] is not None]

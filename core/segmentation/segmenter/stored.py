@@ -1,0 +1,134 @@
+"""A segmenter as plain JSON: weights, label table and summary numbers, and no pixels."""
+
+import base64
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from core.document.label_table import LabelTable
+from core.errors import InputError
+from core.imaging.labels import MAX_OBJECTS
+from core.networks.unet import AUTO, UNetSpec, Weights
+from core.segmentation.segmenter.architecture import STEM_WINDOW
+from core.segmentation.segmenter.model import Segmenter
+from core.segmentation.segmenter.preprocessing import Preprocessing
+from core.segmentation.segmenter.profiles import PROFILE_LENGTH
+from core.segmentation.segmenter.scores import Score
+
+
+def segmenter_to_json(segmenter: Segmenter) -> dict[str, Any]:
+    spec, gestures = segmenter.spec, segmenter.gesture_weights
+    return {
+        "labels": segmenter.labels,
+        "table": segmenter.table.to_json(),
+        "instances": segmenter.instances,
+        "single": segmenter.is_single,
+        "scores": [asdict(score) for score in segmenter.scores],
+        "steps": segmenter.steps,
+        "outlines": segmenter.outlines,
+        "preprocessing": asdict(segmenter.preprocessing),
+        "mirrors": segmenter.mirrors,
+        "network": {"widths": spec.widths, "strides": spec.strides, "windows": spec.windows},
+        "digests": segmenter.digests,
+        "profiles": segmenter.profiles,
+        "weights": _pack(spec, segmenter.weights),
+        "gesture_weights": _pack(AUTO[2], gestures) if gestures else "",
+    }
+
+
+def segmenter_from_json(stored: Any) -> Segmenter:
+    def part(key: str, read: Callable[[Any], Any]) -> Any:
+        try:
+            return read(stored[key])
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+            raise InputError(f'The segmenter is damaged: its "{key}" cannot be read.') from None
+
+    preprocessing, labels = part("preprocessing", _preprocessing), part("labels", _labels)
+    spec = part("network", lambda given: _spec(given, preprocessing, len(labels) + 1))
+    return Segmenter(
+        preprocessing,
+        spec,
+        part("weights", lambda text: _unpack(spec, text)),
+        labels,
+        part("single", lambda given: tuple(map(bool, _numbers(given, 0, 1, len(labels))))),
+        part("instances", lambda given: bool(given) and labels == (1, 2)),
+        part("mirrors", lambda given: tuple(sorted(set(_whole(given, 0, spec.ndim - 1))))),
+        part("gesture_weights", lambda text: _unpack(AUTO[2], text) if text else {}),
+        part("table", LabelTable.from_json),
+        part("scores", lambda given: tuple(map(_score, given))),
+        part("profiles", _profiles),
+        part("digests", lambda given: _whole(given, 0, 2**24)),
+        part("outlines", int),
+        part("steps", int),
+    )
+
+
+def _numbers(given: Any, low: float, high: float, count: int | None = None) -> tuple[float, ...]:
+    numbers = tuple(map(float, given))
+    if count not in (None, len(numbers)) or not all(low <= n <= high for n in numbers):
+        raise ValueError
+    return numbers
+
+
+def _whole(given: Any, low: int, high: int, count: int | None = None) -> tuple[int, ...]:
+    return tuple(map(int, _numbers(given, low, high, count)))
+
+
+def _labels(given: Any) -> tuple[int, ...]:
+    labels = _whole(given, 1, MAX_OBJECTS)
+    if not 0 < len(set(labels)) == len(labels) < 255:
+        raise ValueError
+    return labels
+
+
+def _preprocessing(given: Any) -> Preprocessing:
+    spacing = _numbers(given["spacing"], 1e-12, 1e12)
+    levels = tuple(_numbers(each, -1e30, 1e30, 4 * bool(each)) for each in given["levels"])
+    is_sound = len(spacing) in (2, 3) and len(levels) == given["channels"] > 0
+    if not is_sound or given["scale"] not in ("mm", "px", "image"):
+        raise ValueError
+    native = _numbers(given["native"], 1e-12, 1e12, len(spacing))
+    return Preprocessing(len(levels), given["scale"], native, spacing, levels)
+
+
+def _spec(given: Any, preprocessing: Preprocessing, outputs: int) -> UNetSpec:
+    widths, ndim = _whole(given["widths"], 1, 1024), preprocessing.ndim
+    strides = tuple(_whole(each, 1, 2, ndim) for each in given["strides"])
+    windows = tuple(_whole(each, 1, 3, ndim) for each in given["windows"])
+    if not 0 < len(widths) == len(strides) == len(windows) <= 6 or np.equal(windows, 2).any():
+        raise ValueError
+    return UNetSpec(ndim, preprocessing.channels, widths, outputs, strides, windows, STEM_WINDOW)
+
+
+def _score(given: Any) -> Score:
+    return Score(**{k: None if v is None else _numbers([v], 0, 1)[0] for k, v in given.items()})
+
+
+def _profiles(given: Any) -> tuple[tuple[float, ...], ...]:
+    if not 0 < len(given) <= 1000:
+        raise ValueError
+    return tuple(_numbers(each, -1e30, 1e30, PROFILE_LENGTH) for each in given)
+
+
+def _shapes(spec: UNetSpec) -> Iterator[tuple[str, tuple[int, ...]]]:
+    for name, layer in spec.layers.items():
+        yield name, (*layer.window, layer.inputs, layer.outputs)
+        yield f"{name}_bias", (layer.outputs,)
+
+
+def _pack(spec: UNetSpec, weights: Weights) -> str:
+    halves = np.concatenate([weights[name].ravel() for name, _ in _shapes(spec)]).astype("<f2")
+    return base64.b64encode(halves.tobytes()).decode()
+
+
+def _unpack(spec: UNetSpec, text: str) -> Weights:
+    values = np.frombuffer(base64.b64decode(text, validate=True), "<f2").astype(np.float32)
+    shapes = dict(_shapes(spec))
+    ends = np.cumsum([math.prod(shape) for shape in shapes.values()])
+    if len(values) != ends[-1] or not np.isfinite(values).all():
+        raise ValueError
+    pieces = zip(shapes.items(), np.split(values, ends[:-1]), strict=True)
+    return {name: piece.reshape(shape) for (name, shape), piece in pieces}

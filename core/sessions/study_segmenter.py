@@ -1,0 +1,128 @@
+"""A study's segmenter: the cases that it learns from, where it is kept, and how sure it is."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from core.errors import InputError, Progress, check_format, no_progress
+from core.formats.files import read_json, write_json
+from core.formats.folders import make_folder
+from core.formats.native.segmenter import SUFFIX, open_segmenter
+from core.imaging.image import Image
+from core.segmentation.segmenter.model import Segmenter
+from core.segmentation.segmenter.train import prepare_training
+from core.segmentation.segmenter.training import SegmenterTraining
+from core.sessions.study import TO_DO, Study
+
+_VERSION = 1
+_PEEKED_CASES = 4
+_MAX_UNNAMED_LABELS = 8
+
+
+@dataclass(frozen=True)
+class FinishedCases:
+    """What people have finished, as (image, labels), read one case at a time.
+
+    A case that is only started is left out, since its background may not be background.
+    """
+
+    study: Study
+    names: tuple[str, ...]
+    instances: bool  # the numbers only count objects
+    is_binary: bool  # each case has one object, whatever its number
+
+    @staticmethod
+    def of(study: Study) -> "FinishedCases":
+        names = tuple(study.finished())
+        if not names:
+            raise InputError(
+                "No case is finished. Outline a few and mark them as done, or open a study "
+                "that has masks."
+            )
+        if study.table.labels:
+            return FinishedCases(study, names, False, False)
+        peeked = [study.document(name).objects for name in names[:_PEEKED_CASES]]
+        counts = {len(objects) for objects in peeked}
+        # Numbers that were given in the order of drawing mean nothing. Those of a mask may.
+        is_drawn = any(not info.identity for objects in peeked for info in objects.values())
+        is_counted = is_drawn or (max(counts) > _MAX_UNNAMED_LABELS and len(counts) > 1)
+        return FinishedCases(study, names, is_counted and max(counts) > 1, is_counted)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Iterator[tuple[Image, np.ndarray]]:
+        listed = self.study.table.labels
+        for _, document in self.study.documents([], only=self.names):
+            labels = document.labels
+            if listed and document.objects.keys() - listed.keys():
+                labels = labels * np.isin(labels, list(listed))
+            yield document.image, labels > 0 if self.is_binary and not self.instances else labels
+
+
+def prepare_study(
+    study: Study, start: Segmenter | None, progress: Progress = no_progress
+) -> SegmenterTraining:
+    """It goes on from `start`, unless the study's labels are no longer of that kind."""
+    cases, table = FinishedCases.of(study), study.table
+    start = start and start.for_table(table)
+    if start and (start.instances != cases.instances or not all(start.labels)):
+        start = None
+    return prepare_training(cases, start, cases.instances, table, progress=progress)
+
+
+def segmenter_path(study: Study) -> Path:
+    return study.store / f"study{SUFFIX}"
+
+
+def read_segmenter(study: Study) -> Segmenter | None:
+    path = segmenter_path(study)
+    return open_segmenter(path) if path.exists() else None
+
+
+def keep_segmenter(study: Study, segmenter: Segmenter) -> None:
+    """The one that it replaces is kept beside it."""
+    path = segmenter_path(study)
+    make_folder(path.parent)
+    with suppress(InputError):
+        if earlier := read_segmenter(study):
+            earlier.save(path.with_stem("earlier"))
+    segmenter.save(path)
+    _certainty_path(study).unlink(missing_ok=True)
+
+
+def propose_the_rest(
+    study: Study, segmenter: Segmenter, progress: Progress = no_progress
+) -> dict[str, float]:
+    """How certain its proposal is for each case still to do: 0 where it would make none.
+
+    The proposals themselves are made again when a case opens, so none can pass for a person's work.
+    """
+    segmenter.check_trust()
+    names = [name for name, status in study.statuses().items() if status == TO_DO]
+    certainties = {}
+    for done, name in enumerate(names):
+        progress(done / len(names))
+        try:
+            certainties[name] = round(segmenter.certainty(study.image(name)), 4)
+        except InputError:
+            certainties[name] = 0.0
+    make_folder(study.store)
+    content = {"format": "contourlab-certainty", "version": _VERSION, "cases": certainties}
+    write_json(_certainty_path(study), content)
+    return certainties
+
+
+def read_certainties(study: Study) -> dict[str, float]:
+    with suppress(InputError, LookupError, TypeError, ValueError, AttributeError):
+        content = read_json(_certainty_path(study))
+        check_format(content, "certainty", _VERSION, "")
+        return {name: float(each) for name, each in content["cases"].items() if name in study.cases}
+    return {}
+
+
+def _certainty_path(study: Study) -> Path:
+    return study.store / "certainty.json"

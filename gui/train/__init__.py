@@ -1,0 +1,1 @@
+"""The segmenter in the window: the Train workspace, and its panel in Segment."""

@@ -1,0 +1,231 @@
+import json
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import core
+from core.document.label_table import LabelTable
+from core.measurement.comparison import dice
+from core.segmentation.segmenter import scores
+from core.segmentation.segmenter.architecture import choose_mirrors
+from core.segmentation.segmenter.dataset import Dataset
+from core.segmentation.segmenter.examples import UNKNOWN
+from core.segmentation.segmenter.generated import generated_cases
+from core.segmentation.segmenter.parameters import PARAMETERS
+from core.segmentation.segmenter.scores import Score
+from core.segmentation.segmenter.train import prepare_training
+from core.solving.parameters import resolve
+from core.solving.run import Run
+from main import main
+from tests.support.studies import paired_organs, write_study
+
+pytest.importorskip("torch", reason="training needs the train extra")
+pytestmark = pytest.mark.filterwarnings("ignore:The segmenter proposes nothing")
+NAMES = {3: "right kidney", 7: "left kidney"}
+
+
+@pytest.fixture(scope="module")
+def kidneys():
+    return core.train_segmenter(paired_organs(6), steps=110, names=NAMES)
+
+
+@pytest.fixture(scope="module")
+def unseen():
+    return paired_organs(1, seed=99)[0]
+
+
+def test_it_tells_left_from_right_and_keeps_the_numbers(kidneys, unseen):
+    image, truth = unseen
+    found = kidneys.propose(image)
+    assert set(np.unique(found)) == {0, 3, 7}
+    assert min(dice(found == n, truth == n) for n in NAMES) > 0.85
+    assert 2 not in kidneys.mirrors
+
+
+def test_a_scan_stored_in_another_order_gets_the_same_outline(kidneys, unseen):
+    image, _ = unseen
+    (z, y, x), (dz, dy, dx) = image.spacing, np.array(image.direction)
+    pixels = image.pixels.transpose(2, 0, 1)[::-1]
+    turned = core.Image(pixels, (x, z, y), direction=tuple(map(tuple, (-dx, dz, dy))))
+    assert (
+        dice(kidneys.predict(turned) == 7, kidneys.predict(image).transpose(2, 0, 1)[::-1] == 7)
+        > 0.98
+    )
+
+
+def test_a_click_or_a_box_takes_the_learnt_object_and_a_click_corrects_it(kidneys, unseen):
+    image, truth = unseen
+    knowing = replace(kidneys, scores=(Score(0.9, box=0.9, plain_box=0.5),))
+    learnt, cells = knowing.predict(image) == 7, np.argwhere(truth == 7)
+    click = {"kind": "click", "points": [cells.mean(axis=0).round()]}
+    box = {"kind": "box", "points": [cells.min(axis=0) - 2, cells.max(axis=0) + 2]}
+    for seed in (click, box):
+        assert dice(core.segment(image, [seed], segmenter=knowing).labels, learnt) > 0.99
+    edge = np.argwhere(learnt)[-1]
+    corrected = core.segment(image, [{**click, "points": [edge], "label": 0}], segmenter=knowing)
+    assert corrected.labels[tuple(edge)] == 0
+    assert dice(corrected.labels == 3, knowing.predict(image) == 3) > 0.99
+
+
+def test_gestures_stay_plain_where_it_did_worse(kidneys, unseen):
+    image, truth = unseen
+    seeds = [{"kind": "click", "points": [np.argwhere(truth == 7).mean(axis=0).round()]}]
+    worse = replace(kidneys, scores=(Score(0.9, box=0.7, plain_box=0.8),))
+    plain = core.segment(image, seeds).labels
+    assert np.array_equal(core.segment(image, seeds, segmenter=worse).labels, plain)
+
+
+@pytest.mark.parametrize(
+    ("dices", "cause"),
+    [([], "no score"), ([0.75], "needs 0.80"), ([0.98] * 5 + [0.4], "failed"), ([0.85, 0.9], "")],
+)
+def test_trust_is_earned_on_cases_kept_aside(dices, cause):
+    reason = scores.distrust([Score(each) for each in dices])
+    assert cause in reason and bool(cause) == bool(reason)
+
+
+def test_without_trust_it_proposes_nothing_and_says_so(kidneys, unseen):
+    doubtful = replace(kidneys, scores=(Score(0.45),))
+    with pytest.raises(core.InputError, match=r"proposes nothing.*0\.45"):
+        doubtful.propose(unseen[0])
+    with pytest.warns(UserWarning, match="proposes nothing"):
+        assert doubtful.predict(unseen[0]).any()
+
+
+def test_other_images_get_a_message(kidneys, unseen):
+    image = unseen[0]
+    noise = np.random.default_rng(0).random(image.shape)
+    for other, cause in [
+        (core.Image(image.pixels[0]), "3D, and this image is 2D"),
+        (core.Image(np.stack([image.pixels] * 2, -1), channels=True), "1 channel, and this"),
+        (replace(image, pixels=noise), "unlike|too unsure"),
+        (image.with_spacing((0.3, 0.1, 0.1)), "unlike"),
+    ]:
+        with pytest.raises(core.InputError, match=cause):
+            kidneys.propose(other)
+
+
+def test_its_file_gives_the_same_labels_without_pytorch(kidneys, unseen, tmp_path, monkeypatch):
+    kidneys.save(tmp_path / "k.segmenter")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    opened = core.open_segmenter(tmp_path / "k.segmenter")
+    assert np.array_equal(opened.predict(unseen[0]), kidneys.predict(unseen[0]))
+    assert (opened.table.names, opened.scores) == (NAMES, kidneys.scores)
+    with pytest.raises(core.InputError, match=r"pip install .*\[train\]"):
+        core.train_segmenter([unseen])
+
+
+def test_a_damaged_file_is_refused_by_its_part(kidneys, tmp_path):
+    kidneys.save(path := tmp_path / "k.segmenter")
+    stored = json.loads(path.read_text())
+    for key in ("labels", "preprocessing", "network", "weights", "scores", "profiles", "single"):
+        for damage in (None, "AAAA", [[-1]]):
+            path.write_text(json.dumps({**stored, key: damage}))
+            with pytest.raises(core.InputError, match=f'k.segmenter.*"{key}"'):
+                core.open_segmenter(path)
+
+
+def test_labels_follow_their_names_to_another_table(kidneys, unseen):
+    moved = kidneys.for_table(LabelTable.of({1: "Left_Kidney", 3: "liver"}))
+    assert np.array_equal(moved.predict(unseen[0]), kidneys.predict(unseen[0]) == 7)
+
+
+def test_training_goes_on_from_where_it_was(kidneys, unseen):
+    cases = paired_organs(8)
+    cases[7][1][:3, :6, :6] = 9
+    further = core.train_segmenter(cases, steps=2, start=kidneys)
+    assert (further.labels, further.steps, len(further.digests)) == ((3, 7, 9), 112, 7)
+    assert dice(further.predict(unseen[0]) == 7, unseen[1] == 7) > 0.8
+
+
+def test_the_same_seed_gives_the_same_weights_also_after_a_rewind():
+    cases, given = generated_cases(3, size=48), {"steps": 5, "seed": 4}
+    straight = core.train_segmenter(cases, **given)
+    run = Run(prepare_training(cases), given, rewind_budget=2**25)
+    run.finish()
+    run.seek(1)
+    run.finish()
+    replayed = run.solver.result(run)
+    other = core.train_segmenter(cases, steps=1, seed=5)
+    for part in ("weights", "gesture_weights"):
+        pairs = getattr(straight, part), getattr(replayed, part)
+        assert all(np.array_equal(pairs[0][name], pairs[1][name]) for name in pairs[0])
+    assert not np.array_equal(other.weights["middle"], straight.weights["middle"])
+
+
+def test_an_organ_that_was_not_outlined_is_not_taught_as_background():
+    cases = paired_organs(2)
+    cases[0][1][cases[0][1] == 7] = 0
+    solver = prepare_training(cases, watch=False)
+    dense = solver.start(resolve(PARAMETERS, {})).dense
+    bias = dense.network.get_parameter("head.0.bias").data.view(3, -1)
+
+    def loss_if_all_is(index):
+        bias[:], bias[index] = 0, 30
+        return dense.loss(solver.sampler, solver.dataset.examples[:1], np.random.default_rng(0))[0]
+
+    assert loss_if_all_is(2).item() == pytest.approx(loss_if_all_is(0).item(), rel=0.02)
+    assert loss_if_all_is(1) > 3 * loss_if_all_is(0)
+
+
+def test_slices_that_were_skipped_are_unknown():
+    image, labels = paired_organs(1)[0]
+    labels[np.arange(len(labels)) % 3 > 0] = 0
+    target = Dataset.read([(image, labels)]).examples[0].target
+    assert np.array_equal((target != UNKNOWN).all(axis=(1, 2)), labels.any(axis=(1, 2)))
+
+
+def test_pictures_with_no_up_or_down_are_mirrored():
+    assert choose_mirrors(Dataset.read(generated_cases(12, size=48)).examples, False) == (0, 1)
+
+
+def test_counted_objects_come_apart():
+    def plate(seed):
+        rng, (y, x) = np.random.default_rng(seed), np.mgrid[:64, :64]
+        centres = np.reshape(np.mgrid[10:64:21, 7:64:12].T, (-1, 2)) + rng.uniform(-1, 1, (15, 2))
+        distances = np.array([np.hypot(y - row, x - column) for row, column in centres])
+        pixels = (distances.min(0) < 6.3) * (1 - distances.min(0) / 12) + rng.normal(
+            0, 0.03, y.shape
+        )
+        return core.Image(pixels), (distances.argmin(0) + 1) * (distances.min(0) < 6.3)
+
+    cases = [plate(seed) for seed in range(3)]
+    segmenter = core.train_segmenter(cases, steps=90, instances=True, gestures=False)
+    assert segmenter.predict(plate(9)[0]).max() == 15
+
+
+@pytest.mark.parametrize(
+    ("cases", "cause"),
+    [
+        ([], "No case has an outline"),
+        ([(np.zeros((4, 4)), np.ones((4, 4)))], "Case 1 must be a pair"),
+        ([(core.Image(np.eye(4)), np.ones((5, 4)))], "Case 1: The labels have shape"),
+        ([*generated_cases(1), *paired_organs(1)], "Case 2.*3D"),
+    ],
+)
+def test_cases_that_cannot_be_used_are_refused(cases, cause):
+    with pytest.raises(core.InputError, match=cause):
+        core.train_segmenter(cases, steps=1)
+
+
+def test_commands_and_recipes_use_it(kidneys, unseen, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_study(tmp_path / "study", paired_organs(3), masks=2, names=NAMES)
+    assert main(["train-segmenter", "study", "--steps", "2", "--out", "new.segmenter"]) == 0
+    assert "plain auto" in capsys.readouterr().out
+    assert core.open_segmenter("new.segmenter").table.names == NAMES
+    case = "study/images/case2.nii.gz"
+    assert main(["propose", case, "--segmenter", "new.segmenter", "--out", "a.nrrd"]) == 1
+    assert "proposes nothing" in capsys.readouterr().err
+    kidneys.save("k.segmenter")
+    assert main(["propose", case, "--segmenter", "k.segmenter", "--out", "a.nrrd"]) == 0
+    image = core.open_image(case)
+    assert np.array_equal(core.open_labels("a.nrrd", like=image), kidneys.predict(image))
+    recipe = {"format": "contourlab-recipe", "version": 2, "segmenter": "k.segmenter"}
+    (tmp_path / "recipe.json").write_text(json.dumps(recipe))
+    assert not core.run_batch("recipe.json", case, "out", jobs=1).failed
+    (written,) = (tmp_path / "out").glob("*.nii.gz")
+    assert np.array_equal(core.open_labels(written, like=image), kidneys.predict(image))
+    assert "left kidney" in next((tmp_path / "out").glob("measure*.csv")).read_text()
