@@ -47,7 +47,8 @@ def free_labels(run: Run[Any]) -> Patch:
     """The labels of a contour run as it stands, outside the accepted objects."""
     solver = run.solver
     assert isinstance(solver, ContourSolver)
-    patch, taken = solver.labels(run.state), solver.problem.excluded
+    patch, problem = solver.labels(run.state), solver.problem
+    taken = problem.excluded if problem.passable is None else problem.passable
     if taken is None:
         return patch
     return Patch(patch.origin, patch.values * (taken[patch.region] == 0))

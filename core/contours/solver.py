@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -46,6 +46,16 @@ class ContourProblem:
     excluded: np.ndarray | None = None  # not zero where accepted objects are, on the whole grid
     probability: np.ndarray | None = None  # of being object, from a taught classifier
     proposer: "Proposer | None" = None  # what `auto` asks in place of its own network
+    passable: np.ndarray | None = None  # accepted pixels that a contour may cross, but not take
+
+    def across_outlines(self) -> "ContourProblem":
+        """In a slice of a volume, an outline from another plane is a line, and no barrier."""
+        if self.excluded is None:
+            return self
+        from scipy import ndimage
+
+        solid = ndimage.grey_opening(self.excluded != 0, 2)
+        return replace(self, excluded=solid, passable=self.excluded)
 
     @property
     def pixels(self) -> np.ndarray:

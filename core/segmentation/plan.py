@@ -138,7 +138,9 @@ class SegmentationPlan:
             if each.name in OPTIONS
         }
         problem = ContourProblem(section, seeds, excluded, probability, proposer, **shared)
-        return make_solver(problem, self.method)
+        return make_solver(
+            problem if plane.axis is None else problem.across_outlines(), self.method
+        )
 
     def seen(self, image: Image) -> Image:
         """The image as solvers get it: through the window, with only the chosen channels."""

@@ -20,6 +20,7 @@ from core.imaging.distances import signed_distance
 from core.imaging.resampling import SamplingGrid, resample, resize
 from core.imaging.sampling import read_mask
 
+_BOX_PRIOR = 0.5  # in log odds: where the 3D network is in doubt, it takes too little of a box
 _MAX_PIECES = 200
 _MAX_KEPT_PIECES = 2000
 _MAX_DISTANCE_CELLS = 50_000
@@ -77,10 +78,12 @@ def from_shape(problem: ContourProblem, seed: Seed) -> list[Proposal]:
     bound = Bound.of(seed, problem.image)
     view = proposer.view_of_box(bound.low, bound.high)
     answer = proposer.predict(view, replace(prompt, bound=bound), augmentations=4)
+    if grower := grower_of(problem, view):
+        answer = answer.replaced(answer.logits + np.float32(_BOX_PRIOR))
     answer = bounded(answer, bound, shape)
     if not proposer.pixelwise:
         answer = answer.keeping(largest_components(answer.mask, min_share=0.25))
-    if grower := grower_of(problem, view):
+    if grower:
         answer = bounded(grower.finish([answer], prompt), bound, shape)
     return [Proposal(seed.label, answer, start_from(bound.share(answer.grid, shape) > 0.5), bound)]
 

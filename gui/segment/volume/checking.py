@@ -151,7 +151,7 @@ class SliceChecking:
     def _note_edit(self) -> None:
         for label in self._checked.keys() - self._session.document.objects.keys():
             del self._checked[label]
-            self.suggest(None)
+        self.suggest(None)
 
     def _note_frame(self, frame: Frame | None) -> None:
         solver: Any = frame and frame.solver

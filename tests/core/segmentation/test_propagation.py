@@ -32,3 +32,12 @@ def test_a_window_decides_which_edge_is_meant():
         core.segment(image, click, window=(500, 900))
     with pytest.raises(core.InputError, match="low value and a higher"):
         core.segment(image, click, window=(5, 5))
+
+
+def test_an_outline_from_another_plane_is_crossed_but_not_taken():
+    truth, pixels = rod()
+    keep = truth * (np.arange(48) == 22)[:, None]
+    seed = {"kind": "click", "points": [[2, 27, 21]]}
+    found = core.segment_slice(core.Image(pixels), [seed], keep=keep)[2] > 0
+    assert not found[22][keep[2, 22]].any()
+    assert found[truth[2] & ~keep[2]].mean() > 0.95
