@@ -100,7 +100,7 @@ class Palette(QFrame):
 def install(shell: Shell) -> None:
     look = {"icon": "magnify", "shortcut": "Ctrl+P; Ctrl+Shift+P"}
     action = shell.add_action("Help", "Find a command…", lambda: Palette(shell), section=10, **look)
-    shell.corner_bar.addAction(action)
+    shell.top_bar.corner.addAction(action)
 
 
 def _plain(tip: str) -> str:

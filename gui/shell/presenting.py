@@ -22,7 +22,7 @@ class Presenting:
         tip = "Full screen, with large text, thick lines and few controls"
         look = {"icon": "presentation", "shortcut": "F11", "tip": tip, "checked": False}
         self.action = shell.add_action("View", "Present", self._switch, section=5, **look)
-        shell.corner_bar.addAction(self.action)
+        shell.top_bar.corner.addAction(self.action)
         shell.workspace_shown.connect(self._dress)
         shell.closing.connect(lambda: self.action.setChecked(False))
 

@@ -7,13 +7,14 @@ from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QFrame, QMainWindow, QStackedWidget, QToolBar, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from core.errors import InputError
 from core.failures import describe_failure
 from gui.running.jobs import Jobs
 from gui.shell import dialogs
 from gui.shell.actions import Entry, Menus, make_action
+from gui.shell.top_bar import TopBar
 from gui.shell.workspace import Workspace
 from gui.widgets import theme
 from gui.widgets.controls import Banner, OneLine, plain_label
@@ -55,9 +56,7 @@ class Shell(QMainWindow):
         self.features: dict[str, Any] = {}
         self._switch_group = QActionGroup(self)
         self.is_presenting = False
-        self.top_bar = QFrame()
-        self.switcher = QToolBar("Workspaces", self, movable=False)
-        self.corner_bar = QToolBar("Window", self, movable=False)  # at the toolbar's right end
+        self.top_bar = TopBar()
         self.pages = QStackedWidget()  # the workspaces, or the start page in their place
         self.pages.addWidget(self._stack)
 
@@ -73,6 +72,7 @@ class Shell(QMainWindow):
             workspace = resolve_name(WORKSPACES[key][0])(self)
             self.workspaces[key] = workspace
             self._stack.addWidget(workspace)
+            workspace.toolbar.hide()
             self.workspace_built.emit(workspace)
         return self.workspaces[key]
 
@@ -80,6 +80,7 @@ class Shell(QMainWindow):
         front = self.workspace(key)
         self._stack.setCurrentWidget(front)
         self.pages.setCurrentWidget(self._stack)
+        self.top_bar.show_toolbar(front.toolbar)
         self.menus.show(front)
         self.position.clear()
         self.workspace_shown.emit(front)
@@ -89,7 +90,7 @@ class Shell(QMainWindow):
     def show_page(self, page: QWidget) -> None:
         """In place of the workspaces, until one of them is shown again."""
         self.pages.setCurrentWidget(page)
-        self.front.toolbar.hide()
+        self.top_bar.show_toolbar(None)
         self.menus.show(self.front, only=("File",))
         self.position.clear()
         self.show_state()
@@ -98,9 +99,9 @@ class Shell(QMainWindow):
         action.setCheckable(True)
         theme.refresh(self._switch_group.addAction(action))
         if first:
-            self.switcher.insertAction(self.switcher.actions()[0], action)
+            self.top_bar.switcher.insertAction(self.top_bar.switcher.actions()[0], action)
         else:
-            self.switcher.addAction(action)
+            self.top_bar.switcher.addAction(action)
 
     def add_action(
         self, menu: str, text: str, slot: Callable[..., Any], *, section: int = 50, **look: Any

@@ -5,7 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
+from PySide6.QtCore import QByteArray, QEvent, QSize
 from PySide6.QtGui import (
     QAction,
     QActionGroup,
@@ -17,8 +17,6 @@ from PySide6.QtGui import (
     QResizeEvent,
 )
 from PySide6.QtWidgets import (
-    QHBoxLayout,
-    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
@@ -53,8 +51,7 @@ class Window(Shell):
         self._lay_out()
         self._add_commands()
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
-        self.workspace_built.connect(lambda workspace: workspace.toolbar.hide())
-        self.workspace_shown.connect(self._show_toolbar)
+        self.workspace_shown.connect(self._note_front)
         self.segment = self.workspace("segment")
         for name in FEATURES:  # each may build on those before it
             self.features[name] = resolve_name(name).install(self)
@@ -100,10 +97,7 @@ class Window(Shell):
             return True
         return super().event(event)
 
-    def _show_toolbar(self, front: Workspace) -> None:
-        self._bar_row.insertWidget(1, front.toolbar, 1)
-        for workspace in self.workspaces.values():
-            workspace.toolbar.setVisible(workspace is front)
+    def _note_front(self, front: Workspace) -> None:
         self._switches[front.key].setChecked(True)
         self._keyboard.release()
         self._show_status_bar()
@@ -131,16 +125,6 @@ class Window(Shell):
     def _lay_out(self) -> None:
         self.setWindowIcon(QIcon(str(resources.FOLDER / "icon.svg")))
         self.setAcceptDrops(True)
-        self.top_bar.setObjectName("top")
-        self.top_bar.setFixedHeight(35)
-        self._bar_row = QHBoxLayout(self.top_bar)
-        self._bar_row.setContentsMargins(0, 0, 0, 1)
-        self._bar_row.setSpacing(0)
-        self._bar_row.addWidget(self.switcher)
-        self._bar_row.addStretch()
-        self._bar_row.addWidget(self.corner_bar)
-        for bar in (self.switcher, self.corner_bar):
-            bar.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
         middle = QWidget()
         layout = QVBoxLayout(middle)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -159,8 +143,6 @@ class Window(Shell):
             self.restoreGeometry(geometry)
 
     def _add_commands(self) -> None:
-        toolbar = self.switcher
-        toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         for number, (key, (_, icon, tip)) in enumerate(WORKSPACES.items(), 1):
             look: dict[str, Any] = {
                 "icon": icon,
@@ -171,7 +153,6 @@ class Window(Shell):
             action = self.add_action("View", key.title(), partial(self.show_workspace, key), **look)
             self.add_switch(action)
             self._switches[key] = action
-        toolbar.addSeparator()
         self.add_action("File", "Quit", self.close, shortcut="Ctrl+Q", section=99)
         self.add_action("View", "Reset layout", lambda: self.front.docks.reset(), section=80)
         themes = QActionGroup(self)

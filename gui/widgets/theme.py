@@ -82,6 +82,12 @@ def accent() -> QColor:
     return QApplication.palette().color(Role.Accent)
 
 
+def legible(colour: str) -> QColor:
+    """A dark colour, lightened if the theme is dark too."""
+    shade = QColor(colour)
+    return shade.lighter(135) if paper().lightness() < 128 and shade.lightness() < 120 else shade
+
+
 def set_icon(target: Any, name: str) -> None:
     """Give an action or a button a Material Design icon, such as "play"."""
 

@@ -72,6 +72,16 @@ def test_a_width_set_by_hand_is_kept(user):
     assert segment.panels["Image"].width() == width
 
 
+def test_a_narrow_window_keeps_every_control_of_the_toolbar(user):
+    user.key("D")
+    user.key("W")
+    for width in (1366, 1100, 960):
+        user.window.resize(width, 540)
+        user.settle()
+        toolbar = user.segment.toolbar
+        assert user.window.width() == width >= toolbar.width() >= toolbar.sizeHint().width()
+
+
 def test_a_tool_shows_its_options_and_no_menu_is_empty(user):
     radius = user.segment.seeds.options.radius
     assert not radius.isVisible()
