@@ -29,6 +29,8 @@ class LabelTable:
 
     labels: Mapping[int, Label] = field(default_factory=dict)
     classes: Mapping[str, str] = field(default_factory=dict)  # the colour of each
+    # The labels as a study's masks know them. Those files stay as they are when the table changes.
+    in_masks: Mapping[int, Label] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "labels", dict(sorted(self.labels.items())))
@@ -78,6 +80,41 @@ class LabelTable:
         nearest = min(self.labels, key=distance, default=0)
         return nearest if nearest and distance(nearest) <= _NEAR_COLOUR else 0
 
+    def successor(self, label: Label) -> int:
+        """The number of a label from an earlier table, or 0 if it is gone."""
+        return self._keys.get(label.key) or self.number_of(label.name)
+
+    @cached_property
+    def _keys(self) -> dict[str, int]:
+        return {label.key: number for number, label in self.labels.items()}
+
+    @cached_property
+    def for_masks(self) -> "LabelTable":
+        """What masks are matched to: `in_masks`, and the labels that do not clash with those."""
+        return LabelTable(self.remembering(self.labels).in_masks)
+
+    def remembering(self, labels: Mapping[int, Label]) -> "LabelTable":
+        """With more `in_masks`. A number or label that is there keeps its meaning."""
+        known = LabelTable(self.in_masks)
+        free = (n for n in labels.keys() - known.labels.keys() if not known.successor(labels[n]))
+        return replace(self, in_masks={**self.in_masks, **{n: labels[n] for n in free}})
+
+    def rebased(self, base: "LabelTable", theirs: "LabelTable") -> "LabelTable":
+        """This edit of `base`, with the labels that someone else has added or changed meanwhile."""
+        table = replace(self, classes={**theirs.classes, **self.classes})
+        for number, label in theirs.labels.items():
+            own, was = table.successor(label), base._keys.get(label.key, 0)
+            if not own and not was:
+                free = table.with_new(label.name, label.colour, number)
+                table = free.with_changed(free.number_of(label.name), key=label.key)
+            elif own and own == was and table.labels[own] == base.labels[was]:
+                if table.number_of(label.name) in (0, own):
+                    table = table.with_changed(own, **vars(label))
+                table = table.renumbered(own, number)
+        undone = base.in_masks.keys() - self.in_masks.keys()
+        in_masks = {n: label for n, label in theirs.in_masks.items() if n not in undone}
+        return replace(table, in_masks=in_masks).remembering(self.in_masks)
+
     def applied(self, number: int, info: ObjectInfo) -> ObjectInfo:
         """An object as it is under this number: a listed one has its label's name and colour."""
         if label := self.labels.get(number):
@@ -119,24 +156,31 @@ class LabelTable:
         return replace(self, labels=labels)
 
     def to_json(self) -> dict[str, Any]:
-        labels = [{"number": number, **vars(label)} for number, label in self.labels.items()]
-        return {"labels": labels, "classes": dict(self.classes)}
+        labels, in_masks = (
+            [{"number": number, **vars(label)} for number, label in each.items()]
+            for each in (self.labels, self.in_masks)
+        )
+        return {"labels": labels, "classes": dict(self.classes), "in_masks": in_masks}
 
     @staticmethod
     def from_json(stored: Any) -> "LabelTable":
         try:
-            labels = {
-                each["number"]: Label(each["name"], each["colour"], str(each.get("key") or ""))
-                for each in stored["labels"]
-            }
-            if len(labels) < len(stored["labels"]):
-                raise InputError("The stored label table lists a number twice.")
-            keyed = {n: replace(one, key=one.key or f"label {n}") for n, one in labels.items()}
-            return LabelTable(keyed, dict(stored.get("classes", {})))
+            labels, in_masks = map(_read_labels, (stored["labels"], stored.get("in_masks", [])))
+            return LabelTable(labels, dict(stored.get("classes", {})), LabelTable(in_masks).labels)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             if isinstance(error, InputError):
                 raise
             raise InputError("The stored label table is damaged.") from None
+
+
+def _read_labels(stored: Any) -> dict[int, Label]:
+    labels = {
+        each["number"]: Label(each["name"], each["colour"], str(each.get("key") or ""))
+        for each in stored
+    }
+    if len(labels) < len(stored):
+        raise InputError("The stored label table lists a number twice.")
+    return {n: replace(one, key=one.key or f"label {n}") for n, one in labels.items()}
 
 
 def _folded(name: str) -> str:

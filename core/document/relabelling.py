@@ -26,6 +26,27 @@ def with_table(
 
     `assigned` gives some objects a label outright. Locked objects move too: their shapes stay.
     """
+    return _change_to(document, _remembering(document, table), title, assigned)
+
+
+def _remembering(document: Document, table: LabelTable) -> LabelTable:
+    """A label that leaves a number where it was in use is still what masks mean by that number.
+
+    One that was just added is not, so that it can be given the number that the masks have for it.
+    """
+    earlier = document.table.labels
+    moved = {n: new for n, label in earlier.items() if (new := table.successor(label)) != n}
+    used = {
+        n: earlier[n]
+        for n, new in moved.items()
+        if new in earlier or (n in document.objects and (new or earlier[n].name != f"Label {n}"))
+    }
+    return table.remembering(used)
+
+
+def _change_to(
+    document: Document, table: LabelTable, title: str, assigned: Mapping[int, int] | None = None
+) -> Change:
     listed = _listed(document, table, assigned)
     numbers = _numbers(listed, table, document.objects.keys())
     after: dict[int, ObjectInfo | None] = dict.fromkeys(document.objects)
@@ -64,13 +85,13 @@ def moved_by(
     document: Document, table: LabelTable, assigned: Mapping[int, int] | None
 ) -> list[int]:
     """The objects whose numbers `with_table` would change."""
-    listed = _listed(document, table, assigned)
+    listed = _listed(document, _remembering(document, table), assigned)
     return [old for old, new in listed.items() if new != old and (new or old in table.labels)]
 
 
 def conform(document: Document, table: LabelTable) -> bool:
     """As part of opening, so that it cannot be undone. True if any number changed."""
-    change = with_table(document, table)
+    change = _change_to(document, table, TABLE_EDIT)
     document.commit(change)
     document.undoable.clear()
     return change.region is not None
@@ -103,10 +124,12 @@ def imported(
     colours: Mapping[int, str],
     replacing: bool,
     categories: Mapping[int, str] | None = None,
+    is_paired: bool = False,
 ) -> Change:
     """A mask as objects, matched to the table by name, or else by colour, or else by number.
 
-    Unmatched objects keep their numbers where those are free.
+    Unmatched objects keep their numbers where those are free. A mask that `is_paired` with its
+    case is older than the table's changes, and any other is taken to follow them.
     """
     table, found = document.table, Patch((0,) * labels.ndim, labels).trimmed()
     if not found.values.size:
@@ -126,7 +149,8 @@ def imported(
         infos[old] = replace(plain, identity=identity, **looks)  # type: ignore[arg-type]
     if not infos:
         raise InputError("Nothing was added: the open objects cover all of the file's.")
-    listed = {old: _listed_as(table, old, info) for old, info in infos.items()}
+    match = _listed_in_masks if is_paired else _listed_as
+    listed = {old: match(table, old, info) for old, info in infos.items()}
     staying = [n for n, info in document.objects.items() if info.locked or not replacing]
     numbers = _numbers(listed, table, infos.keys(), staying)
     objects = {}
@@ -148,9 +172,22 @@ def _listed(
 ) -> dict[int, int]:
     """For each object, the number of its label, or 0."""
     keys = {label.key: number for number, label in table.labels.items()}
-    infos = document.objects.items()
-    own = {old: keys.get(info.identity) or _listed_as(table, old, info) for old, info in infos}
+    keyed = {old: keys.get(info.identity, 0) for old, info in document.objects.items()}
+    own, held = dict(keyed), set(keyed.values())
+    for old, info in document.objects.items():
+        if info.identity in ("number", "colour") and info.name == new_object(old, ()).name:
+            number = _listed_in_masks(table, old, info)
+            own[old] = 0 if number in held else number  # a mere match joins no two objects
+        elif not keyed[old]:
+            own[old] = _listed_as(table, old, info)
     return own | dict(assigned or {})
+
+
+def _listed_in_masks(table: LabelTable, number: int, info: ObjectInfo) -> int:
+    found = _listed_as(table.for_masks, number, info)
+    if found:
+        return table.successor(table.for_masks.labels[found])
+    return table.number_of(info.name)
 
 
 def _listed_as(table: LabelTable, number: int, info: ObjectInfo) -> int:

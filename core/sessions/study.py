@@ -79,8 +79,14 @@ class Study:
 
     @property
     def table(self) -> LabelTable:
-        stored = self.settings.table
-        return self._found_table if stored is None else stored
+        stored, found = self.settings.table, self._found_table
+        if stored is None:
+            return found.remembering(found.labels)
+        known = {n: label.name for n, label in stored.in_masks.items()}
+        if found.names.items() <= known.items():
+            return stored
+        # The masks' own table is new or has changed, and says what their numbers mean.
+        return replace(stored, in_masks=stored.superseded_by(found).labels)
 
     @cached_property
     def _found_table(self) -> LabelTable:
@@ -98,6 +104,12 @@ class Study:
     def change(self, **settings: Any) -> None:
         """Store some of `StudySettings`, such as the `table`."""
         replace(self.settings, **settings).write(self.store)
+
+    def edit_table(self, before: LabelTable, after: LabelTable) -> None:
+        """Store one edit, and keep what another window or a command has stored meanwhile."""
+        table = after.rebased(before, self.table)
+        has_masks = any(case.mask for case in self.cases.values())
+        self.change(table=table if has_masks else replace(table, in_masks={}))
 
     def take_labels(self, table: LabelTable) -> None:
         """Use the labels of another table. Objects follow their names."""
@@ -132,6 +144,10 @@ class Study:
     def mask_path(self, name: str) -> Path | None:
         mask = self._case(name).mask
         return None if mask is None else self.path / mask
+
+    def is_mask_of(self, name: str, file: Path) -> bool:
+        own = self.mask_path(name)
+        return own is not None and own.resolve() == file.resolve()
 
     def project_path(self, name: str) -> Path:
         return self.store / "cases" / (name + SUFFIX)
@@ -174,9 +190,8 @@ class Study:
         mask = read_mask(path, document.image)
         document.inputs = document.inputs | fingerprints(files_of(path))
         if mask.values.any():
-            document.commit(
-                imported(document, mask.values, mask.names, mask.colours, True, mask.categories)
-            )
+            facts = (mask.values, mask.names, mask.colours)
+            document.commit(imported(document, *facts, True, mask.categories, is_paired=True))
             document.undoable.pop()
         return mask.note
 
@@ -232,6 +247,13 @@ class Study:
             fresh = self._read_image(name, **choices)
         except InputError:
             return None  # the saved pixels are the only ones that there are
+        document = self._new_document(name, fresh)
+        # Separated stains and added images make other pixels of the very same files.
+        is_derived = earlier.shape == fresh.shape and earlier.channel_names != fresh.channel_names
+        is_same_pairing = len(stamp.split()) == len(saved.source_stamp.split())
+        if is_derived and is_same_pairing and document.inputs <= saved.inputs:
+            saved.source_stamp = stamp
+            return None
         compared = fresh
         if not saved.source_stamp and len(self.cases[name].images) > 1:
             compared = fresh.with_channels((0,))  # version 1 knew no sequences
@@ -240,9 +262,8 @@ class Study:
             is_sized_by_hand or np.allclose(affine_of(fresh), affine_of(earlier), 1e-4, 1e-6)
         ):
             saved.source_stamp = stamp
-            saved.inputs = saved.inputs | self._new_document(name, fresh).inputs
+            saved.inputs = saved.inputs | document.inputs
             return None
-        document = self._new_document(name, fresh)
         document.table = saved.table
         return document
 

@@ -79,9 +79,11 @@ def compare_study(
     return StudyComparison(cases, summarise_cases(cases), notes)
 
 
-def as_reference(mask: Mask, document: Document) -> tuple[np.ndarray, dict[int, str]]:
+def as_reference(
+    mask: Mask, document: Document, is_paired: bool = False
+) -> tuple[np.ndarray, dict[int, str]]:
     """A mask in the numbers of a document's labels and objects, and the names of both."""
-    theirs = _as_document(mask, document)
+    theirs = _as_document(mask, document, is_paired)
     return matched_by_name(theirs.labels, given_names(theirs), given_names(document))
 
 
@@ -127,18 +129,20 @@ def _compare_case(
             raise InputError("The image has changed since it was outlined.")
     else:
         blank = study.begin(name)
-        document = _as_document(read_mask(labels, blank.image, **choices), blank)
+        mask = read_mask(labels, blank.image, **choices)
+        document = _as_document(mask, blank, study.is_mask_of(name, labels))
     image = document.image
-    truth, names = as_reference(read_mask(reference, image, **choices), document)
+    mask = read_mask(reference, image, **choices)
+    truth, names = as_reference(mask, document, study.is_mask_of(name, reference))
     return compare(document.labels, truth, image.spacing).table(names, image.unit)
 
 
-def _as_document(mask: Mask, like: Document) -> Document:
+def _as_document(mask: Mask, like: Document, is_paired: bool) -> Document:
     document = Document(like.image)
     document.table = like.table
     # "Object 3" and Slicer's "Segment_3" name nothing, so their numbers count.
     unnamed = {n for n, name in mask.names.items() if _PLACEHOLDER.fullmatch(name)}
     names, colours = ({n: of[n] for n in of.keys() - unnamed} for of in (mask.names, mask.colours))
     if mask.values.any():
-        document.commit(imported(document, mask.values, names, colours, True))
+        document.commit(imported(document, mask.values, names, colours, True, is_paired=is_paired))
     return document

@@ -12,7 +12,7 @@ from core.errors import InputError, Progress
 from core.formats.folders import make_folder
 from core.imaging.image import Image
 from core.sessions.project import Project
-from core.sessions.study import DONE, SKIPPED, Study, listed, open_study
+from core.sessions.study import DONE, SKIPPED, STARTED, Study, listed, open_study
 from core.sessions.study_export import Export, export_study
 from gui.project.case_list import CaseList
 from gui.project.files import ProjectFiles
@@ -24,6 +24,10 @@ from gui.shell.shell import Shell
 
 TITLE = "Cases"
 _KEEP, _RESTART, _LOOK = "Keep the outlines", "Start again", "Show the earlier image"
+_NOT_ACCEPTED = (
+    "This case has an outline that no export would hold. "
+    "Press Enter to accept it or Esc to clear it, and then mark the case as done."
+)
 
 
 class Cases(QObject):
@@ -50,6 +54,7 @@ class Cases(QObject):
         window.openers.append(self._open_if_cases)
         self._segment.replaced.connect(self._leave_case)
         self._segment.session.edited.connect(self._share)
+        self._segment.session.edited.connect(self._unskip)
         self._enable()
 
     def open_folder(self, path: Path, store: Path | None = None, or_image: bool = False) -> None:
@@ -179,14 +184,14 @@ class Cases(QObject):
         if answer == _KEEP:
             segment.touch()
             self._save_if_changed()
+        elif mask := study.mask_path(name):
+            open_as_objects(segment, mask)
         segment.set_hint(f"The work on the earlier image is kept in {kept}.")
         return False
 
     def _share(self, change: Change) -> None:
         """The label table, and a pixel size set by hand, are the whole study's."""
         case, settings = self._segment.case, dict[str, Any]()
-        if "table" in change.attributes:
-            settings["table"] = change.attributes["table"][1]
         if "image" in change.attributes:
             before, after = change.attributes["image"]
             if (before.spacing, before.unit) != (after.spacing, after.unit):
@@ -195,8 +200,26 @@ class Cases(QObject):
         try:
             if case and settings:
                 case.study.change(**settings)
+            if case and "table" in change.attributes:
+                case.study.edit_table(*change.attributes["table"])
         except InputError as refusal:
             self._window.report(refusal)
+
+    def _unskip(self, change: Change) -> None:
+        """Outlining in a skipped case takes it up again, or exports would leave that work out."""
+        case = self._segment.case
+        is_outlining = change.region is not None and "table" not in change.attributes
+        if case and is_outlining and case.study.status(case.name) == SKIPPED:
+            self._set_status(case.study, case.name, STARTED)
+
+    def _set_status(self, study: Study, name: str, status: str) -> bool:
+        try:
+            study.set_status(name, status)
+        except InputError as refusal:
+            self._window.report(refusal)
+            return False
+        self.list.set_status(name, status)
+        return True
 
     def _add_commands(self) -> None:
         self._window.add_action("File", "Open folder of cases…", self._ask_folder, section=11)
@@ -335,16 +358,14 @@ class Cases(QObject):
     def _mark(self, status: str) -> None:
         case = self._segment.case
         name = case.name if case and status == DONE else self._wanted
+        if case and status == DONE and any(seed.label for seed in self._segment.session.seeds):
+            self._window.banner.say(_NOT_ACCEPTED)
+            return
         if self.study is None or (case and status == DONE and not self._save(case)):
             return
-        try:
-            self.study.set_status(name, status)
-        except InputError as refusal:
-            self._window.report(refusal)
-            return
-        self.list.set_status(name, status)
-        self.marked.emit(name, status)
-        self._move(1)
+        if self._set_status(self.study, name, status):
+            self.marked.emit(name, status)
+            self._move(1)
 
     def _save(self, case: OpenCase) -> bool:
         path = case.study.project_path(case.name)

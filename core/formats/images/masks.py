@@ -90,6 +90,8 @@ def _whole(values: np.ndarray) -> np.ndarray:
     values = np.nan_to_num(values, posinf=0, neginf=0)
     rounded = np.rint(values)
     low, high = float(values.min()), float(values.max())
+    if low == 0 and high <= 1 and (scaled := _scaled_labels(values)) is not None:
+        return scaled
     if np.abs(rounded - values).max() <= max(_ROUNDING, min(high / 400, 0.25)):
         return rounded.astype(np.int32 if max(high, -low) < 2**31 else np.int64)
     if low >= -0.25 and 0.5 < high <= 1.25:  # one object's coverage or probability
@@ -98,6 +100,28 @@ def _whole(values: np.ndarray) -> np.ndarray:
         "labels must be whole numbers, and these have fractions. "
         "If they were resampled, do that again by nearest neighbour."
     )
+
+
+def _scaled_labels(values: np.ndarray) -> np.ndarray | None:
+    """Labels that were divided by their largest, or by 255 or 65,535 as scikit-image does."""
+    step = float(values.min(where=values > 0, initial=1))
+    steps = [1 / top for top in (255, 65535) if values.max() < 0.5] + [step] * (step > 0.01)
+    for unit in steps:
+        labels = np.rint(values / unit)
+        if np.abs(labels * unit - values).max() < unit / 100 and labels.any():
+            between = (values > 0) & (values < 1)
+            if values.max() <= _ROUNDING or _is_solid(labels, between):
+                return labels.astype(np.uint16)
+    return None
+
+
+def _is_solid(labels: np.ndarray, part: np.ndarray) -> bool:
+    """Whether a part is made of patches, where a soft edge would be made of thin lines."""
+    from scipy.ndimage import maximum_filter, minimum_filter
+
+    size = (1,) * (labels.ndim - 2) + (3, 3)
+    is_flat = maximum_filter(labels, size) == minimum_filter(labels, size)
+    return bool(part.any() and is_flat[part].mean() > 0.5)
 
 
 def _hardened(pixels: np.ndarray, found: Image) -> np.ndarray:

@@ -68,7 +68,8 @@ class ReferencePanel(Page):
 
     def open(self, path: Path) -> None:
         document = self.session.document
-        snapshot = document.snapshot()
+        snapshot, case = document.snapshot(), self.workspace.case
+        is_paired = case is not None and case.study.is_mask_of(case.name, path)
 
         def check(mask: Mask, progress: Progress) -> tuple[np.ndarray, dict[int, str]]:
             from core.sessions.study_comparison import as_reference
@@ -76,7 +77,7 @@ class ReferencePanel(Page):
             if not mask.values.any():
                 raise InputError(f"{path.name} is empty: it marks no pixel.")
             document.inputs = document.inputs | fingerprints(files_of(path))
-            return as_reference(mask, snapshot)
+            return as_reference(mask, snapshot, is_paired)
 
         def done(found: tuple[np.ndarray, dict[int, str]]) -> None:
             self._use(*found)

@@ -1,0 +1,102 @@
+"""A study's cases keep their meaning while its table, its statuses and its folder change."""
+
+import json
+import shutil
+
+import numpy as np
+import PIL.Image
+import pytest
+import tifffile
+
+import core
+from tests.support.phantoms import ball, photographed
+
+SHAPE = (60, 120)
+MASK = (ball(SHAPE, (30, 30), 12) + 2 * ball(SHAPE, (30, 85), 20)).astype(np.uint8)
+SMALL = [(15, 15), (45, 45)]
+
+
+def open_cases(user, folder, mask=None, labels=None):
+    folder.mkdir()
+    for seed, name in enumerate("ab"):
+        grey = (photographed(MASK > 0, 0.03, seed).clip(0, 1) * 255).astype(np.uint8)
+        PIL.Image.fromarray(grey).convert("RGB").save(folder / f"{name}.png")
+        if mask is not None:
+            tifffile.imwrite(folder / f"{name}_mask.tif", mask)
+    if labels:
+        (folder / "dataset.json").write_text(json.dumps({"labels": labels}))
+    user.window.open_path(folder)
+    user.settle()
+    return core.open_study(folder)
+
+
+def do(user, *steps):
+    """A list is a box to draw, text is keys, and a function changes the label table."""
+    for step in steps:
+        if callable(step):
+            user.session.set_table(step(user.session.document.table))
+        else:
+            user.drag(step) if isinstance(step, list) else user.key(step)
+        user.settle()
+
+
+def discs(document):
+    return [(n, document.objects[n].name) for n in document.labels[30, [30, 85]].tolist()]
+
+
+def test_masks_that_were_never_opened_follow_the_table(user, tmp_path):
+    study = open_cases(user, tmp_path / "in", MASK, {"cyst": 1, "liver": 2})
+    do(user, lambda table: table.renumbered(1, 2), lambda table: table.with_changed(2, name="mass"))
+    assert discs(study.document("b.png")) == [(2, "mass"), (1, "liver")]
+    assert discs(user.session.document) == [(2, "mass"), (1, "liver")]
+    assert (core.compare_study(study.path, labels=None, reference=study.path).cases.Dice == 1).all()
+    do(user, lambda table: table.without(1), lambda table: table.with_new("spleen", number=1))
+    assert "spleen" not in dict(discs(study.document("b.png"))).values()
+    do(user, *["Ctrl+Z"] * 4)
+    assert discs(study.document("b.png")) == [(1, "cyst"), (2, "liver")]
+
+
+def test_a_new_number_joins_no_objects_and_an_empty_label_finds_its_own(user, tmp_path):
+    study = open_cases(user, tmp_path / "in", MASK * 4 - 3 * (MASK > 0).astype(np.uint8))  # 1 and 5
+    do(user, lambda table: table.with_new("cyst"), lambda table: table.renumbered(1, 5))
+    for document in (user.session.document, study.document("b.png")):
+        assert discs(document) == [(5, "cyst"), (6, "Object 6")]
+    do(user, "Ctrl+Z", lambda table: table.with_new("liver"), lambda table: table.renumbered(2, 5))
+    for document in (user.session.document, study.document("b.png")):
+        assert discs(document) == [(1, "cyst"), (5, "liver")]
+
+
+def test_labels_from_another_window_outlast_an_edit_in_this_one(user, tmp_path):
+    study = open_cases(user, tmp_path / "in")
+    do(user, lambda table: table.with_new("liver"))
+    study.change(table=study.table.with_changed(1, name="hepar").with_new("kidney"))
+    do(user, lambda table: table.with_new("spleen"))
+    assert study.table.names == {1: "hepar", 2: "spleen", 3: "kidney"}
+
+
+def test_done_waits_for_the_outline_and_outlining_takes_back_a_skip(user, tmp_path):
+    study = open_cases(user, tmp_path / "in")
+    user.command("Skip")
+    user.settle()
+    do(user, "Ctrl+Left", SMALL, "Ctrl+D")
+    assert (study.status("a.png"), "Enter" in user.window.banner.message) == ("Skipped", True)
+    do(user, "Return", "Ctrl+Right", SMALL, "Escape", "Ctrl+D")
+    assert study.statuses() == {"a.png": "Started", "b.png": "Done"}
+
+
+def test_a_copy_of_a_folder_keeps_a_case_whose_stains_were_separated(user, tmp_path):
+    study = open_cases(user, tmp_path / "in")
+    do(user, SMALL, "Return")
+    user.command("Separate the stains")
+    user.settle()
+    do(user, "Ctrl+D")
+    copy = shutil.copytree(study.path, tmp_path / "copy", copy_function=shutil.copy)
+    assert core.export_study(core.open_study(copy), tmp_path / "out").count == 1
+    shutil.copy(copy / "b.png", copy / "a.png")
+    assert core.export_study(core.open_study(copy), tmp_path / "out").count == 0
+
+
+@pytest.mark.parametrize("top", [2, 255, 65535])
+def test_a_mask_that_was_scaled_to_fractions_keeps_its_objects(tmp_path, top):
+    tifffile.imwrite(tmp_path / "mask.tif", (MASK / top).astype(np.float32))
+    np.testing.assert_array_equal(core.open_labels(tmp_path / "mask.tif"), MASK)
