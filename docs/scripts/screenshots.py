@@ -99,6 +99,13 @@ def thumbnails(user: User) -> None:
         picture = PIL.Image.fromqimage(figure.image(2 * _THUMBNAIL[0]))
         return PIL.ImageOps.pad(picture, _THUMBNAIL, color="white")
 
+    def cases() -> PIL.Image.Image:
+        views = user.window.front.shown_views()
+        figure = Figure(
+            [view for name, view in views.items() if name not in ("Plots", "Equations")]
+        )
+        return PIL.Image.fromqimage(figure.image(2 * _THUMBNAIL[0]))
+
     def contour() -> PIL.Image.Image:
         """The image, as wide as a thumbnail, with its edge continued to both sides."""
         view = user.segment.canvas.active
@@ -119,10 +126,12 @@ def thumbnails(user: User) -> None:
     save(both_panes(), THUMBNAILS / "learn.webp")
     bearings = user.segment.canvas.layers.pop(0)  # the title and the scale bar
     for path, lesson in shipped_lessons().items():
-        is_contour = lesson.workspace == "segment"
-        run_lesson(user, f"{lesson.workspace}/{path.stem}", 0.35 if is_contour else 1)
+        draw, share = {"segment": (contour, 0.35), "learn": (both_panes, 1), "train": (cases, 1)}[
+            lesson.workspace
+        ]
+        run_lesson(user, f"{lesson.workspace}/{path.stem}", share)
         come_to_rest(user)
-        save(contour() if is_contour else both_panes(), thumbnail_of(path))
+        save(draw(), thumbnail_of(path))
     user.command("Leave the lesson")
     user.segment.canvas.layers.insert(0, bearings)
 

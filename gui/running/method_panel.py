@@ -38,6 +38,10 @@ class MethodPanel(QWidget):
         session.method_changed.connect(self.show_method)
         session.player.frame_changed.connect(self._show_settings)
 
+    def add_above(self, widget: QWidget) -> None:
+        """Above the parameters."""
+        self.column.insertWidget(self.column.indexOf(self.form), widget)
+
     def show_method(self) -> None:
         session = self.session
         self.method.setCurrentIndex(self.method.findData(session.method))

@@ -204,6 +204,7 @@ class Canvas(QWidget):
         view.scrolled.connect(partial(self.step_slice, view))
         self._bars[view].valueChanged.connect(partial(self._show_slice, view))
         self._bars[view].setToolTip("Slice")
+        self._bars[view].setObjectName("slices")
         pane = QWidget(self)
         pane.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         layout = QVBoxLayout(pane)

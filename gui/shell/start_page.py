@@ -216,7 +216,7 @@ class Home:
 
 def thumbnail_of(path: Path) -> Path:
     """docs/scripts/screenshots.py makes them."""
-    return THUMBNAILS / f"{path.stem}.webp"
+    return THUMBNAILS / f"{path.parent.name}-{path.stem}.webp"
 
 
 def _link(text: str, go: Callable[[], object]) -> QPushButton:
