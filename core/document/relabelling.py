@@ -14,6 +14,7 @@ from core.imaging.boxes import Patch, enclosing, origin_of
 from core.imaging.labels import MAX_OBJECTS
 
 TABLE_EDIT = "Change labels"
+WHITE = 255  # the object of a black and white mask
 
 
 def with_table(
@@ -198,7 +199,11 @@ def _listed_as(table: LabelTable, number: int, info: ObjectInfo) -> int:
         return table.number_of(info.name)
     if info.identity == "colour":
         return table.number_of_colour(info.colour)
-    return number if info.identity == "number" and number in table.labels else 0
+    if info.identity != "number":
+        return 0
+    if number == WHITE and len(table.labels) == 1:
+        return next(iter(table.labels))
+    return number if number in table.labels else 0
 
 
 def _numbers(

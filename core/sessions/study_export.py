@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,9 +14,11 @@ import numpy as np
 
 from core.document.document import Document
 from core.document.label_table import LabelTable
+from core.document.relabelling import WHITE
 from core.errors import InputError, Progress, counted, no_progress
 from core.formats.files import read_json, replacing, write_json
 from core.formats.folders import make_folder
+from core.formats.images.opening import open_image
 from core.formats.inputs import fingerprint, is_among
 from core.formats.label_tables import dataset_labels, save_label_table
 from core.formats.labels import save_labels, suitable_ending
@@ -125,6 +127,11 @@ def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:
             result.count += 1
         if not result.count:
             raise InputError(left_out_note(left_out))
+        if not has_table and names.keys() == {WHITE}:
+            names = {1: "object"}
+            for path in (staging / "labelsTr").iterdir():
+                mask = open_image(path)
+                save_labels(path, mask.pixels != 0, replace(mask, source=None))
         description = {
             "channel_names": {str(n): name for n, name in enumerate(channels)},
             "labels": dataset_labels(names),

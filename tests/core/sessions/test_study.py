@@ -214,6 +214,18 @@ def test_the_pairing_can_be_changed_and_no_file_vanishes(raw):
     assert len(study.with_pairing(False).names) == 6
 
 
+def test_white_masks_are_the_one_label(tmp_path):
+    white = np.pad(np.full((4, 6), 255, np.uint8), 4)
+    for name in ("a.png", "a_mask.png"):
+        PIL.Image.fromarray(white).save(tmp_path / name)
+    study = core.open_study(tmp_path)
+    out = core.export_study(study, tmp_path / "out", nnunet=True).folder
+    assert core.open_label_table(out / "dataset.json").names == {1: "object"}
+    np.testing.assert_array_equal(core.open_labels(out / "labelsTr" / "a.nii.gz"), white // 255)
+    study.take_labels(LabelTable.of({2: "lesion"}))
+    np.testing.assert_array_equal(study.document("a.png").labels, white // 255 * 2)
+
+
 def test_colour_masks_get_the_same_numbers_in_every_case(tmp_path):
     colours = np.array([[0, 0, 0], [0, 0, 255], [255, 0, 0]], np.uint8)
     for name, number in (("a", 1), ("b", 2)):
