@@ -6,7 +6,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
 from gui.train.score_card import ScoreCard
-from gui.widgets.controls import action_button, plain_label, row_of
+from gui.widgets.controls import action_button, plain_label, primary_button, row_of
 
 DURATIONS = {"30 s": 30.0, "1 min": 60.0, "2 min": 120.0, "5 min": 300.0, "20 min": 1200.0}
 
@@ -19,8 +19,7 @@ class SegmenterPanel(QWidget):
         for text, seconds in DURATIONS.items():
             self.duration.addItem(text, seconds)
         self.duration.setCurrentIndex(1)
-        self.train_button = action_button(train, with_text=True)
-        self.train_button.setProperty("role", "primary")
+        self.train_button = primary_button(train)
         self.buttons = [action_button(action, with_text=True) for action in uses]
         self.uses = row_of(*self.buttons, None)
         column = QVBoxLayout(self)

@@ -24,7 +24,7 @@ from gui.shell.workspace import Workspace
 from gui.train.case_view import CaseView
 from gui.train.score_card import ScoreCard
 from gui.train.session import Prepare, Session
-from gui.widgets.controls import action_button, row_of, scrolling
+from gui.widgets.controls import action_button, primary_button, row_of, scrolling
 
 _NOTHING = (
     "Open a folder of cases in Segment, outline a few and mark them as done.\n"
@@ -124,8 +124,7 @@ class TrainWorkspace(Workspace):
         self.method_panel, self.card = MethodPanel(self.session, METHODS), ScoreCard()
         self.method_panel.chooser.hide()
         self.progress = QProgressBar(textVisible=False, maximumHeight=8)
-        self.train_button = action_button(self.train, with_text=True)
-        self.train_button.setProperty("role", "primary")
+        self.train_button = primary_button(self.train)
         top = QWidget()
         column = QVBoxLayout(top)
         column.setContentsMargins(0, 4, 0, 6)

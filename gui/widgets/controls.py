@@ -73,6 +73,14 @@ def action_button(action: QAction, with_text: bool = False) -> QToolButton:
     return button
 
 
+def primary_button(action: QAction) -> QToolButton:
+    """For the one thing to do next. It has no icon, which would not show on its colour."""
+    button = action_button(action, with_text=True)
+    button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
+    button.setProperty("role", "primary")
+    return button
+
+
 def check_box(text: str, tip: str = "", checked: bool = False) -> QCheckBox:
     box = QCheckBox(text)
     box.setToolTip(plain_tip(tip) if tip else "")
