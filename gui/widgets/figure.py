@@ -71,7 +71,8 @@ class Figure:
         generator.setDescription("")
         with QPainter(generator) as painter:
             self._paint(painter, 2)
-        return bytes(buffer.data().data())
+        drawn = bytes(buffer.data().data())
+        return drawn.replace(b'font-family="Inter"', b'font-family="Inter, Arial, sans-serif"')
 
     def pdf(self) -> bytes:
         buffer = QBuffer()

@@ -74,7 +74,9 @@ def _set(tex: str, inline: bool) -> Formula:
         drawn = ziamath.Math(typed, size=_EM)
         box = drawn.svgxml().attrib["viewBox"]
     _, top, width, height = (float(number) / _EM for number in box.split())
-    return Formula(drawn.svg(), width, -top, height + top)
+    # Without this, PDF and SVG figures outline each letter in black.
+    svg = drawn.svg().replace("<svg ", '<svg stroke-width="0" ', 1)
+    return Formula(svg, width, -top, height + top)
 
 
 @lru_cache(512)
