@@ -6,7 +6,7 @@ import json
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,6 +19,7 @@ from core.batch import Reply
 from core.batch.chain import analyse
 from core.batch.overlay import overlay_png
 from core.document.classes import CLASS_COLOURS
+from core.document.label_table import LabelTable
 from core.document.objects import ObjectInfo, new_object
 from core.errors import InputError
 from core.formats.files import MAX_JSON_BYTES, read_bytes
@@ -26,6 +27,7 @@ from core.formats.images.opening import ChoiceNeeded, open_companions
 from core.formats.labels import SHAPE_SUFFIXES, suitable_ending
 from core.formats.native.recipe import Recipe, read_recipe
 from core.imaging.image import Image
+from core.imaging.labels import as_labels
 from core.imaging.stains import separate_stains
 from core.segmentation.class_objects import MIN_SIZE, taught_classes, taught_objects
 from core.segmentation.finder import Finder
@@ -63,8 +65,9 @@ def run_case(stored: dict[str, Any], path: str, earlier: str | None, edited: str
         [name for n, name in plan.classifier.names.items() if n] if plan and plan.classifier else []
     )
     objects, files = _objects(table, [*taught, *analysis.class_names]), {}
-    if plan and plan.segmenter and not plan.seeds:
-        objects = {n: plan.segmenter.table.applied(n, info) for n, info in objects.items()}
+    listed = plan.segmenter.table if plan and plan.segmenter and not plan.seeds else _table(recipe)
+    objects = {n: listed.applied(n, info) for n, info in objects.items()}
+    table = table.assign(name=[objects[label].name for label in table["label"].tolist()])
     if outputs.labels and not is_edited:
         ending = suitable_ending(image) if outputs.labels == "auto" else outputs.labels
         if objects or ending not in SHAPE_SUFFIXES:
@@ -133,7 +136,17 @@ def _find(
     if plan.classifier is not None and not plan.seeds:
         min_size = MIN_SIZE if recipe.min_size is None else recipe.min_size
         return taught_objects(image, plan.classifier, min_size)
-    return plan.run(image).labels, {}
+    labels, table = plan.run(image).labels, _table(recipe)
+    if not table.labels:
+        return labels, {}
+    targets = {pair[0]: pair[1] for pair in recipe.targets or ()}
+    free = count(max(table.labels) + 1)
+    numbers = [targets.get(group) or next(free) for group in range(1, int(labels.max()) + 1)]
+    return as_labels(np.array([0, *numbers])[labels], image.shape), {}
+
+
+def _table(recipe: Recipe) -> LabelTable:
+    return LabelTable.from_json(recipe.label_table) if recipe.label_table else LabelTable()
 
 
 def _fingerprint(recipe: Recipe, image: Image, edited: np.ndarray | None) -> str:

@@ -1,16 +1,23 @@
 """The recipes that a Segment session stands for."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from core.contours.methods import METHODS
+from core.document.label_table import Label
 from core.formats.native.recipe import Recipe, opening_choices
 from core.imaging.stains import STAINS
 from core.segmentation.plan import SegmentationPlan
 from core.sessions.segment import SegmentState
 
 
-def recipes_of(state: SegmentState, last_plan: SegmentationPlan | None) -> dict[str, Recipe]:
-    """By title, each way in which the set-up could find objects. `last_plan` had the last seeds."""
+def recipes_of(
+    state: SegmentState, last_plan: SegmentationPlan | None, targets: Mapping[int, Label]
+) -> dict[str, Recipe]:
+    """By title, each way in which the set-up could find objects. `last_plan` had the last seeds.
+
+    `targets` has the label that each group of those seeds went to.
+    """
     image, found = state.image, {}
     shared = Recipe(
         analysis=state.analysis,
@@ -31,7 +38,10 @@ def recipes_of(state: SegmentState, last_plan: SegmentationPlan | None) -> dict[
     if last_plan is not None:
         taught = " and Teach" * (last_plan.classifier is not None)
         title = f"{METHODS[last_plan.method].title}, from the last seeds{taught}"
-        found[title] = replace(shared, plan=last_plan.to_json())
+        table = replace(state.document.table, classes={}, in_masks={})
+        pairs = [[group, n] for group, label in targets.items() if (n := table.successor(label))]
+        named = replace(shared, label_table=table.to_json(), targets=pairs) if pairs else shared
+        found[title] = replace(named, plan=last_plan.to_json())
     if (classifier := state.base_plan.classifier) is not None:
         plan, min_size = SegmentationPlan(classifier=classifier).to_json(), state.teaching.min_size
         found["The pieces of Teach's map"] = replace(shared, plan=plan, min_size=min_size)

@@ -208,6 +208,11 @@ def _replacing_export(study: Study, out: Path) -> Iterator[Path]:
     """A folder to fill, which replaces the last export once it is complete."""
     owner = hashlib.sha256(bytes(study.path.resolve())).hexdigest()[:16]
     earlier = _earlier_export(out, owner)
+    inputs = {path.resolve() for path in study.files()}
+    if used := [file for file in earlier if (out / file).resolve() in inputs]:
+        raise InputError(
+            f"These are now inputs of the study: {listed(used)}. Choose another folder."
+        )
     make_folder(out)
     write_json(out / OUTPUT_MARK, {"cases": owner, "files": earlier})
     with TemporaryDirectory(prefix=".", dir=out) as name:

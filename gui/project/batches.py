@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
 
 import core
 from core.batch.recipes import recipes_of
+from core.document.label_table import Label
 from core.errors import InputError
 from core.formats.native.recipe import (
     LABEL_KINDS,
@@ -46,12 +47,14 @@ class Batches:
         self._window = window
         self.dialog: BatchDialog | None = None
         self._plan: SegmentationPlan | None = None  # that of the last seeds
+        self._targets: dict[int, Label] = {}  # the label that each group of those seeds went to
         self._planned_on: np.ndarray | None = None
         segment = window.segment
         segment.add_action("File", "Recipe and batch…", self._show, shortcut="Ctrl+B", section=50)
         session = segment.session
         for signal in (session.seeds_changed, session.options_changed, session.method_changed):
             signal.connect(self._remember_plan)
+        session.label_chosen.connect(self._remember_plan)
 
     def _remember_plan(self) -> None:
         """The plan outlives its seeds, and follows the set-up while their image is open."""
@@ -59,6 +62,9 @@ class Batches:
         is_proposal = not all(seed.refine for seed in session.seeds)  # which fits no other image
         if any(seed.label for seed in session.seeds) and not is_proposal:
             seeds, plane = session.seeds, session.run_plane
+            labels = session.document.table.labels
+            own = {n: n for n in session.draft.replacing if n in labels}
+            self._targets = {group: labels[n] for group, n in (own | session.targets).items()}
         elif self._plan is not None and self._planned_on is session.image.pixels:
             seeds, plane = self._plan.seeds, self._plan.plane
         else:
@@ -68,7 +74,7 @@ class Batches:
 
     def _show(self) -> None:
         self.dialog = self.dialog or BatchDialog(self._window)
-        self.dialog.offer(recipes_of(self._window.segment.session, self._plan))
+        self.dialog.offer(recipes_of(self._window.segment.session, self._plan, self._targets))
         self.dialog.show()
         self.dialog.raise_()
 

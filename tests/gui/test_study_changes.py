@@ -100,3 +100,27 @@ def test_a_copy_of_a_folder_keeps_a_case_whose_stains_were_separated(user, tmp_p
 def test_a_mask_that_was_scaled_to_fractions_keeps_its_objects(tmp_path, top):
     tifffile.imwrite(tmp_path / "mask.tif", (MASK / top).astype(np.float32))
     np.testing.assert_array_equal(core.open_labels(tmp_path / "mask.tif"), MASK)
+
+
+def test_a_batch_gives_the_labels_that_the_window_gave(user, tmp_path):
+    open_cases(user, tmp_path / "in", labels={"liver": 1, "cyst": 4})
+    do(user, "4", SMALL, "0", [(7, 62), (53, 108)], "Return", "1", "Ctrl+B")
+    dialog = user.window.features["gui.project"].batches.dialog
+    dialog.out.setText(str(tmp_path / "out"))
+    user.press(dialog.start)
+    user.settle()
+    labels = core.open_labels(tmp_path / "out" / "labels" / "a.png.labels.png")
+    assert labels[30, [30, 85]].tolist() == [n for n, _ in discs(user.session.document)]
+    assert (
+        core.open_table(tmp_path / "out" / "measurements.csv")["name"].tolist().count("cyst") == 2
+    )
+
+
+def test_an_export_that_became_a_mask_is_not_replaced(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in ("a", "a_mask", "b"):
+        PIL.Image.fromarray(MASK).save(tmp_path / "in" / f"{name}.png")
+    study = core.open_study(tmp_path / "in")
+    core.export_study(study, tmp_path / "out")
+    with pytest.raises(core.InputError, match="inputs of the study"):
+        core.export_study(study.with_mask("b.png", tmp_path / "out" / "a.png"), tmp_path / "out")

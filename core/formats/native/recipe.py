@@ -10,6 +10,7 @@ import numpy as np
 
 from core.contours.methods import DEFAULT_METHOD
 from core.contours.seeds import read_seeds
+from core.document.label_table import LabelTable
 from core.errors import InputError, check_format
 from core.formats.files import read_json, write_json
 from core.formats.images.companions import check_companion
@@ -43,6 +44,8 @@ class Recipe:
     finder: dict[str, Any] | None = None
     analysis: Analysis = field(default_factory=Analysis)
     min_size: int | None = None  # of such a piece, in pixels
+    label_table: dict[str, Any] | None = None  # as `LabelTable.to_json` gives it
+    targets: list[list[int]] | None = None  # pairs of a seed's label and its number in that table
     series: int | None = None
     time: int | None = None
     axes: str | None = None
@@ -143,7 +146,10 @@ def _checked(given: dict[str, Any], folder: Path) -> Recipe:
     if not isinstance(given.get("axes", ""), str):
         raise InputError('"axes" must be letters, such as "CYX".')
     spacing, unit = _read_spacing(given.get("spacing"), given.get("unit", ""))
+    table = LabelTable.from_json(given.get("label_table", {"labels": []}))
     return Recipe(
+        label_table=table.to_json() if table.labels else None,
+        targets=_read_targets(given.get("targets", []), table) or None,
         plan=_read_plan(given, folder) if finder is None else None,
         finder=None if finder is None else Finder.from_json(finder).to_json(),
         analysis=analysis,
@@ -204,6 +210,18 @@ def _with_mask_found(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
     except OSError:
         pass
     raise InputError(f"there is no mask file {mask!r:.80}.")
+
+
+def _read_targets(given: Any, table: LabelTable) -> list[list[int]]:
+    def is_pair(pair: Any) -> bool:
+        match pair:
+            case [int(group), int(number)]:
+                return group > 0 and number in table.labels
+        return False
+
+    if not isinstance(given, list) or not all(map(is_pair, given)):
+        raise InputError('"targets" must pair a seed\'s label with a number in "label_table".')
+    return given
 
 
 def _read_spacing(spacing: Any, unit: Any) -> tuple[list[float] | None, str]:

@@ -64,7 +64,7 @@ def test_damaged_newer_and_huge_projects_are_refused(tmp_path):
     with pytest.raises(core.InputError, match="damaged"):
         open_document(path)
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("project.json", json.dumps({"format": "contourlab-project", "version": 2}))
+        archive.writestr("project.json", json.dumps({"format": "contourlab-project", "version": 9}))
     with pytest.raises(core.InputError, match="newer ContourLab"):
         open_document(path)
     with zipfile.ZipFile(path, "w") as archive:
