@@ -69,5 +69,5 @@ def propose(given: Namespace) -> None:
     check_export(given.out, image)
     labels = segmenter.propose(image, force=given.force)
     core.save_labels(given.out, labels, like=image, names=segmenter.table.names)
-    count = np.count_nonzero(np.unique(labels))
+    count = int(np.count_nonzero(np.unique(labels)))
     print(f"Saved {counted(count, 'object')} to {given.out}.")

@@ -348,7 +348,7 @@ class Cases(QObject):
         self._enable()
 
     def _move(self, offset: int) -> None:
-        names = self.study.names if self.study else ()
+        names = self.list.names()
         index = names.index(self._wanted) + offset if self._wanted in names else 0
         if 0 <= index < len(names):
             self.go_to(names[index])
@@ -357,6 +357,12 @@ class Cases(QObject):
 
     def _mark(self, status: str) -> None:
         case = self._segment.case
+        if status == DONE and any(seed.label for seed in self._segment.session.seeds):
+            refusal = (
+                "This case has a contour that is not accepted. Press Enter, or Esc to clear it."
+            )
+            self._window.report(InputError(refusal))
+            return
         name = case.name if case and status == DONE else self._wanted
         if case and status == DONE and any(seed.label for seed in self._segment.session.seeds):
             self._window.banner.say(_NOT_ACCEPTED)

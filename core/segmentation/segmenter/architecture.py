@@ -18,11 +18,13 @@ _THUMBNAIL = 12
 def choose_network(
     spacing: Sequence[float], shape: Sequence[float], inputs: int, outputs: int
 ) -> tuple[UNetSpec, tuple[int, ...]]:
-    """A U-Net that halves the finest axes first, and a patch as near a cube as can be."""
+    """A U-Net that halves the finest axes first, and the size of its patches."""
     ndim, step = len(spacing), np.array(spacing)
     size = np.array(shape, float)
+    # Across thick slices there is less to see, so a patch is flatter than a cube.
+    reach = np.where(step >= 2 * step.min(), 2 * step, step)
     while size.prod() > PATCH_CELLS[ndim]:
-        size[np.argmax(size * step)] *= 0.97
+        size[np.argmax(size * reach)] *= 0.97
     strides, windows, cells = [], [], size
     for _ in WIDTHS[ndim]:
         stride = np.where((step < 2 * step.min()) & (cells >= 6), 2, 1)

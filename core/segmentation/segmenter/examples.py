@@ -10,6 +10,7 @@ from core.imaging.boxes import Patch
 from core.imaging.components import connected_components
 from core.imaging.image import Image
 from core.segmentation.segmenter.preprocessing import Orientation, Preprocessing
+from core.segmentation.segmenter.profiles import profile_of
 
 UNKNOWN = 255
 MAX_LABELS = 254
@@ -30,6 +31,7 @@ class Example:
     points: tuple[np.ndarray, ...]  # some places in each, from 0 to 1 along each axis
     is_single: tuple[bool, ...]  # each is in one piece
     digest: int
+    profile: tuple[float, ...]
 
     @staticmethod
     def of(
@@ -56,7 +58,8 @@ class Example:
         for axis, is_skipped in _skipped_slices(posed, preprocessing.spacing_of(image)):
             np.moveaxis(target, axis, 0)[nearest_cells(is_skipped, (shape[axis],))] = UNKNOWN
         parts = tuple(boxes), tuple(points), tuple(is_single)
-        return Example(pixels.astype(np.float16), target, *parts, digest_of(image))
+        marks = digest_of(image), profile_of(image, pixels)
+        return Example(pixels.astype(np.float16), target, *parts, *marks)
 
 
 def digest_of(image: Image) -> int:

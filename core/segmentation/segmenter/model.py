@@ -180,7 +180,7 @@ class Segmenter:
             raise InputError("The image must be a core.Image: wrap an array as core.Image(pixels).")
         if (seen := _LAST.get(image)) is None or seen.weights is not self.weights:
             pixels = self.preprocessing.apply(image)
-            unlike = profiles.difference(profiles.profile_of(pixels), self.profiles)
+            unlike = profiles.difference(profiles.profile_of(image, pixels), self.profiles)
             for channel, levels in enumerate(self.preprocessing.levels):
                 if levels and not is_absolute(image, channel):
                     unlike = "its values, which are not Hounsfield units"

@@ -18,7 +18,7 @@ from core.imaging.resampling import SamplingGrid, resize
 MAX_CELLS = 3_000_000  # of one case on the working grid, over all its channels
 _CELLS_ACROSS = {2: 14, 3: 6}  # the thickness of the thinnest label
 _THICK = 2  # slices this many cells apart are never interpolated
-_AIR = -100  # only Hounsfield units go this low in a whole number
+_FAT = -100  # few whole numbers but Hounsfield units go this low
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Preprocessing:
     def fit(cases: Sequence[tuple[Image, np.ndarray]], instances: bool) -> "Preprocessing":
         first = cases[0][0]
         draft = Preprocessing(first.channel_count, "px", (), (1,) * first.ndim, ())
-        draft = replace(draft, scale=_choose_scale(cases))
+        draft = replace(draft, scale=_choose_scale(cases, instances))
         spacings = [draft.spacing_of(image) for image, _ in cases]
         native = np.median(spacings, axis=0)
         thicknesses: dict[int, list[float]] = {}
@@ -117,7 +117,7 @@ class Preprocessing:
         shape, channels = self.grid(image).shape, []
         for index, absolute in enumerate(self.levels):
             values = image.by_channel[..., index]
-            low, high, mean, deviation = absolute or _levels(_sample(values, image.padding))
+            low, high, mean, deviation = absolute or _levels(sample_of(values, image.padding))
             scaled = np.subtract(values, mean, dtype=np.float32)
             np.fmax(scaled, low - mean, out=scaled)  # and so a missing pixel is dark
             np.minimum(scaled, high - mean, out=scaled)
@@ -138,12 +138,12 @@ def check_kind(image: Image, ndim: int, channels: int) -> None:
 def is_absolute(image: Image, channel: int) -> bool:
     """Whether a channel's values mean the same in every scan."""
     values = image.by_channel[..., channel]
-    sample = _sample(values, image.padding)
+    sample = sample_of(values, image.padding)
     is_named = image.value_unit == "HU" and image.channel_count == 1
-    return is_named or bool(np.percentile(sample, 1) < _AIR and (sample % 1 == 0).all())
+    return is_named or bool(np.percentile(sample, 1) < _FAT and (sample % 1 == 0).all())
 
 
-def _sample(values: np.ndarray, padding: float | None = None) -> np.ndarray:
+def sample_of(values: np.ndarray, padding: float | None = None) -> np.ndarray:
     stride = max(round((values.size / 100_000) ** (1 / values.ndim)), 1)
     sample = values[(slice(None, None, stride),) * values.ndim].astype(float).ravel()
     sample = sample[np.isfinite(sample) & (sample != padding)]
@@ -162,20 +162,21 @@ def _levels(sample: np.ndarray) -> tuple[float, ...]:
 def _absolute_levels(cases: Sequence[tuple[Image, np.ndarray]], channel: int) -> tuple[float, ...]:
     if not all(is_absolute(image, channel) for image, _ in cases):
         return ()
-    inside = [_sample(image.by_channel[..., channel][labels > 0]) for image, labels in cases]
+    inside = [sample_of(image.by_channel[..., channel][labels > 0]) for image, labels in cases]
     low, high = np.percentile(np.concatenate(inside), [0.5, 99.5])
     width = max(high - low, 200.0)
     return float(low - width / 2), float(high + width / 2), float(low + high) / 2, float(width / 3)
 
 
-def _choose_scale(cases: Sequence[tuple[Image, np.ndarray]]) -> str:
+def _choose_scale(cases: Sequence[tuple[Image, np.ndarray]], instances: bool) -> str:
     if all(image.spacing is not None for image, _ in cases):
         return "mm"
     # Crops from one microscope keep their objects' size in pixels; photographs, their share.
     outlined = [labels for _, labels in cases if labels.any()]
     sizes = np.log([np.count_nonzero(each) / len(np.unique(each[each > 0])) for each in outlined])
     shares = sizes - np.log([each.size for each in outlined])
-    return "image" if len(outlined) > 2 and shares.std() < 0.9 * sizes.std() else "px"
+    is_framed = not instances and len(outlined) > 2 and shares.std() < 0.9 * sizes.std()
+    return "image" if is_framed else "px"
 
 
 def _thicknesses(labels: np.ndarray, spacing: np.ndarray, instances: bool) -> dict[int, float]:

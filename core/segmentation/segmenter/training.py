@@ -17,7 +17,6 @@ from core.segmentation.segmenter.evaluation import Preview, preview, score_cases
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.parameters import MAX_STEPS, PARAMETERS
 from core.segmentation.segmenter.patches import PatchSampler
-from core.segmentation.segmenter.profiles import profile_of
 from core.segmentation.segmenter.scores import Score
 from core.solving.parameters import Settings
 from core.solving.run import Run
@@ -90,7 +89,7 @@ class SegmenterTraining(Solver[TrainingState]):
         is_single = [
             len(examples) > 2 and all(each.get(n, True) for each in pieces) for n in labels
         ]
-        own = tuple(profile_of(example.pixels) for example in examples[:_MAX_PROFILES])
+        own = tuple(example.profile for example in examples[:_MAX_PROFILES])
         self._untrained = Segmenter(
             preprocessing,
             spec,
