@@ -25,10 +25,10 @@ from core.contours.seed_statistics import (
     thickness_of,
     with_margin,
 )
-from core.contours.seeds import Seed
+from core.contours.seeds import Seed, main_axis
 from core.contours.solver import ContourProblem
 from core.contours.thumbnail import Thumbnail, thumbnail
-from core.imaging.boxes import Patch, Region, enclosing, grown, shape_of, whole
+from core.imaging.boxes import Patch, Plane, Region, enclosing, grown, shape_of, whole
 from core.imaging.components import components_at, connected_components
 from core.imaging.distances import distance_to, signed_distance
 from core.imaging.filters import gaussian, intensity_scale
@@ -39,7 +39,7 @@ from core.imaging.tracing import trace_mask
 
 # How far the contour may end from an edge that was found, from a mask, and from the ellipsoid in a
 # box, as shares of the object's radius.
-_EDGE_REACH, _MASK_REACH, _ELLIPSOID_REACH = 0.15, 0.3, 0.8
+_EDGE_REACH, _MASK_REACH, _ELLIPSOID_REACH = 0.15, 0.3, 0.5
 _LINE_RADIUS = 3.5  # pixels, below which a shape may be a drawn line
 _MAX_SEARCHES = 16
 
@@ -100,28 +100,60 @@ class SeedReader:
 
     def _read_marks(self) -> SeedStatistics | None:
         """A click or a stroke lies in its object, perhaps deep."""
-        splits = self._phases_outwards()
-        found = self._growing(splits[0]) if splits else None
+        splits, is_free = self._phases_outwards()
+        found = self._growing(splits[0], is_free) if splits else None
         is_click = [seed.kind for seed in self.seeds] == ["click"]
-        if self.image.ndim == 3 or not is_click or (found and found.is_plain):
+        if not is_click or is_free:
             return found
+        return (
+            self._around_click(splits) if self.image.ndim == 2 else self._from_one_slice()
+        ) or found
+
+    def _around_click(self, splits: list[Phases]) -> SeedStatistics | None:
         outlines = [outline for phases in splits[:4] for outline in self._outline_of(phases)]
         edge = self._search.around_point(self.seeds[0].points[0], self._thickness, outlines)
-        return self._near([edge], OUTWARDS) if edge else found
+        return edge and self._near([edge], OUTWARDS)
 
-    def _phases_outwards(self) -> list[Phases]:
-        """In ever wider regions, until one is plain and even. The clearest comes first."""
+    def _from_one_slice(self) -> SeedStatistics | None:
+        """A click in a volume: the object is expected in a ball as wide as it is in that slice."""
+        click, axis = self.seeds[0], main_axis(self.image)
+        plane = Plane(
+            axis, int(np.clip(round(click.points[0, axis]), 0, self.image.shape[axis] - 1))
+        )
+        image = self.image.section(plane)
+        flat = replace(click, points=np.delete(click.points, axis, axis=1))
+        image = Image(plane.cut(self.pixels), image.spacing, True)
+        reader = SeedReader(
+            ContourProblem(image, (flat,)), self.drawn.section(plane), self.weights, self.polarity
+        )
+        found = reader._around_click(reader._phases_outwards()[0])
+        if found is None or found.distance is None or not (found.distance.values < 0).any():
+            return None
+        radius = found.radius * min(plane.project(self.image.aspect))
+        low, high = plane.lift(np.array(found.distance.grid.extent(found.distance.values < 0)))
+        depth = np.eye(3)[axis] * radius / self.image.aspect[axis]
+        ball = rasterise_seeds([Seed("ellipse", np.array([low - depth, high + depth]))], self.image)
+        region = with_margin(ball.region, self.image, share=0.3)
+        grid = self._fine_grid(region)
+        distance = self._distance(read_mask(ball, grid, self.image.shape) > 0.5, grid)
+        reach = _ELLIPSOID_REACH * radius
+        return SeedStatistics(
+            found.contrast, region, radius, OUTWARDS, False, distance, reach, found.room
+        )
+
+    def _phases_outwards(self) -> tuple[list[Phases], bool]:
+        """In ever wider regions, the clearest first; and whether the object can grow freely."""
         region, splits = with_margin(self.drawn.region, self.image, share=0.5), []
         while True:
             small = self._read(region, 64 if self.image.ndim == 2 else 24)
             marked = self._cells(self.seeds, small.grid)
             if phases := split_phases(small, marked, ~marked, True, self.polarity):
-                shows_both = phases.mask.mean() < 0.65
+                shows_both = phases.mask.mean() < 0.65 or region == whole(self.image.shape)
                 if shows_both and _can_grow_freely(phases, components_at(phases.mask, marked)):
-                    return [phases]
+                    return [phases], True
                 splits.append(phases)
             if region == whole(self.image.shape):
-                return sorted(splits, key=lambda split: split.contrast.spread + split.impurity)
+                return sorted(splits, key=lambda s: s.contrast.spread + s.impurity), False
             region = with_margin(region, self.image, share=0.35)
 
     def _outline_of(self, phases: Phases) -> list[np.ndarray]:
@@ -131,7 +163,7 @@ class SeedReader:
         loops = sorted((loop.points for loop in trace_mask(own)), key=len)
         return [loop * phases.grid.step + phases.grid.origin for loop in loops[-1:]]
 
-    def _growing(self, phases: Phases) -> SeedStatistics:
+    def _growing(self, phases: Phases, is_plain: bool) -> SeedStatistics:
         marked, lengths = self._cells(self.seeds, phases.grid), self._lengths(phases.grid)
         own = components_at(phases.mask, marked)
         middle = np.argwhere(marked)[np.count_nonzero(marked) // 2]
@@ -141,7 +173,7 @@ class SeedReader:
             phases.grid.pixels(self.image.shape),
             max(thickness_of(own, lengths), 1),
             OUTWARDS,
-            _can_grow_freely(phases, own),
+            is_plain,
             room=0.7 * float(np.sqrt(squares.min(initial=1e12))),
         )
 
@@ -186,15 +218,15 @@ class SeedReader:
         """A shape with no edge near it may lie deep in a plain object, and grow as a click does."""
         if self.direction == INWARDS or (found and found.contrast.spread < 0.5):
             return None
-        phases = next(iter(self._phases_outwards()), None)
-        if phases is None or (found and found.contrast.size > 0.2 * phases.contrast.size):
+        splits, is_free = self._phases_outwards()
+        if not is_free or (found and found.contrast.size > 0.2 * splits[0].contrast.size):
             return None
-        growing = self._growing(phases)
+        phases = splits[0]
         holds_it = phases.mask[self._cells(self.seeds, phases.grid)].mean() > 0.97
         # A phase that goes on in most directions is the background.
         is_object = phases.mask[~ndimage.binary_erosion(np.ones_like(phases.mask))].mean() < 0.35
-        is_plain = growing.is_plain and phases.impurity < 0.01
-        return growing if is_plain and holds_it and is_object else None
+        is_sure = holds_it and is_object and phases.impurity < 0.01
+        return self._growing(phases, True) if is_sure else None
 
     def _edge_of(self, seed: Seed) -> Edge | None:
         if seed.kind == "box" and self.direction != OUTWARDS:
@@ -325,6 +357,11 @@ def _direction_of(expected: np.ndarray, drawn: np.ndarray) -> int:
 def _can_grow_freely(phases: Phases, own: np.ndarray) -> bool:
     """Nothing holds a click but the image, so it must be very plain, with no specks of texture."""
     if not (phases.is_plain and (phases.contrast.spread < 0.13 or phases.impurity < 0.004)):
+        return False
+    interior = phases.likeness[ndimage.minimum_filter(own, 5)]
+    if np.count_nonzero(abs(interior - 1) > 0.1 + 0.5 * (phases.contrast.limit - 1)) > 0.1 * len(
+        interior
+    ):
         return False
     holes = np.bincount(ndimage.label(np.pad(~own, 1, constant_values=True))[0].ravel())[2:]
     return not (holes < 0.03 * np.count_nonzero(own)).any()

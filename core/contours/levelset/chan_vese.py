@@ -199,7 +199,7 @@ class ChanVese(LevelSet):
         return settings["narrow_band"] is False
 
     def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:
-        is_local = statistics.edges_are_signed and self.problem.image.ndim == 2
+        is_local = statistics.edges_are_signed
         return {
             **super().defaults(statistics, settings),
             "model": "smooth" if is_local else "constant",
@@ -379,6 +379,10 @@ class ChanVese(LevelSet):
             if settings["statistics"].direction == OUTWARDS:  # or a small seed would close
                 mu = min(mu, 0.8 * contrast * spread)
             mu = max(mu, 0.01 * contrast**2)
+            if settings["statistics"].edges_are_signed:  # the reach already holds off the noise
+                mu = min(mu, 0.6)
+        if settings["statistics"].edges_are_signed:  # or like means would outweigh the reach
+            contrast = max(contrast, 0.8)
         return means, mu, max(weight * contrast**2, abs(settings["nu"]), 1e-8)
 
     def _fit_locally(self, state: LevelSetState, settings: Settings) -> None:

@@ -171,7 +171,7 @@ class LevelSet(ClassicalSolver[LevelSetState]):
 
     def labels(self, state: LevelSetState) -> Patch:
         grid, inside = state.grid, state.grid.view(state.phi) < 0
-        if grid.level:
+        if grid.level and inside.any():
             grid = PyramidLevel.over(self.problem.image, self._extent(state), 0, grid.chunk_length)
             inside = state.grid.resample(self._phi_map(state), grid, self.phi_max) < 0
             if (walls := self._walls(grid)) is not None:
