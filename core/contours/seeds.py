@@ -45,6 +45,11 @@ class Seed:
     axis: int | None = None
     refine: bool = True  # False: a shape is kept as drawn. So is a mask by `auto`, but for marks
 
+    @property
+    def is_proposal(self) -> bool:
+        """A mask that stands as it is, such as a segmenter gives."""
+        return self.mask is not None and not self.refine
+
     def to_json(self, keep_arrays: bool = False) -> dict[str, Any]:
         entry: dict[str, Any] = {"kind": self.kind, "label": self.label}
         if self.mask is None:

@@ -187,7 +187,7 @@ class SegmentState:
         numbers = {group: self.active_label if n == newest else n for group, n in begun.items()}
         # A segmenter's proposal has its own numbers.
         numbers |= {
-            s.label: begun[s.label] for s in self.seeds if not s.refine and s.label in begun
+            s.label: begun[s.label] for s in self.seeds if s.is_proposal and s.label in begun
         }
         return {group: n for group, n in numbers.items() if n in self.document.table.labels}
 

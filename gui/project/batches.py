@@ -59,7 +59,7 @@ class Batches:
     def _remember_plan(self) -> None:
         """The plan outlives its seeds, and follows the set-up while their image is open."""
         session = self._window.segment.session
-        is_proposal = not all(seed.refine for seed in session.seeds)  # which fits no other image
+        is_proposal = any(seed.is_proposal for seed in session.seeds)  # which fits no other image
         if any(seed.label for seed in session.seeds) and not is_proposal:
             seeds, plane = session.seeds, session.run_plane
             labels = session.document.table.labels

@@ -52,7 +52,7 @@ class SeedLayer(QObject):
             seed = seed_editing.deepened(seed, session.image)
         if kind in ("click", "stroke"):
             seed = replace(seed, radius=self.options.radius.number())
-            if label and self.selected is None and not all(s.refine for s in session.seeds):
+            if label and self.selected is None and any(s.is_proposal for s in session.seeds):
                 # Among a proposal's objects: the label that was just chosen, or else the nearest.
                 nearest = seed_editing.nearest_label(session.seeds, seed, session.image.aspect)
                 seed = replace(seed, label=self._chosen or nearest)
