@@ -17,8 +17,7 @@ from core.commands import (
     studies,
     thresholding,
 )
-from core.errors import InputError
-from core.failures import describe_failure
+from core.errors import InputError, describe_failure
 
 COMMANDS = {
     "segment": (outlining.declare_segment, outlining.segment),

@@ -1,7 +1,15 @@
-"""The refusal that users see, and the way long jobs report and stop."""
+"""How work ends early: a refusal, a cancellation through its progress callback, or a failure."""
 
+import traceback
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
 from typing import Any
+
+from core.home import home_folder
+
+_MAX_LOG_BYTES = 2**20
 
 
 class InputError(ValueError):
@@ -20,6 +28,11 @@ def no_progress(fraction: float) -> None:
     """The progress callback for callers who do not watch."""
 
 
+def share_of(progress: Progress, done: float, count: float, size: float = 1) -> Progress:
+    """The progress callback for the next `size` parts, when `done` of `count` are finished."""
+    return lambda fraction: progress((done + size * fraction) / count)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
@@ -34,3 +47,26 @@ def check_format(content: Any, kind: str, newest: int, name: str) -> int:
     if version > newest:
         raise InputError(f"{name} is from a newer ContourLab (format {version}). Please upgrade.")
     return version
+
+
+def describe_failure(error: BaseException) -> str:
+    """Log an error, and return what to tell the user.
+
+    The log has its type and the lines of code, but not its text, which may quote a patient's data.
+    """
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for that."
+    log = home_folder() / "errors.log"
+    lines = [f"{datetime.now():%Y-%m-%d %H:%M:%S} {type(error).__qualname__}"]
+    for frame in traceback.extract_tb(error.__traceback__):
+        place = "/".join(Path(frame.filename).parts[-2:])
+        lines.append(f"  {place}:{frame.lineno} in {frame.name}")
+    with suppress(OSError):
+        log.parent.mkdir(parents=True, exist_ok=True)
+        is_full = log.exists() and log.stat().st_size > _MAX_LOG_BYTES
+        with log.open("w" if is_full else "a", encoding="utf-8") as file:
+            file.write("\n".join(lines) + "\n")
+    return (
+        f"Something went wrong inside ContourLab ({type(error).__name__}: {str(error)[:200]}). "
+        f"Details are in {log}."
+    )

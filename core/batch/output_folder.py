@@ -12,8 +12,7 @@ from typing import Any
 
 from core.batch import Reply
 from core.errors import InputError, check_format
-from core.formats.files import read_json, replacing, write_json
-from core.formats.folders import make_folder
+from core.formats.files import make_folder, read_json, replacing, write_json
 from core.formats.native.recipe import LABEL_KINDS, Recipe
 from core.sessions.cases import OUTPUT_MARK
 

@@ -8,8 +8,7 @@ import sys
 import threading
 
 from core.batch import Reply, Task
-from core.errors import InputError
-from core.failures import describe_failure
+from core.errors import InputError, describe_failure
 
 
 def perform(task: Task) -> Reply:

@@ -8,12 +8,11 @@ from itertools import product
 import numpy as np
 
 from core.document.objects import ObjectInfo
-from core.errors import Progress
+from core.errors import Progress, share_of
 from core.imaging.affine import affine_of
 from core.imaging.boxes import Patch, origin_of
 from core.imaging.image import Image
 from core.imaging.meshes import Surface, joined, surface_of
-from core.progress import share_of
 
 _MAX_VOXELS_IN_FULL = 1_500_000  # of one object; a bulkier one gets a coarser mesh
 

@@ -43,10 +43,17 @@ def replacing(path: Path) -> Iterator[Path]:
         raise InputError(f"Cannot write {path.name}: {error.strerror or error}.") from None
 
 
-def read_bytes(path: Path, most: int) -> bytes:
+def make_folder(path: Path) -> None:
     try:
-        if path.stat().st_size > most:
-            raise InputError(f"{path.name} is larger than the limit of {most // 2**20:,} MB.")
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {path}: {error.strerror}.") from None
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path.name} is larger than the limit of {limit // 2**20:,} MB.")
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path.name}: {error.strerror}.") from None

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.errors import InputError, Progress, no_progress
+from core.errors import InputError, Progress, no_progress, share_of
 from core.imaging.image import Image
 from core.imaging.world import grid_mapping, is_identity, resample_into
-from core.progress import share_of
 
 _ACTIVITY_UNITS = ("suv", "bq", "g/ml", "cnts", "counts")
 

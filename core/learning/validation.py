@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from core.errors import InputError, Progress, no_progress
+from core.errors import InputError, Progress, no_progress, share_of
 from core.learning.features import MAX_TERMS
 from core.learning.identifiers import default_groups
 from core.learning.metrics import score
@@ -17,7 +17,6 @@ from core.learning.problem import Problem, make_problem
 from core.learning.splits import FOLDS, fold_numbers, group_numbers
 from core.learning.task import Task
 from core.learning.train import default_method, fit
-from core.progress import share_of
 from core.solving.parameters import Settings
 
 SWEEPS = {

@@ -15,11 +15,10 @@ import numpy as np
 
 from core.contours.seed_masks import rasterise_seeds
 from core.contours.seeds import Seed, read_seeds
-from core.errors import InputError, Progress, no_progress
+from core.errors import InputError, Progress, no_progress, share_of
 from core.imaging.boxes import Region, grown, origin_of, shape_of, whole, within
 from core.imaging.image import Image
 from core.learning.layers import Layers
-from core.progress import share_of
 
 CLASSIFIERS: dict[str, dict[str, Any]] = {
     "network": {"hidden": (12,), "activation": "relu", "epochs": 40, "ridge": 1e-3},

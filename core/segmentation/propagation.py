@@ -11,13 +11,12 @@ from core.contours.methods import METHODS
 from core.contours.runs import free_labels, make_solver
 from core.contours.seeds import mask_seed
 from core.contours.solver import ContourProblem
-from core.errors import InputError, Progress, no_progress
+from core.errors import InputError, Progress, no_progress, share_of
 from core.imaging.boxes import Patch, Plane, enclosing, grown, origin_of, union, whole
 from core.imaging.components import components_at
 from core.imaging.distances import signed_distance
 from core.imaging.filters import sample_pixels
 from core.imaging.image import Image
-from core.progress import share_of
 from core.segmentation.interpolation import Standardiser, around, window
 from core.segmentation.label_fusion import MARGIN, Atlas, fuse_labels
 from core.solving.catalogue import find_method

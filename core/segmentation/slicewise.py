@@ -9,12 +9,11 @@ import numpy as np
 
 from core.contours.methods import DEFAULT_METHOD
 from core.contours.seeds import Seed, read_seeds
-from core.errors import InputError, Progress, no_progress
+from core.errors import InputError, Progress, no_progress, share_of
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
 from core.imaging.labels import as_labels
 from core.imaging.meshes import objects_in
-from core.progress import share_of
 from core.segmentation.gaps import gaps_to_fill
 from core.segmentation.interpolation import filled
 from core.segmentation.plan import SegmentationPlan

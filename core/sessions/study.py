@@ -14,9 +14,8 @@ import numpy as np
 from core.document.document import Document
 from core.document.label_table import LabelTable
 from core.document.relabelling import conform, imported
-from core.errors import InputError, Progress, check_format, no_progress
-from core.formats.files import read_json, write_json
-from core.formats.folders import make_folder
+from core.errors import InputError, Progress, check_format, no_progress, share_of
+from core.formats.files import make_folder, read_json, write_json
 from core.formats.images.opening import open_image
 from core.formats.inputs import (
     files_of,
@@ -32,7 +31,6 @@ from core.formats.labels import read_mask
 from core.formats.native.project import SUFFIX, open_document, peek_document
 from core.imaging.affine import affine_of
 from core.imaging.image import Image
-from core.progress import share_of
 from core.sessions.cases import find_cases
 from core.sessions.pairing import Case, pair_files, plain_names
 from core.sessions.study_settings import StudySettings

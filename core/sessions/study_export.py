@@ -16,8 +16,7 @@ from core.document.document import Document
 from core.document.label_table import LabelTable
 from core.document.relabelling import WHITE
 from core.errors import InputError, Progress, counted, no_progress
-from core.formats.files import read_json, replacing, write_json
-from core.formats.folders import make_folder
+from core.formats.files import make_folder, read_json, replacing, write_json
 from core.formats.images.opening import open_image
 from core.formats.inputs import fingerprint, is_among
 from core.formats.label_tables import dataset_labels, save_label_table

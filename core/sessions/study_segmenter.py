@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from core.errors import InputError, Progress, check_format, no_progress
-from core.formats.files import read_json, write_json
-from core.formats.folders import make_folder
+from core.formats.files import make_folder, read_json, write_json
 from core.formats.native.segmenter import SUFFIX, open_segmenter
 from core.imaging.image import Image
 from core.segmentation.segmenter.model import Segmenter

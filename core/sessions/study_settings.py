@@ -6,8 +6,7 @@ from pathlib import Path
 
 from core.document.label_table import LabelTable
 from core.errors import InputError, check_format
-from core.formats.files import read_json, write_json
-from core.formats.folders import make_folder
+from core.formats.files import make_folder, read_json, write_json
 from core.formats.images.opening import list_series
 from core.imaging.image import Image
 from core.sessions.pairing import Case

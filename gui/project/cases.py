@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from core.document.document import Change, Document
 from core.errors import InputError, Progress
-from core.formats.folders import make_folder
+from core.formats.files import make_folder
 from core.imaging.image import Image
 from core.sessions.project import Project
 from core.sessions.study import DONE, SKIPPED, STARTED, Study, listed, open_study

@@ -9,8 +9,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
-from core.errors import InputError
-from core.failures import describe_failure
+from core.errors import InputError, describe_failure
 from gui.running.jobs import Jobs
 from gui.shell import dialogs
 from gui.shell.actions import Entry, Menus, make_action

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 import core
 from core.imaging.boxes import Patch, grown
-from tests.benchmarks.harness import dice
+from core.measurement.comparison import dice
 
 
 @dataclass

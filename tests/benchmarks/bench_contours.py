@@ -8,8 +8,9 @@ from skimage.segmentation import chan_vese
 
 import core
 from core.contours.snake.gvf import gradient_vector_flow
+from core.measurement.comparison import dice
 from tests.benchmarks import peers
-from tests.benchmarks.harness import Row, dice, peak_mb, timed
+from tests.benchmarks.harness import Row, peak_mb, timed
 from tests.support.phantoms import ball, flower, photographed, spiral, vessels
 
 PEERS = {

@@ -15,8 +15,9 @@ from core.document.document import Document
 from core.document.stored import document_to_tree
 from core.formats.native.project import StoredProject, open_document, save_project
 from core.imaging.boxes import Patch
+from core.measurement.comparison import dice
 from tests.benchmarks.auto_cases import read_cases
-from tests.benchmarks.harness import LABELLED, Row, dice, peak_mb, timed
+from tests.benchmarks.harness import LABELLED, Row, peak_mb, timed
 from tests.support import scans
 from tests.support.phantoms import ball, flower, photographed
 

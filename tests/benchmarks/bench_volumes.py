@@ -12,8 +12,9 @@ from scipy import ndimage
 
 import core
 from core.imaging.boxes import Plane
+from core.measurement.comparison import dice
 from tests.benchmarks.auto_cases import read_cases
-from tests.benchmarks.harness import LABELLED, Row, dice, timed
+from tests.benchmarks.harness import LABELLED, Row, timed
 
 
 def put_right(labels, truth, slices):

@@ -13,8 +13,9 @@ import tifffile
 
 import core
 from core.contours.methods import METHODS
+from core.measurement.comparison import dice
 from gui.running.worker import FLAT_OUT
-from tests.benchmarks.harness import Row, dice, timed
+from tests.benchmarks.harness import Row, timed
 from tests.benchmarks.screen import Stopwatch, resident_mb, user_at_a_window
 from tests.support.phantoms import ball, flower, photographed
 

@@ -5,8 +5,6 @@ import tracemalloc
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 LABELLED = Path(__file__).parents[3] / "shared" / "data" / "labelled"
 
 
@@ -51,8 +49,3 @@ def peak_mb(job):
         return tracemalloc.get_traced_memory()[1] / 2**20
     finally:
         tracemalloc.stop()
-
-
-def dice(first, second):
-    first, second = np.asarray(first) != 0, np.asarray(second) != 0
-    return 2 * np.count_nonzero(first & second) / max(int(first.sum()) + int(second.sum()), 1)

@@ -5,7 +5,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 from skimage import draw, filters, segmentation
 
-from tests.benchmarks.harness import dice
+from core.measurement.comparison import dice
 from tests.support.phantoms import ball
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pydicom
 
 from core.document.objects import ObjectInfo
-from core.errors import InputError, Progress
+from core.errors import InputError, Progress, share_of
 from core.formats.dicom import rtstruct, seg
 from core.formats.dicom.source import Source, find_source
 from core.formats.shapes.outlines import pages_of
@@ -15,7 +15,6 @@ from core.formats.structures import Structure
 from core.imaging.boxes import Patch
 from core.imaging.image import Image
 from core.imaging.meshes import objects_in
-from core.progress import share_of
 
 
 def read(

@@ -13,7 +13,7 @@ import pydicom
 from pydicom import uid
 from pydicom.pixels import as_pixel_options
 
-from core.errors import InputError, Progress
+from core.errors import InputError, Progress, share_of
 from core.formats.dicom.codecs import decoder_for
 from core.formats.dicom.frames import KEYWORDS, DicomFrame, FrameStack, frames_of, stacked
 from core.formats.dicom.titles import title_of
@@ -21,7 +21,6 @@ from core.formats.dicom.values import Padding, real_values, spare_value, value_u
 from core.formats.images.reading import ImageSeries, Request, check_size, refusing
 from core.formats.images.signatures import is_dicom
 from core.imaging.image import Image
-from core.progress import share_of
 
 _SERIES_KEYWORDS = ("SeriesInstanceUID", "SOPInstanceUID", "SeriesNumber", "SeriesDescription")
 _TAGS = [

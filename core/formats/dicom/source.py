@@ -11,7 +11,7 @@ import numpy as np
 import pydicom
 from pydicom import uid
 
-from core.errors import InputError, Progress
+from core.errors import InputError, Progress, share_of
 from core.formats.dicom.frames import DicomFrame, stacked
 from core.formats.dicom.series import frames_by_series, series_of
 from core.formats.images.reading import ChoiceNeeded, Request, refusing
@@ -19,7 +19,6 @@ from core.formats.images.signatures import is_dicom
 from core.formats.shapes.outlines import pages_of
 from core.imaging.affine import affine_of
 from core.imaging.image import Image
-from core.progress import share_of
 
 _PATIENT_GROUPS = (0x0010, 0x0012)  # the second says how the data were made anonymous
 _REQUIRED = (

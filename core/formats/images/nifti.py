@@ -11,7 +11,7 @@ from typing import Any
 import nibabel
 import numpy as np
 
-from core.errors import InputError, Progress
+from core.errors import InputError, Progress, share_of
 from core.formats.images.reading import (
     ImageSeries,
     Request,
@@ -23,7 +23,6 @@ from core.formats.images.reading import (
 )
 from core.imaging.affine import affine_of, is_square, placed_by, shown_unit, sized_by
 from core.imaging.image import Image
-from core.progress import share_of
 
 # NIfTI's x and y point right and forwards, and ours left and back.
 _FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from core.errors import InputError, Progress, no_progress
+from core.errors import InputError, Progress, no_progress, share_of
 from core.formats.files import read_json
 from core.formats.images import picture_folders
 from core.formats.images.axes import checked_axes, describe_axes
@@ -18,7 +18,6 @@ from core.formats.images.companions import companion_path, describe_companion
 from core.formats.images.reading import ChoiceNeeded, ImageSeries, Request, refusing
 from core.formats.images.signatures import family_of, is_dicom
 from core.imaging.image import Image
-from core.progress import share_of
 
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff"),

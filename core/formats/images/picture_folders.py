@@ -9,10 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from core.errors import InputError
+from core.errors import InputError, share_of
 from core.formats.images.reading import ImageSeries, Request, check_size, refusing
 from core.imaging.image import Image
-from core.progress import share_of
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff")
 _DIGITS = re.compile(r"(\d+)")

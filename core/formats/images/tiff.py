@@ -11,7 +11,7 @@ import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from core.errors import InputError, Progress
+from core.errors import InputError, Progress, share_of
 from core.formats.images import tiff_metadata
 from core.formats.images.axes import AXIS_NAMES, guess_axes
 from core.formats.images.colours import (
@@ -24,7 +24,6 @@ from core.formats.images.colours import (
 )
 from core.formats.images.reading import SOFTWARE, ImageSeries, Request, check_size, read_array
 from core.imaging.image import Image
-from core.progress import share_of
 
 _CUT_SHORT = "it is cut short: some of its pages are missing."
 _UNNAMED_AXES = "QI"

@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from core.document.objects import ObjectInfo
-from core.errors import InputError, Progress
+from core.errors import InputError, Progress, share_of
 from core.imaging.affine import affine_of
 from core.imaging.image import Image
 from core.imaging.meshes import joined, objects_in, surface_of
-from core.progress import share_of
 
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
 

@@ -13,8 +13,7 @@ MISSING = (
     *("NULL", "null", "None", "none", "missing", "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"),
 )
 _MISSING = {word.lower() for word in MISSING}
-_SIGNS = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
-_SIGNS |= str.maketrans("０１２３４５６７８９．，－＋", "0123456789.,-+")
+_SIGNS = str.maketrans("−–\xa0\u202f\u2009’０１２３４５６７８９．，－＋", "--   '0123456789.,-+")
 # A spreadsheet evaluates a cell that starts with one of these, unless it is a bare sign or number.
 _FORMULA = re.compile(r"'*(?![+-][\d.]*\Z)\s*[=+\-@]")
 _MONEY = re.compile(r"^([-+(]?)\s?[$€£¥]\s?|\s?[$€£¥%](?=\)?$)")

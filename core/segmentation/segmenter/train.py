@@ -6,8 +6,7 @@ from time import perf_counter
 from typing import Any
 
 from core.document.label_table import LabelTable
-from core.errors import InputError, Progress, no_progress
-from core.progress import share_of
+from core.errors import InputError, Progress, no_progress, share_of
 from core.segmentation.segmenter.dataset import Dataset
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.parameters import PARAMETERS

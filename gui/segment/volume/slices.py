@@ -8,9 +8,8 @@ import numpy as np
 
 from core.document.additions import extended
 from core.document.document import Document
-from core.errors import InputError, Progress
+from core.errors import InputError, Progress, share_of
 from core.imaging.boxes import Patch, Plane, Region, shape_of, union
-from core.progress import share_of
 from gui.segment.volume.checking import SliceChecking
 from gui.segment.volume.editing import edit_in_background
 from gui.segment.workbench import Workbench

@@ -7,8 +7,8 @@ import core
 from core.contours.runs import make_solver
 from core.contours.seeds import read_seeds
 from core.contours.solver import ContourProblem
+from core.measurement.comparison import dice
 from core.solving.run import Run
-from tests.benchmarks.harness import dice
 
 Y, X = np.indices((160, 160))
 DISC = np.hypot(Y - 80, X - 120) < 13

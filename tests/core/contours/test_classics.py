@@ -11,9 +11,9 @@ from core.contours.snake.gvf import gradient_vector_flow
 from core.contours.solver import ContourProblem
 from core.imaging.boxes import Plane
 from core.lesson_images import picture, truth
+from core.measurement.comparison import dice
 from core.solving.run import Run
 from tests.benchmarks import peers
-from tests.benchmarks.harness import dice
 from tests.support.phantoms import ball, flower, photographed, spiral, vessels
 
 TEXTBOOK = {"narrow_band": False, "coarse_to_fine": False}

@@ -6,9 +6,9 @@ from scipy import ndimage
 
 import core
 from core.lesson_images import picture, truth
+from core.measurement.comparison import dice
 from core.samples import sample_path
 from core.solving.stop import StopCode
-from tests.benchmarks.harness import dice
 from tests.core.contours.test_classics import circle, run_of, shape
 from tests.support.phantoms import ball, flower, photographed
 

@@ -10,9 +10,9 @@ from core.contours.runs import make_solver
 from core.contours.seeds import read_seeds
 from core.contours.solver import ContourProblem
 from core.imaging.boxes import Plane
+from core.measurement.comparison import dice
 from core.solving.parameters import Number
 from core.solving.run import Run
-from tests.benchmarks.harness import dice
 from tests.support.phantoms import ball, flower, photographed
 from tests.support.solver_checks import check_solver
 

@@ -3,8 +3,7 @@ import pytest
 from scipy import ndimage
 
 from core.imaging.boxes import Patch, Plane, whole
-from core.measurement.comparison import Agreement, Reference, chosen_objects
-from tests.benchmarks.harness import dice
+from core.measurement.comparison import Agreement, Reference, chosen_objects, dice
 from tests.support.phantoms import ball
 
 SHAPE = (60, 90)

@@ -5,10 +5,10 @@ from scipy import ndimage
 
 import core
 from core.imaging.boxes import Plane
+from core.measurement.comparison import dice
 from core.segmentation.completion import complete, least_sure_slice
 from main import main
 from tests.benchmarks.bench_volumes import put_right
-from tests.benchmarks.harness import dice
 
 Z, Y, X = np.indices((24, 48, 48))
 EGG = ((Z - 12) / 8) ** 2 + ((Y - 24) / 15) ** 2 + ((X - 24 - (Z - 12) / 2) / 11) ** 2 < 1

@@ -3,9 +3,9 @@ import pytest
 
 import core
 from core.contours.methods import METHODS
+from core.measurement.comparison import dice
 from tests.benchmarks.auto_cases import read_cases
 from tests.benchmarks.bench_files import interpolation_scores
-from tests.benchmarks.harness import dice
 from tests.support.phantoms import ball, photographed
 
 TRUTH = ball((30, 64, 70), (15, 30, 38), 22, (2, 1, 1))

@@ -3,8 +3,8 @@ import pytest
 
 import core
 from core.imaging.boxes import Patch
+from core.measurement.comparison import dice
 from tests.benchmarks.bench_finder import f1
-from tests.benchmarks.harness import dice
 from tests.gui.user import SHIFT
 from tests.support.crowds import crowd, textured
 from tests.support.phantoms import ball, photographed

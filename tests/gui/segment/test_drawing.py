@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 
 import core
-from tests.benchmarks.harness import dice
+from core.measurement.comparison import dice
 from tests.gui.lessons import set_parameter
 from tests.support.phantoms import ball, photographed
 

@@ -9,7 +9,7 @@ from core.contours.runs import free_labels
 from core.formats.native.lesson import shipped_lessons
 from core.imaging.boxes import Plane, whole
 from core.lesson_images import truth
-from tests.benchmarks.harness import dice
+from core.measurement.comparison import dice
 from tests.gui.lessons import play, set_parameter, take_lesson
 from tests.gui.user import SHIFT
 

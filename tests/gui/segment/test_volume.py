@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from tests.benchmarks.harness import dice
+from core.measurement.comparison import dice
 from tests.gui.user import PLAIN
 from tests.support import scans
 
