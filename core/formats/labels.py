@@ -119,6 +119,7 @@ def open_labels(
     structures: Selection = None,
     orientation: str | None = None,
     resample: bool = False,
+    invert: bool | None = None,
     progress: Progress = no_progress,
 ) -> np.ndarray:
     """The labels in a file as uint16, turned to lie on the grid of `like`.
@@ -126,11 +127,16 @@ def open_labels(
     Of a file that keeps separate masks, `structures` takes some by name or number, later on top.
     For a picture that EXIF turns, `orientation` says if labels lie on it "stored" or "upright".
     Labels on another grid are refused, unless `resample` allows their nearest neighbours.
+    `invert` says whether the object that has most of the border is really the background.
     """
-    choices: dict[str, Any] = {"structures": structures, "orientation": orientation}
+    choices: dict[str, Any] = {
+        "structures": structures,
+        "orientation": orientation,
+        "invert": invert,
+    }
     mask = read_mask(path, like, **choices, resample=resample, progress=progress)
-    if mask.note:
-        warnings.warn(f"{Path(path).name}: {mask.note}", stacklevel=2)
+    if mask.caution:
+        warnings.warn(f"{Path(path).name}: {mask.caution}", stacklevel=2)
     return mask.values
 
 
@@ -141,6 +147,7 @@ def read_mask(
     structures: Selection = None,
     orientation: str | None = None,
     resample: bool = False,
+    invert: bool | None = None,
     progress: Progress = no_progress,
 ) -> Mask:
     """As `open_labels`, with the names and colours that the file gives."""
@@ -155,7 +162,7 @@ def read_mask(
             return Mask.of(parts, like.shape, structures)
     found = load(path, None, Request(as_labels=True, progress=progress), like=like)
     with refusing(path):
-        mask = interpret(found, structures)
+        mask = interpret(found, structures, invert)
         values = mask.values
         if like is not None and _lies_as_stored(path, found, like, orientation):
             values = aligned(values, found, _stored_grid(like))

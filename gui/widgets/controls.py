@@ -180,3 +180,8 @@ class Banner(QFrame):
     def say(self, text: str) -> None:
         self.label.setText(text)
         self.show()
+
+    def add(self, text: str) -> None:
+        """Say this too, after whatever is showing."""
+        if text not in self.message:
+            self.say(f"{self.message} {text}".strip())

@@ -27,11 +27,12 @@ def as_stored(values: np.ndarray, orientation: int) -> np.ndarray:
     return upright(values[..., None], inverse)[..., 0]
 
 
-def border_mode(values: np.ndarray) -> tuple[int, float]:
+def border_mode(values: np.ndarray, ignored: int | None = None) -> tuple[int, float]:
     """The commonest value round the edge of each slice, and its share there."""
     sides = (values[..., [0, -1], :], values[..., [0, -1]])
     found, counts = np.unique(np.concatenate([side.ravel() for side in sides]), return_counts=True)
-    return int(found[counts.argmax()]), counts.max() / counts.sum()
+    best = (counts * (found != ignored)).argmax()
+    return int(found[best]), counts[best] / counts.sum()
 
 
 def palette_labels(indices: np.ndarray, table: np.ndarray) -> np.ndarray:
@@ -41,7 +42,9 @@ def palette_labels(indices: np.ndarray, table: np.ndarray) -> np.ndarray:
         commonest, share = border_mode(indices)
         # A palette made for labels begins with black, and one made by a paint program need not.
         is_white = (table[min(commonest, len(table) - 1), :3] == 255).all()
-        clear = np.array([commonest if share >= 0.9 and (table[0, :3].any() or is_white) else 0])
+        is_painted = table[0, :3].any()
+        is_ground = share >= (0.5 if is_painted and is_white else 0.9) and (is_painted or is_white)
+        clear = np.array([commonest if is_ground else 0])
     numbers = np.arange(256, dtype=np.uint8)
     numbers[0] = clear[0]
     numbers[clear] = 0

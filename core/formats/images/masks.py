@@ -1,7 +1,7 @@
 """From a mask as people draw and save it to whole numbers on a background of 0."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from core.imaging.meshes import objects_in
 _MAX_COLOURS = 4096
 _ROUNDING = 0.02  # rescaling to 8 or 16 bits leaves labels this near their numbers
 _PLAIN = 0.9  # the share of the border that a plain background covers
+_MOST = 0.5
+_FEW_CLASSES = 64  # values below this are numbers, and not tones that somebody drew in
 _RGB_CODE = np.array([2**16, 2**8, 1], np.int32)
 _WHITE = 2**24 - 1
 
@@ -30,6 +32,13 @@ class Mask:
     colours: Mapping[int, str] = field(default_factory=dict)
     categories: Mapping[int, str] = field(default_factory=dict)
     note: str = ""  # on what the file holds and these labels do not
+    doubt: str = ""  # why it may have opened inverted
+
+    @property
+    def caution(self) -> str:
+        """All that whoever opens it should be told."""
+        advice = self.doubt and f"{self.doubt} If it is the background, open the mask inverted."
+        return f"{self.note} {advice}".strip()
 
     @classmethod
     def of(cls, found: Sequence[Structure], shape: Sequence[int], chosen: Selection) -> "Mask":
@@ -42,7 +51,7 @@ class Mask:
         return cls(flatten(found, shape, chosen), names, colours, categories, omissions(selected))
 
 
-def interpret(found: Image, chosen: Selection) -> Mask:
+def interpret(found: Image, chosen: Selection, invert: bool | None = None) -> Mask:
     """The labels in an image that was read with `as_labels`."""
     notes = found.grid_notes
     is_one_hot = found.rgb and found.pixels.dtype.kind != "f" and found.pixels.max() == 1
@@ -52,10 +61,34 @@ def interpret(found: Image, chosen: Selection) -> Mask:
         return Mask.of(_structures_in_layers(found), found.shape, chosen)
     else:
         mask = Mask(found.pixels if notes.get("exact") else _from_greys(found.pixels, found))
+    if invert:
+        mask = _inverted(mask)
+    elif invert is None and found.direction is None:
+        mask = replace(mask, doubt=_doubt(mask, found))
     if chosen is None:
         return mask
     parts = [Structure(n, "", mask.colours.get(n, ""), p) for n, p in objects_in(mask.values)]
-    return Mask.of(parts, found.shape, chosen)
+    return replace(Mask.of(parts, found.shape, chosen), doubt=mask.doubt)
+
+
+def _doubt(mask: Mask, found: Image) -> str:
+    """A large object on black, and a ground that objects reach the edge of, look alike."""
+    number, share = border_mode(mask.values)
+    if not number or share < _MOST or mask.values.min() == mask.values.max():
+        return ""
+    notes = found.grid_notes
+    is_drawn = mask.colours or notes.get("white") or notes.get("palette") or number >= _FEW_CLASSES
+    if notes.get("exact") or not (is_drawn or mask.values.min() > 0):
+        return ""
+    return f"What covers {share:.0%} of its border was opened as an object."
+
+
+def _inverted(mask: Mask) -> Mask:
+    """The object that has most of the border changes places with the background."""
+    values = mask.values
+    number = border_mode(values, ignored=0)[0]
+    swapped = np.where(values == number, 0, np.where(values == 0, number, values))
+    return Mask(swapped, colours={n: colour for n, colour in mask.colours.items() if n != number})
 
 
 def _from_greys(values: np.ndarray, found: Image) -> np.ndarray:
@@ -71,13 +104,19 @@ def _from_greys(values: np.ndarray, found: Image) -> np.ndarray:
     if found.direction is None and low < high:
         background, share = border_mode(values)
         white = found.grid_notes.get("white") or white_of(values)
-        is_paper = values.ndim == 2 and background == white and share > 0.99
-        if is_paper and np.mean(values == background) > 0.5:
+        is_paper = background == white and share >= _MOST and _is_enclosed(values == 0)
+        if is_paper and np.mean(values == background) > _MOST and values.ndim == 2:
             # Black on white. Black takes the number that white had.
             return np.where(values == background, 0, np.where(values == 0, background, values))
-        if values.min() > 0 and share >= _PLAIN:
+        if values.min() > 0 and share >= (_PLAIN if high < _FEW_CLASSES else _MOST):
             values = values * (values != background)
     return _renumbered(values)
+
+
+def _is_enclosed(part: np.ndarray) -> bool:
+    """Whether it all but keeps off the border, as no background does."""
+    reaches, share = border_mode(part)
+    return not reaches and share > 0.99
 
 
 def _whole(values: np.ndarray) -> np.ndarray:
@@ -197,9 +236,9 @@ def _background_colour(codes: np.ndarray) -> int:
     black, white = (np.count_nonzero(codes == code) for code in (0, _WHITE))
     if share >= _PLAIN and np.count_nonzero(codes == commonest) >= black:
         return commonest if (codes != commonest).any() or commonest in (0, _WHITE) else -1
-    if black or (white and share < 0.5):
+    if black or (white and share < _MOST):
         return 0 if black >= white else _WHITE
-    return commonest if share >= 0.5 else -1
+    return commonest if share >= _MOST else -1
 
 
 def _structures_in_layers(found: Image) -> list[Structure]:

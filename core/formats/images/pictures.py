@@ -45,6 +45,7 @@ def _load(path: Path, request: Request) -> Image:
     has_alpha = pixels.shape[-1] in (2, 4)
     if request.as_labels:
         notes["white"] = 1 if picture.mode == "1" else None
+        notes["palette"] = picture.mode == "P"
         exact = picture.info.get("Software") == SOFTWARE
         notes |= {"alpha": has_alpha, "lossy": picture.format in ("JPEG", "MPO"), "exact": exact}
     elif has_alpha:

@@ -14,6 +14,8 @@ from gui.segment.volume.structure_dialog import ask_structures
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs
 
+_GROUND = ("Background", "An object")
+
 
 def read_mask_asking(
     workspace: Workbench, path: Path, done: Callable[[Mask], None], **choices: Any
@@ -21,10 +23,15 @@ def read_mask_asking(
     image = workspace.session.image
 
     def arrive(mask: Mask) -> None:
-        if workspace.session.image is image:
-            done(mask)
-            if mask.note:
-                workspace.shell.banner.say(f"{path.name}: {mask.note}")
+        if workspace.session.image is not image:
+            return
+        question = f"{path.name}: {mask.doubt} Is it one, or the background?"
+        if mask.doubt and dialogs.ask(workspace, question, _GROUND) == "Background":
+            read_mask_asking(workspace, path, done, **choices, invert=True)
+            return
+        done(mask)
+        if mask.note:
+            workspace.shell.banner.add(f"{path.name}: {mask.note}")
 
     def fail(error: Exception) -> None:
         if isinstance(error, OverlapChoiceNeeded):

@@ -121,3 +121,30 @@ def test_labels_of_a_turned_photograph_fit_in_any_program(tmp_path, orientation)
         told = grid if orientation < 5 else None
         found = core.open_labels(tmp_path / "bare.png", image, orientation=told)
         np.testing.assert_array_equal(found, image.pixels)
+
+
+@pytest.mark.parametrize(
+    ("colours", "is_plain"),
+    [
+        ([255, 0, 100], True),
+        ([200, 10, 90], True),
+        ([(255, 255, 255), (0, 0, 0), (200, 0, 0)], True),
+        ([255, 100, 0], False),
+        ([(255, 255, 255), (200, 0, 0), (0, 0, 0)], True),
+        ([(0, 0, 200), (200, 0, 0), (0, 0, 0)], False),
+    ],
+)
+def test_a_ground_that_an_object_reaches_the_edge_of(tmp_path, colours, is_plain):
+    truth, path = np.where(X > 75, 2, TRUTH), tmp_path / "m.png"
+    PIL.Image.fromarray(np.array(colours, np.uint8)[truth]).save(path)
+    assert ("69% of its border" not in read_mask(path).caution) == is_plain
+    assert_same_objects(core.open_labels(path, invert=not is_plain), truth)
+    PIL.Image.open(path).quantize(3).save(path)
+    assert_same_objects(core.open_labels(path, invert=bool(read_mask(path).doubt)), truth)
+
+
+def test_a_large_white_object_stays_one(tmp_path):
+    large = np.hypot(Y - 35, X - 45) < 52
+    PIL.Image.fromarray(large).save(tmp_path / "m.png")
+    with pytest.warns(UserWarning, match="inverted"):
+        np.testing.assert_array_equal(core.open_labels(tmp_path / "m.png") > 0, large)
