@@ -124,6 +124,21 @@ class Image:
         return self.unit != "px"
 
     @property
+    def is_depth_assumed(self) -> bool:
+        return bool(self.grid_notes.get("depth_assumed"))
+
+    @property
+    def caution(self) -> str:
+        """What whoever opens it should be told about its grid, if anything."""
+        if self.is_depth_assumed:
+            return (
+                "The file gives no slice spacing, so a pixel's width stands in for it. "
+                "Set the pixel size before you measure volumes."
+            )
+        cause = self.resampled
+        return cause and f"The series has {cause}, so it was resampled on a regular grid."
+
+    @property
     def millimetres(self) -> float:
         """The length of one `unit`. Where there is none, a pixel stands in for a millimetre."""
         return MILLIMETRES.get(self.unit, 1.0)
@@ -151,7 +166,8 @@ class Image:
         notes = {"file_affine": self.grid_notes.get("file_affine", self.grid_notes.get("affine"))}
         notes |= {key: self.grid_notes[key] for key in _LASTING_NOTES if key in self.grid_notes}
         resized = replace(self, spacing=spacing, unit=unit, grid_notes=notes)
-        if (resized.spacing, resized.unit) == (self.spacing, self.unit):
+        is_same = (resized.spacing, resized.unit) == (self.spacing, self.unit)
+        if is_same and not self.is_depth_assumed:
             return self
         if self.origin is None:
             return resized

@@ -30,6 +30,8 @@ class Files:
         self._workspace, self._session, self._show = workspace, session, show
         # Asks the user to settle a ChoiceNeeded. Returns open_image's keywords, or None.
         self.chooser: Callable[[Path, ChoiceNeeded], dict[str, Any] | None] | None = None
+        # Opens a file that can only be labels of the open image, and says whether it is one.
+        self.open_labels: Callable[[Path], bool] = lambda _: False
         add = partial(workspace.add_action, section=10)
         add(
             "File",
@@ -70,9 +72,8 @@ class Files:
 
         def done(document: Document) -> None:
             arrive(document)
-            if (cause := document.image.resampled) and self._session.document is document:
-                note = f"The series has {cause}, so it was resampled on a regular grid."
-                workspace.shell.banner.say(note)
+            if self._session.document is document:
+                workspace.shell.banner.add(document.image.caution)
 
         def fail(error: Exception) -> None:
             if not isinstance(error, ChoiceNeeded) or self.chooser is None:

@@ -87,10 +87,8 @@ class ImagePanel(QWidget):
         if image.spacing and image.calibrated:
             size = "Pixel: " + " × ".join(f"{s:.4g}" for s in image.spacing) + f" {image.unit}"
             size += ", set by hand" if "file_affine" in image.grid_notes else ""
-        if image.grid_notes.get("depth_assumed"):
-            size += ". The file gives no slice spacing, so it is taken to be a pixel's width."
-        if image.resampled:
-            size += f"\nResampled on a regular grid, as the series has {image.resampled}."
+        if image.caution:
+            size += f"\n{image.caution}"
         if image.guessed_axes:
             size += f"\nGuessed: {image.guessed_axes}. See File > Series, time and axes."
         self._size.setText(f"{' × '.join(map(str, image.shape))}, {image.pixels.dtype}\n{size}")

@@ -49,7 +49,8 @@ class SegmentWorkspace(Workbench):
         QTimer.singleShot(0, self, self._load_first_method)
 
     def open_path(self, path: Path) -> None:
-        self.files.open(path)
+        if not self.files.open_labels(path):
+            self.files.open(path)
 
     def sources(self) -> list[Path]:
         image = self.session.image
@@ -137,7 +138,7 @@ class SegmentWorkspace(Workbench):
             places[0] = f"frame {point[0] + 1}" if image.frames else places[0]
             names = image.channel_names if image.channels else ("value",)
             values = (
-                f"{names[n]} {image.by_channel[point][n]:.5g} {image.unit_of(n)}".rstrip()
+                f"{names[n]}: {image.by_channel[point][n]:.5g} {image.unit_of(n)}".rstrip()
                 for n in self.canvas.display.shown[:4]
             )
             text = f"{', '.join(places)}   {', '.join(values)}"

@@ -1,5 +1,6 @@
 """Which format a file has, by its first bytes."""
 
+import re
 import zlib
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from core.formats.images.reading import nifti_version
 
 _NIFTI_SUFFIXES = (".nii", ".nii.gz")
 _PAIR_SUFFIXES = (".hdr", ".img", ".hdr.gz", ".img.gz")
+_STORAGE_CLASS = re.compile(rb"1\.2\.840\.10008\.5\.1\.4\.1\.1\.(\d+(?:\.\d)?)")
+_STRUCTURES = (b"66.4", b"66.7", b"481.3")  # SEG, SEG as a label map, and RTSTRUCT
 _SIGNATURES = {
     "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
     "pictures": (b"\x89PNG", b"\xff\xd8\xff", b"BM", b"P2", b"P5"),
@@ -40,3 +43,13 @@ def is_dicom(path: Path) -> bool:
         return family_of(path) == "dicom"
     except (OSError, EOFError, zlib.error):
         return False
+
+
+def holds_structures(path: Path) -> bool:
+    """Whether it is a DICOM SEG or RTSTRUCT, by the storage class that it names first."""
+    try:
+        with path.open("rb") as file:
+            named = _STORAGE_CLASS.search(file.read(1024))
+    except OSError:
+        return False
+    return named is not None and named[1] in _STRUCTURES and is_dicom(path)

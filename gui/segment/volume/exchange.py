@@ -1,9 +1,11 @@
 """Label files in as objects, and outlines and surfaces out."""
 
 from functools import partial
+from pathlib import Path
 
 import core
 from core.errors import InputError, Progress
+from core.formats.images.signatures import holds_structures
 from core.formats.labels import MASK_SUFFIXES, save_labels
 from gui.segment.labels.masks import open_as_objects
 from gui.segment.workbench import Workbench
@@ -25,6 +27,12 @@ class Exchange:
         surfaces = partial(self._export, "surfaces", _SURFACES)
         self._surfaces = add("File", "Export surfaces…", surfaces, section=40, tip="As STL")
         workspace.session.document_changed.connect(self._show_state)
+        workspace.files.open_labels = self._open_if_structures
+
+    def _open_if_structures(self, path: Path) -> bool:
+        if is_mask := holds_structures(path):
+            open_as_objects(self._workspace, path)
+        return is_mask
 
     def _show_state(self) -> None:
         image = self._workspace.session.image
