@@ -120,8 +120,7 @@ def read(data: Any, like: Image, progress: Progress) -> list[Structure]:
     if like.direction is None or like.frames:
         raise InputError("its contours lie in the patient, and this image has no place there.")
     described = {roi.ROINumber: roi for roi in data.StructureSetROISequence}
-    frames = [roi.get("ReferencedFrameOfReferenceUID") for roi in described.values()]
-    check_frame_of_reference(like, frames, _referenced_series(data))
+    check_frame_of_reference(like, *drawn_on(data))
     drawn = {roi.ReferencedROINumber: roi for roi in data.ROIContourSequence}
     to_voxels = np.linalg.inv(file_affine(like))[2::-1]
     rings = {n: _rings(drawn.get(n, {}), to_voxels) for n in described}
@@ -144,8 +143,22 @@ def read(data: Any, like: Image, progress: Progress) -> list[Structure]:
     return structures
 
 
-def _referenced_series(data: Any) -> list[str]:
+def labels_in(data: Any) -> list[tuple[int, str, str]]:
+    """The number, name and colour of each structure that is no mere point or line."""
+    names = {roi.ROINumber: str(roi.get("ROIName") or "") for roi in data.StructureSetROISequence}
     return [
+        (int(roi.ReferencedROINumber), names.get(roi.ReferencedROINumber, ""), _colour(roi))
+        for roi in data.ROIContourSequence
+        if any(
+            one.get("ContourGeometricType") in _CLOSED for one in roi.get("ContourSequence") or ()
+        )
+    ]
+
+
+def drawn_on(data: Any) -> tuple[list[str], list[str]]:
+    """The frames of reference and the series that it names."""
+    frames = [roi.get("ReferencedFrameOfReferenceUID") for roi in data.StructureSetROISequence]
+    return frames, [
         series.get("SeriesInstanceUID")
         for frame in data.get("ReferencedFrameOfReferenceSequence", ())
         for study in frame.get("RTReferencedStudySequence", ())

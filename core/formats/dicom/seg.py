@@ -31,8 +31,7 @@ Sections = list[tuple[DicomFrame, Patch]]
 def read(
     path: Path, header: Any, like: Image, resample: bool, progress: Progress
 ) -> list[Structure]:
-    series = [item.get("SeriesInstanceUID") for item in header.get("ReferencedSeriesSequence", ())]
-    check_frame_of_reference(like, [header.get("FrameOfReferenceUID")], series)
+    check_frame_of_reference(like, *drawn_on(header))
     frames = frames_of(path, header)
     check_size((header.Rows, header.Columns))
     sections: dict[int, Sections] = defaultdict(list)
@@ -46,14 +45,11 @@ def read(
         described.pop(header.get("PixelPaddingValue", 0), None)  # the background
     for number in sorted({*sections, *described}):
         item = described.get(number, {})
-        name = str(item.get("SegmentLabel") or "")
-        tracked = re.fullmatch(rf"{TRACKING_PREFIX}(\d{{1,5}})", str(item.get("TrackingID")))
-        number_here = int(tracked[1]) if tracked else number
         if number in sections:
             mask, cause = _placed(sections[number], like, resample), "outside the image"
         else:
             mask, cause = stack_sections([], like.shape), "empty"
-        structures.append(Structure(number_here, name, _colour(item), mask, if_empty=cause))
+        structures.append(Structure(*_label(number, item), mask, if_empty=cause))
     return structures
 
 
@@ -67,6 +63,29 @@ def _masks_in(pixels: np.ndarray, frame: DicomFrame) -> Iterator[tuple[int, Patc
     if mask.values.size:
         number = int(frame.number("ReferencedSegmentNumber", 1))
         yield number, Patch(mask.origin, mask.values.copy())
+
+
+def drawn_on(header: Any) -> tuple[list[str], list[str]]:
+    """The frames of reference and the series that it names."""
+    series = [item.get("SeriesInstanceUID") for item in header.get("ReferencedSeriesSequence", ())]
+    return [header.get("FrameOfReferenceUID")], series
+
+
+def labels_in(header: Any) -> list[tuple[int, str, str]]:
+    """Each segment's number, name and colour."""
+    is_map = header.get("SegmentationType") == "LABELMAP"
+    background = header.get("PixelPaddingValue", 0) if is_map else None
+    items = (item for item in header.SegmentSequence if item.SegmentNumber != background)
+    return [_label(item.SegmentNumber, item) for item in items]
+
+
+def _label(number: int, item: Any) -> tuple[int, str, str]:
+    tracked = re.fullmatch(rf"{TRACKING_PREFIX}(\d{{1,5}})", str(item.get("TrackingID")))
+    return (
+        int(tracked[1]) if tracked else number,
+        str(item.get("SegmentLabel") or ""),
+        _colour(item),
+    )
 
 
 def _colour(item: Any) -> str:
