@@ -30,13 +30,17 @@ class ContrastModel:
 
     def project(self, pixels: np.ndarray, factors: Sequence[int]) -> np.ndarray:
         """The projected intensity of blocks of pixels, whose last axis is the channel."""
+        pixels, factors = _thinned(pixels, factors)
         working = np.result_type(pixels.dtype, np.float32)
         weights = self.weights.astype(working)
         values = pixels[..., 0] * weights[0] if len(weights) == 1 else pixels @ weights
         values -= working.type(self.middle)
         if self.ceiling < np.inf:
             values[values * self.polarity > self.ceiling] = -self.polarity / 2
-        return block_means(values.clip(-self.limit, self.limit, out=values), factors)
+        values.clip(-self.limit, self.limit, out=values)
+        if max(factors, default=1) == 1 and self.limit < np.inf:
+            return values.astype(np.float32, copy=False)
+        return block_means(values, factors)
 
     def likeness(self, values: np.ndarray) -> np.ndarray:
         """1 for the object's colour and 0 for the background's."""
@@ -53,6 +57,16 @@ class ContrastModel:
 
     def in_image_values(self, projected: np.ndarray) -> np.ndarray:
         return (projected + self.middle) * self.size
+
+
+def _thinned(pixels: np.ndarray, factors: Sequence[int]) -> tuple[np.ndarray, list[int]]:
+    """Enough of each large block's pixels to judge it by: 16 in 2D, and 8 in 3D."""
+    taps, index, blocks = 4 if len(factors) == 2 else 2, [], []
+    for size, factor in zip(pixels.shape, factors, strict=False):
+        stride = factor // taps if factor % taps == 0 else 1
+        index.append(slice(min(stride // 2, (size - 1) % factor), None, stride))
+        blocks.append(factor // stride)
+    return pixels[tuple(index)], blocks
 
 
 def fit_contrast(

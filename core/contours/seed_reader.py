@@ -61,6 +61,7 @@ class SeedReader:
         self.marks = [seed for seed in self.seeds if seed.kind in DEFAULT_RADIUS]
         self.shapes = [seed for seed in self.seeds if seed.kind not in DEFAULT_RADIUS]
         self.weights, self.polarity, self.direction = weights, polarity, direction
+        self._drawn_cells: dict[SamplingGrid, np.ndarray] = {}
         self._kinds = {seed.kind for seed in self.shapes}
         self._search = EdgeSearch(self.image, self._read, polarity, direction or 0)
 
@@ -145,7 +146,7 @@ class SeedReader:
         """In ever wider regions, the clearest first; and whether the object can grow freely."""
         region, splits = with_margin(self.drawn.region, self.image, share=0.5), []
         while True:
-            small = self._read(region, 64 if self.image.ndim == 2 else 24)
+            small = self._read(region, 48 if self.image.ndim == 2 else 20)
             marked = self._cells(self.seeds, small.grid)
             if phases := split_phases(small, marked, ~marked, True, self.polarity):
                 shows_both = phases.mask.mean() < 0.65 or region == whole(self.image.shape)
@@ -325,6 +326,8 @@ class SeedReader:
 
     def _cells(self, seeds: Sequence[Seed], grid: SamplingGrid) -> np.ndarray:
         """The cells under these seeds, however small they are."""
+        if seeds is self.seeds and grid in self._drawn_cells:
+            return self._drawn_cells[grid]
         mask = self.drawn if seeds is self.seeds else rasterise_seeds(seeds, self.image)
         cells = read_mask(mask, grid, self.image.shape) > 0.5
         for seed in seeds:
@@ -332,6 +335,8 @@ class SeedReader:
                 cells[grid.cells(seed.points)] = True
         if not cells.any():
             cells[grid.cells(np.argwhere(mask.values) + mask.origin)] = True
+        if seeds is self.seeds:
+            self._drawn_cells[grid] = cells
         return cells
 
     def _lengths(self, grid: SamplingGrid) -> np.ndarray:

@@ -80,7 +80,7 @@ class Run(Generic[State]):
 
     def finish(self, progress: Progress = no_progress) -> None:
         while not self.finished:
-            self.advance(self.solver.stride(self.settings))
+            self.advance(self.solver.batch(self.settings))
             progress(self.step / max(self._limit(), 1))
 
     def seek(self, step: int) -> None:
@@ -128,11 +128,14 @@ class Run(Generic[State]):
     def _explore(self, target: int) -> None:
         stride, limit = self.solver.stride(self.settings), self._limit()
         next_measured = (self.step // stride + 1) * stride
-        stop = self._take_steps(min(target, limit, next_measured))
+        first, batch = self.step, self.solver.batch(self.settings)
+        stop = self._take_steps(min(target, limit, next_measured + batch - stride))
+        for step, passed in enumerate(self.solver.passed(), first + 1):
+            self.history.record(step, passed)
         if stop is None and self.step >= limit:
             stop = Stop(StopCode.LIMIT, self.solver.limit_reason(self.settings))
         self.reached, self.stop = self.step, stop
-        if stop is not None or self.step == next_measured:
+        if stop is not None or self.step >= next_measured:
             numbers = self.solver.measure(self.state, self.settings)
             if not all(map(math.isfinite, numbers)):
                 self._retreat()

@@ -65,6 +65,17 @@ class Solver(ABC, Generic[State]):
         """The steps that make one pass over the data. Two runs are compared pass for pass."""
         return 1
 
+    def batch(self, settings: Settings) -> int:
+        """The steps worth asking for at once, if they are more than the stride.
+
+        Such a solver measures the steps that it passes, and gives those numbers in `passed`.
+        """
+        return self.stride(settings)
+
+    def passed(self) -> Sequence[Sequence[float]]:
+        """What `measure` would have said after each step of the last `advance`, but its last."""
+        return ()
+
     def apply(self, state: State, settings: Settings, event: Any) -> None:
         """Take in something that the user did, and forget any count towards stopping.
 

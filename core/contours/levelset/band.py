@@ -26,6 +26,7 @@ from core.contours.levelset.stencils import (
 _NEVER = -1
 # The columns of `Band.chunk_sums`, and then the range that the sum of φ has had in this round.
 SUM, AREA, LENGTH, WEIGHTED_AREA, _LOWEST, _HIGHEST = range(6)
+TOTALS = _LOWEST
 
 
 @dataclass(eq=False)
@@ -43,7 +44,7 @@ class Band:
         timers[(slice(GHOSTS, -GHOSTS),) * len(rows)] = 0
         chunk_sums = np.zeros((timers.size, _HIGHEST + 1), np.float32)
         chunks = np.flatnonzero(timers != _NEVER)
-        return cls(chunks, chunks[:0], timers.ravel(), chunk_sums, np.zeros(_LOWEST))
+        return cls(chunks, chunks[:0], timers.ravel(), chunk_sums, np.zeros(TOTALS))
 
     def activate(self, chunks: np.ndarray, patience: int) -> None:
         """Begin a round with these chunks."""
@@ -54,7 +55,7 @@ class Band:
         self, phi: np.ndarray, weight: np.ndarray | None, chunks: np.ndarray, grid: PyramidLevel
     ) -> None:
         """Measure these chunks again. `weight` has a row for length and a row for area."""
-        _sum_chunks(
+        add_up(
             phi,
             weight,
             chunks,
@@ -64,25 +65,6 @@ class Band:
             self.chunk_sums,
             self.totals,
         )
-
-    def review(
-        self, chunks: np.ndarray, grid: PyramidLevel, threshold: float, patience: int
-    ) -> None:
-        """Choose which chunks are active after a step of these chunks."""
-        self.active = _review(
-            chunks,
-            grid.chunk_length,
-            grid.strides,
-            self.timers,
-            self.chunk_sums,
-            threshold,
-            patience,
-        )
-
-
-def redistance(phi: np.ndarray, chunks: np.ndarray, grid: PyramidLevel) -> None:
-    """Bring φ nearer to a signed distance. No cell changes sides."""
-    _redistance(phi, chunks, grid.chunk_length, grid.strides)
 
 
 @kernel
@@ -117,8 +99,9 @@ def exchange(phi: np.ndarray, chunks: np.ndarray, values: np.ndarray) -> np.ndar
 
 
 @kernel
-def _redistance(phi: np.ndarray, chunks: np.ndarray, length: int, strides: Strides) -> None:
-    values = np.empty((len(chunks), length), np.float32)
+def redistance(phi: np.ndarray, chunks: np.ndarray, strides: Strides, values: np.ndarray) -> None:
+    """Bring φ nearer to a signed distance, with `values` as room. No cell changes sides."""
+    length = values.shape[1]
     for row in range(len(chunks)):
         first = chunks[row] * length
         for x in range(length):
@@ -127,7 +110,7 @@ def _redistance(phi: np.ndarray, chunks: np.ndarray, length: int, strides: Strid
 
 
 @kernel
-def _sum_chunks(
+def add_up(
     phi: np.ndarray,
     weight: np.ndarray | None,
     chunks: np.ndarray,
@@ -137,6 +120,7 @@ def _sum_chunks(
     chunk_sums: np.ndarray,
     totals: np.ndarray,
 ) -> None:
+    """Measure these chunks again."""
     for chunk in chunks:
         total = area = contour = weighted = ZERO
         for x in range(length):
@@ -171,7 +155,7 @@ def _begin_round(
 
 
 @kernel
-def _review(
+def review(
     chunks: np.ndarray,
     length: int,
     strides: Strides,
@@ -180,6 +164,7 @@ def _review(
     threshold: float,
     patience: int,
 ) -> np.ndarray:
+    """The chunks that are active after a step of these."""
     active = np.empty(len(chunks) * (2 * len(strides) + 1), np.int64)
     count = 0
     for chunk in chunks:

@@ -1,7 +1,9 @@
 """Chan–Vese: the contour that best splits an image into two regions of even colour."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +30,7 @@ from core.contours.levelset.stencils import (
     known,
     moved,
 )
+from core.contours.levelset.stepping import GOING, OWN, Front, finish_step
 from core.contours.seed_statistics import OUTWARDS, SeedStatistics
 from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL, Field
 from core.imaging.boxes import Plane, whole
@@ -76,13 +79,103 @@ def _step_everywhere(
             fit[row, x] = clipped(here + speed / (inverse_delta + mu * stiffness), PHI_MAX)
 
 
+class _Rule(NamedTuple):
+    """How μ and the time step follow from the means."""
+
+    lambda1: float
+    lambda2: float
+    nu: float
+    mu: float  # for the cells of this level, or NaN for the automatic one
+    time_step: float
+    axes: int
+    is_growing: bool
+    is_held: bool  # by the reach, in an image that is not plain
+    contrast: float  # this and the spread are those of the local means, or NaN
+    spread: float
+
+
+@kernel
+def _weights(moments: np.ndarray, rule: _Rule) -> tuple[np.ndarray, float, float, float]:
+    """The means, μ, the time step, and the size of the forces, by which that has been divided."""
+    means, contrast, spread = region_means.region_statistics(moments)
+    if not np.isnan(rule.contrast):
+        contrast, spread = rule.contrast, rule.spread
+    mu = 2 * (rule.axes - 1) * spread**2
+    if rule.is_growing:  # or a small seed in a rough image would close
+        mu = min(mu, 0.8 * contrast * spread)
+    mu = max(mu, 0.01 * contrast**2)
+    if rule.is_held:  # the reach holds off the noise, and like means must not outweigh it
+        mu, contrast = min(mu, 0.6), max(contrast, 0.8)
+    weight = (rule.lambda1 + rule.lambda2) / 2
+    unit = max((weight if weight else 1.0) * contrast**2, abs(rule.nu), 1e-8)
+    return means, mu if np.isnan(rule.mu) else rule.mu, rule.time_step / unit, unit
+
+
+@kernel
+def _add(fit: np.ndarray, chunks: np.ndarray, values: np.ndarray, weight: Real) -> None:
+    """Add a stored map, unless it is empty."""
+    length = fit.shape[1]
+    for row in range(len(chunks) if len(values) else 0):
+        for x in range(length):
+            fit[row, x] += weight * at(values, chunks[row] * length + x)
+
+
+@kernel
+def _steps(
+    front: Front,
+    chunks: np.ndarray,
+    pixels: np.ndarray,
+    moments: np.ndarray,
+    local_force: np.ndarray,
+    weight: np.ndarray | None,
+    rule: _Rule,
+    log: np.ndarray,
+) -> tuple[int, np.ndarray, int]:
+    phi, fit, taken = front.phi, front.scratch, 0
+    while True:
+        means, mu, dt, unit = _weights(moments, rule)
+        fit[: len(chunks)].fill(dt * rule.nu)
+        if not len(local_force):
+            lambdas = Real(dt * rule.lambda1), Real(dt * rule.lambda2)
+            region_means.misfit_difference(pixels, chunks, means, lambdas, fit)
+        _add(fit, chunks, local_force, Real(dt))
+        if weight is not None:
+            _add(fit, chunks, weight[1], Real(dt * unit))
+        if front.is_narrow:
+            _step_in_band(phi, chunks, front.strides, front.scales, Real(dt * mu), fit)
+        else:
+            _step_everywhere(phi, chunks, front.strides, front.scales, Real(dt * mu), fit)
+        crossed = band.exchange(phi, chunks, fit)
+        region_means.recount_moments(phi, fit, chunks, crossed, pixels, moments)
+        if front.is_narrow:
+            band.redistance(phi, chunks, front.strides, fit)
+        active, event = finish_step(front, chunks, weight, crossed, moments.ravel(), log[taken])
+        taken += 1
+        if event != GOING or taken == len(log):
+            return taken, active, event
+        chunks = active if front.is_narrow else chunks
+
+
+@kernel
+def _fits(log: np.ndarray, rule: _Rule, pixels: int, whole_image: np.ndarray) -> np.ndarray:
+    """For each row of the log: μ, the size of the forces, and the misfits inside and outside."""
+    found = np.empty((4, len(log)))
+    for n in range(len(log)):
+        moments = log[n, OWN:].copy().reshape(2, -1)
+        _, found[0, n], _, found[1, n] = _weights(moments, rule)
+        inside = moments[INSIDE] * pixels
+        outside = whole_image - inside if len(whole_image) else moments[OUTSIDE] * pixels
+        found[2, n], found[3, n] = region_means.misfit(inside), region_means.misfit(outside)
+    return found
+
+
 @dataclass(eq=False)
 class ChanVeseState:
     moments: np.ndarray
     # The smooth model's last fit: u₁ and u₂, their force by cell, and as a summary their contrast,
     # the spread about them, and the two fitting terms.
     means: np.ndarray | None = None
-    force: np.ndarray | None = None
+    force: np.ndarray = field(default_factory=lambda: np.empty(0, Real))
     summary: tuple[float, ...] = ()
     area_before_leap: float = 0.0
 
@@ -207,28 +300,40 @@ class ChanVese(LevelSet):
         }
 
     def varying(self, state: LevelSetState, settings: Settings) -> Settings:
-        return {"mu": self._weights(state, settings)[1]}
+        return {"mu": self._step_weights(state, settings)[1]}
 
-    def evolve(self, state: LevelSetState, settings: Settings, chunks: np.ndarray) -> None:
-        grid, pixels = state.grid, self._pixels(state.grid, settings)
-        means, mu, dt, unit = self._step_weights(state, settings)
-        fit = self.scratch(grid, chunks)
-        fit.fill(dt * settings["nu"])
-        if state.own.force is None:
-            weights = Real(dt * settings["lambda1"]), Real(dt * settings["lambda2"])
-            region_means.misfit_difference(pixels, chunks, means, weights, fit)
-        else:
-            fit += Real(dt) * state.own.force.reshape(-1, grid.chunk_length)[chunks]
-        if (bias := self._bias(grid, settings)) is not None:
-            fit += Real(dt * unit) * bias.reshape(-1, grid.chunk_length)[chunks]
-        step = _step_in_band if settings["narrow_band"] else _step_everywhere
-        step(state.phi, chunks, grid.strides, grid.scales, Real(dt * mu), fit)
-        crossed = self.write(state, chunks, fit)
-        region_means.recount_moments(state.phi, fit, chunks, crossed, pixels, state.own.moments)
-        if settings["narrow_band"]:
-            band.redistance(state.phi, chunks, grid)
-        if settings["model"] == "smooth" and (state.steps + 1) % _STEPS_BETWEEN_FITS == 0:
+    def evolve(
+        self,
+        state: LevelSetState,
+        settings: Settings,
+        front: Front,
+        chunks: np.ndarray,
+        log: np.ndarray,
+    ) -> tuple[int, np.ndarray, int]:
+        own, grid = state.own, state.grid
+        if own.means is not None:
+            log = log[: _STEPS_BETWEEN_FITS - state.steps % _STEPS_BETWEEN_FITS]
+        maps = self._pixels(grid, settings), own.moments, own.force, self.weight(grid, settings)
+        return _steps(front, chunks, *maps, self._rule(state, settings), log)
+
+    def after_steps(
+        self, state: LevelSetState, settings: Settings, taken: int, event: int
+    ) -> Stop | None:
+        if state.own.means is not None and state.steps % _STEPS_BETWEEN_FITS == 0:
             self._fit_locally(state, settings)
+        return super().after_steps(state, settings, taken, event)
+
+    def own_sums(self, state: LevelSetState) -> np.ndarray:
+        return state.own.moments.ravel()
+
+    def weight(self, grid: PyramidLevel, settings: Settings) -> np.ndarray | None:
+        """Length counts alike everywhere, and area by d/r."""
+
+        def read() -> np.ndarray | None:
+            bias = settings["statistics"].bias(grid.sampling)
+            return None if bias is None else grid.store(np.stack([np.ones_like(bias), bias]))
+
+        return self.cached("weight", (grid, settings["statistics"]), read)
 
     def prepare(self, state: LevelSetState, settings: Settings) -> None:
         state.own = ChanVeseState(
@@ -239,15 +344,18 @@ class ChanVese(LevelSet):
 
     def conclude(self, state: LevelSetState, settings: Settings) -> Stop | None:
         """In a clean image, a thin structure may go on past a corner, where no front can follow."""
-        from scipy.ndimage import maximum_filter
-
         grid, fit, area = state.grid, state.own, state.band.totals[band.AREA]
-        means, mu, unit = self._weights(state, settings)
+        means, mu, _, unit = self._step_weights(state, settings)
         is_clean = mu < _CLEAN * unit and settings["model"] == "constant"
         if not (is_clean and settings["narrow_band"] and area > fit.area_before_leap):
             return self.verdict(state, settings)
         phi, pixels = grid.view(state.phi), self._pixels(grid, settings)
-        near = np.nonzero(maximum_filter(phi < 0, 3) & (phi > 1))
+        beside = np.nonzero((phi > 1) & (phi < PHI_MAX))
+        touches = np.zeros(len(beside[0]), bool)
+        for corner in product((-1, 0, 1), repeat=phi.ndim):
+            places = zip(beside, corner, phi.shape, strict=True)
+            touches |= phi[tuple((i + way).clip(0, n - 1) for i, way, n in places)] < 0
+        near = tuple(index[touches] for index in beside)
         colours = np.moveaxis(grid.view(pixels), 0, -1)[near]
         inside, outside = (((colours - mean) ** 2).sum(axis=1) for mean in means)
         gain = settings["lambda2"] * outside - settings["lambda1"] * inside - settings["nu"]
@@ -255,23 +363,23 @@ class ChanVese(LevelSet):
         if not len(leaps[0]):
             return self.verdict(state, settings)
         phi[leaps] = -0.5
-        state.band.sum_chunks(state.phi, None, state.band.all_chunks, grid)
+        state.band.sum_chunks(state.phi, self.weight(grid, settings), state.band.all_chunks, grid)
         self.prepare(state, settings)
         state.own.area_before_leap = area
         self.begin_round(state, settings)
         return None
 
-    def measure(self, state: LevelSetState, settings: Settings) -> Sequence[float]:
-        settings = self.filled(settings)
-        length, area, reported = self.sizes(state)
-        inside, outside = state.own.summary[2:] or self._misfits(state, settings)
-        terms = (
-            self._weights(state, settings)[1] * length,
-            settings["nu"] * area,
-            settings["lambda1"] * inside,
-            settings["lambda2"] * outside,
-        )
-        return sum(terms), *terms, *reported
+    def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:
+        grid = state.grid
+        length, biased_area = self.length_and_area(grid, log)
+        whole_image = self._image_moments(grid, settings)
+        mu, unit, *misfits = _fits(log, self._rule(state, settings), grid.cell_pixels, whole_image)
+        inside, outside = state.own.summary[2:] or misfits
+        area_term = settings["nu"] * grid.cell_pixels * log[:, band.AREA]
+        if self.weight(grid, settings) is not None:
+            area_term += unit * biased_area
+        length *= mu if settings["mu"] is None else settings["mu"]
+        return [length, area_term, settings["lambda1"] * inside, settings["lambda2"] * outside]
 
     def field(
         self, state: LevelSetState, settings: Settings, name: str, plane: Plane
@@ -281,8 +389,10 @@ class ChanVese(LevelSet):
         grid, settings = state.grid, self.filled(settings)
         pixels = grid.view(self._pixels(grid, settings))
         constants, _, _, unit = self._step_weights(state, settings)
-        bias = self._bias(grid, settings)
-        area_cost = settings["nu"] + unit * (0 * pixels[0] if bias is None else grid.view(bias))
+        weight = self.weight(grid, settings)
+        area_cost = settings["nu"] + unit * (
+            0 * pixels[0] if weight is None else grid.view(weight[1])
+        )
         if name == "balloon":
             return self.section(grid, area_cost, plane)
         low, spread = self._intensities(settings)
@@ -304,7 +414,7 @@ class ChanVese(LevelSet):
         delta = r"|\nabla\phi|" if settings["narrow_band"] else r"\delta(\phi)"
         terms: list[Term | str] = [SPEED, "=", delta + "[", Term(r"\mu", mu, "length"), r"\kappa"]
         terms += ["+", Term(r"\nu", settings["nu"], "balloon")]
-        if self._bias(state.grid, settings) is not None:
+        if self.weight(state.grid, settings) is not None:
             terms += ["+", Term("w", unit, "balloon"), "d/", Term("r", settings["reach"] or None)]
         for n, (sign, side) in enumerate((("+", "inside"), ("-", "outside")), 1):
             mean = Term(f"u_{n}", None, side)
@@ -352,38 +462,26 @@ class ChanVese(LevelSet):
 
         return self.cached("pixels", (grid, settings["statistics"]), read)
 
-    def _bias(self, grid: PyramidLevel, settings: Settings) -> np.ndarray | None:
-        def read() -> np.ndarray | None:
-            bias = settings["statistics"].bias(grid.sampling)
-            return None if bias is None else grid.store(bias)
-
-        return self.cached("bias", (grid, settings["statistics"]), read)
+    def _rule(self, state: LevelSetState, settings: Settings) -> _Rule:
+        statistics, mu = settings["statistics"], settings["mu"]
+        contrast, spread = state.own.summary[:2] or (np.nan, np.nan)
+        return _Rule(
+            settings["lambda1"],
+            settings["lambda2"],
+            settings["nu"],
+            np.nan if mu is None else mu / state.grid.cell_size,
+            settings["time_step"] * (1 if settings["narrow_band"] else _DIRAC_TIME_FACTOR),
+            len(state.grid.shape),
+            statistics.direction == OUTWARDS,
+            statistics.edges_are_signed,
+            contrast,
+            spread,
+        )
 
     def _step_weights(
         self, state: LevelSetState, settings: Settings
     ) -> tuple[np.ndarray, float, float, float]:
-        """The means, μ for the cells of this level, the time step, and the size of the forces."""
-        means, mu, unit = self._weights(state, settings)
-        dt = settings["time_step"] / unit * (1 if settings["narrow_band"] else _DIRAC_TIME_FACTOR)
-        # A set μ is for pixels; the automatic one is for the cells of any level.
-        return means, mu / (1 if settings["mu"] is None else state.grid.cell_size), dt, unit
-
-    def _weights(self, state: LevelSetState, settings: Settings) -> tuple[np.ndarray, float, float]:
-        """The means, μ, and the size of the forces, by which the time step is divided."""
-        means, contrast, spread = region_means.region_statistics(state.own.moments)
-        contrast, spread = state.own.summary[:2] or (contrast, spread)
-        weight = (settings["lambda1"] + settings["lambda2"]) / 2 or 1
-        mu = settings["mu"]
-        if mu is None:
-            mu = 2 * (len(state.grid.shape) - 1) * spread**2
-            if settings["statistics"].direction == OUTWARDS:  # or a small seed would close
-                mu = min(mu, 0.8 * contrast * spread)
-            mu = max(mu, 0.01 * contrast**2)
-            if settings["statistics"].edges_are_signed:  # the reach already holds off the noise
-                mu = min(mu, 0.6)
-        if settings["statistics"].edges_are_signed:  # or like means would outweigh the reach
-            contrast = max(contrast, 0.8)
-        return means, mu, max(weight * contrast**2, abs(settings["nu"]), 1e-8)
+        return _weights(state.own.moments, self._rule(state, settings))
 
     def _fit_locally(self, state: LevelSetState, settings: Settings) -> None:
         grid, pixels = state.grid, self._pixels(state.grid, settings)
@@ -401,16 +499,15 @@ class ChanVese(LevelSet):
         numbers = (*np.sqrt([contrast, spread]), *np.multiply(misfits, grid.cell_pixels))
         state.own.summary = tuple(map(float, numbers))
 
-    def _misfits(self, state: LevelSetState, settings: Settings) -> tuple[float, float]:
-        grid, shape = state.grid, self.problem.image.shape
+    def _image_moments(self, grid: PyramidLevel, settings: Settings) -> np.ndarray:
+        """Those of the whole image, from a sample. Empty if the grid holds all of it."""
+        shape = self.problem.image.shape
 
-        def image_moments() -> np.ndarray:
+        def sample() -> np.ndarray:
             samples = sample_pixels(self.problem.pixels, whole(shape), 2**13)
             values = self._scaled(samples, (), settings).astype(float)
             moments = np.array([len(values), (values**2).sum(), *values.sum(axis=0)])
             return moments * np.prod(shape) / max(len(values), 1)
 
-        inside, outside = state.own.moments * grid.cell_pixels
-        if grid.level or grid.shape != shape:
-            outside = self.cached("moments", settings["statistics"], image_moments) - inside
-        return region_means.misfit(inside), region_means.misfit(outside)
+        is_whole = not grid.level and grid.shape == shape
+        return np.empty(0) if is_whole else self.cached("moments", settings["statistics"], sample)

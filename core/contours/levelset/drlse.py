@@ -1,6 +1,5 @@
 """The distance-regularised level set, which keeps φ in shape without reinitialising it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +18,6 @@ from core.contours.levelset.edges import (
 )
 from core.contours.levelset.equations import SPEED, update_rule
 from core.contours.levelset.parameters import shared_parameters
-from core.contours.levelset.pyramid import PyramidLevel
 from core.contours.levelset.solver import BALLOON, LENGTH, LevelSetState
 from core.contours.levelset.stencils import (
     HALF,
@@ -36,6 +34,7 @@ from core.contours.levelset.stencils import (
     fmin,
     known,
 )
+from core.contours.levelset.stepping import GOING, OWN, Front, finish_step
 from core.contours.seed_statistics import SeedStatistics
 from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL
 from core.errors import InputError
@@ -129,6 +128,7 @@ def _potentials(
     strides: Strides,
     scales: Scales,
     out: np.ndarray,
+    grand_total: np.ndarray,
 ) -> None:
     """The double well p(|∇φ|), summed in each chunk."""
     for chunk in chunks:
@@ -137,14 +137,38 @@ def _potentials(
             s = np.sqrt(dot_gradients(phi, phi, chunk * length + x, strides, scales))
             well = (ONE + _cosine(Real(2) * fmin(s, ONE) - ONE)) / (Real(4) * PI * PI)
             total += well if s < ONE else HALF * (s - ONE) * (s - ONE)
+        grand_total[0] += np.float64(total) - out[chunk]
         out[chunk] = total
+
+
+@kernel
+def _steps(
+    front: Front,
+    chunks: np.ndarray,
+    maps: np.ndarray,
+    weights: tuple[Real, ...],
+    potentials: np.ndarray,
+    total: np.ndarray,
+    log: np.ndarray,
+) -> tuple[int, np.ndarray, int]:
+    phi, values, taken = front.phi, front.scratch, 0
+    while True:
+        _step(phi, maps, chunks, front.strides, front.scales, weights, values)
+        crossed = band.exchange(phi, chunks, values)
+        _potentials(phi, chunks, values.shape[1], front.strides, front.scales, potentials, total)
+        active, event = finish_step(front, chunks, maps, crossed, total, log[taken])
+        taken += 1
+        if event != GOING or taken == len(log):
+            return taken, active, event
+        chunks = active if front.is_narrow else chunks
 
 
 @dataclass(eq=False)
 class DrlseState:
     potentials: np.ndarray  # for each chunk
-    areas: np.ndarray  # likewise, when `time` was 0
-    time: float = 0.0
+    potential: np.ndarray  # their sum, as one element
+    areas: np.ndarray  # for each chunk, `watched` steps ago
+    watched: int = 0
     final_steps_left: int | None = None  # None until the contour has come to rest
 
 
@@ -251,21 +275,45 @@ class Drlse(EdgeLevelSet):
         """The binary step is its own form."""
 
     def prepare(self, state: LevelSetState, settings: Settings) -> None:
-        state.own = DrlseState(
-            np.zeros(len(state.band.timers), Real), state.band.chunk_sums[:, band.AREA].copy()
-        )
-        self._sum_potentials(state, state.grid, state.band.all_chunks)
+        grid, areas = state.grid, state.band.chunk_sums[:, band.AREA].copy()
+        own = state.own = DrlseState(np.zeros_like(areas), np.zeros(1), areas)
+        shape = grid.chunk_length, grid.strides, grid.scales
+        _potentials(state.phi, state.band.all_chunks, *shape, own.potentials, own.potential)
 
-    def evolve(self, state: LevelSetState, settings: Settings, chunks: np.ndarray) -> None:
-        grid, dt = state.grid, settings["time_step"]
-        balloon = dt if state.own.final_steps_left is None else 0
+    def own_sums(self, state: LevelSetState) -> np.ndarray:
+        return state.own.potential
+
+    def evolve(
+        self,
+        state: LevelSetState,
+        settings: Settings,
+        front: Front,
+        chunks: np.ndarray,
+        log: np.ndarray,
+    ) -> tuple[int, np.ndarray, int]:
+        own, dt = state.own, settings["time_step"]
+        balloon = dt if own.final_steps_left is None else 0
         mu, lam = dt * self._mu(settings), dt * settings["lambda"]
         weights = mu, lam, balloon, settings["epsilon"], lam / 2 * settings["narrow_band"]
-        values = self.scratch(grid, chunks)
-        maps = self.edges(grid, settings).maps
-        _step(state.phi, maps, chunks, grid.strides, grid.scales, tuple(map(Real, weights)), values)
-        self.write(state, chunks, values)
-        self._sum_potentials(state, grid, chunks)
+        count = own.final_steps_left or max(_watch_steps(settings) - own.watched, 1)
+        maps, sums = self.edges(state.grid, settings).maps, (own.potentials, own.potential)
+        return _steps(front, chunks, maps, tuple(map(Real, weights)), *sums, log[:count])
+
+    def after_steps(
+        self, state: LevelSetState, settings: Settings, taken: int, event: int
+    ) -> Stop | None:
+        own = state.own
+        if own.final_steps_left is not None:
+            own.final_steps_left -= taken
+            return None if own.final_steps_left else self.verdict(state, settings)
+        # φ never quite rests here, so the contour's own advance is watched as well.
+        own.watched += taken
+        if own.watched >= _watch_steps(settings):
+            advance = self.mean_advance(state, own.areas)
+            own.watched, own.areas = 0, state.band.chunk_sums[:, band.AREA].copy()
+            if advance < settings["tolerance"]:
+                return self.end_round(state, settings)
+        return super().after_steps(state, settings, taken, event)
 
     def conclude(self, state: LevelSetState, settings: Settings) -> Stop | None:
         if not settings["final_steps"]:
@@ -274,22 +322,11 @@ class Drlse(EdgeLevelSet):
         self.begin_round(state, settings)
         return None
 
-    def step(self, state: LevelSetState, settings: Settings) -> Stop | None:
-        settings = self.filled(settings)
-        if state.own.final_steps_left is None:
-            if self._advance_is_small(state, settings):
-                return self.end_round(state, settings)
-            return super().step(state, settings)
-        self.move(state, settings, state.band.active)
-        state.own.final_steps_left -= 1
-        return None if state.own.final_steps_left else self.verdict(state, settings)
-
-    def measure(self, state: LevelSetState, settings: Settings) -> Sequence[float]:
-        length, area, reported = self.sizes(state)
+    def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:
         grid = state.grid
-        potential = float(state.own.potentials.sum()) * grid.cell_pixels / grid.cell_size
-        terms = self._mu(settings) * potential, settings["lambda"] * length, area / grid.cell_size
-        return sum(terms), *terms, *reported
+        length, area = self.length_and_area(grid, log)
+        potential = log[:, OWN] * (grid.cell_pixels / grid.cell_size)
+        return [self._mu(settings) * potential, settings["lambda"] * length, area / grid.cell_size]
 
     def equation(self, state: LevelSetState, settings: Settings) -> tuple[Equation, ...]:
         settings = self.filled(settings)
@@ -312,16 +349,6 @@ class Drlse(EdgeLevelSet):
         step = update_rule(state, settings["time_step"], damping, "")
         return speed, self.edge_indicator(state, settings), step
 
-    def _advance_is_small(self, state: LevelSetState, settings: Settings) -> bool:
-        """φ never quite rests here, so the contour's own advance is watched as well."""
-        own = state.own
-        own.time += settings["time_step"]
-        if own.time < max(_WATCHED_TIME, 20 * settings["time_step"]):
-            return False
-        advance = self.mean_advance(state, own.areas)
-        own.time, own.areas = 0.0, state.band.chunk_sums[:, band.AREA].copy()
-        return advance < settings["tolerance"]
-
     def _mu(self, settings: Settings) -> float:
         """μ, unless the explicit diffusion would be unstable."""
         axes, mu, dt = self.problem.image.ndim, settings["mu"], settings["time_step"]
@@ -332,6 +359,6 @@ class Drlse(EdgeLevelSet):
             )
         return 0.4 / axes / dt if mu is None else mu
 
-    def _sum_potentials(self, state: LevelSetState, grid: PyramidLevel, chunks: np.ndarray) -> None:
-        shape = grid.chunk_length, grid.strides, grid.scales
-        _potentials(state.phi, chunks, *shape, state.own.potentials)
+
+def _watch_steps(settings: Settings) -> int:
+    return max(round(_WATCHED_TIME / settings["time_step"]), 20)

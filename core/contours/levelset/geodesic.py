@@ -1,6 +1,6 @@
 """The geodesic active contour: the shortest outline, where length is cheap along edges."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +33,7 @@ from core.contours.levelset.stencils import (
     known,
     moved,
 )
+from core.contours.levelset.stepping import GOING, Front, finish_step
 from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL
 from core.solving.equation import Equation, Term
 from core.solving.parameters import Number, Settings
@@ -64,6 +65,26 @@ def _step(
             speed = smoothing * kappa + balloon * known(at(balloon_speed, i), ZERO)
             speed += advection * dot_gradients(g, phi, i, strides, scales) / slope
             values[row, x] = moved(phi, i, speed, ONE + smoothing * stiffness, strides, scales)
+
+
+@kernel
+def _steps(
+    front: Front,
+    chunks: np.ndarray,
+    maps: np.ndarray,
+    weights: tuple[Real, Real, Real],
+    log: np.ndarray,
+) -> tuple[int, np.ndarray, int]:
+    phi, values, taken = front.phi, front.scratch, 0
+    while True:
+        _step(phi, maps, chunks, front.strides, front.scales, weights, values)
+        crossed = band.exchange(phi, chunks, values)
+        band.redistance(phi, chunks, front.strides, values)
+        active, event = finish_step(front, chunks, maps, crossed, front.totals, log[taken])
+        taken += 1
+        if event != GOING or taken == len(log):
+            return taken, active, event
+        chunks = active if front.is_narrow else chunks
 
 
 class Geodesic(EdgeLevelSet):
@@ -121,19 +142,21 @@ class Geodesic(EdgeLevelSet):
     series = (ENERGY, LENGTH, BALLOON, AREA, CHANGE, LEVEL)
     balloon_name, balloon_strength = "balloon", 1.0
 
-    def evolve(self, state: LevelSetState, settings: Settings, chunks: np.ndarray) -> None:
-        grid, dt = state.grid, settings["time_step"]
+    def evolve(
+        self,
+        state: LevelSetState,
+        settings: Settings,
+        front: Front,
+        chunks: np.ndarray,
+        log: np.ndarray,
+    ) -> tuple[int, np.ndarray, int]:
+        dt = settings["time_step"]
         weights = Real(dt * settings["curvature"]), Real(dt), Real(dt * settings["advection"])
-        values = self.scratch(grid, chunks)
-        maps = self.edges(grid, settings).maps
-        _step(state.phi, maps, chunks, grid.strides, grid.scales, weights, values)
-        self.write(state, chunks, values)
-        band.redistance(state.phi, chunks, grid)
+        return _steps(front, chunks, self.edges(state.grid, settings).maps, weights, log)
 
-    def measure(self, state: LevelSetState, settings: Settings) -> Sequence[float]:
-        length, area, reported = self.sizes(state)
-        terms = settings["curvature"] * length, area / state.grid.cell_size
-        return sum(terms), *terms, *reported
+    def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:
+        length, area = self.length_and_area(state.grid, log)
+        return [settings["curvature"] * length, area / state.grid.cell_size]
 
     def equation(self, state: LevelSetState, settings: Settings) -> tuple[Equation, ...]:
         settings = self.filled(settings)

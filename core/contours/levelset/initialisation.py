@@ -10,7 +10,7 @@ from core.contours.solver import ContourProblem
 from core.imaging.boxes import Region
 
 _KEPT_VARIANCE = 0.7
-_PLACES = np.random.default_rng(0).random((3, 2048))
+_PLACES = np.random.default_rng(0).random((3, 1024))
 
 
 def coarsest_level(

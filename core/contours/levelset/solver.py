@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -9,11 +10,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from core.contours.classical import ClassicalSolver
-from core.contours.levelset import band
+from core.contours.levelset import band, stepping
 from core.contours.levelset.band import Band
 from core.contours.levelset.initialisation import coarsest_level
 from core.contours.levelset.pyramid import PyramidLevel
 from core.contours.levelset.stencils import PHI_MAX
+from core.contours.levelset.stepping import Front, open_borders
 from core.contours.outcome import COLLAPSED
 from core.contours.seed_masks import rasterise_seeds
 from core.contours.seed_statistics import SeedStatistics, mask_thickness, thickness_of, with_margin
@@ -30,7 +32,8 @@ LENGTH = Series("length", "length", "Energy")
 BALLOON = Series("balloon", "area term", "Energy")
 CONVERGED = Stop(StopCode.CONVERGED, "converged: the contour has stopped moving")
 _BAND_CHUNK, _WHOLE_CHUNK = 16, 64
-_STEPS_BETWEEN_CHECKS = 4  # at the region's border, which the contour cannot reach in so few
+_BATCH, _CELLS_A_CALL = 64, 4_000_000  # the most, so that a run can be cancelled soon
+_NOTHING = np.empty(0)
 
 
 @dataclass(eq=False)
@@ -56,13 +59,40 @@ class LevelSetState:
 class LevelSet(ClassicalSolver[LevelSetState]):
     phi_max: ClassVar[float] = float(PHI_MAX)  # |φ| far from the contour
     patience: ClassVar[int] = 3  # the steps that a chunk stays active without gaining ground
+    _passed: Sequence[Sequence[float]] = ()
 
     def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:
         return {"narrow_band": settings["preset"] != "textbook"}
 
     @abstractmethod
-    def evolve(self, state: LevelSetState, settings: Settings, chunks: np.ndarray) -> None:
-        """One step of the equation in these chunks, written to φ by `self.write`."""
+    def evolve(
+        self,
+        state: LevelSetState,
+        settings: Settings,
+        front: Front,
+        chunks: np.ndarray,
+        log: np.ndarray,
+    ) -> tuple[int, np.ndarray, int]:
+        """Up to a step for each row of the log. Returns how many, and `finish_step`'s answer."""
+
+    @abstractmethod
+    def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:
+        """The terms of the energy, each with a value for every row of the log."""
+
+    def own_sums(self, state: LevelSetState) -> np.ndarray:
+        """What the method adds to a row of the log."""
+        return _NOTHING
+
+    def after_steps(
+        self, state: LevelSetState, settings: Settings, taken: int, event: int
+    ) -> Stop | None:
+        if event == stepping.NEAR_BORDER:
+            self._grow(state, settings)
+        elif event == stepping.RESIZED:
+            self._review_level(state, settings)
+        elif event == stepping.RESTING:
+            return self.end_round(state, settings)
+        return None
 
     def prepare(self, state: LevelSetState, settings: Settings) -> None:
         """Make whatever the method keeps in `state.own`, for a new grid."""
@@ -78,7 +108,7 @@ class LevelSet(ClassicalSolver[LevelSetState]):
     def reinitialise(self, state: LevelSetState, chunks: np.ndarray) -> None:
         """Give a new φ, which is only right in sign and zero level, the method's own form."""
         for _ in range(3):
-            band.redistance(state.phi, chunks, state.grid)
+            band.redistance(state.phi, chunks, state.grid.strides, self._scratch(state.grid))
 
     def conclude(self, state: LevelSetState, settings: Settings) -> Stop | None:
         """The contour is at rest on the finest grid. None goes on."""
@@ -104,28 +134,73 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         raise InputError("The seed lies wholly on accepted objects or on background marks.")
 
     def step(self, state: LevelSetState, settings: Settings) -> Stop | None:
-        grid, settings = state.grid, self.filled(settings)
+        return self.advance(state, settings, 1)[1]
+
+    def batch(self, settings: Settings) -> int:
+        return _BATCH
+
+    def advance(
+        self, state: LevelSetState, settings: Settings, count: int
+    ) -> tuple[int, Stop | None]:
+        settings = self.filled(settings)
         chunks = state.band.active if settings["narrow_band"] else state.band.all_chunks
-        self.move(state, settings, chunks)
+        cells = len(chunks) * state.grid.chunk_length
+        log = np.empty(
+            (
+                min(count, _BATCH, _CELLS_A_CALL // (cells + 1) + 1),
+                stepping.OWN + len(self.own_sums(state)),
+            )
+        )
+        front = self._front(state, settings)
+        taken, state.band.active, event = self.evolve(state, settings, front, chunks, log)
+        state.steps, state.crossed = state.steps + taken, float(log[taken - 1, stepping.CROSSED])
+        self._passed = self._numbers(state, settings, log[: taken - 1]) if taken > 1 else []
+        return taken, self.after_steps(state, settings, taken, event)
+
+    def passed(self) -> Sequence[Sequence[float]]:
+        return self._passed
+
+    def measure(self, state: LevelSetState, settings: Settings) -> Sequence[float]:
+        row = np.concatenate([state.band.totals, [state.crossed], self.own_sums(state)])
+        return self._numbers(state, self.filled(settings), row[None])[0]
+
+    def _numbers(
+        self, state: LevelSetState, settings: Settings, log: np.ndarray
+    ) -> list[list[float]]:
+        terms, grid = self.energies(state, settings, log), state.grid
+        numbers = np.empty((len(log), len(self.series)))
+        sizes = log[:, band.AREA] * grid.cell_pixels, log[:, stepping.CROSSED] * grid.cell_pixels
+        for column, values in enumerate((sum(terms), *terms, *sizes, grid.level)):
+            numbers[:, column] = values
+        return numbers.tolist()
+
+    def _front(self, state: LevelSetState, settings: Settings) -> Front:
+        grid, sums = state.grid, state.band
+        spans = zip(grid.region, self.problem.image.shape, strict=True)
+        borders = self.cached(
+            "borders",
+            grid,
+            lambda: open_borders([(s.start > 0, s.stop < n) for s, n in spans], grid.shape),
+        )
         # A coarse level need only come near, and a row of a volume has more cells to tremble.
         slack = (2 if state.is_coarse else 1) * (len(grid.shape) - 1)
-        threshold = 2 * self.phi_max * settings["tolerance"] * slack
-        state.band.review(chunks, grid, threshold, self.patience)
-        # Between two levels it is enough that most of the contour rests. The next does the rest.
-        few = state.round_chunks // 2 if state.is_coarse and state.refining else 0
-        resting = len(state.band.active) <= few
-        if (resting or state.steps % _STEPS_BETWEEN_CHECKS == 0) and self._nears_border(state):
-            self._grow(state, settings)
-        elif not 0.7 < (state.band.totals[band.AREA] + 1) / (state.first_area + 1) < 3:
-            self._review_level(state, settings)
-        elif resting:
-            return self.end_round(state, settings)
-        return None
-
-    def move(self, state: LevelSetState, settings: Settings, chunks: np.ndarray) -> None:
-        self.evolve(state, settings, chunks)
-        state.steps += 1
-        state.band.sum_chunks(state.phi, self.weight(state.grid, settings), chunks, state.grid)
+        return Front(
+            state.phi,
+            self._scratch(grid),
+            grid.strides,
+            grid.scales,
+            sums.timers,
+            sums.chunk_sums,
+            sums.totals,
+            borders,
+            settings["narrow_band"],
+            self.patience,
+            threshold=2 * self.phi_max * settings["tolerance"] * slack,
+            near=self.phi_max / 2,
+            first_area=float(state.first_area),
+            # Between two levels it is enough that most of the contour rests.
+            few=state.round_chunks // 2 if state.is_coarse and state.refining else 0,
+        )
 
     def apply(self, state: LevelSetState, settings: Settings, event: Any) -> None:
         super().apply(state, settings, event)
@@ -134,16 +209,10 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         state.band.sum_chunks(state.phi, weight, state.band.all_chunks, state.grid)
         self.begin_round(state, settings)
 
-    def scratch(self, grid: PyramidLevel, chunks: np.ndarray) -> np.ndarray:
-        """Room for a value in each cell of these chunks. New memory at every step would be slow."""
+    def _scratch(self, grid: PyramidLevel) -> np.ndarray:
+        """Room for a value in each cell, by chunk. New memory at every step would be slow."""
         shape = math.prod(grid.stored_shape) // grid.chunk_length, grid.chunk_length
-        return self.cached("scratch", grid, lambda: np.empty(shape, np.float32))[: len(chunks)]
-
-    def write(self, state: LevelSetState, chunks: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Put new values into φ, and the old ones in `values`. Returns the crossings by chunk."""
-        crossed = band.exchange(state.phi, chunks, values)
-        state.crossed = float(crossed.sum())
-        return crossed
+        return self.cached("scratch", grid, lambda: np.empty(shape, np.float32))
 
     def begin_round(self, state: LevelSetState, settings: Settings) -> None:
         chunks, grid = state.band.all_chunks, state.grid
@@ -159,15 +228,10 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         front = 4 * max(state.band.totals[band.AREA], 1) ** (1 - 1 / len(state.grid.shape))
         return np.abs(state.band.chunk_sums[:, band.AREA] - earlier_areas).sum() / front
 
-    def sizes(self, state: LevelSetState) -> tuple[float, float, tuple[float, float, float]]:
-        """Weighted length and weighted area in pixels; and the area, change and level series."""
-        grid, totals = state.grid, state.band.totals.tolist()
-        pixels = grid.cell_pixels
-        return (
-            max(totals[band.LENGTH], 0) * pixels / grid.cell_size,
-            totals[band.WEIGHTED_AREA] * pixels,
-            (totals[band.AREA] * pixels, state.crossed * pixels, grid.level),
-        )
+    def length_and_area(self, grid: PyramidLevel, log: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Both weighted, and in pixels."""
+        length = np.maximum(log[:, band.LENGTH], 0) * (grid.cell_pixels / grid.cell_size)
+        return length, log[:, band.WEIGHTED_AREA] * grid.cell_pixels
 
     def labels(self, state: LevelSetState) -> Patch:
         grid, inside = state.grid, state.grid.view(state.phi) < 0
@@ -278,18 +342,6 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         cells = Patch(origin_of(grid.cells), grid.view(state.phi) < 1).trimmed().region
         return grid.pixels_of(cells)
 
-    def _nears_border(self, state: LevelSetState) -> bool:
-        """Whether the contour nears a side of the region that is not the image's border."""
-        grid = state.grid
-        phi = grid.view(state.phi)
-        for axis, (span, size) in enumerate(
-            zip(grid.region, self.problem.image.shape, strict=True)
-        ):
-            for side, is_open in ((0, span.start > 0), (-1, span.stop < size)):
-                if is_open and np.fmin.reduce(Plane(axis, side).cut(phi), None) < self.phi_max / 2:
-                    return True
-        return False
-
     def _grow(self, state: LevelSetState, settings: Settings) -> None:
         level = self._coarsest_level(state, settings)
         wider = with_margin(self._extent(state), self.problem.image, 2**level, share=0.35)
@@ -339,19 +391,29 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         gained = self.mean_advance(state, state.round_areas)
         allowed = settings["tolerance"] * (10 if state.is_coarse else math.sqrt(state.rounds))
         if state.is_coarse and (gained <= allowed or not totals[band.AREA] or state.rounds > 2):
-            self._refine(state, settings)
+            self._refine(state, settings, is_settled=True)
         elif gained > allowed or not settings["tolerance"]:
             self.begin_round(state, settings)
         else:
             return self.conclude(state, settings)
         return None
 
-    def _refine(self, state: LevelSetState, settings: Settings) -> None:
-        level, around = state.grid.level - 1, settings["statistics"].region
+    def _refine(self, state: LevelSetState, settings: Settings, is_settled: bool = False) -> None:
+        """In 2D, a contour that has settled in a plain image can skip a level."""
+        level, statistics = state.grid.level - 1, settings["statistics"]
         state.refining = True
-        if state.band.totals[band.AREA]:
-            region = with_margin(self._extent(state), self.problem.image, 2**level)
-            self._move_to(state, settings, enclosing([region, around]), level)
-        else:
-            grid = self._grid(around, level, settings)
+        if not state.band.totals[band.AREA]:
+            grid = self._grid(statistics.region, level, settings)
             self._set_phi(state, settings, grid, self._seed_phi(grid, settings))
+            return
+        if (
+            is_settled
+            and statistics.is_plain
+            and len(state.grid.shape) == 2
+            and (level - state.finest) % 2
+        ):
+            level -= 1
+        region = with_margin(self._extent(state), self.problem.image, 2**level, 0.02)
+        if not statistics.is_plain:  # local means need their surroundings
+            region = enclosing([region, statistics.region])
+        self._move_to(state, settings, region, level)

@@ -41,11 +41,17 @@ def shown(run, name):
     return np.squeeze(cuts).astype(float)
 
 
-def assert_next(run, expected, monkeypatch):
-    before, inner = shown(run, "phi"), (slice(3, -3),) * expected.ndim
-    monkeypatch.setattr(band, "redistance", lambda *_: None)
-    run.solver.evolve(run.state, run.solver.filled(run.settings), run.state.band.all_chunks)
-    assert abs(expected - before)[inner].max() > 0.05
+def assert_next(run, expected, redistance=False):
+    grid, inner = run.state.grid, (slice(4, -4),) * expected.ndim
+    assert abs(expected - shown(run, "phi"))[inner].max() > 0.05
+    chunks = run.state.band.active = run.state.band.all_chunks
+    if redistance:
+        stored = grid.store(expected)
+        band.redistance(
+            stored, chunks, grid.strides, np.empty((len(chunks), grid.chunk_length), "f")
+        )
+        expected = grid.view(stored)
+    run.advance()
     np.testing.assert_allclose(shown(run, "phi")[inner], expected[inner], atol=6e-3)
 
 
@@ -54,7 +60,7 @@ def every_form(test):
 
 
 @every_form
-def test_chan_vese(ndim, form, monkeypatch):
+def test_chan_vese(ndim, form):
     run, pixels = started("chan-vese", ndim, form, model="constant", nu=0.02, lambda2=1.5)
     n, phi = numbers(run), shown(run, "phi")
     contrast = run.solver.filled(run.settings)["statistics"].contrast
@@ -66,25 +72,25 @@ def test_chan_vese(ndim, form, monkeypatch):
     assert ("w" in n) == (form == "adaptive")
     fit += shown(run, "balloon") if "w" in n else n[r"\nu"]
     expected = reference.chan_vese_step(phi, fit, n[r"\mu"], n[r"\Delta t"], form == "adaptive")
-    assert_next(run, expected, monkeypatch)
+    assert_next(run, expected, form == "adaptive")
 
 
 @every_form
-def test_geodesic(ndim, form, monkeypatch):
+def test_geodesic(ndim, form):
     run, _ = started("geodesic", ndim, form, curvature=0.7, advection=1.3)
     n, g = numbers(run), shown(run, "edges")
     nu = shown(run, "balloon") if form == "adaptive" else n[r"\nu"]
     expected = reference.geodesic_step(shown(run, "phi"), g, nu, n[r"\Delta t"], n["w"], n["a"])
-    assert_next(run, expected, monkeypatch)
+    assert_next(run, expected, redistance=True)
 
 
 @every_form
-def test_drlse(ndim, form, monkeypatch):
+def test_drlse(ndim, form):
     run, _ = started("drlse", ndim, form)
     n, maps = numbers(run), (shown(run, "phi"), shown(run, "edges"))
     alpha = shown(run, "balloon") if form == "adaptive" else n[r"\alpha"]
     weights = n[r"\mu"], n[r"\lambda"], float(n[r"\delta_\epsilon"][4:]), n[r"\Delta t"]
-    assert_next(run, reference.drlse_step(*maps, alpha, *weights, form == "adaptive"), monkeypatch)
+    assert_next(run, reference.drlse_step(*maps, alpha, *weights, form == "adaptive"))
 
 
 def test_the_edge_indicator_follows_from_the_blurred_image():
