@@ -27,7 +27,7 @@ class Map:
 
 
 @dataclass(frozen=True, eq=False)
-class Relief:
+class HeightField:
     """A map as a surface in a box whose floor runs from −1 to 1."""
 
     vertices: np.ndarray  # (x, y, height)
@@ -53,7 +53,9 @@ def map_of(field: Field, name: str, region: Region) -> Map | None:
     return Map(_shades(values, low, high), part.origin, part.step, low, high, lines, field.notes)
 
 
-def relief_of(field: Field, name: str, region: Region, outlines: list[Outline]) -> Relief | None:
+def relief_of(
+    field: Field, name: str, region: Region, outlines: list[Outline]
+) -> HeightField | None:
     from scipy.ndimage import map_coordinates
 
     part = _cropped(field, region, _MAX_SURFACE_SAMPLES)
@@ -75,7 +77,7 @@ def relief_of(field: Field, name: str, region: Region, outlines: list[Outline]) 
     first, width = np.arange(values.size).reshape(values.shape)[:-1, :-1].reshape(-1, 1), len(xs)
     faces = (first + np.array([0, 1, width, 1, width + 1, width])).reshape(-1, 3)
     light = (0.85 + 3 * np.gradient(heights, axis=1)).clip(0.55, 1).ravel()
-    return Relief(vertices, faces, _shades(values, low, high).ravel(), light, contours)
+    return HeightField(vertices, faces, _shades(values, low, high).ravel(), light, contours)
 
 
 def arrows_of(field: Field, region: Region, gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

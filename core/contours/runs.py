@@ -48,10 +48,10 @@ def free_labels(run: Run[Any]) -> Patch:
     solver = run.solver
     assert isinstance(solver, ContourSolver)
     patch, problem = solver.labels(run.state), solver.problem
-    taken = problem.excluded if problem.passable is None else problem.passable
-    if taken is None:
+    excluded = problem.excluded if problem.passable is None else problem.passable
+    if excluded is None:
         return patch
-    return Patch(patch.origin, patch.values * (taken[patch.region] == 0))
+    return Patch(patch.origin, patch.values * (excluded[patch.region] == 0))
 
 
 def _check_contrast(image: Image) -> None:

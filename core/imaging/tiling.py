@@ -12,7 +12,7 @@ from core.imaging.boxes import Region
 def tiles(shape: Sequence[int], longest: Sequence[float]) -> list[Region]:
     """Boxes of nearly equal size that cover a grid, no longer than `longest` along each axis."""
     spans = []
-    for size, most in zip(shape, longest, strict=True):
-        cuts = np.linspace(0, size, min(math.ceil(size / most), size) + 1).round().astype(int)
+    for size, max_size in zip(shape, longest, strict=True):
+        cuts = np.linspace(0, size, min(math.ceil(size / max_size), size) + 1).round().astype(int)
         spans.append([slice(int(start), int(stop)) for start, stop in pairwise(cuts)])
     return list(product(*spans))

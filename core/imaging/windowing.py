@@ -10,10 +10,10 @@ import numpy as np
 from core.errors import InputError
 from core.imaging.image import Image
 
-Window = tuple[float, float]
+IntensityWindow = tuple[float, float]
 
 
-def read_window(given: Any) -> Window:
+def read_window(given: Any) -> IntensityWindow:
     try:
         low, high = map(float, given if not isinstance(given, str) else ())
         if -math.inf < low < high < math.inf:
@@ -25,12 +25,12 @@ def read_window(given: Any) -> Window:
     )
 
 
-def windowed(image: Image, window: Window | None) -> Image:
+def windowed(image: Image, window: IntensityWindow | None) -> Image:
     return image if window is None else _clipped(image, window)
 
 
 @lru_cache(maxsize=1)  # every gesture on a scan asks for the same one
-def _clipped(image: Image, window: Window) -> Image:
+def _clipped(image: Image, window: IntensityWindow) -> Image:
     (low, high), dtype = window, image.pixels.dtype
     if dtype.kind != "f":
         limits = np.iinfo(dtype)

@@ -12,7 +12,7 @@ from core.learning.curves import CURVES
 
 
 @dataclass(frozen=True)
-class Dataset:
+class BuiltInTable:
     title: str
     make: Callable[[], pd.DataFrame]  # its last column is the target
     method: str
@@ -96,25 +96,27 @@ def _diabetes() -> pd.DataFrame:
 
 _ALL = "100/0/0"
 DATASETS = {
-    "and": Dataset("AND", _gate(lambda a, b: a & b), "perceptron", _ALL),
-    "or": Dataset("OR", _gate(lambda a, b: a | b), "perceptron", _ALL),
-    "xor": Dataset("XOR", _gate(lambda a, b: a ^ b), "network", _ALL),
-    "bright-or-dark": Dataset("Bright or dark 2×2 pixels", _bright_or_dark, "perceptron", _ALL),
-    "blobs": Dataset(
+    "and": BuiltInTable("AND", _gate(lambda a, b: a & b), "perceptron", _ALL),
+    "or": BuiltInTable("OR", _gate(lambda a, b: a | b), "perceptron", _ALL),
+    "xor": BuiltInTable("XOR", _gate(lambda a, b: a ^ b), "network", _ALL),
+    "bright-or-dark": BuiltInTable(
+        "Bright or dark 2×2 pixels", _bright_or_dark, "perceptron", _ALL
+    ),
+    "blobs": BuiltInTable(
         "Blobs", lambda: _two_classes(0 * _ARC - 1, 0 * _ARC + 1 + 1j, 0.6), "logistic"
     ),
-    "moons": Dataset("Moons", lambda: _two_classes(_ARC, 1 + 0.5j - _ARC, 0.15), "network"),
-    "circles": Dataset("Circles", lambda: _two_classes(_RING, 0.45 * _RING, 0.09), "network"),
-    "spirals": Dataset(
+    "moons": BuiltInTable("Moons", lambda: _two_classes(_ARC, 1 + 0.5j - _ARC, 0.15), "network"),
+    "circles": BuiltInTable("Circles", lambda: _two_classes(_RING, 0.45 * _RING, 0.09), "network"),
+    "spirals": BuiltInTable(
         "Spirals",
         lambda: _two_classes(_ARM, -_ARM, 0.03),
         "network",
         settings={"hidden": (12, 12), "ridge": 0.0},
     ),
-    "noisy-curve": Dataset("Noisy curve", _noisy_curve, "linear", "80/20/0", {"degree": 3}),
-    "house-prices": Dataset("House prices (generated)", _house_prices, "linear"),
-    "radii": Dataset("Radii of nuclei (generated)", _radii, "logistic", _ALL),
-    "breast-cancer": Dataset("Breast cancer (scikit-learn)", _breast_cancer, "logistic"),
-    "diabetes": Dataset("Diabetes (scikit-learn)", _diabetes, "linear"),
+    "noisy-curve": BuiltInTable("Noisy curve", _noisy_curve, "linear", "80/20/0", {"degree": 3}),
+    "house-prices": BuiltInTable("House prices (generated)", _house_prices, "linear"),
+    "radii": BuiltInTable("Radii of nuclei (generated)", _radii, "logistic", _ALL),
+    "breast-cancer": BuiltInTable("Breast cancer (scikit-learn)", _breast_cancer, "logistic"),
+    "diabetes": BuiltInTable("Diabetes (scikit-learn)", _diabetes, "linear"),
 }
 TITLES = {name: each.title for name, each in (DATASETS | CURVES).items()}

@@ -77,8 +77,8 @@ def _votes(
 ) -> np.ndarray:
     rows, columns = phi.shape
     votes = np.zeros((rows, columns), np.float32)
-    most = len(weights) * (2 * _SEARCH + 1) ** 2
-    mismatch, weight, vote = np.empty(most), np.empty(most), np.empty(most)
+    max_count = len(weights) * (2 * _SEARCH + 1) ** 2
+    mismatch, weight, vote = np.empty(max_count), np.empty(max_count), np.empty(max_count)
     for y in range(rows):
         for x in range(columns):
             if abs(phi[y, x]) > _BAND or not (0 < y < rows - 1 and 0 < x < columns - 1):

@@ -15,7 +15,7 @@ from core.contours.solver import ContourProblem, ContourSolver
 from core.errors import InputError, Progress, no_progress
 from core.imaging.boxes import Plane, whole
 from core.imaging.image import Image
-from core.imaging.windowing import Window, read_window, windowed
+from core.imaging.windowing import IntensityWindow, read_window, windowed
 from core.segmentation.pixel_classifier import PixelClassifier, train_classifier
 from core.solving.catalogue import find_method
 from core.solving.history import History
@@ -83,7 +83,7 @@ class SegmentationPlan:
     classifier: PixelClassifier | None = option(  # noqa: RUF009
         PixelClassifier.from_json, PixelClassifier.to_json
     )
-    window: Window | None = option(  # noqa: RUF009
+    window: IntensityWindow | None = option(  # noqa: RUF009
         read_window, list, "segment on the values from LOW to HIGH only, as --window=-160,240"
     )
     # Gestures then know its study. With no seed for an object, its proposal stands in.

@@ -42,16 +42,16 @@ def segment_slice(
     plan = _in_slice(SegmentationPlan.from_keywords(method, keywords), image, seeds, axis, index)
     plane, ends = plan.plane, _ends(through, image.shape[axis])
     labels = plan.run(image, keep).labels
-    taken = labels if keep is None else (np.asarray(keep) != 0) | (labels != 0)
+    excluded = labels if keep is None else (np.asarray(keep) != 0) | (labels != 0)
     probability = plan.probability(image)
     chosen = plan.seen(image)
-    propagator = SlicePropagator(chosen, method, plan.parameters, taken, probability)
+    propagator = SlicePropagator(chosen, method, plan.parameters, excluded, probability)
     masks = list(objects_in(plane.cut(labels).copy()))
     for done, (label, mask) in enumerate(masks):
         watch = share_of(progress, done, len(masks))
         found = propagator.propagate(mask.lifted(plane), plane, ends, watch).mask
         labels[found.region][found.values] = label
-        taken[found.region][found.values] = label
+        excluded[found.region][found.values] = label
     return labels
 
 

@@ -29,7 +29,7 @@ class RunLog:
 
 
 @dataclass(eq=False)
-class LearnSession:
+class LearnState:
     task: Task
     method: str
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)  # what the user changed
@@ -44,11 +44,11 @@ class LearnSession:
     redo_stack: list[Task] = field(default_factory=list)
 
     @staticmethod
-    def for_task(task: Task) -> "LearnSession":
+    def for_task(task: Task) -> "LearnState":
         """With the method that suits it."""
         if known := DATASETS.get(task.builtin):
-            return LearnSession(task, known.method, {known.method: dict(known.settings)})
-        return LearnSession(task, _suitable_method(task))
+            return LearnState(task, known.method, {known.method: dict(known.settings)})
+        return LearnState(task, _suitable_method(task))
 
     @property
     def solver_key(self) -> str:
@@ -119,9 +119,9 @@ class LearnSession:
         }
 
     @staticmethod
-    def from_tree(tree: dict[str, Any]) -> "LearnSession":
+    def from_tree(tree: dict[str, Any]) -> "LearnState":
         """Every key but the task's may be left out."""
-        session = LearnSession.for_task(Task.from_tree(tree.get("question")))
+        session = LearnState.for_task(Task.from_tree(tree.get("question")))
         try:
             session._read(tree)
         except InputError:

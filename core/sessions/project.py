@@ -68,7 +68,7 @@ def open_project(path: str | PathLike[str], *, progress: Progress = no_progress)
 
 
 @dataclass(frozen=True)
-class Whereabouts:
+class RecoveryInfo:
     """What puts recovered work back in its place. An autosave never leaves its computer."""
 
     when: str = ""
@@ -80,5 +80,5 @@ class Whereabouts:
     unsaved: list[str] = field(default_factory=lambda: ["segment", "learn"])
 
     @staticmethod
-    def from_notes(notes: dict[str, Any]) -> "Whereabouts":
-        return Whereabouts(**{key: notes[key] for key in notes.keys() & vars(Whereabouts())})
+    def from_notes(notes: dict[str, Any]) -> "RecoveryInfo":
+        return RecoveryInfo(**{key: notes[key] for key in notes.keys() & vars(RecoveryInfo())})

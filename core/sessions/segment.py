@@ -21,7 +21,7 @@ from core.imaging.thresholds import Threshold
 from core.measurement.analysis import Analysis
 from core.segmentation.class_objects import MIN_SIZE
 from core.segmentation.finder import Finder
-from core.segmentation.finder.proposals import Proposals
+from core.segmentation.finder.proposals import FoundObjects
 from core.segmentation.pixel_classifier import MAX_CLASSES, default_name
 from core.segmentation.plan import OPTIONS, SegmentationPlan
 from core.solving.comparison import Variant
@@ -137,8 +137,8 @@ class SegmentState:
     finder: Finder | None = part(
         lambda stored, _: Finder.from_json(stored), Finder.to_json, carried=True
     )
-    proposals: Proposals | None = part(
-        lambda stored, image: Proposals.from_tree(stored, image.shape), Proposals.to_tree
+    proposals: FoundObjects | None = part(
+        lambda stored, image: FoundObjects.from_tree(stored, image.shape), FoundObjects.to_tree
     )
     teaching: Teaching = part(Teaching.from_json, Teaching.to_json, default=Teaching())
     comparison: Variant | None = part(

@@ -111,19 +111,19 @@ class Numbers(Parameter):
     minimum: float = -math.inf
     maximum: float = math.inf
     whole: bool = False
-    most: int = 10_000
+    max_length: int = 10_000
 
     @property
     def allowed(self) -> str:
         bounds = f" from {self.minimum:g} to {self.maximum:g}" if self.maximum < math.inf else ""
-        return f"a list of 1 to {self.most} {'whole ' if self.whole else ''}numbers{bounds}"
+        return f"a list of 1 to {self.max_length} {'whole ' if self.whole else ''}numbers{bounds}"
 
     def _convert(self, value: Any) -> Any:
         if isinstance(value, str):
             value = re.findall(r"[^\s,;()\[\]]+", value)
         numbers = [float(item) for item in (value if isinstance(value, Iterable) else [value])]
         in_range = all(math.isfinite(n) and self.minimum <= n <= self.maximum for n in numbers)
-        if not (in_range and 0 < len(numbers) <= self.most):
+        if not (in_range and 0 < len(numbers) <= self.max_length):
             raise ValueError
         if self.whole and not all(n.is_integer() for n in numbers):
             raise ValueError

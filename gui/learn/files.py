@@ -22,7 +22,7 @@ from gui.shell.workspace import Workspace
 _TABLES, _MODELS = {"Tables": TABLE_SUFFIXES}, {"Models": [".json"]}
 
 
-class Files:
+class TableFiles:
     def __init__(self, workspace: Workspace, session: Session) -> None:
         self._workspace, self._session = workspace, session
         self.path: Path | None = None

@@ -13,10 +13,10 @@ from core.learning.model import Model
 from core.learning.plots.chain_rule import Weight
 from core.learning.task import Task
 from core.learning.train import model_of
-from core.sessions.learn import LearnSession, RunLog, make_solver, twin_solver
+from core.sessions.learn import LearnState, RunLog, make_solver, twin_solver
 from core.solving.run import Run
 from core.solving.stop import StopCode
-from gui.running.comparison import Comparison
+from gui.running.comparison import RunComparison
 from gui.running.jobs import Jobs
 from gui.running.player import Player
 from gui.running.worker import Frame
@@ -31,7 +31,7 @@ class Session(QObject):
     hinted = Signal(str)
     row_clicked = Signal(object)  # its values, by column
 
-    def __init__(self, player: Player, jobs: Jobs, state: LearnSession) -> None:
+    def __init__(self, player: Player, jobs: Jobs, state: LearnState) -> None:
         super().__init__(player)
         self.player, self.jobs, self.state = player, jobs, state
         player.watch("model", _model)
@@ -39,8 +39,8 @@ class Session(QObject):
         player.frame_changed.connect(self._note_frame)
 
     @cached_property
-    def comparison(self) -> Comparison:
-        comparison = Comparison(self.player, self, METHODS, twin_solver)
+    def comparison(self) -> RunComparison:
+        comparison = RunComparison(self.player, self, METHODS, twin_solver)
         comparison.changed.connect(lambda: setattr(self.state, "comparison", comparison.variant))
         comparison.changed.connect(self.focus_changed)
         return comparison
@@ -68,9 +68,9 @@ class Session(QObject):
     def set_task(self, task: Task) -> None:
         """Another table. It gets the method that suits it, with no settings left from the last."""
         kept: dict[str, Any] = {"auto_start": self.state.auto_start, "views": self.state.views}
-        self.set_state(replace(LearnSession.for_task(task), **kept))
+        self.set_state(replace(LearnState.for_task(task), **kept))
 
-    def set_state(self, state: LearnSession) -> None:
+    def set_state(self, state: LearnState) -> None:
         """A stored run is replayed to its step."""
         self.state, log, model = state, state.run, state.model
         self.task_changed.emit(True)

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QSplitter
 from core.learning.learner import Learner
 from core.learning.model import Model
 from core.learning.task import Task
-from core.sessions.learn import LearnSession
+from core.sessions.learn import LearnState
 from gui.learn.data_panel import DataPanel
-from gui.learn.files import Files
+from gui.learn.files import TableFiles
 from gui.learn.method_panel import LearnerPanel
 from gui.learn.pane import Pane
 from gui.learn.second_session import SecondSession
@@ -35,9 +35,9 @@ class LearnWorkspace(Workspace):
     def __init__(self, shell: Services) -> None:
         super().__init__(shell)
         session = self.session = Session(
-            self.player, self.jobs, LearnSession.for_task(Task.built_in("moons"))
+            self.player, self.jobs, LearnState.for_task(Task.built_in("moons"))
         )
-        self.files = Files(self, session)
+        self.files = TableFiles(self, session)
         look: dict[str, Any] = {"section": 10, "toolbar": True}
         self._undo = self.add_action(
             "Edit", "Undo", session.undo, icon="undo", shortcut="Ctrl+Z", **look
@@ -80,7 +80,7 @@ class LearnWorkspace(Workspace):
         return self.session.state.to_tree()
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        state = LearnSession.from_tree(snapshot)
+        state = LearnState.from_tree(snapshot)
         self.replaced.emit()
         self.session.set_state(state)
         self.mark_saved()

@@ -10,14 +10,14 @@ from gui.shell.shell import Shell
 
 
 @dataclass(frozen=True)
-class Keeping:
+class ProjectFeatures:
     files: ProjectFiles
     cases: Cases
     autosave: Autosave
     batches: Batches
 
 
-def install(window: Shell) -> Keeping:
+def install(window: Shell) -> ProjectFeatures:
     files = ProjectFiles(window)
     cases = Cases(window, files)
-    return Keeping(files, cases, Autosave(window, files, cases), Batches(window))
+    return ProjectFeatures(files, cases, Autosave(window, files, cases), Batches(window))

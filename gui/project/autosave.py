@@ -13,7 +13,7 @@ from core.errors import InputError
 from core.formats.native.autosave import AutosaveFolder
 from core.formats.native.project import StoredProject
 from core.home import home_folder
-from core.sessions.project import Project, Whereabouts
+from core.sessions.project import Project, RecoveryInfo
 from core.sessions.study import Study, open_study
 from gui.project.cases import Cases
 from gui.project.files import ProjectFiles
@@ -57,16 +57,16 @@ class Autosave(QObject):
             self._job = window.jobs.start("", lambda _: blocks.catch_up())
         elif self._is_due:
             self._is_due = False
-            project = replace(self._files.project(), notes=vars(self._whereabouts()))
+            project = replace(self._files.project(), notes=vars(self._recovery_info()))
             self._job = window.jobs.start(
                 "", lambda _: self._write(project), self._done, self._fail
             )
 
-    def _whereabouts(self) -> Whereabouts:
+    def _recovery_info(self) -> RecoveryInfo:
         segment, files = self._window.segment, self._files
         case, source = segment.case, segment.session.image.source
         target = case.study.project_path(case.name) if case else files.path
-        return Whereabouts(
+        return RecoveryInfo(
             QDateTime.currentDateTime().toString("d MMMM, HH:mm"),
             segment.name,
             source and str(source),
@@ -129,9 +129,9 @@ class Autosave(QObject):
     def _recover(self, folder: AutosaveFolder, lock: QLockFile) -> None:
         window = self._window
 
-        def read(_: object) -> tuple[Project, Whereabouts, Study | None]:
+        def read(_: object) -> tuple[Project, RecoveryInfo, Study | None]:
             stored, cases = folder.read(), None
-            project, place = Project.from_stored(stored), Whereabouts.from_notes(stored.notes)
+            project, place = Project.from_stored(stored), RecoveryInfo.from_notes(stored.notes)
             if place.source:
                 project.document.image = replace(project.image, source=Path(place.source))
             if place.study:
@@ -139,7 +139,7 @@ class Autosave(QObject):
                     cases = open_study(*map(Path, place.study))
             return project, place, cases
 
-        def arrive(found: tuple[Project, Whereabouts, Study | None]) -> None:
+        def arrive(found: tuple[Project, RecoveryInfo, Study | None]) -> None:
             project, place, cases = found
             if not window.may_discard() or not self._files.take_up(project, place.name):
                 return

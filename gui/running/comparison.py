@@ -21,7 +21,7 @@ _TIP = "Keep this method and its settings as run B, beside the run that you go o
 _HINT = "B keeps these settings. Change the method or a parameter for A; Space plays both."
 
 
-class Comparison(QObject):
+class RunComparison(QObject):
     """Run A is the workspace's own, and B has fixed settings. To B's views, this is a player."""
 
     changed = Signal()  # run B is another, or none
@@ -132,7 +132,7 @@ class Comparison(QObject):
 class RunHeading(QWidget):
     """Stands over one of the two runs while they are compared."""
 
-    def __init__(self, comparison: Comparison, side: int) -> None:
+    def __init__(self, comparison: RunComparison, side: int) -> None:
         super().__init__()
         self._comparison, self._side = comparison, side
         letter, self.text = plain_label("AB"[side]), OneLine()

@@ -12,7 +12,7 @@ from core.document.document import Change, Document
 from core.imaging.boxes import Plane
 from core.imaging.orientation import view_orientations
 from gui.segment.drawing import draw_bearings, draw_crosshair
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.segment.view import Painter, SliceView
 
 LABEL_STYLES = ("fill", "outline", "hidden")
@@ -29,7 +29,7 @@ class Canvas(QWidget):
     planes_changed = Signal()  # other slices are shown, or another view is the active one
     display_changed = Signal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: SegmentSession) -> None:
         super().__init__()
         self._session = session
         # Each draws over every view, in screen positions, in this order.

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QColorDialog, QHeaderView, QMenu, QTreeWidget, QTr
 
 from core.document.colour_maps import COLOUR_MAPS, TINTS, colour_table
 from gui.segment.canvas import Canvas
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 
 NAME, COLOUR, SHOW, USE = range(4)
 _MAX_ROWS = 5
@@ -22,7 +22,7 @@ def swatch(colour: str) -> QIcon:
 
 
 class ChannelList(QTreeWidget):
-    def __init__(self, session: Session, canvas: Canvas) -> None:
+    def __init__(self, session: SegmentSession, canvas: Canvas) -> None:
         super().__init__()
         self._session, self._canvas = session, canvas
         self.setRootIsDecorated(False)

@@ -10,7 +10,7 @@ from core.contours.methods import METHODS
 from core.contours.runs import make_solver
 from core.contours.solver import Outline
 from core.imaging.boxes import Plane
-from gui.running.comparison import Comparison, RunHeading
+from gui.running.comparison import RunComparison, RunHeading
 from gui.running.worker import Frame
 from gui.segment.contour_layer import screen_lines
 from gui.segment.drawing import draw_lines, draw_text
@@ -30,7 +30,7 @@ class SecondView:
             workspace.session,
             workspace.canvas,
         )
-        self.comparison = Comparison(
+        self.comparison = RunComparison(
             workspace.player,
             self._session,
             METHODS,

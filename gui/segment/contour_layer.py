@@ -10,7 +10,7 @@ from core.imaging.boxes import Plane
 from core.solving.run import Run
 from gui.segment.canvas import Canvas
 from gui.segment.drawing import draw_lines
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.segment.view import SliceView
 from gui.widgets.colours import QUANTITIES
 
@@ -23,7 +23,7 @@ def screen_lines(outlines: list[Outline], view: SliceView) -> list[np.ndarray]:
 
 
 class ContourLayer:
-    def __init__(self, session: Session, canvas: Canvas) -> None:
+    def __init__(self, session: SegmentSession, canvas: Canvas) -> None:
         self._session, self._canvas = session, canvas
         self._watched: dict[Plane, Plane | None] = {}
         self._outlines: dict[Plane, list[Outline]] = {}

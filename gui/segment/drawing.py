@@ -86,9 +86,9 @@ def draw_bearings(painter: QPainter, view: SliceView, image: Image, is_active: b
         painter.setPen(QPen(QColor(colours.SKY), 2))
         painter.drawRect(view.rect())
     pixels_per_unit = view.scale_on_screen() / min(image.spacing or (1,))
-    most = min(view.width() / 4, 130) / pixels_per_unit
-    power = 10 ** math.floor(math.log10(most))
-    length = max(power * digit for digit in (1, 2, 5) if power * digit <= most * 1.001)
+    max_length = min(view.width() / 4, 130) / pixels_per_unit
+    power = 10 ** math.floor(math.log10(max_length))
+    length = max(power * digit for digit in (1, 2, 5) if power * digit <= max_length * 1.001)
     right, bottom = room.right(), room.bottom() - 3
     bar = np.array([[right - length * pixels_per_unit, bottom], [right, bottom]])
     draw_lines(painter, [bar], "white", 2.5)

@@ -11,7 +11,7 @@ from core.formats.images.opening import IMAGE_SUFFIXES, ChoiceNeeded, open_image
 from core.formats.inputs import new_document, protect_inputs
 from core.formats.labels import save_labels
 from core.samples import SAMPLES, sample_path
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.shell import dialogs, exports
 from gui.shell.workspace import Workspace
 
@@ -23,9 +23,9 @@ _VOLUME_LABELS = {
 }
 
 
-class Files:
+class ImageFiles:
     def __init__(
-        self, workspace: Workspace, session: Session, show: Callable[[Document, str], None]
+        self, workspace: Workspace, session: SegmentSession, show: Callable[[Document, str], None]
     ) -> None:
         self._workspace, self._session, self._show = workspace, session, show
         # Asks the user to settle a ChoiceNeeded. Returns open_image's keywords, or None.

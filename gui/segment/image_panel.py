@@ -21,7 +21,7 @@ from core.document.display import (
 from gui.running.parameter_form import NumberBox
 from gui.segment.canvas import Canvas
 from gui.segment.channel_list import ChannelList
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.segment.value_histogram import ValueHistogram
 from gui.widgets.controls import plain_label, row_of
 
@@ -31,7 +31,9 @@ _FROM_HEADER = "From the file"
 
 
 class ImagePanel(QWidget):
-    def __init__(self, session: Session, canvas: Canvas, set_size: Callable[[], None]) -> None:
+    def __init__(
+        self, session: SegmentSession, canvas: Canvas, set_size: Callable[[], None]
+    ) -> None:
         super().__init__()
         self._session, self._canvas = session, canvas
         tip = "Drag the band or its edges to set what is shown"

@@ -14,7 +14,7 @@ from gui.segment.canvas import Canvas
 from gui.segment.drawing import draw_lines
 from gui.segment.mouse import has_moved
 from gui.segment.seed_options import SeedOptions
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
 from gui.widgets import colours
@@ -30,7 +30,7 @@ def seed_colour(label: int) -> str:
 class SeedLayer(QObject):
     changed = Signal()  # the selected seed, or the label of the next one
 
-    def __init__(self, session: Session, canvas: Canvas) -> None:
+    def __init__(self, session: SegmentSession, canvas: Canvas) -> None:
         super().__init__(canvas)
         self.session, self.canvas = session, canvas
         self.label = 1

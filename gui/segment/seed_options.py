@@ -3,12 +3,12 @@
 from PySide6.QtWidgets import QWidget
 
 from gui.running.parameter_form import NumberBox
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.widgets.controls import check_box, plain_label, plain_tip, row_of
 
 
 class SeedOptions:
-    def __init__(self, session: Session, owner: QWidget) -> None:
+    def __init__(self, session: SegmentSession, owner: QWidget) -> None:
         self._session = session
         self.radius = NumberBox(0.5, 500, automatic=True)
         self.radius.set_number(None)

@@ -28,7 +28,7 @@ from gui.running.player import Player
 from gui.running.worker import Frame
 
 
-class Session(SegmentState, QObject):
+class SegmentSession(SegmentState, QObject):
     """The saved state, with signals for its changes and the run that follows them."""
 
     document_changed = Signal()  # another document
@@ -253,12 +253,12 @@ class Session(SegmentState, QObject):
             self.player.clear()
             return
         plan, image, enterable = self.plan, self.image, self.enterable
-        taken = self.document.labels if self.document.objects else None
+        accepted = self.document.labels if self.document.objects else None
 
         def make() -> ContourSolver[Any]:
-            if taken is None or not enterable:
-                return plan.solver(image, taken)
-            return plan.solver(image, ~np.isin(taken, (0, *enterable)))
+            if accepted is None or not enterable:
+                return plan.solver(image, accepted)
+            return plan.solver(image, ~np.isin(accepted, (0, *enterable)))
 
         self.player.load(make, plan.parameters, play=self.auto_start)
 

@@ -18,10 +18,10 @@ from gui.running.method_panel import MethodPanel
 from gui.running.plots import HistoryPlots
 from gui.segment.canvas import Canvas
 from gui.segment.contour_layer import ContourLayer
-from gui.segment.files import Files
+from gui.segment.files import ImageFiles
 from gui.segment.mouse import Mouse
 from gui.segment.seed_layer import SeedHandles, SeedLayer
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.segment.tool import Tool
 from gui.shell.shell import Shell
 from gui.shell.tool_rail import GROUPS, ToolRail
@@ -54,7 +54,7 @@ class Workbench(Workspace):
         self.tool_rail = ToolRail(self)
         self.docks.is_crowded = True
         self.add_options(self.tool_rail.options)
-        self.session = Session(self.player, self.jobs)
+        self.session = SegmentSession(self.player, self.jobs)
         self.canvas = Canvas(self.session)
         self.mouse = Mouse(self.canvas)
         self.seeds = SeedLayer(self.session, self.canvas)
@@ -66,7 +66,7 @@ class Workbench(Workspace):
         self.stage.addWidget(self.canvas)
         self.set_content(self.stage)
         self.views["Image"] = self.canvas
-        self.files = Files(self, self.session, self._show_opened)
+        self.files = ImageFiles(self, self.session, self._show_opened)
         self.method_panel = MethodPanel(self.session, METHODS)
         self.plots = HistoryPlots(self.player)
 

@@ -15,7 +15,7 @@ from gui.running.worker import Frame
 Prepare = Callable[[Progress], SegmenterTraining]
 
 
-class Session(QObject):
+class TrainSession(QObject):
     method_changed = Signal()
     trained = Signal(object)  # a Segmenter, once a run has gone to its end; None when one begins
     refused = Signal(object)

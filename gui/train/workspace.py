@@ -23,7 +23,7 @@ from gui.shell.host import Services
 from gui.shell.workspace import Workspace
 from gui.train.case_view import CaseView
 from gui.train.score_card import ScoreCard
-from gui.train.session import Prepare, Session
+from gui.train.session import Prepare, TrainSession
 from gui.widgets.controls import action_button, primary_button, row_of, scrolling
 
 _NOTHING = (
@@ -40,7 +40,7 @@ class TrainWorkspace(Workspace):
 
     def __init__(self, shell: Services) -> None:
         super().__init__(shell)
-        self.session = Session(self.player, self.jobs)
+        self.session = TrainSession(self.player, self.jobs)
         self._generated = _EXAMPLE_CASES
         self.view, self.plots = CaseView(), HistoryPlots(self.player)
         self.views |= {"Case": self.view, "Plots": self.plots}

@@ -46,13 +46,13 @@ _FLOODED = Stop(
 
 
 @dataclass(eq=False)
-class State:
+class AutoState:
     seeds: tuple[Seed, ...]
     marks: Marks
     objects: list[ObjectState]
 
 
-class Auto(ContourSolver[State]):
+class Auto(ContourSolver[AutoState]):
     """Finds an object from one box or click, with one setting for all images.
 
     A small network looks at the gesture's surroundings, and gives the probability P that each
@@ -113,10 +113,10 @@ class Auto(ContourSolver[State]):
     finds_depth = True
     fields = ("probability", "edges", "phi")
 
-    def start(self, settings: Settings) -> State:
+    def start(self, settings: Settings) -> AutoState:
         return self._state_for(self.problem.seeds, settings)
 
-    def step(self, state: State, settings: Settings) -> Stop | None:
+    def step(self, state: AutoState, settings: Settings) -> Stop | None:
         for contour in state.objects:
             if contour.settled:
                 contour.numbers = (*contour.numbers[:-1], 0)
@@ -126,7 +126,7 @@ class Auto(ContourSolver[State]):
             return None
         return self._failure(state) or Stop(StopCode.CONVERGED, "converged")
 
-    def apply(self, state: State, settings: Settings, event: Any) -> None:
+    def apply(self, state: AutoState, settings: Settings, event: Any) -> None:
         if isinstance(event, Retune):
             for contour in state.objects:
                 contour.wake()
@@ -135,7 +135,7 @@ class Auto(ContourSolver[State]):
         else:
             super().apply(state, settings, event)
 
-    def measure(self, state: State, settings: Settings) -> Sequence[float]:
+    def measure(self, state: AutoState, settings: Settings) -> Sequence[float]:
         region, length, area, change = np.sum(
             [contour.numbers for contour in state.objects], axis=0
         )
@@ -143,10 +143,10 @@ class Auto(ContourSolver[State]):
         level = max(len(contour.levels) for contour in state.objects) - 1
         return region + length, region, length, area, change, level
 
-    def labels(self, state: State) -> Patch:
+    def labels(self, state: AutoState) -> Patch:
         return draw_labels(self.problem, state.objects, state.marks)
 
-    def uncertain_slice(self, state: State) -> Plane | None:
+    def uncertain_slice(self, state: AutoState) -> Plane | None:
         """The slice of the latest solid object that a person should check next."""
         for contour in reversed(state.objects):
             proposal = contour.proposal
@@ -156,10 +156,10 @@ class Auto(ContourSolver[State]):
                 )
         return None
 
-    def outlines(self, state: State, plane: Plane) -> list[Outline]:
+    def outlines(self, state: AutoState, plane: Plane) -> list[Outline]:
         return draw_outlines(self.problem, state.objects, plane)
 
-    def field(self, state: State, settings: Settings, name: str, plane: Plane) -> Field | None:
+    def field(self, state: AutoState, settings: Settings, name: str, plane: Plane) -> Field | None:
         shown = [contour for contour in state.objects if section_of(contour, plane) is not None]
         if not shown or name not in self.fields:
             return None
@@ -179,11 +179,11 @@ class Auto(ContourSolver[State]):
             expit(-values) if name == "probability" else values, (top, left), (down, across)
         )
 
-    def equation(self, state: State, settings: Settings) -> tuple[Equation, ...]:
+    def equation(self, state: AutoState, settings: Settings) -> tuple[Equation, ...]:
         moving = [contour for contour in state.objects if not contour.settled] or state.objects
         return next_step(moving[-1].levels[-1], settings["smoothness"], _shift(settings))
 
-    def _failure(self, state: State) -> Stop | None:
+    def _failure(self, state: AutoState) -> Stop | None:
         """Judged on the contours' own grids, since the network has already weighed the edges."""
         areas = dict.fromkeys(self.problem.labels, 0.0)
         for contour in state.objects:
@@ -204,7 +204,7 @@ class Auto(ContourSolver[State]):
                 return _STALLED
         return None if all(areas.values()) else _COLLAPSED
 
-    def _correct(self, state: State, settings: Settings, event: Correction) -> None:
+    def _correct(self, state: AutoState, settings: Settings, event: Correction) -> None:
         seed, seeds = event.seed, (*state.seeds, event.seed)
         check_placement(seed, self.problem.image)
         if _comes_first(seed):
@@ -214,12 +214,12 @@ class Auto(ContourSolver[State]):
         proposals, state.marks = with_seed(self.problem, proposals, state.marks, seed)
         state.seeds, state.objects = seeds, self._objects(proposals, state.objects, settings)
 
-    def _state_for(self, seeds: tuple[Seed, ...], settings: Settings) -> State:
+    def _state_for(self, seeds: tuple[Seed, ...], settings: Settings) -> AutoState:
         problem, marks = self.problem, Marks()
         proposals = [p for seed in filter(_comes_first, seeds) for p in from_shape(problem, seed)]
         for seed in filterfalse(_comes_first, seeds):
             proposals, marks = with_seed(problem, proposals, marks, seed)
-        return State(seeds, marks, self._objects(proposals, [], settings))
+        return AutoState(seeds, marks, self._objects(proposals, [], settings))
 
     def _objects(
         self, proposals: Sequence[Proposal], old: Sequence[ObjectState], settings: Settings

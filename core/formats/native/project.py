@@ -162,12 +162,12 @@ def _unpacked_size(archive: ZipFile, packed: int) -> int:
     if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in members):
         raise InputError("it is packed with a method other than deflate.")
     total = sum(member.file_size for member in members)
-    for size, most in (
+    for size, max_bytes in (
         (total, min(MAX_BYTES, _MAX_SQUEEZED + 20 * packed)),
         (archive.getinfo(INDEX).file_size, MAX_JSON_BYTES),
     ):
-        if size > most:
-            limit = f"the limit of {most // 2**20:,} MB for such a file"
+        if size > max_bytes:
+            limit = f"the limit of {max_bytes // 2**20:,} MB for such a file"
             raise InputError(f"it would unpack to {size // 2**20:,} MB, which is over {limit}.")
     return total
 

@@ -34,7 +34,7 @@ class Network(Descent):
             minimum=1,
             maximum=512,
             whole=True,
-            most=8,
+            max_length=8,
             live=False,
         ),
         Choice(

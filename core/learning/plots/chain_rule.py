@@ -22,7 +22,7 @@ class Weight(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Path:
+class UnitPath:
     units: tuple[int, ...]  # one in each layer, from the weight's own unit to an output
     factors: tuple[float, ...]  # the input; f′(S) and the next weight, for each hidden unit; δ
 
@@ -38,7 +38,7 @@ class ChainRule:
     source_name: str
     row: int  # of the table
     value: float  # of the weight, before the update
-    paths: list[Path]  # the strongest
+    paths: list[UnitPath]  # the strongest
     path_count: int
     derivative: float  # ∂L/∂w for this row: the sum over all the paths
     output: float  # at the end of the first path
@@ -120,7 +120,7 @@ def _paths(
     deltas: np.ndarray,
     weight: Weight,
     count: int,
-) -> tuple[list[Path], float]:
+) -> tuple[list[UnitPath], float]:
     """The strongest paths, and the sum over all of them."""
     matrices = layers.matrices(weights)
     signal = float(np.append(1.0, values[weight.layer][0])[weight.source])
@@ -139,7 +139,7 @@ def _paths(
         units = np.column_stack([units[path], above])
     factors = np.column_stack([factors, deltas[units[:, -1]]])
     best = np.sort(np.argsort(-np.abs(factors[:, 1:].prod(1)), kind="stable")[:count])
-    paths = [Path(tuple(units[at].tolist()), tuple(factors[at].tolist())) for at in best]
+    paths = [UnitPath(tuple(units[at].tolist()), tuple(factors[at].tolist())) for at in best]
     return paths, float(flow @ deltas)
 
 
@@ -180,7 +180,7 @@ def equations(rule: ChainRule) -> list[list[Equation]]:
     return [start, lines, sums, _update(rule) if rule.batch else []]
 
 
-def _delta(sizes: tuple[int, ...], path: Path) -> str:
+def _delta(sizes: tuple[int, ...], path: UnitPath) -> str:
     return r"\delta" if sizes[-1] == 1 else rf"\delta_{{{path.units[-1] + 1}}}"
 
 

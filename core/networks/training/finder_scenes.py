@@ -51,7 +51,7 @@ def _place_shapes(rng: np.random.Generator, radius: float, stained: bool) -> lis
     spread, longest = rng.uniform(0.08, 0.5 if stained else 0.4), log_uniform(rng, 1.3, 4.2)
     rough = log_uniform(rng, 0.02, 0.14)
     power = 2 if rng.random() < 0.9 else rng.uniform(1.3, 6)
-    heading, disorder = rng.uniform(0, np.pi), rng.choice([0.15, 0.4, 3, 3])
+    heading, angle_spread = rng.uniform(0, np.pi), rng.choice([0.15, 0.4, 3, 3])
     clustering, overlap = rng.uniform(0.1, 0.9), rng.uniform(0.02, 0.26)
     wanted = log_uniform(rng, 0.08, 0.7) * SIZE**2
     covered, shapes, placed = np.zeros((SIZE, SIZE), bool), [], list[tuple]()
@@ -60,7 +60,7 @@ def _place_shapes(rng: np.random.Generator, radius: float, stained: bool) -> lis
         if rng.random() < 0.05:
             size = max(radius * rng.uniform(0.25, 0.55), 1.8)
         stretch = np.sqrt(log_uniform(rng, 1, longest))
-        half, angle = (size * stretch, max(size / stretch, 1.6)), rng.normal(heading, disorder)
+        half, angle = (size * stretch, max(size / stretch, 1.6)), rng.normal(heading, angle_spread)
         centre = rng.uniform(-3, SIZE + 3, 2)
         if placed and rng.random() < clustering:
             other, other_half, other_angle = placed[rng.integers(len(placed))]

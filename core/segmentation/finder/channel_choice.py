@@ -42,8 +42,8 @@ def counterstain(
             found = find(Image(pixels[..., channel], image.aspect[-2:]), known)
             if _mean_iou(found, known) >= _MIN_IOU:
                 trials[channel] = int(found.max()), _unevenness(found, pixels[..., channel])
-    most = max((count for count, _ in trials.values()), default=0)
-    fullest = {n: spread for n, (count, spread) in trials.items() if count >= 0.95 * most}
+    max_count = max((count for count, _ in trials.values()), default=0)
+    fullest = {n: spread for n, (count, spread) in trials.items() if count >= 0.95 * max_count}
     # An example well may be all positive. Then the counterstain is, by custom, the first channel.
     evenest = (n for n, spread in fullest.items() if spread <= 1.5 * min(fullest.values()) + 0.05)
     return next(((n,) for n in evenest), None)

@@ -39,22 +39,22 @@ class Finder(Appearance):
         return Finder(**vars(fit_exemplars(image.with_channels(chosen), labels)), channels=chosen)
 
     def find(
-        self, image: Image, taken: np.ndarray | None = None, progress: Progress = no_progress
+        self, image: Image, excluded: np.ndarray | None = None, progress: Progress = no_progress
     ) -> np.ndarray:
-        """Label from 1 all objects like the examples, except those that `taken` already labels.
+        """Label from 1 all objects like the examples, except those already in `excluded`.
 
         In a film, a label is a track.
         """
         from core.segmentation.finder.search import search
 
-        taken = None if taken is None else _checked_labels(taken, image)
+        excluded = None if excluded is None else _checked_labels(excluded, image)
         image = image.with_channels(self.channels)
         if image.channel_count != len(self.weights):
             raise InputError(
                 f"The examples had {len(self.weights)} channel(s), "
                 f"and this image has {image.channel_count}."
             )
-        found = search(self, image, taken, progress)
+        found = search(self, image, excluded, progress)
         return _tracked(image, found, split=True) if image.frames else found
 
     def to_json(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from core.imaging.boxes import Patch
 
 
 @dataclass(eq=False)
-class Proposals:
+class FoundObjects:
     labels: np.ndarray  # numbered from 1; never written to
     count: int
     rejected: set[int] = field(default_factory=set)
@@ -21,10 +21,10 @@ class Proposals:
         is_inside = ((pixel >= 0) & (pixel < self.labels.shape)).all()
         return int(self.labels[tuple(pixel)]) if is_inside else 0
 
-    def kept(self, taken: np.ndarray) -> Patch:
+    def kept(self, excluded: np.ndarray) -> Patch:
         """Those that are not rejected, and have not been outlined by other means meanwhile."""
         found = Patch((0,) * self.labels.ndim, self.labels).trimmed()
-        keep = unknown_labels(found.values, taken[found.region])
+        keep = unknown_labels(found.values, excluded[found.region])
         keep[list(self.rejected)] = False
         numbers = np.arange(len(keep), dtype=np.uint16) * keep
         return Patch(found.origin, numbers[found.values])
@@ -33,14 +33,14 @@ class Proposals:
         return {"labels": self.labels, "rejected": sorted(self.rejected)}
 
     @staticmethod
-    def from_tree(stored: Any, shape: tuple[int, ...]) -> "Proposals":
+    def from_tree(stored: Any, shape: tuple[int, ...]) -> "FoundObjects":
         match stored:
             case {"labels": np.ndarray() as labels, "rejected": list(rejected)} if (
                 labels.shape == shape and labels.dtype == np.uint16
             ):
                 count = int(labels.max())
                 if all(type(label) is int and 0 < label <= count for label in rejected):
-                    return Proposals(labels, count, set(rejected))
+                    return FoundObjects(labels, count, set(rejected))
         raise InputError("The stored proposals are damaged.")
 
 

@@ -40,11 +40,11 @@ _SCALES = {
 
 
 def search(
-    appearance: Appearance, image: Image, taken: np.ndarray | None, progress: Progress
+    appearance: Appearance, image: Image, excluded: np.ndarray | None, progress: Progress
 ) -> np.ndarray:
     labels = np.zeros(image.shape, np.uint16)
-    if taken is None:
-        taken = np.broadcast_to(np.uint16(0), image.shape)
+    if excluded is None:
+        excluded = np.broadcast_to(np.uint16(0), image.shape)
     now = exposure_of(image, appearance.background, appearance.weights, appearance.by_texture)
     exposure = exposure_change(appearance.exposure, now)
     jobs, count = list(_jobs(appearance, image)), 0
@@ -53,7 +53,7 @@ def search(
         if image.frames and plane != jobs[done - 1][0]:
             count = 0  # each frame has its own numbers, until it is tracked
         found = _objects(appearance, plane.cut(image.by_channel)[region], zoom, exposure)
-        target, accepted = plane.cut(labels)[region], plane.cut(taken)[region]
+        target, accepted = plane.cut(labels)[region], plane.cut(excluded)[region]
         # Tiles share a strip, so that an object on a seam is seen twice and never missed.
         owned = grown(core, 3 / zoom, plane.project(image.shape))
         keep = _centred_in(found, owned, region)

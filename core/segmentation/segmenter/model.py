@@ -175,7 +175,7 @@ class Segmenter:
             seen.prediction = Prediction(own, image.shape)
         return seen.prediction
 
-    def _seen(self, image: Image) -> "_Seen":
+    def _seen(self, image: Image) -> "_ImageCache":
         if not isinstance(image, Image):
             raise InputError("The image must be a core.Image: wrap an array as core.Image(pixels).")
         if (seen := _LAST.get(image)) is None or seen.weights is not self.weights:
@@ -185,12 +185,12 @@ class Segmenter:
                 if levels and not is_absolute(image, channel):
                     unlike = "its values, which are not Hounsfield units"
             _LAST.clear()
-            seen = _LAST[image] = _Seen(self.weights, pixels, unlike)
+            seen = _LAST[image] = _ImageCache(self.weights, pixels, unlike)
         return seen
 
 
 @dataclass(eq=False)
-class _Seen:
+class _ImageCache:
     """The work on the latest image, which every gesture on it shares."""
 
     weights: Weights
@@ -203,4 +203,4 @@ def _kept(mask: Patch, label: int) -> Seed:
     return replace(mask_seed(mask, label), refine=False)
 
 
-_LAST: WeakKeyDictionary[Image, _Seen] = WeakKeyDictionary()
+_LAST: WeakKeyDictionary[Image, _ImageCache] = WeakKeyDictionary()

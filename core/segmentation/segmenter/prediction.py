@@ -25,11 +25,11 @@ def class_probabilities(
     total = np.zeros((spec.outputs, *shape), np.float32)
     for axes in sorted({(), tuple(mirrors)}):
         padded = np.pad(np.flip(pixels, axes).astype(np.float32), [*padding, (0, 0)])
-        odds = predict(spec, weights, padded[None])[0][:, *whole(shape)]
-        odds -= odds.max(axis=0)
-        np.exp(odds, out=odds)
-        odds /= odds.sum(axis=0)
-        total += np.flip(odds, [axis + 1 for axis in axes])
+        scores = predict(spec, weights, padded[None])[0][:, *whole(shape)]
+        scores -= scores.max(axis=0)
+        np.exp(scores, out=scores)
+        scores /= scores.sum(axis=0)
+        total += np.flip(scores, [axis + 1 for axis in axes])
     return total / total.sum(axis=0)
 
 

@@ -32,7 +32,7 @@ _MAX_PROFILES = 100
 
 
 @dataclass(eq=False)
-class TrainingState:
+class SegmenterState:
     dense: "DenseNetwork"
     gestures: "GestureNetwork | None"
     loss: float
@@ -53,7 +53,7 @@ class Status:
     colours: dict[int, str]
 
 
-class SegmenterTraining(Solver[TrainingState]):
+class SegmenterTraining(Solver[SegmenterState]):
     """Each step shows the networks a batch, and Muon moves their weights down the loss.
 
     The learning rate falls to nothing as the time or the steps run out. The time that each step
@@ -117,7 +117,7 @@ class SegmenterTraining(Solver[TrainingState]):
         self._unbilled = 0.0
         self._shown: tuple[tuple[int, int], Preview] | None = None
 
-    def start(self, settings: Settings) -> TrainingState:
+    def start(self, settings: Settings) -> SegmenterState:
         from core.segmentation.segmenter.networks import DenseNetwork, GestureNetwork
 
         fixed = {each.name: settings[each.name] for each in self.parameters if not each.live}
@@ -138,10 +138,10 @@ class SegmenterTraining(Solver[TrainingState]):
             gestures = GestureNetwork(start.gesture_weights if start else {}, self.device)
         loss, dice = dense.loss(self.sampler, examples, rng)
         self._shown = None
-        return TrainingState(dense, gestures, loss.item(), dice)
+        return SegmenterState(dense, gestures, loss.item(), dice)
 
     def advance(
-        self, state: TrainingState, settings: Settings, count: int
+        self, state: SegmenterState, settings: Settings, count: int
     ) -> tuple[int, Stop | None]:
         began = perf_counter()
         self._step(state, settings)
@@ -154,7 +154,7 @@ class SegmenterTraining(Solver[TrainingState]):
             state.scores = score_cases(self.segmenter(state), self.dataset)
         return 1, Stop(StopCode.LIMIT, "trained for as long as was asked")
 
-    def measure(self, state: TrainingState, settings: Settings) -> Sequence[float]:
+    def measure(self, state: SegmenterState, settings: Settings) -> Sequence[float]:
         if len(self.series) == 3:
             return state.loss, state.dice, state.has_joined
         kept_aside = state.trial_dice if state.has_joined else self.preview(state).dice
@@ -170,12 +170,12 @@ class SegmenterTraining(Solver[TrainingState]):
     def step_limit(self, settings: Settings) -> int:
         return MAX_STEPS + 1
 
-    def progress(self, state: TrainingState, settings: Settings) -> float:
+    def progress(self, state: SegmenterState, settings: Settings) -> float:
         if settings["steps"] is not None:
             return state.step / settings["steps"]
         return self._elapsed[state.step] / settings["seconds"]
 
-    def preview(self, state: TrainingState) -> Preview:
+    def preview(self, state: SegmenterState) -> Preview:
         began, key = perf_counter(), (id(state), state.step)
         if self._shown is None or self._shown[0] != key:
             segmenter = replace(self._untrained, weights=state.dense.network.weights())
@@ -183,7 +183,7 @@ class SegmenterTraining(Solver[TrainingState]):
         self._unbilled += perf_counter() - began
         return self._shown[1]
 
-    def status(self, state: TrainingState, settings: Settings) -> Status:
+    def status(self, state: SegmenterState, settings: Settings) -> Status:
         shown = self.preview(state)
         caption = "A case that it trains on"
         if self.dataset.kept_aside:
@@ -193,13 +193,13 @@ class SegmenterTraining(Solver[TrainingState]):
             self.progress(state, settings), shown, f"{caption}: Dice {shown.dice:.3f}", colours
         )
 
-    def result(self, run: Run[TrainingState]) -> Segmenter:
+    def result(self, run: Run[SegmenterState]) -> Segmenter:
         """Of a finished run."""
         if run.stop is not None and run.stop.code is not StopCode.LIMIT:
             raise InputError(f"Training {run.stop}.")
         return self.segmenter(run.state)
 
-    def segmenter(self, state: TrainingState) -> Segmenter:
+    def segmenter(self, state: SegmenterState) -> Segmenter:
         """The segmenter as it stands."""
         start, used = self.dataset.start, self._trained_on(state.has_joined)
         digests = {
@@ -220,7 +220,7 @@ class SegmenterTraining(Solver[TrainingState]):
             steps=state.step + (start.steps if start else 0),
         )
 
-    def _step(self, state: TrainingState, settings: Settings) -> None:
+    def _step(self, state: SegmenterState, settings: Settings) -> None:
         progress = self.progress(state, settings)
         if state.scores is None and settings["refit"] and progress >= _TRIAL:
             state.scores = score_cases(self.segmenter(state), self.dataset)

@@ -13,8 +13,8 @@ from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress
 from core.imaging.boxes import Plane, Region
 from core.segmentation.finder import Finder
-from core.segmentation.finder.proposals import Proposals
-from gui.segment.assist.page import Overlay, Page, enlargement
+from core.segmentation.finder.proposals import FoundObjects
+from gui.segment.assist.page import AssistPanel, Overlay, enlargement
 from gui.segment.mouse import has_moved
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
@@ -28,13 +28,13 @@ _AGAIN = "Find objects like the last examples, or accept a few here as new examp
 _REVIEW = "Click a proposal to reject it, and again to restore it. Ctrl+Enter accepts the rest."
 
 
-class FindPanel(Page):
+class FindPanel(AssistPanel):
     def __init__(self, workspace: Workbench) -> None:
         super().__init__(workspace)
         self._colours = LabelColours()
         self.overlay = Overlay(workspace.canvas, 9, self._paint)
         self._add_controls()
-        workspace.mouse.grabbers.append(_Verdict(self))
+        workspace.mouse.grabbers.append(_RejectTool(self))
         self.session.document_changed.connect(lambda: self._propose(self.session.proposals))
         self.session.edited.connect(lambda: self._show_state())
         self._show_state()
@@ -51,17 +51,17 @@ class FindPanel(Page):
             self.workspace.shell.report(InputError(f"There is no example yet. {_START}"))
             return
 
-        def work(progress: Progress) -> tuple[Finder, Proposals]:
-            taken, finder = document.labels, earlier
+        def work(progress: Progress) -> tuple[Finder, FoundObjects]:
+            accepted, finder = document.labels, earlier
             if has_examples:
-                examples = taken if chosen is None else taken * np.isin(taken, chosen)
+                examples = accepted if chosen is None else accepted * np.isin(accepted, chosen)
                 if document.table.labels.keys() & document.objects.keys():
                     examples = core.split_pieces(examples)  # one label holds many examples
                 finder = Finder.train(document.image, examples, channels)
             assert finder is not None
             assert finder is not None
-            labels = finder.find(document.image, taken, progress)
-            return finder, Proposals(labels, int(labels.max()))
+            labels = finder.find(document.image, accepted, progress)
+            return finder, FoundObjects(labels, int(labels.max()))
 
         self.workspace.shell.banner.hide()
         self.start_job("Finding the rest", work, self._show_found)
@@ -132,7 +132,7 @@ class FindPanel(Page):
             self.column.addWidget(widget)
         self.column.addStretch()
 
-    def _show_found(self, result: tuple[Finder, Proposals]) -> None:
+    def _show_found(self, result: tuple[Finder, FoundObjects]) -> None:
         self.session.finder, proposals = result
         self._propose(proposals if proposals.count else None)
         if not proposals.count:
@@ -140,7 +140,7 @@ class FindPanel(Page):
         self.workspace.set_hint(_REVIEW if proposals.count else self.tally.text())
         self.workspace.touch(unsaved=False)
 
-    def _propose(self, proposals: Proposals | None) -> None:
+    def _propose(self, proposals: FoundObjects | None) -> None:
         self.cancel_job()
         self.session.proposals = proposals
         if proposals is not None:
@@ -171,7 +171,7 @@ class FindPanel(Page):
         return self._colours.paint(labels, True, enlargement(view))
 
 
-class _Verdict(Tool):
+class _RejectTool(Tool):
     """Takes a click on a proposal, unless an object is being outlined by other means."""
 
     def __init__(self, panel: FindPanel) -> None:

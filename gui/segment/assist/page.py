@@ -19,7 +19,7 @@ from gui.segment.workbench import Workbench
 Colours = Callable[[SliceView, Region], np.ndarray | None]
 
 
-class Page(QWidget):
+class AssistPanel(QWidget):
     wanted = Signal()  # bring this page to the front
 
     def __init__(self, workspace: Workbench) -> None:

@@ -17,7 +17,7 @@ from core.formats.inputs import files_of, fingerprints
 from core.imaging.boxes import Patch, Region
 from gui.running.worker import Frame
 from gui.segment.assist.label_scores import LabelScores, texts_of
-from gui.segment.assist.page import Overlay, Page, enlargement
+from gui.segment.assist.page import AssistPanel, Overlay, enlargement
 from gui.segment.assist.study_scores import compare_study
 from gui.segment.view import SliceView
 from gui.segment.volume.mask_questions import read_mask_asking
@@ -43,7 +43,7 @@ _LOOK = ObjectInfo("", QUANTITIES["reference"], ())
 _MILLISECONDS_BETWEEN_SCORES = 60
 
 
-class ReferencePanel(Page):
+class ReferencePanel(AssistPanel):
     def __init__(self, workspace: Workbench) -> None:
         super().__init__(workspace)
         self._reference: Reference | None = None

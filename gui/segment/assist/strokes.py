@@ -11,7 +11,7 @@ from core.errors import InputError
 from core.segmentation.class_objects import taught_colour
 from gui.segment.drawing import draw_lines
 from gui.segment.mouse import has_moved
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
 from gui.widgets import colours
@@ -23,7 +23,7 @@ class StrokeTool(Tool):
     group = "teach"
     hint = "Paint over an object, and with Shift over the background."
 
-    def __init__(self, session: Session, add: Callable[[Seed], None]) -> None:
+    def __init__(self, session: SegmentSession, add: Callable[[Seed], None]) -> None:
         self._session, self._add = session, add
         self.label = 1  # of the class that is painted
         self.is_chosen = False

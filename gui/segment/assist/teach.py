@@ -23,7 +23,7 @@ from core.segmentation.pixel_classifier import (
 )
 from core.sessions.segment import TEACHING_METHODS, Teaching
 from gui.running.parameter_form import NumberBox
-from gui.segment.assist.page import Overlay, Page
+from gui.segment.assist.page import AssistPanel, Overlay
 from gui.segment.assist.strokes import StrokeTool, stroke_colour
 from gui.segment.view import SliceView
 from gui.segment.workbench import Workbench
@@ -43,7 +43,7 @@ from gui.widgets.controls import (
 _MAX_ALPHA = 130
 
 
-class TeachPanel(Page):
+class TeachPanel(AssistPanel):
     def __init__(self, workspace: Workbench) -> None:
         super().__init__(workspace)
         self.curve: pg.PlotCurveItem | None = None

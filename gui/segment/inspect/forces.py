@@ -12,7 +12,7 @@ from gui.running.worker import Probe
 from gui.segment.canvas import Canvas
 from gui.segment.drawing import draw_text
 from gui.segment.inspect.probing import Probing
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.segment.view import SliceView
 from gui.widgets import theme
 from gui.widgets.colours import QUANTITIES
@@ -26,7 +26,7 @@ _ON_POINTS = {name: QUANTITIES[name] for name in ("internal", "image", "balloon"
 class Forces(Probing):
     name = "forces"
 
-    def __init__(self, session: Session, canvas: Canvas) -> None:
+    def __init__(self, session: SegmentSession, canvas: Canvas) -> None:
         super().__init__(session, canvas)
         self.canvas.layers.insert(1, self._paint_field)
         self.canvas.layers.append(self._paint_points)

@@ -15,7 +15,7 @@ from gui.segment.contour_layer import ContourLayer, screen_lines
 from gui.segment.drawing import draw_lines, draw_text
 from gui.segment.inspect.map_styles import TITLES, colour_table
 from gui.segment.inspect.probing import Probing
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.segment.view import Pointer, SliceView
 
 Align = Qt.AlignmentFlag
@@ -25,7 +25,7 @@ class MapPane(Probing):
     name = "map"
 
     def __init__(
-        self, session: Session, canvas: Canvas, contour: ContourLayer, stage: QSplitter
+        self, session: SegmentSession, canvas: Canvas, contour: ContourLayer, stage: QSplitter
     ) -> None:
         super().__init__(session, canvas)
         self._stage = stage

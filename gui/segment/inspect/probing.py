@@ -7,7 +7,7 @@ from core.imaging.boxes import Plane
 from core.solving.run import Run
 from gui.running.worker import Frame, Probe
 from gui.segment.canvas import Canvas
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.segment.view import SliceView
 
 
@@ -16,7 +16,7 @@ class Probing:
 
     name = ""
 
-    def __init__(self, session: Session, canvas: Canvas) -> None:
+    def __init__(self, session: SegmentSession, canvas: Canvas) -> None:
         self.session, self.player, self.canvas = session, session.player, canvas
         self.answer: Any = None
         self.plane = Plane()

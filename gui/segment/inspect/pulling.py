@@ -13,7 +13,7 @@ from core.imaging.boxes import Plane
 from gui.segment.canvas import Canvas
 from gui.segment.contour_layer import ContourLayer, screen_lines
 from gui.segment.mouse import has_moved
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
 from gui.widgets.colours import QUANTITIES
@@ -27,7 +27,7 @@ class Pulling(Tool):
 
     def __init__(
         self,
-        session: Session,
+        session: SegmentSession,
         canvas: Canvas,
         contour: ContourLayer,
         set_hint: Callable[[str], None],

@@ -10,7 +10,7 @@ from gui.widgets.controls import OneLine
 from gui.widgets.opengl import SpaceView
 
 if TYPE_CHECKING:
-    from core.contours.field_plots import Relief
+    from core.contours.field_plots import HeightField
 
 
 class SurfaceView(SpaceView):
@@ -36,7 +36,7 @@ class SurfaceView(SpaceView):
             item.hide()
             self.view.addItem(item)
 
-    def show_relief(self, relief: "Relief | None", name: str) -> None:
+    def show_relief(self, relief: "HeightField | None", name: str) -> None:
         height = "φ, cut by the plane φ = 0" if name == "phi" else TITLES.get(name, "")
         self.caption.setText(f"Height: {height}. Drag to turn.")
         for item in self.items:

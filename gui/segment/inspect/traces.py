@@ -17,7 +17,7 @@ from gui.segment.canvas import Canvas
 from gui.segment.contour_layer import ContourLayer, screen_lines
 from gui.segment.drawing import draw_lines, draw_text
 from gui.segment.inspect.probing import Probing
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.segment.view import SliceView
 from gui.widgets.colours import QUANTITIES
 
@@ -27,7 +27,7 @@ _PINNED = QUANTITIES["pinned"]
 class TrailLayer(Probing):
     name = "trail"
 
-    def __init__(self, session: Session, canvas: Canvas) -> None:
+    def __init__(self, session: SegmentSession, canvas: Canvas) -> None:
         super().__init__(session, canvas)
         self.canvas.layers.insert(1, self._paint)
 
@@ -50,7 +50,7 @@ class TrailLayer(Probing):
 
 class PinnedRun:
     def __init__(
-        self, session: Session, canvas: Canvas, contour: ContourLayer, plots: HistoryPlots
+        self, session: SegmentSession, canvas: Canvas, contour: ContourLayer, plots: HistoryPlots
     ) -> None:
         self._session, self._canvas, self._contour, self._plots = session, canvas, contour, plots
         self.is_set = False

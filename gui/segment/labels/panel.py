@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from core.document.paint_over import AUTOMATIC, EVERYTHING, NOTHING
 from core.errors import InputError
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.widgets.controls import action_button, narrow_combo, plain_label, plain_tip, row_of
 
 TITLE = "Labels"
@@ -36,7 +36,7 @@ def _swatch(colour: str) -> QIcon:
 
 
 class LabelChoosers:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: SegmentSession) -> None:
         self._session = session
         self.active = narrow_combo("The label that outlines and the brush go to (keys 0 to 9)")
         self.active.setFixedWidth(190)
@@ -71,7 +71,9 @@ class LabelChoosers:
 
 
 class LabelsPanel(QWidget):
-    def __init__(self, session: Session, actions: Sequence[QAction | None], below: QWidget) -> None:
+    def __init__(
+        self, session: SegmentSession, actions: Sequence[QAction | None], below: QWidget
+    ) -> None:
         super().__init__()
         self._session = session
         self.items: dict[int, QTreeWidgetItem] = {}

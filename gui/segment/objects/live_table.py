@@ -11,7 +11,7 @@ from core.document.document import Change, Document
 from core.errors import Progress
 from core.imaging.stains import is_colour
 from core.measurement.analysis import Analysis
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.shell.host import Host
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class LiveTable(QObject):
     changed = Signal()
     analysis_changed = Signal()
 
-    def __init__(self, host: Host, session: Session) -> None:
+    def __init__(self, host: Host, session: SegmentSession) -> None:
         super().__init__(session)
         self._host, self._session = host, session
         self.table: pd.DataFrame | None = None

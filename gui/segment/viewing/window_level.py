@@ -6,7 +6,7 @@ from PySide6.QtGui import QPainter
 from core.document.display import Levels, automatic_display, dragged_levels
 from gui.segment.canvas import Canvas
 from gui.segment.drawing import draw_text
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
 
@@ -18,7 +18,7 @@ class WindowLevel(Tool):
     cursor = Qt.CursorShape.SizeAllCursor
     group = "measure"
 
-    def __init__(self, session: Session, canvas: Canvas) -> None:
+    def __init__(self, session: SegmentSession, canvas: Canvas) -> None:
         self._session, self._canvas = session, canvas
         self._start: tuple[Pointer, Levels] | None = None
 

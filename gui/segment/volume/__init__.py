@@ -13,7 +13,7 @@ from gui.segment.workbench import Workbench
 
 
 @dataclass(frozen=True)
-class Scans:
+class VolumeFeatures:
     series: SeriesCommands
     exchange: Exchange
     dicom: DicomExport
@@ -23,9 +23,9 @@ class Scans:
     surfaces: SurfacePanel
 
 
-def install(workspace: Workbench) -> Scans:
+def install(workspace: Workbench) -> VolumeFeatures:
     checking = SliceChecking(workspace)
-    return Scans(
+    return VolumeFeatures(
         SeriesCommands(workspace),
         Exchange(workspace),
         DicomExport(workspace),

@@ -4,11 +4,11 @@ from PySide6.QtCore import QTimer
 
 from core.document.display import window_shown
 from gui.segment.canvas import Canvas
-from gui.segment.session import Session
+from gui.segment.session import SegmentSession
 
 
 class WindowFollower:
-    def __init__(self, session: Session, canvas: Canvas) -> None:
+    def __init__(self, session: SegmentSession, canvas: Canvas) -> None:
         self._session = session
         # A drag of the window starts the run again only once it rests.
         self._timer = QTimer(canvas, singleShot=True, interval=250)

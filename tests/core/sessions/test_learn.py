@@ -6,14 +6,14 @@ import pytest
 import core
 from core.formats.native.lesson import open_lesson
 from core.learning.task import Task
-from core.sessions.learn import LearnSession, make_solver
+from core.sessions.learn import LearnState, make_solver
 from core.solving.run import Run
 from tests.conftest import ROOT
 
 
 def test_a_lesson_of_version_1_opens_whole_and_replays_to_its_model():
     lesson = open_lesson(ROOT / "tests" / "fixtures" / "learn-1.lesson")
-    session = LearnSession.from_tree(LearnSession.from_tree(lesson.setup).to_tree())
+    session = LearnState.from_tree(LearnState.from_tree(lesson.setup).to_tree())
     task = session.task
     assert (lesson.title, lesson.speed) == ("Three kinds", 3)
     assert (task.target, task.features, task.groups) == ("kind", ("size", "stain"), "plate")
@@ -28,7 +28,7 @@ def test_a_lesson_of_version_1_opens_whole_and_replays_to_its_model():
 
 
 def test_another_target_brings_a_method_that_suits_it():
-    session = LearnSession.for_task(Task.built_in("house-prices"))
+    session = LearnState.for_task(Task.built_in("house-prices"))
     session.retune({"initial_weights": (1,) * 7})
     session.update_task(target="district")
     assert (session.method, session.settings["linear"]) == ("logistic", {})
@@ -39,7 +39,7 @@ def test_another_target_brings_a_method_that_suits_it():
 
 
 def test_an_edit_of_a_point_is_undone_and_redone():
-    session = LearnSession.for_task(Task.built_in("and"))
+    session = LearnState.for_task(Task.built_in("and"))
     session.edit(session.task.without_row(0))
     session.undo()
     session.undo()
@@ -51,4 +51,4 @@ def test_an_edit_of_a_point_is_undone_and_redone():
 @pytest.mark.parametrize("damage", [{"method": "x"}, {"settings": 3}, {"run": {"step": 1}}])
 def test_a_damaged_state_is_refused(damage):
     with pytest.raises(core.InputError, match="damaged"):
-        LearnSession.from_tree({"question": {"builtin": "and"}, **damage})
+        LearnState.from_tree({"question": {"builtin": "and"}, **damage})

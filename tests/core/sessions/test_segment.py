@@ -14,7 +14,7 @@ from core.document.document import Document
 from core.formats.native.autosave import AutosaveFolder
 from core.formats.native.project import StoredProject, read_project, save_project
 from core.imaging.boxes import Patch, Plane
-from core.sessions.project import Project, Whereabouts
+from core.sessions.project import Project, RecoveryInfo
 from core.sessions.segment import Draft, SegmentState, Teaching, Views
 from tests.conftest import ROOT
 from tests.support.fuzzing import damaged_tree
@@ -82,6 +82,6 @@ def test_a_project_of_version_1_opens_whole_without_qt():
 
 def test_an_autosave_of_version_1_opens_whole():
     stored = AutosaveFolder(FIXTURES / "autosave-1").read()
-    project, place = Project.from_stored(stored), Whereabouts.from_notes(stored.notes)
+    project, place = Project.from_stored(stored), RecoveryInfo.from_notes(stored.notes)
     assert (len(project.objects), len(project.segment.seeds)) == (1, 1)
     assert (place.name, place.study) == ("Recovered", None)
