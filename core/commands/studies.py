@@ -42,3 +42,5 @@ def study(given: Namespace) -> None:
             print(status, " + ".join(case.images), case.mask or "", sep="\t")
         labels = ", ".join(f"{number} {name}" for number, name in opened.table.names.items())
         print(f"{counted(len(opened.names), 'case')}. Labels: {labels or 'none named'}.")
+    if opened.pairing_note:
+        print(opened.pairing_note)

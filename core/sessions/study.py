@@ -1,9 +1,10 @@
 """A study: a folder of cases, with one label table, and a project and a status for each case."""
 
 import time
+import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -16,7 +17,8 @@ from core.document.label_table import LabelTable
 from core.document.relabelling import conform, imported
 from core.errors import InputError, Progress, check_format, no_progress, share_of
 from core.formats.files import make_folder, read_json, write_json
-from core.formats.images.opening import open_image
+from core.formats.images.opening import find_structures, open_image
+from core.formats.images.reading import ChoiceNeeded
 from core.formats.inputs import (
     files_of,
     fingerprints,
@@ -31,7 +33,7 @@ from core.formats.labels import read_mask
 from core.formats.native.project import SUFFIX, open_document, peek_document
 from core.imaging.affine import affine_of
 from core.imaging.image import Image
-from core.sessions.cases import find_cases
+from core.sessions.cases import find_cases, without_outputs
 from core.sessions.pairing import Case, pair_files, plain_names
 from core.sessions.study_settings import StudySettings
 
@@ -39,6 +41,11 @@ STORE = "contourlab-projects"
 TO_DO, TO_REVIEW, STARTED, DONE, SKIPPED = "To do", "To review", "Started", "Done", "Skipped"
 _WHOLE_FOLDER = "(this folder)"
 _STATUS_SUFFIX, _STATUS_VERSION = ".status.json", 1
+_WAITING = (
+    "Left out, because opening them needs an answer, as when structures overlap or a mask lies on "
+    "another grid: {}. Open each once in the window."
+)
+_MAX_NOTES = 5
 _MAX_COMPARED = 50  # images that are opened to find those of projects with no fingerprint
 
 
@@ -50,7 +57,19 @@ def open_study(folder: str | PathLike[str], store: str | PathLike[str] | None = 
     files = [_WHOLE_FOLDER if name == "." else name for name in found]
     settings, apart = StudySettings.read(store), _stored(store, SUFFIX)
     paired = pair_files(files, apart) if settings.pairing else [Case((name,)) for name in files]
-    return Study(path, store, settings.with_choices(paired, files, apart))
+    study = Study(path, store, settings.with_choices(paired, files, apart))
+    drawn = [study._name_of(file) for file in without_outputs(find_structures(path), path)]
+    if not (drawn or any(study.image_path(name).is_dir() for name in files)):
+        return study
+    from core.sessions.dicom_pairing import DicomPairing
+
+    dicom = DicomPairing(path, drawn)
+    if settings.pairing:
+        paired = dicom.paired(paired, study.image_path, apart)
+    cases = settings.with_choices(paired, files, apart)
+    masks = {case.mask for case in cases.values()}
+    spare = tuple(name for name in drawn if name not in masks and name not in cases)
+    return Study(path, store, cases, spare, dicom.table(masks))
 
 
 @dataclass(frozen=True)
@@ -60,6 +79,8 @@ class Study:
     path: Path
     store: Path  # where the projects are kept
     cases: Mapping[str, Case]  # by the path of the first image within the folder
+    spare_masks: tuple[str, ...] = ()  # the SEG and RTSTRUCT files that are no case's mask
+    dicom_table: LabelTable = field(default_factory=LabelTable)  # the names in those that are
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -97,7 +118,12 @@ class Study:
                 table = open_label_table(self.path / name)
                 keyed = {n: replace(one, key=f"label {n}") for n, one in table.labels.items()}
                 return LabelTable(keyed)
-        return LabelTable()
+        return self.dicom_table
+
+    @property
+    def pairing_note(self) -> str:
+        spare = listed(list(self.spare_masks))
+        return spare and f"These masks are paired with no case, or it has another: {spare}."
 
     def change(self, **settings: Any) -> None:
         """Store some of `StudySettings`, such as the `table`."""
@@ -182,7 +208,7 @@ class Study:
         return document
 
     def add_mask(self, name: str, document: Document) -> str:
-        """Make objects of the case's mask, if it has one. Returns what was left out of it."""
+        """Make objects of the case's mask, if it has one. Returns what to tell the user."""
         if (path := self.mask_path(name)) is None:
             return ""
         mask = read_mask(path, document.image)
@@ -191,13 +217,21 @@ class Study:
             facts = (mask.values, mask.names, mask.colours)
             document.commit(imported(document, *facts, True, mask.categories, is_paired=True))
             document.undoable.pop()
-        return mask.note
+        return mask.caution and f"{path.name}: {mask.caution}"
 
-    def document(self, name: str, progress: Progress = no_progress) -> Document:
-        """A case's saved work, or else its mask, in the table's numbers."""
+    def document(
+        self, name: str, progress: Progress = no_progress, notes: list[str] | None = None
+    ) -> Document:
+        """A case's saved work, or else its mask, in the table's numbers.
+
+        `notes` gains what was left out of the mask. Without it, that is a warning.
+        """
         if not self.project_path(name).exists():
             document = self.begin(name, progress)
-            self.add_mask(name, document)
+            if (note := self.add_mask(name, document)) and notes is not None:
+                notes.append(f"{self.titles[name]}, {note}")
+            elif note:
+                warnings.warn(note, stacklevel=2)
             return document
         document = open_document(self.project_path(name), progress)
         self.adopt(name, document)
@@ -216,20 +250,34 @@ class Study:
         left_out: list[str],
         progress: Progress = no_progress,
         only: Collection[str] | None = None,
+        notes: list[str] | None = None,
     ) -> Iterator[tuple[str, Document]]:
         """Each case that has work or a mask and is not skipped, one at a time.
 
-        `left_out` gains the names of those whose image has changed or gone.
+        `left_out` gains the names of those whose image has changed or gone. `notes` gains what
+        their masks leave out, and names the cases whose mask is a question, which are passed over.
         """
         wanted = [name for name in self.with_work() if only is None or name in only]
         left_out += [name for name in self.orphans() if self.status(name) != SKIPPED]
+        said, waiting = list[str](), []
         for done, name in enumerate(wanted):
             if self.image_path(name).exists():
-                document = self.document(name, share_of(progress, done, len(wanted)))
+                watch = share_of(progress, done, len(wanted))
+                try:
+                    document = self.document(name, watch, None if notes is None else said)
+                except ChoiceNeeded as question:
+                    if notes is None:
+                        raise InputError(f"{self.titles[name]}: {question}") from None
+                    waiting.append(self.titles[name])
+                    continue
                 if self.changed_image(name, document) is None:
                     yield name, document
                     continue
             left_out.append(name)
+        if notes is not None:
+            notes += [_WAITING.format(listed(waiting))] * bool(waiting) + said[:_MAX_NOTES]
+            if more := said[_MAX_NOTES:]:
+                notes.append(f"The masks of {len(more):,} more cases have such notes.")
 
     def changed_image(self, name: str, saved: Document) -> Document | None:
         """The case's image as it is now, if that is not the one which was outlined."""

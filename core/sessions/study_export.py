@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -17,7 +17,7 @@ from core.document.label_table import LabelTable
 from core.document.relabelling import WHITE
 from core.errors import InputError, Progress, counted, no_progress
 from core.formats.files import make_folder, read_json, replacing, write_json
-from core.formats.images.opening import open_image
+from core.formats.images.opening import dataset_channels, open_image
 from core.formats.inputs import fingerprint, is_among
 from core.formats.label_tables import dataset_labels, save_label_table
 from core.formats.labels import save_labels, suitable_ending
@@ -63,7 +63,7 @@ def _export_labels(study: Study, out: Path, dicom: str | None, progress: Progres
         out = out / ("labels-export" if _is_foreign(out / "labels") else "labels")
     result, table, left_out, unnamed = Export(out), study.table, list[str](), []
     with _replacing_export(study, out) as staging:
-        for name, document in study.documents(left_out, progress):
+        for name, document in study.documents(left_out, progress, notes=result.notes):
             if document.objects:
                 ending = ".dcm" if dicom else suitable_ending(document.image)
                 path = staging / (study.titles[name] + ending)
@@ -107,9 +107,9 @@ def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:
     with _replacing_export(study, out) as staging:
         for folder in ("imagesTr", "labelsTr"):
             make_folder(staging / folder)
-        for name, document in study.documents(left_out, progress, only=finished):
+        for name, document in study.documents(left_out, progress, finished, result.notes):
             image, title = document.image, _word(study.titles[name])
-            channels = channels or _channel_names(study, image)
+            channels = channels or _channel_names(study.image_path(name), image)
             if image.channel_count != len(channels):
                 count = counted(image.channel_count, "channel")
                 raise InputError(f"{name} has {count}, and the cases before it {len(channels)}.")
@@ -125,7 +125,9 @@ def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:
             _write_case(staging, title, image, labels)
             result.count += 1
         if not result.count:
-            raise InputError(left_out_note(left_out))
+            raise InputError(
+                " ".join([*result.notes, left_out_note(left_out) * bool(left_out)]).strip()
+            )
         if not has_table and names.keys() == {WHITE}:
             names = {1: "object"}
             for path in (staging / "labelsTr").iterdir():
@@ -173,12 +175,10 @@ def _narrowed(labels: np.ndarray) -> np.ndarray:
     return labels.astype(np.uint8) if labels.max() < 256 else labels
 
 
-def _channel_names(study: Study, image: Image) -> list[str]:
+def _channel_names(path: Path, image: Image) -> list[str]:
     """nnU-Net normalises a channel by its name, and treats only "CT" as absolute values."""
-    with suppress(InputError, LookupError, TypeError, AttributeError):
-        stated = read_json(study.path / "dataset.json")
-        names = stated.get("channel_names") or stated["modality"]
-        return [str(names[str(n)]) for n in range(image.channel_count)]
+    if len(stated := dataset_channels(path)) >= image.channel_count:
+        return stated[: image.channel_count]
     lowest = np.nanmin(image.by_channel, axis=tuple(range(image.ndim)))
     return [
         "CT" if image.unit_of(n) == "HU" or (image.ndim == 3 and lowest[n] < _AIR) else name

@@ -8,7 +8,7 @@ from core.document.label_table import LabelTable
 from core.errors import InputError, check_format
 from core.formats.files import make_folder, read_json, write_json
 from core.formats.images.opening import list_series
-from core.imaging.image import Image
+from core.imaging.image import MILLIMETRES, Image
 from core.sessions.pairing import Case
 
 _FILE, _VERSION = "study.json", 1
@@ -61,8 +61,13 @@ class StudySettings:
         return self.axes if is_open and len(found.axes) == len(self.axes) else None
 
     def sized(self, image: Image) -> Image:
-        fits = self.spacing and len(self.spacing) == image.ndim and not image.calibrated
-        return image.with_spacing(self.spacing, self.unit) if fits else image
+        fits = self.spacing and len(self.spacing) == image.ndim
+        if fits and self.spacing and image.is_depth_assumed and image.spacing:
+            depth = self.spacing[0] * MILLIMETRES.get(self.unit, 1) / image.millimetres
+            return image.with_spacing((depth, *image.spacing[1:]), image.unit)
+        return (
+            image.with_spacing(self.spacing, self.unit) if fits and not image.calibrated else image
+        )
 
     def with_choices(
         self, paired: Sequence[Case], files: Sequence[str], apart: Collection[str]

@@ -25,7 +25,7 @@ from gui.shell.shell import Shell
 TITLE = "Cases"
 _KEEP, _RESTART, _LOOK = "Keep the outlines", "Start again", "Show the earlier image"
 _NOT_ACCEPTED = (
-    "This case has an outline that no export would hold. "
+    "This case has an outline that is not accepted, which no export would hold. "
     "Press Enter to accept it or Esc to clear it, and then mark the case as done."
 )
 
@@ -111,8 +111,7 @@ class Cases(QObject):
                 self.go_to(name, then)
                 return
             self._begin(study, name, document)
-            if note:
-                self._window.banner.say(note)
+            self._window.banner.add(note)
             if is_unmasked and (mask := study.mask_path(name)):
                 open_as_objects(segment, mask)  # which asks what it needs to, or says what is wrong
             then()
@@ -307,8 +306,10 @@ class Cases(QObject):
         def arrive() -> None:
             self._segment.show_panel(TITLE)  # a volume has a layout of its own
             self._open_learning(study)
+            if study.spare_masks:
+                window.banner.add(f"{study.pairing_note} Choose among them under Pairing.")
             if orphans := study.orphans():
-                window.banner.say(
+                window.banner.add(
                     f"These cases have work, but their images are gone: {listed(orphans)}. "
                     f"Their projects are in {study.store / 'cases'}."
                 )
@@ -357,12 +358,6 @@ class Cases(QObject):
 
     def _mark(self, status: str) -> None:
         case = self._segment.case
-        if status == DONE and any(seed.label for seed in self._segment.session.seeds):
-            refusal = (
-                "This case has a contour that is not accepted. Press Enter, or Esc to clear it."
-            )
-            self._window.report(InputError(refusal))
-            return
         name = case.name if case and status == DONE else self._wanted
         if case and status == DONE and any(seed.label for seed in self._segment.session.seeds):
             self._window.banner.say(_NOT_ACCEPTED)

@@ -62,19 +62,22 @@ def frames_by_series(path: Path, progress: Progress) -> list[list[DicomFrame]]:
 def cases_among(files: Sequence[Path]) -> list[Path]:
     """Of the DICOM files in one folder, those that stand alone, and the folder for the rest."""
     cases, frames = [], []
-    for file in files:
+    for count, file in enumerate(files, 1):
         try:
             with refusing(file):
-                frames += _frames_in(file)
+                frames += [frame for frame in _frames_in(file) if frame.get("Modality") != "SEG"]
         except InputError:
             cases.append(file)  # so that the user hears what is wrong with it
-    frames = [frame for frame in frames if frame.get("Modality") != "SEG"]
+        # Two slices of a series settle it, and its other hundreds of headers need not be read.
+        if (count.bit_count() == 1 or count == len(files)) and _has_series(frames):
+            return [file.parent]
     if not frames and _MASK_FOLDER.fullmatch(files[0].parent.name):
         return list(files)  # SEG or RTSTRUCT, which a study pairs with its images
-    groups = [{frame.path for frame in group} for group in _grouped(frames)]
-    if any(len(paths) > 1 for paths in groups):
-        return [files[0].parent]
-    return sorted(set(cases).union(*groups))
+    return sorted({*cases, *(group[0].path for group in _grouped(frames))})
+
+
+def _has_series(frames: Sequence[DicomFrame]) -> bool:
+    return any(len({frame.path for frame in group}) > 1 for group in _grouped(frames))
 
 
 def _files_in(folder: Path, pattern: str) -> list[Path]:

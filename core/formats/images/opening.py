@@ -1,7 +1,8 @@
 """Opening an image of any format. Each reader is imported when a file first needs it."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from numbers import Integral
@@ -13,10 +14,10 @@ from core.errors import InputError, Progress, no_progress, share_of
 from core.formats.files import read_json
 from core.formats.images import picture_folders
 from core.formats.images.axes import checked_axes, describe_axes
-from core.formats.images.channel_names import channel_names, kind_in
+from core.formats.images.channel_names import channel_names, kind_in, known_words
 from core.formats.images.companions import companion_path, describe_companion
 from core.formats.images.reading import ChoiceNeeded, ImageSeries, Request, refusing
-from core.formats.images.signatures import family_of, is_dicom
+from core.formats.images.signatures import family_of, holds_structures, is_dicom
 from core.imaging.image import Image
 
 IMAGE_SUFFIXES = (
@@ -69,7 +70,7 @@ def add_images(image: Image, others: Sequence[Image], progress: Progress = no_pr
     from core.imaging.stacking import stack_images
 
     every = [image, *others]
-    names = [kind_in(one.source.name) if one.source else "" for one in every]
+    names = [_kind_of(one.source) if one.source else "" for one in every]
     names = names if len({one.source for one in every}) > 1 else []
     added = ({**describe_companion(image, one), "channels": one.channel_count} for one in others)
     return replace(stack_images(every, names, progress), companions=(*image.companions, *added))
@@ -167,12 +168,25 @@ def _sequence_names(path: Path, found: ImageSeries) -> tuple[str, ...]:
     """Those on the fourth axis of a Decathlon file, which its dataset.json lists."""
     if not (found.needs_time and found.other_axes):
         return ()
-    try:
-        listed = read_json(path.absolute().parents[1] / "dataset.json")["modality"]
-        names = channel_names(listed[str(n)] for n in range(len(listed)))
-    except (InputError, LookupError, TypeError):
-        return ()
+    names = channel_names(dataset_channels(path))
     return names if len(names) == found.times else ()
+
+
+def dataset_channels(path: Path) -> list[str]:
+    """As the dataset.json above an image's folder names them, if there is one."""
+    try:
+        stated = read_json(path.absolute().parents[1] / "dataset.json")
+        listed = stated.get("channel_names") or stated["modality"]
+        return [str(listed[str(n)]) for n in range(len(listed))]
+    except (InputError, LookupError, TypeError, AttributeError):
+        return []
+
+
+def _kind_of(path: Path) -> str:
+    """The sequence in a file: by nnU-Net's number for it, or else by a word of its name."""
+    numbered = re.search(r"_(\d{4})\.", path.name)
+    listed = dataset_channels(path)[int(numbered[1]) :] if numbered else []
+    return known_words(listed[0]) if listed else kind_in(path.name)
 
 
 def _axes_of_labels(labels: ImageSeries, like: Image | None) -> str | None:
@@ -195,9 +209,7 @@ def find_images(folder: str | PathLike[str]) -> list[Path]:
     if not Path(folder).is_dir():
         raise InputError(f"{folder} is not a folder.")
     cases: list[Path] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        files = [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
+    for files in _files_by_folder(folder):
         scans = {file for file in files if is_dicom(file)}
         if scans:
             from core.formats.dicom.series import cases_among
@@ -205,6 +217,17 @@ def find_images(folder: str | PathLike[str]) -> list[Path]:
             cases += cases_among(sorted(scans))
         cases += [f for f in files if f not in scans and f.name.lower().endswith(IMAGE_SUFFIXES)]
     return cases
+
+
+def find_structures(folder: Path) -> list[Path]:
+    """The DICOM SEG and RTSTRUCT files in a folder and below it."""
+    return [file for files in _files_by_folder(folder) for file in files if holds_structures(file)]
+
+
+def _files_by_folder(folder: str | PathLike[str]) -> Iterator[list[Path]]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
 
 
 def _why_unknown(path: Path) -> str:

@@ -48,6 +48,8 @@ def is_dicom(path: Path) -> bool:
 def holds_structures(path: Path) -> bool:
     """Whether it is a DICOM SEG or RTSTRUCT, by the storage class that it names first."""
     try:
+        if not path.is_file():
+            return False
         with path.open("rb") as file:
             named = _STORAGE_CLASS.search(file.read(1024))
     except OSError:

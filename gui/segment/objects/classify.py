@@ -52,7 +52,7 @@ class Bridge:
         for action in self._for_cases:
             action.setEnabled(self._workspace.case is not None)
 
-    def _gathering(self, all_cases: bool, left_out: list[str]) -> Any:
+    def _gathering(self, all_cases: bool, notes: list[str]) -> Any:
         """Work for another thread, which gives one table with a column for the image."""
         case, measure = self._workspace.case, self._live.measuring()
         options = self._session.analysis.options
@@ -64,32 +64,34 @@ class Bridge:
         def gather(progress: Progress) -> "pd.DataFrame":
             if not (case and all_cases):
                 return core.combine({name: measure(progress)})
-            study, tables = case.study, {}
+            study, tables, left_out = case.study, {}, []
             if study.changed_image(name, document):
                 left_out.append(name)
             elif study.status(name) != SKIPPED:
                 tables[name] = measure(progress)
-            for other, saved in study.documents(left_out, progress, only=set(study.names) - {name}):
+            others = set(study.names) - {name}
+            for other, saved in study.documents(left_out, progress, others, notes):
                 own = options | {"stains": options["stains"] and is_colour(saved.image)}
                 tables[other] = core.measure(saved.image, saved.labels, saved.objects, **own)
+            notes.extend([left_out_note(left_out)] if left_out else [])
             if not tables:
                 raise InputError("There is no case to measure: each is skipped, changed or new.")
             return core.combine({each: tables[each] for each in study.names if each in tables})
 
         return gather
 
-    def _tell(self, left_out: list[str]) -> None:
-        if left_out:
-            self._shell.banner.say(left_out_note(left_out))
+    def _tell(self, notes: list[str]) -> None:
+        if notes:
+            self._shell.banner.say(" ".join(notes))
 
     def _export_all(self) -> None:
-        left_out: list[str] = []
-        gather = self._gathering(True, left_out)
-        exports.export_table(self._workspace, "measurements", gather, lambda: self._tell(left_out))
+        notes: list[str] = []
+        gather = self._gathering(True, notes)
+        exports.export_table(self._workspace, "measurements", gather, lambda: self._tell(notes))
 
     def _send(self, all_cases: bool) -> None:
-        left_out: list[str] = []
-        gather = self._gathering(all_cases, left_out)
+        notes: list[str] = []
+        gather = self._gathering(all_cases, notes)
 
         def prepare(progress: Progress) -> Any:
             from core.learning.objects import classification_task
@@ -102,7 +104,7 @@ class Bridge:
                 learn.session.set_task(question)
                 self._shell.show_workspace("learn")
                 learn.set_hint("Click a point to see its object. Ctrl+K classifies the others.")
-                self._tell(left_out)
+                self._tell(notes)
 
         self._workspace.jobs.start("Measuring", prepare, arrive)
 

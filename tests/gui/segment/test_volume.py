@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
+from core.document.relabelling import imported
 from core.measurement.comparison import dice
 from tests.gui.user import PLAIN
 from tests.support import scans
@@ -65,6 +66,30 @@ def test_outlines_on_a_few_slices_are_interpolated(user):
     user.key("I")
     user.settle()
     assert dice(user.session.document.labels[5:16], scans.egg()[5:16]) > 0.93
+
+
+@pytest.mark.usefixtures("series")
+@pytest.mark.parametrize("is_selected_last", [False, True])
+def test_an_old_selection_does_not_keep_outlines_from_being_joined(user, is_selected_last):
+    finished = np.zeros(scans.SHAPE, np.uint16)
+    finished[2:8, 2:9, 2:9] = 1
+    document = user.session.document
+    document.commit(imported(document, finished, {}, {}, True))
+    user.session.select([1])
+    user.press(user.segment.seeds.options.slice_only)
+    for notches in (-3, 6):
+        turn_wheel(user.segment.canvas.views[0], notches)
+        user.drag(BOX)
+        user.settle()
+        user.key("Return")
+        user.settle()
+    if is_selected_last:
+        user.session.select([1])
+    user.key("I")
+    user.settle()
+    assert (user.window.banner.message, len(document.objects)) == ("", 2)
+    np.testing.assert_array_equal(document.labels == 1, finished)
+    assert dice(document.labels[7:14] > 1, scans.egg()[7:14]) > 0.85
 
 
 @pytest.mark.parametrize("order", ["LPS", "RAI", "SAR", "PIL"])
