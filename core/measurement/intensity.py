@@ -53,6 +53,8 @@ def ring_of(labels: np.ndarray, mask: Patch, label: int, image: Image, width: fl
 def _channels(image: Image, mask: Patch, stains: bool) -> list[np.ndarray]:
     pixels = image.by_channel[mask.region]
     channels = [pixels[..., index][mask.values] for index in range(image.channel_count)]
+    if image.padding is not None:
+        channels = [np.where(values == image.padding, np.nan, values) for values in channels]
     if stains:
         channels += list(stain_densities(np.column_stack(channels), image).T)
     return channels
