@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import core
 from core.contours.methods import METHODS
-from core.errors import InputError, counted  # noqa: F401
+from core.errors import InputError
 from core.segmentation.plan import OPTIONS
 from core.solving.catalogue import Method, find_method
 from core.solving.parameters import resolve

@@ -7,7 +7,7 @@ from typing import Any
 
 import core
 from core.commands import flags
-from core.errors import InputError
+from core.errors import InputError, counted
 from core.learning.methods import METHODS
 
 
@@ -103,4 +103,4 @@ def predict(given: Namespace) -> None:
     result = predictions_table(model, table, given.keep_identifiers)
     _say([*table.attrs["notes"], *model.notes(table), *result.attrs["notes"]])
     core.save_table(given.out, result)
-    print(f"Saved predictions for {flags.counted(len(table), 'row')} to {given.out}.")
+    print(f"Saved predictions for {counted(len(table), 'row')} to {given.out}.")
