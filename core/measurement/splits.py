@@ -54,12 +54,14 @@ def valley(values: np.ndarray) -> float:
     from skimage.filters import threshold_otsu
 
     values, options = values[np.isfinite(values)], []
-    if len(np.unique(values)) < 2:
+    levels, counts = np.unique(values, return_counts=True)
+    if len(levels) < 2:
         return float(values.sum() / max(len(values), 1))
-    for forth, back in _scales(values):
-        cut = back(threshold_otsu(forth(values)))
-        low, high = values[values <= cut].max(initial=values.min()), values[values > cut].min()
-        options.append(_best_cut(values, low, high))
+    for forth, _ in _scales(values):
+        # Each value is a bin of its own: a wider bin's centre would cut through a group.
+        scaled = forth(levels.astype(float))
+        at = int(np.searchsorted(scaled, threshold_otsu(hist=(counts, scaled))))
+        options.append(_best_cut(values, levels[at], levels[at + 1]))
     return max(options)[1]
 
 

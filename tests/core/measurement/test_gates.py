@@ -7,6 +7,7 @@ from skimage.color import hed2rgb
 from skimage.segmentation import expand_labels
 
 import core
+from core.measurement.splits import valley
 from tests.support.crowds import crowd
 from tests.support.plates import well
 
@@ -89,3 +90,10 @@ def test_two_markers_make_three_classes_and_chance_makes_none():
     table = table.assign(**{"mean other": rng.normal(np.where(names == "b", 20, 10))})
     taught = with_examples(table, names, 3, rng)
     assert core.apply_gates(taught, core.learn_gates(taught))["class"].tolist() == [*names]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_first_threshold_lies_in_the_middle_of_a_gap(seed):
+    rng = np.random.default_rng(seed)
+    values = np.concatenate([rng.uniform(150, 310, 300), rng.uniform(520, 950, 150)])
+    assert 380 < valley(values) < 440
