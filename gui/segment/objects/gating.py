@@ -158,7 +158,7 @@ class GatePanel(QWidget):
                     0.5 if title == EDGE else float(f"{valley(values):.5g}"),
                     None,
                 )
-        classed = (infos.get(label) for label in labels.tolist())
+        classed = map(infos.get, labels.tolist())
         colours = [info.colour if info and info.category else "" for info in classed]
         self.plot.show(labels, columns, colours, self.log.isChecked())
         self.plot.show_ranges(list(self.where.values()))
@@ -198,6 +198,7 @@ class GatePanel(QWidget):
         """Show one of the gates so far in the plot."""
         gates = self._session.analysis.gates
         if row in range(len(gates)):
+            is_plotted = self._objects is not None and self.where == gates[row].where
             self.ranges |= gates[row].where
             for menu, title in zip(self.axes, [*gates[row].where, _COUNT], strict=False):
                 if menu.findText(title) < 0:
@@ -206,7 +207,8 @@ class GatePanel(QWidget):
             if gates[row].name:
                 self.inside.setText(gates[row].name)
                 self.outside.setText(gates[row].otherwise)
-            self._show_table()
+            if not is_plotted:
+                self._show_table()
 
     def _held(self) -> list[int]:
         objects = self._objects
@@ -264,5 +266,6 @@ class GatePanel(QWidget):
         shares = [
             f"{n:,} {name} ({n / classes.total():.1%})" for name, n in classes.items() if name
         ]
-        said = [f"Dropped {counted(dropped, 'object')}"] * bool(dropped or not shares) + shares
-        self._workspace.set_hint(f"{', '.join(said)}. Ctrl+B does the same to a whole folder.")
+        said = [f"Dropped {counted(dropped, 'object')}"] * bool(dropped or not shares)
+        said += [", ".join(shares)] * bool(shares)
+        self._workspace.set_hint(f"{'. '.join(said)}. Ctrl+B does the same to a whole folder.")
