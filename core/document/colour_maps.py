@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import cycle
 
 import numpy as np
 
@@ -27,6 +28,23 @@ TINTS = {
     "yellow": "#ffff00",
     "white": "#ffffff",
 }
+_DYES = {
+    "azure": r"dapi|hoechst|bfp|blue|405",
+    "green": r"gfp|fitc|fluorescein|green|488",
+    "magenta": r"rfp|cherry|tomato|red|tritc|rhodamine|cy ?3|555|56[18]|594",
+}
+
+
+@lru_cache(maxsize=16)
+def tints_of(channel_names: tuple[str, ...]) -> list[str]:
+    """A known dye gets the tint that people expect of it, and the others those that are left."""
+    known: dict[int, str] = {}
+    for tint, pattern in _DYES.items():
+        matches = (n for n, name in enumerate(channel_names) if re.search(pattern, name.lower()))
+        if (channel := next(matches, None)) is not None:
+            known.setdefault(channel, TINTS[tint])
+    left = cycle([tint for tint in [*TINTS.values()][:6] if tint not in known.values()])
+    return [known.get(channel) or next(left) for channel in range(len(channel_names))]
 
 
 def is_colour(name: object) -> bool:

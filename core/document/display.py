@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from core.document.colour_maps import TINTS, colour_table, is_colour
+from core.document.colour_maps import TINTS, colour_table, is_colour, tints_of
 from core.document.objects import ObjectInfo
 from core.errors import InputError
 from core.imaging.image import Image
@@ -44,7 +44,9 @@ class Display:
             return stated
         if self.shown == (channel,):
             return "grey"
-        return _PRIMARIES[channel] if image.rgb else _TINTS[channel % len(_TINTS)]
+        if image.rgb:
+            return _PRIMARIES[channel]
+        return tints_of(image.channel_names)[channel]
 
     def with_colour(self, channel: int, colour: str) -> "Display":
         colours = [*self.colours, *[""] * (len(self.levels) - len(self.colours))]
