@@ -6,7 +6,7 @@ import json
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
-from itertools import count, cycle
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,7 +18,7 @@ import core
 from core.batch import Reply
 from core.batch.chain import analyse
 from core.batch.overlay import overlay_png
-from core.document.classes import CLASS_COLOURS
+from core.document.classes import colours_in_order
 from core.document.label_table import LabelTable
 from core.document.objects import ObjectInfo, new_object
 from core.errors import InputError
@@ -34,13 +34,15 @@ from core.segmentation.finder import Finder
 from core.segmentation.plan import SegmentationPlan
 
 
-def run_case(stored: dict[str, Any], path: str, earlier: str | None, edited: str | None) -> Reply:
-    """`earlier` is the fingerprint of results that are already there.
+def run_case(
+    stored: dict[str, Any], paths: list[str], earlier: str | None, edited: str | None
+) -> Reply:
+    """`paths` are the case's sequences. `earlier` is the fingerprint of results already there.
 
     `edited` is a label file that someone has changed. It is measured in place of new labels.
     """
     recipe = read_recipe(stored)
-    image, notes = _open(recipe, path)
+    image, notes = _open(recipe, paths)
     labels, outputs = None, recipe.outputs
     if edited is not None:
         try:
@@ -64,7 +66,8 @@ def run_case(stored: dict[str, Any], path: str, earlier: str | None, edited: str
     taught = (
         [name for n, name in plan.classifier.names.items() if n] if plan and plan.classifier else []
     )
-    objects, files = _objects(table, [*taught, *analysis.class_names]), {}
+    names, files = [*taught, *analysis.class_names], {}
+    objects = _objects(table, names)
     listed = plan.segmenter.table if plan and plan.segmenter and not plan.seeds else _table(recipe)
     objects = {n: listed.applied(n, info) for n, info in objects.items()}
     table = table.assign(name=[objects[label].name for label in table["label"].tolist()])
@@ -82,6 +85,7 @@ def run_case(stored: dict[str, Any], path: str, earlier: str | None, edited: str
         "fingerprint": fingerprint,
         "objects": len(objects),
         "area_shares": plan.classifier.area_shares(image) if plan and plan.classifier else {},
+        "classes": names,
         "notes": notes,
         "files": {name: base64.b64encode(data).decode() for name, data in files.items()},
     }
@@ -89,7 +93,7 @@ def run_case(stored: dict[str, Any], path: str, earlier: str | None, edited: str
 
 def _objects(table: pd.DataFrame, names: list[str]) -> dict[int, ObjectInfo]:
     """A class has the same colour in every image."""
-    colours = dict(zip(dict.fromkeys(names), cycle(CLASS_COLOURS)))
+    colours = colours_in_order(names)
     objects = {}
     for label, name in zip(table["label"].tolist(), table["class"], strict=True):
         plain = new_object(label, ())
@@ -97,11 +101,11 @@ def _objects(table: pd.DataFrame, names: list[str]) -> dict[int, ObjectInfo]:
     return objects
 
 
-def _open(recipe: Recipe, path: str) -> tuple[Image, list[str]]:
+def _open(recipe: Recipe, paths: list[str]) -> tuple[Image, list[str]]:
     """The image, and what there is to say about its pixel size."""
     choices = {"series": recipe.series, "time": recipe.time, "axes": recipe.axes}
     try:
-        image = open_companions(core.open_image(path, **choices), recipe.companions or ())
+        image = open_companions(core.open_image(paths, **choices), recipe.companions or ())
     except ChoiceNeeded as question:
         if question.keyword != "series":
             raise
@@ -130,19 +134,27 @@ def _find(
 ) -> tuple[np.ndarray, dict[int, str]]:
     """The labels, and any classes that come with them."""
     if plan is None:
-        return Finder.from_json(recipe.finder).find(image), {}
+        return _numbered(Finder.from_json(recipe.finder).find(image), recipe), {}
     if plan.segmenter is not None and not plan.seeds:
         return plan.segmenter.propose(image), {}
     if plan.classifier is not None and not plan.seeds:
         min_size = MIN_SIZE if recipe.min_size is None else recipe.min_size
-        return taught_objects(image, plan.classifier, min_size)
-    labels, table = plan.run(image).labels, _table(recipe)
-    if not table.labels:
-        return labels, {}
+        pieces, classes = taught_objects(image, plan.classifier, min_size)
+        first = max(_table(recipe).labels, default=0)
+        return _numbered(pieces, recipe), {first + n: name for n, name in classes.items()}
+    return _numbered(plan.run(image).labels, recipe), {}
+
+
+def _numbered(labels: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """In the numbers of the recipe's label table. All that a finder finds is one group."""
+    if not (table := _table(recipe)).labels:
+        return labels
+    if recipe.finder and recipe.targets:
+        labels = labels.clip(0, 1)
     targets = {pair[0]: pair[1] for pair in recipe.targets or ()}
     free = count(max(table.labels) + 1)
     numbers = [targets.get(group) or next(free) for group in range(1, int(labels.max()) + 1)]
-    return as_labels(np.array([0, *numbers])[labels], image.shape), {}
+    return as_labels(np.array([0, *numbers])[labels], labels.shape)
 
 
 def _table(recipe: Recipe) -> LabelTable:

@@ -1,6 +1,7 @@
 """The summary as a picture: a bar for each image, divided by class."""
 
 import io
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,18 +9,21 @@ import PIL.Image
 import PIL.ImageDraw
 import PIL.ImageFont
 
-from core.document.objects import PALETTE
+from core.document.classes import colours_in_order
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _BAR, _ROW, _MARGIN = 720, 26, 24  # in pixels
 _MAX_ROWS = 1536  # the largest plate
-_INK, _RULE = "#202020", "#d8d8d8"
+_INK, _RULE, _CLASSLESS = "#202020", "#d8d8d8", "#b4bac2"
 
 
-def summary_png(summary: "pd.DataFrame") -> bytes:
-    """Shares of the area if there are any, or else of the objects, or else their count."""
+def summary_png(summary: "pd.DataFrame", classes: Sequence[str]) -> bytes:
+    """Shares of the area if there are any, or else of the objects, or else their count.
+
+    The `classes` have the colours that they have in the overlays.
+    """
     shown, font = summary.head(_MAX_ROWS), PIL.ImageFont.load_default(15)
     axis, values = _values(shown)
     names = [name if len(name) <= 48 else f"...{name[-45:]}" for name in map(str, shown["image"])]
@@ -37,7 +41,8 @@ def summary_png(summary: "pd.DataFrame") -> bytes:
         pen.line((x, top, x, bottom + 4), _RULE)
         write(x, bottom + 16, f"{tick:,g}", "mm")
     write(left + _BAR / 2, bottom + 42, axis, "mm")
-    colours, x = [PALETTE[n % len(PALETTE)] for n in range(values.shape[1])], left
+    known = colours_in_order(classes)
+    colours, x = [known.get(title, _CLASSLESS) for title in values.columns], left
     for title, colour in zip(values.columns, colours, strict=True):
         pen.rectangle((x, _MARGIN - 7, x + 14, _MARGIN + 7), colour)
         write(x + 20, _MARGIN, title[:24], "lm")

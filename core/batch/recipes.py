@@ -31,18 +31,21 @@ def recipes_of(
     if (segmenter := state.base_plan.segmenter) is not None and not segmenter.distrust:
         plan = SegmentationPlan(segmenter=segmenter).to_json()
         found["The segmenter's proposals"] = replace(shared, plan=plan)
+    table = replace(state.document.table, classes={}, in_masks={})
+    listed = replace(shared, label_table=table.to_json()) if table.labels else shared
     if state.finder is not None:
-        found["Find the rest, as it was last taught"] = replace(
-            shared, finder=state.finder.to_json()
-        )
+        title = "Find the rest, as it was last taught"
+        recipe = replace(listed, finder=state.finder.to_json())
+        if label := table.labels.get(state.active_label):
+            title += f", all as {label.name}"
+            recipe = replace(recipe, targets=[[1, state.active_label]])
+        found[title] = recipe
     if last_plan is not None:
         taught = " and Teach" * (last_plan.classifier is not None)
         title = f"{METHODS[last_plan.method].title}, from the last seeds{taught}"
-        table = replace(state.document.table, classes={}, in_masks={})
         pairs = [[group, n] for group, label in targets.items() if (n := table.successor(label))]
-        named = replace(shared, label_table=table.to_json(), targets=pairs) if pairs else shared
-        found[title] = replace(named, plan=last_plan.to_json())
+        found[title] = replace(listed, plan=last_plan.to_json(), targets=pairs or None)
     if (classifier := state.base_plan.classifier) is not None:
         plan, min_size = SegmentationPlan(classifier=classifier).to_json(), state.teaching.min_size
-        found["The pieces of Teach's map"] = replace(shared, plan=plan, min_size=min_size)
+        found["The pieces of Teach's map"] = replace(listed, plan=plan, min_size=min_size)
     return found

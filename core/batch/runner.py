@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from os import PathLike
@@ -16,7 +16,8 @@ from core.batch.output_folder import PLOT, REPORT, OutputFolder
 from core.errors import InputError, Progress, counted, no_progress
 from core.formats.images.companions import first_images
 from core.formats.native.recipe import Recipe, open_recipe, read_recipe
-from core.sessions.cases import find_cases, without_masks, without_outputs
+from core.sessions.cases import without_outputs
+from core.sessions.study import open_study
 
 MAX_JOBS = 256
 AnyPath = str | PathLike[str]
@@ -78,14 +79,20 @@ def run_batch(
     recipe = read_recipe(recipe.to_json()) if isinstance(recipe, Recipe) else open_recipe(recipe)
     given = [inputs] if isinstance(inputs, str | PathLike) else inputs
     sources = [Path(os.path.abspath(source)) for source in given]  # noqa: PTH100
-    cases, output = _name_cases(sources, recipe), OutputFolder(Path(out), recipe)
+    sequences = {source: _cases_in(source, recipe) for source in sources}
+    cases, output = _name_cases(sequences, recipe), OutputFolder(Path(out), recipe)
+    further = {path: rest for each in sequences.values() for path, rest in each.items()}
     with ExitStack() as stack:
         local = stack.enter_context(closing(LocalWorkers(jobs or default_jobs())))
         workers = stack.enter_context(closing(Cluster(scheduler))) if scheduler else local
         paths, names = zip(*output.begin(cases).items(), strict=True)
         others, stored = output.other_cases(names, sources), recipe.to_json()
         tasks = [
-            {"stored": stored, "path": str(path), **output.state_of(name)}
+            {
+                "stored": stored,
+                "paths": [*map(str, (path, *further.get(path, ())))],
+                **output.state_of(name),
+            }
             for path, name in zip(paths, names, strict=True)
         ]
         ended: dict[int, CaseOutcome] = {}
@@ -123,15 +130,23 @@ def _notes(
     return (*notes, *output.renamed)
 
 
-def _name_cases(sources: list[Path], recipe: Recipe) -> dict[Path, str]:
+def _cases_in(source: Path, recipe: Recipe) -> dict[Path, list[Path]]:
+    """The first image of each case, with its other sequences. A folder is paired as a study is."""
+    if not os.path.isdir(source):  # noqa: PTH112 (Path.is_dir can raise)
+        return {path: [] for path in without_outputs([source])}
+    study = open_study(source)
+    cases = [[*map(study.image_path, case.images)] for case in study.cases.values()]
+    if recipe.companions is not None:  # the recipe says what belongs together
+        cases = [[path] for paths in cases for path in paths]
+    further = {first: rest for first, *rest in cases}
+    return {path: further[path] for path in without_outputs([*further])}
+
+
+def _name_cases(sources: Mapping[Path, Iterable[Path]], recipe: Recipe) -> dict[Path, str]:
     """Each input once, named by its path within the folder that holds them all."""
     found: dict[Path, Path] = {}
     bases = []
-    for source in sources:
-        is_folder = os.path.isdir(source)  # noqa: PTH112 (Path.is_dir can raise)
-        paths = (
-            without_masks(source, find_cases(source)) if is_folder else without_outputs([source])
-        )
+    for source, (*paths,) in sources.items():
         if recipe.picture_folders:
             paths = list(dict.fromkeys(path if path.is_dir() else path.parent for path in paths))
         for path in paths:
@@ -142,7 +157,7 @@ def _name_cases(sources: list[Path], recipe: Recipe) -> dict[Path, str]:
     for mask in recipe.mask_files:
         found.pop(mask.resolve(), None)
     if not found:
-        where = sources[0] if len(sources) == 1 else "the inputs"
+        where = next(iter(sources)) if len(sources) == 1 else "the inputs"
         raise InputError(f"There is no image in {where}. The results of a batch do not count.")
     roots = {
         anchor: os.path.commonpath([base for base in bases if base.anchor == anchor])
@@ -188,11 +203,12 @@ def _write_tables(
     if not (names and output.tables):
         return written
     rows = {name: str(output.path_of(name, "rows.json")) for name in names}
-    shares = {name: output.record(name).get("area_shares", {}) for name in names}
+    records = {name: output.record(name) for name in names}
     with TemporaryDirectory() as folder:
         task = {
             "rows": rows,
-            "shares": shares,
+            "shares": {name: each.get("area_shares", {}) for name, each in records.items()},
+            "classes": [name for each in records.values() for name in each.get("classes", ())],
             "tables": [str(Path(folder, table)) for table in output.tables],
         }
         for _, reply in _with_ticks(local.run([task]), tick):

@@ -12,7 +12,7 @@ from core.measurement.summaries import combine, summarise
 
 
 def write_tables(
-    rows: dict[str, str], shares: dict[str, dict[str, float]], tables: list[str]
+    rows: dict[str, str], shares: dict[str, dict[str, float]], classes: list[str], tables: list[str]
 ) -> Reply:
     """By each case's name, `rows` has its file, and `shares` the area of each taught class."""
     cases = {name: pd.DataFrame(json.loads(Path(file).read_bytes())) for name, file in rows.items()}
@@ -24,7 +24,7 @@ def write_tables(
         summary.insert(at, f"area share {name} (%)", values)
     for path in map(Path, tables):
         if path.suffix == ".png":
-            path.write_bytes(summary_png(summary.reset_index()))
+            path.write_bytes(summary_png(summary.reset_index(), classes))
         else:
             save_table(path, summary.reset_index() if path.stem == "summary" else table)
     return {}

@@ -1,6 +1,6 @@
 """Giving objects their classes, and with them their colours."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import chain, count
 
@@ -14,6 +14,13 @@ CLASS_COLOURS = ("#ff2d78", "#00e0ff", "#9dff3c", "#a273ff", "#ffc9a3", "#ff3b1f
 def class_colour(used: Collection[str]) -> str:
     """The first that no other class has."""
     return next(c for c in chain(CLASS_COLOURS, map(colour_of, count(19))) if c not in used)
+
+
+def colours_in_order(names: Iterable[str]) -> dict[str, str]:
+    colours: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        colours[name] = class_colour(colours.values())
+    return colours
 
 
 def class_colours(document: Document) -> dict[str, str]:

@@ -5,7 +5,6 @@ from functools import cache
 from pathlib import Path
 
 from core.formats.images.opening import find_images
-from core.sessions.pairing import pair_files
 
 OUTPUT_MARK = ".contourlab-output"  # a folder that holds this file holds results, and no case
 
@@ -26,13 +25,6 @@ def without_outputs(paths: list[Path], chosen: Path | None = None) -> list[Path]
     return [
         path for path in paths if not is_output(path.parent if chosen else path.resolve().parent)
     ]
-
-
-def without_masks(folder: Path, paths: list[Path]) -> list[Path]:
-    """Without the files that are, by their names, the masks of others."""
-    names = {path.relative_to(folder).as_posix(): path for path in paths}
-    masks = {case.mask for case in pair_files(list(names))}
-    return [path for name, path in names.items() if name not in masks]
 
 
 def find_cases(folder: Path, even_in_results: bool = False) -> list[Path]:

@@ -50,7 +50,7 @@ class Recipe:
     time: int | None = None
     axes: str | None = None
     picture_folders: bool = False  # each folder of pictures is one volume or film
-    companions: list[dict[str, Any]] | None = None  # the further images of each case
+    companions: list[dict[str, Any]] | None = None  # a case's further images; None: as a study's
     channel_names: list[str] | None = None  # in the place of the files' own
     separate_stains: bool = False
     interval: float | None = None  # between frames, in seconds, for the films that state none
@@ -91,7 +91,7 @@ def opening_choices(image: Image) -> dict[str, Any]:
         "time": image.time,
         "axes": image.axes,
         "picture_folders": "picture_folder" in image.grid_notes,
-        "companions": [dict(each) for each in image.companions] or None,
+        "companions": [dict(each) for each in image.companions],
         "channel_names": [*image.channel_names] if "renamed" in image.grid_notes else None,
     }
 
@@ -110,6 +110,8 @@ def read_recipe(content: Any, name: str = "The recipe", folder: Path = Path()) -
     """Check all that can be checked without an image. Mask files are found from `folder`."""
     check_format(content, "recipe", VERSION, name)
     given = {key: value for key, value in content.items() if key not in ("format", "version")}
+    if content["version"] == 1:  # where each file was a case
+        given.setdefault("companions", [])
     try:
         _check_keys(given, _KEYS)
         return _checked({key: value for key, value in given.items() if value is not None}, folder)
@@ -160,7 +162,7 @@ def _checked(given: dict[str, Any], folder: Path) -> Recipe:
         time=_count(given.get("time"), "time"),
         axes=given.get("axes"),
         picture_folders=given.get("picture_folders", False),
-        companions=[*map(check_companion, given.get("companions", []))] or None,
+        companions=[*map(check_companion, given["companions"])] if "companions" in given else None,
         channel_names=given.get("channel_names"),
         spacing=spacing,
         unit=unit,

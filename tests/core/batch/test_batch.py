@@ -9,12 +9,16 @@ import pytest
 import tifffile
 
 import core
+from core.batch.recipes import recipes_of
 from core.contours.seeds import read_seeds
+from core.document.display import Display
+from core.document.document import Document
 from core.errors import Cancelled
 from core.formats.native.recipe import Recipe, open_recipe, read_recipe, save_recipe
 from core.segmentation.finder import Finder
 from core.segmentation.pixel_classifier import train_classifier
 from core.segmentation.plan import SegmentationPlan
+from core.sessions.segment import SegmentState
 from main import main
 from tests.conftest import ROOT
 from tests.support.batches import run_in_process
@@ -177,3 +181,32 @@ def test_recipes_of_version_1_open_whole():
         else:
             expected = stored | {"version": 2}
             assert {key: opened.to_json()[key] for key in stored} == expected
+
+
+def test_a_folder_is_paired_as_its_study_is(tmp_path, monkeypatch):
+    run_in_process(monkeypatch)
+    shape, folder = ball((64, 64), (32, 32), 15), tmp_path / "study"
+    (folder / "imagesTr").mkdir(parents=True)
+    for number in (0, 1):
+        tifffile.imwrite(folder / "imagesTr" / f"a_000{number}.tif", photographed(shape, 0.03))
+    core.save_labels(folder / "drawn.png", shape)
+    core.open_study(folder).with_mask("imagesTr/a_0000.tif", folder / "drawn.png")
+    (case,) = core.run_batch(RECIPE, folder, tmp_path / "out").outcomes
+    assert (case.name, case.objects) == ("imagesTr/a_0000.tif", 1)
+    assert "mean channel 2" in core.open_table(tmp_path / "out" / "measurements.csv")
+    alone = core.run_batch(replace(RECIPE, companions=[]), folder, tmp_path / "alone")
+    assert [case.objects for case in alone.outcomes] == [1, 1]
+
+
+@pytest.mark.parametrize(("active", "numbers"), [(3, {0, 3}), (0, {0, 4, 5})])
+def test_what_a_finder_finds_goes_to_the_active_label(tmp_path, monkeypatch, active, numbers):
+    run_in_process(monkeypatch)
+    first, second = (ball((64, 64), (at, at), 9) for at in (18, 44))
+    tifffile.imwrite(tmp_path / "a.tif", photographed(first | second, 0.03))
+    image = core.open_image(tmp_path / "a.tif")
+    state = SegmentState(Document(image), Display(((0, 1),), (0,)))
+    state.document.table = core.LabelTable.of({3: "nucleus"})
+    state.finder, state.active_label = Finder.train(state.image, first * 1), active
+    (recipe,) = recipes_of(state, None, {}).values()
+    core.run_batch(recipe, tmp_path / "a.tif", tmp_path / "out")
+    assert set(core.open_labels(tmp_path / "out/labels/a.tif.labels.png").flat) == numbers
