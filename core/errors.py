@@ -20,6 +20,9 @@ class Cancelled(Exception):
     """Raised by a progress callback to end the job that called it."""
 
 
+# What reading a stored value of the wrong type or shape may raise. InputError is among them.
+DAMAGE = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
+
 # Called with the fraction done, 0 to 1.
 Progress = Callable[[float], None]
 

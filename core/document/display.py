@@ -9,7 +9,7 @@ import numpy as np
 
 from core.document.colour_maps import TINTS, colour_table, is_colour, tints_of
 from core.document.objects import ObjectInfo
-from core.errors import InputError
+from core.errors import DAMAGE, InputError
 from core.imaging.image import Image
 
 # Level and width, in Hounsfield units.
@@ -72,7 +72,7 @@ class Display:
             is_valid = all(map(is_colour, colours)) and 0 <= opacity <= 1
             if in_order and is_valid and len(levels) == image.channel_count:
                 return cls(levels, shown, bool(stored["by_hand"]), colours, opacity)
-        except (TypeError, ValueError, KeyError, OverflowError):
+        except DAMAGE:
             pass
         raise InputError("The stored display settings do not fit the image.")
 

@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any
 
 from core.document.objects import ObjectInfo, colour_of
-from core.errors import InputError
+from core.errors import DAMAGE, InputError
 from core.imaging.labels import MAX_OBJECTS
 
 _NEAR_COLOUR = 12  # of 255, in each of red, green and blue: what JPEG and rounding move
@@ -51,8 +51,8 @@ class LabelTable:
         labels, seen = {}, set()
         for number in sorted(names.keys() - {0}):
             name = " ".join(names[number].split()) or f"Label {number}"
-            name += f" {number}" * (_folded(name) in seen)
-            seen.add(_folded(name))
+            name += f" {number}" * (folded(name) in seen)
+            seen.add(folded(name))
             labels[number] = Label(name, (colours or {}).get(number) or colour_of(number))
         return LabelTable(labels)
 
@@ -66,11 +66,11 @@ class LabelTable:
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        return {_folded(label.name): number for number, label in self.labels.items()}
+        return {folded(label.name): number for number, label in self.labels.items()}
 
     def number_of(self, name: str) -> int:
         """0 if no label has this name. Case, spaces and underscores do not count."""
-        return self._numbers.get(_folded(name), 0)
+        return self._numbers.get(folded(name), 0)
 
     def number_of_colour(self, colour: str) -> int:
         def distance(number: int) -> int:
@@ -167,7 +167,7 @@ class LabelTable:
         try:
             labels, in_masks = map(_read_labels, (stored["labels"], stored.get("in_masks", [])))
             return LabelTable(labels, dict(stored.get("classes", {})), LabelTable(in_masks).labels)
-        except (LookupError, TypeError, AttributeError, ValueError) as error:
+        except DAMAGE as error:
             if isinstance(error, InputError):
                 raise
             raise InputError("The stored label table is damaged.") from None
@@ -183,5 +183,5 @@ def _read_labels(stored: Any) -> dict[int, Label]:
     return {n: replace(one, key=one.key or f"label {n}") for n, one in labels.items()}
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return " ".join(name.replace("_", " ").casefold().split())

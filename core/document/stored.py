@@ -14,7 +14,7 @@ from core.document.document import Document
 from core.document.label_blocks import blocks_of
 from core.document.label_table import LabelTable
 from core.document.objects import ObjectInfo
-from core.errors import InputError
+from core.errors import DAMAGE, InputError
 from core.imaging.affine import affine_of
 from core.imaging.boxes import Patch, Region, enclosing, whole
 from core.imaging.image import Image
@@ -84,7 +84,7 @@ def document_from_tree(tree: Any) -> Document:
         _check_objects(document, painted)
     except InputError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
+    except (*DAMAGE, RecursionError):
         raise InputError(f"The stored {part} is damaged.") from None
     return document
 

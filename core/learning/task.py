@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from core.errors import InputError
+from core.errors import DAMAGE, InputError
 from core.learning import columns
 from core.learning.curves import CURVES
 from core.learning.datasets import DATASETS, TITLES
@@ -171,7 +171,7 @@ class Task:
             return _read_task(tree)
         except InputError:
             raise
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        except DAMAGE:
             raise InputError("The stored table is damaged.") from None
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from core.document.label_table import folded
 from core.errors import InputError, Progress, no_progress
 from core.imaging.boxes import Patch
 from core.imaging.labels import as_labels
@@ -75,8 +76,8 @@ def matched_by_name(
 
     An RTSTRUCT's or another reader's numbers follow the order of drawing, and mean nothing.
     """
-    ours = {_folded(name): number for number, name in our_names.items()}
-    moves = {n: ours[_folded(name)] for n, name in its_names.items() if _folded(name) in ours}
+    ours = {folded(name): number for number, name in our_names.items()}
+    moves = {n: ours[folded(name)] for n, name in its_names.items() if folded(name) in ours}
     if len(ours) < len(our_names) or not moves:  # names that repeat are classes, not labels
         return reference, {**its_names, **our_names}
     free = count(max(int(reference.max()), *our_names, *its_names) + 1)
@@ -139,10 +140,6 @@ def summarise_cases(cases: "pd.DataFrame") -> "pd.DataFrame":
             }
         )
     return pd.DataFrame(rows).astype({"label": "Int64"})
-
-
-def _folded(name: str) -> str:
-    return " ".join(name.replace("_", " ").casefold().split())
 
 
 def _masks(labels: Patch) -> dict[int, Patch]:

@@ -14,7 +14,7 @@ from core.document.document import Document
 from core.document.label_table import LabelTable
 from core.document.paint_over import AUTOMATIC, EVERYTHING, NOTHING, PaintOver, under_outline
 from core.document.stored import document_from_tree, document_to_tree
-from core.errors import InputError
+from core.errors import DAMAGE, InputError
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
 from core.imaging.thresholds import Threshold
@@ -27,7 +27,6 @@ from core.segmentation.plan import OPTIONS, SegmentationPlan
 from core.solving.comparison import Variant
 
 TEACHING_METHODS = {"network": "Network", "logistic": "Logistic"}
-_DAMAGE = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 
 
 def part(
@@ -288,7 +287,7 @@ class SegmentState:
             plan = _read_plan(stored, image)
         except InputError:
             raise
-        except _DAMAGE:
+        except DAMAGE:
             raise InputError("The stored seeds, method or channels are damaged.") from None
         shown = stored.get("display")
         display = automatic_display(image) if shown is None else Display.from_json(shown, image)
@@ -299,7 +298,7 @@ class SegmentState:
             try:
                 if stored.get(name) is not None:
                     setattr(state, name, how["read"](stored[name], image))
-            except (InputError, *_DAMAGE):
+            except DAMAGE:
                 state.damage += (f'The stored "{name}" is damaged, and was left out.',)
         return state
 

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QSpinBox, QVBoxLayout
+from PySide6.QtWidgets import QComboBox, QDialog, QSpinBox, QVBoxLayout
 
 from core.errors import InputError, Progress
 from core.formats.tables.reading import ParsedTable, read_table
 from core.learning.columns import is_number
 from core.learning.task import Task
 from gui.shell.host import Host
-from gui.widgets.controls import narrow_combo, plain_label, row_of
+from gui.widgets.controls import dialog_buttons, narrow_combo, plain_label, row_of
 from gui.widgets.tables import FrameView
 
 _OPTIONS: dict[str, dict[str, str]] = {
@@ -50,11 +50,7 @@ class PreviewDialog(QDialog):
         self.header.valueChanged.connect(self._choose_header)
         self.table, self.message = FrameView(), plain_label(wrap=True)
         self.table.horizontalHeader().sectionClicked.connect(self._switch_type)
-        kinds = QDialogButtonBox.StandardButton
-        buttons = QDialogButtonBox(kinds.Open | kinds.Cancel)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        self.open_button = buttons.button(kinds.Open)
+        buttons, self.open_button = dialog_buttons(self, "Open")
         fields = {"Header row": self.header} | {k.title(): v for k, v in self.menus.items()}
         layout = QVBoxLayout(self)
         layout.addWidget(row_of(*(w for k, v in fields.items() for w in (plain_label(k), v))))

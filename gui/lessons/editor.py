@@ -3,7 +3,6 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import (
     QDialog,
-    QDialogButtonBox,
     QGridLayout,
     QLineEdit,
     QPlainTextEdit,
@@ -11,7 +10,7 @@ from PySide6.QtWidgets import (
 )
 
 from core.formats.native.lesson import MAX_CHARACTERS, as_markdown
-from gui.widgets.controls import plain_label
+from gui.widgets.controls import dialog_buttons, plain_label
 from gui.widgets.markdown import MarkdownView
 
 _HELP = (
@@ -29,11 +28,7 @@ class LessonDialog(QDialog):
         self.text = QPlainTextEdit(text, placeholderText=_HELP)
         self.preview = MarkdownView()
         self.preview.setFixedWidth(280)
-        choices = QDialogButtonBox.StandardButton
-        buttons = QDialogButtonBox(choices.Save | choices.Cancel)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        self.save = buttons.button(choices.Save)
+        buttons, self.save = dialog_buttons(self, "Save")
         layout = QGridLayout(self)
         layout.addWidget(self.title, 0, 0)
         layout.addWidget(self.text, 1, 0)

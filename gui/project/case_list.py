@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from core.errors import counted
 from core.sessions.study import DONE, Study
-from gui.widgets.controls import OneLine, action_button, plain_tip, row_of
+from gui.widgets.controls import OneLine, action_button, flat_list, plain_tip, row_of
 
 TITLE, STATUS, NOTE = range(3)
 _NAME = Qt.ItemDataRole.UserRole
@@ -23,10 +23,7 @@ class CaseList(QWidget):
         super().__init__()
         self.items: dict[str, QTreeWidgetItem] = {}
         self._pairing = ""
-        self.tree = QTreeWidget()
-        self.tree.setRootIsDecorated(False)
-        self.tree.setUniformRowHeights(True)
-        self.tree.setHeaderLabels(["Case", "Status", "Proposal"])
+        self.tree = flat_list("Case", "Status", "Proposal")
         self.tree.setTextElideMode(Qt.TextElideMode.ElideLeft)
         header = self.tree.header()
         header.setStretchLastSection(False)

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QHeaderView,
     QPushButton,
-    QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
@@ -19,7 +18,7 @@ from core.formats.images.opening import IMAGE_SUFFIXES
 from core.formats.labels import MASK_SUFFIXES
 from core.sessions.study import Study
 from gui.shell import dialogs
-from gui.widgets.controls import plain_label, plain_tip, row_of
+from gui.widgets.controls import flat_list, plain_label, plain_tip, row_of
 
 _ADVICE = "A case that has saved work keeps it, whatever its mask."
 
@@ -38,10 +37,7 @@ class PairingDialog(QDialog):
         self.by_names.clicked.connect(
             lambda on: self._change(lambda _: self.study.with_pairing(on))
         )
-        self.tree = QTreeWidget()
-        self.tree.setRootIsDecorated(False)
-        self.tree.setUniformRowHeights(True)
-        self.tree.setHeaderLabels(["Image", "Other sequences", "Mask"])
+        self.tree = flat_list("Image", "Other sequences", "Mask")
         self.tree.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.message = plain_label(_ADVICE, wrap=True)

@@ -94,9 +94,7 @@ class SecondView:
         active, view = self._canvas.active, self.view
         if view is None or self.comparison.variant is None:
             return
-        view.facing, view.plane, view.plane_shape = active.facing, active.plane, active.plane_shape
-        view.layer.setTransform(active.layer.transform())
-        view.show_range(active.box.viewRect())
+        view.follow(active)
         for own, source in ((view.picture, active.picture), (view.overlay, active.overlay)):
             own.setVisible(source.isVisible() and source.image is not None)
             if own.isVisible():

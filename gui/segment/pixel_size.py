@@ -2,12 +2,12 @@
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QWidget
 
 from core.document.document import Document
 from core.imaging.image import Image
 from gui.running.parameter_form import NumberBox
-from gui.widgets.controls import check_box
+from gui.widgets.controls import check_box, dialog_buttons
 
 _UNKNOWN = "not calibrated"
 
@@ -47,11 +47,7 @@ class PixelSizeDialog(QDialog):
         present = [image.unit] if image.calibrated else []
         self.unit.addItems(list(dict.fromkeys([*present, *usual, "cm", "nm", _UNKNOWN])))
         form.addRow("Unit", self.unit)
-        standard = QDialogButtonBox.StandardButton
-        self.buttons = QDialogButtonBox(standard.Ok | standard.Cancel)
-        self.buttons.accepted.connect(self.accept)
-        self.buttons.rejected.connect(self.reject)
-        form.addRow(self.buttons)
+        form.addRow(dialog_buttons(self, "Ok")[0])
         self._show_spacing()
         first = self.lengths[-2] if bar is None else self.bar_length
         first.setFocus()

@@ -102,6 +102,12 @@ class SliceView(pg.GraphicsView):
         self.box.scaleBy((scale / wanted,) * 2, centre)
         self._is_fitted = False
 
+    def follow(self, other: "SliceView") -> None:
+        """Show the same part of the same plane."""
+        self.facing, self.plane, self.plane_shape = other.facing, other.plane, other.plane_shape
+        self.layer.setTransform(other.layer.transform())
+        self.show_range(other.box.viewRect())
+
     def show_range(self, rect: QRectF) -> None:
         self._is_fitted = False
         self.box.setRange(rect, padding=0)

@@ -11,7 +11,7 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QSplitter
 
 from core.contours.methods import METHODS
-from core.document.document import Document
+from core.document.document import Change, Document
 from core.sessions.segment import SegmentState
 from core.sessions.study import Study
 from gui.running.method_panel import MethodPanel
@@ -79,6 +79,12 @@ class Workbench(Workspace):
         self.tools[title] = self._tool_group.addAction(action)
         self.tool_rail.add(action, tool.group, tool.options)
         return action
+
+    def commit(self, change: Change, otherwise: str = "") -> None:
+        """`otherwise` is what to say if the change leaves all objects as they were."""
+        self.session.document.commit(change)
+        if otherwise and not change.objects_after:
+            self.set_hint(otherwise)
 
     def keep_settings(self) -> Callable[[], None]:
         session = self.session

@@ -1,4 +1,4 @@
-"""Small widgets that both workspaces use."""
+"""Small widgets that all workspaces use."""
 
 import html
 from collections.abc import Callable
@@ -8,10 +8,13 @@ from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
+    QDialog,
+    QDialogButtonBox,
     QFrame,
     QHBoxLayout,
     QHeaderView,
     QLabel,
+    QPushButton,
     QScrollArea,
     QSizePolicy,
     QToolButton,
@@ -88,12 +91,24 @@ def check_box(text: str, tip: str = "", checked: bool = False) -> QCheckBox:
     return box
 
 
+def flat_list(*titles: str) -> QTreeWidget:
+    tree = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+    tree.setHeaderLabels(titles)
+    return tree
+
+
+def dialog_buttons(dialog: QDialog, verb: str) -> tuple[QDialogButtonBox, QPushButton]:
+    """Cancel beside Open, Save or Ok, and that button, which accepts the dialog."""
+    kinds = QDialogButtonBox.StandardButton
+    buttons = QDialogButtonBox(kinds[verb] | kinds.Cancel)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    return buttons, buttons.button(kinds[verb])
+
+
 def two_columns(first: str, second: str, width: int) -> QTreeWidget:
     """A list whose second column is narrow."""
-    tree = QTreeWidget()
-    tree.setRootIsDecorated(False)
-    tree.setUniformRowHeights(True)
-    tree.setHeaderLabels([first, second])
+    tree = flat_list(first, second)
     tree.header().setStretchLastSection(False)
     tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
     tree.header().resizeSection(1, width)

@@ -110,9 +110,7 @@ def _overruled(
     view = proposal.logit_map.grid
     overview = SamplingGrid.over(grid.pixels(problem.image.shape), _OVERVIEW_CELLS)
     proposed = resample(coarse, view, overview, beyond=-MAX_LOGIT) > 0
-    overruled = _neighbours(
-        problem, proposal, overview, resample(intensity, grid, overview), proposed
-    )
+    overruled = _neighbours(proposal, overview, resample(intensity, grid, overview), proposed)
     if proposal.corrected is not None:
         decided = ndimage.maximum_filter(proposal.corrected, 3)
         overruled |= resample(decided, view, overview, beyond=0) > 0.2
@@ -122,7 +120,6 @@ def _overruled(
 
 
 def _neighbours(
-    problem: ContourProblem,
     proposal: Proposal,
     grid: SamplingGrid,
     intensity: np.ndarray,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from core.document.label_table import LabelTable
-from core.errors import InputError
+from core.errors import DAMAGE, InputError
 from core.imaging.labels import MAX_OBJECTS
 from core.networks.unet import AUTO, UNetSpec, Weights
 from core.segmentation.segmenter.architecture import STEM_WINDOW
@@ -43,7 +43,7 @@ def segmenter_from_json(stored: Any) -> Segmenter:
     def part(key: str, read: Callable[[Any], Any]) -> Any:
         try:
             return read(stored[key])
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        except DAMAGE:
             raise InputError(f'The segmenter is damaged: its "{key}" cannot be read.') from None
 
     preprocessing, labels = part("preprocessing", _preprocessing), part("labels", _labels)

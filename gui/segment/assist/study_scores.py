@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 from core.errors import Progress
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs, exports
-from gui.widgets.controls import plain_label
+from gui.widgets.controls import flat_list, plain_label
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -110,11 +110,8 @@ class _Row(QTreeWidgetItem):
 
 
 def _listing(table: "pd.DataFrame") -> QTreeWidget:
-    listing = QTreeWidget()
-    listing.setRootIsDecorated(False)
-    listing.setUniformRowHeights(True)
+    listing = flat_list(*(title[0].upper() + title[1:] for title in table.columns))
     listing.header().setStretchLastSection(False)
-    listing.setHeaderLabels([title[0].upper() + title[1:] for title in table.columns])
     cells = table.astype(object).where(table.notna(), None)
     listing.addTopLevelItems([_Row(row) for row in cells.itertuples(index=False, name=None)])
     listing.header().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)

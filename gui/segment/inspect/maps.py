@@ -91,10 +91,7 @@ class MapPane(Probing):
         self.view.redraw()
 
     def _follow_canvas(self) -> None:
-        active, view = self.canvas.active, self.view
-        view.facing, view.plane, view.plane_shape = active.facing, active.plane, active.plane_shape
-        view.layer.setTransform(active.layer.transform())
-        view.show_range(active.box.viewRect())
+        self.view.follow(self.canvas.active)
 
     def _pan(self, pointer: Pointer) -> None:
         if self._grip is not None:

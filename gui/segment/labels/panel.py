@@ -17,7 +17,14 @@ from PySide6.QtWidgets import (
 from core.document.paint_over import AUTOMATIC, EVERYTHING, NOTHING
 from core.errors import InputError
 from gui.segment.session import SegmentSession
-from gui.widgets.controls import action_button, narrow_combo, plain_label, plain_tip, row_of
+from gui.widgets.controls import (
+    action_button,
+    flat_list,
+    narrow_combo,
+    plain_label,
+    plain_tip,
+    row_of,
+)
 
 TITLE = "Labels"
 NUMBER, COLOUR, NAME = range(3)
@@ -77,10 +84,7 @@ class LabelsPanel(QWidget):
         super().__init__()
         self._session = session
         self.items: dict[int, QTreeWidgetItem] = {}
-        self.tree = QTreeWidget()
-        self.tree.setRootIsDecorated(False)
-        self.tree.setUniformRowHeights(True)
-        self.tree.setHeaderLabels(["No.", "", "Name"])
+        self.tree = flat_list("No.", "", "Name")
         self.tree.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
         self.tree.setMinimumHeight(70)
         self.tree.header().setMinimumSectionSize(20)

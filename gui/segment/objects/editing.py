@@ -43,14 +43,9 @@ class Editing:
     def plane(self) -> Plane:
         return self.workspace.canvas.active.plane if self.session.slice_only else Plane()
 
-    def commit(self, change: Change, otherwise: str = "") -> None:
-        self.session.document.commit(change)
-        if otherwise and not change.objects_after:
-            self.workspace.set_hint(otherwise)
-
     def set_class(self, labels: Any, name: str) -> None:
         classes = dict.fromkeys(labels, name)
-        self.commit(set_classes(self.session.document, classes))
+        self.workspace.commit(set_classes(self.session.document, classes))
 
     def _add_commands(self) -> None:
         commands = (
@@ -94,7 +89,7 @@ class Editing:
                 "Editing",
                 self.session,
                 lambda document, progress: describe(document, labels, progress),
-                lambda change: self.commit(change, f"{change.title} changed nothing."),
+                lambda change: self.workspace.commit(change, f"{change.title} changed nothing."),
                 pixels=self.session.document.extent(labels) + 3000 * len(labels),
             )
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 import core
-from core.errors import InputError
+from core.errors import InputError, counted
 from core.imaging.image import Image
 from core.imaging.stains import is_colour, separate_stains
 from core.measurement.analysis import MAX_RING
@@ -103,7 +103,7 @@ class MeasurementsPanel(QWidget):
     def _show_table(self) -> None:
         table = self.table if self.isVisible() else None
         count = 0 if table is None else table["label"].nunique()
-        note = f"{count:,} object{'s' * (count != 1)}."
+        note = f"{counted(count, 'object')}."
         if self._session.image.spacing is None:
             note += " Sizes are in pixels. The Image panel sets the size of a pixel."
         self.note.setText(note)

@@ -34,11 +34,6 @@ class _Drawing(Tool):
         self.workspace, self.session, self.jobs = workspace, workspace.session, workspace.jobs
         self.trail: list[Pointer] = []
 
-    def commit(self, change: Change, otherwise: str = "") -> None:
-        self.session.document.commit(change)
-        if otherwise and not change.objects_after:
-            self.workspace.set_hint(otherwise)
-
     def finish_trail(self, trail: list[Pointer]) -> None:
         raise NotImplementedError
 
@@ -89,7 +84,9 @@ class Brush(_Drawing):
 
         def done(result: tuple[Change, int]) -> None:
             cause = "Paint over" if limit is None else "the threshold, Paint over"
-            self.commit(result[0], f"Nothing was painted. See {cause}, and what is locked.")
+            self.workspace.commit(
+                result[0], f"Nothing was painted. See {cause}, and what is locked."
+            )
             self.session.select([result[1]])
 
         self.jobs.on_document("Painting", self.session, paint, done, pixels=self.pixels(trail))
@@ -140,7 +137,7 @@ class Eraser(Brush):
             "Erasing",
             self.session,
             lambda document, _: erase(document, stroke(), selected),
-            self.commit,
+            self.workspace.commit,
             pixels=self.pixels(trail),
         )
 
@@ -161,7 +158,7 @@ class Knife(_Drawing):
             "Cutting",
             session,
             lambda document, _: edits.cut(document, ends, plane, selected),
-            lambda change: self.commit(change, missed),
+            lambda change: self.workspace.commit(change, missed),
             pixels=session.document.extent(edits.crossed(session.document, ends, plane, selected)),
         )
 

@@ -8,7 +8,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
-    QDialogButtonBox,
     QListWidget,
     QSlider,
     QSpinBox,
@@ -20,7 +19,7 @@ from core.errors import InputError
 from core.formats.images.axes import describe_axes, plausible_axes
 from core.formats.images.opening import ImageSeries, find_again
 from gui.segment.workbench import Workbench
-from gui.widgets.controls import plain_label, row_of
+from gui.widgets.controls import dialog_buttons, plain_label, row_of
 
 
 class SeriesDialog(QDialog):
@@ -49,9 +48,7 @@ class SeriesDialog(QDialog):
         self.axes.setAccessibleName("Axes")
         self._axes_row = row_of(plain_label("Read it as"), self.axes)
         self._problem = plain_label(wrap=True)
-        choices = QDialogButtonBox.StandardButton
-        buttons = QDialogButtonBox(choices.Open | choices.Cancel)
-        self.open_button = buttons.button(choices.Open)
+        buttons, self.open_button = dialog_buttons(self, "Open")
         what = f"{len(found)} series" if len(found) > 1 else f"{found[0].times} time points"
         if len(found) == 1 and found[0].with_axes and len(found[0].stored_shape) > 2:
             what = f"an array of {' × '.join(map(str, found[0].stored_shape))}"
@@ -73,8 +70,6 @@ class SeriesDialog(QDialog):
         self.series.currentRowChanged.connect(self._show_series)
         self.axes.currentIndexChanged.connect(self._show_times)
         self.series.itemDoubleClicked.connect(lambda: self.open_button.click())
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
         # Scouts and dose reports are small, and the scan itself is the largest.
         largest = max(found, key=lambda one: (not one.problem, len(one.shape), one.shape))
         self.series.setCurrentRow(found.index(largest) if series is None else series)

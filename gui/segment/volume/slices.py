@@ -8,7 +8,7 @@ import numpy as np
 
 from core.document.additions import extended
 from core.document.document import Document
-from core.errors import InputError, Progress, share_of
+from core.errors import InputError, Progress, counted, share_of
 from core.imaging.boxes import Patch, Plane, Region, shape_of, union
 from gui.segment.volume.checking import SliceChecking
 from gui.segment.volume.editing import edit_in_background
@@ -183,7 +183,7 @@ class SliceCommands:
                 labels[:] = waiting
                 mask, gaps = joined()
             whole = filled(image.with_channels(channels), mask, gaps, refine, progress)
-            hint = f"Filled {gaps.count} slice{'s' * (gaps.count != 1)} between the outlines."
+            hint = f"Filled {counted(gaps.count, 'slice')} between the outlines."
             return extended(document, {labels[0]: whole}, labels), hint
 
         def select() -> None:

@@ -6,9 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QDialog,
-    QDialogButtonBox,
     QHeaderView,
-    QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
@@ -16,7 +14,7 @@ from PySide6.QtWidgets import (
 
 from core.formats.structures import OverlapChoiceNeeded, Structure, select, voxels_kept
 from gui.running.jobs import Jobs
-from gui.widgets.controls import plain_label, row_of, text_button
+from gui.widgets.controls import dialog_buttons, flat_list, plain_label, row_of, text_button
 
 _NAME, _KEPT, _UNDER = range(3)
 _TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
@@ -28,10 +26,7 @@ class StructureDialog(QDialog):
         self.setWindowTitle("Choose the structures to open")
         self._jobs = jobs
         self._structures = {one.number: one for one in structures}
-        self.list = QTreeWidget()
-        self.list.setRootIsDecorated(False)
-        self.list.setUniformRowHeights(True)
-        self.list.setHeaderLabels(["Structure", "Keeps", "Covered by"])
+        self.list = flat_list("Structure", "Keeps", "Covered by")
         for one in select(structures, "all")[::-1]:
             row = QTreeWidgetItem(self.list, [str(one)])
             row.setData(_NAME, Qt.ItemDataRole.UserRole, one.number)
@@ -45,11 +40,7 @@ class StructureDialog(QDialog):
         self.all = text_button("All", "Tick all", lambda: self._tick(_TICKED))
         self.none = text_button("None", "Tick none", lambda: self._tick(_UNTICKED))
         self.problem = plain_label(wrap=True)
-        choices = QDialogButtonBox.StandardButton
-        buttons = QDialogButtonBox(choices.Open | choices.Cancel)
-        self.open_button = buttons.button(choices.Open)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
+        buttons, self.open_button = dialog_buttons(self, "Open")
         self.finished.connect(lambda: jobs.cancel(self))
         heading = (
             "Some of these structures overlap, and a voxel has only one label. "
