@@ -72,7 +72,7 @@ def _values(summary: "pd.DataFrame") -> tuple[str, "pd.DataFrame"]:
     return "objects", summary[["objects"]]
 
 
-def _ticks(most: float) -> np.ndarray:
-    power = 10 ** np.floor(np.log10(max(most / 5, 1)))
-    step = next(power * digit for digit in (1, 2, 5, 10) if 5 * power * digit >= most)
-    return step * np.arange(np.ceil(max(most, 1) / step) + 1)
+def _ticks(highest: float) -> np.ndarray:
+    power = 10 ** np.floor(np.log10(max(highest / 5, 1)))
+    step = next(power * digit for digit in (1, 2, 5, 10) if 5 * power * digit >= highest)
+    return step * np.arange(np.ceil(max(highest, 1) / step) + 1)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gui.segment.objects.classify import Bridge
+from gui.segment.objects.classify import ClassifyCommands
 from gui.segment.objects.editing import Editing
 from gui.segment.objects.gating import GatePanel
 from gui.segment.objects.measuring import MeasurementsPanel
@@ -16,7 +16,7 @@ class Objects:
     editing: Editing
     panel: ObjectsPanel
     measurements: MeasurementsPanel
-    bridge: Bridge
+    bridge: ClassifyCommands
     gates: GatePanel
     tracks: TracksPanel
 
@@ -24,5 +24,8 @@ class Objects:
 def install(workspace: Workbench) -> Objects:
     editing = Editing(workspace)
     panel, measurements = ObjectsPanel(workspace, editing), MeasurementsPanel(workspace)
-    bridge, gates = Bridge(workspace, measurements), GatePanel(workspace, measurements.live)
+    bridge, gates = (
+        ClassifyCommands(workspace, measurements),
+        GatePanel(workspace, measurements.live),
+    )
     return Objects(editing, panel, measurements, bridge, gates, TracksPanel(workspace))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Bridge:
+class ClassifyCommands:
     def __init__(self, workspace: Workbench, measurements: MeasurementsPanel) -> None:
         self._workspace, self._session = workspace, workspace.session
         self._shell, self._live = workspace.shell, measurements.live
