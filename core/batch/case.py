@@ -118,6 +118,10 @@ def _open(recipe: Recipe, paths: list[str]) -> tuple[Image, list[str]]:
         image = replace(image, channel_names=tuple(recipe.channel_names))
     if image.frames and not image.interval:
         image = replace(image, interval=recipe.interval)
+    if image.is_depth_assumed:
+        if recipe.spacing is None or len(recipe.spacing) < image.ndim:
+            return image, ["no slice spacing in the file, so a pixel's width stands in for it"]
+        return image.with_depth(recipe.spacing[0], recipe.unit), ["slice spacing from the recipe"]
     if recipe.spacing is None:
         return image, []
     if image.calibrated:

@@ -47,6 +47,8 @@ def declare_image(parser: ArgumentParser) -> None:
     add("--resample", action="store_true", help="lay a mask from another grid on the image's")
     tip = "how a mask lies on a picture that EXIF turns"
     add("--orientation", choices=("stored", "upright"), help=tip)
+    tip = "take what covers most of a mask's border for its background"
+    add("--invert", action="store_const", const=True, help=tip)
     tip = 'which of a mask\'s overlapping structures to take, later ones on top, or "all"'
     add("--structures", type=structures, metavar="NAME,...", help=tip)
 
@@ -58,10 +60,10 @@ def structures(text: str) -> str | list[str]:
 def read_mask(given: Namespace, path: Path, image: "Image", chosen: Any) -> "Mask":
     from core.formats import labels
 
-    choices = {"orientation": given.orientation, "resample": given.resample}
+    choices = {"orientation": given.orientation, "resample": given.resample, "invert": given.invert}
     mask = labels.read_mask(path, image, structures=chosen, **choices)
-    if mask.note:
-        print(f"{path.name}: {mask.note}")
+    if mask.caution:
+        print(f"{path.name}: {mask.caution}")
     return mask
 
 
@@ -77,8 +79,8 @@ def open_image(given: Namespace) -> "Image":
     }
     series = given.series[0] if given.series and len(given.series) == 1 else given.series
     image = core.open_image([given.image, *given.add], series=series, **choices)
-    if image.resampled:
-        print(f"The series has {image.resampled}, so it was resampled on a regular grid.")
+    if image.caution:
+        print(image.caution)
     image = core.separate_stains(image) if given.separate_stains else image
     return image.with_channels(given.channels)
 

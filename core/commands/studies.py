@@ -14,6 +14,7 @@ def declare_study(parser: ArgumentParser) -> None:
     add("--labels", type=Path, metavar="FILE", help=tip)
     add("--pairing", choices=("on", "off"), help="pair masks and sequences by their names")
     add("--mask", nargs=2, metavar=("CASE", "MASK"), help='give a case this mask, or "none"')
+    add("--resample", choices=("on", "off"), help="lay masks from another grid on their images'")
     add("--export", metavar="FOLDER", help="write the labels of all cases there")
     tip = "make --export write DICOM, which carries each patient's and study's identity"
     add("--dicom", choices=("seg", "rtstruct"), help=tip)
@@ -27,6 +28,8 @@ def study(given: Namespace) -> None:
         opened.take_labels(core.open_label_table(given.labels))
     if given.pairing:
         opened = opened.with_pairing(given.pairing == "on")
+    if given.resample:
+        opened.change(resample=given.resample == "on")
     if given.mask:
         case, mask = given.mask
         opened = opened.with_mask(case, None if mask == "none" else opened.path / mask)

@@ -112,6 +112,9 @@ def holds_pixels_of(path: Path, image: Image) -> bool:
         return False
 
 
-def same_pixels(one: Image, other: Image) -> bool:
-    has_gaps = one.pixels.dtype.kind == "f"
-    return np.array_equal(one.pixels, other.pixels, equal_nan=has_gaps)
+def same_pixels(fresh: Image, saved: Image) -> bool:
+    """Padding does not count: projects of version 1 hold the scanner's own value there."""
+    ours, theirs = fresh.pixels, saved.pixels
+    if fresh.padding is not None and ours.shape == theirs.shape:
+        return not ((ours != theirs) & (ours != fresh.padding)).any()
+    return np.array_equal(ours, theirs, equal_nan=ours.dtype.kind == "f")

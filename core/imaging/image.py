@@ -160,6 +160,11 @@ class Image:
         values = values[np.isfinite(values)] if values.dtype.kind == "f" else values
         return values if self.padding is None else values[values != self.padding]
 
+    def with_depth(self, depth: float, unit: str) -> "Image":
+        """With a slice spacing that the user has set, and its own size within the slices."""
+        depth *= MILLIMETRES.get(unit, 1.0) / self.millimetres
+        return self.with_spacing((depth, *(self.spacing or ())[1:]), self.unit)
+
     def with_spacing(self, spacing: tuple[float, ...] | None, unit: str = "") -> "Image":
         """The same pixels with a size that the user has set."""
         # Label files made before the change still lie on the file's own grid.

@@ -211,7 +211,7 @@ class Study:
         """Make objects of the case's mask, if it has one. Returns what to tell the user."""
         if (path := self.mask_path(name)) is None:
             return ""
-        mask = read_mask(path, document.image)
+        mask = read_mask(path, document.image, resample=self.settings.resample)
         document.inputs = document.inputs | fingerprints(files_of(path))
         if mask.values.any():
             facts = (mask.values, mask.names, mask.colours)
@@ -300,15 +300,18 @@ class Study:
         if is_derived and is_same_pairing and document.inputs <= saved.inputs:
             saved.source_stamp = stamp
             return None
-        compared = fresh
-        if not saved.source_stamp and len(self.cases[name].images) > 1:
-            compared = fresh.with_channels((0,))  # version 1 knew no sequences
+        # Version 1 knew no sequences, so its cases gain theirs.
+        gains_sequences = not saved.source_stamp and len(self.cases[name].images) > 1
+        compared = open_image(self.image_path(name), **choices) if gains_sequences else fresh
         is_sized_by_hand = "file_affine" in earlier.grid_notes
         if same_pixels(compared, earlier) and (
             is_sized_by_hand or np.allclose(affine_of(fresh), affine_of(earlier), 1e-4, 1e-6)
         ):
             saved.source_stamp = stamp
             saved.inputs = saved.inputs | document.inputs
+            if gains_sequences:
+                sized = is_sized_by_hand and fresh.with_spacing(earlier.spacing, earlier.unit)
+                saved.image = sized or fresh
             return None
         document.table = saved.table
         return document

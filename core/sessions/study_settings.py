@@ -8,7 +8,7 @@ from core.document.label_table import LabelTable
 from core.errors import InputError, check_format
 from core.formats.files import make_folder, read_json, write_json
 from core.formats.images.opening import list_series
-from core.imaging.image import MILLIMETRES, Image
+from core.imaging.image import Image
 from core.sessions.pairing import Case
 
 _FILE, _VERSION = "study.json", 1
@@ -22,6 +22,7 @@ class StudySettings:
     pairing: bool = True  # masks and sequences are found by their names
     chosen: Mapping[str, Case] = field(default_factory=dict)  # the cases that were paired by hand
     axes: str = ""  # as the user named them, for the files that leave theirs open
+    resample: bool = False  # masks on another grid are laid on their images' without a question
 
     @staticmethod
     def read(store: Path) -> "StudySettings":
@@ -43,6 +44,7 @@ class StudySettings:
                 bool(stored.get("pairing", True)),
                 {case.name: case for case in cases},
                 str(stored.get("axes", "")),
+                bool(stored.get("resample", False)),
             )
         except (LookupError, TypeError, ValueError, AttributeError):
             raise InputError(f"The pixel size or the pairing in {path} is damaged.") from None
@@ -61,13 +63,11 @@ class StudySettings:
         return self.axes if is_open and len(found.axes) == len(self.axes) else None
 
     def sized(self, image: Image) -> Image:
-        fits = self.spacing and len(self.spacing) == image.ndim
-        if fits and self.spacing and image.is_depth_assumed and image.spacing:
-            depth = self.spacing[0] * MILLIMETRES.get(self.unit, 1) / image.millimetres
-            return image.with_spacing((depth, *image.spacing[1:]), image.unit)
-        return (
-            image.with_spacing(self.spacing, self.unit) if fits and not image.calibrated else image
-        )
+        if not self.spacing or len(self.spacing) != image.ndim:
+            return image
+        if image.is_depth_assumed:
+            return image.with_depth(self.spacing[0], self.unit)
+        return image if image.calibrated else image.with_spacing(self.spacing, self.unit)
 
     def with_choices(
         self, paired: Sequence[Case], files: Sequence[str], apart: Collection[str]

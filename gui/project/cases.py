@@ -67,9 +67,12 @@ class Cases(QObject):
         def arrive(found: tuple[Study, dict[str, str]]) -> None:
             study = found[0]
             files = len(study.files())
-            if or_image and (not files or (files == 1 and not study.store.exists())):
+            is_series = [study.image_path(name) for name in study.names] == [study.path]
+            if or_image and (not files or ((files == 1 or is_series) and not study.store.exists())):
                 only = study.image_path(study.names[0]) if files else path
-                self._window.show_workspace("segment").open_path(only)
+                mask = study.mask_path(study.names[0]) if files else None
+                segment = self._window.show_workspace("segment")
+                segment.files.open(only, mask and partial(open_as_objects, segment, mask))
             elif files:
                 self._take(*found)
             else:
@@ -118,7 +121,10 @@ class Cases(QObject):
 
         def compared(project: Project) -> tuple[Project, Document | None, bool]:
             is_renumbered = study.adopt(name, project.document)
+            count = project.document.image.channel_count
             fresh = study.changed_image(name, project.document)
+            if project.segment and project.document.image.channel_count != count:
+                project.segment.fit_to_image()
             return Project(project.segment), fresh, is_renumbered
 
         def from_project(found: tuple[Project, Document | None, bool]) -> bool:

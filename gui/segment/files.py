@@ -47,7 +47,7 @@ class ImageFiles:
         look: dict[str, Any] = {"icon": "export", "shortcut": "Ctrl+E", "toolbar": True}
         self.export = add("File", "Export labels…", self._ask_export, section=40, **look)
 
-    def open(self, path: Path, **choices: Any) -> None:
+    def open(self, path: Path, then: Callable[[], None] | None = None, **choices: Any) -> None:
         """The open work stays until the new image has arrived."""
         workspace = self._workspace
 
@@ -57,6 +57,8 @@ class ImageFiles:
                 is_series = document.image.title and (path.is_dir() or not path.suffix)
                 self._show(document, document.image.title if is_series else path.name)
                 workspace.shell.opened.emit(path)
+                if then:
+                    then()
 
         self.read(path, arrive, partial(_load, path), **choices)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
+from core.errors import InputError
 from core.formats.images.masks import Mask
 from core.formats.images.reading import ChoiceNeeded
 from core.formats.labels import read_mask
@@ -14,6 +15,7 @@ from gui.segment.volume.structure_dialog import ask_structures
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs
 
+_IN_ALL = "Resample in all cases"
 _GROUND = ("Background", "An object")
 
 
@@ -56,12 +58,20 @@ def _ask_orientation(parent: QWidget, question: ChoiceNeeded) -> str | None:
     return None if answer == "Cancel" else answer.lower()
 
 
-def _ask_resample(parent: QWidget, question: ChoiceNeeded) -> bool | None:
-    return dialogs.ask(parent, str(question), ["Resample", "Cancel"]) == "Resample" or None
+def _ask_resample(workspace: Workbench, question: ChoiceNeeded) -> bool | None:
+    case = workspace.case
+    answers = ["Resample", *([_IN_ALL] if case else ()), "Cancel"]
+    answer = dialogs.ask(workspace, str(question), answers)
+    if case and answer == _IN_ALL:
+        try:
+            case.study.change(resample=True)
+        except InputError as refusal:
+            workspace.shell.report(refusal)
+    return answer in ("Resample", _IN_ALL) or None
 
 
 # For each keyword of `read_mask`, the dialog that gives its value, or None to give up.
-_QUESTIONS: dict[str, Callable[[QWidget, Any], Any]] = {
+_QUESTIONS: dict[str, Callable[[Workbench, Any], Any]] = {
     "orientation": _ask_orientation,
     "resample": _ask_resample,
 }

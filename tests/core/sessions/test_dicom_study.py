@@ -1,11 +1,14 @@
 """A study whose files are paired by their DICOM headers."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import tifffile
 
 import core
+from core.document.document import Document
 from tests.support import scans
 
 VOLUME = scans.egg_scan()[:4]
@@ -67,3 +70,26 @@ def test_sequences_have_the_names_that_their_data_set_gives(tmp_path):
     (tmp_path / "dataset.json").write_text(json.dumps({"channel_names": {0: "CT", 1: "PET"}}))
     image = core.open_study(tmp_path).image("imagesTr/a_0000.nii.gz")
     assert (image.channel_names, image.channel_colours[1]) == (("CT", "PET"), "hot")
+
+
+def test_a_padded_case_of_version_1_is_unchanged_and_gains_its_pet(tmp_path):
+    stored = VOLUME.copy()
+    stored[:, :, :3] = -2000
+    slices = scans.slices_of(stored, FrameOfReferenceUID="1.6.1")
+    for data in slices:
+        data.add_new("PixelPaddingValue", "SS", -2000)
+    image = core.open_image(scans.save_series(slices, tmp_path / "CT"))
+    series(tmp_path / "PET", 2, 1, "PT")
+    saved = Document(replace(image, pixels=stored, padding=None))
+    assert core.open_study(tmp_path).changed_image("CT", saved) is None
+    assert saved.image.channel_names == ("CT", "PET")
+
+
+def test_a_slice_spacing_that_files_lack_is_told_and_can_be_set_for_all(tmp_path):
+    sizes = {"axes": "ZYX", "PhysicalSizeX": 0.3, "PhysicalSizeY": 0.3}
+    tifffile.imwrite(tmp_path / "a.ome.tif", scans.egg_scan(), metadata=sizes)
+    study = core.open_study(tmp_path)
+    assert "no slice spacing" in study.image("a.ome.tif").caution
+    study.change(spacing=(2, 0.5, 0.5), unit="µm")
+    image = study.image("a.ome.tif")
+    assert (image.spacing, image.caution) == (pytest.approx((2, 0.3, 0.3)), "")

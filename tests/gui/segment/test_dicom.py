@@ -90,3 +90,15 @@ def test_the_user_chooses_among_overlapping_structures(user, series, answers, tm
     assert "Isocentre (no closed contour)" in user.window.banner.message
     assert seen == [("92%", "GTV"), ("Nothing would be left of GTV", False)]
     assert np.bincount(user.session.document.labels.ravel())[1:].tolist() == [23100, 0, 1200]
+
+
+def test_a_structure_set_is_dropped_on_its_series_or_comes_with_it(user, series, answers):
+    path = series / "rs.dcm"
+    labels = scans.egg()
+    core.save_labels(path, labels, user.session.image, names={1: "egg"}, dicom="rtstruct")
+    for opened in (path, series):
+        user.window.open_path(opened)
+        answers.append("Discard")
+        user.settle()
+        np.testing.assert_array_equal(user.session.document.labels, labels)
+    assert user.window.windowTitle().startswith("CT liver")
