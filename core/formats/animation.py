@@ -26,7 +26,10 @@ def save_animation(
         ink = "black" if sum(paper) > 384 else "white"
         place = (letters // 2, height + letters // 4)
         ImageDraw.Draw(page).text(place, f"step {step:,}", ink, font_size=letters)
-        pages.append(page.quantize(method=Image.Quantize.MAXCOVERAGE) if kind == "GIF" else page)
+        pages.append(page)
+    if kind == "GIF":
+        palette = _shared_palette(pages)
+        pages = [page.quantize(palette=palette, dither=Image.Dither.NONE) for page in pages]
     pause = min(max(3000 // len(pages), _FRAME_MS), _MAX_FRAME_MS)
     times = [*[pause] * (len(pages) - 1), _LAST_FRAME_MS] if pages[1:] else _LAST_FRAME_MS
     with replacing(path) as scratch:
@@ -39,3 +42,13 @@ def save_animation(
             loop=0,
             quality=90,
         )
+
+
+def _shared_palette(pages: Sequence[Image.Image]) -> Image.Image:
+    """With a palette for each frame, what stands still would flicker."""
+    pixels = np.concatenate([np.asarray(page)[::3, ::3].reshape(-1, 3) for page in pages[::4]])
+    shades, counts = np.unique(pixels @ np.array([1 << 16, 1 << 8, 1]), return_counts=True)
+    # By the root of its area, so that the paper leaves some of the palette to thin lines.
+    weighted = shades.repeat(np.sqrt(counts).astype(int))
+    sample = np.stack([weighted >> 16, weighted >> 8, weighted], -1).astype(np.uint8)
+    return Image.fromarray(sample[None]).quantize(method=Image.Quantize.MEDIANCUT, kmeans=2)
