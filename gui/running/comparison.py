@@ -116,7 +116,7 @@ class RunComparison(QObject):
 
         def show_history(frame: Frame | None) -> None:
             if frame is not None and (first := self.player.frame) is not None:
-                plots.pin(comparable_history(frame, first, first.ratio))
+                plots.pin(comparable_history(frame, first, first.ratio), "B")
 
         look: dict[str, Any] = {"icon": "compare", "tip": _TIP, "checked": False, "section": 20}
         self.action = workspace.add_action("Run", "Compare two runs", toggle, **look)

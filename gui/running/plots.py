@@ -32,10 +32,15 @@ class Chart(QWidget):
         self.plot.getAxis("left").setWidth(round(44 * theme.line_scale**0.5))
         self.plot.getAxis("left").setStyle(maxTickLevel=0, hideOverlappingLabels=True)
         self.plot.getAxis("left").setTickDensity(0.6)
+        usual = self.plot.getAxis("left").tickStrings
+        self.plot.getAxis("left").tickStrings = lambda *ticks: [
+            text.replace("e+0", "e").replace("e+", "e").replace("-", "−") for text in usual(*ticks)
+        ]
         self.plot.getAxis("bottom").setStyle(maxTickLevel=1)
         self.plot.setMinimumHeight(48)
         self.curves: dict[str, pg.PlotCurveItem] = {}
         self._brushes: list[QBrush] = []
+        self._title = ""
         self.pinned = pg.PlotCurveItem(pen=pg.mkPen(colour("pinned"), style=Qt.PenStyle.DashLine))
         self.marks = pg.VTickGroup(yrange=(0, 1), pen=pg.mkPen(GREY, style=Qt.PenStyle.DotLine))
         self.cursor_line = pg.InfiniteLine(movable=True, pen=pg.mkPen(GREY, width=1.5))
@@ -66,11 +71,11 @@ class Chart(QWidget):
             name = html.escape(series.label).replace(" ", "&nbsp;")
             legend.append(f'<span style="color:{shade.name()}">■</span>&nbsp;{name}')
         keys = " ".join(legend) if len(members) > 1 else ""
-        self.heading.setText(f"<b>{html.escape(members[0].plot)}</b> {keys}")
+        self._title = f"<b>{html.escape(members[0].plot)}</b> {keys}"
         self.plot.showAxis("bottom", bool(step_name))
         self.plot.getAxis("bottom").setLabel(step_name)
 
-    def draw(self, frame: Frame, pinned: History | None) -> None:
+    def draw(self, frame: Frame, pinned: History | None, pinned_name: str) -> None:
         history = frame.history
         for name, curve in self.curves.items():
             # Qt strokes a long line quickly only if it is not smoothed.
@@ -83,10 +88,14 @@ class Chart(QWidget):
         last = max(frame.reached, 0 if pinned is None else pinned.steps[-1], 5)
         self.plot.setXRange(0, last, padding=0.03)
         first = next(iter(self.curves))
+        key = ""
         if pinned is not None and any(series.name == first for series in pinned.series):
+            key = f' <span style="color:{colour("pinned").name()}">■</span>&nbsp;{pinned_name}'
+            self.pinned.opts["pen"].setWidthF(1.5 * theme.line_scale)
             self.pinned.setData(pinned.steps, pinned[first])
         else:
             self.pinned.setData([], [])
+        self.heading.setText(self._title + key)
         marked = [history[series.name] for series in history.series if series.marks_changes]
         changes = [step for values in marked for step in history.steps[1:][np.diff(values) != 0]]
         self.marks.setXVals(changes[:_MAX_MARKS])
@@ -102,6 +111,7 @@ class HistoryPlots(QWidget):
         self._series: tuple[Series, ...] = ()
         self._shown = self._room = 0
         self._pinned: History | None = None
+        self._pinned_name = ""
         self._empty = faint_label("The numbers of a run are drawn here as it goes.")
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(7, 2, 4, 2)
@@ -116,9 +126,9 @@ class HistoryPlots(QWidget):
             self._add_chart()
             QTimer.singleShot(100, self, self.prepare)
 
-    def pin(self, history: History | None) -> None:
+    def pin(self, history: History | None, name: str = "pinned") -> None:
         """Overlay an earlier run, dashed, on each chart's first series."""
-        self._pinned = history
+        self._pinned, self._pinned_name = history, name
         self._draw()
 
     def set_step_name(self, name: str) -> None:
@@ -147,7 +157,7 @@ class HistoryPlots(QWidget):
         for index, chart in enumerate(self.charts):
             chart.setVisible(index < shown)
             if frame is not None and index < shown:
-                chart.draw(frame, self._pinned)
+                chart.draw(frame, self._pinned, self._pinned_name)
 
     def _add_chart(self) -> None:
         self.charts.append(Chart(self._player))

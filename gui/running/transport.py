@@ -58,6 +58,7 @@ class Transport(QWidget):
         self.controls.addWidget(self.status, 7)
         self.controls.addWidget(self.speed)
         self.advice = plain_label(wrap=True)  # a reason to stop that is too long for the status
+        self.advice.setContentsMargins(6, 0, 6, 3)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 1, 4, 1)
         layout.setSpacing(0)
@@ -71,10 +72,12 @@ class Transport(QWidget):
         self._show_advice()
 
     def _show_advice(self) -> None:
-        text = self.status.text()
+        text = self._describe(self._player.frame)
+        step, _, reason = text.partition(": ")
         is_long = self.status.fontMetrics().horizontalAdvance(text) > self.status.width()
-        self.advice.setText(text.partition(": ")[2])
-        self.advice.setVisible(is_long and bool(self.advice.text()))
+        self.status.setText(step if is_long else text)
+        self.advice.setText(reason[:1].upper() + reason[1:])
+        self.advice.setVisible(is_long and bool(reason))
 
     def _toggle(self) -> None:
         frame = self._player.frame
@@ -96,7 +99,6 @@ class Transport(QWidget):
             control.setEnabled(frame is not None)
         self.back.setEnabled(frame is not None and frame.step > 0)
         self.step.setEnabled(frame is not None and not frame.finished)
-        self.status.setText(self._describe(frame))
         self._show_advice()
         if frame is None or (self._player.settled and not self.timeline.isSliderDown()):
             with QSignalBlocker(self.timeline):

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from gui.widgets import theme
+from gui.widgets.plot_widget import widened_lines
 
 _CONTROLS = (
     QAbstractButton | QAbstractSlider | QAbstractSpinBox | QComboBox | QLineEdit | QSplitterHandle
@@ -55,7 +56,7 @@ class Figure:
         scale = width / self.size.width()
         image = QImage(width, round(scale * self.size.height()), QImage.Format.Format_RGB32)
         image.fill(theme.paper())
-        image.setDevicePixelRatio(scale)  # unlike a transform, this widens cosmetic pens too
+        image.setDevicePixelRatio(scale)
         with QPainter(image) as painter:
             self._paint(painter, scale)
         image.setDevicePixelRatio(1)
@@ -101,12 +102,14 @@ class Figure:
 
 def _paint_part(painter: QPainter, part: Any, detail: float) -> None:
     if isinstance(part, pg.GraphicsView):
-        with _exporting(part, detail):
+        with _exporting(part, detail), widened_lines(part, painter.device().devicePixelRatioF()):
             room = part.viewport().rect()
             part.render(painter, QRectF(room), room, Qt.AspectRatioMode.IgnoreAspectRatio)
     elif hasattr(part, "grabFramebuffer"):
         painter.drawImage(part.rect(), part.grabFramebuffer())
     else:
+        if isinstance(part, QAbstractItemView):  # up to its scroll bars
+            painter.setClipRect(QRect(QPoint(), part.viewport().geometry().bottomRight()))
         flags = QWidget.RenderFlag
         part.render(painter, QPoint(), QRegion(), flags.DrawChildren)
 

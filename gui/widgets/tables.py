@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QTableView
 
@@ -16,7 +16,8 @@ _ROOT = QModelIndex()
 
 def cell_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
-        text = "" if value != value else f"{value + 0.0:.{10 if value % 1 == 0 else 5}g}"
+        form = ".0f" if 1e4 <= abs(value) < 1e10 else ".10g" if value % 1 == 0 else ".5g"
+        text = "" if value != value else format(value + 0.0, form)
         return text.replace("-", "−")
     return "" if value is None else str(value)[:200]
 
@@ -83,7 +84,7 @@ class FrameView(QTableView):
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)
         self.verticalHeader().setVisible(row_names)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 5)
+        self._fit_rows()
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.horizontalHeader().setHighlightSections(False)
         self.setSortingEnabled(sortable)
@@ -97,6 +98,16 @@ class FrameView(QTableView):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._fit()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.FontChange:
+            self._fit_rows()
+            self._widths = [0] * len(self._widths)
+            self._measure()
+
+    def _fit_rows(self) -> None:
+        self.verticalHeader().setDefaultSectionSize(round(1.3 * self.fontMetrics().height()))
 
     def _fit(self) -> None:
         """A table that cannot be sorted shares the spare width among its columns."""
@@ -115,11 +126,14 @@ class FrameView(QTableView):
         """The scroll position stays, and columns only widen while their titles stay."""
         rows, earlier = self.rows, self.rows.titles
         rows.set_table(table)
-        count = rows.rowCount()
-        sampled = {*range(min(count, 3)), count // 2, count - 1} if count else set()
-        width_of = self.fontMetrics().horizontalAdvance
         if rows.titles != earlier:
             self._widths = [0] * min(len(rows.titles), 80)
+        self._measure()
+
+    def _measure(self) -> None:
+        rows, count = self.rows, self.rows.rowCount()
+        sampled = {*range(min(count, 3)), count // 2, count - 1} if count else set()
+        width_of = self.fontMetrics().horizontalAdvance
         for column, title in enumerate(rows.titles[:80]):
             cells = [rows.data(rows.index(row, column))[:30] for row in sampled]
             needed = max(map(width_of, [title[:60] + "  " * self.isSortingEnabled(), *cells])) + 14

@@ -13,6 +13,7 @@ from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication
 
 import resources
+from gui.widgets.plot_widget import PlotWidget
 
 SCHEMES = ("System", "Light", "Dark")
 # Each colour of the style sheet, in the light theme and in the dark one.
@@ -105,7 +106,7 @@ def set_icon(target: Any, name: str) -> None:
 
 def make_plot(bottom: str = "", left: str = "") -> pg.PlotWidget:
     """A chart with labelled axes and no menu of its own."""
-    widget = pg.PlotWidget(enableMenu=False)
+    widget = PlotWidget(enableMenu=False)
     widget.hideButtons()
     for side, label in (("bottom", bottom), ("left", left)):
         widget.getAxis(side).enableAutoSIPrefix(False)
