@@ -37,6 +37,7 @@ class LearnState:
     views: list[str] = field(default_factory=lambda: ["fit", "wiring"])  # one for each pane
     picked_weight: Weight = Weight(0, 1, 0)  # noqa: RUF009  # for the chain rule
     surface_weights: tuple[int, int] = (0, 1)  # the axes of the loss surface
+    view_choices: dict[str, str] = field(default_factory=dict)  # such as "0.across": a feature
     comparison: Variant | None = None  # a second run, beside this one
     run: RunLog | None = None
     model: Model | None = None  # as the run stands
@@ -113,6 +114,7 @@ class LearnState:
             "views": list(self.views),
             "picked_weight": list(self.picked_weight),
             "surface_weights": list(self.surface_weights),
+            "view_choices": dict(self.view_choices),
             "comparison": self.comparison and self.comparison.to_json(),
             "run": run and {"changes": [[at, dict(s)] for at, s in run.changes], "step": run.step},
             "model": model_to_json(self.model) if self.model and run else None,
@@ -142,6 +144,7 @@ class LearnState:
         self.picked_weight = Weight(*map(_index, tree.get("picked_weight", self.picked_weight)))
         across, up = map(_index, tree.get("surface_weights", self.surface_weights))
         self.surface_weights = across, up
+        self.view_choices = {key: str(text) for key, text in tree.get("view_choices", {}).items()}
         if tree.get("comparison") is not None:
             other = Variant.from_json(tree["comparison"], METHODS)
             key = CURVE if self.task.is_curve else other.method

@@ -2,13 +2,24 @@
 
 from typing import Any
 
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent
+from PySide6.QtGui import QEnterEvent
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QComboBox,
+    QGraphicsOpacityEffect,
+    QSizePolicy,
+    QStackedWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from core.learning.learner import Learner
 from gui.learn.session import Session
 from gui.learn.views import VIEWS
 from gui.learn.views.view import View
 from gui.running.worker import Frame
+from gui.widgets import theme
 from gui.widgets.controls import narrow_combo, row_of
 
 _STAND_INS = (("fit", "curve"), ("wiring", "steps"))  # for each half, if its view does not suit
@@ -19,6 +30,7 @@ class Pane(QWidget):
         super().__init__()
         self._session, self._index, self._name = session, index, f"pane {index}"
         self.views: dict[str, View] = {}  # each is built when first shown
+        self._choices: dict[str, str] = {}
         self._serial = 0
         self._is_active = True
         self.menu = narrow_combo("What this half shows")
@@ -29,6 +41,9 @@ class Pane(QWidget):
         self._stack, self._controls = QStackedWidget(), row_of()
         self.bar = row_of(self.menu, self._controls, wide=self._controls)
         self.bar.setProperty("role", "controls")
+        self._veil = QGraphicsOpacityEffect(self.bar, opacity=0)
+        self.bar.setGraphicsEffect(self._veil)
+        theme.follow(self, self._dim_menus)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 4, 4, 0)
         layout.setSpacing(4)
@@ -69,20 +84,39 @@ class Pane(QWidget):
         self._show(next(name for name in wanted if self.menu.findData(name) >= 0))
 
     def _follow_choice(self) -> None:
-        if self._is_active and self.menu.findData(self.chosen) >= 0 and self.chosen != self._shown:
+        is_suitable = self._is_active and self.menu.findData(self.chosen) >= 0
+        if is_suitable and (self.chosen, self._own_choices()) != (self._shown, self._choices):
             self._show(self.chosen)
+
+    def _own_choices(self) -> dict[str, str]:
+        choices = self._session.state.view_choices
+        return {key: text for key, text in choices.items() if key.startswith(f"{self._index}.")}
+
+    def _dim_menus(self) -> None:
+        """While presenting they wait for the mouse, unless there is a button to press."""
+        has_buttons = self.views and self.view.controls.findChild(QAbstractButton)
+        self._veil.setEnabled(theme.line_scale > 1 and not (has_buttons or self.underMouse()))
+
+    def enterEvent(self, event: QEnterEvent) -> None:
+        self._dim_menus()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._dim_menus()
 
     def _show(self, name: str) -> None:
         self._shown = self._session.state.views[self._index] = name
+        self._choices = self._own_choices()
         self.menu.setCurrentIndex(self.menu.findData(name))
         if name not in self.views:
             view = self.views[name] = VIEWS[name](self._session)
+            view.half = self._index
             view.wants_probe.connect(lambda: self._watch() if view is self.view else None)
             self._stack.addWidget(view)
             self._controls.layout().addWidget(view.controls)  # type: ignore[union-attr]
         self._stack.setCurrentWidget(self.view)
         for each in self.views.values():
             each.controls.setVisible(each is self.view)
+        self._dim_menus()
         self.view.show_task()
         self._watch()
 

@@ -32,6 +32,12 @@ class SecondSession(Session):
     def choose_view(self, index: int, name: str) -> None:
         self._first.choose_view(index, name)
 
+    def update_task(self, **changes: Any) -> None:
+        self._first.update_task(**changes)
+
+    def choose_in_view(self, key: str, text: str) -> None:
+        self._first.choose_in_view(key, text)
+
     def pick_weight(self, weight: Weight) -> None:
         self._first.pick_weight(weight)
 

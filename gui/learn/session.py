@@ -113,6 +113,10 @@ class Session(QObject):
         self.state.views[index] = name
         self.focus_changed.emit()
 
+    def choose_in_view(self, key: str, text: str) -> None:
+        self.state.view_choices[key] = text
+        self.focus_changed.emit()
+
     def pick_weight(self, weight: Weight) -> None:
         """Its chain rule opens in the other half."""
         views, self.state.picked_weight = self.state.views, weight

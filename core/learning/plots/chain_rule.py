@@ -193,8 +193,8 @@ def _update(rule: ChainRule) -> list[Equation]:
         note = f"over {rule.batch:,} rows" * (rule.batch > 1)
         lines.append(Equation.of(gradient, "=", *parts, caption=note))
     change = _term(r"\Delta w", rule.change)
-    if not rule.change:
-        return [*lines, Equation.of(change, caption="no update yet" * bool(rule.gradient))]
+    if rule.gradient and not rule.change:
+        return [*lines, Equation.of(change, caption="no update yet")]
     if not np.isclose(rule.change, -rule.rate * rule.gradient, rtol=1e-4, atol=1e-14):
         return [*lines, Equation.of(change, caption="from the running mean of the gradient")]
     return [*lines, Equation.of(change, "=", "-", _term(r"\eta", rule.rate), r"\cdot", gradient)]

@@ -21,8 +21,10 @@ class Pictures:
     predicted: np.ndarray  # by the model as it stands
     current: int  # which of them was last looked at
     weights: np.ndarray | None  # as they were then, for a lone unit with one for each pixel
+    updated: np.ndarray  # the weights as they stand
     bias: float | None
-    total: float  # S, with those weights
+    total: float  # S, with the earlier weights
+    called: int  # the class that it gave
 
 
 def picture_side(task: Task) -> int:
@@ -50,7 +52,7 @@ def pictures(run: Any) -> Pictures | None:
     is_unit = layers.sizes == (side**2, 1)
     with np.errstate(all="ignore"):
         predicted = layers.decide(layers.sums(solver.model_weights(run.state), terms))
-        total = float(layers.sums(weights, terms)[row - first, 0])
+        sums = layers.sums(weights, terms)
     return Pictures(
         (pixels / max(pixels.max(), 1)).clip(0, 1).reshape(-1, side, side),
         rows,
@@ -59,6 +61,8 @@ def pictures(run: Any) -> Pictures | None:
         predicted,
         row - first,
         weights[1:].reshape(side, side).copy() if is_unit else None,
+        solver.model_weights(run.state)[1:].copy(),
         float(weights[0]) if is_unit and settings.get("bias", True) else None,
-        total,
+        float(sums[row - first, 0]),
+        int(layers.decide(sums)[row - first]),
     )

@@ -38,10 +38,7 @@ class ChainRuleView(View):
             layout.addWidget(view)
         layout.addStretch()
         self.column.addWidget(scrolling(page), 1)
-        self.set_caption(
-            "x is the weight's input, f′ a unit's slope, and L this row's loss. "
-            "In the Network view, click a line, or a unit for its bias."
-        )
+        self.set_caption("x is the weight's input, f′ a unit's slope, and L this row's loss.")
         session.focus_changed.connect(self.wants_probe)
 
     def probe(self) -> Probe:

@@ -4,19 +4,21 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QAction, QPainter
+from PySide6.QtWidgets import QMenu
 
 from core.learning.model import Model
 from core.learning.notation import number
 from core.learning.report import coefficient_table
 from gui.learn.session import Session
 from gui.learn.views.diagram import Align, Diagram, sign_of, tint, write
-from gui.learn.views.view import View
+from gui.learn.views.view import View, scores_line
 from gui.running.worker import Frame
 from gui.widgets import theme
+from gui.widgets.controls import text_button
 from gui.widgets.tables import FrameView
 
-_MAX_BARS = 12
+_MAX_BARS, _MAX_LISTED = 12, 40
 
 
 class CoefficientsView(View):
@@ -29,6 +31,29 @@ class CoefficientsView(View):
         self.diagram, self.table = Diagram(self._paint), FrameView(sortable=True, row_names=True)
         self.column.addWidget(self.diagram, 3)
         self.column.addWidget(self.table, 2)
+        self.features = QMenu(self)
+        self.features.aboutToShow.connect(self._list_features)
+        self.features.triggered.connect(self._tick)
+        self.button = text_button("Features", "Add a feature, or leave one out", self._offer)
+        self.add_controls(self.button)
+
+    def _offer(self) -> None:
+        self.features.popup(self.button.mapToGlobal(self.button.rect().bottomLeft()))
+
+    def _list_features(self) -> None:
+        task = self.session.task
+        self.features.clear()
+        names = [name for name in task.table.columns if name not in (task.target, task.groups)]
+        for name in names[:_MAX_LISTED]:
+            action = self.features.addAction(name[:60].replace("&", "&&"))
+            action.setData(name)
+            action.setCheckable(True)
+            action.setChecked(name in task.features)
+
+    def _tick(self, action: QAction) -> None:
+        task = self.session.task
+        ticked = set(task.features) ^ {action.data()}
+        self.session.update_task(features=tuple(n for n in task.table.columns if n in ticked))
 
     def draw(self, answer: Any, frame: Frame) -> None:
         model = frame.views.get("model")
@@ -37,13 +62,8 @@ class CoefficientsView(View):
         self.table.show_table(table)
         if model is None or table is None:
             return
-        self._model, history = model, frame.history
-        name, title = ("accuracy", "Accuracy") if model.classes else ("r2", "R²")
-        row = np.searchsorted(history.steps, frame.step, "right") - 1
-        scores = [
-            f"{history[s.name][row]:.2f} {s.label}" for s in history.series if s.name.endswith(name)
-        ]
-        self._scores = f"{title}: {', '.join(scores)}".replace("-", "−")
+        self._model = model
+        self._scores = scores_line(frame, "accuracy" if model.classes else "r2", ".2f")
         self.diagram.setVisible(table.shape[1] == 1)
         bars = " A bar is the effect of one standard deviation, or of one category."
         self.set_caption(

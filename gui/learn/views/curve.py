@@ -26,22 +26,22 @@ class CurveView(View):
         super().__init__(session)
         self.plot = self.add_plot("x", "f(x)")
         self.curve, trail = self.plot.plot(), colour("trail")
-        theme.follow(self, lambda: self.curve.setPen(line_pen(theme.ink(200), 2.5)))
-        self.path = pg.PlotDataItem(
-            pen=pg.mkPen(trail, width=1.5),
-            symbol="o",
-            symbolSize=8,
-            symbolBrush=trail,
-            symbolPen=None,
-        )
-        self.tangent = pg.PlotDataItem(pen=pg.mkPen(colour("gradient"), width=3))
-        self.ball = pg.ScatterPlotItem(size=17, brush=trail, pen=pg.mkPen(HALO))
+        self.path = pg.PlotDataItem(symbol="o", symbolBrush=trail, symbolPen=HALO)
+        self.tangent = pg.PlotDataItem()
+        self.ball = pg.ScatterPlotItem(brush=trail, pen=pg.mkPen(HALO))
+        theme.follow(self, self._restyle)
         for item in (self.path, self.tangent, self.ball):
             self.plot.addItem(item, ignoreBounds=True)
         self.plot.scene().sigMouseClicked.connect(self._set_start)
-        self.set_caption(
-            "Click to set the start.", [("●", "trail", "steps"), ("—", "gradient", "slope")]
-        )
+        keys = [("●", "trail", "steps"), ("—", "gradient", "slope")]
+        self.set_caption("", keys, "Click to start there.")
+
+    def _restyle(self) -> None:
+        self.curve.setPen(line_pen(theme.ink(200), 2.5))
+        self.path.setPen(line_pen(colour("trail"), 1.5))
+        self.tangent.setPen(line_pen(colour("gradient"), 3))
+        self.path.setSymbolSize(9 * theme.line_scale**0.6)
+        self.ball.setSize(17 * theme.line_scale**0.6)
 
     def draw(self, answer: Any, frame: Frame) -> None:
         curve = getattr(frame.solver, "curve", None)

@@ -12,11 +12,11 @@ from core.learning.plots.decision_boundary import FitPlot, FitProbe
 from gui.learn.session import Session
 from gui.learn.views.diagram import tint
 from gui.learn.views.points import Place, Points
-from gui.learn.views.view import View, line_pen, name_axes, set_lines
+from gui.learn.views.view import View, line_pen, name_axes, scores_line, set_lines
 from gui.running.worker import Frame, Probe
 from gui.widgets import theme
 from gui.widgets.colours import CLASSES, colour
-from gui.widgets.controls import narrow_combo
+from gui.widgets.controls import OneLine, narrow_combo
 
 _RGB = np.array([QColor(shade).getRgb() for shade in CLASSES], np.uint8)[:, :3]
 _MAX_RESIDUALS = 400
@@ -30,34 +30,46 @@ class FitView(View):
         super().__init__(session)
         self.picture: FitPlot | None = None
         self._asked: Any = None
+        self._usual_axes = (0, 0)
         self.across, self.up = (
             narrow_combo("The feature across"),
             narrow_combo("What is shown upwards"),
         )
         self.mode = narrow_combo("What a click does. Drag a point to move it.")
-        for menu in (self.across, self.up):
-            menu.activated.connect(self.wants_probe)
+        self.across.activated.connect(lambda: self.keep_choice("across", self.across.currentText()))
+        self.up.activated.connect(lambda: self.keep_choice("up", self.up.currentText()))
         self.add_controls(self.across, self.up, self.mode)
+        self.scores = OneLine()
+        self.scores.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.column.addWidget(self.scores)
         self.plot = self.add_plot()
         self.plot.disableAutoRange()
         self.shading = pg.ImageItem()
         self.residuals = pg.PlotCurveItem(pen=pg.mkPen(tint("grid", 0.55)), antialias=False)
         self.line = pg.PlotCurveItem()
-        self.ring = pg.ScatterPlotItem(
-            size=26, brush=None, pen=pg.mkPen(colour("error"), width=2.5)
-        )
+        self.ring = pg.ScatterPlotItem(brush=None)
         self.halfway = pg.InfiniteLine(0.5, 0, pg.mkPen(colour("grid"), style=Qt.PenStyle.DashLine))
         for item in (self.shading, self.halfway, self.residuals, self.line, self.ring):
             self.plot.addItem(item)
-        theme.follow(self, lambda: self.line.setPen(line_pen(theme.ink(), 2.5)))
+        theme.follow(self, self._restyle)
         self.points = Points(self.plot)
         self.points.clicked, self.points.dropped = self._click, self._drop
 
+    def _restyle(self) -> None:
+        self.line.setPen(line_pen(theme.ink(), 2.5))
+        self.ring.setPen(line_pen(colour("error"), 2.5))
+        self.ring.setSize(32 * theme.line_scale**0.6)
+
     def show_task(self) -> None:
         task = self.session.task
+        if (task.number_features, task.target) != self._asked:
+            self._fill_menus()
+        self.show_choice("across", self.across, self._usual_axes[0])
+        self.show_choice("up", self.up, self._usual_axes[1])
+
+    def _fill_menus(self) -> None:
+        task = self.session.task
         names = task.number_features
-        if (names, task.target) == self._asked:
-            return
         self._asked = names, task.target
         for menu in (self.across, self.up):
             menu.clear()
@@ -66,8 +78,8 @@ class FitView(View):
         self.up.addItem(task.target[:60], None)
         is_classes = task.table[task.target].iloc[:2000].nunique() <= 10
         across, up = [*task.correlated_features, None, None][:2]
-        self.across.setCurrentIndex(self.across.findData(across))
-        self.up.setCurrentIndex(self.up.findData(up) if is_classes and up else len(names))
+        upwards = self.up.findData(up) if is_classes and up else len(names)
+        self._usual_axes = self.across.findData(across), upwards
 
     def probe(self) -> Probe:
         axes = dict.fromkeys(filter(None, (self.across.currentData(), self.up.currentData())))
@@ -82,6 +94,7 @@ class FitView(View):
         self.points.show(sample, answer.points, by_value=len(sample.axes) == 2)
         if is_new:
             self._frame(answer)
+        self.scores.setText(scores_line(frame, "accuracy" if sample.data.classes else "loss"))
         set_lines(self.line, answer.lines)
         self.ring.setData(pos=answer.points[sample.rows == answer.current])
         self.shading.setVisible(answer.strength is not None)

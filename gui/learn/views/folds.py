@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QSpinBox
 
@@ -23,11 +23,11 @@ class FoldsView(TrialView):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.folds = QSpinBox(
-            minimum=int(FOLDS.minimum), maximum=int(FOLDS.maximum), value=5, suffix=" folds"
+            minimum=int(FOLDS.minimum), maximum=int(FOLDS.maximum), suffix=" folds"
         )
         self.folds.setKeyboardTracking(False)
         self.folds.setAccessibleName("Folds")
-        self.folds.valueChanged.connect(self.show_task)
+        self.folds.valueChanged.connect(partial(self.keep_choice, "folds"))
         self.run = text_button("Run", "Train once for each fold", self._run)
         self.add_controls(self.folds, self.run)
         self.diagram, self.scores = Diagram(self._paint), FrameView(row_names=True)
@@ -37,7 +37,10 @@ class FoldsView(TrialView):
 
     def show_result(self) -> None:
         result: CrossValidation | None = self.result
-        text = "Press Run. Each block judges a model that has not seen it."
+        with QSignalBlocker(self.folds):
+            stored = self.choice("folds")[:4]
+            self.folds.setValue(int(stored) if stored.isdecimal() else 5)
+        text = "Each block judges a model that has not seen it."
         if result is not None:
             summary = result.scores.agg(["mean", "std"]).rename({"std": "SD"})
             self.scores.show_whole(
@@ -46,7 +49,8 @@ class FoldsView(TrialView):
             text = f"Rows with one {result.groups} stay in one block. " * bool(result.groups)
             text += result.warning or "The rows were shuffled first."
         self.scores.setVisible(result is not None)
-        self.set_caption(text, [("■", "training", "trains"), ("■", "validation", "judges")])
+        keys = [("■", "training", "trains"), ("■", "validation", "judges")]
+        self.set_caption(text, keys, "Press Run." * (result is None))
         self.diagram.update()
 
     def _run(self) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 
+from core.learning.notation import number
 from core.learning.plots.loss_surface import LossSurface, LossSurfaceProbe
 from gui.learn.session import Session
 from gui.learn.views.diagram import tint
@@ -49,7 +50,7 @@ class LossSurfaceView(View):
     def _restyle(self) -> None:
         low, high = np.array([tint("weight", share).getRgb() for share in (0.5, 0.02)])
         self.shading.setLookupTable(np.linspace(low, high, 256).astype(np.uint8))
-        self.rings.setPen(theme.ink(70))
+        self.rings.setPen(theme.ink(90))
 
     def draw(self, answer: LossSurface | None, frame: Frame) -> None:
         self.say("" if answer else "This view needs two weights.")
@@ -72,7 +73,7 @@ class LossSurfaceView(View):
         left, bottom, size, _ = grid.focus
         path = answer.path.clip(min(left, bottom) - 20 * size, max(left, bottom) + 20 * size)
         trail = colour("trail")
-        self.path.setData(*path.T, pen=line_pen(trail, 2.5 if len(path) < 300 else 1))
+        self.path.setData(*path.T, pen=line_pen(trail, 2.5 if len(path) < 300 else 1.2))
         stops = path[: 1 if len(path) > 60 else None]
         spots = [{"pos": place, "size": 7, "brush": trail} for place in stops]
         keys = [("●", "trail", "path")]
@@ -81,9 +82,12 @@ class LossSurfaceView(View):
                 {"pos": answer.minimum, "size": 22, "brush": colour("total"), "symbol": "star"}
             )
             keys.append(("★", "total", "minimum"))
-        self.marks.setData([*spots, {"pos": path[-1], "size": 11, "brush": trail}])
-        span = f"J falls to {grid.lowest:.3g} in the deepest blue."
-        self.set_caption(f"{span} {answer.note} Click to set the start.", keys)
+        spots.append({"pos": path[-1], "size": 11, "brush": trail})
+        self.marks.setData(
+            [spot | {"size": spot["size"] * theme.line_scale**0.6} for spot in spots]
+        )
+        span = f"J falls to {number(grid.lowest, 3)} in the deepest blue."
+        self.set_caption(f"{span} {answer.note}", keys, "Click to start there.")
 
     def _set_start(self, event: Any) -> None:
         if self.surface is None or self.session.player.loading:

@@ -43,7 +43,7 @@ class NetworkView(View):
         self.lines = narrow_combo("What the connections show")
         self.lines.addItems(["Weights", "Gradients"])
         self.diagram = Diagram(self._paint)
-        self.lines.activated.connect(lambda: self.diagram.update())
+        self.lines.activated.connect(lambda: self.keep_choice("lines", self.lines.currentText()))
         self.diagram.clicked.connect(self._pick)
         self.diagram.resized.connect(self._lay_out)
         self.add_controls(self.lines)
@@ -60,6 +60,9 @@ class NetworkView(View):
             for layer in range(_MAX_LAYERS)
         ]
         session.focus_changed.connect(self.wants_probe)
+
+    def show_task(self) -> None:
+        self.show_choice("lines", self.lines)
 
     def probe(self) -> Probe:
         state, network = (
@@ -79,8 +82,8 @@ class NetworkView(View):
         text = f"Values are for row {network.row + 1:,}."
         if network.responses:
             text += f" Squares map {' and '.join(self.session.task.correlated_features)}."
-        text += " Click a line for its chain rule." * (network.gradients is not None)
-        self.set_caption(text, [("■", "positive", "positive"), ("■", "negative", "negative")])
+        keys = [("■", "positive", "positive"), ("■", "negative", "negative")]
+        self.set_caption(text, keys, "Click a line." * (network.gradients is not None))
         self._lay_out()
         self.diagram.update()
 

@@ -26,6 +26,8 @@ class StepsView(View):
         self.equations = EquationView()
         self.weights, self.steps = FrameView(row_names=True), FrameView()
         self.steps.clicked.connect(self._seek)
+        bar = self.steps.verticalScrollBar()  # the present step stays in sight as the table shrinks
+        bar.rangeChanged.connect(lambda _, last: bar.setValue(last))
         for widget, stretch in (
             (self.text, 0),
             (self.equations, 0),

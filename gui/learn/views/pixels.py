@@ -9,7 +9,7 @@ from core.learning.notation import SUBSCRIPTS, number
 from core.learning.plots.pixels import Pictures, picture_side, pictures
 from core.learning.task import Task
 from gui.learn.session import Session
-from gui.learn.views.diagram import Diagram, scale_font, short, sign_of, tint, write
+from gui.learn.views.diagram import Diagram, changing, scale_font, short, sign_of, tint, write
 from gui.learn.views.view import View
 from gui.running.worker import Frame, Probe
 from gui.widgets import theme
@@ -87,7 +87,11 @@ class PixelsView(View):
             f"row {found.rows[found.current] + 1:,}",
             faint=True,
         )
-        wanted = f"it should be {_class_name(found, found.actual[found.current])}"
+        actual = found.actual[found.current]
+        verdict = (
+            "which is right" if found.called == actual else f"not {_class_name(found, actual)}"
+        )
+        wanted = f"it said {_class_name(found, found.called)}, {verdict}"
         is_numbered = len(pixels) <= _MAX_NUMBERED_SIDE
         for at, (cell, value) in enumerate(_cells(box, pixels) if is_numbered else (), 1):
             painter.setPen(QColor(Qt.GlobalColor.black if value > 0.5 else Qt.GlobalColor.white))
@@ -106,13 +110,14 @@ class PixelsView(View):
                 painter.drawRect(cell)
                 painter.setPen(theme.ink())
                 if is_numbered:
+                    change = changing(value, found.updated[at - 1]).replace(" →", "\n→")
                     painter.drawText(
                         cell,
                         Qt.AlignmentFlag.AlignCenter,
-                        f"w{at}".translate(SUBSCRIPTS) + f"\n{short(value)}",
+                        f"w{at}".translate(SUBSCRIPTS) + f"\n{change}",
                     )
             bias = "" if found.bias is None else f", with a bias of {short(found.bias)}"
-            wanted = f"S = {number(found.total)}{bias};  {wanted}"
+            wanted = f"S = {number(found.total)}{bias}, so {wanted}"
         scale_font(painter, 1.2)
         write(painter, QPointF(middle.x(), band.bottom() + 1.6 * em), wanted)
         if found.weights is not None:

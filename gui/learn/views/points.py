@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QMouseEvent
 
 from core.learning.columns import label
 from core.learning.plots.plot_sample import PlotSample
-from gui.learn.views.view import SYMBOLS, Key, class_look
+from gui.learn.views.view import SYMBOLS, Key, class_look, line_pen
 from gui.widgets import theme
 from gui.widgets.colours import colour
 
@@ -109,10 +109,7 @@ def _looks(sample: PlotSample, by_value: bool) -> dict[str, Any]:
     paper, rim = pg.mkBrush(theme.paper()), pg.mkPen(theme.paper(), width=0.8)
     is_plain = not (sample.data.classes or by_value)
     brushes = [(pg.mkBrush(shade), paper) for _, shade in looks]
-    pens = [
-        (rim, pg.mkPen(colour("validation") if is_plain else shade, width=1.6))
-        for _, shade in looks
-    ]
+    pens = [(rim, line_pen(colour("validation") if is_plain else shade, 1.6)) for _, shade in looks]
     pairs = list(zip(kinds.tolist(), sample.is_validation.tolist(), strict=True))
     size = 20 if len(pairs) <= 20 else 12 if len(pairs) <= 60 else 9 if len(pairs) <= 300 else 6
     return {

@@ -14,6 +14,8 @@ from gui.widgets import theme
 from gui.widgets.colours import colour
 from gui.widgets.controls import narrow_combo
 
+_CHOICES = ("first", "second")
+
 
 class PlaneView(View):
     title = "Regression plane"
@@ -27,9 +29,10 @@ class PlaneView(View):
         self.plane: RegressionPlane | None = None
         self.azimuth, self.elevation = -28.0, 16.0
         self._names: list[str] = []
+        self._usual_axes: list[int] = []
         self.menus = [narrow_combo(tip) for tip in ("The first feature", "The second feature")]
-        for menu in self.menus:
-            menu.activated.connect(self.wants_probe)
+        for name, menu in zip(_CHOICES, self.menus, strict=True):
+            menu.activated.connect(lambda _, n=name, m=menu: self.keep_choice(n, m.currentText()))
         self.add_controls(*self.menus)
         self.diagram = Diagram(self._paint)
         self.diagram.setCursor(Qt.CursorShape.OpenHandCursor)
@@ -40,10 +43,12 @@ class PlaneView(View):
         task = self.session.task
         if (names := task.number_features) != self._names:
             self._names = names
-            for menu, chosen in zip(self.menus, task.correlated_features, strict=False):
+            self._usual_axes = [names.index(name) for name in task.correlated_features]
+            for menu in self.menus:
                 menu.clear()
                 menu.addItems([name[:60] for name in names])
-                menu.setCurrentIndex(names.index(chosen))
+        for name, menu, usual in zip(_CHOICES, self.menus, self._usual_axes, strict=False):
+            self.show_choice(name, menu, usual)
 
     def probe(self) -> Probe:
         first, second = (menu.currentIndex() for menu in self.menus)
@@ -58,8 +63,8 @@ class PlaneView(View):
                 ("●", "training", "training"),
                 *[("○", "validation", "validation")] * bool(answer.sample.is_validation.any()),
             ]
-            note = " Other features are at their averages." * (len(self.session.task.features) > 2)
-            self.set_caption(f"Drag to turn.{note}", [*keys, ("│", "grid", "residual")])
+            note = "Other features are at their averages." * (len(self.session.task.features) > 2)
+            self.set_caption(note, [*keys, ("│", "grid", "residual")], "Drag to turn.")
         self.diagram.update()
 
     def _turn(self, shift: QPointF) -> None:

@@ -8,8 +8,10 @@ from PySide6.QtCore import Qt
 
 from core.learning.validation import sweep
 from gui.learn.session import Session
-from gui.learn.views.view import View, name_axes
+from gui.learn.views.view import View, line_pen, name_axes
 from gui.running.jobs import Work
+from gui.running.worker import Frame
+from gui.widgets import theme
 from gui.widgets.colours import colour
 from gui.widgets.controls import narrow_combo, text_button
 
@@ -48,7 +50,9 @@ class SweepView(TrialView):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.parameter = narrow_combo("The parameter to vary")
-        self.parameter.activated.connect(self.show_task)
+        self.parameter.activated.connect(
+            lambda: self.keep_choice("swept", self.parameter.currentText())
+        )
         self.run = text_button("Run", "Train once for each value", self._run)
         self.use = text_button(
             "Use best", "Take the value with the least validation error", self._use
@@ -56,23 +60,19 @@ class SweepView(TrialView):
         self.add_controls(self.parameter, self.run, self.use)
         self.plot = self.add_plot()
         self.curves = {
-            part: self.plot.plot(
-                pen=pg.mkPen(c, width=2), symbol=s, symbolBrush=c, symbolSize=9, symbolPen=None
-            )
-            for part, c, s in (
-                ("training", colour("training"), "o"),
-                ("validation", colour("validation"), "t1"),
-            )
+            part: self.plot.plot(symbol=symbol, symbolBrush=colour(part), symbolPen=None)
+            for part, symbol in (("training", "o"), ("validation", "t1"))
         }
+        theme.follow(self, self._restyle)
         self.best = pg.InfiniteLine(pen=pg.mkPen(colour("grid"), style=Qt.PenStyle.DashLine))
         self.plot.addItem(self.best, ignoreBounds=True)
 
     def show_result(self) -> None:
-        declared, chosen = self.session.solver_class.parameters, self.parameter.currentData()
+        declared = self.session.solver_class.parameters
         self.parameter.clear()
         for name in (name for name in _SWEPT if any(each.name == name for each in declared)):
             self.parameter.addItem(_SWEPT[name], name)
-        self.parameter.setCurrentIndex(max(self.parameter.findData(chosen), 0))
+        self.show_choice("swept", self.parameter)
         best, is_log = self._best_value(), self.parameter.currentData() != "degree"
         self.use.setEnabled(best is not None)
         self.best.setVisible(best is not None)
@@ -87,12 +87,23 @@ class SweepView(TrialView):
             )
         self.plot.setLogMode(is_log and best is not None, not is_classes and best is not None)
         keys = [("●", "training", "training"), ("▲", "validation", "validation")]
+        self.draw(None, None)
         if best is None:
-            self.set_caption("Press Run." if self.result is None else "Every value diverged.", keys)
             return
         self.best.setValue(np.log10(best) if is_log else best)
         advice = "Both errors are high where it underfits; they part where it overfits."
         self.set_caption(f"The best is {best:g}. {advice}", keys)
+
+    def draw(self, answer: Any, frame: Frame | None) -> None:
+        if self.result is None:
+            self.say(f"Press Run to train once for each value of {self.parameter.currentText()}.")
+        else:
+            self.say("Every value diverged." * (self._best_value() is None))
+
+    def _restyle(self) -> None:
+        for part, curve in self.curves.items():
+            curve.setPen(line_pen(colour(part), 2))
+            curve.setSymbolSize(9 * theme.line_scale**0.6)
 
     def _best_value(self) -> Any:
         if self.result is None or not self.result["validation"].count():

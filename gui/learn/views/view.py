@@ -16,7 +16,7 @@ from gui.learn.session import Session
 from gui.running.worker import Frame, Probe
 from gui.widgets import theme
 from gui.widgets.colours import CLASSES, colour
-from gui.widgets.controls import faint_label
+from gui.widgets.controls import faint_label, plain_label, row_of
 
 _MAX_CONTROL_WIDTH = 220
 SYMBOLS = {"o": "●", "t1": "▲", "s": "■", "d": "◆", "t": "▼"}
@@ -34,6 +34,7 @@ class View(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
+        self.half = 0  # of the workspace
         self.controls = QWidget()  # the pane shows them beside its menu
         self._controls = QHBoxLayout(self.controls)
         self.body = QWidget()
@@ -44,13 +45,20 @@ class View(QWidget):
         self.caption.setContentsMargins(6, 2, 6, 2)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.caption.hide()
+        self.hint = plain_label()  # what the mouse can do, which has no place on a slide
+        self.hint.setProperty("role", "faint")
+        self.hint.setContentsMargins(0, 2, 6, 2)
+        self.hint.setAlignment(Qt.AlignmentFlag.AlignTop)
+        aside = row_of(self.hint)
+        aside.setProperty("role", "controls")
+        theme.follow(self, self._show_hint)
         layout = QVBoxLayout(self)
         for each in (layout, self.column, self._controls):
             each.setContentsMargins(0, 0, 0, 0)
             each.setSpacing(4)
         for widget in (self.body, self.message):
             layout.addWidget(widget, 1)
-        layout.addWidget(self.caption)
+        layout.addWidget(row_of(self.caption, aside, wide=self.caption))
 
     def probe(self) -> Probe | None:
         return None
@@ -67,16 +75,34 @@ class View(QWidget):
         self.message.setVisible(bool(text))
         self.body.setVisible(not text)
         self.caption.setVisible(not text and bool(self.caption.text()))
+        self._show_hint()
 
-    def set_caption(self, text: str, keys: Iterable[Key] = ()) -> None:
+    def set_caption(self, text: str, keys: Iterable[Key] = (), hint: str = "") -> None:
         """All text is shown as it is."""
         legend = [
             f'<span style="color:{(colour(shade) if isinstance(shade, str) else shade).name()}">'
             f"{mark}</span>&nbsp;{html.escape(name[:30]).replace(' ', '&nbsp;')}"
             for mark, shade, name in keys
         ]
-        self.caption.setText(" &nbsp;".join([*legend, html.escape(text)]))
+        self.caption.setText(" &nbsp; ".join([*legend, html.escape(text)]))
+        self.hint.setText(hint)
+        self._show_hint()
         self.caption.setVisible(self.message.isHidden() and bool(self.caption.text()))
+
+    def _show_hint(self) -> None:
+        is_wanted = self.message.isHidden() and theme.line_scale == 1
+        self.hint.setVisible(is_wanted and bool(self.hint.text()))
+
+    def choice(self, name: str) -> str:
+        """What was last chosen in one of the view's menus. Projects and lessons keep it."""
+        return self.session.state.view_choices.get(f"{self.half}.{name}", "")
+
+    def keep_choice(self, name: str, text: object) -> None:
+        self.session.choose_in_view(f"{self.half}.{name}", str(text))
+
+    def show_choice(self, name: str, menu: QComboBox, default: int = 0) -> None:
+        found = menu.findText(self.choice(name))
+        menu.setCurrentIndex(default if found < 0 else found)
 
     def add_controls(self, *widgets: QWidget) -> None:
         for widget in widgets:
@@ -104,6 +130,16 @@ def _tick_strings(axis: pg.AxisItem) -> Any:
         if axis.logMode
         else [number(v, 6 if abs(v) < 1000 or v % 1 else 4) for v in values]
     )
+
+
+def scores_line(frame: Frame, name: str, form: str = "") -> str:
+    """Such as "R²: 0.74 training, 0.65 validation", at the frame's step."""
+    history = frame.history
+    row = np.searchsorted(history.steps, frame.step, "right") - 1
+    series = [each for each in history.series if each.name.endswith(name)]
+    values = [(history[each.name][row], each.label) for each in series]
+    scores = [f"{format(x, form) if form else number(x, 3)} {part}" for x, part in values]
+    return f"{series[0].plot}: {', '.join(scores)}".replace(" -", " −") if series else ""
 
 
 def line_pen(shade: QColor, width: float) -> QPen:

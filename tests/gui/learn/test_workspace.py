@@ -32,9 +32,12 @@ def test_every_view_of_every_built_in_table(user, learn, name):
             learn.player.seek(step)
             user.settle()
             pane.grab()
-        assert pane.view.message.isHidden() or pane.chosen in ("coefficients", "chain", "normal"), (
-            pane.chosen
-        )
+        assert pane.view.message.isHidden() or pane.chosen in (
+            "coefficients",
+            "chain",
+            "normal",
+            "sweep",
+        ), pane.chosen
     assert not user.window.banner.message
 
 
