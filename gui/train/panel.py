@@ -15,7 +15,8 @@ class SegmenterPanel(QWidget):
     def __init__(self, train: QAction, uses: Sequence[QAction]) -> None:
         super().__init__()
         self.note, self.card = plain_label(wrap=True), ScoreCard()
-        self.duration = QComboBox(toolTip="How long to train for", accessibleName="Train for")
+        self.duration = QComboBox()
+        self.duration.setAccessibleName("How long to train for")
         for text, seconds in DURATIONS.items():
             self.duration.addItem(text, seconds)
         self.duration.setCurrentIndex(1)

@@ -14,7 +14,7 @@ from core.segmentation.segmenter.generated import MAX_CASES, TABLE, generated_ca
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.parameters import METHODS, PARAMETERS
 from core.segmentation.segmenter.train import prepare_training
-from core.segmentation.segmenter.training import SegmenterTraining
+from core.segmentation.segmenter.training import SegmenterTraining, Status
 from core.solving.parameters import resolve
 from gui.running.method_panel import MethodPanel
 from gui.running.plots import HistoryPlots
@@ -64,7 +64,7 @@ class TrainWorkspace(Workspace):
         self.session.trained.connect(self.card.show_segmenter)
         self.player.frame_changed.connect(self._show_frame)
         self.jobs.job_ended.connect(lambda: self._show_frame(self.player.frame))
-        self.player.watch("case", lambda run: run.solver.status(run.state, run.settings))
+        self.player.watch("case", _status)
         self.session.method_changed.emit()
         self._show_frame(None)
 
@@ -123,7 +123,8 @@ class TrainWorkspace(Workspace):
     def _add_panel(self) -> None:
         self.method_panel, self.card = MethodPanel(self.session, METHODS), ScoreCard()
         self.method_panel.chooser.hide()
-        self.progress = QProgressBar(textVisible=False, maximumHeight=8)
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setMaximumHeight(8)
         self.train_button = primary_button(self.train)
         top = QWidget()
         column = QVBoxLayout(top)
@@ -148,3 +149,7 @@ class TrainWorkspace(Workspace):
         status = frame.views["case"]
         self.progress.setValue(round(100 * min(status.progress, 1)))
         self.view.show_preview(status.preview, status.caption, status.colours)
+
+
+def _status(run: Any) -> Status:
+    return run.solver.status(run.state, run.settings)

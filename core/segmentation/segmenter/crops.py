@@ -79,12 +79,12 @@ def _crop(image: Image, mask: Patch, label: int) -> Crop:
     colours = read_colours(image.by_channel, grid)[0]
     colours = (colours - colours.min()) / (np.ptp(colours) or 1)
     values = np.concatenate([colours, read_mask(mask, grid, image.shape)[..., None]], axis=-1)
-    return Crop(values.astype(np.float16), tuple((grid.step * aspect).tolist()), label)
+    return Crop(values.astype(np.float16), tuple((aspect * grid.step).tolist()), label)
 
 
 def draw_view(crops: Sequence[Crop], mirrors: Sequence[int], rng: np.random.Generator) -> View:
     """A 2D object as `auto` would see it from a box or a click, turned, bent and relit."""
-    while (view := _attempt(crops[rng.integers(len(crops))], mirrors, rng)) is None:
+    while (view := _attempt(crops[int(rng.integers(len(crops)))], mirrors, rng)) is None:
         pass
     return view
 

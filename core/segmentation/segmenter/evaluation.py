@@ -45,6 +45,8 @@ def score_cases(segmenter: Segmenter, dataset: Dataset) -> tuple[Score, ...]:
     tries = -(-_GESTURES[dataset.preprocessing.ndim] // max(len(dataset.kept_aside), 1))
     for index in dataset.kept_aside:
         example, crops = dataset.examples[index], dataset.crops[index]
+        if is_flat and not segmenter.gesture_weights:
+            crops = []
         prediction = _predict(segmenter, example)
         attempts = [Score(_case_dice(segmenter, example, segmenter.decode(prediction)))]
         for crop in (crops * tries if is_flat else crops)[:tries]:

@@ -41,7 +41,7 @@ class PatchSampler:
             example.pixels.view(np.uint16)[lift], _HALVES, example.target[lift], classes, places
         )
         if self.augments:
-            is_inside = ((places >= 0) & (places <= 1)).all(axis=0)
+            is_inside = np.logical_and.reduce((places >= 0) & (places <= 1))
             pixels = self._relight(pixels, shares[:-1], is_inside, rng) * is_inside
         return pixels.T.reshape(*self.patch, channels), shares[:-1].reshape(-1, *self.patch)
 
@@ -108,7 +108,11 @@ class PatchSampler:
         gain = normal(0.15) + bias.reshape(1, -1)
         if rng.random() < _RELIT_LABELS and len(self.labels) > 1:
             # Disease darkens or brightens a whole organ, so its shape and place must count too.
-            gain += rng.normal(0, 0.8 * strength, len(shares) - 1).astype(np.float32) @ shares[1:]
+            # It is the share of each cell that mixes, so that no false rim appears.
+            factors = np.exp(
+                rng.normal(0, strength, len(shares) - 1).clip(None, 0.8), dtype=np.float32
+            )
+            light *= 1 + (factors - 1) @ shares[1:]
         pixels = 2.5 * light * np.exp(gain) + dark + normal(0.15)
         if rng.random() < 0.3:
             pixels += rng.standard_normal(pixels.shape, np.float32) * rng.uniform(0, 0.15)

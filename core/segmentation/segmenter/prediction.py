@@ -29,7 +29,7 @@ def class_probabilities(
         scores -= scores.max(axis=0)
         np.exp(scores, out=scores)
         scores /= scores.sum(axis=0)
-        total += np.flip(scores, [axis + 1 for axis in axes])
+        total += np.flip(scores, tuple(axis + 1 for axis in axes))
     return total / total.sum(axis=0)
 
 

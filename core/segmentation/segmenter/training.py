@@ -70,7 +70,7 @@ class SegmenterTraining(Solver[SegmenterState]):
 
         self.dataset, self.device, self.watch = dataset, check_device(device), watch
         examples, preprocessing, labels = dataset.examples, dataset.preprocessing, dataset.labels
-        shape = np.median([example.pixels.shape[:-1] for example in examples], axis=0)
+        shape = np.median([example.pixels.shape[:-1] for example in examples], axis=0).tolist()
         spec, patch = choose_network(
             preprocessing.spacing, shape, preprocessing.channels, len(labels) + 1
         )
@@ -229,7 +229,7 @@ class SegmenterTraining(Solver[SegmenterState]):
         rng = np.random.default_rng([settings["seed"], state.step])
         # Those that join late are drawn twice as often.
         used = self._trained_on(state.has_joined) + self.dataset.kept_aside * state.has_joined
-        pace = schedule(state.step, max(state.step, 1) / max(progress, 1e-6))
+        pace = schedule(state.step, round(max(state.step, 1) / max(progress, 1e-6)))
         sampler = self.sampler if settings["augment"] else replace(self.sampler, augments=False)
         loss, dice = state.dense.loss(sampler, [self.dataset.examples[n] for n in used], rng)
         loss.backward()
