@@ -12,6 +12,7 @@ from core.contours.seeds import read_seeds
 from core.document.display import automatic_display
 from core.document.document import Document
 from core.formats.native.autosave import AutosaveFolder
+from core.formats.native.lesson import open_lesson
 from core.formats.native.project import StoredProject, read_project, save_project
 from core.imaging.boxes import Patch, Plane
 from core.sessions.project import Project, RecoveryInfo
@@ -85,3 +86,13 @@ def test_an_autosave_of_version_1_opens_whole():
     project, place = Project.from_stored(stored), RecoveryInfo.from_notes(stored.notes)
     assert (len(project.objects), len(project.segment.seeds)) == (1, 1)
     assert (place.name, place.study) == ("Recovered", None)
+
+
+def test_a_lesson_of_version_1_opens_with_its_finder_strokes_and_reference():
+    state = SegmentState.from_tree(open_lesson(FIXTURES / "segment-1.lesson").setup)
+    assert not state.damage
+    assert (state.plan.method, state.plan.parameters) == ("chan-vese", {"max_iterations": 50})
+    assert (len(state.document.objects), state.proposals.count, state.reference.max()) == (3, 5, 8)
+    assert (len(state.proposals.rejected), len(state.teaching.strokes)) == (1, 2)
+    assert (state.views.map, state.image.spacing) == ("phi", (0.5, 0.5))
+    assert state.finder.find(state.image).max() == 8
