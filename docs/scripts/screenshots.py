@@ -86,6 +86,10 @@ def windows(user: User) -> None:
     user.window.show_workspace("learn").restore({"question": {"builtin": "moons"}})
     shoot(user, "learn")
 
+    run_lesson(user, "learn/backpropagation", 0)
+    user.window.front.player.seek(2)
+    shoot(user, "lesson")
+
     user.command("Start page")
     shoot(user, "start")
 

@@ -29,7 +29,6 @@ class Chart(QWidget):
         self.heading = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
         self.plot = theme.make_plot()
         self.plot.setMouseEnabled(False, False)
-        self.plot.getAxis("left").setWidth(round(44 * theme.line_scale**0.5))
         self.plot.getAxis("left").setStyle(maxTickLevel=0, hideOverlappingLabels=True)
         self.plot.getAxis("left").setTickDensity(0.6)
         usual = self.plot.getAxis("left").tickStrings
@@ -72,6 +71,7 @@ class Chart(QWidget):
             legend.append(f'<span style="color:{shade.name()}">■</span>&nbsp;{name}')
         keys = " ".join(legend) if len(members) > 1 else ""
         self._title = f"<b>{html.escape(members[0].plot)}</b> {keys}"
+        self.plot.getAxis("left").setWidth(round(3.6 * theme.text_pixels))
         self.plot.showAxis("bottom", bool(step_name))
         self.plot.getAxis("bottom").setLabel(step_name)
 

@@ -263,9 +263,10 @@ class Docks:
                 and owner.dockWidgetArea(panel) == area
             ]
             column.sort(key=lambda panel: "lower" in panel.place)
-            is_roomy = self._is_presenting or (self._is_wide and area == Area.RightDockWidgetArea)
+            is_roomy = self._is_wide and area == Area.RightDockWidgetArea
             stored = str(preferences().value(self._width_key(area)))
             width = int(stored) if stored.isdecimal() else _WIDE_COLUMN if is_roomy else _COLUMN
+            width = owner.width() // 5 if self._is_presenting else width
             widths = [min(width, owner.width() // 2)] * len(column)
             room = owner.height()
             upper = min(column[0].wanted_height(), int(0.64 * room)) if len(column) == 2 else 0

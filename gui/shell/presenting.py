@@ -1,6 +1,7 @@
 """Presenting: the full screen for the pictures, with large text and thick lines."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QToolBar, QWidget
 
 from gui.shell.shell import Shell
@@ -8,8 +9,8 @@ from gui.shell.workspace import Workspace
 from gui.widgets import theme
 from gui.widgets.controls import icon_button
 
-_LINE_SCALE = 1.8
-_LARGE_TEXT = "QWidget { font-size: 17px; }"
+_LINES_OF_TEXT, _MIN_TEXT_PIXELS = 45, 17  # the text grows with the screen
+_LINE_SCALE_PER_PIXEL = 0.105
 _NO_LIMIT = 2**24 - 1
 
 
@@ -23,12 +24,20 @@ class Presenting:
         look = {"icon": "presentation", "shortcut": "F11", "tip": tip, "checked": False}
         self.action = shell.add_action("View", "Present", self._switch, section=5, **look)
         shell.top_bar.corner.addAction(self.action)
+        self._clicker = [
+            QShortcut(QKeySequence("PgDown"), shell, lambda: shell.front.transport.step.trigger()),
+            QShortcut(QKeySequence("PgUp"), shell, lambda: shell.front.transport.back.trigger()),
+        ]
+        self._offer_clicker()
         shell.workspace_shown.connect(self._dress)
         shell.closing.connect(lambda: self.action.setChecked(False))
 
     def _switch(self, is_on: bool) -> None:
         shell = self._shell
-        shell.is_presenting, theme.line_scale = is_on, _LINE_SCALE if is_on else 1.0
+        pixels = max(shell.screen().size().height() // _LINES_OF_TEXT, _MIN_TEXT_PIXELS)
+        shell.is_presenting = is_on
+        theme.text_pixels = pixels if is_on else theme.TEXT_PIXELS
+        theme.line_scale = _LINE_SCALE_PER_PIXEL * pixels if is_on else 1.0
         # A hidden menu bar would take its shortcuts with it.
         shell.menuBar().setMaximumHeight(0 if is_on else _NO_LIMIT)
         if is_on:
@@ -50,19 +59,22 @@ class Presenting:
                 "fullscreen-exit", "Stop presenting (F11)", self.action.toggle, 22
             )
             workspace.transport.controls.addWidget(self._exits[workspace.key])
+            workspace.replaced.connect(lambda: QTimer.singleShot(0, workspace, self._offer_clicker))
         self._exits[workspace.key].setVisible(is_on)
         if is_on:
-            self._hide(
-                *(
-                    bar
-                    for bar in workspace.findChildren(QToolBar)
-                    if bar is not workspace.docks.rail
-                )
-            )
-        if bool(workspace.styleSheet()) != is_on:
-            workspace.setStyleSheet(_LARGE_TEXT if is_on else "")
+            self._hide(*set(workspace.findChildren(QToolBar)) - {workspace.docks.rail})
+        self._offer_clicker()
+        sheet = f"QWidget {{ font-size: {theme.text_pixels}px; }}" * is_on
+        if workspace.styleSheet() != sheet:
+            workspace.setStyleSheet(sheet)
             workspace.docks.present(is_on)
             theme.refresh(workspace)
+
+    def _offer_clicker(self) -> None:
+        """A clicker steps the run, unless its keys are turning the slices of a volume."""
+        taken = [e.action.shortcut() for e in self._shell.menus.shown() if e.action.isEnabled()]
+        for shortcut in self._clicker:
+            shortcut.setEnabled(self._shell.is_presenting and shortcut.key() not in taken)
 
     def _hide(self, *widgets: QWidget) -> None:
         for widget in widgets:

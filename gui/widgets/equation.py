@@ -214,6 +214,8 @@ class EquationView(QWidget):
             value = metrics.horizontalAdvance(self._widest[row, at]) + 7 * (term.value is not None)
             if is_operator:
                 phrases.append([])
-            width = max((formula.width + (0.4 if is_operator else 0.1)) * em, value)
+            width = max(
+                (formula.width + (0.4 if is_operator or term.tex == "," else 0.1)) * em, value
+            )
             phrases[-1].append(_Cell(term, formula, 0, width))
         return phrases

@@ -45,9 +45,10 @@ _ROLES = {
     "accent": (Role.Accent, Role.Link),
     "tint": (Role.Highlight,),
 }
-_TEXT_PIXELS = 13
+TEXT_PIXELS = 13
 
-line_scale = 1.0  # lines on pictures and plots are thicker while presenting
+# Both are larger while presenting.
+text_pixels, line_scale = TEXT_PIXELS, 1.0
 
 pg.setConfigOptions(imageAxisOrder="row-major", antialias=True)
 
@@ -117,11 +118,14 @@ def make_plot(bottom: str = "", left: str = "") -> pg.PlotWidget:
     def restyle() -> None:
         widget.setBackground(paper())
         font = QApplication.font()
-        font.setPixelSize(11 if line_scale == 1 else 16)
+        title_font = QFont(font)
+        title_font.setPixelSize(text_pixels)
+        font.setPixelSize(round(0.87 * text_pixels))
         for side in ("bottom", "left", "right", "top"):
             axis = widget.getAxis(side)
             axis.setPen(ink(70))
             axis.setTextPen(QApplication.palette().color(Role.PlaceholderText))
+            axis.label.setFont(title_font)
             axis.setTickFont(font)
 
     follow(widget, restyle)
@@ -169,7 +173,7 @@ def _font() -> QFont:
     for path in (resources.FOLDER / "fonts").glob("*.otf"):
         QFontDatabase.addApplicationFont(str(path))
     font = QFont("Inter")
-    font.setPointSizeF(_TEXT_PIXELS * 72 / QApplication.primaryScreen().logicalDotsPerInch())
+    font.setPointSizeF(TEXT_PIXELS * 72 / QApplication.primaryScreen().logicalDotsPerInch())
     font.setHintingPreference(QFont.HintingPreference.PreferVerticalHinting)
     font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
     font.setFeature(QFont.Tag("calt"), 0)  # or "x1" beside a digit would turn into "×1"

@@ -43,6 +43,9 @@ def test_presenting_leaves_the_pictures_and_the_lessons_own_controls(user):
     assert bar.isVisible() and {"alpha", "beta"} <= set(bar.controls.editors)
     assert not user.segment.tool_rail.isVisible() and not window.top_bar.isVisible()
     assert share_of_pictures(window) > 0.78
+    user.key("PgDown")
+    user.settle()
+    assert user.segment.player.frame.step == 1
     user.command("Present")
     assert user.segment.tool_rail.isVisible() and not bar.isVisible()
 

@@ -38,7 +38,8 @@ class SurfaceView(SpaceView):
 
     def show_relief(self, relief: "HeightField | None", name: str) -> None:
         height = "φ, cut by the plane φ = 0" if name == "phi" else TITLES.get(name, "")
-        self.caption.setText(f"Height: {height}. Drag to turn.")
+        self.caption.setText(f"Height: {height}")
+        self.setToolTip("Drag to turn, wheel to zoom.")
         for item in self.items:
             item.setVisible(relief is not None)
         if relief is None or not self.items:
