@@ -40,7 +40,11 @@ def test_a_run_stops_by_itself_says_why_and_plots_every_step(user, player):
     user.key("Space")
     radii = np.hypot(*(outline(user) - (48, 64)).T)
     assert np.abs(radii - 25).max() < 1.5
-    assert player.frame.stop_reason in user.segment.transport.status.text()
+    transport = user.segment.transport
+    said = [
+        each.text().lower() for each in (transport.status, transport.advice) if each.isVisible()
+    ]
+    assert "".join(said).count(player.frame.stop_reason) == 1
     steps, _ = user.segment.plots.charts[0].curves["energy"].getData()
     assert list(steps) == list(range(player.frame.step + 1))
 
