@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from core.errors import InputError
+from core.errors import DAMAGE, InputError
 from core.formats.native.model import model_from_json, model_to_json
 from core.learning.curves import CURVES, CurveDescent
 from core.learning.datasets import DATASETS
@@ -128,7 +128,7 @@ class LearnState:
             session._read(tree)
         except InputError:
             raise
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        except DAMAGE:
             raise InputError("The stored learning method or its settings are damaged.") from None
         return session
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from core.document.label_table import LabelTable
-from core.errors import InputError, check_format
+from core.errors import DAMAGE, InputError, check_format
 from core.formats.files import make_folder, read_json, write_json
 from core.formats.images.opening import list_series
 from core.imaging.image import Image
@@ -46,7 +46,7 @@ class StudySettings:
                 str(stored.get("axes", "")),
                 bool(stored.get("resample", False)),
             )
-        except (LookupError, TypeError, ValueError, AttributeError):
+        except DAMAGE:
             raise InputError(f"The pixel size or the pairing in {path} is damaged.") from None
 
     def write(self, store: Path) -> None:

@@ -15,6 +15,7 @@ from gui.segment.session import SegmentSession
 from gui.shell import dialogs, exports
 from gui.shell.workspace import Workspace
 
+NO_OBJECT = "There is no object to export. Press Enter to accept a contour."
 _VOLUME_LABELS = {
     "NIfTI": [".nii.gz", ".nii"],
     "NRRD": [".nrrd"],
@@ -91,6 +92,19 @@ class ImageFiles:
             fail,
         )
 
+    def export_objects(
+        self, what: str, kinds: dialogs.Kinds, write: Callable[[Path, Document, Progress], None]
+    ) -> None:
+        workspace, document = self._workspace, self._session.document
+        if not document.objects:
+            workspace.report(InputError(NO_OBJECT))
+        elif path := exports.ask_path(workspace, f"Export {what}", kinds, what):
+            work = partial(write, path, document.snapshot())
+            hint = f"Exported the {what} to {path.name}."
+            workspace.jobs.start(
+                f"Exporting {what}", work, lambda _: workspace.set_hint(hint), writes=True
+            )
+
     def _ask_open(self) -> None:
         if path := dialogs.ask_open_path(self._workspace, "Open", {"Images": [*IMAGE_SUFFIXES]}):
             self._workspace.shell.open_path(path)
@@ -100,27 +114,15 @@ class ImageFiles:
             self.open(path)
 
     def _ask_export(self) -> None:
-        workspace, document = self._workspace, self._session.document
-        if not document.objects:
-            refusal = InputError("There is no object to export. Press Enter to accept a contour.")
-            workspace.shell.report(refusal)
-            return
         kinds = dict(_VOLUME_LABELS)
-        if document.image.ndim == 2:
+        if self._session.image.ndim == 2:
             kinds = {"PNG": [".png"], "TIFF": kinds["TIFF"], **kinds}
-        path = exports.ask_path(workspace, "Export labels", kinds, "labels")
-        if path is None:
-            return
-        snapshot = document.snapshot()
+        self.export_objects("labels", kinds, _write_labels)
 
-        def write(progress: Any) -> None:
-            protect_inputs(path, snapshot)
-            save_labels(path, snapshot.labels, like=snapshot.image, objects=snapshot.objects)
 
-        def done(_: None) -> None:
-            workspace.set_hint(f"Exported the labels to {path.name}.")
-
-        workspace.jobs.start("Exporting labels", write, done, writes=True)
+def _write_labels(path: Path, snapshot: Document, progress: Progress) -> None:
+    protect_inputs(path, snapshot)
+    save_labels(path, snapshot.labels, like=snapshot.image, objects=snapshot.objects)
 
 
 def _load(path: Path, progress: Progress, **choices: Any) -> Document:

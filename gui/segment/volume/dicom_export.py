@@ -9,6 +9,7 @@ from core.formats.images.reading import ChoiceNeeded
 from core.formats.labels import is_of_other_format
 from core.sessions.study import Study
 from core.sessions.study_export import Export, export_study, save_document
+from gui.segment.files import NO_OBJECT
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs, exports
 
@@ -39,9 +40,7 @@ class DicomExport:
     def _ask(self) -> None:
         workspace, document = self._workspace, self._workspace.session.document
         if not (document.objects or workspace.case):
-            workspace.report(
-                InputError("There is no object to export. Press Enter to accept a contour.")
-            )
+            workspace.report(InputError(NO_OBJECT))
             return
         text = "\n\n".join([_IDENTITY, _KINDS, *([_RESAMPLED] if document.image.resampled else ())])
         kind = dialogs.ask(workspace.window(), text, ["SEG", "RTSTRUCT", "Cancel"])

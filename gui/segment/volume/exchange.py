@@ -4,12 +4,13 @@ from functools import partial
 from pathlib import Path
 
 import core
-from core.errors import InputError, Progress
+from core.document.document import Document
+from core.errors import Progress
 from core.formats.images.signatures import holds_structures
 from core.formats.labels import MASK_SUFFIXES, save_labels
 from gui.segment.labels.masks import open_as_objects
 from gui.segment.workbench import Workbench
-from gui.shell import dialogs, exports
+from gui.shell import dialogs
 
 _OUTLINES = {"ImageJ ROI set": [".zip"], "GeoJSON for QuPath": [".geojson"]}
 _SURFACES = {"STL in millimetres": [".stl"]}
@@ -43,23 +44,12 @@ class Exchange:
             open_as_objects(self._workspace, path)
 
     def _export(self, what: str, kinds: dialogs.Kinds) -> None:
-        workspace, document = self._workspace, self._workspace.session.document
-        if not document.objects:
-            refusal = InputError("There is no object to export. Press Enter to accept a contour.")
-            workspace.shell.report(refusal)
-            return
-        path = exports.ask_path(workspace, f"Export {what}", kinds, what)
-        if path is None:
-            return
-        snapshot, options = document.snapshot(), workspace.session.analysis.options
+        options = self._workspace.session.analysis.options
 
-        def write(progress: Progress) -> None:
+        def write(path: Path, snapshot: Document, progress: Progress) -> None:
             image, labels, objects, table = snapshot.image, snapshot.labels, snapshot.objects, None
             if path.suffix.lower() == ".geojson":
                 table = core.measure(image, labels, objects, progress, **options)
             save_labels(path, labels, image, objects=objects, measurements=table, progress=progress)
 
-        hint = f"Exported the {what} to {path.name}."
-        workspace.jobs.start(
-            f"Exporting {what}", write, lambda _: workspace.set_hint(hint), writes=True
-        )
+        self._workspace.files.export_objects(what, kinds, write)
