@@ -113,7 +113,7 @@ class SeedReader:
     def _around_click(self, splits: list[Phases]) -> SeedStatistics | None:
         outlines = [outline for phases in splits[:4] for outline in self._outline_of(phases)]
         edge = self._search.around_point(self.seeds[0].points[0], self._thickness, outlines)
-        return edge and self._near([edge], OUTWARDS)
+        return self._near([edge], OUTWARDS) if edge else None
 
     def _from_one_slice(self) -> SeedStatistics | None:
         """A click in a volume: the object is expected in a ball as wide as it is in that slice."""

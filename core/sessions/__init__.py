@@ -1,1 +1,1 @@
-"""All that is saved: the state of both workspaces, studies and projects."""
+"""All that is saved: the state of Segment and Learn, studies and projects."""

@@ -59,8 +59,9 @@ class DicomPairing:
         table = LabelTable()
         for name, drawn in self._drawn.items():
             if name in masks:
-                names, colours = ({one[0]: one[n] for one in drawn.labels} for n in (1, 2))
-                table = extended_table(table, {n: names[n] for n in names if n > 0}, colours)
+                names = {number: text for number, text, _ in drawn.labels if number > 0}
+                colours = {number: colour for number, _, colour in drawn.labels}
+                table = extended_table(table, names, colours)
         return LabelTable({n: replace(one, key=one.name) for n, one in table.labels.items()})
 
 

@@ -1,4 +1,4 @@
-"""A project: the state of both workspaces, and where an autosave of it belongs."""
+"""A project: the state of Segment and Learn, and where an autosave of it belongs."""
 
 from dataclasses import dataclass, field
 from os import PathLike

@@ -81,7 +81,8 @@ class CaseList(QWidget):
         with QSignalBlocker(self.tree):
             self.tree.invisibleRootItem().takeChildren()
             self.tree.addTopLevelItems(list(self.items.values()))
-            self.tree.setCurrentItem(current)
+            if current is not None:
+                self.tree.setCurrentItem(current)
 
     def show_current(self, name: str) -> None:
         if item := self.items.get(name):

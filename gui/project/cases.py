@@ -71,8 +71,9 @@ class Cases(QObject):
             if or_image and (not files or ((files == 1 or is_series) and not study.store.exists())):
                 only = study.image_path(study.names[0]) if files else path
                 mask = study.mask_path(study.names[0]) if files else None
-                segment = self._window.show_workspace("segment")
-                segment.files.open(only, mask and partial(open_as_objects, segment, mask))
+                segment = self._segment
+                self._window.show_workspace("segment")
+                segment.files.open(only, partial(open_as_objects, segment, mask) if mask else None)
             elif files:
                 self._take(*found)
             else:

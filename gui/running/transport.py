@@ -1,4 +1,4 @@
-"""Play, step, rewind and scrub: the same bar under both workspaces."""
+"""Play, step, rewind and scrub: the same bar under every workspace."""
 
 from collections.abc import Callable
 

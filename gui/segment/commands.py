@@ -66,8 +66,10 @@ class Commands:
         tip = "Make the contour an object"
         self.accept = add("Accept", self._accept, icon="check", shortcut="Return; Enter", tip=tip)
         tip = "Make the outline an object exactly as you drew it"
-        look = {"icon": "draw", "shortcut": "Shift+Return; Shift+Enter", "tip": tip}
-        self.accept_as_drawn = add("Accept as drawn", self._accept_as_drawn, **look)
+        keys = "Shift+Return; Shift+Enter"
+        self.accept_as_drawn = add(
+            "Accept as drawn", self._accept_as_drawn, icon="draw", shortcut=keys, tip=tip
+        )
         tip = "Make the contour the seed, to go on from it with another method"
         self.reseed = add(
             "Use result as seed", self._session.seed_from_result, icon="seed", shortcut="U", tip=tip

@@ -1,1 +1,1 @@
-"""The main window, and what it offers to both workspaces."""
+"""The main window, and what it offers to the workspaces."""

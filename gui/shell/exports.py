@@ -1,4 +1,4 @@
-"""What both workspaces export: a picture of the views, the run's numbers, and other tables."""
+"""What all exports share: a place that is no input, and writing in the background."""
 
 from collections.abc import Callable
 from pathlib import Path

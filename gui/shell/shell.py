@@ -105,7 +105,7 @@ class Shell(QMainWindow):
     def add_action(
         self, menu: str, text: str, slot: Callable[..., Any], *, section: int = 50, **look: Any
     ) -> QAction:
-        """A command for both workspaces. `look` is as for make_action."""
+        """A command for all workspaces. `look` is as for make_action."""
         action = make_action(self, text, slot, **look)
         self.menus.add(Entry(menu, section, action, None))
         return action

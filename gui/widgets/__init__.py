@@ -1,1 +1,1 @@
-"""Widgets that know nothing of either workspace."""
+"""Widgets that know nothing of any workspace."""

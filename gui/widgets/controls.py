@@ -92,7 +92,9 @@ def check_box(text: str, tip: str = "", checked: bool = False) -> QCheckBox:
 
 
 def flat_list(*titles: str) -> QTreeWidget:
-    tree = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+    tree = QTreeWidget()
+    tree.setRootIsDecorated(False)
+    tree.setUniformRowHeights(True)
     tree.setHeaderLabels(titles)
     return tree
 

@@ -1,6 +1,6 @@
 """From the network's flows to objects: pixels that flow to one place belong together.
 
-The flows, the flow they are followed and the flow error are those of Cellpose (Stringer et al.
+The flows, how they are followed and the flow error are those of Cellpose (Stringer et al.
 2021, doi:10.1038/s41592-020-01018-x). Departures: a flow points straight at the centroid, not up
 a diffusion from it; weak flows are followed faster; sinks are connected components, not peaks.
 """

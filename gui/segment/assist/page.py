@@ -1,4 +1,4 @@
-"""What the three pages of the panel share: their place in the window, a job, and an overlay."""
+"""What the Find, Teach and Compare panels share: a layout, a job and an overlay."""
 
 from collections.abc import Callable
 from functools import partial

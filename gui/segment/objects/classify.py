@@ -1,4 +1,4 @@
-"""Between the two workspaces: measurements go to Learn, and classes come back."""
+"""Between Segment and Learn: measurements go to Learn, and classes come back."""
 
 from functools import partial
 from typing import TYPE_CHECKING, Any

@@ -43,7 +43,9 @@ class SliceChecking:
         self._follow = workspace.add_action(
             "Tools/Slices", "Follow this slice", self.follow, **look
         )
-        self.button = QPushButton(toolTip=f"{tip} (J)", focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.button = QPushButton()
+        self.button.setToolTip(f"{tip} (J)")
+        self.button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.button.clicked.connect(self.go)
         self._shown = workspace.add_options(self.button)
         self._canvas.layers.append(self._paint)
