@@ -19,7 +19,7 @@ from core.learning.datasets import TITLES
 from core.learning.distributions import Distribution, distributions
 from core.learning.splits import SPLITS
 from gui.learn.files import TableFiles
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.widgets.colours import colour
 from gui.widgets.controls import (
     action_button,
@@ -53,7 +53,7 @@ class Bars(QStyledItemDelegate):
 
 
 class DataPanel(QWidget):
-    def __init__(self, session: Session, files: TableFiles) -> None:
+    def __init__(self, session: LearnSession, files: TableFiles) -> None:
         super().__init__()
         self._session, self._files = session, files
         self._described: Any = None

@@ -14,7 +14,7 @@ from core.learning.model import Model
 from core.learning.report import predictions_table
 from core.learning.task import Task
 from gui.learn.preview import PreviewDialog
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.shell import dialogs, exports
 from gui.shell.shell import TABLE_SUFFIXES
 from gui.shell.workspace import Workspace
@@ -23,7 +23,7 @@ _TABLES, _MODELS = {"Tables": TABLE_SUFFIXES}, {"Models": [".json"]}
 
 
 class TableFiles:
-    def __init__(self, workspace: Workspace, session: Session) -> None:
+    def __init__(self, workspace: Workspace, session: LearnSession) -> None:
         self._workspace, self._session = workspace, session
         self.path: Path | None = None
         self.preview: PreviewDialog | None = None

@@ -3,13 +3,13 @@
 from PySide6.QtWidgets import QCheckBox
 
 from core.learning.methods import METHODS
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.running.method_panel import MethodPanel
 from gui.widgets.controls import plain_tip
 
 
 class LearnerPanel(MethodPanel):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         self.auto_start = QCheckBox("Train after each change")
         super().__init__(session, METHODS)
         self.auto_start.setToolTip(plain_tip("Turn this off to step through a run from its start."))

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from core.learning.learner import Learner
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views import VIEWS
 from gui.learn.views.view import View
 from gui.running.worker import Frame
@@ -26,7 +26,7 @@ _STAND_INS = (("fit", "curve"), ("wiring", "steps"))  # for each half, if its vi
 
 
 class Pane(QWidget):
-    def __init__(self, session: Session, index: int, heading: QWidget | None = None) -> None:
+    def __init__(self, session: LearnSession, index: int, heading: QWidget | None = None) -> None:
         super().__init__()
         self._session, self._index, self._name = session, index, f"pane {index}"
         self.views: dict[str, View] = {}  # each is built when first shown

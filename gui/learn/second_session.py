@@ -6,13 +6,13 @@ from typing import Any
 from core.learning.plots.chain_rule import Weight
 from core.learning.task import Task
 from core.solving.comparison import Variant
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 
 
-class SecondSession(Session):
+class SecondSession(LearnSession):
     """It has B's method and settings. The table, the views and the timeline are shared with A."""
 
-    def __init__(self, first: Session) -> None:
+    def __init__(self, first: LearnSession) -> None:
         self._first = first
         super().__init__(first.comparison, first.jobs, first.state)  # type: ignore[arg-type]
         self._follow()

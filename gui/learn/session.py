@@ -22,7 +22,7 @@ from gui.running.player import Player
 from gui.running.worker import Frame
 
 
-class Session(QObject):
+class LearnSession(QObject):
     task_changed = Signal(bool)  # True for another table, False for a change to this one
     method_changed = Signal()
     options_changed = Signal()

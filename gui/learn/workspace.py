@@ -17,7 +17,7 @@ from gui.learn.files import TableFiles
 from gui.learn.method_panel import LearnerPanel
 from gui.learn.pane import Pane
 from gui.learn.second_session import SecondSession
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.running.comparison import RunHeading
 from gui.running.plots import HistoryPlots
 from gui.running.worker import Frame
@@ -34,7 +34,7 @@ class LearnWorkspace(Workspace):
 
     def __init__(self, shell: Services) -> None:
         super().__init__(shell)
-        session = self.session = Session(
+        session = self.session = LearnSession(
             self.player, self.jobs, LearnState.for_task(Task.built_in("moons"))
         )
         self.files = TableFiles(self, session)

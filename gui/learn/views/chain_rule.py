@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from core.learning.notation import number
 from core.learning.plots.chain_rule import ChainRule, chain_rule, equations, unit_name
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.view import View
 from gui.running.worker import Frame, Probe
 from gui.widgets.controls import plain_label, scrolling
@@ -23,7 +23,7 @@ _STAGES = (
 class ChainRuleView(View):
     title = "Chain rule"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.rule: ChainRule | None = None
         self.heading, page = plain_label(wrap=True), QWidget()

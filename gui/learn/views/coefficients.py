@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu
 from core.learning.model import Model
 from core.learning.notation import number
 from core.learning.report import coefficient_table
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.diagram import Align, Diagram, sign_of, tint, write
 from gui.learn.views.view import View, scores_line
 from gui.running.worker import Frame
@@ -24,7 +24,7 @@ _MAX_BARS, _MAX_LISTED = 12, 40
 class CoefficientsView(View):
     title = "Coefficients"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self._model: Model | None = None
         self._scores = ""

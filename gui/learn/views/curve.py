@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 
 from core.learning.task import Task
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.view import View, line_pen
 from gui.running.worker import Frame
 from gui.widgets import theme
@@ -22,7 +22,7 @@ class CurveView(View):
     def suits(task: Task) -> bool:
         return task.is_curve
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.plot = self.add_plot("x", "f(x)")
         self.curve, trail = self.plot.plot(), colour("trail")

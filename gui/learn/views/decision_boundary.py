@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor
 
 from core.learning.columns import label
 from core.learning.plots.decision_boundary import FitPlot, FitProbe
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.diagram import tint
 from gui.learn.views.points import Place, Points
 from gui.learn.views.view import View, line_pen, name_axes, scores_line, set_lines
@@ -26,7 +26,7 @@ _LOOK, _EDIT = -2, -1  # what a click does, besides adding a point of the class 
 class FitView(View):
     title = "Data and fit"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.picture: FitPlot | None = None
         self._asked: Any = None

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSpinBox
 from core.learning.metrics import TITLES
 from core.learning.splits import FOLDS, TEST
 from core.learning.validation import CrossValidation, validate_task
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.diagram import Align, Diagram, tint, write
 from gui.learn.views.trials import TrialView
 from gui.widgets.controls import text_button
@@ -20,7 +20,7 @@ from gui.widgets.tables import FrameView
 class FoldsView(TrialView):
     title = "Cross-validation"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.folds = QSpinBox(
             minimum=int(FOLDS.minimum), maximum=int(FOLDS.maximum), suffix=" folds"

@@ -8,7 +8,7 @@ from PySide6.QtCore import QRectF
 
 from core.learning.notation import number
 from core.learning.plots.loss_surface import LossSurface, LossSurfaceProbe
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.diagram import tint
 from gui.learn.views.view import View, line_pen, name_axes, set_lines
 from gui.running.worker import Frame, Probe
@@ -20,7 +20,7 @@ from gui.widgets.controls import narrow_combo
 class LossSurfaceView(View):
     title = "Loss surface"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.surface: LossSurface | None = None
         self.across, self.up = narrow_combo("The weight across"), narrow_combo("The weight upwards")

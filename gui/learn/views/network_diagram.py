@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QToolButton
 
 from core.learning.plots.chain_rule import ChainRule, Weight, chain_rule, unit_name
 from core.learning.plots.network_diagram import NetworkDiagram, NetworkProbe
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.diagram import (
     Align,
     Diagram,
@@ -34,7 +34,7 @@ _MAX_UNITS, _MAX_NUMBERED, _MAX_LAYERS, _NEW_UNITS = 12, 9, 8, 4
 class NetworkView(View):
     title = "Network"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.network: NetworkDiagram | None = None
         self.rule: ChainRule | None = None

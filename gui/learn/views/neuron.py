@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from core.learning.plots.network_diagram import NetworkDiagram, NetworkProbe
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.diagram import Align, Diagram, changing, short, sign_of, tint, write
 from gui.learn.views.view import View
 from gui.running.worker import Frame, Probe
@@ -18,7 +18,7 @@ _MAX_DENDRITES = 6
 class NeuronView(View):
     title = "Nerve cell"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.network: NetworkDiagram | None = None
         self.diagram = Diagram(self._paint)

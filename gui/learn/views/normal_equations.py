@@ -6,7 +6,7 @@ from PySide6.QtGui import QPainter, QPen, QPolygonF
 
 from core.learning.notation import number
 from core.learning.plots.normal_equations import NormalEquations, NormalEquationsProbe
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.diagram import Diagram, scale_font, tint, write
 from gui.learn.views.view import View
 from gui.running.worker import Frame, Probe
@@ -19,7 +19,7 @@ _GAP = 1.5  # between two matrices, in lines of text
 class NormalEquationsView(View):
     title = "Normal equations"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.system: NormalEquations | None = None
         self.picked = (1, 1)  # a row, and a column of XᵀX; or, one further, Xᵀy

@@ -4,7 +4,7 @@ from typing import Any
 
 from core.learning.plots.arithmetic import Arithmetic, arithmetic
 from core.learning.task import Task
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.view import View
 from gui.running.worker import Frame, Probe
 from gui.widgets.controls import plain_label
@@ -19,7 +19,7 @@ class StepsView(View):
     def suits(task: Task) -> bool:
         return True
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.text = plain_label(wrap=True)
         self.text.setContentsMargins(6, 0, 6, 0)
@@ -59,7 +59,7 @@ class StepsView(View):
 class TableView(View):
     title = "Table"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.table = FrameView(sortable=True)
         self.table.doubleClicked.connect(

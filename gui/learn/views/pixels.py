@@ -8,7 +8,7 @@ from core.learning.columns import label
 from core.learning.notation import SUBSCRIPTS, number
 from core.learning.plots.pixels import Pictures, picture_side, pictures
 from core.learning.task import Task
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.diagram import Diagram, changing, scale_font, short, sign_of, tint, write
 from gui.learn.views.view import View
 from gui.running.worker import Frame, Probe
@@ -25,7 +25,7 @@ class PixelsView(View):
     def suits(task: Task) -> bool:
         return bool(picture_side(task))
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.pictures: Pictures | None = None
         self.diagram = Diagram(self._paint)

@@ -6,7 +6,7 @@ from PySide6.QtGui import QPainter, QPen, QPolygonF
 
 from core.learning.plots.regression_plane import PlaneProbe, RegressionPlane, project, round_ticks
 from core.learning.task import Task
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.diagram import Align, Diagram, scale_font, short, tint, write
 from gui.learn.views.view import View
 from gui.running.worker import Frame, Probe
@@ -24,7 +24,7 @@ class PlaneView(View):
     def suits(task: Task) -> bool:
         return len(task.number_features) >= 2
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.plane: RegressionPlane | None = None
         self.azimuth, self.elevation = -28.0, 16.0

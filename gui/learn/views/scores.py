@@ -12,7 +12,7 @@ from core.learning.metrics import TITLES, Scores, score
 from core.learning.plots.plot_sample import padded_range
 from core.learning.plots.scores import PredictionProbe, scores
 from core.learning.splits import TEST
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.points import Points
 from gui.learn.views.view import View, line_pen, name_axes, set_lines
 from gui.running.worker import Frame, Probe
@@ -26,7 +26,7 @@ _DIAGONAL = pg.mkPen(GREY, style=Qt.PenStyle.DashLine)
 class ScoresView(View):
     title = "Scores"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self._tested: tuple[bytes, Scores] | None = None  # the weights, and their test scores
         self.numbers, self.confusion = FrameView(row_names=True), FrameView(row_names=True)
@@ -105,7 +105,7 @@ class ScoresView(View):
 class PredictionsView(View):
     title = "Predicted against actual"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.plot = self.add_plot()
         self.plot.disableAutoRange()

@@ -7,7 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
 from core.learning.validation import sweep
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.learn.views.view import View, line_pen, name_axes
 from gui.running.jobs import Work
 from gui.running.worker import Frame
@@ -21,7 +21,7 @@ _SWEPT = {"ridge": "Ridge λ", "learning_rate": "Learning rate η", "degree": "D
 class TrialView(View):
     """Its result goes when the table, the method or the settings change."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.result: Any = None
         for signal in (self.session.method_changed, self.session.options_changed):
@@ -47,7 +47,7 @@ class TrialView(View):
 class SweepView(TrialView):
     title = "Sweep a parameter"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
         self.parameter = narrow_combo("The parameter to vary")
         self.parameter.activated.connect(

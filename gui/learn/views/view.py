@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidg
 
 from core.learning.notation import number
 from core.learning.task import Task
-from gui.learn.session import Session
+from gui.learn.session import LearnSession
 from gui.running.worker import Frame, Probe
 from gui.widgets import theme
 from gui.widgets.colours import CLASSES, colour
@@ -31,7 +31,7 @@ class View(QWidget):
     def suits(task: Task) -> bool:
         return not task.is_curve
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LearnSession) -> None:
         super().__init__()
         self.session = session
         self.half = 0  # of the workspace
