@@ -86,7 +86,7 @@ class Task:
 
     @cached_property
     def correlated_features(self) -> list[str]:
-        """The two number features that go most with the target, in a sample of the rows."""
+        """The number feature that goes most with the target, and the one that adds most to it."""
         names, rows = self.number_features[:200], self.table.iloc[:: len(self.table) // 500 + 1]
         if len(names) <= 2:
             return names
@@ -97,8 +97,14 @@ class Task:
         with np.errstate(all="ignore"):
             values = np.nan_to_num(values.astype(float))
             values -= values.sum(axis=0) / len(values)
-            strength = np.abs(values[:, -1] @ values) / np.linalg.norm(values, axis=0)
-        return [names[at] for at in np.argsort(-np.nan_to_num(strength[:-1]), kind="stable")[:2]]
+            values = np.nan_to_num(values / np.linalg.norm(values, axis=0))
+        features, answers = values[:, :-1], values[:, -1]
+        first = int(np.abs(answers @ features).argmax())
+        # Near copies of the first would put all the points on a diagonal.
+        rest = answers - features[:, first] * (answers @ features[:, first])
+        strength = np.abs(rest @ features)
+        strength[first] = -1
+        return [names[first], names[int(strength.argmax())]]
 
     @cached_property
     def parts(self) -> np.ndarray:

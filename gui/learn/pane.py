@@ -23,6 +23,7 @@ from gui.widgets import theme
 from gui.widgets.controls import narrow_combo, row_of
 
 _STAND_INS = (("fit", "curve"), ("wiring", "steps"))  # for each half, if its view does not suit
+_MIN_WIDTH = 300  # or the menus of a view could push the window off the screen
 
 
 class Pane(QWidget):
@@ -33,6 +34,7 @@ class Pane(QWidget):
         self._choices: dict[str, str] = {}
         self._serial = 0
         self._is_active = True
+        self.setMinimumWidth(_MIN_WIDTH)
         self.menu = narrow_combo("What this half shows")
         self.menu.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
@@ -115,7 +117,8 @@ class Pane(QWidget):
             self._controls.layout().addWidget(view.controls)  # type: ignore[union-attr]
         self._stack.setCurrentWidget(self.view)
         for each in self.views.values():
-            each.controls.setVisible(each is self.view)
+            each.controls.hide()
+        self.view.controls.show()
         self._dim_menus()
         self.view.show_task()
         self._watch()

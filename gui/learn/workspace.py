@@ -115,8 +115,9 @@ class LearnWorkspace(Workspace):
             self.stage.addWidget(self.second_pane)
             self.views["Run B"] = self.second_pane
             self.second_pane.set_active(False)
-        self.panes[1].set_active(not is_on)
-        self.second_pane.set_active(is_on)
+        leaving, coming = (self.panes[1], self.second_pane)[:: 1 if is_on else -1]
+        leaving.set_active(False)  # first, so that the window never makes room for three
+        coming.set_active(True)
         self.stage.setSizes([1000] * 3)
 
     def _note_task(self, is_new: bool) -> None:

@@ -17,10 +17,10 @@ class PlotWidget(pg.PlotWidget):
 @contextmanager
 def widened_lines(view: QGraphicsView, ratio: float) -> Iterator[None]:
     """pyqtgraph's pens are cosmetic, and Qt measures those in the device's own pixels."""
-    pens = {id(pen): pen for pen in _pens(view) if pen.isCosmetic()} if ratio != 1 else {}
-    widths = [(pen, pen.widthF()) for pen in pens.values()]
-    for pen, width in widths:
-        pen.setWidthF(max(width, 1) * ratio)
+    ratios = {id(pen): (pen, by) for pen, by in _pens(view, ratio) if by != 1 and pen.isCosmetic()}
+    widths = [(pen, pen.widthF()) for pen, _ in ratios.values()]
+    for pen, by in ratios.values():
+        pen.setWidthF((pen.widthF() or 1) * by)
     try:
         yield
     finally:
@@ -28,12 +28,13 @@ def widened_lines(view: QGraphicsView, ratio: float) -> Iterator[None]:
             pen.setWidthF(width)
 
 
-def _pens(view: QGraphicsView) -> Iterator[QPen]:
+def _pens(view: QGraphicsView, ratio: float) -> Iterator[tuple[QPen, float]]:
+    """Markers are drawn before the screen is painted, so their pens are made to suit it."""
+    marker_ratio = ratio / view.devicePixelRatioF()
     for item in view.scene().items():
+        found, by = [getattr(item, "currentPen", None)], ratio  # straight lines and regions
         if isinstance(item, pg.PlotCurveItem):
             found = [item.opts["pen"]]
-        elif isinstance(item, pg.ScatterPlotItem):
-            found = [item.opts["pen"], *item.data["pen"]]
-        else:
-            found = [getattr(item, "currentPen", None)]  # straight lines and regions
-        yield from (pen for pen in found if isinstance(pen, QPen))
+        elif isinstance(item, pg.ScatterPlotItem) and marker_ratio != 1:
+            found, by = [item.opts["pen"], *item.data["pen"]], marker_ratio
+        yield from ((pen, by) for pen in found if isinstance(pen, QPen))

@@ -44,13 +44,14 @@ class Points(QObject):
         if sample is self.sample and np.array_equal(places, self.places, equal_nan=True):
             return
         if sample is not self.sample:
-            self._looks, self._by_value = _looks(sample, by_value), by_value
+            self._by_value = by_value
+            self._looks = _looks(sample, by_value, self.plot.devicePixelRatioF())
         self.sample, self.places = sample, places
         self.item.setData(pos=places, **self._looks)
 
     def _restyle(self) -> None:
         if self.sample is not None:
-            self._looks = _looks(self.sample, self._by_value)
+            self._looks = _looks(self.sample, self._by_value, self.plot.devicePixelRatioF())
             self.item.setData(pos=self.places, **self._looks)
 
     def legend(self) -> list[Key]:
@@ -95,7 +96,7 @@ class Points(QObject):
         return True
 
 
-def _looks(sample: PlotSample, by_value: bool) -> dict[str, Any]:
+def _looks(sample: PlotSample, by_value: bool, ratio: float) -> dict[str, Any]:
     kinds = np.zeros(len(sample.rows), int)
     looks = [class_look(at) for at in range(len(sample.data.classes) or 1)]
     if sample.data.classes:
@@ -106,10 +107,13 @@ def _looks(sample: PlotSample, by_value: bool) -> dict[str, Any]:
         kinds = np.interp(sample.targets, [sample.targets.min(), sample.targets.max()], [0, 11])
         kinds = kinds.round().astype(int)
     # Points that share a pen and a brush are drawn from one picture.
-    paper, rim = pg.mkBrush(theme.paper()), pg.mkPen(theme.paper(), width=0.8)
+    paper, rim = pg.mkBrush(theme.paper()), pg.mkPen(theme.paper(), width=0.8 * ratio)
     is_plain = not (sample.data.classes or by_value)
     brushes = [(pg.mkBrush(shade), paper) for _, shade in looks]
-    pens = [(rim, line_pen(colour("validation") if is_plain else shade, 1.6)) for _, shade in looks]
+    pens = [
+        (rim, line_pen(colour("validation") if is_plain else shade, 1.6 * ratio))
+        for _, shade in looks
+    ]
     pairs = list(zip(kinds.tolist(), sample.is_validation.tolist(), strict=True))
     size = 20 if len(pairs) <= 20 else 12 if len(pairs) <= 60 else 9 if len(pairs) <= 300 else 6
     return {

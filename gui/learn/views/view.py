@@ -124,9 +124,8 @@ class View(QWidget):
 
 def _tick_strings(axis: pg.AxisItem) -> Any:
     """200,000 in place of 2e+05."""
-    usual = axis.tickStrings
     return lambda values, *rest: (
-        usual(values, *rest)
+        [number(10.0 ** min(v, 300), 2).replace("e−0", "e−") for v in values]
         if axis.logMode
         else [number(v, 6 if abs(v) < 1000 or v % 1 else 4) for v in values]
     )

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from core.formats.animation import save_animation
+from core.learning.task import Task
 from gui.widgets.figure import Figure
 from tests.gui.lessons import play, take_lesson
 
@@ -82,3 +83,16 @@ def test_what_stands_still_in_a_gif_keeps_its_colours(tmp_path):
     assert len(rows) == 5
     assert all(np.array_equal(row, rows[0]) for row in rows)
     assert np.abs(rows[0].astype(int) - ramp).mean() < 8
+
+
+def test_the_first_axes_are_not_near_copies_of_each_other():
+    task = Task.built_in("breast-cancer")
+    assert abs(task.table[task.correlated_features].corr().iloc[0, 1]) < 0.6
+
+
+def test_no_view_widens_the_window(user):
+    user.window.resize(1100, 700)
+    learn = take_lesson(user, "learn/cross-validation")
+    for name in ("learn/overfitting", "learn/line-as-classifier", "learn/cross-validation"):
+        take_lesson(user, name)
+    assert learn.window().width() == 1100
