@@ -28,7 +28,7 @@ def save_animation(
         ImageDraw.Draw(page).text(place, f"step {step:,}", ink, font_size=letters)
         pages.append(page)
     if kind == "GIF":
-        palette = _shared_palette(pages)
+        palette = _shared_palette(pages, paper)
         pages = [page.quantize(palette=palette, dither=Image.Dither.NONE) for page in pages]
     pause = min(max(3000 // len(pages), _FRAME_MS), _MAX_FRAME_MS)
     times = [*[pause] * (len(pages) - 1), _LAST_FRAME_MS] if pages[1:] else _LAST_FRAME_MS
@@ -44,11 +44,16 @@ def save_animation(
         )
 
 
-def _shared_palette(pages: Sequence[Image.Image]) -> Image.Image:
+def _shared_palette(pages: Sequence[Image.Image], paper: tuple[int, ...]) -> Image.Image:
     """With a palette for each frame, what stands still would flicker."""
     pixels = np.concatenate([np.asarray(page)[::3, ::3].reshape(-1, 3) for page in pages[::4]])
     shades, counts = np.unique(pixels @ np.array([1 << 16, 1 << 8, 1]), return_counts=True)
     # By the root of its area, so that the paper leaves some of the palette to thin lines.
     weighted = shades.repeat(np.sqrt(counts).astype(int))
     sample = np.stack([weighted >> 16, weighted >> 8, weighted], -1).astype(np.uint8)
-    return Image.fromarray(sample[None]).quantize(method=Image.Quantize.MEDIANCUT, kmeans=2)
+    palette = Image.fromarray(sample[None]).quantize(255, Image.Quantize.MEDIANCUT, kmeans=2)
+    # Pillow matches colours only roughly, and paper that is nearly white shows on a white slide.
+    entries = np.vstack([paper, np.reshape(palette.getpalette() or [], (-1, 3))])
+    entries[np.abs(entries - paper).max(axis=1) < 8] = paper
+    palette.putpalette(entries.astype(np.uint8).tobytes())
+    return palette

@@ -198,7 +198,10 @@ class EquationView(QWidget):
                 needed = sum(cell.width for cell in phrase)
                 for at, cell in enumerate(phrase):
                     x += 0.6 * em * (cell.formula is None)
-                    if lines[-1] and x + (cell.width if at else needed) > room:
+                    if (
+                        lines[-1]
+                        and x + (cell.width if at or needed > room - em else needed) > room
+                    ):
                         lines.append([])
                         x = em if cell.formula and needed + em < room else 0
                     lines[-1].append(replace(cell, left=x))

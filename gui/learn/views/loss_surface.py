@@ -73,7 +73,7 @@ class LossSurfaceView(View):
         left, bottom, size, _ = grid.focus
         path = answer.path.clip(min(left, bottom) - 20 * size, max(left, bottom) + 20 * size)
         trail = colour("trail")
-        self.path.setData(*path.T, pen=line_pen(trail, 2.5 if len(path) < 300 else 1.2))
+        self.path.setData(*path.T, pen=line_pen(trail, 2.5 if len(path) < 100 else 1.2))
         stops = path[: 1 if len(path) > 60 else None]
         spots = [{"pos": place, "size": 7, "brush": trail} for place in stops]
         keys = [("●", "trail", "path")]
@@ -82,7 +82,7 @@ class LossSurfaceView(View):
                 {"pos": answer.minimum, "size": 22, "brush": colour("total"), "symbol": "star"}
             )
             keys.append(("★", "total", "minimum"))
-        spots.append({"pos": path[-1], "size": 11, "brush": trail})
+        spots.append({"pos": path[-1], "size": 13, "brush": colour("picked")})
         self.marks.setData(
             [spot | {"size": spot["size"] * theme.line_scale**0.6} for spot in spots]
         )

@@ -81,6 +81,7 @@ def test_what_stands_still_in_a_gif_keeps_its_colours(tmp_path):
     with PIL.Image.open(tmp_path / "run.gif") as gif:
         rows = [np.array(page.convert("RGB"))[5] for page in PIL.ImageSequence.Iterator(gif)]
     assert len(rows) == 5
+    assert rows[0][0].tolist() == ramp[0].tolist()  # the paper
     assert all(np.array_equal(row, rows[0]) for row in rows)
     assert np.abs(rows[0].astype(int) - ramp).mean() < 8
 
