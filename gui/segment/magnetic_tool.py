@@ -35,9 +35,9 @@ class MagneticTool(CornerTool):
         self._is_loaded: bool | None = None  # None until the pointer first comes
 
     def release(self, pointer: Pointer) -> None:
-        clicks = len(self._trail)
+        clicks = len(self.trail)
         super().release(pointer)
-        if len(self._trail) > clicks:
+        if len(self.trail) > clicks:
             earlier = self._paths if clicks else []
             self._paths, self._loose = [*earlier, self._path_to(pointer, earlier)], None
 
@@ -51,19 +51,19 @@ class MagneticTool(CornerTool):
         super().hover(pointer)
 
     def click(self, pointer: Pointer) -> None:
-        if not self._trail:
+        if not self.trail:
             super().click(pointer)
             return
         self._paths, self._loose = self._paths[:-1], None
-        self._trail = [*self._trail[:-2], self._trail[-1]] if self._paths else []
+        self.trail = [*self.trail[:-2], self.trail[-1]] if self._paths else []
 
     def paint(self, painter: QPainter, view: SliceView) -> None:
-        if not self._trail or view is not self._trail[0].view or view.plane != self._plane:
+        if not self.trail or view is not self.trail[0].view or view.plane != self._plane:
             return
         if self._loose is None:
-            self._loose = np.array([self._paths[-1][-1], self._trail[-1].position])
+            self._loose = np.array([self._paths[-1][-1], self.trail[-1].position])
             if self._is_loaded:
-                self._loose = self._path_to(self._trail[-1], self._paths, refine=False)
+                self._loose = self._path_to(self.trail[-1], self._paths, refine=False)
         path = view.to_screen(np.vstack([*self._paths, self._loose]))
         draw_lines(painter, [path], seed_colour(self._seeds.label))
         for each in self._paths:
@@ -71,7 +71,7 @@ class MagneticTool(CornerTool):
             painter.drawEllipse(round(x) - 3, round(y) - 3, 6, 6)
 
     def finish(self) -> bool:
-        trail, self._trail = self._trail, []
+        trail, self.trail = self.trail, []
         if trail:
             closing = _live_wire().magnetic_path(
                 self._image, self._paths[-1][-1], self._paths[0][0]

@@ -9,37 +9,33 @@ from core.contours.seeds import Seed
 from gui.segment.drawing import draw_lines
 from gui.segment.mouse import has_moved
 from gui.segment.seed_layer import SeedLayer, seed_colour
-from gui.segment.tool import Tool
+from gui.segment.tool import TrailTool
 from gui.segment.view import Pointer, SliceView
 
 _CLOSING_DISTANCE = 9  # screen pixels
 
 
-class SeedTool(Tool):
+class SeedTool(TrailTool):
     """Draws one kind of seed by dragging. With any of them, a click is a click seed."""
 
     def __init__(self, seeds: SeedLayer, kind: str, hint: str, background: bool = False) -> None:
         self.hint, self.group = hint, "stroke" if kind == "stroke" else "outline"
         self._seeds, self._kind, self._background = seeds, kind, background
-        self._trail: list[Pointer] = []
+        super().__init__()
 
     def options(self) -> list[QWidget]:
         options = self._seeds.options
         return [options.radius_row] * (self._kind in ("click", "stroke")) + [options.slice_row]
 
-    def press(self, pointer: Pointer) -> bool:
-        self._trail = [pointer]
-        return True
-
     def drag(self, pointer: Pointer) -> None:
         if self._kind in ("box", "ellipse", "click"):
-            self._trail[1:] = [pointer]
-        elif has_moved(self._trail[-1], pointer):
-            self._trail.append(pointer)
+            self.trail[1:] = [pointer]
+        elif has_moved(self.trail[-1], pointer):
+            self.trail.append(pointer)
 
     def release(self, pointer: Pointer) -> None:
         self.drag(pointer)
-        trail, self._trail = self._trail, []
+        trail, self.trail = self.trail, []
         if self._kind == "click" or not any(has_moved(trail[0], later) for later in trail):
             self._add("click", [pointer], self._background)
         else:
@@ -48,14 +44,10 @@ class SeedTool(Tool):
     def click(self, pointer: Pointer) -> None:
         self._add("click", [pointer], background=True)
 
-    def cancel(self) -> bool:
-        trail, self._trail = self._trail, []
-        return bool(trail)
-
     def paint(self, painter: QPainter, view: SliceView) -> None:
-        if len(self._trail) > 1 and view is self._trail[0].view and self._kind != "click":
+        if len(self.trail) > 1 and view is self.trail[0].view and self._kind != "click":
             kind = self._kind if self._kind in ("box", "ellipse") else "line"
-            path = path_of(Seed(kind, np.array([pointer.position for pointer in self._trail])))
+            path = path_of(Seed(kind, np.array([pointer.position for pointer in self.trail])))
             colour = seed_colour(0 if self._background else self._seeds.label)
             draw_lines(painter, [view.to_screen(path)], colour)
 
@@ -68,25 +60,25 @@ class CornerTool(SeedTool):
     """A polygon or an open line, one click for each corner. The last point follows the pointer."""
 
     def press(self, pointer: Pointer) -> bool:
-        if self._trail and pointer.view.plane != self._trail[0].view.plane:
-            self._trail = []
+        if self.trail and pointer.view.plane != self.trail[0].view.plane:
+            self.trail = []
         return True
 
     def drag(self, pointer: Pointer) -> None: ...
 
     def release(self, pointer: Pointer) -> None:
-        corners = self._trail[:-1]
+        corners = self.trail[:-1]
         if self._kind == "polygon" and len(corners) >= 3:
             gap = pointer.view.to_screen(corners[0].position) - pointer.screen
             if np.hypot(*gap) <= _CLOSING_DISTANCE:
                 self.finish()
                 return
         if not corners or has_moved(corners[-1], pointer):
-            self._trail = [*corners, pointer, pointer]
+            self.trail = [*corners, pointer, pointer]
 
     def hover(self, pointer: Pointer | None) -> None:
-        if self._trail and pointer is not None and pointer.view is self._trail[0].view:
-            self._trail[-1] = pointer
+        if self.trail and pointer is not None and pointer.view is self.trail[0].view:
+            self.trail[-1] = pointer
             pointer.view.redraw()
 
     def click(self, pointer: Pointer) -> None:
@@ -97,7 +89,7 @@ class CornerTool(SeedTool):
         return self.finish()
 
     def finish(self) -> bool:
-        corners, self._trail = self._trail[:-1], []
+        corners, self.trail = self.trail[:-1], []
         if corners:
             self._add(self._kind, corners, background=False)
         return bool(corners)

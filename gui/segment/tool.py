@@ -48,3 +48,18 @@ class Tool:
     def cancel(self) -> bool:
         """Drop the gesture in progress. True if there was one."""
         return False
+
+
+class TrailTool(Tool):
+    """One that keeps the pointer's places since the press."""
+
+    def __init__(self) -> None:
+        self.trail: list[Pointer] = []
+
+    def press(self, pointer: Pointer) -> bool:
+        self.trail = [pointer]
+        return True
+
+    def cancel(self) -> bool:
+        trail, self.trail = self.trail, []
+        return bool(trail)

@@ -12,14 +12,14 @@ from core.segmentation.class_objects import taught_colour
 from gui.segment.drawing import draw_lines
 from gui.segment.mouse import has_moved
 from gui.segment.session import SegmentSession
-from gui.segment.tool import Tool
+from gui.segment.tool import TrailTool
 from gui.segment.view import Pointer, SliceView
 from gui.widgets import colours
 
 _SCREEN_RADIUS = 3.0
 
 
-class StrokeTool(Tool):
+class StrokeTool(TrailTool):
     group = "teach"
     hint = "Paint over an object, and with Shift over the background."
 
@@ -27,19 +27,15 @@ class StrokeTool(Tool):
         self._session, self._add = session, add
         self.label = 1  # of the class that is painted
         self.is_chosen = False
-        self._trail: list[Pointer] = []
-
-    def press(self, pointer: Pointer) -> bool:
-        self._trail = [pointer]
-        return True
+        super().__init__()
 
     def drag(self, pointer: Pointer) -> None:
-        if has_moved(self._trail[-1], pointer):
-            self._trail.append(pointer)
+        if has_moved(self.trail[-1], pointer):
+            self.trail.append(pointer)
 
     def release(self, pointer: Pointer) -> None:
         self.drag(pointer)
-        stroke, self._trail = self._stroke(), []
+        stroke, self.trail = self._stroke(), []
         try:
             check_placement(stroke, self._session.image)
         except InputError as refusal:
@@ -47,15 +43,11 @@ class StrokeTool(Tool):
         else:
             self._add(stroke)
 
-    def cancel(self) -> bool:
-        trail, self._trail = self._trail, []
-        return bool(trail)
-
     def paint_strokes(self, painter: QPainter, view: SliceView) -> None:
         """They are shown only while teaching, so as not to be taken for seeds."""
         if not self.is_chosen:
             return
-        for stroke in (*self._session.teaching.strokes, *([self._stroke()] if self._trail else [])):
+        for stroke in (*self._session.teaching.strokes, *([self._stroke()] if self.trail else [])):
             section = stroke.section(view.plane)
             if section is not None and _lies_in(stroke, view):
                 path = view.to_screen(section.points)
@@ -67,9 +59,9 @@ class StrokeTool(Tool):
                 draw_lines(painter, [dab], stroke_colour(stroke.label), 2 * _SCREEN_RADIUS)
 
     def _stroke(self) -> Seed:
-        first = self._trail[0]
+        first = self.trail[0]
         radius = max(_SCREEN_RADIUS / first.view.scale_on_screen(), 1.0)
-        points = np.array([pointer.point for pointer in self._trail])
+        points = np.array([pointer.point for pointer in self.trail])
         return Seed("stroke", points, int(not self.label) if first.shift else self.label, radius)
 
 

@@ -16,7 +16,7 @@ from core.errors import Progress
 from core.imaging.boxes import Patch
 from gui.running.parameter_form import NumberBox
 from gui.segment.drawing import draw_lines
-from gui.segment.tool import Tool
+from gui.segment.tool import TrailTool
 from gui.segment.view import Pointer, SliceView
 from gui.segment.workbench import Workbench
 from gui.widgets import colours
@@ -27,19 +27,15 @@ def load_edits() -> Any:
     return import_module("core.document.edits")
 
 
-class _Drawing(Tool):
+class _Drawing(TrailTool):
     group = "paint"
 
     def __init__(self, workspace: Workbench) -> None:
         self.workspace, self.session, self.jobs = workspace, workspace.session, workspace.jobs
-        self.trail: list[Pointer] = []
+        super().__init__()
 
     def finish_trail(self, trail: list[Pointer]) -> None:
         raise NotImplementedError
-
-    def press(self, pointer: Pointer) -> bool:
-        self.trail = [pointer]
-        return True
 
     def drag(self, pointer: Pointer) -> None:
         self.trail.append(pointer)
@@ -47,10 +43,6 @@ class _Drawing(Tool):
     def release(self, pointer: Pointer) -> None:
         trail, self.trail = [*self.trail, pointer], []
         self.finish_trail(trail)
-
-    def cancel(self) -> bool:
-        trail, self.trail = self.trail, []
-        return bool(trail)
 
 
 class Brush(_Drawing):
