@@ -12,13 +12,18 @@ from core.samples import SAMPLES, sample_path
 
 SIZE = 128
 _Y, _X = np.mgrid[:SIZE, :SIZE].astype(np.float32)
+# The retina is by Mikael Häggström (2014, doi:10.15347/wjm/2014.008), under CC0.
+_DETAILS = {"optic-disc": ("retina", np.s_[450:830, 50:430])}
 
 
 def picture(name: Any) -> Image:
     samples = {Path(file_name).stem: file_name for file_name in SAMPLES.values()}
-    if not isinstance(name, str) or name not in {*PICTURES, *samples}:
-        names = ", ".join([*PICTURES, *samples])
+    if not isinstance(name, str) or name not in {*PICTURES, *samples, *_DETAILS}:
+        names = ", ".join([*PICTURES, *samples, *_DETAILS])
         raise InputError(f"There is no picture {name!r:.40}. Use {names}.")
+    if name in _DETAILS:
+        sample, region = _DETAILS[name]
+        return Image(picture(sample).by_channel[region].copy(), channels=True, rgb=True)
     if name in samples:
         from core.formats.images.opening import open_image
 
@@ -88,6 +93,7 @@ def _noise(sigma: float) -> np.ndarray:
 
 PICTURES: dict[str, Callable[[], np.ndarray]] = {
     "disc": lambda: 1 - _filled(_disc()),
+    "small-disc": lambda: 0.85 - 0.6 * _filled(_disc(radius=36), 5)[2::5, 2::5],
     "valley": lambda: ((_Y - _X) / (SIZE - 1)) ** 2,
     "star": lambda: 0.2 + 0.6 * _filled(_star()) + _noise(0.03),
     "u-shape": lambda: 1 - _filled(_u_shape()),

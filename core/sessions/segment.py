@@ -83,17 +83,22 @@ class Teaching:
 
 @dataclass(frozen=True)
 class Views:
-    """What the Inspect bar shows: a map, and the switches that are on."""
+    """What the Inspect bar shows: a view beside the image, and the switches that are on."""
 
     map: str = ""
     on: tuple[str, ...] = ()
+    point: tuple[int, float] = (0, 0.0)  # a snake's number, and the share of the way along it
 
     def to_json(self) -> dict[str, Any]:
-        return {"map": self.map, "on": list(self.on)}
+        return {"map": self.map, "on": list(self.on), "point": list(self.point)}
 
     @staticmethod
     def from_json(stored: Any, image: Image) -> "Views":
-        return Views(str(stored["map"]), tuple(map(str, stored["on"])))
+        name, on = str(stored["map"]), tuple(map(str, stored["on"]))
+        chain, share = stored.get("point", Views.point)
+        if not (0 <= chain < 2**31 and 0 <= share <= 1):
+            raise ValueError("The picked point is not on a snake.")
+        return Views(name, on, (int(chain), float(share)))
 
 
 def _read_paint_over(stored: Any, image: Image) -> PaintOver:

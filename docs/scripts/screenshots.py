@@ -119,6 +119,15 @@ def thumbnails(user: User) -> None:
         edge = np.median(np.array(shot)[:, [1, -2]], axis=(0, 1)).astype(int)
         return PIL.ImageOps.pad(shot, _THUMBNAIL, color=tuple(edge))
 
+    def segment() -> PIL.Image.Image:
+        """The arithmetic if a lesson shows it, and otherwise the contour."""
+        views = user.segment.features["gui.segment.inspect"].explanations.values()
+        shown = [view.pictures[0] for view in views if view.isVisible()]
+        if not shown:
+            return contour()
+        picture = PIL.Image.fromqpixmap(shown[0].grab()).convert("RGB")
+        return PIL.ImageOps.pad(picture, _THUMBNAIL, color="white")
+
     THUMBNAILS.mkdir(exist_ok=True)
     for path in map(sample_path, SAMPLES.values()):
         with PIL.Image.open(path) as sample:
@@ -130,7 +139,7 @@ def thumbnails(user: User) -> None:
     save(both_panes(), THUMBNAILS / "learn.webp")
     bearings = user.segment.canvas.layers.pop(0)  # the title and the scale bar
     for path, lesson in shipped_lessons().items():
-        draw, share = {"segment": (contour, 0.35), "learn": (both_panes, 1), "train": (cases, 1)}[
+        draw, share = {"segment": (segment, 0.35), "learn": (both_panes, 1), "train": (cases, 1)}[
             lesson.workspace
         ]
         run_lesson(user, f"{lesson.workspace}/{path.stem}", share)

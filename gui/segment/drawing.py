@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from core.imaging.image import Image
@@ -53,6 +53,28 @@ def _thinned(line: np.ndarray) -> np.ndarray:
     moved = np.diff(np.floor(line / 2), axis=0).any(axis=1)
     moved[-1] = True
     return line[np.concatenate([[True], moved])]
+
+
+def draw_arrows(
+    painter: QPainter, tails: np.ndarray, shafts: np.ndarray, colour: str, width: float
+) -> None:
+    lengths = np.hypot(*shafts.T)
+    tails, shafts, lengths = (each[lengths > 2] for each in (tails, shafts, lengths))
+    tips, back = tails + shafts, -shafts * np.minimum(0.4, 5 / lengths)[:, None]
+    side = 0.55 * back[:, ::-1] * [1, -1]
+    ends = np.vstack(
+        [np.hstack([tips, end]) for end in (tails, tips + back + side, tips + back - side)]
+    )
+    lines = [QLineF(*row) for row in ends.tolist()]
+    # Hairlines are many times quicker to draw.
+    width *= theme.line_scale
+    is_many = len(lines) > 1200
+    painter.setPen(QPen(QColor(0, 0, 0, 150), 1 if is_many else width + 1.2))
+    painter.translate(0.7 * is_many, 0.7 * is_many)
+    painter.drawLines(lines)
+    painter.translate(-0.7 * is_many, -0.7 * is_many)
+    painter.setPen(QPen(QColor(colour), 1 if is_many else width))
+    painter.drawLines(lines)
 
 
 def draw_text(

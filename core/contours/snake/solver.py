@@ -27,6 +27,7 @@ from core.contours.snake.external_energy import (
 )
 from core.contours.snake.initialisation import starting_curves
 from core.contours.snake.parameters import AUTOMATIC_BALLOON, PARAMETERS, check_stability
+from core.contours.snake.point_step import PointStep, point_step
 from core.contours.snake.step import internal_forces
 from core.contours.solver import (
     AREA,
@@ -270,6 +271,17 @@ class Snake(ClassicalSolver[SnakeState]):
         row = [part for tex, value in entries.items() for part in (Term(tex, value), ",")]
         matrix = Equation.of("(", *row, r"\dots)", caption="A row of M, which is symmetric.")
         return step, Equation.of(tension, r",\quad", rigidity), matrix
+
+    def unit(self, state: SnakeState) -> np.ndarray:
+        """The image's pixels in one unit of length, along each axis."""
+        return self._units[state.level]
+
+    def point_step(
+        self, state: SnakeState, settings: Settings, chain: Chain, index: int
+    ) -> PointStep:
+        settings, unit = self.filled(settings), self.unit(state)
+        external = self._external(state, settings)
+        return point_step(chain, index, external, settings, unit, self._corners / unit)
 
     def _check_convergence(self, state: SnakeState, settings: Settings) -> Stop | None:
         """Follow the snake with the region. Once it is at rest, go a level finer or stop."""

@@ -1,6 +1,6 @@
 """The views that show why a contour moves."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from core.contours.methods import DEFAULT_METHOD
 from core.sessions.segment import Views
@@ -9,10 +9,24 @@ from gui.running.worker import Frame
 from gui.segment.inspect.forces import Forces
 from gui.segment.inspect.map_styles import TITLES
 from gui.segment.inspect.maps import MapPane
+from gui.segment.inspect.points import Picking, PointLayer
 from gui.segment.inspect.pulling import Pulling
 from gui.segment.inspect.traces import PinnedRun, TrailLayer
 from gui.segment.workbench import Workbench
 from gui.widgets.controls import check_box, narrow_combo, row_of, text_button
+
+if TYPE_CHECKING:
+    from core.contours.snake.point_step import PickedPoint
+    from gui.segment.inspect.explanation import Explanation
+
+# The views of the arithmetic, which take a map's place: their titles, and whose they are.
+_EXPLANATIONS = {
+    "point": ("One point's step", ("snake",)),
+    "matrix": ("Matrix M", ("snake",)),
+    "dirac": ("Heaviside and Dirac", ("drlse", "chan-vese")),
+}
+_OF_A_POINT = ("point", "matrix")
+_PICK_HINT = "Click one of the snake's points to see its step. Shift-click sets a pin."
 
 
 class Inspector:
@@ -27,6 +41,9 @@ class Inspector:
         self.pinned = PinnedRun(session, canvas, contour, workspace.plots)
         self.pulling = Pulling(session, canvas, contour, workspace.set_hint)
         workspace.mouse.grabbers.append(self.pulling)
+        self.points = PointLayer(session, canvas)
+        self.explanations: dict[str, Explanation] = {}  # each is built when first chosen
+        workspace.mouse.grabbers.insert(0, Picking(self.points, workspace.mouse, self._pick))
         self._add_bar()
         tip = "Show why the contour moves: energy, forces, φ, and earlier contours"
         look: dict[str, Any] = {"icon": "eye-outline", "shortcut": "W", "tip": tip, "toolbar": True}
@@ -40,13 +57,14 @@ class Inspector:
         self._list_maps()
 
     def _add_bar(self) -> None:
-        self.map_choice = narrow_combo("A map to show beside the image")
+        self.map_choice = narrow_combo("A map, or the arithmetic, to show beside the image")
         self.map_choice.setMaximumWidth(220)
         self.map_choice.setMinimumContentsLength(16)
         self.map_choice.activated.connect(self._choose_map)
         tips = {
             "3D": "Show the map as a surface that you can turn",
             "Forces": "Draw the force field, and the forces on a snake's points",
+            "Points": "Draw a snake's points on the pixel grid. Click one to see its step",
             "Trail": "Draw the start, and earlier contours",
         }
         self.switches = {text: check_box(text, t) for text, t in tips.items()}
@@ -67,29 +85,70 @@ class Inspector:
         for name in self._fields():
             if name in TITLES:
                 self.map_choice.addItem(TITLES[name], name)
+        for name, (title, methods) in _EXPLANATIONS.items():
+            if self._session.method in methods:
+                self.map_choice.addItem(title, name)
         self.map_choice.setCurrentIndex(max(self.map_choice.findData(self._wanted_map), 0))
         self._apply()
 
     def _choose_map(self) -> None:
         self._wanted_map = self.map_choice.currentData()
+        if self._wanted_map in _OF_A_POINT:
+            self.switches["Points"].setChecked(True)
         self._choose()
+
+    def _pick(self, point: "PickedPoint") -> None:
+        self.points.picked = point
+        if self.map_choice.currentData() not in _OF_A_POINT:
+            self.map_choice.setCurrentIndex(self.map_choice.findData("point"))
+        self._choose_map()
 
     def _choose(self, *_: Any) -> None:
         is_on = self.action.isChecked()
         ticked = tuple(name.lower() for name, switch in self.switches.items() if switch.isChecked())
-        self._session.views = Views(self._wanted_map, ticked) if is_on else None
+        self._session.views = Views(self._wanted_map, ticked, self.points.picked) if is_on else None
         self._apply()
+        if is_on and "points" in ticked and "points" in self._fields():
+            self._workspace.set_hint(_PICK_HINT)
 
     def _apply(self) -> None:
         is_on = self.action.isChecked()
         self._bar_action.setVisible(is_on)
-        self.switches["3D"].setEnabled(bool(self.map_choice.currentData()))
+        chosen = self.map_choice.currentData() if is_on else ""
+        self.switches["3D"].setEnabled(chosen in TITLES)
+        self.switches["Points"].setEnabled("points" in self._fields() and chosen not in _OF_A_POINT)
         self.switches["Forces"].setEnabled("force" in self._fields())
         on = {k: is_on and s.isChecked() and s.isEnabled() for k, s in self.switches.items()}
-        self.maps.choose(self.map_choice.currentData() if is_on else "", on["3D"])
+        self.maps.choose(chosen if chosen in TITLES else "", on["3D"])
+        self.points.switch(on["Points"] or chosen in _OF_A_POINT)
+        self._show_explanation(chosen)
         self.forces.switch(on["Forces"])
         self.trail.switch(on["Trail"])
         self._show_frame(self._workspace.player.frame)
+
+    def _show_explanation(self, chosen: str) -> None:
+        stage = self._workspace.stage
+        if chosen in _EXPLANATIONS and chosen not in self.explanations:
+            view = self.explanations[chosen] = self._explanation(chosen)
+            stage.addWidget(view)
+            self._workspace.views[_EXPLANATIONS[chosen][0]] = view
+        for name, view in sorted(self.explanations.items(), key=lambda pair: pair[0] == chosen):
+            if view.isHidden() == (name == chosen):
+                view.setVisible(name == chosen)
+                stage.setSizes(
+                    [1350 if stage.widget(n) is view else 1000 for n in range(stage.count())]
+                )
+
+    def _explanation(self, name: str) -> "Explanation":
+        from gui.segment.inspect.dirac_view import DiracView
+        from gui.segment.inspect.matrix_view import MatrixView
+        from gui.segment.inspect.point_view import PointView
+
+        if name == "point":
+            return PointView(self.points, self._workspace.contour)
+        if name == "matrix":
+            return MatrixView(self.points, self._pick)
+        return DiracView(self._workspace.player)
 
     def _toggle_pin(self) -> None:
         self.pinned.clear() if self.pinned.is_set else self.pinned.take()
@@ -106,6 +165,7 @@ class Inspector:
     def _show_views(self) -> None:
         views = self._session.views
         self._wanted_map = views.map if views else ""
+        self.points.picked = (views or Views()).point
         for text, switch in self.switches.items():
             switch.setChecked(views is not None and text.lower() in views.on)
         self.action.setChecked(views is not None)

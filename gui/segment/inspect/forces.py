@@ -4,17 +4,16 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QLineF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPainter
 
 from core.imaging.boxes import Plane
 from gui.running.worker import Probe
 from gui.segment.canvas import Canvas
-from gui.segment.drawing import draw_text
+from gui.segment.drawing import draw_arrows, draw_text
 from gui.segment.inspect.probing import Probing
 from gui.segment.session import SegmentSession
 from gui.segment.view import SliceView
-from gui.widgets import theme
 from gui.widgets.colours import QUANTITIES
 
 _GAP = 22  # screen pixels between arrows
@@ -54,7 +53,7 @@ class Forces(Probing):
         if self._is_for(view):
             places, vectors = self.answer[0]
             shafts = _on_screen(view, vectors) * 0.8 * _GAP
-            _draw_arrows(painter, view.to_screen(places) - shafts / 2, shafts, _FIELD, 1.1)
+            draw_arrows(painter, view.to_screen(places) - shafts / 2, shafts, _FIELD, 1.1)
 
     def _paint_points(self, painter: QPainter, view: SliceView) -> None:
         if not self._is_for(view) or self.answer[1] is None:
@@ -66,7 +65,7 @@ class Forces(Probing):
         chosen = chosen[((places[chosen] > 0) & (places[chosen] < 4000)).all(axis=1)][:400]
         for at, (name, colour) in enumerate(_ON_POINTS.items(), 1):
             shafts = (_on_screen(view, rows[chosen, at]) * _UNIT).clip(-2 * _UNIT, 2 * _UNIT)
-            _draw_arrows(painter, places[chosen], shafts, colour, 1.8)
+            draw_arrows(painter, places[chosen], shafts, colour, 1.8)
             line = painter.fontMetrics().height() + 3
             room = QRectF(9, view.height() - 4 - line * (4 - at), 160, line)
             draw_text(painter, room, Qt.AlignmentFlag.AlignLeft, f"→ {name}", colour)
@@ -74,25 +73,3 @@ class Forces(Probing):
 
 def _on_screen(view: SliceView, vectors: np.ndarray) -> np.ndarray:
     return (view.to_screen(vectors) - view.to_screen(np.zeros(2))) / view.zoom_by_axis().min()
-
-
-def _draw_arrows(
-    painter: QPainter, tails: np.ndarray, shafts: np.ndarray, colour: str, width: float
-) -> None:
-    lengths = np.hypot(*shafts.T)
-    tails, shafts, lengths = (each[lengths > 2] for each in (tails, shafts, lengths))
-    tips, back = tails + shafts, -shafts * np.minimum(0.4, 5 / lengths)[:, None]
-    side = 0.55 * back[:, ::-1] * [1, -1]
-    ends = np.vstack(
-        [np.hstack([tips, end]) for end in (tails, tips + back + side, tips + back - side)]
-    )
-    lines = [QLineF(*row) for row in ends.tolist()]
-    # Hairlines are many times quicker to draw.
-    width *= theme.line_scale
-    is_many = len(lines) > 1200
-    painter.setPen(QPen(QColor(0, 0, 0, 150), 1 if is_many else width + 1.2))
-    painter.translate(0.7 * is_many, 0.7 * is_many)
-    painter.drawLines(lines)
-    painter.translate(-0.7 * is_many, -0.7 * is_many)
-    painter.setPen(QPen(QColor(colour), 1 if is_many else width))
-    painter.drawLines(lines)
