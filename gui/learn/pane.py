@@ -18,7 +18,7 @@ from core.learning.learner import Learner
 from gui.learn.session import LearnSession
 from gui.learn.views import VIEWS
 from gui.learn.views.view import View
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 from gui.widgets import theme
 from gui.widgets.controls import narrow_combo, row_of
 
@@ -137,7 +137,7 @@ class Pane(QWidget):
 
         self._session.player.watch(self._name, ask)
 
-    def _show_frame(self, frame: Frame | None) -> None:
+    def _show_frame(self, frame: RunFrame | None) -> None:
         if not self.views or not self._is_active:
             return
         if frame is None:

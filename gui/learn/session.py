@@ -19,7 +19,7 @@ from core.solving.stop import StopCode
 from gui.running.comparison import RunComparison
 from gui.running.jobs import Jobs
 from gui.running.player import Player
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 
 
 class LearnSession(QObject):
@@ -163,7 +163,7 @@ class LearnSession(QObject):
         self.task_changed.emit(False)
         self.reload()
 
-    def _note_frame(self, frame: Frame | None) -> None:
+    def _note_frame(self, frame: RunFrame | None) -> None:
         if frame is not None:
             changes = frame.views.get("retunings")
             self.state.run = RunLog(changes, frame.step) if changes else None

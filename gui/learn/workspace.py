@@ -20,7 +20,7 @@ from gui.learn.second_session import SecondSession
 from gui.learn.session import LearnSession
 from gui.running.comparison import RunHeading
 from gui.running.plots import HistoryPlots
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 from gui.shell.host import Services
 from gui.shell.workspace import Workspace
 from gui.widgets.controls import scrolling
@@ -133,7 +133,7 @@ class LearnWorkspace(Workspace):
         self.shell.banner.hide()
         self.touch(unsaved=not self.session.task.builtin)
 
-    def _note_frame(self, frame: Frame | None) -> None:
+    def _note_frame(self, frame: RunFrame | None) -> None:
         if frame is None:
             return
         solver = frame.solver

@@ -12,7 +12,7 @@ from core.solving.run import REWIND_BUDGET, Run
 from core.solving.solver import Solver
 from gui.running.player import Player
 from gui.running.plots import HistoryPlots
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
 from gui.widgets.controls import OneLine, action_button, plain_label, text_button
 
@@ -38,7 +38,7 @@ class RunComparison(QObject):
         player.frame_changed.connect(self._pass_on)
 
     @property
-    def frame(self) -> Frame | None:
+    def frame(self) -> RunFrame | None:
         frame = self.player.frame
         return frame.sides[1] if frame is not None and frame.sides else None
 
@@ -114,7 +114,7 @@ class RunComparison(QObject):
             plots.pin(None)
             workspace.touch(unsaved=False)
 
-        def show_history(frame: Frame | None) -> None:
+        def show_history(frame: RunFrame | None) -> None:
             if frame is not None and (first := self.player.frame) is not None:
                 plots.pin(comparable_history(frame, first, first.ratio), "B")
 

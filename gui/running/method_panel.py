@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
 from core.solving.catalogue import Method
 from gui.running.parameter_form import ParameterForm
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 from gui.widgets.controls import plain_label, row_of
 
 
@@ -49,7 +49,7 @@ class MethodPanel(QWidget):
         parameters = session.solver_class.parameters if session.solver_class else ()
         self.form.set_parameters(parameters, session.settings.get(session.solver_key, {}))
 
-    def _show_settings(self, frame: Frame | None) -> None:
+    def _show_settings(self, frame: RunFrame | None) -> None:
         """The form follows the run, also back to before a change. The next run takes its values."""
         session = self.session
         if frame is not None or not session.player.loading:

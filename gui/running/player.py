@@ -10,7 +10,7 @@ from core.solving.comparison import PairedRun
 from core.solving.parameters import Settings
 from core.solving.run import REWIND_BUDGET, Run
 from core.solving.solver import Solver
-from gui.running.worker import AUTOMATIC, FLAT_OUT, Command, Frame, Probe, Worker
+from gui.running.worker import AUTOMATIC, FLAT_OUT, Command, Probe, RunFrame, Worker
 
 
 class Player(QObject):
@@ -20,7 +20,7 @@ class Player(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.frame: Frame | None = None
+        self.frame: RunFrame | None = None
         self.loading = False
         self.speed = AUTOMATIC
         self._generation = self._serial = self._answers_due = 0

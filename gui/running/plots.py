@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 from core.solving.history import History
 from core.solving.solver import Series
 from gui.running.player import Player
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import GREY, QUANTITIES, colour, colours_of
 from gui.widgets.controls import faint_label
@@ -75,7 +75,7 @@ class Chart(QWidget):
         self.plot.showAxis("bottom", bool(step_name))
         self.plot.getAxis("bottom").setLabel(step_name)
 
-    def draw(self, frame: Frame, pinned: History | None, pinned_name: str) -> None:
+    def draw(self, frame: RunFrame, pinned: History | None, pinned_name: str) -> None:
         history = frame.history
         for name, curve in self.curves.items():
             # Qt strokes a long line quickly only if it is not smoothed.

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
 
 from gui.running.player import Player
-from gui.running.worker import AUTOMATIC, FLAT_OUT, Frame
+from gui.running.worker import AUTOMATIC, FLAT_OUT, RunFrame
 from gui.widgets import theme
 from gui.widgets.controls import OneLine, action_button, plain_label
 
@@ -91,7 +91,7 @@ class Transport(QWidget):
             self.speed.addItem(f"{speed:g} steps a second", speed)
         self.speed.setCurrentIndex(self.speed.findData(speed))
 
-    def _show(self, frame: Frame | None) -> None:
+    def _show(self, frame: RunFrame | None) -> None:
         playing = frame is not None and frame.playing
         self.play.setText("Pause" if playing else "Play")
         theme.set_icon(self.play, "pause" if playing else "play")
@@ -105,7 +105,7 @@ class Transport(QWidget):
                 self.timeline.setMaximum(min(frame.reached, _MAX_TIMELINE) if frame else 0)
                 self.timeline.setValue(min(frame.step, _MAX_TIMELINE) if frame else 0)
 
-    def _describe(self, frame: Frame | None) -> str:
+    def _describe(self, frame: RunFrame | None) -> str:
         if frame is None:
             return "Preparing… A method is compiled on first use." if self._player.loading else ""
         if frame.finished:

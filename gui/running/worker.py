@@ -29,7 +29,7 @@ Probe = Callable[[Run[Any]], Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class RunFrame:
     """A run at one moment. `views` has what each probe returned."""
 
     generation: int  # which run
@@ -42,7 +42,7 @@ class Frame:
     history: History
     views: Mapping[str, Any]
     solver: Solver[Any]  # for its fixed attributes only: the state stays with the worker
-    sides: tuple["Frame", ...] = ()  # of two compared runs, each in its own steps
+    sides: tuple["RunFrame", ...] = ()  # of two compared runs, each in its own steps
     ratio: float = 1.0  # the second one's steps for one of the first's
 
     @property
@@ -79,7 +79,7 @@ class Worker(QThread):
         self.pair: PairedRun | None = None
         self.speed = AUTOMATIC
         self.playing = False
-        self._slot: list[Frame] = []
+        self._slot: list[RunFrame] = []
         self._serial = 0
         self._next_frame_at = 0.0
         self._paced_from = (0.0, 0)
@@ -90,7 +90,7 @@ class Worker(QThread):
         """What the transport moves: the run, or two as one."""
         return self.current and (self.pair or self.current)
 
-    def take_frame(self) -> Frame | None:
+    def take_frame(self) -> RunFrame | None:
         return self._slot.pop() if self._slot else None
 
     def run(self) -> None:
@@ -173,7 +173,7 @@ class Worker(QThread):
             self._next_frame_at = now + max(_FRAME_SECONDS, 2 * (now - began))
         self.frame_ready.emit()
 
-    def _frame_of(self, run: Run[Any], probes: dict[str, Probe]) -> Frame:
+    def _frame_of(self, run: Run[Any], probes: dict[str, Probe]) -> RunFrame:
         views = {}
         for name, probe in list(probes.items()):
             try:
@@ -182,7 +182,7 @@ class Worker(QThread):
                 del probes[name]
                 self.raised.emit(error)
         position = (self.generation, self._serial, run.step, run.reached, self.playing)
-        return Frame(*position, run.stop, run.settings, run.history.copy(), views, run.solver)
+        return RunFrame(*position, run.stop, run.settings, run.history.copy(), views, run.solver)
 
     def _guarded(self, act: Callable[[], None]) -> None:
         try:

@@ -83,12 +83,14 @@ class Canvas(QWidget):
         turned = view_orientations(image)
         self.views = self.all_views[: len(turned)]
         self.active = self.views[0]
-        for view, facing in zip(self.views, turned, strict=True):
-            view.face(image, facing)
+        for view, orientation in zip(self.views, turned, strict=True):
+            view.face(image, orientation)
             self._bars[view].blockSignals(True)
-            self._bars[view].setRange(0, 0 if facing.axis is None else image.shape[facing.axis] - 1)
+            self._bars[view].setRange(
+                0, 0 if orientation.axis is None else image.shape[orientation.axis] - 1
+            )
             self._bars[view].blockSignals(False)
-            self._bars[view].setVisible(facing.axis is not None)
+            self._bars[view].setVisible(orientation.axis is not None)
         self._arrange()
         self.go_to(np.array(self.crosshair) if is_same else np.array(image.shape) // 2)
         self.set_display(self.display)

@@ -11,7 +11,7 @@ from core.contours.runs import make_solver
 from core.contours.solver import Outline
 from core.imaging.boxes import Plane
 from gui.running.comparison import RunComparison, RunHeading
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 from gui.segment.contour_layer import screen_lines
 from gui.segment.drawing import draw_lines, draw_text
 from gui.segment.view import Pointer, SliceView
@@ -116,7 +116,7 @@ class SecondView:
             self._watched = plane
             self.comparison.watch(_PROBE, probe)
 
-    def _show_frame(self, frame: Frame | None) -> None:
+    def _show_frame(self, frame: RunFrame | None) -> None:
         if frame is not None or not self.comparison.loading:
             self.outlines = frame.views.get(_PROBE, []) if frame else []
         self._watch()

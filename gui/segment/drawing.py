@@ -91,7 +91,7 @@ def draw_text(
 def draw_bearings(painter: QPainter, view: SliceView, image: Image, is_active: bool) -> None:
     """The view's title, its anatomical letters and its scale bar."""
     room = QRectF(view.rect()).adjusted(7, 4, -7, -4)
-    title = view.facing.title
+    title = view.orientation.title
     if view.plane.axis is not None:
         # Slices count from 0, as coordinates do, and frames from 1, as in tables and ImageJ.
         first, last = int(image.frames), image.shape[view.plane.axis] - 1 + image.frames
@@ -102,7 +102,7 @@ def draw_bearings(painter: QPainter, view: SliceView, image: Image, is_active: b
         draw_text(painter, room, Align.AlignLeft | Align.AlignTop, title)
     sides = [Align.AlignVCenter | side for side in (Align.AlignLeft, Align.AlignRight)]
     sides += [Align.AlignHCenter | side for side in (Align.AlignTop, Align.AlignBottom)]
-    for letter, side in zip(view.facing.letters, sides, strict=False):
+    for letter, side in zip(view.orientation.letters, sides, strict=False):
         draw_text(painter, room, side, letter)
     if is_active:
         painter.setPen(QPen(QColor(colours.SKY), 2))

@@ -25,7 +25,7 @@ from core.sessions.segment import Draft, SegmentState
 from core.solving.parameters import resolve
 from gui.running.jobs import Done, Jobs
 from gui.running.player import Player
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 
 
 class SegmentSession(SegmentState, QObject):
@@ -352,7 +352,7 @@ class SegmentSession(SegmentState, QObject):
         """Work that is dropped if the seeds change meanwhile."""
         self.jobs.on_document(title, self, work, done, key="draft", pixels=pixels)
 
-    def _note_frame(self, frame: Frame | None) -> None:
+    def _note_frame(self, frame: RunFrame | None) -> None:
         if frame is not None and self._when_finished and self.player.settled and not frame.playing:
             fetch, self._when_finished = self._when_finished, None
             fetch()

@@ -53,7 +53,7 @@ class SliceView(pg.GraphicsView):
 
     def __init__(self, painters: list[Painter]) -> None:
         super().__init__(background=BACKDROP)
-        self.facing, self.plane = ViewOrientation(), Plane()
+        self.orientation, self.plane = ViewOrientation(), Plane()
         self.plane_shape: tuple[int, ...] = (1, 1)
         self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMouse=False, enableMenu=False)
         self.box.disableAutoRange()
@@ -79,14 +79,14 @@ class SliceView(pg.GraphicsView):
         item.setParentItem(self.layer)
         item.setZValue(z)
 
-    def face(self, image: Image, facing: ViewOrientation) -> None:
-        self.facing, self.plane = facing, Plane(facing.axis)
+    def face(self, image: Image, orientation: ViewOrientation) -> None:
+        self.orientation, self.plane = orientation, Plane(orientation.axis)
         self.plane_shape = self.plane.project(image.shape)
         row, column = self.plane.project(image.aspect)
-        if facing.transposed:
-            matrix = QTransform(0, facing.down * column, facing.across * row, 0, 0, 0)
+        if orientation.transposed:
+            matrix = QTransform(0, orientation.down * column, orientation.across * row, 0, 0, 0)
         else:
-            matrix = QTransform(facing.across * column, 0, 0, facing.down * row, 0, 0)
+            matrix = QTransform(orientation.across * column, 0, 0, orientation.down * row, 0, 0)
         self.layer.setTransform(matrix)
         self.fit()
 
@@ -104,7 +104,11 @@ class SliceView(pg.GraphicsView):
 
     def follow(self, other: "SliceView") -> None:
         """Show the same part of the same plane."""
-        self.facing, self.plane, self.plane_shape = other.facing, other.plane, other.plane_shape
+        self.orientation, self.plane, self.plane_shape = (
+            other.orientation,
+            other.plane,
+            other.plane_shape,
+        )
         self.layer.setTransform(other.layer.transform())
         self.show_range(other.box.viewRect())
 

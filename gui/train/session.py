@@ -10,7 +10,7 @@ from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.training import SegmenterTraining
 from gui.running.jobs import Jobs
 from gui.running.player import Player
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 
 Prepare = Callable[[Progress], SegmenterTraining]
 
@@ -66,7 +66,7 @@ class TrainSession(QObject):
         self.settings[self.method] = {**self.settings[self.method], **changes}
         self.player.retune(**changes)
 
-    def _note_frame(self, frame: Frame | None) -> None:
+    def _note_frame(self, frame: RunFrame | None) -> None:
         if frame is None or not frame.finished:
             return
         if (end := (frame.generation, frame.step, dict(frame.settings))) != self._kept:

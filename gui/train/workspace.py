@@ -18,7 +18,7 @@ from core.segmentation.segmenter.training import SegmenterTraining, Status
 from core.solving.parameters import resolve
 from gui.running.method_panel import MethodPanel
 from gui.running.plots import HistoryPlots
-from gui.running.worker import AUTOMATIC, Frame
+from gui.running.worker import AUTOMATIC, RunFrame
 from gui.shell.host import Services
 from gui.shell.workspace import Workspace
 from gui.train.case_view import CaseView
@@ -136,7 +136,7 @@ class TrainWorkspace(Workspace):
         look = {"icon": "tune-variant", "tip": "The training, and its scores"}
         self.add_panel("Method", scrolling(self.method_panel), "upper", **look)
 
-    def _show_frame(self, frame: Frame | None) -> None:
+    def _show_frame(self, frame: RunFrame | None) -> None:
         is_unfinished = self.session.is_unfinished
         for action in (self.train, self._example):
             action.setEnabled(not self.session.is_at_work)

@@ -8,7 +8,7 @@ from core.learning.notation import number
 from core.learning.plots.chain_rule import ChainRule, chain_rule, equations, unit_name
 from gui.learn.session import LearnSession
 from gui.learn.views.view import View
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.widgets.controls import plain_label, scrolling
 from gui.widgets.equation import EquationView
 
@@ -44,7 +44,7 @@ class ChainRuleView(View):
     def probe(self) -> Probe:
         return partial(chain_rule, weight=self.session.state.picked_weight)
 
-    def draw(self, answer: ChainRule | None, frame: Frame) -> None:
+    def draw(self, answer: ChainRule | None, frame: RunFrame) -> None:
         self.say(
             "" if answer else "This method follows no gradient. Choose another, such as Network."
         )

@@ -13,7 +13,7 @@ from core.learning.report import coefficient_table
 from gui.learn.session import LearnSession
 from gui.learn.views.diagram import Align, Diagram, sign_of, tint, write
 from gui.learn.views.view import View, scores_line
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 from gui.widgets import theme
 from gui.widgets.controls import text_button
 from gui.widgets.tables import FrameView
@@ -55,7 +55,7 @@ class CoefficientsView(View):
         ticked = set(task.features) ^ {action.data()}
         self.session.update_task(features=tuple(n for n in task.table.columns if n in ticked))
 
-    def draw(self, answer: Any, frame: Frame) -> None:
+    def draw(self, answer: Any, frame: RunFrame) -> None:
         model = frame.views.get("model")
         table = model and coefficient_table(model)
         self.say("A network has no one coefficient for each feature." * (table is None))

@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from core.learning.task import Task
 from gui.learn.session import LearnSession
 from gui.learn.views.view import View, line_pen
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import HALO, colour
 
@@ -43,7 +43,7 @@ class CurveView(View):
         self.path.setSymbolSize(9 * theme.line_scale**0.6)
         self.ball.setSize(17 * theme.line_scale**0.6)
 
-    def draw(self, answer: Any, frame: Frame) -> None:
+    def draw(self, answer: Any, frame: RunFrame) -> None:
         curve = getattr(frame.solver, "curve", None)
         if curve is None:
             return

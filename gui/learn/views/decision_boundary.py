@@ -13,7 +13,7 @@ from gui.learn.session import LearnSession
 from gui.learn.views.diagram import tint
 from gui.learn.views.points import Place, Points
 from gui.learn.views.view import View, line_pen, name_axes, scores_line, set_lines
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import CLASSES, colour
 from gui.widgets.controls import OneLine, narrow_combo
@@ -85,7 +85,7 @@ class FitView(View):
         axes = dict.fromkeys(filter(None, (self.across.currentData(), self.up.currentData())))
         return FitProbe(tuple(axes))
 
-    def draw(self, answer: FitPlot | None, frame: Frame) -> None:
+    def draw(self, answer: FitPlot | None, frame: RunFrame) -> None:
         self.say("" if answer else "This view needs a feature that is a number.")
         if answer is None:
             return

@@ -11,7 +11,7 @@ from core.learning.plots.loss_surface import LossSurface, LossSurfaceProbe
 from gui.learn.session import LearnSession
 from gui.learn.views.diagram import tint
 from gui.learn.views.view import View, line_pen, name_axes, set_lines
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import HALO, colour
 from gui.widgets.controls import narrow_combo
@@ -52,7 +52,7 @@ class LossSurfaceView(View):
         self.shading.setLookupTable(np.linspace(low, high, 256).astype(np.uint8))
         self.rings.setPen(theme.ink(90))
 
-    def draw(self, answer: LossSurface | None, frame: Frame) -> None:
+    def draw(self, answer: LossSurface | None, frame: RunFrame) -> None:
         self.say("" if answer else "This view needs two weights.")
         earlier, self.surface = self.surface, answer
         if answer is None:

@@ -23,7 +23,7 @@ from gui.learn.views.diagram import (
     write,
 )
 from gui.learn.views.view import View
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import colour
 from gui.widgets.controls import narrow_combo, text_button
@@ -72,7 +72,7 @@ class NetworkView(View):
         weight = state.picked_weight if "chain" in state.views else None
         return lambda run: (network(run), weight and chain_rule(run, weight))
 
-    def draw(self, answer: tuple[NetworkDiagram, ChainRule | None] | None, frame: Frame) -> None:
+    def draw(self, answer: tuple[NetworkDiagram, ChainRule | None] | None, frame: RunFrame) -> None:
         if answer is None:
             return
         self.say("")

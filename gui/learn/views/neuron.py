@@ -8,7 +8,7 @@ from core.learning.plots.network_diagram import NetworkDiagram, NetworkProbe
 from gui.learn.session import LearnSession
 from gui.learn.views.diagram import Align, Diagram, changing, short, sign_of, tint, write
 from gui.learn.views.view import View
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import colour
 
@@ -27,7 +27,7 @@ class NeuronView(View):
     def probe(self) -> Probe:
         return NetworkProbe()
 
-    def draw(self, answer: NetworkDiagram | None, frame: Frame) -> None:
+    def draw(self, answer: NetworkDiagram | None, frame: RunFrame) -> None:
         self.say("")
         self.network = answer
         if answer is not None:

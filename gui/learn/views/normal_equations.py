@@ -9,7 +9,7 @@ from core.learning.plots.normal_equations import NormalEquations, NormalEquation
 from gui.learn.session import LearnSession
 from gui.learn.views.diagram import Diagram, scale_font, tint, write
 from gui.learn.views.view import View
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
 
 Cells = list[list[str]]
@@ -32,7 +32,7 @@ class NormalEquationsView(View):
     def probe(self) -> Probe:
         return NormalEquationsProbe()
 
-    def draw(self, answer: NormalEquations | None, frame: Frame) -> None:
+    def draw(self, answer: NormalEquations | None, frame: RunFrame) -> None:
         self.say(
             "" if answer else "Only least squares has normal equations. Choose Linear regression."
         )

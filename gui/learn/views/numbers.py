@@ -6,7 +6,7 @@ from core.learning.plots.arithmetic import Arithmetic, arithmetic
 from core.learning.task import Task
 from gui.learn.session import LearnSession
 from gui.learn.views.view import View
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.widgets.controls import plain_label
 from gui.widgets.equation import EquationView
 from gui.widgets.tables import FrameView
@@ -39,7 +39,7 @@ class StepsView(View):
     def probe(self) -> Probe:
         return arithmetic
 
-    def draw(self, answer: Arithmetic | None, frame: Frame) -> None:
+    def draw(self, answer: Arithmetic | None, frame: RunFrame) -> None:
         if answer is None:
             return
         self.say("")

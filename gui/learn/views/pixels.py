@@ -11,7 +11,7 @@ from core.learning.task import Task
 from gui.learn.session import LearnSession
 from gui.learn.views.diagram import Diagram, changing, scale_font, short, sign_of, tint, write
 from gui.learn.views.view import View
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import colour
 
@@ -34,7 +34,7 @@ class PixelsView(View):
     def probe(self) -> Probe:
         return pictures
 
-    def draw(self, answer: Pictures | None, frame: Frame) -> None:
+    def draw(self, answer: Pictures | None, frame: RunFrame) -> None:
         self.say("" if answer else "This view needs a target that is a class.")
         self.pictures = answer
         if answer is not None:

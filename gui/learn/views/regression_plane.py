@@ -9,7 +9,7 @@ from core.learning.task import Task
 from gui.learn.session import LearnSession
 from gui.learn.views.diagram import Align, Diagram, scale_font, short, tint, write
 from gui.learn.views.view import View
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import colour
 from gui.widgets.controls import narrow_combo
@@ -55,7 +55,7 @@ class PlaneView(View):
         second = second if second != first else (first + 1) % len(self._names)
         return PlaneProbe((self._names[first], self._names[second]))
 
-    def draw(self, answer: RegressionPlane | None, frame: Frame) -> None:
+    def draw(self, answer: RegressionPlane | None, frame: RunFrame) -> None:
         self.say("" if answer else "This view needs a target that is a number, or two classes.")
         self.plane = answer
         if answer is not None:

@@ -15,7 +15,7 @@ from core.learning.splits import TEST
 from gui.learn.session import LearnSession
 from gui.learn.views.points import Points
 from gui.learn.views.view import View, line_pen, name_axes, set_lines
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.widgets.colours import GREY, colour
 from gui.widgets.controls import OneLine, text_button
 from gui.widgets.tables import FrameView
@@ -50,7 +50,7 @@ class ScoresView(View):
     def show_task(self) -> None:
         self._tested = None
 
-    def draw(self, answer: dict[str, Scores] | None, frame: Frame) -> None:
+    def draw(self, answer: dict[str, Scores] | None, frame: RunFrame) -> None:
         model = frame.views.get("model")
         if answer is None or model is None:
             return
@@ -116,7 +116,7 @@ class PredictionsView(View):
     def probe(self) -> Probe:
         return PredictionProbe()
 
-    def draw(self, answer: Any, frame: Frame) -> None:
+    def draw(self, answer: Any, frame: RunFrame) -> None:
         if answer is None:
             return
         self.say("")

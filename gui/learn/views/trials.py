@@ -10,7 +10,7 @@ from core.learning.validation import sweep
 from gui.learn.session import LearnSession
 from gui.learn.views.view import View, line_pen, name_axes
 from gui.running.jobs import Work
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import colour
 from gui.widgets.controls import narrow_combo, text_button
@@ -94,7 +94,7 @@ class SweepView(TrialView):
         advice = "Both errors are high where it underfits; they part where it overfits."
         self.set_caption(f"The best is {best:g}. {advice}", keys)
 
-    def draw(self, answer: Any, frame: Frame | None) -> None:
+    def draw(self, answer: Any, frame: RunFrame | None) -> None:
         if self.result is None:
             self.say(f"Press Run to train once for each value of {self.parameter.currentText()}.")
         else:

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidg
 from core.learning.notation import number
 from core.learning.task import Task
 from gui.learn.session import LearnSession
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import CLASSES, colour
 from gui.widgets.controls import faint_label, plain_label, row_of
@@ -66,7 +66,7 @@ class View(QWidget):
     def show_task(self) -> None:
         """The view has come to the front, or the table or what is asked of it has changed."""
 
-    def draw(self, answer: Any, frame: Frame) -> None:
+    def draw(self, answer: Any, frame: RunFrame) -> None:
         self.say("")
 
     def say(self, text: str) -> None:
@@ -131,7 +131,7 @@ def _tick_strings(axis: pg.AxisItem) -> Any:
     )
 
 
-def scores_line(frame: Frame, name: str, form: str = "") -> str:
+def scores_line(frame: RunFrame, name: str, form: str = "") -> str:
     """Such as "R²: 0.74 training, 0.65 validation", at the frame's step."""
     history = frame.history
     row = np.searchsorted(history.steps, frame.step, "right") - 1

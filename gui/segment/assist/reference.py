@@ -15,7 +15,7 @@ from core.errors import InputError, Progress
 from core.formats.images.masks import Mask
 from core.formats.inputs import files_of, fingerprints
 from core.imaging.boxes import Patch, Region
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 from gui.segment.assist.label_scores import LabelScores, texts_of
 from gui.segment.assist.page import AssistPanel, Overlay, enlargement
 from gui.segment.assist.study_scores import compare_study
@@ -169,7 +169,7 @@ class ReferencePanel(AssistPanel):
         self.overlay.draw()
         self._outdate(*_ROWS)
 
-    def _note_frame(self, frame: Frame | None) -> None:
+    def _note_frame(self, frame: RunFrame | None) -> None:
         """Asking the run for its labels brings a frame too, in which nothing has moved."""
         position = frame and (frame.generation, frame.step, frame.reached, frame.stop_reason)
         if position != self._position:

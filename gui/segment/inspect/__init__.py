@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from core.contours.methods import DEFAULT_METHOD
 from core.sessions.segment import Views
 from core.solving.equation import Equation
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 from gui.segment.inspect.forces import Forces
 from gui.segment.inspect.map_styles import TITLES
 from gui.segment.inspect.maps import MapPane
@@ -154,7 +154,7 @@ class Inspector:
         self.pinned.clear() if self.pinned.is_set else self.pinned.take()
         self._show_frame(self._workspace.player.frame)
 
-    def _show_frame(self, frame: Frame | None) -> None:
+    def _show_frame(self, frame: RunFrame | None) -> None:
         self.pin.setText("Unpin" if self.pinned.is_set else "Pin run")
         self.pin.setEnabled(self.pinned.is_set or frame is not None)
         if frame is not None or not self._workspace.player.loading:

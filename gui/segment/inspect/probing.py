@@ -5,7 +5,7 @@ from typing import Any
 
 from core.imaging.boxes import Plane
 from core.solving.run import Run
-from gui.running.worker import Frame, Probe
+from gui.running.worker import Probe, RunFrame
 from gui.segment.canvas import Canvas
 from gui.segment.session import SegmentSession
 from gui.segment.view import SliceView
@@ -58,7 +58,7 @@ class Probing:
             self._asked = shown, own, key
             player.watch(self.name, probe)
 
-    def _take(self, frame: Frame | None) -> None:
+    def _take(self, frame: RunFrame | None) -> None:
         self.refresh()
         if self._asked is not None and (frame is not None or not self.player.loading):
             self.plane, self.answer = (frame and frame.views.get(self.name)) or (Plane(), None)

@@ -12,7 +12,7 @@ from core.document.additions import others_than, reshaped
 from core.document.document import Document
 from core.errors import InputError, Progress
 from core.imaging.boxes import Patch, Plane, union
-from gui.running.worker import Frame
+from gui.running.worker import RunFrame
 from gui.segment.drawing import draw_lines
 from gui.segment.view import SliceView
 from gui.segment.volume.editing import edit_in_background
@@ -155,7 +155,7 @@ class SliceChecking:
             del self._checked[label]
         self.suggest(None)
 
-    def _note_frame(self, frame: Frame | None) -> None:
+    def _note_frame(self, frame: RunFrame | None) -> None:
         solver: Any = frame and frame.solver
         if frame is None or not frame.finished or not solver.finds_depth:
             return

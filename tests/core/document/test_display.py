@@ -36,11 +36,11 @@ def test_views_are_radiological_whatever_the_axis_order(order):
     for signs in product((1, -1), repeat=3):
         direction = np.eye(3)[list(order)] * np.array(signs)[:, None]
         image = Image(np.zeros((2, 3, 4)), (1, 1, 1), direction=tuple(map(tuple, direction)))
-        assert {facing.title for facing in view_orientations(image)} == set(expected)
-        for facing in view_orientations(image):
-            row, column = Plane(facing.axis).project(direction)
-            across, down = (row, column) if facing.transposed else (column, row)
-            rightwards, downwards, letters = expected[facing.title]
-            assert np.array_equal(across * facing.across, rightwards)
-            assert np.array_equal(down * facing.down, downwards)
-            assert facing.letters == letters
+        assert {orientation.title for orientation in view_orientations(image)} == set(expected)
+        for orientation in view_orientations(image):
+            row, column = Plane(orientation.axis).project(direction)
+            across, down = (row, column) if orientation.transposed else (column, row)
+            rightwards, downwards, letters = expected[orientation.title]
+            assert np.array_equal(across * orientation.across, rightwards)
+            assert np.array_equal(down * orientation.down, downwards)
+            assert orientation.letters == letters

@@ -100,7 +100,7 @@ def test_the_views_are_radiological_whatever_the_axis_order(user, tmp_path, orde
     user.settle()
     # How ten millimetres to the left, the back and the head move a point on the screen.
     expected = [[(1, 0), (0, 1), (0, 0)], [(1, 0), (0, 0), (0, -1)], [(0, 0), (1, 0), (0, -1)]]
-    views = {view.facing.title: view for view in user.segment.canvas.views}
+    views = {view.orientation.title: view for view in user.segment.canvas.views}
     for title, moves in zip(("Axial", "Coronal", "Sagittal"), expected, strict=True):
         view = views[title]
         places = [
