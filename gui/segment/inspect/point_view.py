@@ -50,9 +50,7 @@ class PointView(Explanation):
 
     def _magnify(self, step: PointStep) -> None:
         canvas, view, image = self._layer.canvas, self.loupe, self._layer.session.image
-        active = canvas.active
-        view.facing, view.plane, view.plane_shape = active.facing, active.plane, active.plane_shape
-        view.layer.setTransform(active.layer.transform())
+        view.follow(canvas.active)
         middle = step.corners.mean(axis=0)
         half = np.maximum(_HALF_SIDE * step.cell, abs(_path(step) - middle).max(axis=0) * 1.15)
         (top, left), (height, width) = (middle - half) * step.unit, 2 * half * step.unit

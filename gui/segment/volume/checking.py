@@ -173,7 +173,7 @@ class SliceChecking:
         return next(view for view in self._canvas.views if view.plane.axis == plane.axis)
 
     def _name(self, plane: Plane) -> str:
-        return f"{self._view_of(plane).facing.title.lower()} {plane.index}"
+        return f"{self._view_of(plane).orientation.title.lower()} {plane.index}"
 
     def _paint(self, painter: QPainter, view: SliceView) -> None:
         """A line across the other views, where the suggested slice cuts them."""
