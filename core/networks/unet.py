@@ -109,7 +109,7 @@ FINDER = UNetSpec(2, 1, (24, 40, 56), 3, stem_window=6, head_window=3, residual_
 
 @cache
 def shipped_weights(name: str) -> Weights:
-    """Those of "auto2d", "auto3d" or "finder"."""
+    """Those of "auto2d", "slices" (the same network), "auto3d" or "finder"."""
     return load_weights(FOLDER / "weights" / f"{name}.npz")
 
 

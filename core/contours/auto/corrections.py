@@ -16,6 +16,7 @@ from core.contours.auto.proposals import (
     bounded,
     from_shape,
     grower_of,
+    in_slice,
     proposer_of,
     start_from,
 )
@@ -23,7 +24,7 @@ from core.contours.auto.proposer import MAX_LOGIT, LogitMap
 from core.contours.seed_masks import rasterise_seed
 from core.contours.seeds import Seed
 from core.contours.solver import ContourProblem
-from core.imaging.boxes import Patch, Plane, grown, union
+from core.imaging.boxes import Patch, grown, union
 from core.imaging.components import components_at
 from core.imaging.distances import FAR, distance_to
 from core.imaging.resampling import SamplingGrid
@@ -55,7 +56,7 @@ def with_seed(
 
 def _outline_of(problem: ContourProblem, seed: Seed) -> OutlinedSlice:
     """A polygon or a mask is the outline. In a box or an ellipse, it is found."""
-    flat, section = seed.section(seed.plane), _section(problem, seed.plane)
+    flat, section = seed.section(seed.plane), in_slice(problem, seed.plane)
     assert flat is not None
     if seed.kind in ("box", "ellipse"):
         found = from_shape(section, flat)[0].logit_map.pixels(section.image.shape)
@@ -117,7 +118,7 @@ def _from_mark(problem: ContourProblem, marks: Marks) -> Proposal:
     mark = marks.all[-1]
     if grower_of(problem):
         plane = mark.plane(problem.image)
-        section = _section(problem, plane)
+        section = in_slice(problem, plane)
         flat = _from_mark(section, marks.section(plane)).logit_map
         mask = flat.pixels(section.image.shape)
         known = OutlinedSlice(plane, union([mask, mark.mask.section(plane)]).trimmed(), exact=False)
@@ -158,7 +159,7 @@ def _corrected_slice(problem: ContourProblem, old: Proposal, marks: Marks) -> Ou
     """The slice of the last mark, put right in 2D. None where the 3D network should judge it."""
     mark = marks.all[-1]
     plane = mark.plane(problem.image)
-    section, flat_marks = _section(problem, plane), marks.section(plane)
+    section, flat_marks = in_slice(problem, plane), marks.section(plane)
     drawn = [known.mask for known in old.slices if known.plane == plane and known.exact]
     cut = drawn[0] if drawn else old.logit_map.pixels(problem.image.shape, plane)
     if not cut.values.any():
@@ -169,13 +170,6 @@ def _corrected_slice(problem: ContourProblem, old: Proposal, marks: Marks) -> Ou
     else:
         found = _corrected(section, given, flat_marks).logit_map.pixels(section.image.shape)
     return OutlinedSlice(plane, found, exact=False)
-
-
-def _section(problem: ContourProblem, plane: Plane) -> ContourProblem:
-    excluded, probability = (
-        None if m is None else plane.cut(m) for m in (problem.excluded, problem.probability)
-    )
-    return ContourProblem(problem.image.section(plane), (), excluded, probability)
 
 
 def _distance_near(mask: np.ndarray, reach: int) -> np.ndarray:

@@ -12,13 +12,14 @@ from core.contours.auto.growing import Grower
 from core.contours.auto.network_proposer import NetworkProposer
 from core.contours.auto.prompts import Bound, Mark, OutlinedSlice, Prompt
 from core.contours.auto.proposer import MAX_LOGIT, LogitMap, Proposer
-from core.contours.seeds import Seed
+from core.contours.seeds import Seed, main_axis
 from core.contours.solver import ContourProblem
-from core.imaging.boxes import Patch, origin_of
+from core.imaging.boxes import Patch, Plane, origin_of
 from core.imaging.components import components_at, connected_components, largest_components
 from core.imaging.distances import signed_distance
 from core.imaging.resampling import SamplingGrid, resample, resize
 from core.imaging.sampling import read_mask
+from core.networks.unet import shipped_weights
 
 _BOX_PRIOR = 0.5  # in log odds: where the 3D network is in doubt, it takes too little of a box
 _MAX_PIECES = 200
@@ -66,6 +67,16 @@ def grower_of(problem: ContourProblem, view: SamplingGrid | None = None) -> Grow
     return Grower(problem.image, proposer) if is_solid and not proposer.pixelwise else None
 
 
+def in_slice(problem: ContourProblem, plane: Plane) -> ContourProblem:
+    """One slice of a volume, which a 2D network that knows anatomy outlines."""
+    excluded, probability = (
+        None if m is None else plane.cut(m) for m in (problem.excluded, problem.probability)
+    )
+    image = problem.image.section(plane)
+    proposer = NetworkProposer(image, shipped_weights("slices")) if probability is None else None
+    return ContourProblem(image, (), excluded, probability, proposer)
+
+
 def from_shape(problem: ContourProblem, seed: Seed) -> list[Proposal]:
     """The objects that a box, ellipse, polygon or mask asks for."""
     proposer, shape = proposer_of(problem), problem.image.shape
@@ -79,7 +90,8 @@ def from_shape(problem: ContourProblem, seed: Seed) -> list[Proposal]:
     view = proposer.view_of_box(bound.low, bound.high)
     answer = proposer.predict(view, replace(prompt, bound=bound), augmentations=4)
     if grower := grower_of(problem, view):
-        answer = answer.replaced(answer.logits + np.float32(_BOX_PRIOR))
+        middle = _from_middle_slice(problem, prompt, view, bound)
+        answer = answer.replaced((answer.logits + np.float32(_BOX_PRIOR) + middle) / 2)
     answer = bounded(answer, bound, shape)
     if not proposer.pixelwise:
         answer = answer.keeping(largest_components(answer.mask, min_share=0.25))
@@ -114,6 +126,18 @@ def start_from(mask: np.ndarray) -> np.ndarray:
         halved = resize(mask, [(size + 1) // 2 for size in mask.shape])
         distance = 2 * resize(signed_distance(halved > 0.1), mask.shape)
     return (distance * (96 / max(mask.shape))).clip(-60, 60)
+
+
+def _from_middle_slice(
+    problem: ContourProblem, prompt: Prompt, view: SamplingGrid, bound: Bound
+) -> np.ndarray:
+    """A second opinion on a solid box: the object that its middle slice shows."""
+    axis, corners = main_axis(problem.image), np.array([bound.low, bound.high])
+    plane = Plane(axis, round(corners[:, axis].mean()))
+    section = in_slice(problem, plane)
+    (flat,) = from_shape(section, Seed("box", np.delete(corners, axis, axis=1), prompt.label))
+    known = OutlinedSlice(plane, flat.logit_map.pixels(section.image.shape), exact=False)
+    return proposer_of(problem).predict(view, replace(prompt, slices=(known,)), 2).logits
 
 
 def _view_of_mask(problem: ContourProblem, mask: Patch) -> SamplingGrid:

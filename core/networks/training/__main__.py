@@ -8,20 +8,20 @@ from pathlib import Path
 
 import torch
 
-from core.networks.training.auto import train_auto
+from core.networks.training.auto import train_auto, train_slices
 from core.networks.training.finder import train_finder
 from core.networks.training.volume import train_volume
 
-STEPS = {"auto2d": 26_000, "auto3d": 6000, "finder": 11_000}
+STEPS = {"auto2d": 26_000, "auto3d": 6000, "slices": 2000, "finder": 11_000}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("network", choices=STEPS)
 parser.add_argument("--out", type=Path, required=True, help="the .npz file to write")
 parser.add_argument("--steps", type=int, help="by default, those of the shipped weights")
-parser.add_argument("--anatomy", type=Path, help="for auto3d: a folder for each source")
+parser.add_argument("--anatomy", type=Path, help="for auto3d and slices: a folder for each source")
 given = parser.parse_args()
-if given.network == "auto3d" and given.anatomy is None:
-    parser.error("auto3d needs --anatomy")
+if given.network in ("auto3d", "slices") and given.anatomy is None:
+    parser.error(f"{given.network} needs --anatomy")
 torch.set_num_threads(1)
 torch.set_flush_denormal(True)
 torch.manual_seed(0)
@@ -30,5 +30,7 @@ if given.network == "finder":
     train_finder(steps, given.out)
 elif given.network == "auto2d":
     train_auto(steps, given.out)
+elif given.network == "slices":
+    train_slices(given.anatomy, steps, given.out)
 else:
     train_volume(given.anatomy, steps, given.out)

@@ -82,19 +82,19 @@ class VolumeExamples:
 
     def new(self, rng: np.random.Generator) -> VolumeExample:
         self.stock.rng = rng
-        prompt, source = _pick(rng, PROMPT_SHARES), _pick(rng, SOURCE_SHARES)
+        prompt, source = pick(rng, PROMPT_SHARES), pick(rng, SOURCE_SHARES)
         while (example := self._attempt(rng, prompt, source)) is None:
             pass
         return example
 
     def _attempt(self, rng: np.random.Generator, prompt: str, source: str) -> VolumeExample | None:
-        matrix = _pose(rng, upright=0.9 if source == "hollow" else 0.6)
+        matrix = pose(rng, upright=0.9 if source == "hollow" else 0.6)
         if source == "painted":
             family = rng.choice(FAMILIES, p=FAMILY_SHARES)
             shape = self.stock.shapes[family][rng.integers(len(self.stock.shapes[family]))]
             points, voxel = shape.points @ matrix.T, log_uniform(rng, 0.02, 0.15)
         else:
-            structure = self._structure(rng, source)
+            structure = self.structure(rng, source)
             points = structure.points @ matrix.T
             voxel = structure.scan.spacing.min() * rng.uniform(0.8, 1.3)
 
@@ -143,7 +143,7 @@ class VolumeExamples:
             prompts.bound = 2 * view.inside(*box).astype(np.float32) - 1
         return example if self._prompt(rng, prompt, example, cell) else None
 
-    def _structure(self, rng: np.random.Generator, source: str) -> Structure:
+    def structure(self, rng: np.random.Generator, source: str) -> Structure:
         weights = self.weights[source]
         return self.structures[source][np.searchsorted(weights, rng.random() * weights[-1])]
 
@@ -239,7 +239,7 @@ def _frame(
     return corners[0], corners[1], anchor, box
 
 
-def _pose(rng: np.random.Generator, upright: float) -> np.ndarray:
+def pose(rng: np.random.Generator, upright: float) -> np.ndarray:
     """Mirrored, stretched and turned, but mostly with the axial slices still first."""
     if rng.random() < upright:
         spin = Rotation.from_rotvec([rng.uniform(0, 2 * np.pi), 0, 0]).as_matrix()
@@ -249,5 +249,5 @@ def _pose(rng: np.random.Generator, upright: float) -> np.ndarray:
     return turn @ (np.diag(rng.choice([-1, 1], 3)) + rng.normal(0, 0.09, (3, 3)))
 
 
-def _pick(rng: np.random.Generator, shares: dict[str, float]) -> str:
+def pick(rng: np.random.Generator, shares: dict[str, float]) -> str:
     return str(rng.choice(list(shares), p=list(shares.values())))
