@@ -14,6 +14,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import value_indices
 from scipy.spatial import KDTree
 
 from core.document.document import MAX_OBJECTS
@@ -33,6 +34,7 @@ MAX_PER_FRAME = 10_000  # a frame's assignment takes memory in the square of thi
 _SIZE_SPREAD = 0.15  # of the logarithm of an object's area, from frame to frame
 _MAX_COST = 30.0
 _MISS_COST = 3.0
+_PAIR_ELONGATION = 1.25  # two objects that are seen as one, over a single one
 
 
 @dataclass
@@ -77,13 +79,18 @@ def track(
     if max(len(spots.labels) for spots in frames) > MAX_PER_FRAME:
         raise InputError(f"A frame has more than the limit of {MAX_PER_FRAME:,} objects to track.")
     present, counts = np.unique(np.concatenate([s.labels for s in frames]), return_counts=True)
-    linker = _Linker(_motion(frames, distance), set(keep), set(present[counts > 1].tolist()))
-    owners = []
-    for index, spots in enumerate(frames):
-        progress(index / len(frames))
-        if split and linker.split_merged(index, labels[index], spots, image.aspect[1:]):
-            frames[index] = spots = spots_in(labels[index], image.aspect[1:])
-        owners.append(linker.link(index, spots))
+    motion, spacing = _motion(frames, distance), image.aspect[1:]
+    # Daughters that are first seen as one run into each other only when the film is played back.
+    directions = (-1, 1) if split else (1,)
+    pair = _PAIR_ELONGATION * _usual_elongation(labels, spacing) if split else np.inf
+    for done, direction in enumerate(directions):
+        linker, owners = _Linker(motion, set(keep), set(present[counts > 1].tolist())), []
+        for time, index in enumerate(range(len(frames))[::direction]):
+            progress((done + time / len(frames)) / len(directions))
+            plane, spots = labels[index], frames[index]
+            if split and linker.split_merged(time, plane, spots, spacing, pair, direction > 0):
+                frames[index] = spots = spots_in(plane, spacing)
+            owners.append(linker.link(time, spots))
     numbers = np.array([each.label for each in linker.tracks], int)
     numbers[numbers == 0] = max(keep, default=0) + 1 + np.arange(np.count_nonzero(numbers == 0))
     if numbers.max(initial=0) > MAX_OBJECTS:
@@ -148,14 +155,24 @@ class _Linker:
         return owners
 
     def split_merged(
-        self, frame: int, labels: np.ndarray, spots: Spots, spacing: tuple[float, ...]
+        self,
+        frame: int,
+        labels: np.ndarray,
+        spots: Spots,
+        spacing: tuple[float, ...],
+        pair_elongation: float,
+        is_forwards: bool,
     ) -> bool:
-        """Part, in place, each object that is where several tracks should be, and as large."""
-        # One object that was seen as two for a moment must not stay two.
-        ends = [self.tracks[n] for n in sorted(self._open)]
-        ends = [e for e in ends if e.frame >= frame - 2 and e.sightings >= min(frame, 2)]
+        """Part, in place, each object that is where several tracks should be, and as large.
+
+        Size alone will do only forwards, because a parent is as large as its daughters, and only
+        for settled tracks, because one object that was seen as two for a moment must not stay two.
+        Otherwise the object has to be as elongated as a pair.
+        """
+        ends = [self.tracks[n] for n in sorted(self._open) if self.tracks[n].frame >= frame - 2]
         if not (ends and len(spots.labels)):
             return False
+        is_settled = np.array([is_forwards and e.sightings >= min(frame, 2) for e in ends])
         aspect, highest = np.divide(spacing, min(spacing)), int(spots.labels.max())
         moves = self._motion.persistence * np.array([end.velocity for end in ends])
         centres, areas = (
@@ -167,16 +184,17 @@ class _Linker:
         hit, counts = np.unique(under[under > 0], return_counts=True)
         for label in hit[counts > 1].tolist():
             mine, at = under == label, np.searchsorted(spots.labels, label)
-            is_merged = spots.areas[at] >= max(1.3 * areas[mine].max(), 0.65 * areas[mine].sum())
-            if is_merged and highest + mine.sum() <= np.iinfo(labels.dtype).max:
-                middle = tuple(slice(int(c), int(c) + 1) for c in spots.centres[at] / aspect)
-                part = labels[
-                    box := grown(middle, 3 * np.sqrt(spots.areas[at]) / aspect, labels.shape)
-                ]
-                inside = part == label
-                points = (np.argwhere(inside) + origin_of(box)) * aspect
+            middle = tuple(slice(int(c), int(c) + 1) for c in spots.centres[at] / aspect)
+            box = grown(middle, 3 * np.sqrt(spots.areas[at]) / aspect, labels.shape)
+            inside = labels[box] == label
+            points = (np.argwhere(inside) + origin_of(box)) * aspect
+            if _elongation(points) < pair_elongation:
+                mine &= is_settled
+            if mine.sum() < 2 or highest + mine.sum() > np.iinfo(labels.dtype).max:
+                continue
+            if spots.areas[at] >= max(1.15 * areas[mine].max(), 0.55 * areas[mine].sum()):
                 owners = _nearest_disc(points, centres[mine], areas[mine])
-                part[inside] = np.where(owners > 0, highest + owners, label)
+                labels[box][inside] = np.where(owners > 0, highest + owners, label)
                 highest += int(mine.sum()) - 1
         return highest > spots.labels.max()
 
@@ -234,6 +252,25 @@ def _nearest_disc(points: np.ndarray, centres: np.ndarray, areas: np.ndarray) ->
         for n in np.unique(owners):
             centres[n] = points[owners == n].mean(axis=0)
     return owners
+
+
+def _elongation(points: np.ndarray) -> float:
+    """The major axis over the minor."""
+    if len(points) < 2:
+        return 1.0
+    minor, major = np.linalg.eigvalsh(np.cov(points.T, bias=True)) + 1 / 12  # a pixel's own spread
+    return float(np.sqrt(major / minor))
+
+
+def _usual_elongation(labels: np.ndarray, spacing: tuple[float, ...]) -> float:
+    """What three in four objects stay under, in a few frames."""
+    aspect = np.divide(spacing, min(spacing))
+    found = [
+        _elongation(np.column_stack(places) * aspect)
+        for frame in labels[:: len(labels) // 4 + 1]
+        for places in value_indices(frame, ignore_value=0).values()
+    ]
+    return float(np.percentile(found or [1], 75))
 
 
 def _assignment(before: np.ndarray, after: np.ndarray, most: float) -> list[tuple[int, int]]:

@@ -11,7 +11,7 @@ import numpy as np
 import core
 from core.measurement.lineage import infer_parents
 from tests.benchmarks.harness import Row, peak_mb, timed
-from tests.support.films import film, filmed, scrambled, tracking_scores
+from tests.support.films import blurred, film, filmed, scrambled, tracking_scores
 from tests.support.plates import write_plate
 
 
@@ -51,9 +51,12 @@ def plate():
 
 def films():
     kinds = {"gliding": {}, "crowded": {"room": 3.5}, "jumping": {"speed": 5, "persistence": 0}}
+    blurs = {"small and blurred": 1.5, "small and very blurred": 2}
+    kinds |= {kind: {"radius": 5, "speed": 1.4} for kind in blurs}
     for seed, (kind, look) in enumerate(kinds.items(), 10):
         truth, parents = film(20, 50, seed, dividing=0.02, **look)
-        image, examples = core.Image(filmed(truth), frames=True), np.zeros_like(truth)
+        pixels = blurred(truth, blurs[kind]) if kind in blurs else filmed(truth)
+        image, examples = core.Image(pixels, frames=True), np.zeros_like(truth)
         examples[0] = truth[0] * (truth[0] <= 3)
         seconds, labels = timed(lambda: core.find_rest(image, examples), 1)  # noqa: B023
         links, divisions, false = tracking_scores(truth, parents, labels, infer_parents(labels))

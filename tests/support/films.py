@@ -71,6 +71,14 @@ def filmed(labels, seed=0):
     return (20 + gaussian_filter(sharp, (0, 1, 1)) + rng.normal(0, 6, labels.shape)).astype("f4")
 
 
+def blurred(labels, sigma, seed=0):
+    """With no dark rim, so that little parts the nuclei that touch."""
+    rng = np.random.default_rng(seed)
+    levels = np.append(0, rng.uniform(120, 200, labels.max()))[labels]
+    noise = rng.normal(0, 8, labels.shape)
+    return (20 + gaussian_filter(levels, (0, sigma, sigma)) + noise).astype("f4")
+
+
 def scrambled(labels, missed=0.0, seed=0):
     """Numbered afresh in each frame, with a share of the objects missing."""
     rng, count = np.random.default_rng(seed), int(labels.max())

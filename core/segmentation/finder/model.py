@@ -54,8 +54,8 @@ class Finder(Appearance):
                 f"The examples had {len(self.weights)} channel(s), "
                 f"and this image has {image.channel_count}."
             )
-        found = search(self, image, excluded, progress)
-        return _tracked(image, found, split=True) if image.frames else found
+        found, sure = search(self, image, excluded, progress)
+        return _confirmed(_tracked(image, found, split=True), sure) if image.frames else found
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: np.array(value).tolist() for name, value in asdict(self).items()}
@@ -112,6 +112,13 @@ def _tracked(image: Image, labels: np.ndarray, keep: Any = (), split: bool = Fal
     from core.segmentation.tracking import track
 
     return track(image, labels, keep=[int(label) for label in keep], split=split)
+
+
+def _confirmed(tracks: np.ndarray, sure: np.ndarray) -> np.ndarray:
+    """A doubtful object counts if it was sure in another frame."""
+    is_kept = np.zeros(int(tracks.max()) + 1, bool)
+    is_kept[tracks[sure]] = True
+    return (is_kept * np.cumsum(is_kept)).astype(np.uint16)[tracks]
 
 
 def _checked_labels(given: Any, image: Image) -> np.ndarray:

@@ -41,8 +41,9 @@ _SCALES = {
 
 def search(
     appearance: Appearance, image: Image, excluded: np.ndarray | None, progress: Progress
-) -> np.ndarray:
-    labels = np.zeros(image.shape, np.uint16)
+) -> tuple[np.ndarray, np.ndarray]:
+    """The labels, and the mask of the sure ones. Only a film has others."""
+    labels, sure = np.zeros(image.shape, np.uint16), np.zeros(image.shape, bool)
     if excluded is None:
         excluded = np.broadcast_to(np.uint16(0), image.shape)
     now = exposure_of(image, appearance.background, appearance.weights, appearance.by_texture)
@@ -52,7 +53,9 @@ def search(
         progress(done / len(jobs))
         if image.frames and plane != jobs[done - 1][0]:
             count = 0  # each frame has its own numbers, until it is tracked
-        found = _objects(appearance, plane.cut(image.by_channel)[region], zoom, exposure)
+        found, is_sure = _objects(appearance, plane.cut(image.by_channel)[region], zoom, exposure)
+        if not image.frames:
+            found *= is_sure
         target, accepted = plane.cut(labels)[region], plane.cut(excluded)[region]
         # Tiles share a strip, so that an object on a seam is seen twice and never missed.
         owned = grown(core, 3 / zoom, plane.project(image.shape))
@@ -64,8 +67,9 @@ def search(
         if count + present.sum() > MAX_OBJECTS:
             raise InputError(f"There are more than {MAX_OBJECTS:,} objects. Crop the image.")
         target += (present * (count + np.cumsum(present))).astype(np.uint16)[found]
+        plane.cut(sure)[region] |= is_sure & (found > 0)
         count += int(present.sum())
-    return labels
+    return labels, sure
 
 
 def _jobs(
@@ -84,8 +88,8 @@ def _jobs(
 
 def _objects(
     appearance: Appearance, pixels: np.ndarray, zoom: np.ndarray, exposure: tuple[float, float]
-) -> np.ndarray:
-    """The objects in one tile, at its full resolution."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The objects in one tile, at its full resolution, and the mask of the sure ones."""
     shape, (gain, offset) = pixels.shape[:-1], exposure
     scale, weights = _SCALES[len(shape)], np.array(appearance.weights, np.float32)
     offsets = gain * channel_offsets(pixels, appearance.background, appearance.by_texture)

@@ -10,12 +10,15 @@ from core.segmentation.finder.detections import Detections
 
 _WEIGHT_OF_AGREEMENT = 0.5
 _COST_OF_A_CUT = 0.1  # what the border cuts off cannot speak for an object
-_MIN_SCORE = 0.95
+_SURE_SCORE, _MIN_SCORE = 0.95, 0.6
 _MAX_SHARED = 0.3  # of the smaller of two chosen objects
 
 
-def suppress_overlaps(detections: Sequence[Detections]) -> np.ndarray:
-    """Label the best detection of each object, by its score and by how well the others agree."""
+def suppress_overlaps(detections: Sequence[Detections]) -> tuple[np.ndarray, np.ndarray]:
+    """Label the best detection of each object, by its score and by how well the others agree.
+
+    Also returns the mask of those that are sure. The others need more evidence.
+    """
     firsts = np.cumsum([0, *(len(detection.scores) for detection in detections)])
     # Every detection of every object gets a number of its own.
     layers = [(s.labels + n) * (s.labels > 0) for s, n in zip(detections, firsts, strict=False)]
@@ -30,7 +33,8 @@ def suppress_overlaps(detections: Sequence[Detections]) -> np.ndarray:
     for rank, best in enumerate(np.argsort(-scores)[: np.count_nonzero(scores > _MIN_SCORE)]):
         if not numbers[rivals[best]].any():
             numbers[best] = len(scores) - rank
-    return np.max([numbers[layer] for layer in layers], axis=0)
+    labels = np.max([numbers[layer] for layer in layers], axis=0)
+    return labels, labels > np.count_nonzero(scores <= _SURE_SCORE)
 
 
 def _compare(layers: list[np.ndarray], count: int) -> tuple[np.ndarray, list[list[int]]]:

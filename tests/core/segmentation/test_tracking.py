@@ -4,8 +4,10 @@ import pytest
 import core
 from core.document.document import Document
 from core.imaging.boxes import Patch
+from core.measurement.lineage import infer_parents
 from core.segmentation import track_edits
 from tests.support.films import film, filmed, merged, scrambled, tracking_scores
+from tests.support.phantoms import ball
 
 
 def parents_in(table):
@@ -29,6 +31,18 @@ def test_nuclei_that_were_seen_as_one_are_parted():
     whole, parted = (core.track(image, found, split=split) for split in (False, True))
     assert tracking_scores(truth, {}, whole, {})[0] < 0.9
     assert tracking_scores(truth, {}, parted, {})[0] > 0.97
+
+
+def test_daughters_that_were_first_seen_as_one_are_parted_and_their_parent_is_not():
+    found = np.zeros((9, 60, 120), np.uint16)
+    for frame, gap in zip(found, [0, 0, 0, 6, 6, 7, 8, 9, 10], strict=True):
+        for number, x in enumerate(range(10, 120, 25), 3):
+            frame[ball(frame.shape, (48, x), 8)] = number
+        for number, x in ((1, 60 - gap), (1 + (gap > 7), 60 + gap)):
+            frame[ball(frame.shape, (20, x), 6.5 if gap else 8.5)] = number
+    tracked = core.track(core.Image(found, frames=True), found, split=True)
+    assert [len(np.unique(frame[20])) - 1 for frame in tracked] == [1] * 3 + [2] * 6
+    assert len(infer_parents(tracked)) == 2
 
 
 def test_finding_the_rest_of_a_film_gives_each_track_one_label():
