@@ -39,14 +39,14 @@ class Scan:
 
 
 @dataclass(eq=False)
-class Structure:
+class Organ:
     scan: Scan
     label: int
     points: np.ndarray  # some on its surface, in millimetres
     weight: float
 
 
-def read_structures(folder: Path) -> list[Structure]:
+def read_structures(folder: Path) -> list[Organ]:
     """The structures of one source, a folder of NN_label.nii.gz and perhaps NN_image.nii.gz."""
     structures = []
     for path in sorted(folder.glob("*_label.nii.gz")):
@@ -59,7 +59,7 @@ def read_structures(folder: Path) -> list[Structure]:
     return structures
 
 
-def hollow_structures(stock: Stock, count: int) -> list[Structure]:
+def hollow_structures(stock: Stock, count: int) -> list[Organ]:
     """Generated organs with a wall, a cavity, and a crescent that leans on the wall."""
     rng, shape, structures = stock.rng, (72,) * 3, []
     at = np.moveaxis(np.indices(shape, np.float32), 0, -1) / 16 - 2.25
@@ -88,7 +88,7 @@ def hollow_structures(stock: Stock, count: int) -> list[Structure]:
 
 
 def picture(
-    stock: Stock, structure: Structure, shape: tuple[int, ...], to_world: np.ndarray
+    stock: Stock, structure: Organ, shape: tuple[int, ...], to_world: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Intensity, the structure's share and the scan's share of each voxel of a grid.
 
@@ -125,7 +125,7 @@ def picture(
     return values * (-1 if scan.image is not None and rng.random() < 0.2 else 1), truth, seen
 
 
-def _intensities(rng: np.random.Generator, structure: Structure) -> np.ndarray:
+def _intensities(rng: np.random.Generator, structure: Organ) -> np.ndarray:
     """What each label adds to the image, or shows where there is none."""
     scan, count = structure.scan, structure.scan.count
     if scan.image is not None:
@@ -157,7 +157,7 @@ def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 def _structures(
     source: str, labels: np.ndarray, image: np.ndarray | None, spacing: np.ndarray, last: int = 0
-) -> list[Structure]:
+) -> list[Organ]:
     scan = Scan(source, labels, image, spacing, max(int(labels.max()) + 1, 100))
     structures = []
     for label, box in enumerate(ndimage.find_objects(labels, last), 1):
@@ -172,7 +172,7 @@ def _structures(
         points = (ends[:: len(ends) // 600 + 1] + [span.start for span in box]) * spacing
         weight = size**0.2 * min(size / mask.size, 0.25)
         favour = 6 if label in _FAVOURED.get(source, ()) else 1
-        structures.append(Structure(scan, label, points, 1 if last else weight * favour))
+        structures.append(Organ(scan, label, points, 1 if last else weight * favour))
     return structures
 
 

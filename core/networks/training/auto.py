@@ -9,7 +9,7 @@ import torch
 from core.networks.optimiser import Muon, segmentation_loss
 from core.networks.prompt_maps import network_input
 from core.networks.torch_unet import TorchUNet
-from core.networks.training.gestures import Example, correct, new_example
+from core.networks.training.gestures import GestureExample, correct, new_example
 from core.networks.training.loop import train
 from core.networks.training.slice_examples import SliceExamples
 from core.networks.training.stock import Stock
@@ -31,9 +31,13 @@ def train_slices(anatomy: Path, steps: int, out: Path) -> None:
 
 
 def _train(
-    optimiser: Muon, new: Callable[[], Example], rng: np.random.Generator, steps: int, out: Path
+    optimiser: Muon,
+    new: Callable[[], GestureExample],
+    rng: np.random.Generator,
+    steps: int,
+    out: Path,
 ) -> None:
-    waiting = list[Example]()
+    waiting = list[GestureExample]()
 
     def batch_loss(network: TorchUNet, step: int) -> torch.Tensor:
         batch = waiting + [new() for _ in range(BATCH - len(waiting))]

@@ -17,19 +17,19 @@ GESTURE_SHARES = (0.5, 0.41, 0.05, 0.04)
 
 
 @dataclass
-class Example:
+class GestureExample:
     colours: np.ndarray
     prompts: PromptMaps
     truth: np.ndarray
 
 
-def new_example(stock: Stock) -> Example:
+def new_example(stock: Stock) -> GestureExample:
     while (example := _attempt(stock, stock.rng, stock.ndim)) is None:
         pass
     return example
 
 
-def correct(example: Example, probability: np.ndarray, rng: np.random.Generator) -> None:
+def correct(example: GestureExample, probability: np.ndarray, rng: np.random.Generator) -> None:
     """Take the network's answer as the previous mask, and mark where it is most wrong."""
     prompts, truth = example.prompts, example.truth > 0.5
     prompts.previous_mask = probability
@@ -57,7 +57,7 @@ def _mark(marks: np.ndarray, point: tuple, allowed: np.ndarray, rng: np.random.G
             marks[cell] = True
 
 
-def _attempt(stock: Stock, rng: np.random.Generator, ndim: int) -> Example | None:
+def _attempt(stock: Stock, rng: np.random.Generator, ndim: int) -> GestureExample | None:
     cells = VIEW_CELLS[ndim]
     gesture = rng.choice(GESTURES, p=GESTURE_SHARES)
     family = rng.choice(FAMILIES, p=FAMILY_SHARES)
@@ -115,7 +115,7 @@ def _attempt(stock: Stock, rng: np.random.Generator, ndim: int) -> Example | Non
         _draw_around(prompts, gesture, truth, stock)
     if others.any() and rng.random() < 0.15:
         _mark_neighbour(prompts, resample(others, native, view) > 0.7, rng)
-    return Example(resample(np.moveaxis(picture, 0, -1), native, view), prompts, truth)
+    return GestureExample(resample(np.moveaxis(picture, 0, -1), native, view), prompts, truth)
 
 
 def _draw_around(prompts: PromptMaps, gesture: str, truth: np.ndarray, stock: Stock) -> None:

@@ -9,7 +9,7 @@ from core.imaging.components import largest_components
 from core.imaging.resampling import SamplingGrid, resample
 from core.networks.prompt_maps import BOX_MARGIN, VIEW_CELLS, PromptMaps
 from core.networks.training.anatomy import picture
-from core.networks.training.gestures import Example, new_example
+from core.networks.training.gestures import GestureExample, new_example
 from core.networks.training.stock import Stock, log_uniform
 from core.networks.training.volume_examples import SOURCE_SHARES, VolumeExamples, pick, pose
 
@@ -19,7 +19,7 @@ class SliceExamples:
         self.rng, self.volumes, self.stock = rng, VolumeExamples(anatomy), Stock(rng, 2)
         self.volumes.stock.rng = rng
 
-    def new(self) -> Example:
+    def new(self) -> GestureExample:
         source = pick(self.rng, SOURCE_SHARES)
         if source == "painted" or self.rng.random() < 0.15:
             return new_example(self.stock)
@@ -27,7 +27,7 @@ class SliceExamples:
             pass
         return example
 
-    def _attempt(self, source: str) -> Example | None:
+    def _attempt(self, source: str) -> GestureExample | None:
         rng, structure = self.rng, self.volumes.structure(self.rng, source)
         matrix = pose(rng, upright=0.9 if source == "hollow" else 0.6)
         points = structure.points @ matrix.T
@@ -72,4 +72,4 @@ class SliceExamples:
         )
         if (truth > 0.5).sum() < 12:
             return None
-        return Example(resample(values[..., None], native, view), prompts, truth)
+        return GestureExample(resample(values[..., None], native, view), prompts, truth)

@@ -11,12 +11,12 @@ from scipy.special import expit
 from core.imaging.resampling import SamplingGrid, resample
 from core.networks.prompt_maps import BOX_MARGIN, PromptMaps
 from core.networks.training.anatomy import (
-    Structure,
+    Organ,
     hollow_structures,
     picture,
     read_structures,
 )
-from core.networks.training.gestures import Example
+from core.networks.training.gestures import GestureExample
 from core.networks.training.painting import Painter
 from core.networks.training.stock import FAMILIES, Stock, log_uniform, rotation
 from core.networks.volume_maps import SliceInView, slice_weight
@@ -47,7 +47,7 @@ PROMPT_SHARES = {
 
 
 @dataclass
-class VolumeExample(Example):
+class VolumeExample(GestureExample):
     thickness: np.ndarray  # of a voxel along each axis, in cells
     slices: list[SliceInView] = field(default_factory=list)
 
@@ -143,7 +143,7 @@ class VolumeExamples:
             prompts.bound = 2 * view.inside(*box).astype(np.float32) - 1
         return example if self._prompt(rng, prompt, example, cell) else None
 
-    def structure(self, rng: np.random.Generator, source: str) -> Structure:
+    def structure(self, rng: np.random.Generator, source: str) -> Organ:
         weights = self.weights[source]
         return self.structures[source][np.searchsorted(weights, rng.random() * weights[-1])]
 

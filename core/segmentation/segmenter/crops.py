@@ -14,7 +14,7 @@ from core.imaging.image import Image
 from core.imaging.resampling import SamplingGrid, resample
 from core.imaging.sampling import read_colours, read_mask
 from core.networks.prompt_maps import BOX_MARGIN, VIEW_CELLS, PromptMaps
-from core.networks.training.gestures import Example as View
+from core.networks.training.gestures import GestureExample
 
 _CELLS_ACROSS = {2: 64, 3: 56}  # an object, at most
 _MARGIN = {2: 2.0, 3: 0.4}  # on each side, as a share of the object
@@ -82,14 +82,16 @@ def _crop(image: Image, mask: Patch, label: int) -> Crop:
     return Crop(values.astype(np.float16), tuple((aspect * grid.step).tolist()), label)
 
 
-def draw_view(crops: Sequence[Crop], mirrors: Sequence[int], rng: np.random.Generator) -> View:
+def draw_view(
+    crops: Sequence[Crop], mirrors: Sequence[int], rng: np.random.Generator
+) -> GestureExample:
     """A 2D object as `auto` would see it from a box or a click, turned, bent and relit."""
     while (view := _attempt(crops[int(rng.integers(len(crops)))], mirrors, rng)) is None:
         pass
     return view
 
 
-def _attempt(crop: Crop, mirrors: Sequence[int], rng: np.random.Generator) -> View | None:
+def _attempt(crop: Crop, mirrors: Sequence[int], rng: np.random.Generator) -> GestureExample | None:
     angle = rng.normal(0, np.pi if len(mirrors) == 2 else 0.25)
     matrix = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     # Objects are mirrored sideways even where whole pictures are not: it doubles the few there are.
@@ -130,7 +132,7 @@ def _attempt(crop: Crop, mirrors: Sequence[int], rng: np.random.Generator) -> Vi
     if not (truth > 0.5).any() or (not is_box and truth[clicked] < 0.5):
         return None
     gamma = np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.1, values.shape[-1] - 1), dtype=np.float32)
-    return View(values[..., :-1] ** gamma * (1 + 0.06 * fields[..., 2:]), prompts, truth)
+    return GestureExample(values[..., :-1] ** gamma * (1 + 0.06 * fields[..., 2:]), prompts, truth)
 
 
 def _bilinear(values: np.ndarray, places: np.ndarray) -> np.ndarray:

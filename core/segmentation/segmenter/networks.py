@@ -10,8 +10,7 @@ from core.errors import InputError
 from core.networks.optimiser import Muon, segmentation_loss
 from core.networks.prompt_maps import network_input
 from core.networks.torch_unet import TorchUNet
-from core.networks.training.gestures import Example as View
-from core.networks.training.gestures import correct
+from core.networks.training.gestures import GestureExample, correct
 from core.networks.unet import AUTO, UNetSpec, Weights, shipped_weights
 from core.segmentation.segmenter.crops import Crop, draw_view
 from core.segmentation.segmenter.examples import Example
@@ -102,7 +101,7 @@ class GestureNetwork:
         network = TorchUNet.from_weights(AUTO[2], weights or shipped_weights("auto2d"))
         self.network, self.device = network.to(device), device
         self.optimiser = Muon(self.network, 0.003, 0.0005)
-        self.corrected: list[View] = []
+        self.corrected: list[GestureExample] = []
 
     def loss(
         self, crops: Sequence[Crop], mirrors: Sequence[int], rng: np.random.Generator
