@@ -26,7 +26,7 @@ _EXPLANATIONS = {
     "dirac": ("Heaviside and Dirac", ("drlse", "chan-vese")),
 }
 _OF_A_POINT = ("point", "matrix")
-_PICK_HINT = "Click one of the snake's points to see its step. Shift-click sets a pin."
+_PICK_HINT = "Click a point for its step, and zoom in to tell them apart. Shift-click sets a pin."
 
 
 class Inspector:
@@ -86,7 +86,7 @@ class Inspector:
             if name in TITLES:
                 self.map_choice.addItem(TITLES[name], name)
         for name, (title, methods) in _EXPLANATIONS.items():
-            if self._session.method in methods:
+            if self._session.solver_class and self._session.method in methods:
                 self.map_choice.addItem(title, name)
         self.map_choice.setCurrentIndex(max(self.map_choice.findData(self._wanted_map), 0))
         self._apply()
@@ -140,15 +140,17 @@ class Inspector:
                 )
 
     def _explanation(self, name: str) -> "Explanation":
-        from gui.segment.inspect.dirac_view import DiracView
+        if name == "dirac":
+            from gui.segment.inspect.dirac_view import DiracView
+
+            return DiracView(self._workspace.player)
+        # These import the snake, which has loaded by now, off the window's thread.
         from gui.segment.inspect.matrix_view import MatrixView
         from gui.segment.inspect.point_view import PointView
 
         if name == "point":
             return PointView(self.points, self._workspace.contour)
-        if name == "matrix":
-            return MatrixView(self.points, self._pick)
-        return DiracView(self._workspace.player)
+        return MatrixView(self.points, self._pick)
 
     def _toggle_pin(self) -> None:
         self.pinned.clear() if self.pinned.is_set else self.pinned.take()

@@ -43,9 +43,8 @@ class PointView(Explanation):
         caption = f"Point {step.index + 1} of {len(answer.chains[answer.chain])}, as (x, y)"
         if (step.unit != 1).any():
             caption += f" in units of {step.unit[1]:.3g} × {step.unit[0]:.3g} px"
-        caption += ". The ring is where it goes"
-        caption += ", before the points are spaced evenly again." if step.is_resampled else "."
-        caption += " The internal force is taken there, so the step is semi-implicit."
+        caption += ". It goes to the ring, where the internal force is taken."
+        caption += " Then the points are spaced evenly again." * step.is_resampled
         self.explain(step.update(), caption)
 
     def _magnify(self, step: PointStep) -> None:
@@ -91,14 +90,15 @@ class PointView(Explanation):
         line = painter.fontMetrics().height() + 3
         for at, name in enumerate(step.forces):
             shaft = path[at + 1] - path[at]
-            draw_arrows(painter, path[None, at], shaft[None], QUANTITIES[name], 2.6)
+            width = 5 * 0.62**at  # each is thinner, because opposite forces lie on one another
+            draw_arrows(painter, path[None, at], shaft[None], QUANTITIES[name], width)
             room = QRectF(9, view.height() - 4 - line * (len(step.forces) - at), 160, line)
             words = "hold" if name == "pin" else name
             draw_text(painter, room, Align.AlignLeft, f"→ {words}", QUANTITIES[name])
         painter.setBrush(Qt.BrushStyle.NoBrush)
         radius = 3 + 3 * theme.line_scale
-        for shade, width in ((HALO, 4), ("white", 2)):
-            painter.setPen(QPen(QColor(shade), width))
+        for shade, thickness in ((HALO, 4), ("white", 2)):
+            painter.setPen(QPen(QColor(shade), thickness))
             painter.drawEllipse(QPointF(*path[-1]), radius, radius)
 
 
@@ -110,7 +110,7 @@ class WeightTable(QWidget):
         self.rows: list[list[str]] = []
 
     def show_step(self, step: PointStep) -> None:
-        places = [f"({x:.4g}, {y:.4g})" for y, x in step.corners]
+        places = [f"({x:g}, {y:g})" for y, x in step.corners]
         forces = np.vstack([step.corner_forces, step.forces["image"]])
         self.rows = [
             ["pixel", *(f"{n} {at}" for n, at in zip(_LETTERS, places, strict=True)), "weighted"],
