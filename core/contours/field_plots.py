@@ -37,12 +37,14 @@ class HeightField:
     contours: list[np.ndarray]  # (x, y, height) along each outline
 
 
-def map_of(field: Field, name: str, region: Region) -> Map | None:
-    """The part of a field in a region of the plane. Its range is that of the whole field."""
+def map_of(
+    field: Field, name: str, region: Region, levels: tuple[float, float] | None = None
+) -> Map | None:
+    """The part of a field in a region of the plane, shaded over `levels` or its whole range."""
     part = _cropped(field, region, _MAX_MAP_SAMPLES)
     if not part.values.size:
         return None
-    low, high = _value_range(field.values, name)
+    low, high = levels or _value_range(field.values, name)
     values = part.values
     if values.ndim == 3 and values.shape[-1] != 3:
         values = values.mean(axis=-1)

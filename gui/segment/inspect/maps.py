@@ -39,6 +39,7 @@ class MapPane(Probing):
         self.view.scrolled.connect(lambda count: self.canvas.step_slice(self.canvas.active, count))
         self.view.zoomed.connect(lambda factor, about: self.canvas.active.zoom(factor, about))
         self.view.box.sigResized.connect(self._follow_canvas)
+        canvas.display_changed.connect(self.refresh)
         self.widget = QStackedWidget()
         self.widget.addWidget(self.view)
         self.widget.hide()
@@ -62,6 +63,9 @@ class MapPane(Probing):
     def question(self, view: SliceView, plane: Plane) -> tuple[Hashable, Probe]:
         name, as_surface, region = self.shown, self.as_surface, view.visible_region()
         self._follow_canvas()
+        # A fit to a grey image is drawn in the image's own greys.
+        is_grey = name == "fitted" and self.session.image.channel_count == 1
+        levels = self.canvas.display.levels[0] if is_grey else None
 
         def ask(run: Any) -> Any:
             from core.contours.field_plots import map_of, relief_of
@@ -71,9 +75,10 @@ class MapPane(Probing):
                 return None
             if as_surface:
                 return relief_of(field, name, region, run.solver.outlines(run.state, plane))
-            return map_of(field, name, region)
+            is_of_image = run.solver.problem.probability is None
+            return map_of(field, name, region, levels if is_of_image else None)
 
-        return (name, as_surface, str(region)), ask
+        return (name, as_surface, str(region), levels), ask
 
     def show_answer(self) -> None:
         answer, picture = self.answer, self.view.picture
@@ -113,6 +118,7 @@ class MapPane(Probing):
             return
         for name, values in answer.notes.items():
             words.append(f"{name} = " + ", ".join(f"{value:.4g}" for value in np.ravel(values)[:4]))
+        words += ["in the image's own values"] * bool(answer.notes)
         draw_text(painter, room, Align.AlignLeft | Align.AlignTop, "\n".join(words))
         if answer.shades.ndim == 2:
             bar = QRectF(room.left(), room.bottom() - 8, min(room.width(), 170), 8)
