@@ -71,7 +71,10 @@ class Inspector:
         for switch in self.switches.values():
             switch.clicked.connect(self._choose)
         tip = "Keep this run on the canvas and the plots, to compare the next one with"
-        self.pin = text_button("Pin run", tip, self._toggle_pin)
+        self._pin_action = self._workspace.add_action(
+            "Run", "Pin or unpin the run", self._toggle_pin, shortcut="Shift+W", tip=tip
+        )
+        self.pin = text_button("Pin run", f"{tip} (Shift+W)", self._toggle_pin)
         self.bar = row_of(self.map_choice, *self.switches.values(), self.pin)
         self.bar.setContentsMargins(2, 0, 4, 0)
         self._bar_action = self._workspace.toolbar.addWidget(self.bar)
@@ -158,7 +161,8 @@ class Inspector:
 
     def _show_frame(self, frame: RunFrame | None) -> None:
         self.pin.setText("Unpin" if self.pinned.is_set else "Pin run")
-        self.pin.setEnabled(self.pinned.is_set or frame is not None)
+        for control in (self.pin, self._pin_action):
+            control.setEnabled(self.pinned.is_set or frame is not None)
         if frame is not None or not self._workspace.player.loading:
             is_wanted = self.action.isChecked() or self._session.method != DEFAULT_METHOD
             equations = frame.views.get("equation", ()) if frame and is_wanted else ()

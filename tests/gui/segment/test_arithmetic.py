@@ -95,3 +95,11 @@ def test_a_point_in_a_slice_of_a_volume(user, inspector):
     canvas.step_slice(canvas.active, 1)
     user.settle()
     assert not view.loupe.isVisible()
+
+
+def test_a_run_is_pinned_by_key_while_presenting(user, inspector):
+    take_lesson(user, "segment/valley")
+    user.command("Present")
+    user.key("Shift+W")
+    assert inspector.pinned.is_set
+    user.command("Present")
