@@ -65,20 +65,18 @@ def test_the_picked_row_is_saved_and_comes_back(user, inspector):
     assert user.session.views is None
 
 
-@pytest.mark.parametrize(
-    ("lesson", "title"),
-    [
-        ("one-point", "One point's step"),
-        ("matrix", "Matrix M"),
-        ("heaviside-and-dirac", "Heaviside and Dirac"),
-    ],
-)
-def test_each_view_is_presented_and_makes_a_figure(user, lesson, title):
-    segment = take_lesson(user, f"segment/{lesson}")
+def test_each_view_is_presented_and_makes_a_figure(user, inspector):
     user.command("Present")
-    view = segment.shown_views()[title]
-    user.wait_until(lambda: view.equations.ready)
-    assert Figure([view]).svg().count(b"<path") > 20
+    for lesson, title in {
+        "heaviside-and-dirac": "Heaviside and Dirac",
+        "one-point": "One point's step",
+        "matrix": "Matrix M",
+    }.items():
+        view = take_lesson(user, f"segment/{lesson}").shown_views()[title]
+        user.wait_until(lambda view=view: view.equations.ready)
+        assert Figure([view]).svg().count(b"<path") > 20
+    user.key("Shift+W")
+    assert inspector.pinned.is_set
     user.command("Present")
 
 
@@ -95,11 +93,3 @@ def test_a_point_in_a_slice_of_a_volume(user, inspector):
     canvas.step_slice(canvas.active, 1)
     user.settle()
     assert not view.loupe.isVisible()
-
-
-def test_a_run_is_pinned_by_key_while_presenting(user, inspector):
-    take_lesson(user, "segment/valley")
-    user.command("Present")
-    user.key("Shift+W")
-    assert inspector.pinned.is_set
-    user.command("Present")
