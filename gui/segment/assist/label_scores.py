@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 from core.document.document import Change
 from core.errors import Progress
 from core.imaging.boxes import Patch
-from gui.segment.workbench import Workbench
+from gui.running.jobs import Jobs
+from gui.segment.session import SegmentSession
 from gui.widgets.controls import plain_tip
 
 if TYPE_CHECKING:
@@ -20,9 +21,9 @@ _MAX_ROWS = 1000
 
 
 class LabelScores(QTreeWidget):
-    def __init__(self, workspace: Workbench, columns: list[str]) -> None:
+    def __init__(self, jobs: Jobs, session: SegmentSession, columns: list[str]) -> None:
         super().__init__()
-        self._jobs, self._session = workspace.jobs, workspace.session
+        self._jobs, self._session = jobs, session
         self.names: dict[int, str] = {}  # of the reference's labels
         self._scores: dict[int, Agreement] = {}
         self._edits: list[Change] = []  # since those were worked out

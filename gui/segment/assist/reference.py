@@ -119,7 +119,7 @@ class ReferencePanel(AssistPanel):
                 table.addWidget(cell, row, column, Qt.AlignmentFlag.AlignRight)
         self.column.addWidget(row_of(self.load_button, self.close_button, None))
         self.column.addLayout(table)
-        self.by_label = LabelScores(self.workspace, list(_COLUMNS))
+        self.by_label = LabelScores(self.workspace.jobs, self.session, list(_COLUMNS))
         self.column.addWidget(self.by_label, 100)
         self.column.addWidget(self.caption)
         self.column.addWidget(self.shown)

@@ -16,16 +16,16 @@ class Objects:
     editing: Editing
     panel: ObjectsPanel
     measurements: MeasurementsPanel
-    bridge: ClassifyCommands
+    classify: ClassifyCommands
     gates: GatePanel
     tracks: TracksPanel
 
 
 def install(workspace: Workbench) -> Objects:
-    editing = Editing(workspace)
-    panel, measurements = ObjectsPanel(workspace, editing), MeasurementsPanel(workspace)
-    bridge, gates = (
+    editing, place = Editing(workspace), (workspace, workspace.session, workspace.canvas)
+    panel, measurements = ObjectsPanel(*place, editing), MeasurementsPanel(*place)
+    classify, gates = (
         ClassifyCommands(workspace, measurements),
-        GatePanel(workspace, measurements.live),
+        GatePanel(*place, measurements.live),
     )
-    return Objects(editing, panel, measurements, bridge, gates, TracksPanel(workspace))
+    return Objects(editing, panel, measurements, classify, gates, TracksPanel(*place))

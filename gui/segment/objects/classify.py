@@ -132,7 +132,7 @@ class ClassifyCommands:
 
         def show() -> None:
             self._shell.show_workspace("segment")
-            reveal(workspace, [label])
+            reveal(workspace.session, workspace.canvas, [label])
 
         case = workspace.case
         if image == (case.name if case else workspace.name or "image"):

@@ -13,10 +13,12 @@ from core.errors import InputError, counted
 from core.measurement.columns import EDGE
 from core.measurement.gates import Gate, Range, by_object
 from gui.running.parameter_form import NumberBox
+from gui.segment.canvas import Canvas
 from gui.segment.objects.gate_plot import GatePlot
 from gui.segment.objects.live_table import LiveTable
 from gui.segment.objects.panel import reveal
-from gui.segment.workbench import Workbench
+from gui.segment.session import SegmentSession
+from gui.shell.host import Host
 from gui.widgets.controls import OneLine, check_box, narrow_combo, plain_label, row_of, text_button
 
 if TYPE_CHECKING:
@@ -28,9 +30,11 @@ _UNPLOTTED = ("frame", "parent", "time (s)")
 
 
 class GatePanel(QWidget):
-    def __init__(self, workspace: Workbench, live: LiveTable) -> None:
+    def __init__(
+        self, host: Host, session: SegmentSession, canvas: Canvas, live: LiveTable
+    ) -> None:
         super().__init__()
-        self._workspace, self._session, self._live = workspace, workspace.session, live
+        self._host, self._session, self._canvas, self._live = host, session, canvas, live
         self._objects: pd.DataFrame | None = None
         self.ranges: dict[str, Range] = {}  # by column
         self._plot: GatePlot | None = None
@@ -43,10 +47,8 @@ class GatePanel(QWidget):
             self._row.addWidget(side)
         look: dict[str, Any] = {"icon": "chart-histogram", "shortcut": "Ctrl+G", "section": 59}
         tip = "Select, classify or drop objects by their measurements"
-        workspace.add_action(
-            "Objects", "Gate", lambda: workspace.show_panel(TITLE), tip=tip, **look
-        )
-        workspace.add_panel(TITLE, self, "bottom", icon="filter-outline", tip=tip)
+        host.add_action("Objects", "Gate", lambda: host.show_panel(TITLE), tip=tip, **look)
+        host.add_panel(TITLE, self, "bottom", icon="filter-outline", tip=tip)
         live.serve(self)
         self._session.document_changed.connect(self._note_document)
         live.changed.connect(self._show_table)
@@ -59,8 +61,8 @@ class GatePanel(QWidget):
         if self._plot is None:
             self._plot = GatePlot()
             self._plot.dragged.connect(self._set_range)
-            self._plot.clicked.connect(lambda label: reveal(self._workspace, [label]))
-            self._workspace.views[TITLE] = self._plot.widget
+            self._plot.clicked.connect(lambda label: reveal(self._session, self._canvas, [label]))
+            self._host.views[TITLE] = self._plot.widget
             self._row.insertWidget(1, self._plot.widget, 1)
         return self._plot
 
@@ -234,14 +236,14 @@ class GatePanel(QWidget):
         if names[0]:
             self._add("Classify", Gate(self.where, *names))
         else:
-            self._workspace.report(InputError("Type a class for the objects in the range."))
+            self._host.report(InputError("Type a class for the objects in the range."))
 
     def _drop(self) -> None:
         self._add("Drop", Gate(self.where))
 
     def _add(self, title: str, gate: Gate) -> None:
         if any(low is not None and low == high for low, high in gate.where.values()):
-            self._workspace.report(InputError("The range is empty. Drag its ends apart."))
+            self._host.report(InputError("The range is empty. Drag its ends apart."))
             return
         analysis = self._session.analysis.with_gate(gate)
         self._live.apply(title, lambda _: analysis, not gate.name, self._report)
@@ -268,4 +270,4 @@ class GatePanel(QWidget):
         ]
         said = [f"Dropped {counted(dropped, 'object')}"] * bool(dropped or not shares)
         said += [", ".join(shares)] * bool(shares)
-        self._workspace.set_hint(f"{'. '.join(said)}. Ctrl+B does the same to a whole folder.")
+        self._host.set_hint(f"{'. '.join(said)}. Ctrl+B does the same to a whole folder.")

@@ -13,10 +13,12 @@ from core.imaging.image import Image
 from core.imaging.stains import is_colour, separate_stains
 from core.measurement.analysis import MAX_RING
 from gui.running.parameter_form import NumberBox
+from gui.segment.canvas import Canvas
 from gui.segment.objects.live_table import LiveTable
 from gui.segment.objects.panel import reveal, select_rows, selected_rows
-from gui.segment.workbench import Workbench
+from gui.segment.session import SegmentSession
 from gui.shell import exports
+from gui.shell.host import Host
 from gui.widgets.controls import OneLine, action_button, check_box, plain_label, plain_tip, row_of
 from gui.widgets.tables import FrameView
 
@@ -28,10 +30,10 @@ TITLE = "Measurements"
 
 
 class MeasurementsPanel(QWidget):
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, host: Host, session: SegmentSession, canvas: Canvas) -> None:
         super().__init__()
-        self._workspace, self._session = workspace, workspace.session
-        self.live = LiveTable(workspace, self._session)
+        self._host, self._session, self._canvas = host, session, canvas
+        self.live = LiveTable(host, self._session)
         self._is_following = False
         self.view = FrameView(sortable=True)
         self.view.selectionModel().selectionChanged.connect(self._lead_selection)
@@ -48,12 +50,12 @@ class MeasurementsPanel(QWidget):
         self.stains = check_box("Stains", "Also measure haematoxylin, eosin and DAB")
         self.stains.clicked.connect(lambda on: self.live.set_analysis(stains=on))
         tip = "Make haematoxylin, eosin and DAB the channels, to see them and to segment on them"
-        self._separate = workspace.add_action(
+        self._separate = host.add_action(
             "Edit", "Separate the stains", self._separate_stains, section=70, tip=tip
         )
         look: dict[str, Any] = {"icon": "table", "shortcut": "Ctrl+M"}
-        workspace.add_action("Objects", "Measure", lambda: workspace.show_panel(TITLE), **look)
-        export = workspace.add_action("File", "Export measurements…", self._export, section=40)
+        host.add_action("Objects", "Measure", lambda: host.show_panel(TITLE), **look)
+        export = host.add_action("File", "Export measurements…", self._export, section=40)
         export.setIconText("Export…")
         self.controls = row_of(
             plain_label("Ring"),
@@ -69,7 +71,7 @@ class MeasurementsPanel(QWidget):
         layout.setSpacing(2)
         layout.addWidget(self.controls)
         layout.addWidget(self.view)
-        workspace.add_panel(TITLE, self, "bottom", icon="table").action.setIconText("Measure")
+        host.add_panel(TITLE, self, "bottom", icon="table").action.setIconText("Measure")
         self.live.serve(self)
         self.live.changed.connect(self._show_table)
         self.live.analysis_changed.connect(self._show_options)
@@ -96,7 +98,7 @@ class MeasurementsPanel(QWidget):
         def arrive(image: Image) -> None:
             self._session.document.set_attributes("Separate the stains", image=image)
 
-        self._workspace.jobs.on_document(
+        self._host.jobs.on_document(
             "Separating", self._session, lambda document, _: separate_stains(document.image), arrive
         )
 
@@ -119,12 +121,12 @@ class MeasurementsPanel(QWidget):
         if not self._is_following and (labels := self._labels()) is not None:
             self._is_following = True
             rows = selected_rows(self.view)
-            reveal(self._workspace, labels[rows].tolist())
+            reveal(self._session, self._canvas, labels[rows].tolist())
             if len(rows) == 1 and self.table is not None and "frame" in self.table:
                 row = self.table.iloc[self.view.rows.order[rows[0]]]
                 centre = row.filter(like="centroid ").to_numpy(float)[::-1]
                 point = centre / (self._session.image.spacing or (1, 1))[-2:]
-                self._workspace.canvas.go_to(np.array([row["frame"] - 1, *point]), reveal=True)
+                self._canvas.go_to(np.array([row["frame"] - 1, *point]), reveal=True)
             self._is_following = False
 
     def _follow_selection(self) -> None:
@@ -140,6 +142,6 @@ class MeasurementsPanel(QWidget):
             return
         measure = self.live.measuring()
         if self.summary.isChecked() and self.isVisible():
-            exports.export_table(self._workspace, "summary", lambda p: core.summarise(measure(p)))
+            exports.export_table(self._host, "summary", lambda p: core.summarise(measure(p)))
         else:
-            exports.export_table(self._workspace, "measurements", measure)
+            exports.export_table(self._host, "measurements", measure)

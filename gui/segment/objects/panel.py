@@ -19,9 +19,11 @@ from PySide6.QtWidgets import (
 )
 
 from core.document.document import Change
+from gui.segment.canvas import Canvas
 from gui.segment.objects.editing import Editing
 from gui.segment.objects.listing import CLASS, COLOUR, LOCKED, NAME, VISIBLE, ObjectRows
-from gui.segment.workbench import Workbench
+from gui.segment.session import SegmentSession
+from gui.shell.host import Host
 from gui.widgets.controls import action_button, faint_label, plain_tip, row_of
 
 
@@ -40,18 +42,20 @@ def selected_rows(view: QTableView) -> list[int]:
     return [row for span in spans for row in range(span.top(), span.bottom() + 1)]
 
 
-def reveal(workspace: Workbench, labels: list[int]) -> None:
+def reveal(session: SegmentSession, canvas: Canvas, labels: list[int]) -> None:
     """Select some objects, and bring a lone one into view."""
-    workspace.session.select(labels)
-    if len(labels) == 1 and (info := workspace.session.document.objects.get(labels[0])):
+    session.select(labels)
+    if len(labels) == 1 and (info := session.document.objects.get(labels[0])):
         middle = np.array([(span.start + span.stop - 1) / 2 for span in info.region])
-        workspace.canvas.go_to(middle, reveal=True)
+        canvas.go_to(middle, reveal=True)
 
 
 class ObjectsPanel(QWidget):
-    def __init__(self, workspace: Workbench, editing: Editing) -> None:
+    def __init__(
+        self, host: Host, session: SegmentSession, canvas: Canvas, editing: Editing
+    ) -> None:
         super().__init__()
-        self._workspace, self._session, self._editing = workspace, workspace.session, editing
+        self._host, self._session, self._canvas, self._editing = host, session, canvas, editing
         self._is_following = False
         self.rows = ObjectRows(editing)
         self.list = self._make_list()
@@ -74,8 +78,8 @@ class ObjectsPanel(QWidget):
         layout.setSpacing(4)
         for widget in (self.empty, *self._controls):
             layout.addWidget(widget, widget in (self.empty, self.list))
-        workspace.add_panel("Objects", self, "lower left", icon="shape-outline")
-        workspace.set_panel_empty("Objects", True)
+        host.add_panel("Objects", self, "lower left", icon="shape-outline")
+        host.set_panel_empty("Objects", True)
         self._session.document_changed.connect(self._show_document)
         self._session.edited.connect(self._show_edit)
         self._session.selection_changed.connect(self._follow_selection)
@@ -111,13 +115,17 @@ class ObjectsPanel(QWidget):
 
     def _lead_selection(self) -> None:
         if not self._is_following:
-            reveal(self._workspace, [self.rows.labels[row] for row in selected_rows(self.list)])
+            reveal(
+                self._session,
+                self._canvas,
+                [self.rows.labels[row] for row in selected_rows(self.list)],
+            )
 
     def _follow_selection(self) -> None:
         objects = self._session.document.objects
         selected = self._session.selected & objects.keys()
         self.empty.setVisible(not objects)
-        self._workspace.set_panel_empty("Objects", not objects)
+        self._host.set_panel_empty("Objects", not objects)
         for widget in self._controls:
             widget.setVisible(bool(objects))
         rows = set(map(self.rows.row_of, selected))
@@ -141,7 +149,7 @@ class ObjectsPanel(QWidget):
 
     def _set_class(self, name: str) -> None:
         self._editing.set_class(self._session.selected, name)
-        self._workspace.canvas.active.setFocus()
+        self._canvas.active.setFocus()
 
     def _ask_colour(self, index: Any) -> None:
         if index.column() != COLOUR:

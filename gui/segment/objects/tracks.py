@@ -12,9 +12,11 @@ from core.document.document import Change, Document
 from core.errors import Progress, counted
 from core.measurement.lineage import Spots, spots_in, trails
 from gui.running.parameter_form import NumberBox
+from gui.segment.canvas import Canvas
 from gui.segment.drawing import draw_lines
+from gui.segment.session import SegmentSession
 from gui.segment.view import SliceView
-from gui.segment.workbench import Workbench
+from gui.shell.host import Host
 from gui.widgets.colours import colour
 from gui.widgets.controls import action_button, plain_label, plain_tip, row_of, scrolling
 
@@ -24,9 +26,9 @@ _ADVICE = "Select a track, go to its first wrong frame, and cut. Select two or t
 
 
 class TracksPanel(QWidget):
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, host: Host, session: SegmentSession, canvas: Canvas) -> None:
         super().__init__()
-        self._workspace, self._session = workspace, workspace.session
+        self._host, self._session, self._canvas = host, session, canvas
         self.spots: dict[int, Spots] = {}  # of the frames that have been needed since they changed
         self.distance, self.tail = NumberBox(1, 1e4, automatic=True), NumberBox(0, 200, whole=True)
         self.distance.set_number(None)
@@ -45,11 +47,11 @@ class TracksPanel(QWidget):
         form.addRow("Longest step", self.distance)
         form.addRow("Frames drawn", self.tail)
         form.addRow(self.tally)
-        workspace.add_panel(
+        host.add_panel(
             TITLE, scrolling(self), "upper", icon="vector-polyline", tip="Correct the tracks"
         )
-        workspace.canvas.layers.append(self._paint)
-        workspace.canvas.planes_changed.connect(self._refresh)
+        canvas.layers.append(self._paint)
+        canvas.planes_changed.connect(self._refresh)
         self._session.document_changed.connect(self._note_document)
         self._session.edited.connect(self._note_edit)
         self._session.selection_changed.connect(self._show_state)
@@ -61,7 +63,7 @@ class TracksPanel(QWidget):
     @property
     def _frames(self) -> range:
         """Those whose part of the tracks is drawn."""
-        now, tail = self._workspace.canvas.views[0].plane.index, int(self.tail.value())
+        now, tail = self._canvas.views[0].plane.index, int(self.tail.value())
         is_drawn = self._is_film and self._session.document.objects and tail
         return range(max(now - tail, 0), now + 1) if is_drawn else range(0)
 
@@ -86,9 +88,7 @@ class TracksPanel(QWidget):
         actions = []
         for text, slot, icon, keys, tip in commands:
             look: dict[str, Any] = {"icon": icon, "shortcut": keys, "tip": f"{text}. {tip}"}
-            actions.append(
-                self._workspace.add_action("Objects/Tracks", text, slot, section=75, **look)
-            )
+            actions.append(self._host.add_action("Objects/Tracks", text, slot, section=75, **look))
             actions[-1].setIconText(text.split()[0])
         return actions
 
@@ -99,7 +99,7 @@ class TracksPanel(QWidget):
         )
 
     def _cut(self) -> None:
-        (label,), frame = self._session.selected, self._workspace.canvas.views[0].plane.index
+        (label,), frame = self._session.selected, self._canvas.views[0].plane.index
         self._edit("Cutting", lambda edits, document, _: edits.cut(document, label, frame))
 
     def _join(self) -> None:
@@ -112,14 +112,14 @@ class TracksPanel(QWidget):
 
         def commit(change: Change) -> None:
             self._session.document.commit(change)
-            self._workspace.set_hint(self._count())
+            self._host.set_hint(self._count())
 
-        self._workspace.jobs.on_document(title, self._session, work, commit)
+        self._host.jobs.on_document(title, self._session, work, commit)
 
     def _note_document(self) -> None:
         self.spots = {}
-        self._workspace.offer_panel(TITLE, self._is_film)
-        self._workspace.jobs.cancel(self)
+        self._host.offer_panel(TITLE, self._is_film)
+        self._host.jobs.cancel(self)
         self._refresh()
         self._show_state()
 
@@ -127,7 +127,7 @@ class TracksPanel(QWidget):
         if change.region is not None and self._is_film:
             span = range(change.region[0].start, change.region[0].stop)
             self.spots = {at: spots for at, spots in self.spots.items() if at not in span}
-            self._workspace.jobs.cancel(self)
+            self._host.jobs.cancel(self)
             self._refresh()
         self._show_state()
 
@@ -143,7 +143,7 @@ class TracksPanel(QWidget):
         self.join.setEnabled(count > 1)
         self.tally.setText(f"{self._count()} {_ADVICE}" if self._is_film else "")
         if self._is_film:
-            self._workspace.canvas.redraw()
+            self._canvas.redraw()
 
     def _refresh(self) -> None:
         # The labels are read as they are, with no snapshot: any edit starts this again.
@@ -153,16 +153,16 @@ class TracksPanel(QWidget):
             self.spots |= found
             self._refresh()
 
-        if missing and not self._workspace.jobs.busy(self):
-            self._workspace.jobs.latest(
+        if missing and not self._host.jobs.busy(self):
+            self._host.jobs.latest(
                 self, "", lambda _: {n: spots_in(labels[n]) for n in missing}, arrive
             )
         if self._is_film:
-            self._workspace.canvas.redraw()
+            self._canvas.redraw()
 
     def _paint(self, painter: QPainter, view: SliceView) -> None:
         objects, selected = self._session.document.objects, self._session.selected
-        if self._workspace.canvas.label_style == "hidden" or not self._frames:
+        if self._canvas.label_style == "hidden" or not self._frames:
             return
         paths = trails([self.spots[n] for n in self._frames if n in self.spots])
         lines: dict[tuple[str, float, bool], list[np.ndarray]] = {}

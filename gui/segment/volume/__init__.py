@@ -32,5 +32,5 @@ def install(workspace: Workbench) -> VolumeFeatures:
         SliceCommands(workspace, checking),
         checking,
         WindowFollower(workspace.session, workspace.canvas),
-        SurfacePanel(workspace),
+        SurfacePanel(workspace, workspace.session, workspace.canvas),
     )

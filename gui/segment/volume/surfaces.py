@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from core.document.document import Change
 from core.errors import Progress
 from core.imaging.meshes import Surface
-from gui.segment.workbench import Workbench
+from gui.segment.canvas import Canvas
+from gui.segment.session import SegmentSession
+from gui.shell.host import Host
 from gui.widgets.controls import OneLine, icon_button, plain_label, row_of, text_button
 from gui.widgets.opengl import SpaceView
 
@@ -18,9 +20,9 @@ if TYPE_CHECKING:
 
 
 class SurfacePanel(QWidget):
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, host: Host, session: SegmentSession, canvas: Canvas) -> None:
         super().__init__()
-        self._workspace, self._session = workspace, workspace.session
+        self._host, self._session, self._canvas = host, session, canvas
         self.scenery: MeshScene | None = None
         self.stage: Any = None
         self._space: SpaceView | None = None
@@ -45,9 +47,9 @@ class SurfacePanel(QWidget):
         # A burst of edits costs one rebuild.
         self._soon = QTimer(self, singleShot=True, interval=150)
         self._soon.timeout.connect(self._build)
-        workspace.canvas.add_surfaces(self)
+        canvas.add_surfaces(self)
         look: dict[str, Any] = {"icon": "cube-outline", "tip": "Show the objects' surfaces in 3D"}
-        self._action = workspace.add_action(
+        self._action = host.add_action(
             "View",
             "Surfaces in 3D",
             self._arrange,
@@ -69,7 +71,7 @@ class SurfacePanel(QWidget):
 
     def _arrange(self, *_: object) -> None:
         is_shown = self._action.isChecked() and self._has_volume
-        self._workspace.canvas.show_surfaces(is_shown, alone=self.fill.isChecked())
+        self._canvas.show_surfaces(is_shown, alone=self.fill.isChecked())
 
     def _note_document(self) -> None:
         self._action.setEnabled(self._has_volume)
@@ -85,7 +87,7 @@ class SurfacePanel(QWidget):
 
     def _mark_stale(self) -> None:
         self._is_stale = True
-        self._workspace.jobs.cancel(self)
+        self._host.jobs.cancel(self)
         if self.isVisible():
             self._soon.start()
 
@@ -101,7 +103,7 @@ class SurfacePanel(QWidget):
         def build(progress: Progress) -> "MeshScene":
             return mesh_scene_of(document.image, document.labels, document.objects, known, progress)
 
-        self._workspace.jobs.latest(self, "", build, self._show)
+        self._host.jobs.latest(self, "", build, self._show)
 
     def _show(self, scenery: "MeshScene") -> None:
         self.scenery, self._known = scenery, scenery.surfaces
