@@ -41,15 +41,15 @@ _OPENERS = (
 class Card(QAbstractButton):
     def __init__(self, title: str, picture: Path, go: Callable[[], object]) -> None:
         super().__init__(text=title.replace("&", "&&"))
-        self._title, self._path, self._picture = title, picture, QPixmap()
+        self._title, self.picture, self._pixmap = title, picture, QPixmap()
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setFixedSize(THUMBNAIL + QSize(0, 2 * self.fontMetrics().height() + 8))
         self.clicked.connect(lambda: go())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self._picture.isNull():
-            self._picture = QPixmap(str(self._path))
+        if self._pixmap.isNull():
+            self._pixmap = QPixmap(str(self.picture))
         box, frame = QRectF(0, 0, *THUMBNAIL.toTuple()), QPainterPath()  # type: ignore[misc]
         frame.addRoundedRect(box.adjusted(1, 1, -1, -1), 7, 7)
         is_lit = self.underMouse() or self.hasFocus()
@@ -59,7 +59,7 @@ class Card(QAbstractButton):
             )
             painter.fillPath(frame, theme.ink(20))
             painter.setClipPath(frame)
-            painter.drawPixmap(box, self._picture, QRectF(self._picture.rect()))
+            painter.drawPixmap(box, self._pixmap, QRectF(self._pixmap.rect()))
             painter.setClipping(False)
             painter.strokePath(frame, theme.accent() if is_lit else theme.ink(45))
             painter.setPen(theme.accent() if is_lit else theme.ink())

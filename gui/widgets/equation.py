@@ -14,12 +14,8 @@ from gui.widgets.colours import colour
 from gui.widgets.typesetting import Formula, typeset, when_set
 
 _OPERATORS = {"=", "+", "-", "−", "<", ">", r"\pm", r"\leftarrow", r"\approx", r"\le", r"\ge"}
-_SCALES = (
-    1.7,
-    1.45,
-    1.3,
-    1.15,
-)  # of the text's size. The first that needs the fewest lines is used.
+# Of the text's size. The first that needs the fewest lines is used.
+_SCALES = (1.7, 1.45, 1.3, 1.15, 1.05)
 _MARGIN = 4
 _CAPTION_FLAGS = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap
 

@@ -101,6 +101,7 @@ def test_the_start_page_and_the_palette_lead_to_work(user, answers):
     user.key("Ctrl+0")
     page = window.features["gui.shell.start_page"].page
     assert page.isVisible() and not user.segment.isVisible()
+    assert all(card.picture.exists() for shelf in page.shelves.values() for card in shelf.cards)
     openers = [each for each in page.findChildren(QPushButton) if each.text().startswith("Open")]
     answers += [None] * 4
     for button in openers:
