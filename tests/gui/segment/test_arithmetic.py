@@ -73,7 +73,7 @@ def test_each_view_is_presented_and_makes_a_figure(user, inspector):
         "matrix": "Matrix M",
     }.items():
         view = take_lesson(user, f"segment/{lesson}").shown_views()[title]
-        user.wait_until(lambda view=view: view.equations.ready)
+        user.wait_until(lambda shown=view.equations: shown.ready and shown.height() > 30, 30)
         assert Figure([view]).svg().count(b"<path") > 20
     user.key("Shift+W")
     assert inspector.pinned.is_set
