@@ -224,12 +224,14 @@ class _Linker:
         misses = np.sqrt(_MISS_COST * (ages - 1))
         matches = np.full(len(spots.labels), -1)
 
-        def assign(rows: np.ndarray, columns: np.ndarray, size_weight: float, most: float) -> None:
+        def assign(
+            rows: np.ndarray, columns: np.ndarray, size_weight: float, max_cost: float
+        ) -> None:
             before, after = (
                 np.column_stack([s.centres / motion.step, size_weight * np.log(s.areas), extra])
                 for s, extra in ((expected[rows], misses[rows]), (spots[columns], 0 * columns))
             )
-            for row, column in _assignment(before, after, most):
+            for row, column in _assignment(before, after, max_cost):
                 if (
                     np.hypot(*(centres[rows[row]] - spots.centres[columns[column]]))
                     <= motion.reach * ages[rows[row]]
@@ -273,13 +275,13 @@ def _usual_elongation(labels: np.ndarray, spacing: tuple[float, ...]) -> float:
     return float(np.percentile(found or [1], 75))
 
 
-def _assignment(before: np.ndarray, after: np.ndarray, most: float) -> list[tuple[int, int]]:
+def _assignment(before: np.ndarray, after: np.ndarray, max_cost: float) -> list[tuple[int, int]]:
     from laptrack import LapTrack
 
     if not (len(before) and len(after)):
         return []
-    alone: dict[str, Any] = {"track_start_cost": most / 2, "track_end_cost": most / 2}
-    graph = LapTrack(cutoff=most, gap_closing_cutoff=False, **alone).predict([before, after])
+    alone: dict[str, Any] = {"track_start_cost": max_cost / 2, "track_end_cost": max_cost / 2}
+    graph = LapTrack(cutoff=max_cost, gap_closing_cutoff=False, **alone).predict([before, after])
     return [(row, column) for (_, row), (_, column) in graph.edges]
 
 
