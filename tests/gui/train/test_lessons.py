@@ -1,0 +1,29 @@
+import pytest
+
+from tests.gui.lessons import play, set_parameter, take_lesson
+
+pytest.importorskip("torch", reason="training needs the train extra")
+
+
+def take(user, name):
+    return take_lesson(user, f"train/{name}")
+
+
+def test_the_outline_tightens_on_a_case_that_it_never_trains_on(user):
+    train = take(user, "segmenter")
+    frame = play(user)
+    assert len(frame.solver.dataset.examples) - len(frame.solver.dataset.kept_aside) == 6
+    assert frame.history["validation"][-1] > 0.85 and "kept aside" in train.view.caption
+    train.player.seek(10)
+    user.settle()
+    assert train.view.preview.dice == frame.history["validation"][2] < 0.5
+
+
+def test_one_case_is_learnt_by_heart_unless_it_is_varied(user):
+    take(user, "overfitting")
+    history = play(user).history
+    gap = history["training"][-1] - history["validation"][-1]
+    assert history["training"][-1] > 0.95 and gap > 0.15
+    set_parameter(user, "augment", True)
+    history = user.window.front.player.frame.history
+    assert history["training"][-1] - history["validation"][-1] < gap
