@@ -102,9 +102,7 @@ class EdgeSearch:
                         outer,
                     )
                 )
-        return max(
-            filter(None, edges), key=lambda edge: edge.support - 1.2 * edge.unevenness, default=None
-        )
+        return max(filter(None, edges), key=_fit_to_drawing, default=None)
 
     def in_box(self, corners: np.ndarray) -> Edge | None:
         corners = corners * self.image.aspect
@@ -181,6 +179,11 @@ class EdgeSearch:
         known = ((flat >= -0.5) & (flat <= last[:, None] + 0.5)).all(axis=0)
         shape = places.shape[:2]
         return _Rays(rim, normals, profiles.reshape(*shape, -1), known.reshape(shape), own)
+
+
+def _fit_to_drawing(edge: Edge) -> float:
+    """People draw at an even distance from a strong edge. A soft object has faint ones within."""
+    return edge.support - 1.2 * edge.unevenness + 0.12 * np.log(edge.contrast.size)
 
 
 def _scores(likeness: np.ndarray, own: np.ndarray) -> np.ndarray:
