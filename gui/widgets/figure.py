@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QRect, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter, QRegion
-from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
 
 from gui.widgets import theme
 from gui.widgets.plot_widget import widened_lines
+from gui.widgets.svg import Layer, svg_of
 
 _CONTROLS = (
     QAbstractButton | QAbstractSlider | QAbstractSpinBox | QComboBox | QLineEdit | QSplitterHandle
@@ -63,17 +64,11 @@ class Figure:
         return image
 
     def svg(self) -> bytes:
-        buffer, generator = QBuffer(), QSvgGenerator()
-        generator.setOutputDevice(buffer)
-        generator.setSize(self.size)
-        generator.setViewBox(QRect(QPoint(), self.size))
-        generator.setResolution(96)
-        generator.setTitle("")
-        generator.setDescription("")
-        with QPainter(generator) as painter:
-            self._paint(painter, 2)
-        drawn = bytes(buffer.data().data())
-        return drawn.replace(b'font-family="Inter"', b'font-family="Inter, Arial, sans-serif"')
+        layers = [Layer(QRect(QPoint(), self.size), self._paint_paper, False)]
+        for part, box in self._boxes.items():
+            shown, paint = _shown(part).translated(box.topLeft()), partial(self._place, part, 2)
+            layers.append(Layer(shown, paint, isinstance(part, QGraphicsView)))
+        return svg_of(self.size, layers)
 
     def pdf(self) -> bytes:
         buffer = QBuffer()
@@ -89,15 +84,28 @@ class Figure:
         return bytes(buffer.data().data())
 
     def _paint(self, painter: QPainter, detail: float) -> None:
+        self._paint_paper(painter)
+        for part in self._boxes:
+            self._place(part, detail, painter)
+
+    def _paint_paper(self, painter: QPainter) -> None:
         painter.fillRect(QRect(QPoint(), self.size), theme.paper())
+
+    def _place(self, part: QWidget, detail: float, painter: QPainter) -> None:
+        painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for part, box in self._boxes.items():
-            painter.save()
-            painter.translate(box.topLeft())
-            painter.setClipRect(part.rect())
-            painter.setFont(part.font())
-            _paint_part(painter, part, detail)
-            painter.restore()
+        painter.translate(self._boxes[part].topLeft())
+        painter.setClipRect(_shown(part))
+        painter.setFont(part.font())
+        _paint_part(painter, part, detail)
+        painter.restore()
+
+
+def _shown(part: QWidget) -> QRect:
+    """A table ends at its scroll bars."""
+    if isinstance(part, QAbstractItemView):
+        return QRect(QPoint(), part.viewport().geometry().bottomRight())
+    return part.rect()
 
 
 def _paint_part(painter: QPainter, part: Any, detail: float) -> None:
@@ -108,8 +116,6 @@ def _paint_part(painter: QPainter, part: Any, detail: float) -> None:
     elif hasattr(part, "grabFramebuffer"):
         painter.drawImage(part.rect(), part.grabFramebuffer())
     else:
-        if isinstance(part, QAbstractItemView):  # up to its scroll bars
-            painter.setClipRect(QRect(QPoint(), part.viewport().geometry().bottomRight()))
         flags = QWidget.RenderFlag
         part.render(painter, QPoint(), QRegion(), flags.DrawChildren)
 

@@ -1,5 +1,7 @@
 """Figures and animations hold what the views show, and none of their controls."""
 
+import re
+
 import numpy as np
 import PIL.Image
 from PySide6.QtGui import QImage, QPainter
@@ -45,6 +47,8 @@ def test_views_and_plots_are_saved_together_in_each_format(user, answers, tmp_pa
         QSvgRenderer(str(tmp_path / "a.svg")).render(painter)
     assert count_of("contour", PIL.Image.fromqimage(drawn)) > 50
     assert ">Energy" in (tmp_path / "a.svg").read_text("utf-8")  # as text, not as pixels
+    assert "clip-path" in (tmp_path / "a.svg").read_text("utf-8")
+    assert not re.search(r"<polyline[^>]*non-scaling", (tmp_path / "a.svg").read_text("utf-8"))
     assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
 
     user.command("Copy figure")
