@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from PySide6.QtCore import QBuffer, QRect, QSize
+from PySide6.QtCore import QBuffer, QPointF, QRect, QSize
 from PySide6.QtGui import QPainter, QTransform
 from PySide6.QtSvg import QSvgGenerator
 
@@ -28,8 +28,8 @@ def svg_of(size: QSize, layers: Sequence[Layer]) -> bytes:
     )
     for at, layer in enumerate(layers):
         clip = ElementTree.SubElement(root, _tag("clipPath"), id=f"layer{at}")
-        place = zip(("x", "y", "width", "height"), map(str, layer.box.getRect()), strict=True)
-        ElementTree.SubElement(clip, _tag("rect"), dict(place))
+        place = {side: str(getattr(layer.box, side)()) for side in ("x", "y", "width", "height")}
+        ElementTree.SubElement(clip, _tag("rect"), place)
         group = ElementTree.SubElement(root, _tag("g"), {"clip-path": f"url(#layer{at})"})
         drawn = re.sub(rb'( id="|url\(#)', rb"\1layer%d-" % at, _generate(size, layer))
         group.extend(ElementTree.fromstring(drawn))
@@ -66,7 +66,8 @@ def _fix_stroke_widths(group: ElementTree.Element) -> None:
     matrix = QTransform(*map(float, transform[len("matrix(") : -1].split(",")))
 
     def moved(pair: re.Match[str]) -> str:
-        return "{:.2f},{:.2f}".format(*matrix.map(float(pair[1]), float(pair[2])))
+        point = matrix.map(QPointF(float(pair[1]), float(pair[2])))
+        return f"{point.x():.2f},{point.y():.2f}"
 
     for shape in group:
         is_cosmetic = shape.attrib.pop("vector-effect", "") == "non-scaling-stroke"
