@@ -73,7 +73,7 @@ def run_case(
     table = table.assign(name=[objects[label].name for label in table["label"].tolist()])
     if outputs.labels and not is_edited:
         ending = suitable_ending(image) if outputs.labels == "auto" else outputs.labels
-        if objects or ending not in SHAPE_SUFFIXES:
+        if objects or ending not in (*SHAPE_SUFFIXES, ".dcm"):  # which cannot be empty
             with TemporaryDirectory() as folder:
                 file = Path(folder, "labels" + ending)
                 core.save_labels(file, labels, like=image, objects=objects, measurements=table)

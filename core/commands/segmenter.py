@@ -67,7 +67,7 @@ def propose(given: Namespace) -> None:
 
     segmenter, image = core.open_segmenter(given.segmenter), flags.open_image(given)
     check_export(given.out, image)
-    labels = segmenter.propose(image, force=given.force)
-    core.save_labels(given.out, labels, like=image, names=segmenter.table.names)
+    labels, table = segmenter.propose(image, force=given.force), segmenter.table
+    core.save_labels(given.out, labels, like=image, names=table.names, colours=table.colours)
     count = int(np.count_nonzero(np.unique(labels)))
     print(f"Saved {counted(count, 'object')} to {given.out}.")

@@ -22,7 +22,7 @@ from core.segmentation.plan import PLAN_KEYS, SegmentationPlan
 
 VERSION = 2
 _PLAN_SOURCES = ("seeds", "classifier", "segmenter")  # what lets a plan find objects
-LABEL_KINDS = ("auto", *LABEL_SUFFIXES, *SHAPE_SUFFIXES)
+LABEL_KINDS = ("auto", *LABEL_SUFFIXES, ".seg.nrrd", *SHAPE_SUFFIXES, ".dcm")
 TABLE_KINDS = (".csv", ".tsv", ".xlsx")
 
 

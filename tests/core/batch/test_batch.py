@@ -13,8 +13,10 @@ from core.batch.recipes import recipes_of
 from core.contours.seeds import read_seeds
 from core.document.display import Display
 from core.document.document import Document
+from core.document.label_table import LabelTable
 from core.errors import Cancelled
-from core.formats.native.recipe import Recipe, open_recipe, read_recipe, save_recipe
+from core.formats.labels import read_mask
+from core.formats.native.recipe import Outputs, Recipe, open_recipe, read_recipe, save_recipe
 from core.segmentation.finder import Finder
 from core.segmentation.pixel_classifier import train_classifier
 from core.segmentation.plan import SegmentationPlan
@@ -24,6 +26,7 @@ from tests.conftest import ROOT
 from tests.support.batches import run_in_process
 from tests.support.crowds import crowd
 from tests.support.phantoms import ball, photographed
+from tests.support.scans import dicom, save_series
 
 RECIPE = Recipe({"method": "chan-vese", "seeds": [{"kind": "box", "points": [[8, 8], [56, 56]]}]})
 RADII = {"a/scan.tif": 12, "b/scan.tif": 16, "c.tif": 20}
@@ -210,3 +213,18 @@ def test_what_a_finder_finds_goes_to_the_active_label(tmp_path, monkeypatch, act
     (recipe,) = recipes_of(state, None, {}).values()
     core.run_batch(recipe, tmp_path / "a.tif", tmp_path / "out")
     assert set(core.open_labels(tmp_path / "out/labels/a.tif.labels.png").flat) == numbers
+
+
+@pytest.mark.parametrize("ending", [".seg.nrrd", ".dcm"])
+def test_label_files_that_have_names_keep_those_of_the_table(tmp_path, ending):
+    pixels = 1000 * photographed(ball((64, 64), (32, 32), 16), 0.03).clip(0, None)
+    (tmp_path / "in").mkdir()
+    scan = dicom(pixels.astype(np.uint16), PixelSpacing=[1, 1], ImagePositionPatient=[0, 0, 0])
+    scan.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
+    save_series([scan], tmp_path / "in" / "scan")
+    table = LabelTable.of({4: "cyst"}).to_json()
+    recipe = replace(RECIPE, label_table=table, targets=[[1, 4]], outputs=Outputs(ending, False))
+    assert not core.run_batch(recipe, tmp_path / "in", tmp_path / "out").failed
+    (file,) = (tmp_path / "out" / "labels").rglob(f"*{ending}")
+    mask = read_mask(file, core.open_image(tmp_path / "in" / "scan"))
+    assert list(mask.names.values()) == ["cyst"]
