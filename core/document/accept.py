@@ -41,7 +41,10 @@ def acceptance(
     added = [label for label in used if label not in kept and label not in targets]
     renumbered = np.arange(max(used) + 1, dtype=np.uint16)
     renumbered[joining] = [targets[label] for label in joining]
-    renumbered[added] = document.unused_labels(len(added))
+    # A proposal's number may belong to no object or label yet.
+    coming = set(targets.values()) - document.objects.keys() - document.table.labels.keys()
+    free = [n for n in document.unused_labels(len(added) + len(coming)) if n not in coming]
+    renumbered[added] = free[: len(added)]
     is_taken = np.isin(present, (0, *kept)) | (np.isin(present, list(over)) & (values != 0))
     labels = np.where(is_taken, renumbered[values], present)
     change = document.describe(

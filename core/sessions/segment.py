@@ -12,6 +12,7 @@ from core.contours.seeds import Seed, read_seeds
 from core.document.display import Display, automatic_display, carried_display, refitted_display
 from core.document.document import Document
 from core.document.label_table import LabelTable
+from core.document.objects import colour_of
 from core.document.paint_over import AUTOMATIC, EVERYTHING, NOTHING, PaintOver, under_outline
 from core.document.stored import document_from_tree, document_to_tree
 from core.errors import DAMAGE, InputError
@@ -189,11 +190,23 @@ class SegmentState:
         }
         newest = begun[max(begun)] if begun else 0
         numbers = {group: self.active_label if n == newest else n for group, n in begun.items()}
-        # A segmenter's proposal has its own numbers.
-        numbers |= {
-            s.label: begun[s.label] for s in self.seeds if s.is_proposal and s.label in begun
-        }
-        return {group: n for group, n in numbers.items() if n in self.document.table.labels}
+        # A segmenter's proposal has its own numbers, which hold even where no table lists them.
+        own = {s.label: begun[s.label] for s in self.seeds if s.is_proposal and s.label in begun}
+        listed = {group: n for group, n in numbers.items() if n in self.document.table.labels}
+        return {group: n for group, n in (listed | own).items() if n}
+
+    @property
+    def proposal_colours(self) -> dict[int, str]:
+        """For each group of seeds, its label's colour, where a proposal has several labels."""
+        targets, colours = self.targets, self.document.table.colours
+        if len(targets) < 2 or not any(seed.is_proposal for seed in self.seeds):
+            return {}
+        return {group: colours.get(n) or colour_of(n) for group, n in targets.items()}
+
+    def group_for(self, number: int) -> int:
+        """The group of seeds that goes to this label, or else one that is not yet in use."""
+        going = (group for group, target in self.targets.items() if target == number)
+        return next(going, max((seed.label for seed in self.seeds), default=0) + 1)
 
     @property
     def painted_over(self) -> list[int]:
@@ -214,7 +227,7 @@ class SegmentState:
         self.active_label = moved.get(self.active_label, 0)
         if isinstance(self.paint_over, int):
             self.paint_over = moved.get(self.paint_over) or AUTOMATIC
-        targets = {group: moved.get(number, 0) for group, number in self.draft.targets.items()}
+        targets = {group: moved.get(n, n) for group, n in self.draft.targets.items()}
         self.draft = replace(self.draft, targets=targets)
 
     def resume_after(self, earlier: "SegmentState", is_renumbered: bool) -> None:

@@ -14,7 +14,7 @@ from core.imaging.image import Image
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.train import prepare_training
 from core.segmentation.segmenter.training import SegmenterTraining
-from core.sessions.study import TO_DO, Study
+from core.sessions.study import DONE, STARTED, TO_DO, TO_REVIEW, Study
 
 _VERSION = 1
 _PEEKED_CASES = 4
@@ -35,7 +35,11 @@ class FinishedCases:
 
     @staticmethod
     def of(study: Study) -> "FinishedCases":
-        names = tuple(study.finished())
+        names = tuple(
+            name
+            for name, status in study.statuses().items()
+            if status in (DONE, TO_REVIEW) or (status == STARTED and _is_as_masked(study, name))
+        )
         if not names:
             raise InputError(
                 "No case is finished. Outline a few and mark them as done, or open a study "
@@ -43,10 +47,12 @@ class FinishedCases:
             )
         if study.table.labels:
             return FinishedCases(study, names, False, False)
-        peeked = [study.document(name).objects for name in names[:_PEEKED_CASES]]
+        masked_first = sorted(names, key=lambda name: study.mask_path(name) is None)
+        peeked = [study.document(name).objects for name in masked_first[:_PEEKED_CASES]]
         counts = {len(objects) for objects in peeked}
         # Numbers that were given in the order of drawing mean nothing. Those of a mask may.
-        is_drawn = any(not info.identity for objects in peeked for info in objects.values())
+        in_masks = {n for objects in peeked for n, info in objects.items() if info.identity}
+        is_drawn = any(objects.keys() - in_masks for objects in peeked)
         is_counted = is_drawn or (max(counts) > _MAX_UNNAMED_LABELS and len(counts) > 1)
         return FinishedCases(study, names, is_counted and max(counts) > 1, is_counted)
 
@@ -54,12 +60,31 @@ class FinishedCases:
         return len(self.names)
 
     def __iter__(self) -> Iterator[tuple[Image, np.ndarray]]:
-        listed = self.study.table.labels
+        listed, count = self.study.table.labels, 0
         for _, document in self.study.documents([], only=self.names):
             labels = document.labels
             if listed and document.objects.keys() - listed.keys():
                 labels = labels * np.isin(labels, list(listed))
+                if not labels.any():  # it would pass for a case with nothing in it
+                    continue
+            count += 1
             yield document.image, labels > 0 if self.is_binary and not self.instances else labels
+        if listed and not count:
+            raise InputError(
+                "No object of the finished cases has a label from the table. "
+                "To give an object the active label, select it and press Shift+L."
+            )
+
+
+def _is_as_masked(study: Study, name: str) -> bool:
+    """A case is also saved for a renamed label or a Ctrl+S, which leave its mask as it came."""
+    if study.mask_path(name) is None:
+        return False
+    with suppress(InputError):
+        masked = study.begin(name)
+        study.add_mask(name, masked)
+        return np.array_equal(masked.labels, study.document(name).labels)
+    return False
 
 
 def prepare_study(

@@ -34,7 +34,12 @@ class ContourLayer:
         return self._outlines.get(plane, [])
 
     def paint(self, painter: QPainter, view: SliceView) -> None:
-        draw_lines(painter, screen_lines(self.outlines_in(view.plane), view), QUANTITIES["contour"])
+        colours, by_colour = self._session.proposal_colours, dict[str, list[Outline]]()
+        for outline in self.outlines_in(view.plane):
+            colour = colours.get(outline.label, QUANTITIES["contour"])
+            by_colour.setdefault(colour, []).append(outline)
+        for colour, outlines in by_colour.items():
+            draw_lines(painter, screen_lines(outlines, view), colour)
 
     def _follow(self) -> None:
         player = self._session.player

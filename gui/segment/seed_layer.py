@@ -38,9 +38,9 @@ class SeedLayer(QObject):
         self.selected: Seed | None = None
         self.preview: Seed | None = None  # the selected seed, while it is being dragged
         self._count = 0
-        self._chosen = 0  # the label that the user has picked since the seeds were last cleared
+        self._is_chosen = False  # the user has picked a label since the seeds were last cleared
         session.seeds_changed.connect(self._follow_seeds)
-        session.label_chosen.connect(lambda: setattr(self, "_chosen", session.active_label))
+        session.label_chosen.connect(lambda: setattr(self, "_is_chosen", True))
 
     def add(
         self, kind: str, points: np.ndarray, plane: Plane, background: bool, joins: bool
@@ -55,7 +55,8 @@ class SeedLayer(QObject):
             if label and self.selected is None and any(s.is_proposal for s in session.seeds):
                 # Among a proposal's objects: the label that was just chosen, or else the nearest.
                 nearest = seed_editing.nearest_label(session.seeds, seed, session.image.aspect)
-                seed = replace(seed, label=self._chosen or nearest)
+                chosen = self._is_chosen and session.active_label
+                seed = replace(seed, label=session.group_for(chosen) if chosen else nearest)
         # In slice-wise work, seeds that were left on another slice belong to no run.
         earlier = [s for s in session.seeds if is_deep or section_in(s, plane) is not None]
         frame = session.player.frame
@@ -114,7 +115,7 @@ class SeedLayer(QObject):
                     painter.drawRect(QRectF(x - 3, y - 3, 6, 6))
 
     def _follow_seeds(self) -> None:
-        self._chosen *= bool(self.session.seeds)
+        self._is_chosen &= bool(self.session.seeds)
         seeds = self.session.seeds
         if self.selected not in seeds:
             self.selected = None

@@ -8,7 +8,8 @@ from PySide6.QtCore import QObject
 
 from core.contours.methods import DEFAULT_METHOD
 from core.errors import InputError, Progress, counted
-from core.sessions.study import DONE, TO_DO, TO_REVIEW, Study
+from core.sessions.segment import Draft
+from core.sessions.study import DONE, STARTED, TO_DO, TO_REVIEW, Study
 from gui.project.cases import Cases
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs, exports
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 TITLE = "Segmenter"
 _KINDS = {"Segmenters": [".segmenter"]}
 _PROPOSED = "Proposed. Click to add, right-click to take away, Enter to accept, Esc to clear."
+_PLAIN = "Boxes and clicks use plain auto here."
+_OUTSIDE = "This image is not one of the study's cases."
 
 
 def install(window: Shell) -> "StudySegmenter":
@@ -37,6 +40,8 @@ class StudySegmenter(QObject):
         self.segmenter: Segmenter | None = None
         self._is_the_studys = False  # and so it serves that study's cases alone
         self.certainties: dict[str, float] = {}
+        self._proposal: Draft | None = None  # as it was made, before any correction
+        self._misfit = ""  # why it does not serve the open image, until a gesture has been told
         self._add_commands()
         self.panel = SegmenterPanel(self._train, self._uses)
         tip = "Learn from the finished cases, and outline the rest"
@@ -48,6 +53,8 @@ class StudySegmenter(QObject):
         cases.marked.connect(lambda: self._show())
         for signal in (self._session.document_changed, self._session.labels_changed):
             signal.connect(self._attach)
+        self._session.document_changed.connect(self._check_image)
+        self._session.seeds_changed.connect(self._tell_gesture)
         self._show()
 
     def train(self, afresh: bool = False, seconds: float | None = None) -> None:
@@ -91,6 +98,7 @@ class StudySegmenter(QObject):
             if session.method != DEFAULT_METHOD:
                 session.set_method(DEFAULT_METHOD)
             session.propose(seeds, numbered=not segmenter.instances)
+            self._proposal = session.draft
             if not was_unsaved:  # looking at a proposal does not start the case
                 segment.mark_saved()
             segment.set_hint(_PROPOSED)
@@ -177,6 +185,9 @@ class StudySegmenter(QObject):
         self._window.jobs.cancel(self)
         self._take_certainties({})
         self._attach()
+        self._check_image()
+        if self._session.draft is self._proposal:  # the earlier segmenter's
+            self._session.set_draft(Draft(plane=self._session.draft.plane))
         self._propose_if_untouched()
 
     def _take_certainties(self, certainties: dict[str, float]) -> None:
@@ -199,6 +210,26 @@ class StudySegmenter(QObject):
         self._session.choose(segmenter=fitted if suits else None)
         self._show()
 
+    def _check_image(self) -> None:
+        fitted, image = self._fitted(), self._session.image
+        self._window.jobs.cancel("misfit")
+        self._show_misfit("")
+        if fitted is not None and image.pixels.size > 1:
+            work = lambda _: fitted.misfit(image)  # noqa: E731
+            self._window.jobs.latest("misfit", "", work, self._show_misfit)
+        elif fitted is None and self.segmenter is not None:
+            self.panel.show_misfit(f"{_OUTSIDE} {_PLAIN}")
+
+    def _show_misfit(self, reason: str) -> None:
+        self._misfit = reason and f"{reason} {_PLAIN}"
+        self.panel.show_misfit(self._misfit)
+        self._tell_gesture()
+
+    def _tell_gesture(self) -> None:
+        if self._misfit and self._session.seeds:
+            self._window.banner.say(self._misfit)
+            self._misfit = ""
+
     def _propose_if_untouched(self) -> None:
         case, session = self._segment.case, self._session
         is_untouched = not session.seeds and not session.document.objects
@@ -207,7 +238,8 @@ class StudySegmenter(QObject):
 
     def _show(self) -> None:
         study, segmenter = self._cases.study, self.segmenter
-        finished = sum(s in (DONE, TO_REVIEW) for s in self._cases.list.statuses().values())
+        statuses = list(self._cases.list.statuses().values())
+        finished = statuses.count(DONE) + statuses.count(TO_REVIEW)
         note = "Open a folder of cases, outline a few and mark them as done."
         if study is not None:
             note = f"{counted(finished, 'case')} finished."
@@ -215,6 +247,8 @@ class StudySegmenter(QObject):
                 note += " About five are enough to learn from."
             elif self._is_the_studys and (new := finished - len(segmenter.digests)) > 0:
                 note += f" {new} of them since it last trained."
+            if STARTED in statuses:
+                note += " A case that you have edited counts once it is done."
         self.panel.note.setText(note)
         self.panel.card.show_segmenter(segmenter)
         self.panel.uses.setVisible(segmenter is not None)

@@ -15,6 +15,8 @@ class SegmenterPanel(QWidget):
     def __init__(self, train: QAction, uses: Sequence[QAction]) -> None:
         super().__init__()
         self.note, self.card = plain_label(wrap=True), ScoreCard()
+        self.misfit = plain_label(wrap=True)
+        self.misfit.hide()
         self.duration = QComboBox()
         self.duration.setAccessibleName("How long to train for")
         for text, seconds in DURATIONS.items():
@@ -26,6 +28,10 @@ class SegmenterPanel(QWidget):
         column = QVBoxLayout(self)
         column.setContentsMargins(7, 4, 7, 6)
         first = row_of(self.train_button, plain_label("for"), self.duration, None)
-        for widget in (self.note, first, self.card, self.uses):
+        for widget in (self.note, first, self.card, self.misfit, self.uses):
             column.addWidget(widget)
         column.addStretch()
+
+    def show_misfit(self, text: str) -> None:
+        self.misfit.setText(text)
+        self.misfit.setVisible(bool(text))

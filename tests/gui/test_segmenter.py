@@ -1,9 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import core
+from core.document.accept import acceptance
+from core.document.document import Document
+from core.document.label_table import LabelTable
+from core.imaging.boxes import Patch, Plane
 from core.measurement.comparison import dice
-from core.sessions.study_segmenter import segmenter_path
+from core.sessions.study_segmenter import FinishedCases, segmenter_path
 from tests.gui.user import RIGHT
 from tests.support.studies import paired_organs, write_study
 
@@ -42,6 +48,7 @@ def test_it_trains_proposes_and_learns_only_from_what_was_accepted(user, tmp_pat
     user.settle()
     assert cases.study.status(ranked[0]) == "To do"  # it was only looked at
 
+    assert user.session.proposal_colours == cases.study.table.colours
     user.key("Ctrl+D")
     assert "not accepted" in user.window.banner.message
     truth = made[int(ranked[1][-8])][1]
@@ -84,6 +91,72 @@ def test_it_trains_proposes_and_learns_only_from_what_was_accepted(user, tmp_pat
     assert feature.segmenter is None and not user.session.seeds
     open_study(user, tmp_path / "study")
     assert feature.segmenter.steps == 110 and len(feature.certainties) == 3
+
+    segmenter = feature.segmenter
+    _corrects_after_renumbering(user, cases, ranked[2], made[int(ranked[2][-8])][1])
+    _keeps_the_masks_numbers_without_a_table(user, tmp_path / "bare", made, segmenter)
+    _tells_a_gesture_that_the_image_is_unlike(user)
+
+
+def _corrects_after_renumbering(user, cases, name, truth):
+    cases.go_to(name)
+    user.settle()
+    user.session.set_table(user.session.document.table.renumbered(3, 7))
+    user.settle()
+    plane = user.segment.canvas.views[0].plane
+    added = np.argwhere(plane.cut(truth) == 3)[0] - (1, 0)
+    user.session.choose_label(7)
+    user.click(added)
+    user.key("Return")
+    user.settle()
+    labels = user.session.document.labels
+    assert plane.cut(labels)[tuple(added)] == 7 and dice(labels == 7, truth == 3) > 0.75
+
+
+def _keeps_the_masks_numbers_without_a_table(user, folder, made, segmenter):
+    write_study(folder, made[:3], masks=2, names={})
+    (folder / "dataset.json").unlink()
+    bare = replace(segmenter, table=LabelTable())
+    bare.save(folder.with_suffix(".segmenter"))
+    cases = open_study(user, folder)[1]
+    user.window.open_path(folder.with_suffix(".segmenter"))
+    cases.go_to(cases.study.names[2])
+    user.settle()
+    user.key("Return")
+    user.settle()
+    assert set(user.session.document.objects) == {3, 7}
+    empty, found = Document(made[0][0]), Patch((0, 0, 0), np.array([[[1, 2, 3]]]))
+    assert acceptance(empty, found, (), Plane(), {1: 1, 2: 2})[1] == [1, 2, 3]
+    user.key("Ctrl+D")
+    user.settle()
+    assert not FinishedCases.of(cases.study).instances
+    table = LabelTable.of(NAMES)
+    assert bare.for_table(table.remembering(table.labels).renumbered(3, 1)).labels == (1, 7)
+
+
+def _tells_a_gesture_that_the_image_is_unlike(user):
+    user.show(core.Image(np.pad(np.ones((20, 20)), 20)))
+    user.click((30, 30))
+    user.settle()
+    assert "this image is 2D. Boxes and clicks use plain auto" in user.window.banner.message
+
+
+def test_a_mask_still_counts_after_a_save_but_not_after_an_edit(user, tmp_path):
+    write_study(tmp_path / "study", paired_organs(2), masks=2, names=NAMES)
+    study = open_study(user, tmp_path / "study")[1].study
+    user.session.set_table(user.session.document.table.renumbered(3, 1))
+    user.settle()
+    user.key("Ctrl+S")
+    assert len(study.finished()) == 1 and len(FinishedCases.of(study)) == 2
+    user.session.document.edit("Erase", Patch((0, 0, 0), np.zeros((12, 24, 20), np.uint16)))
+    user.key("Ctrl+S")
+    assert len(FinishedCases.of(study)) == 1
+
+
+def test_unnamed_objects_never_pass_for_background(tmp_path):
+    write_study(tmp_path / "study", paired_organs(2), masks=2, names={5: "spine"})
+    with pytest.raises(core.InputError, match=r"Shift\+L"):
+        list(FinishedCases.of(core.open_study(tmp_path / "study")))
 
 
 def test_without_pytorch_the_button_names_the_command(user, tmp_path, monkeypatch):

@@ -80,11 +80,14 @@ class Segmenter:
 
     def for_table(self, table: LabelTable) -> "Segmenter":
         """With the numbers that its labels have in another table, or 0 where they have none."""
-        if self.instances or not (self.table.labels and table.labels):
+        if self.instances or not table.labels:
             return self
-        keys = {label.key: number for number, label in table.labels.items()}
-        own = [self.table.labels.get(number) for number in self.labels]
-        numbers = [keys.get(one.key) or table.number_of(one.name) if one else 0 for one in own]
+        # One that was trained before there was a table has the numbers of the masks.
+        known = self.table if self.table.labels else table.for_masks
+        own = [known.labels.get(number) for number in self.labels]
+        if not (self.table.labels or any(own)):
+            return self
+        numbers = [table.successor(one) if one else 0 for one in own]
         if (tuple(numbers), table) == (self.labels, self.table):
             return self
         return replace(self, labels=tuple(numbers), table=table)
@@ -97,6 +100,14 @@ class Segmenter:
     def knows(self, image: Image) -> bool:
         """Whether gestures on an image should use it. Other axes or channels are refused."""
         return not self._unlike(image) and self.helps_gestures
+
+    def misfit(self, image: Image) -> str:
+        """Why it does not serve an image, or nothing if it does."""
+        try:
+            unlike = self._unlike(image)
+        except InputError as refusal:
+            return str(refusal)
+        return unlike and self._doubt(unlike)
 
     def proposer(self, image: Image) -> NetworkProposer | None:
         """`auto`'s 2D network as it was tuned on the study."""
