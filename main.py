@@ -67,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _open_window(words: list[str]) -> int:
-    from gui.shell.system import obstacle_to_a_window
+    from gui.shell.system import load_before_qt, obstacle_to_a_window
 
     if len(words) > 1:
         raise InputError(f"There is no command {words[0]!r}. Use {', '.join(COMMANDS)}.")
@@ -75,6 +75,7 @@ def _open_window(words: list[str]) -> int:
         raise InputError(f"There is no file or command {words[0]!r}. See `contourlab --help`.")
     if obstacle := obstacle_to_a_window():
         raise InputError(obstacle)
+    load_before_qt()
     from gui.shell.app import run
 
     return run(Path(words[0]) if words else None)

@@ -1,8 +1,10 @@
-"""What Qt needs from a Linux system. Without it Qt aborts, so this looks first."""
+"""What comes before Qt is loaded. It aborts if a Linux system lacks what it needs."""
 
 import ctypes
+import gc
 import os
 import sys
+from importlib import import_module
 
 # Each library, and the Debian or Ubuntu package that has it.
 _ALWAYS = {
@@ -20,6 +22,21 @@ _FOR_X11 = {
     "libxcb-keysyms.so.1": "libxcb-keysyms1",
     "libxcb-shape.so.0": "libxcb-shape0",
 }
+_NEEDED_AT_LAUNCH = (
+    "numpy.ma",
+    "PIL.PngImagePlugin",
+    "core.formats.images.pictures",
+    "core.formats.native.recipe",
+    "core.sessions.segment",
+    "core.sessions.study",
+)
+
+
+def load_before_qt() -> None:
+    """PySide reads the source of every module imported after it, which slows the launch."""
+    gc.disable()  # the window collects garbage itself
+    for name in _NEEDED_AT_LAUNCH:
+        import_module(name)
 
 
 def obstacle_to_a_window() -> str:

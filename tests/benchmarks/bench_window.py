@@ -21,7 +21,9 @@ from tests.support.phantoms import ball, flower, photographed
 
 ROOT = Path(__file__).parents[2]
 _LAUNCH = """
-import os, main, gui.shell.app as app
+import os, main, gui.shell.system
+gui.shell.system.load_before_qt()
+import gui.shell.app as app
 def open_and_leave(path, opened=app.open_window, **how):
     window = opened(path, **how)
     app.QApplication.processEvents()
