@@ -17,7 +17,7 @@ from gui.segment.seed_options import SeedOptions
 from gui.segment.session import SegmentSession
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
-from gui.widgets import colours
+from gui.widgets import colours, theme
 
 BACKGROUND = colours.VERMILION
 _REACH = 7  # screen pixels within which the pointer takes hold
@@ -105,7 +105,7 @@ class SeedLayer(QObject):
                 _draw_click(painter, QPointF(*path[0]), colour, is_object=bool(seed.label))
             elif flat.kind == "stroke":
                 width = 2 * (flat.radius or 0) * view.scale_on_screen()
-                draw_lines(painter, [path], colour, min(max(width, 3), 60))
+                draw_lines(painter, [path], colour, min(max(width, 3), 60) / theme.line_scale)
             else:
                 draw_lines(painter, [path], colour, 1.2, dashed=True)
             if is_selected or flat.kind != "stroke":
