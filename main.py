@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if not words or not (words[0] in COMMANDS or words[0].startswith("-")):
             return _open_window(words)
-        arguments = _make_parser().parse_args(words)
+        arguments = _make_parser(words[0]).parse_args(words)
         with overwriting.guarded(arguments):
             arguments.act(arguments)
     except KeyboardInterrupt:
@@ -81,7 +81,8 @@ def _open_window(words: list[str]) -> int:
     return run(Path(words[0]) if words else None)
 
 
-def _make_parser() -> Parser:
+def _make_parser(chosen: str) -> Parser:
+    """Only the chosen command's flags are declared, since some need slow imports."""
     parser = Parser(
         prog="contourlab",
         usage="contourlab [FILE]\n       contourlab COMMAND ...",
@@ -93,8 +94,9 @@ def _make_parser() -> Parser:
     )
     for name, (declare, act) in COMMANDS.items():
         command = commands.add_parser(name, help=act.__doc__, description=act.__doc__)
-        declare(command)
-        overwriting.declare(command)
+        if name == chosen:
+            declare(command)
+            overwriting.declare(command)
         command.set_defaults(act=act)
     return parser
 

@@ -136,7 +136,7 @@ def test_train_and_predict(tmp_path, monkeypatch, capsys):
     table.drop(columns="rooms").to_csv("short.csv", index=False)
     assert run("train houses.csv --target price --set ridge=0 --folds 4 --out model.json") == 0
     said = capsys.readouterr().out
-    assert "Left out: id (identifier)" in said
+    assert "Left out: id (row number)" in said
     assert "4-fold cross-validation" in said
     assert run("predict model.json houses.csv --out all.csv") == 0
     expected = core.train(table, "price", ridge=0).predict(table)

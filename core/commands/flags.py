@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import core
 from core.contours.methods import METHODS
 from core.errors import InputError
-from core.segmentation.plan import OPTIONS
 from core.solving.catalogue import Method, find_method
 from core.solving.parameters import resolve
 
@@ -118,16 +117,21 @@ def declare_plan_options(parser: ArgumentParser) -> None:
     """A flag for each option of a plan that has help."""
     tip = "a segmenter whose study the gestures should know"
     parser.add_argument("--segmenter", type=Path, metavar="FILE.segmenter", help=tip)
-    for name, option in OPTIONS.items():
-        if tip := option.metadata["help"]:
-            parser.add_argument(f"--{name.replace('_', '-')}", type=_numbers_or_text, help=tip)
+    for name, tip in _plan_flags().items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=_numbers_or_text, help=tip)
 
 
 def plan_keywords(given: Namespace) -> dict[str, Any]:
     """The keywords of `core.segment` that --set and the plan's flags stand for."""
-    options = {name: getattr(given, name) for name, o in OPTIONS.items() if o.metadata["help"]}
+    options = {name: getattr(given, name) for name in _plan_flags()}
     options["segmenter"] = given.segmenter and core.open_segmenter(given.segmenter)
     return settings(given, METHODS, given.method) | options
+
+
+def _plan_flags() -> dict[str, str]:
+    from core.segmentation.plan import OPTIONS
+
+    return {name: tip for name, option in OPTIONS.items() if (tip := option.metadata["help"])}
 
 
 def _numbers_or_text(text: str) -> Any:

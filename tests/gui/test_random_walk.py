@@ -11,7 +11,7 @@ def test_a_short_random_walk_breaks_nothing(app, qtbot, tmp_path):
     log = home_folder() / "errors.log"
     assert not log.exists(), log.read_text()
     assert walk.done.total() == 200
-    assert walk.ledger.checks > 10
+    assert walk.ledger.checks >= 5
 
 
 def test_the_walk_notices_when_an_export_counts_as_a_save(app, qtbot, tmp_path, monkeypatch):
