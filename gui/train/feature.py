@@ -186,8 +186,8 @@ class StudySegmenter(QObject):
         self._take_certainties({})
         self._attach()
         self._check_image()
-        if self._session.draft is self._proposal:  # the earlier segmenter's
-            self._session.set_draft(Draft(plane=self._session.draft.plane))
+        if self._proposal and self._proposal is self._session.draft:  # the earlier segmenter's
+            self._session.set_draft(Draft(plane=self._proposal.plane))
         self._propose_if_untouched()
 
     def _take_certainties(self, certainties: dict[str, float]) -> None:
