@@ -164,12 +164,3 @@ def test_without_pytorch_the_button_names_the_command(user, tmp_path, monkeypatc
     write_study(tmp_path / "study", paired_organs(2), masks=2, names=NAMES)
     user.press(open_study(user, tmp_path / "study")[0].panel.train_button)
     assert 'pip install ".[train]"' in user.window.banner.message
-
-
-def test_the_overfitting_lesson_overfits(user):
-    user.command("Learning a case by heart")
-    user.settle()
-    user.key("Space")
-    user.settle()
-    history = user.window.front.player.frame.history
-    assert history["training"][-1] > 0.95 > history["validation"][-1] + 0.15

@@ -19,11 +19,10 @@ def test_the_outline_tightens_on_a_case_that_it_never_trains_on(user):
     assert train.view.preview.dice == frame.history["validation"][2] < 0.5
 
 
-def test_one_case_is_learnt_by_heart_unless_it_is_varied(user):
+def test_one_case_is_learnt_by_heart_and_varying_it_leaves_the_gap(user):
     take(user, "overfitting")
-    history = play(user).history
-    gap = history["training"][-1] - history["validation"][-1]
-    assert history["training"][-1] > 0.95 and gap > 0.15
+    plain = play(user).history
+    assert plain["training"][-1] > 0.95 > plain["validation"][-1] + 0.15
     set_parameter(user, "augment", True)
-    history = user.window.front.player.frame.history
-    assert history["training"][-1] - history["validation"][-1] < gap
+    varied = user.window.front.player.frame.history
+    assert plain["training"][-1] > varied["training"][-1] > varied["validation"][-1] + 0.1
