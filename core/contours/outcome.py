@@ -16,7 +16,7 @@ from core.solving.stop import Stop, StopCode
 
 COLLAPSED = Stop(
     StopCode.COLLAPSED,
-    "collapsed: nothing in the image held the contour. Draw nearer to the edge, or inside it",
+    "collapsed: nothing in the image held the contour. Draw around the object, near its edge",
 )
 FLOODED = Stop(
     StopCode.FLOODED,

@@ -62,14 +62,41 @@ def _with_slice(
 ) -> tuple[tuple[Seed, ...], int] | None:
     plane, shapes = new.plane, [s for s in seeds if s.label and s.kind not in ("click", "stroke")]
     for old in shapes:
-        if old.plane == plane and _is_same_place(old, new):
+        if old.plane == plane and _is_same_place(old, new) and not _is_other_piece(old, new):
             again = replace(new, label=old.label)
             return tuple(again if seed is old else seed for seed in seeds), old.label
     lines = [Seed("polygon", plane.lift(line.points), line.label) for line in shown]
-    labels = [line.label for line in lines if _is_same_place(line, new)] or [
-        old.label for old in shapes if old.plane != plane and _lies_behind(old, new)
+    near = [line for line in lines if _is_same_place(line, new)]
+    near.sort(key=lambda line: _shared_area(line, new, plane))
+    labels = [line.label for line in near] or [
+        old.label
+        for old in shapes
+        if (_is_same_place(old, new) if old.plane == plane else _lies_behind(old, new))
     ]
     return ((*seeds, replace(new, label=labels[-1])), labels[-1]) if labels else None
+
+
+def _is_other_piece(old: Seed, new: Seed) -> bool:
+    """Whether two outlines in a slice lie side by side, as an island does in a bay."""
+    if not old.kind == new.kind == "polygon":
+        return False
+    smaller = min(_shared_area(seed, seed, new.plane) for seed in (old, new))
+    return _shared_area(old, new, new.plane) < smaller / 4
+
+
+def _shared_area(first: Seed, second: Seed, plane: Plane) -> float:
+    """The area that two shapes in a slice both enclose, estimated on a grid."""
+    from skimage.measure import points_in_poly
+
+    paths = [
+        path_of(Seed(seed.kind, seed.points[:, plane.project(range(3))]))
+        for seed in (first, second)
+    ]
+    low = np.max([path.min(axis=0) for path in paths], axis=0)
+    sides = (np.min([path.max(axis=0) for path in paths], axis=0) - low).clip(0)
+    grid = low + (np.argwhere(np.ones((32, 32))) + 0.5) / 32 * sides
+    is_shared = points_in_poly(grid, paths[0]) & points_in_poly(grid, paths[1])
+    return float(is_shared.mean() * sides.prod())
 
 
 def _lies_behind(first: Seed, second: Seed) -> bool:

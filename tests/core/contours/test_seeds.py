@@ -9,6 +9,7 @@ from core.contours import seed_editing
 from core.contours.seed_masks import rasterise_seed
 from core.contours.seeds import KINDS, read_seeds
 from core.imaging.boxes import Plane, whole
+from core.imaging.outline import Outline
 from tests.support.phantoms import ball, photographed
 
 IMAGE = core.Image(photographed(ball((60, 80), (30, 40), 15)))
@@ -113,3 +114,30 @@ def test_a_box_in_a_volume_is_as_deep_as_it_is_wide():
         seed_editing.drawn_seed("box", corners, Plane(0, 15), 1, True), volume
     )
     assert box.points.tolist() == [[12, 10, 10], [18, 34, 34]]
+
+
+def outline_in_slice(corners, index, label=1):
+    return seed_editing.drawn_seed(
+        "polygon", np.array(corners, float), Plane(0, index), label, True
+    )
+
+
+CRESCENT = [(0, 0), (0, 60), (15, 60), (15, 15), (60, 15), (60, 0)]
+ISLAND = [(30, 30), (30, 45), (45, 45), (45, 30)]
+
+
+def test_an_island_in_the_bay_of_an_outline_is_a_second_piece():
+    crescent, island = outline_in_slice(CRESCENT, 5), outline_in_slice(ISLAND, 5)
+    seeds, label = seed_editing.with_gesture([crescent], island, joins=False)
+    assert (len(seeds), seeds[0], label) == (2, crescent, 1)
+    again = outline_in_slice(np.add(CRESCENT, 2), 5)
+    seeds, _ = seed_editing.with_gesture(seeds, again, joins=False)
+    np.testing.assert_array_equal(seeds[0].points, again.points)
+    np.testing.assert_array_equal(seeds[1].points, island.points)
+
+
+def test_a_slice_is_put_right_for_the_object_that_the_outline_covers_most():
+    seeds = [outline_in_slice(CRESCENT, 5), outline_in_slice(ISLAND, 5, 2)]
+    shown = [Outline(points=s.points[:, 1:], label=s.label, closed=True) for s in seeds]
+    fixed = outline_in_slice(np.add(CRESCENT, 1), 8, 2)
+    assert seed_editing.with_gesture(seeds, fixed, False, shown)[1] == 1
