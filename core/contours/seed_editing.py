@@ -73,7 +73,20 @@ def _with_slice(
         for old in shapes
         if (_is_same_place(old, new) if old.plane == plane else _lies_behind(old, new))
     ]
+    own = [old for old in shapes if old.label == new.label]
+    is_being_fixed = any(old.plane != plane for old in own)
+    if not labels and is_being_fixed and any(_is_beside(old, new) for old in own):
+        labels = [new.label]
     return ((*seeds, replace(new, label=labels[-1])), labels[-1]) if labels else None
+
+
+def _is_beside(old: Seed, new: Seed) -> bool:
+    """Whether an outline lies within a quarter of an earlier one's size of it, in its slice."""
+    if not (old.kind == new.kind == "polygon" and old.plane == new.plane):
+        return False
+    one, other = bounds(old), bounds(new)
+    gaps = np.maximum(one[0] - other[1], other[0] - one[1])
+    return bool((gaps <= np.ptp(one, axis=0) / 4).all())
 
 
 def _is_other_piece(old: Seed, new: Seed) -> bool:

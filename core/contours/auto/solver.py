@@ -151,9 +151,9 @@ class Auto(ContourSolver[AutoState]):
         for contour in reversed(state.objects):
             proposal = contour.proposal
             if grower_of(self.problem, proposal.logit_map.view):
-                return uncertain_slice(
-                    proposal.logit_map, [known.plane for known in proposal.slices]
-                )
+                # An outline drawn there may have gone to a neighbour, and is not asked for twice.
+                seen = [known.plane for each in state.objects for known in each.proposal.slices]
+                return uncertain_slice(proposal.logit_map, seen)
         return None
 
     def outlines(self, state: AutoState, plane: Plane) -> list[Outline]:

@@ -141,3 +141,16 @@ def test_a_slice_is_put_right_for_the_object_that_the_outline_covers_most():
     shown = [Outline(points=s.points[:, 1:], label=s.label, closed=True) for s in seeds]
     fixed = outline_in_slice(np.add(CRESCENT, 1), 8, 2)
     assert seed_editing.with_gesture(seeds, fixed, False, shown)[1] == 1
+
+
+def test_a_piece_beside_a_slice_that_was_put_right_joins_its_object():
+    first, fixed = outline_in_slice(ISLAND, 2), outline_in_slice(CRESCENT, 5)
+
+    def label_of(seeds, shift, label=1):
+        piece = outline_in_slice(np.add(ISLAND, (0, shift)), 5, label)
+        return seed_editing.with_gesture(seeds, piece, joins=False)[1]
+
+    assert label_of([first, fixed], 40) == 1
+    assert label_of([first, fixed], 80) == 2
+    assert label_of([first, fixed], 40, label=2) == 2
+    assert label_of([fixed], 40) == 2
