@@ -1,6 +1,7 @@
 """What every reader and writer shares: whole files or none, and errors that name the cause."""
 
 import json
+import logging
 import os
 import secrets
 from collections.abc import Iterator
@@ -65,6 +66,7 @@ def decode(data: bytes, name: str) -> tuple[str, str]:
 
     if not data:
         raise InputError(f"{name} is empty.")
+    logging.getLogger("bs4.dammit").disabled = True  # the refusal below says it better
     found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     encoding = found.original_encoding or "utf-8"
     if found.contains_replacement_characters or not encoding.startswith(("utf-", "cp1252")):
