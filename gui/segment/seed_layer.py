@@ -179,7 +179,9 @@ class SeedHandles(Tool):
         return hold is not None
 
     def _take_hold(self, seed: Seed, flat: Seed, pointer: Pointer) -> _Hold | None:
-        if seed.kind == "stroke" and seed is not self._layer.selected:
+        # The next freehand outline of a slice often starts on the last.
+        is_line = seed.kind == "stroke" or (seed.kind == "polygon" and seed.axis is not None)
+        if is_line and seed is not self._layer.selected:
             return None
         gaps = np.hypot(*(pointer.view.to_screen(seed_editing.handles_of(flat)) - pointer.screen).T)
         is_near = gaps.size and gaps.min() <= _REACH
