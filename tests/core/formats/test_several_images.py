@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 import core
 from core.batch.case import _open
-from core.batch.runner import _name_cases
+from core.batch.runner import _cases_in, _name_cases
 from core.document.display import automatic_display, carried_display, picture_of
 from core.document.document import Document
 from core.document.stored import document_from_tree, document_to_tree
@@ -133,11 +133,11 @@ def test_a_recipe_and_the_command_line_take_both_images(tmp_path):
     seeds = [{"kind": "box", "points": [[1, 2, 2], [4, 7, 7]]}]
     plan = {"method": "chan-vese", "seeds": seeds, "channels": [1]}
     recipe = Recipe(plan, **opening_choices(core.open_image(files)))
-    cases = _name_cases([tmp_path / "in"], recipe)
+    cases = _name_cases({tmp_path / "in": _cases_in(tmp_path / "in", recipe)}, recipe)
     assert list(cases.values()) == ["a_t1.nii", "b_t1.nii", "c_t1.nii"]
-    assert _open(recipe, files[0])[0].channel_names == ("t1", "t2")
+    assert _open(recipe, files[:1])[0].channel_names == ("t1", "t2")
     with pytest.raises(core.InputError, match='no companion with "t2"'):
-        _open(recipe, tmp_path / "in/c_t1.nii")
+        _open(recipe, [tmp_path / "in/c_t1.nii"])
     image, labels, table = [files[0], "--add", files[1]], tmp_path / "m.nii", tmp_path / "m.csv"
     for words in (
         ["threshold", *image, "--channels", 1, "--low", 450, "--out", labels],

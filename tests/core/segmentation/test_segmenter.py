@@ -226,6 +226,6 @@ def test_commands_and_recipes_use_it(kidneys, unseen, tmp_path, monkeypatch, cap
     recipe = {"format": "contourlab-recipe", "version": 2, "segmenter": "k.segmenter"}
     (tmp_path / "recipe.json").write_text(json.dumps(recipe))
     assert not core.run_batch("recipe.json", case, "out", jobs=1).failed
-    (written,) = (tmp_path / "out").glob("*.nii.gz")
+    (written,) = (tmp_path / "out" / "labels").glob("*.nii.gz")
     assert np.array_equal(core.open_labels(written, like=image), kidneys.predict(image))
     assert "left kidney" in next((tmp_path / "out").glob("measure*.csv")).read_text()
