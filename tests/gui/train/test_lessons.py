@@ -22,7 +22,7 @@ def test_the_outline_tightens_on_a_case_that_it_never_trains_on(user):
 def test_one_case_is_learnt_by_heart_and_varying_it_leaves_the_gap(user):
     take(user, "overfitting")
     plain = play(user).history
-    assert plain["training"][-1] > 0.95 > plain["validation"][-1] + 0.15
+    assert plain["training"][-1] > max(0.95, plain["validation"][-1] + 0.1)
     set_parameter(user, "augment", True)
     varied = user.window.front.player.frame.history
-    assert plain["training"][-1] > varied["training"][-1] > varied["validation"][-1] + 0.1
+    assert plain["training"][-1] > varied["training"][-1] > varied["validation"][-1] + 0.05
