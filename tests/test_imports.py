@@ -1,6 +1,11 @@
-"""What import-linter's contracts do not say: that no two files import each other."""
+"""What import-linter's contracts do not say: no mutual imports, and no need of PyTorch."""
+
+import subprocess
+import sys
 
 import grimp
+
+from tests.conftest import ROOT
 
 # The public `save` methods reach their formats only when called.
 SAVERS = {
@@ -15,3 +20,14 @@ def test_no_two_files_import_each_other():
     assert len(imports) > 500
     imports -= SAVERS
     assert not {(a, b) for a, b in imports if a < b and (b, a) in imports}
+
+
+def test_the_window_and_the_trainer_load_without_pytorch():
+    script = (
+        "import sys; sys.modules['torch'] = None\n"
+        "import core.sessions.study_segmenter, gui.train.workspace\n"
+        "from core.segmentation.segmenter.train import obstacle_to_training\n"
+        "print(obstacle_to_training())"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert 'pip install ".[train]"' in ended.stdout, ended.stderr

@@ -9,7 +9,6 @@ import numpy as np
 
 from core.document.label_table import LabelTable
 from core.errors import InputError
-from core.networks.optimiser import schedule
 from core.networks.unet import Weights
 from core.segmentation.segmenter.architecture import choose_mirrors, choose_network
 from core.segmentation.segmenter.dataset import Dataset
@@ -221,6 +220,8 @@ class SegmenterTraining(Solver[SegmenterState]):
         )
 
     def _step(self, state: SegmenterState, settings: Settings) -> None:
+        from core.networks.optimiser import schedule
+
         progress = self.progress(state, settings)
         if state.scores is None and settings["refit"] and progress >= _TRIAL:
             state.scores = score_cases(self.segmenter(state), self.dataset)
