@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from core.imaging.resampling import resize
 from core.networks.unet import UNetSpec
 from core.segmentation.segmenter.examples import UNKNOWN, Example
+from core.segmentation.segmenter.preprocessing import is_thick
 
 WIDTHS = {2: (16, 24, 32, 48, 64), 3: (16, 32, 48, 64)}
 PATCH_CELLS = {2: 128**2, 3: 20_000}
@@ -22,21 +24,26 @@ def choose_network(
     ndim, step = len(spacing), np.array(spacing)
     size = np.array(shape, float)
     # Across thick slices there is less to see, so a patch is flatter than a cube.
-    reach = np.where(step >= 2 * step.min(), 2 * step, step)
+    reach = np.where(is_thick(step), 2 * step, step)
     while size.prod() > PATCH_CELLS[ndim]:
         size[np.argmax(size * reach)] *= 0.97
     strides, windows, cells = [], [], size
     for _ in WIDTHS[ndim]:
-        stride = np.where((step < 2 * step.min()) & (cells >= 6), 2, 1)
+        stride = np.where(~is_thick(step) & (cells >= 6), 2, 1)
         step, cells = step * stride, cells / stride
         strides.append(tuple(stride.tolist()))
-        windows.append(tuple(np.where(step < 2 * step.min(), 3, 1).tolist()))
+        windows.append(tuple(np.where(is_thick(step), 1, 3).tolist()))
     windows[-1] = (3,) * ndim
     spec = UNetSpec(
         ndim, inputs, WIDTHS[ndim], outputs, tuple(strides), tuple(windows), STEM_WINDOW
     )
-    patch = np.maximum(np.round(size / spec.divisor), 2).astype(int) * spec.divisor
-    return spec, tuple(patch.tolist())
+    return spec, fit_patch(size, spec)
+
+
+def fit_patch(size: ArrayLike, spec: UNetSpec) -> tuple[int, ...]:
+    """The nearest size that a network takes."""
+    cells = np.maximum(np.round(np.divide(size, spec.divisor)), 2).astype(int)
+    return tuple((cells * spec.divisor).tolist())
 
 
 def choose_mirrors(examples: Sequence[Example], is_anatomy: bool) -> tuple[int, ...]:

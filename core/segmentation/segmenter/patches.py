@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from core.compiled import kernel
 from core.segmentation.segmenter.examples import UNKNOWN, Example
+from core.segmentation.segmenter.preprocessing import is_thick
 
 _KNOTS = 4  # along each axis of the lattice that bends and lights a patch
 _NEAR_AN_OBJECT = 0.7
@@ -47,7 +48,7 @@ class PatchSampler:
 
     @cached_property
     def _thick(self) -> list[int]:
-        return [axis for axis, step in enumerate(self.spacing) if step >= 2 * min(self.spacing)]
+        return np.flatnonzero(is_thick(self.spacing)).tolist()
 
     def _knots(self, example: Example, rng: np.random.Generator) -> np.ndarray:
         """Where the lattice lies in the case, from 0 to 1 along each axis."""

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from core.errors import InputError
 from core.imaging.boxes import whole
@@ -17,7 +18,6 @@ from core.imaging.resampling import SamplingGrid, resize
 
 MAX_CELLS = 3_000_000  # of one case on the working grid, over all its channels
 _CELLS_ACROSS = {2: 14, 3: 6}  # the thickness of the thinnest label
-_THICK = 2  # slices this many cells apart are never interpolated
 _FAT = -100  # few whole numbers but Hounsfield units go this low
 
 
@@ -102,7 +102,7 @@ class Preprocessing:
         """The working grid, along the image's own axes."""
         order = Orientation.of(image).order
         own, wanted = self.spacing_of(image), np.array(self.spacing)
-        is_kept = (wanted >= _THICK * wanted.min()) & (abs(np.log(own / wanted)) < np.log(1.5))
+        is_kept = is_thick(wanted) & (abs(np.log(own / wanted)) < np.log(1.5))
         counts = np.array(image.shape) * np.where(is_kept, 1, own / wanted)[np.argsort(order)]
         if counts.prod() * self.channels > 16 * MAX_CELLS:
             raise InputError(
@@ -133,6 +133,12 @@ def check_kind(image: Image, ndim: int, channels: int) -> None:
             f"The segmenter's cases have {channels} channel{'s' * (channels > 1)}, "
             f"and this image has {image.channel_count}."
         )
+
+
+def is_thick(spacing: ArrayLike) -> np.ndarray:
+    """The axes whose slices lie at least two of the finest cells apart."""
+    lengths = np.asarray(spacing)
+    return lengths >= 2 * lengths.min()
 
 
 def is_absolute(image: Image, channel: int) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from core.document.label_table import LabelTable
 from core.errors import InputError
 from core.networks.unet import Weights
-from core.segmentation.segmenter.architecture import choose_mirrors, choose_network
+from core.segmentation.segmenter.architecture import choose_mirrors, choose_network, fit_patch
 from core.segmentation.segmenter.dataset import Dataset
 from core.segmentation.segmenter.evaluation import Preview, preview, score_cases
 from core.segmentation.segmenter.model import Segmenter
@@ -75,11 +75,7 @@ class SegmenterTraining(Solver[SegmenterState]):
         )
         if start := dataset.start:
             spec = replace(start.spec, outputs=spec.outputs)
-            patch = tuple(
-                (np.maximum(np.round(np.divide(patch, spec.divisor)), 2) * spec.divisor)
-                .astype(int)
-                .tolist()
-            )
+            patch = fit_patch(patch, spec)
         mirrors = choose_mirrors(examples, preprocessing.ndim == 3 and not dataset.instances)
         self.sampler = PatchSampler(
             patch, preprocessing.spacing, mirrors, labels, any(preprocessing.levels)
