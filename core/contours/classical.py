@@ -1,118 +1,50 @@
-"""What the snake and the level sets share: defaults that follow the drawing, and the preset."""
+"""What the snake and the level sets share: defaults that follow the drawing, and the pressure."""
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from core.contours.classical_parameters import DIRECTIONS, POLARITIES
+from core.contours.contrast import ContrastModel
 from core.contours.outcome import failure_of
-from core.contours.seed_masks import DEFAULT_RADIUS, rasterise_seeds
-from core.contours.seed_reader import SeedReader
-from core.contours.seed_statistics import BOTH_WAYS, INWARDS, OUTWARDS, SeedStatistics
+from core.contours.seed_masks import DEFAULT_RADIUS
+from core.contours.seed_statistics import SeedReader, SeedStatistics
 from core.contours.seeds import Seed
-from core.contours.solver import ContourProblem, ContourSolver
+from core.contours.solver import ContourProblem, ContourSolver, Field
+from core.contours.tether import Tether, automatic_reach, tether_of
 from core.errors import InputError
-from core.imaging.boxes import Patch
-from core.solving.parameters import Choice, Number, Numbers, Settings
-from core.solving.solver import State
+from core.imaging.boxes import Patch, Plane
+from core.imaging.resampling import SamplingGrid
+from core.solving.equation import Term
+from core.solving.parameters import Settings
+from core.solving.solver import Series, State
 from core.solving.stop import Stop
 
-_DIRECTIONS = {"inwards": INWARDS, "outwards": OUTWARDS, "both": BOTH_WAYS}
-_POLARITIES = {"bright": 1, "dark": -1, "either": 0}
+BALLOON = Series("balloon", "pressure", "Energy")
+TETHER = Series("tether", "tether", "Energy")
 _CELLS_IN_RADIUS = {2: 32, 3: 12}  # at least, where the image is not plain
-
-PRESET = Choice(
-    "preset",
-    "Preset",
-    None,
-    "Adaptive reads each auto value from the drawing and the image near it. Textbook is the plain "
-    "equation: grey from 0 to 1, every edge, a steady balloon, and the whole image at full size.",
-    choices=("adaptive", "textbook"),
-    live=False,
-)
-DRAWING_PARAMETERS = (
-    Choice(
-        "direction",
-        "Direction",
-        None,
-        "Where the edge lies, seen from the drawing. Set by hand, the contour keeps to that side.",
-        choices=tuple(_DIRECTIONS),
-        live=False,
-    ),
-    Choice(
-        "polarity",
-        "Object",
-        None,
-        "Whether the object is brighter or darker than its surroundings. Either counts every edge, "
-        "and keeps the balloon steady.",
-        choices=tuple(_POLARITIES),
-        live=False,
-    ),
-    Number(
-        "reach",
-        "Reach",
-        None,
-        "How far the contour may end from where the edge is expected. Raise it to enter deep "
-        "bays; 0 is no limit.",
-        symbol="r",
-        unit="px",
-        minimum=0,
-        maximum=10_000,
-    ),
-    Number(
-        "scale",
-        "Scale",
-        None,
-        "The side of the smallest cell to work on, rounded down to a power of 2. Auto is 1 in a "
-        "plain image, and otherwise follows the object's size.",
-        unit="px",
-        minimum=1,
-        maximum=256,
-        live=False,
-        advanced=True,
-    ),
-    Number(
-        "contrast",
-        "Contrast",
-        None,
-        "The difference between object and background, in the image's own values. Values far "
-        "beyond the two, such as air or hot pixels, are clipped.",
-        minimum=1e-12,
-        maximum=1e12,
-        live=False,
-        advanced=True,
-    ),
-    Numbers(
-        "channel_weights",
-        "Channel mix",
-        None,
-        "One weight for each channel, by which colour becomes one intensity. Auto is Fisher's "
-        "direction between the object and its surroundings.",
-        live=False,
-        advanced=True,
-    ),
-)
-_READ_WITH = ("preset", "direction", "polarity", "contrast", "channel_weights")
+_CELLS_IF_PLAIN = 100
+_NOISY = 0.12  # of the contrast: no line of one pixel can be followed through so much noise
+_GIVEN_SPREAD = 0.25  # taken for a range or a map, so that smoothness holds back thin leaks
+_READ_WITH = ("preset", "polarity", "contrast", "channel_weights", "threshold")
 
 
 class ClassicalSolver(ContourSolver[State]):
+    # The automatic ρ, in 2D. A textbook balloon is half of it.
+    strength: ClassVar[float] = 1.0
+
     def __init__(self, problem: ContourProblem) -> None:
         super().__init__(problem)
         self._cache: dict[str, tuple[Hashable, Any]] = {}
         self._last_filled: tuple[Settings, Settings] = {}, {}
 
-    @cached_property
-    def drawn(self) -> Patch:
-        return rasterise_seeds(
-            [seed for seed in self.problem.seeds if seed.label], self.problem.image
-        )
-
     def filled(self, settings: Settings) -> Settings:
-        """The settings with what each auto value came to, and under "statistics" its source.
+        """The settings with what each auto value came to, and what was read to get them.
 
-        Those that change along the run, or from place to place, stay None.
+        That is "reader", "statistics", and "band", which is a `Tether` or None. "by_hand" names the
+        settings that were given. Values that change along the run stay None.
         """
         if "statistics" in settings:
             return settings
@@ -125,7 +57,7 @@ class ClassicalSolver(ContourSolver[State]):
         return {name: values[name] for name, given in settings.items() if given is None}
 
     def varying(self, state: State, settings: Settings) -> Settings:
-        """The present values of those that `filled` leaves as None."""
+        """The present values of those that change along the run."""
         return {}
 
     def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:
@@ -134,24 +66,30 @@ class ClassicalSolver(ContourSolver[State]):
 
     def implies_textbook(self, settings: Settings) -> bool:
         """Whether what is set by hand asks for the plain equation."""
-        return False
+        return settings["pressure"] is not None and settings["coarse_to_fine"] is False
 
     def read_seeds(self, reader: SeedReader, is_textbook: bool) -> SeedStatistics:
         return reader.textbook() if is_textbook else reader.adaptive()
 
     def widened_seeds(self, radius: float, statistics: SeedStatistics) -> list[Seed]:
         """The object's seeds. A click grows to this radius if there is room, or it would close."""
-        radius = min(radius, statistics.room)
+        radius = min(radius, statistics.room or 0)
         seeds = [seed for seed in self.problem.seeds if seed.label]
         if [seed.kind for seed in seeds] != ["click"]:
             return seeds
         is_wider = radius > (seeds[0].radius or DEFAULT_RADIUS["click"])
         return [replace(seeds[0], radius=radius)] if is_wider else seeds
 
-    def failure(self, state: State, settings: Settings) -> Stop | None:
-        statistics = settings["statistics"]
-        is_guarded = settings["preset"] == "adaptive" and (statistics.is_plain or statistics.reach)
-        return failure_of(self.problem, self.labels(state), self.drawn, bool(is_guarded))
+    def failure(self, found: Patch, settings: Settings) -> Stop | None:
+        return failure_of(settings["reader"], settings["statistics"].contrast, found)
+
+    def band_field(self, settings: Settings, plane: Plane) -> Field | None:
+        """The tether's band, where a plane cuts it."""
+        if (tether := self.filled(settings)["band"]) is None:
+            return None
+        grid = tether.band.grid.section(plane)
+        flat: Any = grid.projected(plane)
+        return Field(tether.band.on(grid).reshape(flat.shape), flat.origin, flat.step)
 
     def cached(self, name: str, key: Hashable, make: Callable[[], Any]) -> Any:
         """What `make` gives, made again only when the key changes."""
@@ -161,58 +99,127 @@ class ClassicalSolver(ContourSolver[State]):
         return self._cache[name][1]
 
     def _fill(self, given: Settings) -> Settings:
-        preset = given["preset"] or ("textbook" if self.implies_textbook(given) else "adaptive")
-        given = {**given, "preset": preset}
+        is_taught = given["threshold"] is not None or self.problem.probability is not None
+        preset = "textbook" if self.implies_textbook(given) and not is_taught else "adaptive"
+        given = {**given, "preset": given["preset"] or preset}
         key = tuple(given[name] for name in _READ_WITH)
         reader, found = self.cached("read", key, lambda: self._read(given))
-
-        def with_reach() -> SeedStatistics:
-            if given["reach"] is None:
-                return found
-            distance = found.distance or reader.drawn_distance
-            return replace(found, reach=given["reach"], distance=distance)
-
-        statistics = self.cached("statistics", (key, given["reach"]), with_reach)
-        contrast, is_textbook = statistics.contrast, preset == "textbook"
-        is_fine = statistics.is_plain or given["coarse_to_fine"] is False
-        cells = max(statistics.radius / _CELLS_IN_RADIUS[self.problem.image.ndim], 1)
+        direction = DIRECTIONS.get(given["direction"], found.direction)
+        statistics = self.cached(
+            "statistics", (key, direction), lambda: replace(found, direction=direction)
+        )
+        contrast, is_textbook = statistics.contrast, given["preset"] == "textbook"
+        is_steady = is_textbook or given["pressure"] is not None or not contrast.polarity
+        is_steady &= not is_taught
+        # A ball bends in two ways, and needs twice the push of a disc.
+        strength = self.strength * (self.problem.image.ndim - 1)
+        is_fine = is_textbook or is_taught or given["coarse_to_fine"] is False
         values = {
-            "coarse_to_fine": not is_textbook,
-            "direction": _name_of(statistics.direction, _DIRECTIONS),
-            "polarity": _name_of(contrast.polarity, _POLARITIES),
-            "reach": statistics.reach,
-            "scale": 1 if is_fine else 2 ** int(np.log2(cells)),
+            # A range or a taught map is to be stopped at a leak, so each step is at full size.
+            "coarse_to_fine": not (is_textbook or is_taught),
+            "pressure": direction * strength / 2 * is_steady + 0,
+            "propagation": 0.0 if is_steady else strength * (1 if statistics.is_plain else 0.7),
+            "tether": strength,
+            "direction": _name_of(direction, DIRECTIONS),
+            "polarity": _name_of(contrast.polarity, POLARITIES),
+            "reach": automatic_reach(reader, statistics),
+            "scale": 1 if is_fine else _automatic_scale(reader, statistics),
             "contrast": contrast.size,
             "channel_weights": tuple((contrast.weights * contrast.size).tolist()),
         }
-        values |= {name: value for name, value in given.items() if value is not None}
+        own = {name: value for name, value in given.items() if value is not None}
+        values |= {"reader": reader, "statistics": statistics, "by_hand": own.keys()}
+        values |= {**self.defaults(statistics, {**given, **values, **own}), **own}
         values["scale"] = min(values["scale"], max(statistics.radius / 2, 1))
-        return {
-            **given,
-            **self.defaults(statistics, {**given, **values}),
-            **values,
-            "statistics": statistics,
-        }
+        band = None
+        if values["reach"] or (direction and given["direction"]):
+            shape = values["reach"], given["reach"] is None
+            band = self.cached(
+                "band", (statistics, shape), lambda: tether_of(reader, statistics, *shape)
+            )
+        return {**given, **values, "band": band}
 
     def _read(self, settings: Settings) -> tuple[SeedReader, SeedStatistics]:
-        weights, count = settings["channel_weights"], self.problem.pixels.shape[-1]
-        if weights is not None and (len(weights) != count or not any(weights)):
-            raise InputError(f"channel_weights needs {count} number(s) here, and not all 0.")
-        polarity, direction = (
-            _POLARITIES.get(settings["polarity"], 0),
-            _DIRECTIONS.get(settings["direction"]),
-        )
-        reader = SeedReader(self.problem, self.drawn, weights, polarity, direction)
+        reader = reader_for(self.problem, settings)
         found = self.read_seeds(reader, settings["preset"] == "textbook")
         contrast = found.contrast
-        if settings["polarity"] == "either":
-            contrast = replace(contrast, polarity=0)
-        if settings["contrast"] is not None:
+        if settings["polarity"] == "either" and not reader.known:
+            contrast = replace(contrast, polarity=0, fold=0)
+        if settings["contrast"] is not None and not reader.known:
             gain = contrast.size / settings["contrast"]
             contrast = replace(
-                contrast, weights=contrast.weights * gain, middle=contrast.middle * gain
+                contrast,
+                weights=contrast.weights * gain,
+                middle=contrast.middle * gain,
+                fold=contrast.fold * gain,
             )
         return reader, replace(found, contrast=contrast)
+
+
+def reader_for(problem: ContourProblem, settings: Settings) -> SeedReader:
+    """A range of values, or else a taught map, says what the object looks like."""
+    pixels, ends, known = problem.pixels, settings.get("threshold"), None
+    if ends is not None:
+        pixels = (problem.unwindowed or problem.image).by_channel
+    weights, count = settings["channel_weights"], pixels.shape[-1]
+    if weights is not None and (len(weights) != count or not any(weights)):
+        raise InputError(f"channel_weights needs {count} number(s) here, and not all 0.")
+    if ends is not None:
+        mix = np.array(weights or (1 / count,) * count)
+        known = ContrastModel(mix, 0.5, 1, _GIVEN_SPREAD, ends=ends)
+    elif problem.probability is not None:
+        known = ContrastModel(np.ones(1), 0.5, 1, spread=_GIVEN_SPREAD, limit=0.5)
+    polarity = POLARITIES.get(settings["polarity"], 0)
+    return SeedReader(problem.image, pixels, problem.seeds, weights, polarity, known)
+
+
+def inflation(settings: Settings, projected: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """b + ρS. The speed image S runs from −1 on the background to 1 on the object."""
+    weight, polarity = settings["propagation"], settings["statistics"].contrast.polarity
+    np.multiply(projected, np.float32(2 * polarity * weight), out=out).clip(
+        -weight, weight, out=out
+    )
+    out += np.float32(settings["pressure"])
+    return out
+
+
+def tether_cost(settings: Settings, grid: SamplingGrid) -> np.ndarray | None:
+    """τh, if there is a band."""
+    tether: Tether | None = settings["band"]
+    return None if tether is None else np.float32(settings["tether"]) * tether.excess.on(grid)
+
+
+def inflation_terms(settings: Settings, with_values: bool = True) -> list[Term | str]:
+    """b + ρS in an equation, without the ρS where that is 0."""
+    balloon = Term("b", settings["pressure"] if with_values else None, "balloon")
+    if not settings.get("propagation"):
+        return [balloon]
+    weight = Term(r"\rho", settings["propagation"] if with_values else None, "balloon")
+    return ["(", balloon, "+", weight, "S)"]
+
+
+def tether_terms(settings: Settings, sign: str = "+") -> list[Term | str]:
+    return [sign, Term(r"\tau", settings["tether"], "tether"), "h"] if settings["band"] else []
+
+
+def tether_energy_terms(settings: Settings) -> list[Term | str]:
+    return ["+", Term(r"\tau\int_\mathrm{in} h", None, "tether")] if settings["band"] else []
+
+
+def legend(settings: Settings) -> str:
+    """What S and h are, where an equation has them."""
+    speed = "S is the speed image. " * bool(settings.get("propagation"))
+    return speed + "h is 0 in the band. " * bool(settings["band"])
+
+
+def _automatic_scale(reader: SeedReader, statistics: SeedStatistics) -> int:
+    """Cells need be no finer than the detail that can be trusted, and the object's size allows."""
+    cells = statistics.radius / _CELLS_IN_RADIUS[reader.image.ndim]
+    if statistics.is_plain:
+        cells = min(statistics.radius / _CELLS_IF_PLAIN, 2)
+        if cells == 2 and reader.noise(statistics) < _NOISY:
+            return 1
+    return 2 ** int(np.log2(max(cells, 1)))
 
 
 def _name_of(value: int, names: Mapping[str, int]) -> str:

@@ -28,5 +28,10 @@ METHODS = {
         "An elastic chain of points that you can pull and pin. It works in one slice.",
         "core.contours.snake.solver:Snake",
     ),
+    "snap": Method(
+        "Snap",
+        "Searches along rays across your drawing, for the edge of one roundish object in a slice.",
+        "core.contours.snap.solver:Snap",
+    ),
 }
 DEFAULT_METHOD = "auto"

@@ -42,14 +42,16 @@ def rasterise_seed(seed: Seed, image: Image) -> Patch:
     elif seed.kind == "ellipse":
         half = np.where(flat, np.inf, (high - low) / 2)
         axes = zip(np.ogrid[region], middle, half, strict=True)
-        inside = np.asarray(sum(((at - mid) / radius) ** 2 for at, mid, radius in axes)) <= 1
+        *others, last = (((at - mid) / radius) ** 2 for at, mid, radius in axes)
+        inside = last <= 1 - sum(others)
     else:
         inside = _filled_polygon(seed.points, region)
     return Patch(origin_of(region), inside)
 
 
 def rasterise_seeds(seeds: Sequence[Seed], image: Image) -> Patch:
-    return union([rasterise_seed(seed, image) for seed in seeds])
+    masks = [rasterise_seed(seed, image) for seed in seeds]
+    return masks[0] if len(masks) == 1 else union(masks)
 
 
 def check_placement(seed: Seed, image: Image) -> None:
@@ -113,9 +115,9 @@ def _filled_polygon(points: np.ndarray, region: Region) -> np.ndarray:
     edge = np.repeat(np.arange(len(y)), counts)
     row = first[edge] + np.arange(len(edge)) - np.repeat(np.cumsum(counts) - counts, counts)
     crossing = x[edge] + (row - y[edge]) * (next_x - x)[edge] / (next_y - y)[edge]
-    flips = np.zeros((rows, columns + 1), bool)
-    np.logical_xor.at(flips, (row, np.ceil(crossing).clip(0, columns).astype(int)), True)
-    return np.logical_xor.accumulate(flips, axis=1)[:, :-1].reshape(shape_of(region))
+    flips = np.sort(row * columns + np.ceil(crossing).clip(0, columns).astype(int))
+    runs = np.diff(flips, prepend=0, append=rows * columns)
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(shape_of(region))
 
 
 def _centres_between(low: np.ndarray, high: np.ndarray, image: Image) -> Region:

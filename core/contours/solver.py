@@ -47,6 +47,7 @@ class ContourProblem:
     probability: np.ndarray | None = None  # of being object, from a taught classifier
     proposer: "Proposer | None" = None  # what `auto` asks in place of its own network
     passable: np.ndarray | None = None  # accepted pixels that a contour may cross, but not take
+    unwindowed: Image | None = None  # where the image is clipped to a window: as it was before
 
     def across_outlines(self) -> "ContourProblem":
         """In a slice of a volume, an outline from another plane is a line, and no barrier."""
@@ -98,7 +99,7 @@ class ContourSolver(Solver[State]):
     # False: a box with automatic depth reaches it as deep as it is wide.
     finds_depth: ClassVar[bool] = False
     # The maps that `field` gives: any of blurred, energy, edges, balloon, fitted, probability,
-    # phi and force.
+    # phi, force and band.
     fields: tuple[str, ...] = ()
 
     def __init__(self, problem: ContourProblem) -> None:
@@ -128,6 +129,10 @@ class ContourSolver(Solver[State]):
     def automatic(self, state: State, settings: Settings) -> Mapping[str, Any]:
         """What each parameter that is left to "auto" has come to, as a value or as text."""
         return {}
+
+    def why_energy_rises(self, settings: Settings) -> str:
+        """What can make a step go uphill, for the plot to say where one has."""
+        return "A step overshot. Try a shorter time step."
 
     def advance(self, state: State, settings: Settings, count: int) -> tuple[int, Stop | None]:
         return 1, self.step(state, settings)

@@ -12,17 +12,20 @@ from core.imaging.boxes import Region, shape_of
 _REACH = 3.0  # of a Gaussian, in σ
 
 
-def gaussian(values: np.ndarray, sigma: float, aspect: Sequence[float] | None = None) -> np.ndarray:
+def gaussian(
+    values: np.ndarray, sigma: float, aspect: Sequence[float] | None = None, overwrite: bool = False
+) -> np.ndarray:
     """A float32 copy, blurred along one leading axis for each length in `aspect` (default: all).
 
     `sigma` is in the unit of `aspect`. The border pixels continue outwards. A missing pixel takes
     the mean of its neighbours, and stays NaN only if none is within 3σ.
+    `overwrite` allows `values` to be used for the result.
     """
     sigmas = [sigma / length for length in aspect or (1.0,) * values.ndim]
     values = np.require(values, np.float32, ["C", "W"])
     with np.errstate(invalid="ignore", over="ignore"):
         if np.isfinite(values.sum()):
-            return _separable(values, sigmas)
+            return _separable(values if overwrite else values.copy(), sigmas)
     known = np.isfinite(values)
     total = _separable(np.where(known, values, np.float32(0)), sigmas)
     weight = _separable(known.astype(np.float32), sigmas)
@@ -99,6 +102,15 @@ def intensity_scale(pixels: np.ndarray, region: Region) -> tuple[np.ndarray, flo
     return ordered[0], 1.0
 
 
+def noise_variance(pixels: np.ndarray) -> float:
+    """Of a line of pixels (channel, place), summed over channels. Edges are too few to count."""
+    every = pixels.shape[1] // 2003 + 1
+    steps = ((pixels[:, 1::every] - pixels[:, :-1:every]) ** 2).sum(axis=0)
+    steps = np.sort(steps[np.isfinite(steps)])
+    # The median squared difference of two normal values is 0.91 of their variance.
+    return float(steps[len(steps) // 2]) / 0.91 if len(steps) else 0.0
+
+
 def _means(pixels: np.ndarray, factors: Sequence[int], dtype: np.dtype) -> np.ndarray:
     sums = pooled(pixels, factors, np.add, dtype)
     for axis, factor in enumerate(factors):
@@ -109,14 +121,13 @@ def _means(pixels: np.ndarray, factors: Sequence[int], dtype: np.dtype) -> np.nd
 
 
 def _separable(values: np.ndarray, sigmas: Sequence[float]) -> np.ndarray:
-    blurred = values.copy()
     for axis, sigma in enumerate(sigmas):
         size = values.shape[axis]
         if sigma > 0.2 and size > 1 and values.size:
             taps = np.exp(-0.5 * (np.arange(math.ceil(_REACH * sigma) + 1) / sigma) ** 2)
             taps = (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
-            _blur_lines(blurred.reshape(math.prod(values.shape[:axis]), -1), size, taps)
-    return blurred
+            _blur_lines(values.reshape(math.prod(values.shape[:axis]), -1), size, taps)
+    return values
 
 
 @kernel

@@ -3,13 +3,14 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from core.errors import InputError
 
 Settings = Mapping[str, Any]
+OPEN_END = 1e30
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Parameter(ABC):
 class Number(Parameter):
     minimum: float
     maximum: float
+    # Another keyword for it, as in a paper or a stored file, and the factor from that to this.
+    alias: tuple[str, float] | None = None
 
     @property
     def allowed(self) -> str:
@@ -119,9 +122,7 @@ class Numbers(Parameter):
         return f"a list of 1 to {self.max_length} {'whole ' if self.whole else ''}numbers{bounds}"
 
     def _convert(self, value: Any) -> Any:
-        if isinstance(value, str):
-            value = re.findall(r"[^\s,;()\[\]]+", value)
-        numbers = [float(item) for item in (value if isinstance(value, Iterable) else [value])]
+        numbers = _listed(value)
         in_range = all(math.isfinite(n) and self.minimum <= n <= self.maximum for n in numbers)
         if not (in_range and 0 < len(numbers) <= self.max_length):
             raise ValueError
@@ -130,13 +131,43 @@ class Numbers(Parameter):
         return tuple(int(n) if self.whole else n for n in numbers)
 
 
-def resolve(parameters: Iterable[Parameter], given: Settings) -> dict[str, Any]:
-    """Check the given values, and fill in the defaults."""
+@dataclass(frozen=True, kw_only=True)
+class Interval(Numbers):
+    """A low end and a high one. An infinite end becomes ±OPEN_END, which JSON can hold."""
+
+    @property
+    def allowed(self) -> str:
+        return "a low number and a higher one"
+
+    def _convert(self, value: Any) -> Any:
+        low, high = (min(max(end, -OPEN_END), OPEN_END) for end in _listed(value))
+        if not low <= high:
+            raise ValueError
+        return low, high
+
+
+def _listed(value: Any) -> list[float]:
+    if isinstance(value, str):
+        value = re.findall(r"[^\s,;()\[\]]+", value)
+    return [float(item) for item in (value if isinstance(value, Iterable) else [value])]
+
+
+def checked(parameters: Iterable[Parameter], given: Settings) -> dict[str, Any]:
+    """The given values in their proper types, and under their parameters' own names."""
     declared = {parameter.name: parameter for parameter in parameters}
-    for name in given:
-        if name not in declared:
+    aliased = {p.alias[0]: p for p in declared.values() if isinstance(p, Number) and p.alias}
+    values = {}
+    for name, value in given.items():
+        if name in declared:
+            values[name] = declared[name].check(value)
+        elif (meant := aliased.get(name)) and meant.alias:
+            value = replace(meant, name=name).check(value)
+            values.setdefault(meant.name, value and value * meant.alias[1])
+        else:
             raise InputError(f"There is no parameter {name!r}. Use {', '.join(declared)}.")
-    return {
-        name: parameter.check(given[name]) if name in given else parameter.default
-        for name, parameter in declared.items()
-    }
+    return values
+
+
+def resolve(parameters: Sequence[Parameter], given: Settings) -> dict[str, Any]:
+    """Check the given values, and fill in the defaults."""
+    return {each.name: each.default for each in parameters} | checked(parameters, given)

@@ -8,7 +8,7 @@ from typing import Any, Generic
 from core.errors import InputError, Progress, no_progress
 from core.solving.checkpoints import Checkpoints
 from core.solving.history import History
-from core.solving.parameters import Settings, resolve
+from core.solving.parameters import Settings, checked, resolve
 from core.solving.solver import Retune, Solver, State
 from core.solving.stop import Stop, StopCode
 
@@ -93,7 +93,7 @@ class Run(Generic[State]):
 
     def retune(self, **changes: Any) -> None:
         """Change parameters from this step on, or from the start if one of them is not live."""
-        settings = resolve(self.solver.parameters, {**self.settings, **changes})
+        settings = {**self.settings, **checked(self.solver.parameters, changes)}
         changed = [p for p in self.solver.parameters if settings[p.name] != self.settings[p.name]]
         if not all(parameter.live for parameter in changed):
             self.restart(settings)

@@ -18,7 +18,6 @@ from core.imaging.resampling import SamplingGrid, resample
 from core.imaging.sampling import read_colours, read_share
 
 _SETTLED = 0.03  # the mean change of φ at the contour, in log odds
-_NO_EDGE = 0.72  # the mean of g in noise alone
 _COARSE = 1.5  # voxels to a cell
 
 
@@ -94,13 +93,6 @@ class ObjectState:
         low, high = np.full(len(shape), -0.5), np.array(shape) - 0.5
         inside = self.phi_on(SamplingGrid.between(low, high, 32), beyond=1) < 0
         return bool(np.mean([inside.take([0, -1], axis).mean() for axis in (-2, -1)]) > 0.4)
-
-    def lies_on_edges(self) -> bool:
-        """Whether the image changes more along the contour than it does elsewhere."""
-        phi, terms = self.levels[0].phi, self.levels[0].terms
-        inside = phi < 0
-        rim = inside & ~ndimage.minimum_filter(inside, 3)
-        return len(self.levels) > 1 or not rim.any() or bool(terms.edges[rim].mean() < _NO_EDGE)
 
     def wake(self) -> None:
         """Go on from the network's grid, after a change of settings."""

@@ -16,6 +16,7 @@ from core.contours.auto.prompts import Marks, is_mark
 from core.contours.auto.proposals import Proposal, from_shape, grower_of
 from core.contours.auto.proposer import MAX_LOGIT
 from core.contours.auto.uncertainty import uncertain_slice
+from core.contours.outcome import edge_strength
 from core.contours.seed_masks import check_placement
 from core.contours.seeds import Seed
 from core.contours.solver import (
@@ -38,6 +39,7 @@ from core.solving.stop import Stop, StopCode
 
 _LOGITS_PER_LOOSENESS = 4.0
 _MAX_FIELD_CELLS = 1024
+_NO_EDGE = 1.15  # the edge strength of an outline that the network makes of noise
 _COLLAPSED = Stop(StopCode.COLLAPSED, "collapsed: it found no object here. Click on the object")
 _STALLED = Stop(StopCode.STALLED, "stalled: it found no edge here. Draw a box round the object")
 _FLOODED = Stop(
@@ -184,7 +186,6 @@ class Auto(ContourSolver[AutoState]):
         return next_step(moving[-1].levels[-1], settings["smoothness"], _shift(settings))
 
     def _failure(self, state: AutoState) -> Stop | None:
-        """Judged on the contours' own grids, since the network has already weighed the edges."""
         areas = dict.fromkeys(self.problem.labels, 0.0)
         for contour in state.objects:
             proposal = contour.proposal
@@ -196,13 +197,14 @@ class Auto(ContourSolver[AutoState]):
                 continue
             if contour.fills(self.problem.image.shape):
                 return _FLOODED
-            if (
-                len(state.seeds) == 1
-                and self.problem.probability is None
-                and not contour.lies_on_edges()
-            ):
+            if len(state.seeds) == 1 and contour.numbers[2] and not self._lies_on_edges(state):
                 return _STALLED
         return None if all(areas.values()) else _COLLAPSED
+
+    def _lies_on_edges(self, state: AutoState) -> bool:
+        found = self.labels(state).trimmed()
+        image, pixels = self.problem.image, self.problem.pixels
+        return bool(found.values.size) and edge_strength(image, pixels, found) > _NO_EDGE
 
     def _correct(self, state: AutoState, settings: Settings, event: Correction) -> None:
         seed, seeds = event.seed, (*state.seeds, event.seed)

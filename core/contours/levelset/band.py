@@ -25,7 +25,7 @@ from core.contours.levelset.stencils import (
 
 _NEVER = -1
 # The columns of `Band.chunk_sums`, and then the range that the sum of φ has had in this round.
-SUM, AREA, LENGTH, WEIGHTED_AREA, _LOWEST, _HIGHEST = range(6)
+SUM, AREA, LENGTH, WEIGHTED_AREA, TETHERED, _LOWEST, _HIGHEST = range(7)
 TOTALS = _LOWEST
 
 
@@ -46,6 +46,11 @@ class Band:
         chunks = np.flatnonzero(timers != _NEVER)
         return cls(chunks, chunks[:0], timers.ravel(), chunk_sums, np.zeros(TOTALS))
 
+    @property
+    def on_contour(self) -> np.ndarray:
+        """The chunks that hold any of the contour's length."""
+        return np.flatnonzero(self.chunk_sums[:, LENGTH])
+
     def activate(self, chunks: np.ndarray, patience: int) -> None:
         """Begin a round with these chunks."""
         _begin_round(self.timers, self.chunk_sums, chunks, patience)
@@ -54,7 +59,7 @@ class Band:
     def sum_chunks(
         self, phi: np.ndarray, weight: np.ndarray | None, chunks: np.ndarray, grid: PyramidLevel
     ) -> None:
-        """Measure these chunks again. `weight` has a row for length and a row for area."""
+        """Measure these chunks again. `weight` has rows for length, area, and any tether."""
         add_up(
             phi,
             weight,
@@ -65,21 +70,6 @@ class Band:
             self.chunk_sums,
             self.totals,
         )
-
-
-@kernel
-def has_gradient(phi: np.ndarray, chunks: np.ndarray, length: int, strides: Strides) -> np.ndarray:
-    """Whether φ varies in or next to each chunk."""
-    found = np.empty(len(chunks), np.bool_)
-    for row in range(len(chunks)):
-        steps = ZERO
-        for x in range(length):
-            i = chunks[row] * length + x
-            for stride in strides:
-                steps += known(abs(at(phi, i + stride) - at(phi, i)), ZERO)
-                steps += known(abs(at(phi, i - stride) - at(phi, i)), ZERO)
-        found[row] = steps > 1e-3
-    return found
 
 
 @kernel
@@ -122,7 +112,7 @@ def add_up(
 ) -> None:
     """Measure these chunks again."""
     for chunk in chunks:
-        total = area = contour = weighted = ZERO
+        total = area = contour = weighted = tethered = ZERO
         for x in range(length):
             i = chunk * length + x
             here = at(phi, i)
@@ -138,7 +128,11 @@ def add_up(
             area += np.float32(here < ZERO)
             contour += known(cost * np.sqrt(squared), ZERO) if here == here else ZERO
             weighted += known(price * inside, ZERO)
-        for column, value in enumerate((total, area, contour, weighted)):
+        if weight is not None:
+            for x in range(length if len(weight) > 2 else 0):
+                i = chunk * length + x
+                tethered += known(weight[2, np.uint64(i)] * heaviside(at(phi, i)), ZERO)
+        for column, value in enumerate((total, area, contour, weighted, tethered)):
             totals[column] += np.float64(value) - chunk_sums[chunk, column]
             chunk_sums[chunk, column] = value
 

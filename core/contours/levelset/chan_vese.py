@@ -1,20 +1,21 @@
 """Chan–Vese: the contour that best splits an image into two regions of even colour."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.classical import PRESET
+from core.contours.classical import BALLOON, TETHER, tether_cost, tether_terms
+from core.contours.classical_parameters import PRESET, balloon
 from core.contours.levelset import band, region_means
-from core.contours.levelset.equations import FRONT_ONLY, SPEED, STIFFNESS, update_rule
+from core.contours.levelset.equations import FRONT_ONLY, STIFFNESS, equations
 from core.contours.levelset.parameters import shared_parameters
 from core.contours.levelset.pyramid import PyramidLevel
 from core.contours.levelset.region_means import INSIDE, OUTSIDE
-from core.contours.levelset.solver import BALLOON, LENGTH, LevelSet, LevelSetState
+from core.contours.levelset.solver import GRIDS, LENGTH, LevelSet, LevelSetState
 from core.contours.levelset.stencils import (
     ONE,
     PHI_MAX,
@@ -31,10 +32,10 @@ from core.contours.levelset.stencils import (
     moved,
 )
 from core.contours.levelset.stepping import GOING, OWN, Front, finish_step
-from core.contours.seed_statistics import OUTWARDS, SeedStatistics
+from core.contours.seed_statistics import SeedStatistics
 from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL, Field
 from core.imaging.boxes import Plane, whole
-from core.imaging.filters import block_means, intensity_scale, sample_pixels
+from core.imaging.filters import block_means, intensity_scale, noise_variance
 from core.solving.equation import Equation, Term, number_text
 from core.solving.parameters import Choice, Number, Settings
 from core.solving.solver import Series
@@ -43,6 +44,7 @@ from core.solving.stop import Stop
 _DIRAC_TIME_FACTOR = 8.0  # makes up for δ(φ), which is about 1/8 across the band
 _MISSING = Real(0.1)  # a missing pixel leans this little towards the outside
 _STEPS_BETWEEN_FITS = 4
+_THIN = 4  # pixels of room round a bubble
 _CLEAN = 0.04  # μ for each unit of squared contrast, below which single pixels can be trusted
 
 
@@ -80,35 +82,23 @@ def _step_everywhere(
 
 
 class _Rule(NamedTuple):
-    """How μ and the time step follow from the means."""
+    """The weights, for the cells of one level."""
 
     lambda1: float
     lambda2: float
-    nu: float
-    mu: float  # for the cells of this level, or NaN for the automatic one
+    pressure: float
+    mu: float
     time_step: float
-    axes: int
-    is_growing: bool
-    is_held: bool  # by the reach, in an image that is not plain
-    contrast: float  # this and the spread are those of the local means, or NaN
-    spread: float
+    contrast: float  # that of the local means, or NaN
 
 
 @kernel
-def _weights(moments: np.ndarray, rule: _Rule) -> tuple[np.ndarray, float, float, float]:
-    """The means, μ, the time step, and the size of the forces, by which that has been divided."""
-    means, contrast, spread = region_means.region_statistics(moments)
-    if not np.isnan(rule.contrast):
-        contrast, spread = rule.contrast, rule.spread
-    mu = 2 * (rule.axes - 1) * spread**2
-    if rule.is_growing:  # or a small seed in a rough image would close
-        mu = min(mu, 0.8 * contrast * spread)
-    mu = max(mu, 0.01 * contrast**2)
-    if rule.is_held:  # the reach holds off the noise, and like means must not outweigh it
-        mu, contrast = min(mu, 0.6), max(contrast, 0.8)
+def _means_and_unit(moments: np.ndarray, rule: _Rule) -> tuple[np.ndarray, float]:
+    """c₁ and c₂, and the size q of the forces, by which the time step is divided."""
+    means, contrast = region_means.region_statistics(moments)
+    contrast = contrast if np.isnan(rule.contrast) else rule.contrast
     weight = (rule.lambda1 + rule.lambda2) / 2
-    unit = max((weight if weight else 1.0) * contrast**2, abs(rule.nu), 1e-8)
-    return means, mu if np.isnan(rule.mu) else rule.mu, rule.time_step / unit, unit
+    return means, max((weight if weight else 1.0) * contrast**2, abs(rule.pressure), 1e-8)
 
 
 @kernel
@@ -133,14 +123,15 @@ def _steps(
 ) -> tuple[int, np.ndarray, int]:
     phi, fit, taken = front.phi, front.scratch, 0
     while True:
-        means, mu, dt, unit = _weights(moments, rule)
-        fit[: len(chunks)].fill(dt * rule.nu)
+        means, unit = _means_and_unit(moments, rule)
+        mu, dt = rule.mu, rule.time_step / unit
+        fit[: len(chunks)].fill(-dt * rule.pressure)
         if not len(local_force):
             lambdas = Real(dt * rule.lambda1), Real(dt * rule.lambda2)
             region_means.misfit_difference(pixels, chunks, means, lambdas, fit)
         _add(fit, chunks, local_force, Real(dt))
         if weight is not None:
-            _add(fit, chunks, weight[1], Real(dt * unit))
+            _add(fit, chunks, weight[1], Real(dt))
         if front.is_narrow:
             _step_in_band(phi, chunks, front.strides, front.scales, Real(dt * mu), fit)
         else:
@@ -156,52 +147,37 @@ def _steps(
         chunks = active if front.is_narrow else chunks
 
 
-@kernel
-def _fits(log: np.ndarray, rule: _Rule, pixels: int, whole_image: np.ndarray) -> np.ndarray:
-    """For each row of the log: μ, the size of the forces, and the misfits inside and outside."""
-    found = np.empty((4, len(log)))
-    for n in range(len(log)):
-        moments = log[n, OWN:].copy().reshape(2, -1)
-        _, found[0, n], _, found[1, n] = _weights(moments, rule)
-        inside = moments[INSIDE] * pixels
-        outside = whole_image - inside if len(whole_image) else moments[OUTSIDE] * pixels
-        found[2, n], found[3, n] = region_means.misfit(inside), region_means.misfit(outside)
-    return found
-
-
 @dataclass(eq=False)
 class ChanVeseState:
     moments: np.ndarray
-    # The smooth model's last fit: u₁ and u₂, their force by cell, and as a summary their contrast,
-    # the spread about them, and the two fitting terms.
-    means: np.ndarray | None = None
-    force: np.ndarray = field(default_factory=lambda: np.empty(0, Real))
-    summary: tuple[float, ...] = ()
+    local: region_means.LocalFit | None = None  # the smooth model's last one
     area_before_leap: float = 0.0
 
 
 class ChanVese(LevelSet):
     """Active contours without edges (Chan and Vese 2001, doi:10.1109/83.902291).
 
-        E = μ·length + ν·area + λ₁∫inside (I − c₁)² + λ₂∫outside (I − c₂)²
-        ∂φ/∂t = δ(φ)[μκ + ν + λ₁(I − c₁)² − λ₂(I − c₂)²]
+        E = μ·length − b·area + λ₁∫inside (I − c₁)² + λ₂∫outside (I − c₂)² + τ∫inside h dx
+        ∂φ/∂t = δ(φ)[μκ − b + λ₁(I − c₁)² − λ₂(I − c₂)² + τh]
 
-    c₁ and c₂ are the means of the two regions, and colour sums the terms over the channels. With
-    the narrow band off, δ(x) = 1/(π(1 + x²)) is nowhere zero, so holes and unseeded objects appear.
-    The smooth model, after Mumford and Shah (1989, doi:10.1002/cpa.3160420503), puts local means
-    u₁ and u₂ in the place of c₁ and c₂.
+    c₁ and c₂ are the means of the two regions, and the paper's ν is −b. With the narrow band off,
+    δ(x) = 1/(π(1 + x²)) is nowhere zero, so holes and unseeded objects appear.
+
+    The smooth model is that of Mumford and Shah (1989, doi:10.1002/cpa.3160420503). In the place of
+    c₁ and c₂ it has an image u that is smooth within each region. Its three terms are the length,
+    the misfit ∫(I − u)², and the roughness ½σ²∫|∇u|² away from the contour.
 
     Departures from the papers:
 
-    - The time step is divided by |c₁ − c₂|². By default μ follows the contrast and the noise, so
-      only at a set μ must the energy fall.
+    - The time step is divided by q = |c₁ − c₂|², so that faint objects are found as quickly.
     - The adaptive preset works on one mix of the channels, with the object and its surroundings 1
-      apart. It adds w·d/r to ν, where d is the distance beyond the expected edge and w is
-      |c₁ − c₂|², so the contour stays within about the reach r of that edge.
+      apart. The textbook preset sums the terms over the channels. The tether h is an
+      [added term](contours.md#what-moves-the-contour).
     - φ is limited to ±3, and curvature is implicit in each cell, so no setting is unstable.
-    - In the narrow band, |∇φ| stands for δ(φ), φ is kept a signed distance, and c₂ is the mean of
-      the contour's surroundings. The plotted energy is still that of the whole image.
-    - The smooth model takes Gaussian means instead of paying for |∇u|².
+    - In the narrow band, |∇φ| stands for δ(φ), φ is kept a signed distance, and the outside is the
+      contour's surroundings. At rest in a clean image, it takes in the pixels that touch it at a
+      corner, where that lowers E.
+    - u is each region's mean under a Gaussian of width σ, which is near to the u that minimises E.
     """
 
     parameters = (
@@ -211,20 +187,12 @@ class ChanVese(LevelSet):
             "Smoothness",
             None,
             "The cost of a pixel of length, for intensities from 0 to 1. Raise it to ignore "
-            "specks, lower it for fine detail. Auto follows the contrast and the noise.",
+            "specks, lower it for fine detail. Auto follows the noise.",
             symbol="μ",
             minimum=0,
             maximum=100,
         ),
-        Number(
-            "nu",
-            "Area cost",
-            0.0,
-            "The cost of a pixel of area. Positive shrinks the contour, and negative grows it.",
-            symbol="ν",
-            minimum=-10,
-            maximum=10,
-        ),
+        balloon(10, "nu", -1),
         Number(
             "lambda1",
             "Inside fit",
@@ -248,7 +216,7 @@ class ChanVese(LevelSet):
             "Regions",
             None,
             "Constant gives each region one colour. Smooth (Mumford–Shah) lets the colours drift, "
-            "for uneven lighting. Auto is smooth where the image is not plain.",
+            "for uneven lighting. Auto is smooth for a bubble in a thin, uneven object.",
             choices=("constant", "smooth"),
             live=False,
         ),
@@ -261,7 +229,7 @@ class ChanVese(LevelSet):
             unit="px",
             minimum=1,
             maximum=1000,
-            only_if=("model", ("smooth", None)),
+            only_if=("model", ("smooth",)),
             advanced=True,
         ),
         Number(
@@ -279,28 +247,36 @@ class ChanVese(LevelSet):
     series = (
         ENERGY,
         LENGTH,
-        BALLOON,
         Series("inside", "inside fit", "Energy"),
         Series("outside", "outside fit", "Energy"),
+        Series("regularity", "roughness of u", "Energy"),
+        BALLOON,
+        TETHER,
         AREA,
         CHANGE,
         LEVEL,
+        GRIDS,
     )
-    fields = ("fitted", "balloon", "force", "phi")
+    fields = ("fitted", "force", "phi", "band")
 
     def implies_textbook(self, settings: Settings) -> bool:
         return settings["narrow_band"] is False
 
     def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:
-        is_local = statistics.edges_are_signed
+        # A bubble in a thin, uneven object would leak into all that is as dark anywhere.
+        is_thin = statistics.room is not None and statistics.room < _THIN
+        is_local = is_thin and not statistics.is_plain and not settings["reader"].known
         return {
             **super().defaults(statistics, settings),
             "model": "smooth" if is_local else "constant",
-            "sigma": max(0.5 * statistics.radius, 3) if is_local else 12.0,
+            "sigma": 12.0 if statistics.is_plain else max(0.5 * statistics.radius, 3),
+            "pressure": 0.0,
+            "propagation": 0.0,
+            "tether": 1.0,
         }
 
     def varying(self, state: LevelSetState, settings: Settings) -> Settings:
-        return {"mu": self._step_weights(state, settings)[1]}
+        return {"mu": self._mu(state.grid, settings)}
 
     def evolve(
         self,
@@ -310,16 +286,17 @@ class ChanVese(LevelSet):
         chunks: np.ndarray,
         log: np.ndarray,
     ) -> tuple[int, np.ndarray, int]:
-        own, grid = state.own, state.grid
-        if own.means is not None:
+        own, grid, force = state.own, state.grid, np.empty(0, Real)
+        if own.local:
+            force = own.local.force
             log = log[: _STEPS_BETWEEN_FITS - state.steps % _STEPS_BETWEEN_FITS]
-        maps = self._pixels(grid, settings), own.moments, own.force, self.weight(grid, settings)
+        maps = self._pixels(grid, settings), own.moments, force, self.weight(grid, settings)
         return _steps(front, chunks, *maps, self._rule(state, settings), log)
 
     def after_steps(
         self, state: LevelSetState, settings: Settings, taken: int, event: int
     ) -> Stop | None:
-        if state.own.means is not None and state.steps % _STEPS_BETWEEN_FITS == 0:
+        if state.own.local and state.steps % _STEPS_BETWEEN_FITS == 0:
             self._fit_locally(state, settings)
         return super().after_steps(state, settings, taken, event)
 
@@ -327,13 +304,11 @@ class ChanVese(LevelSet):
         return state.own.moments.ravel()
 
     def weight(self, grid: PyramidLevel, settings: Settings) -> np.ndarray | None:
-        """Length counts alike everywhere, and area by d/r."""
-
         def read() -> np.ndarray | None:
-            bias = settings["statistics"].bias(grid.sampling)
-            return None if bias is None else grid.store(np.stack([np.ones_like(bias), bias]))
+            cost = tether_cost(settings, grid.sampling)
+            return None if cost is None else grid.store(np.stack([np.ones_like(cost), cost, cost]))
 
-        return self.cached("weight", (grid, settings["statistics"]), read)
+        return self.cached("weight", (grid, settings["band"], settings["tether"]), read)
 
     def prepare(self, state: LevelSetState, settings: Settings) -> None:
         state.own = ChanVeseState(
@@ -345,7 +320,7 @@ class ChanVese(LevelSet):
     def conclude(self, state: LevelSetState, settings: Settings) -> Stop | None:
         """In a clean image, a thin structure may go on past a corner, where no front can follow."""
         grid, fit, area = state.grid, state.own, state.band.totals[band.AREA]
-        means, mu, _, unit = self._step_weights(state, settings)
+        mu, (means, unit) = self._mu(grid, settings), self._means(state, settings)
         is_clean = mu < _CLEAN * unit and settings["model"] == "constant"
         if not (is_clean and settings["narrow_band"] and area > fit.area_before_leap):
             return self.verdict(state, settings)
@@ -358,7 +333,9 @@ class ChanVese(LevelSet):
         near = tuple(index[touches] for index in beside)
         colours = np.moveaxis(grid.view(pixels), 0, -1)[near]
         inside, outside = (((colours - mean) ** 2).sum(axis=1) for mean in means)
-        gain = settings["lambda2"] * outside - settings["lambda1"] * inside - settings["nu"]
+        gain = settings["lambda2"] * outside - settings["lambda1"] * inside + settings["pressure"]
+        if (weight := self.weight(grid, settings)) is not None:
+            gain -= grid.view(weight[-1])[near]
         leaps = tuple(index[gain > mu] for index in near)
         if not len(leaps[0]):
             return self.verdict(state, settings)
@@ -370,69 +347,79 @@ class ChanVese(LevelSet):
         return None
 
     def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:
-        grid = state.grid
-        length, biased_area = self.length_and_area(grid, log)
-        whole_image = self._image_moments(grid, settings)
-        mu, unit, *misfits = _fits(log, self._rule(state, settings), grid.cell_pixels, whole_image)
-        inside, outside = state.own.summary[2:] or misfits
-        area_term = settings["nu"] * grid.cell_pixels * log[:, band.AREA]
-        if self.weight(grid, settings) is not None:
-            area_term += unit * biased_area
-        length *= mu if settings["mu"] is None else settings["mu"]
-        return [length, area_term, settings["lambda1"] * inside, settings["lambda2"] * outside]
+        grid, local = state.grid, state.own.local
+        length, _, tethered = self.length_and_areas(grid, settings, log)
+        misfits = region_means.misfits(log[:, OWN:].reshape(len(log), 2, -1))
+        inside, outside, roughness = local.terms if local else (*misfits, 0)
+        per_cell = (
+            settings["lambda1"] * inside,
+            settings["lambda2"] * outside,
+            roughness,
+            -settings["pressure"] * log[:, band.AREA],
+        )
+        length *= self._mu(grid, settings)
+        return [length, *(term * grid.cell_pixels for term in per_cell), tethered]
 
-    def field(
+    def why_energy_rises(self, settings: Settings) -> str:
+        if settings["model"] == "smooth":
+            return "u is a local mean, fitted every fourth step, and not quite the best u."
+        return super().why_energy_rises(settings)
+
+    def own_field(
         self, state: LevelSetState, settings: Settings, name: str, plane: Plane
     ) -> Field | None:
-        if name == "phi":
-            return super().field(state, settings, name, plane)
-        grid, settings = state.grid, self.filled(settings)
-        pixels = grid.view(self._pixels(grid, settings))
-        constants, _, _, unit = self._step_weights(state, settings)
-        weight = self.weight(grid, settings)
-        area_cost = settings["nu"] + unit * (
-            0 * pixels[0] if weight is None else grid.view(weight[1])
-        )
-        if name == "balloon":
-            return self.section(grid, area_cost, plane)
+        grid, local, notes = state.grid, state.own.local, {}
         low, spread = self._intensities(settings)
-        means, notes = state.own.means, {}
-        if means is None:
+        if local:
+            means, speed = local.means, grid.view(local.force)
+        else:
+            constants = self._means(state, settings)[0]
             means = constants.reshape(2, -1, *(1,) * len(grid.shape))
             notes = dict(zip(("c₁", "c₂"), constants * spread + low, strict=True))
+            inside, outside = ((grid.view(self._pixels(grid, settings)) - means) ** 2).sum(axis=1)
+            speed = settings["lambda1"] * inside - settings["lambda2"] * outside
         if name == "force":
-            inside, outside = ((pixels - means) ** 2).sum(axis=1)
-            speed = area_cost + settings["lambda1"] * inside - settings["lambda2"] * outside
-            return self.force_field(state, speed, plane)
+            weight = self.weight(grid, settings)
+            tether = 0 if weight is None else grid.view(weight[-1])
+            return self.force_field(state, speed - settings["pressure"] + tether, plane)
         fitted = np.where(grid.view(state.phi) < 0, means[INSIDE], means[OUTSIDE])
         cut = self.section(grid, np.moveaxis(fitted, 0, -1), plane)
         return cut and replace(cut, values=cut.values * spread + low, notes=notes)
 
     def equation(self, state: LevelSetState, settings: Settings) -> tuple[Equation, ...]:
-        settings = self.filled(settings)
-        means, mu, dt, unit = self._step_weights(state, settings)
-        delta = r"|\nabla\phi|" if settings["narrow_band"] else r"\delta(\phi)"
-        terms: list[Term | str] = [SPEED, "=", delta + "[", Term(r"\mu", mu, "length"), r"\kappa"]
-        terms += ["+", Term(r"\nu", settings["nu"], "balloon")]
-        if self.weight(state.grid, settings) is not None:
-            terms += ["+", Term("w", unit, "balloon"), "d/", Term("r", settings["reach"] or None)]
+        settings, is_smooth = self.filled(settings), bool(state.own.local)
+        means, unit = self._means(state, settings)
+        energy: list[Term | str] = [Term(r"\mu\int_C ds", None, "length")]
+        force: list[Term | str] = [
+            Term(r"\mu", self._mu(state.grid, settings), "length"),
+            r"\kappa",
+        ]
         for n, (sign, side) in enumerate((("+", "inside"), ("-", "outside")), 1):
-            mean = Term(f"u_{n}", None, side)
-            if settings["model"] == "constant":
-                values = means[n - 1].tolist()
-                mean = Term(f"c_{n}", values[0] if len(values) == 1 else tuple(values), side)
-            terms += [sign, Term(rf"\lambda_{n}", settings[f"lambda{n}"], side), "(I-", mean, ")^2"]
+            values, name = means[n - 1].tolist(), f"{'u' if is_smooth else 'c'}_{n}"
+            value = None if is_smooth else values[0] if len(values) == 1 else tuple(values)
+            integral = rf"\lambda_{n}\int_\mathrm{{{side[:-4]}}}(I-{name})^2"
+            energy += ["+", Term(integral, None, side)]
+            force += [sign, Term(rf"\lambda_{n}", settings[f"lambda{n}"], side)]
+            force += ["(I-", Term(name, value, side), ")^2"]
+        if is_smooth:
+            energy += ["+", Term(r"\frac{\sigma^2}2\int|\nabla u|^2", None, "regularity")]
+            weight = Term(
+                r"\frac{\sigma^2}2", f"σ = {number_text(settings['sigma'])}", "regularity"
+            )
+            force += ["+", weight, r"(|\nabla u_1|^2-|\nabla u_2|^2)"]
+        energy += ["-", Term(r"\int_\mathrm{in} b", None, "balloon")]
+        force += ["-", Term("b", settings["pressure"], "balloon"), *tether_terms(settings)]
+        is_narrow = settings["narrow_band"]
+        delta = r"|\nabla\phi|" if is_narrow else rf"{_DIRAC_TIME_FACTOR:g}\delta(\phi)"
+        step = rf"\,{delta}F/(", Term("q", unit), "+", rf"\Delta t\,{delta}\mu K)"
         low, spread = self._intensities(settings)
-        scaling = (
-            f"I is 0 at {number_text(low.mean())}, and 1 at {number_text(low.mean() + spread)}."
-        )
-        caption = FRONT_ONLY if settings["narrow_band"] else f"{STIFFNESS} φ stays within ±3."
-        step = update_rule(state, dt, rf"{delta}\,\mu s", caption)
-        return Equation.of(*terms, "]", caption=scaling), step
+        ends = (number_text(low.mean() + rise) for rise in (0, spread))
+        note = "{} I is 0 at {}, and 1 at {}.".format(FRONT_ONLY if is_narrow else STIFFNESS, *ends)
+        return equations(state, settings, energy, force, step, note)
 
     def _intensities(self, settings: Settings) -> tuple[np.ndarray, float]:
         """The image's values where I is 0, by channel, and their rise to where it is 1."""
-        contrast, pixels = settings["statistics"].contrast, self.problem.pixels
+        contrast, pixels = settings["statistics"].contrast, settings["reader"].pixels
         if contrast.polarity or pixels.shape[-1] == 1 or self._is_mixed(settings):
             return np.array([contrast.in_image_values(-0.5)]), contrast.size
         everywhere = whole(self.problem.image.shape)
@@ -457,57 +444,52 @@ class ChanVese(LevelSet):
         """I by channel, as the grid stores it."""
 
         def read() -> np.ndarray:
-            scaled = self._scaled(self.problem.pixels[grid.region], grid.factors, settings)
+            scaled = self._scaled(settings["reader"].pixels[grid.region], grid.factors, settings)
             return grid.store(np.moveaxis(scaled, -1, 0))
 
         return self.cached("pixels", (grid, settings["statistics"]), read)
 
+    def _mu(self, grid: PyramidLevel, settings: Settings) -> float:
+        """The automatic one is the same throughout a level, so that the energy can fall."""
+
+        def automatic() -> float:
+            statistics, bends = settings["statistics"], len(grid.shape) - 1
+            noise = noise_variance(self._pixels(grid, settings))
+            # Local means follow most of the spread. In a plain image it is only that of the edges.
+            is_even = settings["model"] == "smooth" or (
+                statistics.is_plain and bool(statistics.room)
+            )
+            spread = statistics.contrast.spread**2 * (1.5 if is_even else 4)
+            mu = bends * max(4 * noise, spread) * grid.cell_size
+            # Or the seed, or the object, would close.
+            seed = settings["reader"].thickness
+            return max(
+                min(mu, 0.3 * min(max(seed, statistics.room or 0), statistics.radius) / bends),
+                0.01 * grid.cell_size,
+            )
+
+        if settings["mu"] is not None:
+            return settings["mu"]
+        return self.cached("mu", (grid, settings["statistics"]), automatic)
+
     def _rule(self, state: LevelSetState, settings: Settings) -> _Rule:
-        statistics, mu = settings["statistics"], settings["mu"]
-        contrast, spread = state.own.summary[:2] or (np.nan, np.nan)
         return _Rule(
             settings["lambda1"],
             settings["lambda2"],
-            settings["nu"],
-            np.nan if mu is None else mu / state.grid.cell_size,
+            settings["pressure"],
+            self._mu(state.grid, settings) / state.grid.cell_size,
             settings["time_step"] * (1 if settings["narrow_band"] else _DIRAC_TIME_FACTOR),
-            len(state.grid.shape),
-            statistics.direction == OUTWARDS,
-            statistics.edges_are_signed,
-            contrast,
-            spread,
+            state.own.local.contrast if state.own.local else np.nan,
         )
 
-    def _step_weights(
-        self, state: LevelSetState, settings: Settings
-    ) -> tuple[np.ndarray, float, float, float]:
-        return _weights(state.own.moments, self._rule(state, settings))
+    def _means(self, state: LevelSetState, settings: Settings) -> tuple[np.ndarray, float]:
+        return _means_and_unit(state.own.moments, self._rule(state, settings))
 
     def _fit_locally(self, state: LevelSetState, settings: Settings) -> None:
-        grid, pixels = state.grid, self._pixels(state.grid, settings)
-        means = state.own.means = np.stack(
-            region_means.local_means(grid, state.phi, pixels, settings["sigma"])
+        pixels, weights = (
+            self._pixels(state.grid, settings),
+            (settings["lambda1"], settings["lambda2"]),
         )
-        inside, outside = (((grid.view(pixels) - u) ** 2).sum(axis=0) for u in means)
-        state.own.force = grid.store(settings["lambda1"] * inside - settings["lambda2"] * outside)
-        phi = grid.view(state.phi)
-        near = np.abs(phi) < PHI_MAX
-        count = max(np.count_nonzero(near), 1)
-        contrast = ((means[INSIDE][:, near] - means[OUTSIDE][:, near]) ** 2).sum() / count
-        spread = np.nansum(np.where(phi < 0, inside, outside)[near]) / count
-        misfits = (np.nansum(inside[phi < 0]), np.nansum(outside[phi >= 0]))
-        numbers = (*np.sqrt([contrast, spread]), *np.multiply(misfits, grid.cell_pixels))
-        state.own.summary = tuple(map(float, numbers))
-
-    def _image_moments(self, grid: PyramidLevel, settings: Settings) -> np.ndarray:
-        """Those of the whole image, from a sample. Empty if the grid holds all of it."""
-        shape = self.problem.image.shape
-
-        def sample() -> np.ndarray:
-            samples = sample_pixels(self.problem.pixels, whole(shape), 2**13)
-            values = self._scaled(samples, (), settings).astype(float)
-            moments = np.array([len(values), (values**2).sum(), *values.sum(axis=0)])
-            return moments * np.prod(shape) / max(len(values), 1)
-
-        is_whole = not grid.level and grid.shape == shape
-        return np.empty(0) if is_whole else self.cached("moments", settings["statistics"], sample)
+        state.own.local = region_means.fit_locally(
+            state.grid, state.phi, pixels, settings["sigma"], weights
+        )

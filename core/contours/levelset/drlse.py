@@ -6,19 +6,13 @@ from typing import Any
 import numpy as np
 
 from core.compiled import inlined, kernel
-from core.contours.classical import PRESET
+from core.contours.classical import BALLOON, TETHER, inflation_terms, tether_terms
+from core.contours.classical_parameters import PRESET, PROPAGATION, balloon
 from core.contours.levelset import band
-from core.contours.levelset.edges import (
-    BALLOON_SPEED,
-    EDGE_SCALE,
-    SIGMA,
-    EdgeLevelSet,
-    G,
-    balloon_parameter,
-)
-from core.contours.levelset.equations import SPEED, update_rule
+from core.contours.levelset.edges import AREA_COST, EDGE_SCALE, SIGMA, EdgeLevelSet, G
+from core.contours.levelset.equations import equations
 from core.contours.levelset.parameters import shared_parameters
-from core.contours.levelset.solver import BALLOON, LENGTH, LevelSetState
+from core.contours.levelset.solver import GRIDS, LENGTH, LevelSetState
 from core.contours.levelset.stencils import (
     HALF,
     ONE,
@@ -93,9 +87,9 @@ def _step(
     weights: tuple[Real, ...],
     values: np.ndarray,
 ) -> None:
-    """The next φ in each chunk. The time step is part of μ, λ and the balloon's weight."""
-    length, g, balloon_speed = values.shape[1], maps[G], maps[BALLOON_SPEED]
-    mu, lam, balloon, epsilon, damping = weights
+    """The next φ in each chunk. The time step is part of μ, λ and the area's weight."""
+    length, g, area_cost = values.shape[1], maps[G], maps[AREA_COST]
+    mu, lam, area, epsilon, damping = weights
     spread, kappa = np.empty(length, np.float32), np.empty(length, np.float32)
     for row in range(len(chunks)):
         first = chunks[row] * length
@@ -115,7 +109,7 @@ def _step(
             slope = np.sqrt(dot_gradients(phi, phi, i, strides, scales)) + _FLAT
             length_term = edge * kappa[x] + dot_gradients(g, phi, i, strides, scales) / slope
             change = mu * spread[x] + delta * (
-                lam * length_term + balloon * known(at(balloon_speed, i), ZERO)
+                lam * length_term + area * known(at(area_cost, i), ZERO)
             )
             values[row, x] = clipped(here + change / (ONE + damping * delta * edge), _MAX_ABS_PHI)
 
@@ -175,23 +169,24 @@ class DrlseState:
 class Drlse(EdgeLevelSet):
     """Distance-regularised level set evolution (Li et al. 2010, doi:10.1109/TIP.2010.2069690).
 
-        E = μ∫p(|∇φ|) + λ·(g-weighted length) + α·(g-weighted area)
-        ∂φ/∂t = μ div(d(|∇φ|)∇φ) + λ δ(φ) div(g∇φ/|∇φ|) + α g δ(φ)
+        E = μ∫p(|∇φ|) dx + λ∫ g ds − ∫inside g(b + ρS) dx + τ∫inside h dx
+        ∂φ/∂t = μ div(d(|∇φ|)∇φ) + δ(φ)[λ div(g∇φ/|∇φ|) − g(b + ρS) + τh]
 
     φ starts as a binary step of ±2. The double well p keeps its slope at 1 near the contour and at
     0 far away, and d(s) = p′(s)/s. δ(x) = (1 + cos(πx/ε))/(2ε) for |x| ≤ ε. g is as for the
-    geodesic contour; the authors' demos have k = 1 on intensities from 0 to 255.
+    geodesic contour; the authors' demos have k = 1 on intensities from 0 to 255. Their α is −b.
 
     Departures from the paper: in the narrow band, a cell takes a shorter step where λδg is large,
-    so that the contour is smooth even where g is 1. The automatic α, and g, follow the drawing as
-    the geodesic contour's do.
+    so that the contour is smooth even where g is 1. The speed image S and the tether h are
+    [added terms](contours.md#what-moves-the-contour).
     """
 
     phi_max = 2.0  # the binary step
     patience = 8
     parameters = (
         PRESET,
-        balloon_parameter("alpha", "α"),
+        balloon(100, "alpha", -1),
+        PROPAGATION,
         Number(
             "lambda",
             "Length weight",
@@ -235,8 +230,8 @@ class Drlse(EdgeLevelSet):
             "final_steps",
             "Final steps",
             None,
-            "Steps with no balloon at the end, which let the contour find the middle of the edge. "
-            "Auto is 10, or none if the balloon turns round by itself.",
+            "Steps with no pressure at the end, which let the contour find the middle of the edge. "
+            "Auto is 10 with a balloon, and otherwise none.",
             minimum=0,
             maximum=1000,
             advanced=True,
@@ -248,16 +243,17 @@ class Drlse(EdgeLevelSet):
         Series("regularity", "regularity", ENERGY.plot),
         LENGTH,
         BALLOON,
+        TETHER,
         AREA,
         CHANGE,
         LEVEL,
+        GRIDS,
     )
-    balloon_name, balloon_strength = "alpha", 3.0
+    strength = 3.0
 
     def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:
-        values = super().defaults(statistics, settings)
-        is_turning = values["alpha"] is None and settings["alpha"] is None
-        return {**values, "final_steps": 0 if is_turning else 10}
+        final_steps = 10 if settings["pressure"] else 0
+        return {**super().defaults(statistics, settings), "final_steps": final_steps}
 
     def varying(self, state: LevelSetState, settings: Settings) -> Settings:
         return {**super().varying(state, settings), "mu": self._mu(settings)}
@@ -270,6 +266,10 @@ class Drlse(EdgeLevelSet):
         self._mu(settings)
         super().apply(state, settings, event)
         state.own.final_steps_left = None
+
+    def min_radius(self, settings: Settings) -> float:
+        """Its length weighs more, and would close a small object."""
+        return 1.5 * super().min_radius(settings)
 
     def reinitialise(self, state: LevelSetState, chunks: np.ndarray) -> None:
         """The binary step is its own form."""
@@ -292,9 +292,9 @@ class Drlse(EdgeLevelSet):
         log: np.ndarray,
     ) -> tuple[int, np.ndarray, int]:
         own, dt = state.own, settings["time_step"]
-        balloon = dt if own.final_steps_left is None else 0
+        area = dt if own.final_steps_left is None else 0
         mu, lam = dt * self._mu(settings), dt * settings["lambda"]
-        weights = mu, lam, balloon, settings["epsilon"], lam / 2 * settings["narrow_band"]
+        weights = mu, lam, area, settings["epsilon"], lam / 2 * settings["narrow_band"]
         count = own.final_steps_left or max(_watch_steps(settings) - own.watched, 1)
         maps, sums = self.edges(state.grid, settings).maps, (own.potentials, own.potential)
         return _steps(front, chunks, maps, tuple(map(Real, weights)), *sums, log[:count])
@@ -324,30 +324,34 @@ class Drlse(EdgeLevelSet):
 
     def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:
         grid = state.grid
-        length, area = self.length_and_area(grid, log)
+        length, *areas = self.length_and_areas(grid, settings, log)
         potential = log[:, OWN] * (grid.cell_pixels / grid.cell_size)
-        return [self._mu(settings) * potential, settings["lambda"] * length, area / grid.cell_size]
+        areas = [area / grid.cell_size for area in areas]
+        return [self._mu(settings) * potential, settings["lambda"] * length, *areas]
+
+    def why_energy_rises(self, settings: Settings) -> str:
+        final = " The final steps ignore the pressure." * bool(self.filled(settings)["final_steps"])
+        return "Long steps overshoot, and φ's binary start takes a few to smooth." + final
 
     def equation(self, state: LevelSetState, settings: Settings) -> tuple[Equation, ...]:
-        settings = self.filled(settings)
-        balloon = self.balloon_value(settings) if state.own.final_steps_left is None else 0.0
-        speed = Equation.of(
-            SPEED,
-            "=",
-            Term(r"\mu", self._mu(settings), "regularity"),
-            r"\mathrm{div}(d\,\nabla\phi)",
-            "+",
-            Term(r"\delta_\epsilon", f"ε = {settings['epsilon']:g}"),
-            "[",
-            Term(r"\lambda", settings["lambda"], "length"),
-            r"\mathrm{div}(g\,\nabla\phi/|\nabla\phi|)",
-            "+",
-            Term(r"\alpha", balloon, "balloon"),
-            r"g\,]",
+        settings, is_final = self.filled(settings), state.own.final_steps_left is not None
+        energy = (
+            Term(r"\mu\int p(|\nabla\phi|)", None, "regularity"),
+            *("+", Term(r"\lambda\int_C g\,ds", None, "length")),
+            *("-", r"\int_\mathrm{in} g\,", *inflation_terms(settings, False)),
         )
-        damping = r"\lambda\delta_\epsilon g/2" * settings["narrow_band"]
-        step = update_rule(state, settings["time_step"], damping, "")
-        return speed, self.edge_indicator(state, settings), step
+        pressure = "-", r"g\,", *inflation_terms(settings), *tether_terms(settings)
+        force = (
+            *(Term(r"\mu", self._mu(settings), "regularity"), r"\mathrm{div}(d\,\nabla\phi)"),
+            *("+", Term(r"\delta_\epsilon", f"ε = {settings['epsilon']:g}"), "["),
+            *(Term(r"\lambda", settings["lambda"], "length"), r"\mathrm{div}(g\,n)"),
+            *(() if is_final else pressure),
+            "]",
+        )
+        step = [r"\,F" + r"/(1+\Delta t\,\lambda\delta_\epsilon g/2)" * settings["narrow_band"]]
+        note = "The final steps have no pressure." * is_final
+        shown = equations(state, settings, energy, force, step, note)
+        return *shown, self.edge_indicator(state, settings)
 
     def _mu(self, settings: Settings) -> float:
         """μ, unless the explicit diffusion would be unstable."""

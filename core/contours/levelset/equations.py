@@ -1,17 +1,26 @@
-"""The step that turns a level set's speed into the next φ, as it is shown."""
+"""A level set as it is shown: its energy, the Euler–Lagrange equation of that, and the step."""
 
+from collections.abc import Sequence
+
+from core.contours.classical import legend, tether_energy_terms
 from core.contours.levelset.solver import LevelSetState
 from core.solving.equation import Equation, Term
+from core.solving.parameters import Settings
 
-SPEED = r"\partial_t\phi"
-STIFFNESS = "s = −∂κ/∂φ."
-FRONT_ONLY = f"{STIFFNESS} At the contour, by 0.8 at most."
+STIFFNESS = "K = −∂κ/∂φ."
+FRONT_ONLY = f"{STIFFNESS} At most 0.8 a step."
+Terms = Sequence[Term | str]
 
 
-def update_rule(state: LevelSetState, time_step: float, damping: str, caption: str) -> Equation:
-    """φ ← φ + Δt·∂φ/∂t, over 1 + Δt·`damping` if there is any."""
-    rate = rf"\,{SPEED}\,/\,(1+\Delta t\,{damping})" if damping else rf"\,{SPEED}"
+def equations(
+    state: LevelSetState, settings: Settings, energy: Terms, force: Terms, step: Terms, note: str
+) -> tuple[Equation, ...]:
+    """`force` is F, which is 0 at rest. `step` is what multiplies Δt in the change of φ."""
     if state.grid.level:
-        caption += f" Cells of {state.grid.cell_size:.3g} px."
-    step = Term(r"\Delta t", time_step)
-    return Equation.of(r"\phi\leftarrow\phi", "+", step, rate, caption=caption.strip())
+        note += f" Cells are {state.grid.cell_size:.3g} px."
+    time_step = Term(r"\Delta t", settings["time_step"])
+    return (
+        Equation.of("E", "=", *energy, *tether_energy_terms(settings), caption="Energy"),
+        Equation.of("F", "=", *force, caption=f"Euler–Lagrange: F = 0. {legend(settings)}".strip()),
+        Equation.of(r"\phi\leftarrow\phi", "+", time_step, *step, caption=f"Step. {note}".strip()),
+    )

@@ -5,19 +5,13 @@ from typing import Any
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.classical import PRESET
+from core.contours.classical import BALLOON, TETHER, inflation_terms, tether_terms
+from core.contours.classical_parameters import PRESET, PROPAGATION, balloon
 from core.contours.levelset import band
-from core.contours.levelset.edges import (
-    BALLOON_SPEED,
-    EDGE_SCALE,
-    SIGMA,
-    EdgeLevelSet,
-    G,
-    balloon_parameter,
-)
-from core.contours.levelset.equations import FRONT_ONLY, SPEED, update_rule
+from core.contours.levelset.edges import AREA_COST, EDGE_SCALE, SIGMA, EdgeLevelSet, G
+from core.contours.levelset.equations import FRONT_ONLY, equations
 from core.contours.levelset.parameters import shared_parameters
-from core.contours.levelset.solver import BALLOON, LENGTH, LevelSetState
+from core.contours.levelset.solver import GRIDS, LENGTH, LevelSetState
 from core.contours.levelset.stencils import (
     ONE,
     TINY,
@@ -50,8 +44,8 @@ def _step(
     values: np.ndarray,
 ) -> None:
     """The next φ in each chunk. The time step is part of the three weights."""
-    length, g, balloon_speed = values.shape[1], maps[G], maps[BALLOON_SPEED]
-    bending, balloon, advection = weights
+    length, g, area_cost = values.shape[1], maps[G], maps[AREA_COST]
+    bending, time_step, advection = weights
     for row in range(len(chunks)):
         first = chunks[row] * length
         if not holds_contour(phi, first, length):
@@ -62,7 +56,7 @@ def _step(
             kappa, stiffness = curvature(phi, i, strides, scales)
             slope = np.sqrt(dot_gradients(phi, phi, i, strides, scales) + TINY)
             smoothing = bending * known(at(g, i), ZERO)
-            speed = smoothing * kappa + balloon * known(at(balloon_speed, i), ZERO)
+            speed = smoothing * kappa + time_step * known(at(area_cost, i), ZERO)
             speed += advection * dot_gradients(g, phi, i, strides, scales) / slope
             values[row, x] = moved(phi, i, speed, ONE + smoothing * stiffness, strides, scales)
 
@@ -90,30 +84,29 @@ def _steps(
 class Geodesic(EdgeLevelSet):
     """Geodesic active contours (Caselles, Kimmel and Sapiro 1997, doi:10.1023/A:1007979827043).
 
-        g = 1/(1 + |∇(G∗I)|²/k²)
-        ∂φ/∂t = g|∇φ|(κ + ν) + ∇g·∇φ
+        E = w∫ g ds − ∫inside g(b + ρS) dx + τ∫inside h dx,  with g = 1/(1 + |∇(G∗I)|²/k²)
+        ∂φ/∂t = |∇φ|[g(wκ − b − ρS) + a∇g·n + τh]
 
-    It lowers the g-weighted length plus ν times the g-weighted area. The curvature term and the
-    advection term ∇g·∇φ have weights, which are 1 in the paper.
+    It lowers the length, which costs g, and the balloon b pays for area. n is the outward normal.
+    The paper's ν is −b, and its w and a are 1. Only where those two are equal must E fall.
 
     Departures from the paper:
 
-    - The automatic ν is a map: it grows the contour over what looks like the object, and shrinks it
-      elsewhere, so that a gap in an edge does not leak. A ν that you set is the same everywhere.
-    - Where the image is not plain, g counts only the gradient along n, which points across the
-      expected edge from its dark side to its bright one.
+    - The speed image S and the tether h are [added terms](contours.md#what-moves-the-contour).
     - φ is kept a signed distance, limited to ±3. Curvature is implicit in each cell, and the front
       moves less than a cell a step, so no setting is unstable.
     """
 
     parameters = (
         PRESET,
-        balloon_parameter("balloon", "ν"),
+        balloon(100, "balloon", -1),
+        PROPAGATION,
         Number(
             "curvature",
             "Smoothness",
             1.0,
             "The weight of the curvature term. Raise it to bridge gaps and ignore specks.",
+            symbol="w",
             minimum=0,
             maximum=100,
         ),
@@ -122,6 +115,7 @@ class Geodesic(EdgeLevelSet):
             "Edge pull",
             1.0,
             "The weight of ∇g·∇φ, which draws the contour to the middle of an edge and holds it.",
+            symbol="a",
             minimum=0,
             maximum=100,
         ),
@@ -139,8 +133,7 @@ class Geodesic(EdgeLevelSet):
         ),
         *shared_parameters("the whole image is computed at every step."),
     )
-    series = (ENERGY, LENGTH, BALLOON, AREA, CHANGE, LEVEL)
-    balloon_name, balloon_strength = "balloon", 1.0
+    series = (ENERGY, LENGTH, BALLOON, TETHER, AREA, CHANGE, LEVEL, GRIDS)
 
     def evolve(
         self,
@@ -155,28 +148,24 @@ class Geodesic(EdgeLevelSet):
         return _steps(front, chunks, self.edges(state.grid, settings).maps, weights, log)
 
     def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:
-        length, area = self.length_and_area(state.grid, log)
-        return [settings["curvature"] * length, area / state.grid.cell_size]
+        length, *areas = self.length_and_areas(state.grid, settings, log)
+        return [settings["curvature"] * length, *(area / state.grid.cell_size for area in areas)]
+
+    def why_energy_rises(self, settings: Settings) -> str:
+        if settings["curvature"] != settings["advection"]:
+            return "The step follows this energy only where smoothness and edge pull are equal."
+        return super().why_energy_rises(settings)
 
     def equation(self, state: LevelSetState, settings: Settings) -> tuple[Equation, ...]:
         settings = self.filled(settings)
-        smoothing = Term("w", settings["curvature"], "length")
-        balloon = Term(r"\nu", self.balloon_value(settings), "balloon")
-        advection = Term("a", settings["advection"], "edge")
-        return (
-            Equation.of(
-                SPEED,
-                "=",
-                r"g\,|\nabla\phi|\,(",
-                smoothing,
-                r"\kappa",
-                "+",
-                balloon,
-                ")",
-                "+",
-                advection,
-                r"\nabla g\cdot\nabla\phi",
-            ),
-            self.edge_indicator(state, settings),
-            update_rule(state, settings["time_step"], "w g s", FRONT_ONLY),
+        length = Term(r"w\int_C g\,ds", None, "length")
+        energy = length, "-", r"\int_\mathrm{in} g\,", *inflation_terms(settings, False)
+        force = (
+            *("g(", Term("w", settings["curvature"], "length"), r"\kappa"),
+            *("-", *inflation_terms(settings), ")"),
+            *("+", Term("a", settings["advection"], "edge"), r"\nabla g\cdot n"),
+            *tether_terms(settings),
         )
+        step = [r"\,|\nabla\phi|F/(1+\Delta t\,wgK)"]
+        shown = equations(state, settings, energy, force, step, FRONT_ONLY)
+        return *shown, self.edge_indicator(state, settings)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from core.contours.classical import DRAWING_PARAMETERS
+from core.contours.classical_parameters import DRAWING_PARAMETERS
 from core.contours.solver import iteration_limit
 from core.solving.parameters import Number, Switch
 

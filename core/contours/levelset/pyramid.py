@@ -90,9 +90,12 @@ class PyramidLevel:
         inner = [slice(GHOSTS, -GHOSTS)] * (len(self.shape) - 1) + [slice(self.shape[-1])]
         return stored.reshape(*stored.shape[:-1], *self.stored_shape)[(..., *inner)]
 
-    def store(self, values: np.ndarray) -> np.ndarray:
+    def store(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         leading = values.shape[: values.ndim - len(self.shape)]
-        stored = np.full((*leading, math.prod(self.stored_shape)), np.nan, np.float32)
+        stored = (
+            np.empty((*leading, math.prod(self.stored_shape)), np.float32) if out is None else out
+        )
+        stored.fill(np.nan)
         self.view(stored)[...] = values
         return stored
 

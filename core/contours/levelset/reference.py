@@ -24,9 +24,9 @@ def neighbours(field: np.ndarray) -> list[tuple[int, np.ndarray]]:
 
 
 def curvature(phi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """κ = div(∇φ/|∇φ|) as the flux through a cell's faces, and its stiffness s = −∂κ/∂φ.
+    """κ = div(∇φ/|∇φ|) as the flux through a cell's faces, and its stiffness K = −∂κ/∂φ.
 
-    Dividing a step by 1 + Δt·s takes the cell's own φ at the new time, which is stable for any Δt.
+    Dividing a step by 1 + Δt·K takes the cell's own φ at the new time, which is stable for any Δt.
     """
     kappa, stiffness, slopes = np.zeros_like(phi), np.zeros_like(phi), gradient(phi)
     for axis in range(phi.ndim):
@@ -48,7 +48,7 @@ def move_front(phi: np.ndarray, change: np.ndarray) -> np.ndarray:
 def chan_vese_step(
     phi: np.ndarray, fit: np.ndarray, mu: float, dt: float, narrow_band: bool = False
 ) -> np.ndarray:
-    """∂φ/∂t = δ(φ)[μκ + fit], where fit = ν + λ₁(I − c₁)² − λ₂(I − c₂)²."""
+    """∂φ/∂t = δ(φ)[μκ + fit], where fit = λ₁(I − c₁)² − λ₂(I − c₂)² − b + τh."""
     kappa, stiffness = curvature(phi)
     delta = 1.0 if narrow_band else 1 / (np.pi * (1 + phi**2))
     change = dt * delta * (mu * kappa + fit) / (1 + dt * delta * mu * stiffness)
@@ -58,29 +58,32 @@ def chan_vese_step(
 def geodesic_step(
     phi: np.ndarray,
     g: np.ndarray,
-    nu: float | np.ndarray,
+    inflation: float | np.ndarray,
+    tether: float | np.ndarray,
     dt: float,
     smoothing: float = 1.0,
     advection: float = 1.0,
 ) -> np.ndarray:
-    """∂φ/∂t = g|∇φ|(κ + ν) + ∇g·∇φ. The solver then makes φ a signed distance again."""
+    """∂φ/∂t = |∇φ|[g(wκ − b − ρS) + a∇g·n + τh]. The solver then makes φ a distance again."""
     kappa, stiffness = curvature(phi)
     normal = gradient(phi) / np.sqrt((gradient(phi) ** 2).sum(axis=0) + 1e-6)
-    speed = g * (smoothing * kappa + nu) + advection * (gradient(g) * normal).sum(axis=0)
+    speed = g * (smoothing * kappa - inflation) + advection * (gradient(g) * normal).sum(axis=0)
+    speed += tether
     return move_front(phi, dt * speed / (1 + dt * smoothing * g * stiffness))
 
 
 def drlse_step(
     phi: np.ndarray,
     g: np.ndarray,
-    alpha: float | np.ndarray,
+    inflation: float | np.ndarray,
+    tether: float | np.ndarray,
     mu: float,
     lam: float,
     epsilon: float,
     dt: float,
     narrow_band: bool = False,
 ) -> np.ndarray:
-    """∂φ/∂t = μ div(d(|∇φ|)∇φ) + λ δ(φ) div(g∇φ/|∇φ|) + α g δ(φ)."""
+    """∂φ/∂t = μ div(d(|∇φ|)∇φ) + δ(φ)[λ div(g∇φ/|∇φ|) − g(b + ρS) + τh]."""
     slopes = gradient(phi)
     s = np.sqrt((slopes**2).sum(axis=0)) + 1e-3
     d = np.where(s < 1, np.sinc(2 * s), 1 - 1 / s)
@@ -88,5 +91,5 @@ def drlse_step(
     regularity = laplacian + divergence((d - 1) * slopes)
     length = g * divergence(slopes / s) + (gradient(g) * slopes / s).sum(axis=0)
     delta = (abs(phi) <= epsilon) * (1 + np.cos(np.pi * phi / epsilon)) / (2 * epsilon)
-    change = dt * (mu * regularity + lam * delta * length + alpha * g * delta)
+    change = dt * (mu * regularity + delta * (lam * length - g * inflation + tether))
     return phi + change / (1 + narrow_band * dt * lam * delta * g / 2)

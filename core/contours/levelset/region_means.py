@@ -1,10 +1,12 @@
 """The two regions of Chan–Vese: their means, constant or local, and how badly each cell fits."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from core.compiled import kernel
 from core.contours.levelset.pyramid import PyramidLevel
-from core.contours.levelset.stencils import ZERO, at, known
+from core.contours.levelset.stencils import PHI_MAX, ZERO, at, known
 from core.imaging.filters import block_means, gaussian
 
 INSIDE, OUTSIDE = 0, 1
@@ -63,24 +65,20 @@ def recount_moments(
 
 
 @kernel
-def region_statistics(moments: np.ndarray) -> tuple[np.ndarray, float, float]:
-    """The means c₁ and c₂, the distance between them, and the spread about them."""
-    means = np.empty((2, moments.shape[1] - 2), np.float32)
-    contrast, misfit = 0.0, moments[INSIDE, SQUARES] + moments[OUTSIDE, SQUARES]
+def region_statistics(moments: np.ndarray) -> tuple[np.ndarray, float]:
+    """The means c₁ and c₂, and the distance between them."""
+    means, contrast = np.empty((2, moments.shape[1] - 2), np.float32), 0.0
     for channel in range(means.shape[1]):
         for region in range(2):
-            mean = moments[region, 2 + channel] / max(moments[region, COUNT], 1.0)
-            means[region, channel] = mean
-            misfit -= mean * moments[region, 2 + channel]
+            means[region, channel] = moments[region, 2 + channel] / max(moments[region, COUNT], 1.0)
         contrast += (means[INSIDE, channel] - means[OUTSIDE, channel]) ** 2
-    count = max(moments[INSIDE, COUNT] + moments[OUTSIDE, COUNT], 1.0)
-    return means, np.sqrt(contrast), np.sqrt(max(misfit, 0.0) / count)
+    return means, np.sqrt(contrast)
 
 
-@kernel
-def misfit(moments: np.ndarray) -> float:
-    """∫(I − c)² over one region, from its row of moments."""
-    return max(moments[SQUARES] - (moments[2:] ** 2).sum() / max(moments[COUNT], 1.0), 0.0)
+def misfits(moments: np.ndarray) -> np.ndarray:
+    """∫(I − c)² as (region, step), from moments (step, region, moment)."""
+    explained = (moments[..., 2:] ** 2).sum(axis=-1) / np.maximum(moments[..., COUNT], 1)
+    return np.maximum(moments[..., SQUARES] - explained, 0).T
 
 
 @kernel
@@ -98,7 +96,35 @@ def misfit_difference(
                 values[row, x] += lambda1 * from1 * from1 - lambda2 * from2 * from2
 
 
-def local_means(
+@dataclass(frozen=True, eq=False)
+class LocalFit:
+    means: np.ndarray  # u₁ and u₂, as (region, channel, *grid)
+    force: np.ndarray  # what each cell costs more inside than outside, as the grid stores it
+    contrast: float  # between u₁ and u₂, along the contour
+    terms: tuple[float, ...]  # the misfits inside and outside, and the roughness, summed in cells
+
+
+def fit_locally(
+    grid: PyramidLevel, phi: np.ndarray, pixels: np.ndarray, sigma: float, weights: tuple
+) -> LocalFit:
+    """Mumford and Shah's u. A Gaussian of width σ smooths as much as a cost of ½σ²|∇u|² does."""
+    means, phi = np.stack(_local_means(grid, phi, pixels, sigma)), grid.view(phi)
+    misfit = ((grid.view(pixels) - means) ** 2).sum(axis=1)
+    rough = np.zeros_like(misfit)
+    for axis, length in enumerate(grid.spacing, 2):
+        if means.shape[axis] > 1:
+            rough += (np.gradient(means, length * grid.cell_size / sigma, axis=axis) ** 2).sum(
+                1
+            ) / 2
+    inside, outside = (w * m + r for w, m, r in zip(weights, misfit, rough, strict=True))
+    near, sides = np.abs(phi) < PHI_MAX, np.stack([phi < 0, phi >= 0])
+    contrast = (np.diff(means[..., near], axis=0) ** 2).sum() / max(np.count_nonzero(near), 1)
+    terms = *(np.nansum(m[side]) for m, side in zip(misfit, sides, strict=True)), rough[sides].sum()
+    force = grid.store(inside - outside)
+    return LocalFit(means, force, float(np.sqrt(contrast)), tuple(map(float, terms)))
+
+
+def _local_means(
     grid: PyramidLevel, phi: np.ndarray, pixels: np.ndarray, sigma: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """u₁ and u₂ as (channel, *grid): each region's mean under a Gaussian of `sigma` pixels.

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from core.contours.classical import ClassicalSolver
+from core.contours.extents import mask_thickness, thickness_of, with_margin
 from core.contours.levelset import band, stepping
 from core.contours.levelset.band import Band
 from core.contours.levelset.initialisation import coarsest_level
@@ -18,7 +19,7 @@ from core.contours.levelset.stencils import PHI_MAX
 from core.contours.levelset.stepping import Front, open_borders
 from core.contours.outcome import COLLAPSED
 from core.contours.seed_masks import rasterise_seeds
-from core.contours.seed_statistics import SeedStatistics, mask_thickness, thickness_of, with_margin
+from core.contours.seed_statistics import SeedStatistics
 from core.contours.solver import Field, Outline
 from core.errors import InputError
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, whole
@@ -29,7 +30,7 @@ from core.solving.solver import Series
 from core.solving.stop import Stop, StopCode
 
 LENGTH = Series("length", "length", "Energy")
-BALLOON = Series("balloon", "area term", "Energy")
+GRIDS = Series("grids", "grids", marks_changes=True)
 CONVERGED = Stop(StopCode.CONVERGED, "converged: the contour has stopped moving")
 _BAND_CHUNK, _WHOLE_CHUNK = 16, 64
 _BATCH, _CELLS_A_CALL = 64, 4_000_000  # the most, so that a run can be cancelled soon
@@ -43,12 +44,15 @@ class LevelSetState:
     band: Band
     finest: int  # the level on which the run ends
     steps: int = 0
+    grids: int = 0  # that it has worked on
     crossed: float = 0.0  # the cells that changed sides in the last step
+    reopened: bool = False  # the holes round background marks, for a second try
     refining: bool = False  # from here on the levels only get finer
     first_area: float = 0.0  # in cells, when the level was last reviewed
     rounds: int = 0  # at this level
     round_chunks: int = 0  # those active as this round began
     round_areas: np.ndarray = field(default_factory=lambda: np.empty(0))  # by chunk, as it began
+    found: Patch | None = None  # its labels, while it is at rest
     own: Any = None  # whatever else the method evolves
 
     @property
@@ -79,6 +83,12 @@ class LevelSet(ClassicalSolver[LevelSetState]):
     def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:
         """The terms of the energy, each with a value for every row of the log."""
 
+    @abstractmethod
+    def own_field(
+        self, state: LevelSetState, settings: Settings, name: str, plane: Plane
+    ) -> Field | None:
+        """Any of `fields` but φ and the band."""
+
     def own_sums(self, state: LevelSetState) -> np.ndarray:
         """What the method adds to a row of the log."""
         return _NOTHING
@@ -98,7 +108,7 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         """Make whatever the method keeps in `state.own`, for a new grid."""
 
     def weight(self, grid: PyramidLevel, settings: Settings) -> np.ndarray | None:
-        """What length and area are weighted by, as two rows."""
+        """What length and area cost, as two rows. A third is the tether's part of the second."""
         return None
 
     def min_radius(self, settings: Settings) -> float:
@@ -115,16 +125,17 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         return self.verdict(state, settings)
 
     def verdict(self, state: LevelSetState, settings: Settings) -> Stop:
-        return self.failure(state, settings) or CONVERGED
+        state.found = self.labels(state)
+        return self.failure(state.found, settings) or CONVERGED
 
     def start(self, settings: Settings) -> LevelSetState:
         settings, image = self.filled(settings), self.problem.image
         statistics = settings["statistics"]
         level = finest = int(math.log2(settings["scale"]))
-        if settings["coarse_to_fine"] and all(seed.mask is None for seed in self.problem.seeds):
+        if settings["coarse_to_fine"] and "mask" not in settings["reader"].shapes:
             radius = min(mask_thickness(self._seed_mask(settings), image), statistics.radius)
             cells = radius / self.min_radius(settings)
-            level = max(finest, coarsest_level(self.problem, statistics, cells, statistics.region))
+            level = max(finest, coarsest_level(image, settings, cells, statistics.region))
         for coarse in range(level, -1, -1):
             grid = self._grid(statistics.region, coarse, settings)
             state = LevelSetState(grid, np.empty(0), Band.inactive(grid), min(finest, coarse))
@@ -142,7 +153,7 @@ class LevelSet(ClassicalSolver[LevelSetState]):
     def advance(
         self, state: LevelSetState, settings: Settings, count: int
     ) -> tuple[int, Stop | None]:
-        settings = self.filled(settings)
+        settings, state.found = self.filled(settings), None
         chunks = state.band.active if settings["narrow_band"] else state.band.all_chunks
         cells = len(chunks) * state.grid.chunk_length
         log = np.empty(
@@ -170,7 +181,7 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         terms, grid = self.energies(state, settings, log), state.grid
         numbers = np.empty((len(log), len(self.series)))
         sizes = log[:, band.AREA] * grid.cell_pixels, log[:, stepping.CROSSED] * grid.cell_pixels
-        for column, values in enumerate((sum(terms), *terms, *sizes, grid.level)):
+        for column, values in enumerate((sum(terms), *terms, *sizes, grid.level, state.grids)):
             numbers[:, column] = values
         return numbers.tolist()
 
@@ -215,11 +226,7 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         return self.cached("scratch", grid, lambda: np.empty(shape, np.float32))
 
     def begin_round(self, state: LevelSetState, settings: Settings) -> None:
-        chunks, grid = state.band.all_chunks, state.grid
-        state.band.activate(
-            chunks[band.has_gradient(state.phi, chunks, grid.chunk_length, grid.strides)],
-            self.patience,
-        )
+        state.band.activate(state.band.on_contour, self.patience)
         state.round_chunks = len(state.band.active)
         state.round_areas = state.band.chunk_sums[:, band.AREA].astype(np.uint8)
 
@@ -228,12 +235,18 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         front = 4 * max(state.band.totals[band.AREA], 1) ** (1 - 1 / len(state.grid.shape))
         return np.abs(state.band.chunk_sums[:, band.AREA] - earlier_areas).sum() / front
 
-    def length_and_area(self, grid: PyramidLevel, log: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Both weighted, and in pixels."""
+    def length_and_areas(
+        self, grid: PyramidLevel, settings: Settings, log: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """In pixels: the weighted length, and what the area costs by pressure and by the tether."""
         length = np.maximum(log[:, band.LENGTH], 0) * (grid.cell_pixels / grid.cell_size)
-        return length, log[:, band.WEIGHTED_AREA] * grid.cell_pixels
+        area, tethered = log[:, [band.WEIGHTED_AREA, band.TETHERED]].T * grid.cell_pixels
+        core = settings["tether"] * settings["band"].core if settings["band"] else 0
+        return length, area - tethered, tethered + core
 
     def labels(self, state: LevelSetState) -> Patch:
+        if state.found is not None:
+            return replace(state.found, values=state.found.values.copy())
         grid, inside = state.grid, state.grid.view(state.phi) < 0
         if grid.level and inside.any():
             grid = PyramidLevel.over(self.problem.image, self._extent(state), 0, grid.chunk_length)
@@ -252,8 +265,11 @@ class LevelSet(ClassicalSolver[LevelSetState]):
     def field(
         self, state: LevelSetState, settings: Settings, name: str, plane: Plane
     ) -> Field | None:
-        cut = self.section(state.grid, state.grid.view(state.phi), plane)
-        if cut is None or name != "phi":
+        if name == "band":
+            return self.band_field(settings, plane)
+        if name != "phi":
+            return self.own_field(state, self.filled(settings), name, plane)
+        if (cut := self.section(state.grid, state.grid.view(state.phi), plane)) is None:
             return None
         phi = np.nan_to_num(cut.values, nan=self.phi_max) * np.float32(state.grid.cell_size)
         return Field(phi, cut.origin, cut.step)
@@ -290,7 +306,11 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         image, statistics = self.problem.image, settings["statistics"]
         radius = max(3 * (image.ndim - 1) * settings["scale"], 1.5 * max(image.aspect))
         seeds = self.widened_seeds(radius, statistics)
-        return self.drawn if seeds[0] in self.problem.seeds else rasterise_seeds(seeds, image)
+        return (
+            settings["reader"].drawn
+            if seeds[0] in self.problem.seeds
+            else rasterise_seeds(seeds, image)
+        )
 
     @cached_property
     def _background(self) -> list[Patch]:
@@ -302,7 +322,10 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         if (phi < 0).all():  # there must be a contour to move
             inner = (slice(1, -1),) * phi.ndim
             phi = np.pad(phi[inner], 1, constant_values=self.phi_max) if phi[inner].size else phi
-        # A contour starts around each background mark, from where it can clear a hole.
+        return self._with_holes(grid, phi)
+
+    def _with_holes(self, grid: PyramidLevel, phi: np.ndarray) -> np.ndarray:
+        """A contour starts around each background mark, from where it can clear a hole."""
         for mark in self._background:
             marked = grid.touched(mark.over(grid.region))
             for axis in range(phi.ndim):
@@ -326,13 +349,12 @@ class LevelSet(ClassicalSolver[LevelSetState]):
             phi[walls] = np.nan
         is_new = not state.phi.size or grid.level != state.grid.level
         state.grid, state.phi, state.band = grid, grid.store(phi), Band.inactive(grid)
-        chunks = state.band.all_chunks
+        weight, state.grids = self.weight(grid, settings), state.grids + 1
+        state.band.sum_chunks(state.phi, weight, state.band.all_chunks, grid)
         if is_new:
-            state.rounds = 0
-            self.reinitialise(
-                state, chunks[band.has_gradient(state.phi, chunks, grid.chunk_length, grid.strides)]
-            )
-        state.band.sum_chunks(state.phi, self.weight(grid, settings), chunks, grid)
+            state.rounds, chunks = 0, state.band.on_contour
+            self.reinitialise(state, chunks)
+            state.band.sum_chunks(state.phi, weight, chunks, grid)
         state.first_area = state.band.totals[band.AREA]
         self.prepare(state, settings)
         self.begin_round(state, settings)
@@ -362,7 +384,7 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         cells = self._thickness(state) * grid.cell_size / self.min_radius(settings)
         if cells < 2 ** (grid.level + 1):
             return grid.level
-        level = coarsest_level(self.problem, settings["statistics"], cells, grid.region)
+        level = coarsest_level(self.problem.image, settings, cells, grid.region)
         return max(grid.level, level)
 
     def _thickness(self, state: LevelSetState) -> float:
@@ -394,6 +416,10 @@ class LevelSet(ClassicalSolver[LevelSetState]):
             self._refine(state, settings, is_settled=True)
         elif gained > allowed or not settings["tolerance"]:
             self.begin_round(state, settings)
+        elif self._background and not state.reopened:
+            # A hole may have closed while the cells were large, or the two means alike.
+            state.reopened, grid = True, state.grid
+            self._set_phi(state, settings, grid, self._with_holes(grid, self._phi_map(state)))
         else:
             return self.conclude(state, settings)
         return None

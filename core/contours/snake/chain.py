@@ -19,6 +19,7 @@ class Chain:
     gap: float  # Δs
     pins: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     held: bool = False  # the last pin is the user's hand
+    dropped: float = 0.0  # the area of the loops that it has pinched off
     earlier: dict[int, np.ndarray] = field(default_factory=dict)  # shapes, by the steps between
 
     @property
@@ -34,34 +35,37 @@ class Chain:
         """α/Δs² and β/Δs⁴."""
         return settings["alpha"] / self.gap**2, settings["beta"] / self.gap**4
 
-    def external_forces(
-        self, external: ExternalEnergy, settings: Settings
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The image's force and the balloon's, interpolated at the points."""
-        values = step.sample(external.maps[:POTENTIAL], external.placement, self.points)
-        if len(self.pins) and not settings["is_balloon_set"]:
-            values[PRESSURE] = 0  # it would fight the user, and pinch the pulled part off
-        return values[FORCE].T, step.balloon_forces(self.points, self.closed, values[PRESSURE])
+    def external_forces(self, external: ExternalEnergy) -> tuple[np.ndarray, np.ndarray]:
+        """The image's force and the pressure's, interpolated at the points."""
+        values = step.sample(external.maps, external.placement, self.points)
+        normals = step.outward_normals(self.points, self.closed)
+        return values[FORCE].T, values[PRESSURE, :, None] * normals
 
     def advance(
         self, external: ExternalEnergy, settings: Settings, limits: np.ndarray
-    ) -> tuple[float, float]:
-        """Take a step. Returns the work that the balloon did, and the mean movement."""
+    ) -> tuple[np.ndarray, float]:
+        """Take a step. Returns the work of the pressure and of its tether, and the mean move."""
         before, time = self.points, settings["time_step"]
         tension, rigidity = self.stiffness(settings)
-        image, balloon = self.external_forces(external, settings)
-        pushed = np.ascontiguousarray(before + time * (image + balloon))
+        values = step.sample(external.maps[:POTENTIAL], external.placement, before)
+        normals = step.outward_normals(before, self.closed)
+        pushed = before + time * (values[PRESSURE, :, None] * normals + values[FORCE].T)
         if not self.closed:
             # Tension alone would reel free ends in, until nothing was left.
             pushed[[0, -1]] += time * tension * (before[[0, -1]] - before[[1, -2]])
         a, b = time * tension, time * rigidity
         self.points = step.implicit_step(pushed, self.closed, a, b, *self._anchors(settings))
-        work, moved = step.finish_step(self.points, before, balloon, limits)
-        work *= self.gap
+        outwards, moved = step.finish_step(self.points, before, normals, limits)
+        work = values[PRESSURE:] @ outwards * self.gap
         if settings["resample"]:
-            self.points = curves.without_loops(self.points, self.closed, self.orientation)
+            whole, self.points = (
+                self.points,
+                curves.without_loops(self.points, self.closed, self.orientation),
+            )
+            if whole is not self.points and self.closed:
+                self.dropped += max(self.orientation * (curves.area_of(whole) - self.area), 0)
             self.respace(settings["spacing"])
-        return work, moved / len(before)
+        return work, moved
 
     def energies(self, external: ExternalEnergy, settings: Settings) -> tuple[float, float]:
         """∫ ½(α|C′|² + β|C″|²) ds and ∫ E_ext ds."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.compiled import kernel
+from core.contours.classical import inflation, tether_cost
 from core.contours.seed_masks import rasterise_seed
 from core.contours.snake.gvf import gradient_vector_flow
-from core.contours.snake.parameters import AUTOMATIC_BALLOON
 from core.contours.snake.step import Placement
 from core.contours.solver import ContourProblem, Field
 from core.imaging.boxes import Region
@@ -17,15 +17,16 @@ from core.imaging.resampling import SamplingGrid
 from core.solving.parameters import Settings
 
 # The parameters that the external energy depends on.
-DEPENDS_ON = ("sigma", "edge", "line", "termination", "gvf", "gvf_mu", "balloon", "statistics")
-FORCE, PRESSURE, POTENTIAL = slice(0, 2), 2, 3
-_THIN = 0.7  # of its contrast: the most that a line keeps when it is blurred
+_OF_IMAGE = ("sigma", "edge", "line", "termination", "gvf", "gvf_mu", "statistics")
+DEPENDS_ON = (*_OF_IMAGE, "pressure", "propagation", "tether", "band")
+FORCE, PRESSURE, TETHERED, POTENTIAL = slice(0, 2), 2, 3, 4  # TETHERED is a part of PRESSURE
+_BARRED = -1.2  # the pressure on a mark, which no edge can hold
 _STEEPEST = math.exp(-0.5)  # the greatest force in the well of a unit edge
 
 
 @dataclass(frozen=True, eq=False)
 class ExternalEnergy:
-    maps: np.ndarray  # (4, rows, columns), indexed by FORCE, PRESSURE and POTENTIAL
+    maps: np.ndarray  # (5, rows, columns), from FORCE to POTENTIAL
     blurred: np.ndarray
     origin: tuple[float, float]  # of the first sample, in the image's pixels
     block: tuple[int, int]  # the image's pixels in one sample
@@ -45,7 +46,7 @@ def external_energy(
 ) -> ExternalEnergy:
     statistics, block = settings["statistics"], block_at(unit)
     cell = (float(block[0] / unit[0]), float(block[1] / unit[1]))
-    projected = statistics.contrast.project(problem.pixels[region], block)
+    projected = statistics.contrast.project(settings["reader"].pixels[region], block)
     blurred = gaussian(projected, settings["sigma"], cell)
     if not np.isfinite(blurred.sum()):
         np.nan_to_num(
@@ -53,16 +54,16 @@ def external_energy(
         )
     top, left = (span.start + (size - 1) / 2 for span, size in zip(region, block, strict=True))
     grid = SamplingGrid((top, left), block, blurred.shape)
-    maps = np.empty((4, *blurred.shape), np.float32)
-    _image_energy(blurred, settings, cell, maps, grid)
+    maps = np.empty((5, *blurred.shape), np.float32)
+    _image_energy(blurred, settings, cell, maps)
     if settings["gvf"]:
         _gvf_force(maps, settings, cell)
     else:
         _differences(maps[POTENTIAL], -cell[0], -cell[1], maps[FORCE])
-    balloon = settings["balloon"]
-    maps[PRESSURE] = (
-        AUTOMATIC_BALLOON * statistics.side(blurred, grid) if balloon is None else balloon
-    )
+    tether = tether_cost(settings, grid)
+    maps[TETHERED] = 0 if tether is None else -tether
+    inflation(settings, blurred, maps[PRESSURE])
+    maps[PRESSURE] += maps[TETHERED]
     _bar_marks(problem, region, block, maps[PRESSURE])
     placement = (float(top / unit[0]), float(left / unit[1]), 1 / cell[0], 1 / cell[1])
     return ExternalEnergy(maps, blurred, (top, left), block, placement)
@@ -73,7 +74,6 @@ def _image_energy(
     settings: Settings,
     cell: tuple[float, float],
     maps: np.ndarray,
-    grid: SamplingGrid,
 ) -> None:
     """σ·(line·I − edge·|∇I| − termination·|κ|), where an edge between the two sides has |∇I| = 1.
 
@@ -83,14 +83,7 @@ def _image_energy(
     # Central differences blur a little by themselves.
     width = math.sqrt(2 * math.pi * (sigma**2 + 1 / 3))
     _differences(blurred, cell[0] / width, cell[1] / width, slope)
-    statistics = settings["statistics"]
-    rim, falling = statistics.contrast.rim, slope
-    if statistics.edges_are_signed:
-        falling = np.stack([statistics.falling_slope(slope, grid), np.zeros_like(energy)])
-    _edge_strength(falling, energy)
-    if rim and 0 < (height := float(np.percentile(rim * blurred + 0.5, 99.5))) < _THIN:
-        # A drawn outline is its own edge map. Its gradient would make a well on either side.
-        np.clip((rim * blurred + 0.5) * (1.5 / height), 0, 2, out=energy)
+    _edge_strength(slope, energy)
     energy *= -sigma * settings["edge"]
     if settings["line"]:
         energy += sigma * settings["line"] * blurred
@@ -119,12 +112,12 @@ def _gvf_force(maps: np.ndarray, settings: Settings, cell: tuple[float, float]) 
 def _bar_marks(
     problem: ContourProblem, region: Region, block: tuple[int, int], pressure: np.ndarray
 ) -> None:
-    """Marks overrule the image. They push harder than an edge can hold."""
+    """Marks overrule the image."""
     barred = [] if problem.excluded is None else [problem.excluded[region] != 0]
     barred += [rasterise_seed(s, problem.image).over(region) for s in problem.seeds if not s.label]
     for mask in barred:
         share = gaussian(pooled(mask, block, np.logical_or), 0.7)
-        pressure += share * (-2 * AUTOMATIC_BALLOON - pressure)
+        pressure += share * (_BARRED - pressure)
 
 
 @kernel

@@ -27,15 +27,14 @@ def starting_curves(
         raise InputError("An open snake needs two different points.")
     seeds = [seed for seed in seeds if seed.kind != "line"]
     loops = []
-    if seeds:
+    if len(seeds) == 1 and seeds[0].kind in ("box", "ellipse") and not background:
+        loops = [path_of(seeds[0])[:-1]]
+    elif seeds:
         mask = rasterise_seeds(seeds, image)
         holes = [rasterise_seeds([mark], image) for mark in background]
         holes = [hole for hole in holes if mask.over(grown(hole.region, 1, image.shape)).all()]
-        if len(seeds) == 1 and seeds[0].kind in ("box", "ellipse") and not holes:
-            loops = [path_of(seeds[0])[:-1]]
-        else:
-            inside = mask.values & ~union(holes).over(mask.region) if holes else mask.values
-            loops = [outline.points for outline in trace_mask(inside, origin=mask.origin)]
+        inside = mask.values & ~union(holes).over(mask.region) if holes else mask.values
+        loops = [outline.points for outline in trace_mask(inside, origin=mask.origin)]
     if loops and area_of(max(loops, key=lambda loop: abs(area_of(loop)))) < 0:
         loops = [loop[::-1] for loop in loops]
     curves = [(loop, True) for loop in loops] + [(line, False) for line in lines]

@@ -1,11 +1,9 @@
 """The snake's parameters, and the settings that it refuses."""
 
-from core.contours.classical import DRAWING_PARAMETERS, PRESET
+from core.contours.classical_parameters import DRAWING_PARAMETERS, PRESET, PROPAGATION, balloon
 from core.contours.solver import iteration_limit
 from core.errors import InputError
 from core.solving.parameters import Choice, Number, Settings, Switch
-
-AUTOMATIC_BALLOON = 0.6
 
 PARAMETERS = (
     PRESET,
@@ -37,23 +35,14 @@ PARAMETERS = (
         minimum=0.5,
         maximum=50,
     ),
-    Number(
-        "balloon",
-        "Balloon",
-        None,
-        "A pressure along the normal: positive inflates, and negative deflates. A number that you "
-        "set is the same everywhere. Auto (±) inflates over what looks like the object, deflates "
-        "elsewhere and beyond the reach, and is off for a line or a pinned snake.",
-        symbol="k",
-        minimum=-10,
-        maximum=10,
-    ),
+    balloon(10, "balloon", 1),
+    PROPAGATION,
     Switch(
         "gvf",
         "Gradient vector flow",
         False,
         "Spreads the pull of the edges over the image, and into concavities. "
-        "Auto tension and rigidity are then low.",
+        "Auto tension and rigidity are then low, and there is no automatic pressure.",
     ),
     Number(
         "gvf_mu",
@@ -157,12 +146,12 @@ def check_stability(settings: Settings) -> None:
 
     An edge's well has the curvature edge/σ, and an explicit step needs Δt · curvature < 2.
     """
-    sigma, balloon = settings["sigma"], settings["balloon"]
+    sigma = settings["sigma"]
     pushes = {
         "overshoot the edges": settings["edge"],
-        "jump over the edges": AUTOMATIC_BALLOON if balloon is None else abs(balloon),
+        "jump over the edges": abs(settings["pressure"]) + settings["propagation"],
     }
-    for (fault, push), cause in zip(pushes.items(), ("edge weight", "balloon"), strict=True):
+    for (fault, push), cause in zip(pushes.items(), ("edge weight", "pressure"), strict=True):
         if settings["time_step"] * push > 2 * sigma:
             raise InputError(
                 f"These settings are unstable: the points would {fault}. Lower the time step to "

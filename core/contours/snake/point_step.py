@@ -56,7 +56,7 @@ class PointStep:
     def _force(self, name: str) -> Term:
         tex = {
             "image": "F",
-            "balloon": "k n",
+            "balloon": "p n",
             "internal": r"F_\mathrm{int}(x^t)",
             "pin": r"F_\mathrm{hold}",
         }
@@ -115,7 +115,7 @@ def point_step(
     row_product = matrix[np.searchsorted(shown, index)] @ moved.points[shown]
     forces = {
         "image": weights @ corner_forces,
-        "balloon": chain.external_forces(external, settings)[1][index],
+        "balloon": chain.external_forces(external)[1][index],
         "internal": (moved.points[index] - row_product) / time,
     }
     if np.abs(rest := (after - before) / time - sum(forces.values())).max() > 1e-5:

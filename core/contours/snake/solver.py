@@ -2,16 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from core.contours.classical import ClassicalSolver
+from core.contours.classical import (
+    BALLOON,
+    TETHER,
+    ClassicalSolver,
+    inflation_terms,
+    legend,
+    tether_energy_terms,
+    tether_terms,
+)
+from core.contours.extents import mask_thickness
 from core.contours.outcome import COLLAPSED
 from core.contours.seed_masks import rasterise_seed, rasterise_seeds, rasterise_stroke
-from core.contours.seed_reader import SeedReader
-from core.contours.seed_statistics import BOTH_WAYS, SeedStatistics, mask_thickness
+from core.contours.seed_statistics import BOTH_WAYS, SeedReader, SeedStatistics
 from core.contours.seeds import Seed
 from core.contours.snake import curves
 from core.contours.snake.chain import Chain
@@ -26,7 +34,7 @@ from core.contours.snake.external_energy import (
     external_energy,
 )
 from core.contours.snake.initialisation import starting_curves
-from core.contours.snake.parameters import AUTOMATIC_BALLOON, PARAMETERS, check_stability
+from core.contours.snake.parameters import PARAMETERS, check_stability
 from core.contours.snake.point_step import PointStep, point_step
 from core.contours.snake.step import internal_forces
 from core.contours.solver import (
@@ -45,10 +53,17 @@ from core.solving.solver import Series
 from core.solving.stop import Stop, StopCode
 
 _BLURS_ACROSS = 14  # the object, at the coarsest level
-_FINEST_SIZE = 400  # samples across the snake, beyond which no finer level is tried
+_SAMPLES_IN_RADIUS = 64  # at least, on the finest level, which gives some hundred points
 _CLICK_RADIUS = 3  # the least, in samples of the coarsest level
 _SMALL_IMAGE = 200**2  # pixels, below which the region is the whole image
 _SHORT, _LONG = 4, 32  # the steps over which movement is judged
+_CREEP = 0.25  # of the pace at which tension alone would shrink it
+_LOOP = 0.05  # of its area, above which a dropped loop is no mere tangle
+_CONVERGED = Stop(StopCode.CONVERGED, "converged: the forces on the snake balance")
+_PINCHED = Stop(
+    StopCode.CONVERGED,
+    "converged on one part: a snake cannot split, so it dropped the rest. A level set keeps both",
+)
 
 
 @dataclass(eq=False)
@@ -58,38 +73,45 @@ class SnakeState:
     coarsest: int
     region: Region
     age: int = 0  # steps since the level began, or the user did something
-    work: float = 0.0  # that the balloon has done
+    work: np.ndarray = field(default_factory=lambda: np.zeros(2))  # by the pressure, and its tether
     change: float = 0.0
+    rest: tuple[int, float] | None = None  # its age and area when it seemed to have stopped
 
 
 class Snake(ClassicalSolver[SnakeState]):
     """The snake of Kass, Witkin and Terzopoulos (1988, doi:10.1007/BF00133570), in one slice.
 
-    A chain of points C lowers ∫ ½(α|C′|² + β|C″|²) + E(C) ds. The external energy E weighs the
-    blurred image (lines), its gradient (edges) and the curvature of its level lines (terminations).
-    Each step solves M·xᵗ = xᵗ⁻¹ + Δt·(F + k·n), where M is pentadiagonal with the rows
-    (b, −a−4b, 1+2a+6b, −a−4b, b), a = αΔt/Δs² and b = βΔt/Δs⁴. The force F is −∇E, or the
-    gradient vector flow of Xu and Prince (1998, doi:10.1109/83.661186), and k·n is the balloon of
-    Cohen (1991, doi:10.1016/1049-9660(91)90028-N).
+        E = ∫ ½(α|C′|² + β|C″|²) + P(C) ds − ∫inside (b + ρS) dx + τ∫inside h dx
+        αC″ − βC⁗ − ∇P + p·n = 0,  with the pressure p = b + ρS − τh
+
+    C is a chain of points. The potential P weighs the blurred image (lines), its gradient (edges)
+    and the curvature of its level lines (terminations). b is the balloon of Cohen (1991,
+    doi:10.1016/1049-9660(91)90028-N).
+
+    Each step solves M·xᵗ = xᵗ⁻¹ + Δt·(F + p·n). M is pentadiagonal, with A = αΔt/Δs², B = βΔt/Δs⁴
+    and the rows (B, −A−4B, 1+2A+6B, −A−4B, B). The force F is −∇P, or the gradient vector flow of
+    Xu and Prince (1998, doi:10.1109/83.661186).
 
     A line seed makes an open snake. Each separate piece or hole of the other seeds makes a closed
-    one. A snake cannot split, and two cannot merge.
+    one. A snake cannot split: where it crosses itself, it drops the smaller loop. Two cannot merge.
 
     Departures from the papers: the adaptive preset scales intensities so that the object and its
-    surroundings are 1 apart, and compresses stronger gradients. Where the image is not plain, only
-    edges that fall from object to background count. The automatic balloon is a map, which turns
-    round where the image looks like the other side. Coarse to fine runs the same snake on shrunken
-    images first, and ends on the finest one in which the snake is at most 400 pixels across.
+    surroundings are 1 apart, and compresses stronger gradients. The speed image S and the tether h
+    are [added terms](contours.md#what-moves-the-contour). Once the snake is pinned or pulled, the
+    automatic pressure is 0. Coarse to fine runs the same snake on shrunken images first, and a
+    large snake also ends on one: see `scale`.
     """
 
     parameters = PARAMETERS
     dimensions = (2,)
-    fields = ("blurred", "energy", "balloon", "force", "points", "pins")
+    fields = ("blurred", "energy", "balloon", "force", "points", "pins", "band")
+    strength = 0.6
     series = (
         ENERGY,
         Series("internal", "internal", ENERGY.plot),
         Series("external", "image", ENERGY.plot),
-        Series("balloon", "balloon", ENERGY.plot),
+        BALLOON,
+        TETHER,
         AREA,
         CHANGE,
         LEVEL,
@@ -101,9 +123,6 @@ class Snake(ClassicalSolver[SnakeState]):
         self._units = [2**level / np.array(problem.image.aspect) for level in range(32)]
         self._corners = np.array([(0, 0), problem.image.shape]) - 0.5
 
-    def implies_textbook(self, settings: Settings) -> bool:
-        return settings["balloon"] is not None and settings["coarse_to_fine"] is False
-
     def read_seeds(self, reader: SeedReader, is_textbook: bool) -> SeedStatistics:
         lines = [seed.points for seed in reader.seeds if seed.kind == "line"]
         if not lines:
@@ -112,35 +131,33 @@ class Snake(ClassicalSolver[SnakeState]):
         return replace(reader.textbook(not is_textbook), direction=BOTH_WAYS, radius=length / 16)
 
     def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:
-        """The balloon stays None if it turns round where the image looks like the other side."""
-        is_textbook, contrast, gvf = (
-            settings["preset"] == "textbook",
-            statistics.contrast,
-            settings["gvf"],
-        )
-        balloon = AUTOMATIC_BALLOON * statistics.direction / (5 if contrast.rim else 2) * (not gvf)
-        is_turning = contrast.polarity and not contrast.rim and not is_textbook
+        gvf, is_textbook = settings["gvf"], settings["preset"] == "textbook"
         # A small object needs a fine chain, and too much stiffness would round it off.
-        size = 1 if is_textbook or contrast.rim else min(max(statistics.radius / 12, 0.5), 1)
-        return {
+        size = 1 if is_textbook else min(max(statistics.radius / 12, 0.5), 1)
+        own = {
             "alpha": 0.05 if gvf else 0.5 * size,
             "beta": 0.0 if gvf else 2 * size**3,
             "sigma": 1.5 * size,
             "spacing": 2 * size,
-            "balloon": None if is_turning else balloon + 0,
-            "is_balloon_set": settings["balloon"] is not None,
         }
+        if settings["coarse_to_fine"]:
+            cells = max(statistics.radius / _SAMPLES_IN_RADIUS, settings["scale"])
+            own["scale"] = 2 ** int(math.log2(cells))
+        return own | {"pressure": 0.0, "propagation": 0.0} if gvf else own
 
     def varying(self, state: SnakeState, settings: Settings) -> Settings:
-        return {"balloon": f"±{AUTOMATIC_BALLOON:g}"} if settings["balloon"] is None else {}
+        """An automatic pressure would fight the user's hand, and pinch the pulled part off."""
+        if not any(len(chain.pins) for chain in state.chains):
+            return {}
+        return dict.fromkeys({"pressure", "propagation", "tether"} - settings["by_hand"], 0.0)
 
     def start(self, settings: Settings) -> SnakeState:
         settings = self.filled(settings)
         statistics = settings["statistics"]
         check_stability(settings)
         blurs = 2 * statistics.radius / (_BLURS_ACROSS * settings["sigma"])
-        if settings["gvf"] or statistics.contrast.rim:
-            blurs /= 4  # shrinking the image would close concavities, and fade lines
+        if settings["gvf"]:
+            blurs /= 4  # shrinking the image would close concavities
         level = int(math.log2(max(blurs * settings["coarse_to_fine"], settings["scale"])))
         seeds = self.widened_seeds(_CLICK_RADIUS * 2**level, statistics)
         if all(seed.kind in ("click", "stroke") for seed in seeds):  # they must not close at once
@@ -177,8 +194,16 @@ class Snake(ClassicalSolver[SnakeState]):
             own, image = chain.energies(external, settings)
             internal, potential = internal + own * scale, potential + image * scale
             area += chain.area * math.prod(self._units[state.level])
-        total = internal + potential - state.work
-        return total, internal, potential, -state.work, area, state.change, state.level
+        pressure, tether = state.work[1] - state.work[0], -state.work[1]
+        terms = internal, potential, pressure, tether
+        return sum(terms), *terms, area, state.change, state.level
+
+    def why_energy_rises(self, settings: Settings) -> str:
+        if settings["gvf"]:
+            return "Gradient vector flow is not the slope of any energy."
+        if settings["resample"]:
+            return "Spacing the points evenly again changes the sum: a shorter snake has less edge."
+        return super().why_energy_rises(settings)
 
     def apply(self, state: SnakeState, settings: Settings, event: Any) -> None:
         settings = self.filled(settings)
@@ -217,6 +242,8 @@ class Snake(ClassicalSolver[SnakeState]):
         """Two are lists. "pins" has a place in each row, and "points" a place and three forces:
         the internal one, the image's and the balloon's.
         """
+        if name == "band":
+            return self.band_field(settings, plane)
         if not state.chains or name not in self.fields:
             return None
         settings = self.filled(settings)
@@ -228,9 +255,7 @@ class Snake(ClassicalSolver[SnakeState]):
             rows = []
             for chain in state.chains:
                 own = internal_forces(chain.points, chain.closed, *chain.stiffness(settings))
-                forces = [
-                    force / aspect for force in (own, *chain.external_forces(external, settings))
-                ]
+                forces = [force / aspect for force in (own, *chain.external_forces(external))]
                 rows.append(np.stack([chain.points * unit, *forces], axis=1))
             return Field(np.concatenate(rows))
         if name == "force":
@@ -243,34 +268,32 @@ class Snake(ClassicalSolver[SnakeState]):
 
     def equation(self, state: SnakeState, settings: Settings) -> tuple[Equation, ...]:
         settings = self.filled(settings)
-        time = settings["time_step"]
-        balloon = {**settings, **self.varying(state, settings)}["balloon"]
-        if not settings["is_balloon_set"] and any(len(chain.pins) for chain in state.chains):
-            balloon = 0.0
-        force = Term("v" if settings["gvf"] else r"-\nabla E", None, "image")
-        unit = f"Lengths are in cells of {2**state.level} px." * bool(state.level)
-        step = Equation.of(
-            "M x^t",
-            "=",
-            "x^{t-1}",
-            "+",
-            Term(r"\Delta t", time),
-            "(",
-            force,
-            "+",
-            Term("k", balloon, "balloon"),
-            "n)",
-            caption=unit,
+        settings, time = {**settings, **self.varying(state, settings)}, settings["time_step"]
+        energy = Equation.of(
+            *("E", "=", Term(r"\frac12\int\alpha|C'|^2+\beta|C''|^2", None, "internal")),
+            *("+", Term(r"\int P(C)", None, "image")),
+            *("-", r"\int_\mathrm{in}", *inflation_terms(settings, False)),
+            *tether_energy_terms(settings),
+            caption="Energy",
         )
-        if not state.chains:
-            return (step,)
-        a, b = (time * value for value in state.chains[0].stiffness(settings))
-        tension = Term(r"a=\alpha\Delta t/\Delta s^2", a, "internal")
-        rigidity = Term(r"b=\beta\Delta t/\Delta s^4", b, "internal")
-        entries = {"b": b, "-a-4b": -a - 4 * b, "1+2a+6b": 1 + 2 * a + 6 * b}
-        row = [part for tex, value in entries.items() for part in (Term(tex, value), ",")]
-        matrix = Equation.of("(", *row, r"\dots)", caption="A row of M, which is symmetric.")
-        return step, Equation.of(tension, r",\quad", rigidity), matrix
+        force = "v" if settings["gvf"] else r"(-\nabla P)"
+        balance = Equation.of(
+            *(Term(r"\alpha", settings["alpha"], "internal"), "C''"),
+            *("-", Term(r"\beta", settings["beta"], "internal"), "C''" + "''"),
+            *("+", Term(force, None, "image"), "+", Term("p", None, "balloon"), "n", "=", "0"),
+            caption="Euler–Lagrange" + ", with the flow v for −∇P" * settings["gvf"],
+        )
+        pressure = Equation.of(
+            Term("p", None, "balloon"),
+            *("=", *inflation_terms(settings), *tether_terms(settings, "-")),
+            caption=legend(settings).strip(),
+        )
+        step = Equation.of(
+            *("M x^t", "=", "x^{t-1}", "+", Term(r"\Delta t", time)),
+            *("(", Term(force.strip("()"), None, "image"), "+", Term("p", None, "balloon"), "n)"),
+            caption="Step" + f". Cells are {2**state.level} px." * bool(state.level),
+        )
+        return energy, balance, pressure, step
 
     def unit(self, state: SnakeState) -> np.ndarray:
         """The image's pixels in one unit of length, along each axis."""
@@ -296,27 +319,39 @@ class Snake(ClassicalSolver[SnakeState]):
             return None
         if any(chain.held for chain in state.chains):
             return Stop(StopCode.HELD, "at rest while you hold it")
-        extent = max(np.ptp(chain.points, axis=0).max() for chain in state.chains)
-        if 2**state.level <= settings["scale"] or 2 * extent > _FINEST_SIZE:
-            return self.failure(state, settings) or Stop(StopCode.CONVERGED, "converged")
+        if 2**state.level <= settings["scale"]:
+            return self._verdict(state, settings)
         self._go_to_level(state, settings, state.level - 1)
         return None
 
-    def failure(self, state: SnakeState, settings: Settings) -> Stop | None:
-        """A snake that is open, pinned or blind to edges may rest anywhere."""
-        if not settings["edge"] or any(not c.closed or len(c.pins) for c in state.chains):
+    def _verdict(self, state: SnakeState, settings: Settings) -> Stop | None:
+        """None while tension still draws it in, however slowly."""
+        area = sum(chain.area for chain in state.chains)
+        if state.rest is None or state.age - state.rest[0] > _LONG:
+            state.rest = state.age, area
+        since, earlier = state.rest
+        # Tension alone takes 2πα of area in each unit of time, whatever the shape.
+        pace = 2 * math.pi * settings["alpha"] * settings["time_step"]
+        is_creeping = abs(area - earlier) >= _CREEP * pace * (state.age - since)
+        if pace and is_creeping and any(chain.closed for chain in state.chains):
             return None
-        return super().failure(state, settings)
+        # A snake that is open, pinned or blind to edges may rest anywhere.
+        is_free = settings["edge"] and all(c.closed and not len(c.pins) for c in state.chains)
+        if is_free and (failure := self.failure(self.labels(state), settings)):
+            return failure
+        is_pinched = any(chain.dropped > _LOOP * abs(chain.area) for chain in state.chains)
+        return _PINCHED if is_pinched else _CONVERGED
 
     def _go_to_level(self, state: SnakeState, settings: Settings, level: int) -> None:
         scale = 2.0 ** (state.level - level)
         for chain in state.chains:
             chain.points, chain.pins, chain.earlier = chain.points * scale, chain.pins * scale, {}
+            chain.dropped *= scale**2
             if level != state.level:
                 chain.respace(settings["spacing"])
         if state.chains:
             state.region = self._region_around(state.chains, level, settings, 3)
-        state.level, state.age = level, 0
+        state.level, state.age, state.rest = level, 0, None
 
     def _handle(self, state: SnakeState, event: Pull | Pin | Release | Unpin) -> None:
         def placed(place: tuple[float, float]) -> np.ndarray:
@@ -344,13 +379,15 @@ class Snake(ClassicalSolver[SnakeState]):
             return whole(shape)
         margin, spans = 4 * settings["sigma"] + 3 + room, []
         for axis, block in enumerate(block_at(unit)):
-            low = (min(chain.points[:, axis].min() for chain in chains) - margin) * unit[axis]
-            high = (max(chain.points[:, axis].max() for chain in chains) + margin) * unit[axis]
+            places = np.concatenate([chain.points[:, axis] for chain in chains])
+            low, high = (places.min() - margin) * unit[axis], (places.max() + margin) * unit[axis]
             stop = min(math.ceil(high / block) * block, shape[axis])
             spans.append(slice(max(int(low // block) * block, 0), stop))
         return tuple(spans)
 
     def _external(self, state: SnakeState, settings: Settings) -> ExternalEnergy:
+        if pinned := self.varying(state, settings):
+            settings = {**settings, **pinned}
         key = (state.region, *(settings[name] for name in DEPENDS_ON))
         if self._energies.get(state.level, (None,))[0] != key:
             unit = self._units[state.level]

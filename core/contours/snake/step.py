@@ -30,16 +30,15 @@ def sample(maps: np.ndarray, placement: Placement, points: np.ndarray) -> np.nda
 
 
 @kernel
-def balloon_forces(points: np.ndarray, closed: bool, pressure: np.ndarray) -> np.ndarray:
-    """The pressure at each point, along the outward normal."""
+def outward_normals(points: np.ndarray, closed: bool) -> np.ndarray:
     count = len(points)
-    forces = np.empty((count, 2))
+    normals = np.empty((count, 2))
     for i in range(count):
         before, after = neighbour(i - 1, count, closed), neighbour(i + 1, count, closed)
         y, x = points[after, 0] - points[before, 0], points[after, 1] - points[before, 1]
-        scale = pressure[i] / max(norm(y, x), 1e-9)
-        forces[i, 0], forces[i, 1] = -x * scale, y * scale
-    return forces
+        length = max(norm(y, x), 1e-9)
+        normals[i, 0], normals[i, 1] = -x / length, y / length
+    return normals
 
 
 @kernel
@@ -136,14 +135,14 @@ def internal_forces(points: np.ndarray, closed: bool, a: float, b: float) -> np.
 
 @kernel
 def finish_step(
-    points: np.ndarray, earlier: np.ndarray, balloon: np.ndarray, limits: np.ndarray
-) -> tuple[float, float]:
-    """Keep the points within the image. Returns the balloon's work and the summed movement."""
-    work = moved = 0.0
+    points: np.ndarray, earlier: np.ndarray, normals: np.ndarray, limits: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Keep the points within the image. Returns each one's move outwards, and the mean move."""
+    outwards, moved = np.empty(len(points)), 0.0
     for i in range(len(points)):
         for axis in range(2):
             points[i, axis] = min(max(points[i, axis], limits[0, axis]), limits[1, axis])
         y, x = points[i, 0] - earlier[i, 0], points[i, 1] - earlier[i, 1]
-        work += y * balloon[i, 0] + x * balloon[i, 1]
+        outwards[i] = y * normals[i, 0] + x * normals[i, 1]
         moved += norm(y, x)
-    return work, moved
+    return outwards, moved / len(points)

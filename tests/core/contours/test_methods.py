@@ -22,8 +22,9 @@ LIVE_CHANGE = {
     "geodesic": {"sigma": 2.5},
     "drlse": {"lambda": 3},
     "snake": {"alpha": 1},
+    "snap": {"smoothness": 0.8},
 }
-IN_3D = [name for name in METHODS if name != "snake"]
+IN_3D = [name for name in METHODS if 3 in METHODS[name].load().dimensions]
 TRUTH = ball((90, 140), (44, 80), 26)
 PIXELS = photographed(TRUTH, 0.05)
 BOX = [{"kind": "box", "points": [[13, 49], [75, 111]]}]
@@ -136,12 +137,9 @@ def test_level_sets_split_and_merge(method):
 @every_method
 def test_every_field_can_be_shown_at_every_level(method):
     truth = flower(200)
-    run = Run(
-        solver_for(
-            photographed(truth), [{"kind": "box", "points": [[25, 25], [175, 175]]}], method
-        ),
-        {},
-    )
+    turns = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    seeds = [{"kind": "polygon", "points": 99.5 + 72 * np.c_[np.sin(turns), np.cos(turns)]}]
+    run = Run(solver_for(photographed(truth), seeds, method), {})
     while not run.finished:
         for name in run.solver.fields:
             assert np.isfinite(

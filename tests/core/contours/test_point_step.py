@@ -105,7 +105,8 @@ def test_dirac_is_the_solvers_own(method, settings):
     shown = run.solver.equation(run.state, run.settings)
     run.advance(1)
     change = run.solver.field(run.state, run.settings, "phi", Plane()).values - before
-    speed = shown[-1][r"\Delta t"] * settings.get("alpha", settings.get("nu"))
+    speed = shown[2][r"\Delta t"] * -shown[1]["b"]
+    speed *= 8 / shown[2]["q"] if method == "chan-vese" else 1
     free = abs(before) < 2.9
     expected = speed * SmoothedStep.of(run.settings).dirac(before)
     np.testing.assert_allclose(change[free], expected[free], atol=2e-5)

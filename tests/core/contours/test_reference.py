@@ -14,7 +14,10 @@ from core.imaging.boxes import Plane
 from tests.core.contours.test_classics import circle, points_of, run_of
 from tests.support.phantoms import ball, photographed
 
-FORMS = {"textbook": {"preset": "textbook"}, "adaptive": {"coarse_to_fine": False}}
+FORMS = {
+    "textbook": {"preset": "textbook"},
+    "adaptive": {"preset": "adaptive", "coarse_to_fine": False},
+}
 
 
 def started(method, ndim, form, **settings):
@@ -22,7 +25,7 @@ def started(method, ndim, form, **settings):
     shape = (32 if ndim == 3 else 48,) * ndim
     pixels = photographed(ball(shape, np.divide(shape, 2), shape[0] / 4), 0.03)
     pixels += 0.12 * np.sin(np.indices(shape).sum(axis=0) / 2.5)
-    seeds = [{"kind": "ellipse", "points": np.outer([0.2, 0.8], shape)}]
+    seeds = [{"kind": "mask", "mask": ball(shape, np.divide(shape, 2), 0.3 * shape[0])}]
     run = run_of(core.Image(pixels), seeds, method, **FORMS[form], **settings)
     run.advance(2)
     return run, pixels
@@ -39,6 +42,19 @@ def shown(run, name):
     planes = [Plane(0, z) for z in range(span.start, span.stop)] if others[1:] else [Plane()]
     cuts = [run.solver.field(run.state, run.settings, name, plane).values for plane in planes]
     return np.squeeze(cuts).astype(float)
+
+
+def pressure(run):
+    """b + ρS and τh, from the numbers under the equation."""
+    n, settings = numbers(run), run.solver.filled(run.settings)
+    assert (r"\tau" in n) == (settings["preset"] == "adaptive")
+    speed = tether = 0
+    if r"\rho" in n:
+        contrast = settings["statistics"].contrast
+        speed = (2 * contrast.likeness(shown(run, "blurred")[..., None]) - 1).clip(-1, 1)
+    if r"\tau" in n:
+        tether = n[r"\tau"] * settings["band"].excess.on(run.state.grid.sampling)
+    return n["b"] + n.get(r"\rho", 0) * speed, tether
 
 
 def assert_next(run, expected, redistance=False):
@@ -61,17 +77,18 @@ def every_form(test):
 
 @every_form
 def test_chan_vese(ndim, form):
-    run, pixels = started("chan-vese", ndim, form, model="constant", nu=0.02, lambda2=1.5)
+    run, pixels = started("chan-vese", ndim, form, pressure=-0.02, lambda2=1.5)
     n, phi = numbers(run), shown(run, "phi")
     contrast = run.solver.filled(run.settings)["statistics"].contrast
-    image = contrast.project(pixels[run.state.grid.region][..., None], ()) + 0.5
+    image = contrast.project(pixels[run.state.grid.region][..., None]) + 0.5
     assert (n["c_1"], n["c_2"]) == pytest.approx(
         (image[phi < 0].mean(), image[phi >= 0].mean()), 1e-3
     )
     fit = n[r"\lambda_1"] * (image - n["c_1"]) ** 2 - n[r"\lambda_2"] * (image - n["c_2"]) ** 2
-    assert ("w" in n) == (form == "adaptive")
-    fit += shown(run, "balloon") if "w" in n else n[r"\nu"]
-    expected = reference.chan_vese_step(phi, fit, n[r"\mu"], n[r"\Delta t"], form == "adaptive")
+    inflation, tether = pressure(run)
+    dt = n[r"\Delta t"] / n["q"] * (1 if form == "adaptive" else 8)
+    fit += tether - inflation
+    expected = reference.chan_vese_step(phi, fit, n[r"\mu"], dt, form == "adaptive")
     assert_next(run, expected, form == "adaptive")
 
 
@@ -79,8 +96,11 @@ def test_chan_vese(ndim, form):
 def test_geodesic(ndim, form):
     run, _ = started("geodesic", ndim, form, curvature=0.7, advection=1.3)
     n, g = numbers(run), shown(run, "edges")
-    nu = shown(run, "balloon") if form == "adaptive" else n[r"\nu"]
-    expected = reference.geodesic_step(shown(run, "phi"), g, nu, n[r"\Delta t"], n["w"], n["a"])
+    inflation, tether = pressure(run)
+    np.testing.assert_allclose(shown(run, "balloon"), g * inflation - tether, atol=1e-3)
+    expected = reference.geodesic_step(
+        shown(run, "phi"), g, inflation, tether, n[r"\Delta t"], n["w"], n["a"]
+    )
     assert_next(run, expected, redistance=True)
 
 
@@ -88,15 +108,14 @@ def test_geodesic(ndim, form):
 def test_drlse(ndim, form):
     run, _ = started("drlse", ndim, form)
     n, maps = numbers(run), (shown(run, "phi"), shown(run, "edges"))
-    alpha = shown(run, "balloon") if form == "adaptive" else n[r"\alpha"]
     weights = n[r"\mu"], n[r"\lambda"], float(n[r"\delta_\epsilon"][4:]), n[r"\Delta t"]
-    assert_next(run, reference.drlse_step(*maps, alpha, *weights, form == "adaptive"))
+    assert_next(run, reference.drlse_step(*maps, *pressure(run), *weights, form == "adaptive"))
 
 
 def test_the_edge_indicator_follows_from_the_blurred_image():
     run, _ = started("geodesic", 2, "textbook")
     squared = (reference.gradient(shown(run, "blurred")) ** 2).sum(axis=0)
-    expected = 1 / (1 + squared / numbers(run)["k"] ** 2)
+    expected = 1 / (1 + squared / run.solver.automatic(run.state, run.settings)["edge_scale"] ** 2)
     np.testing.assert_allclose(shown(run, "edges")[1:-1, 1:-1], expected[1:-1, 1:-1], atol=1e-3)
 
 
@@ -112,8 +131,10 @@ def test_snake(form):
 
     normals = (np.roll(before, -1, 0) - np.roll(before, 1, 0))[:, ::-1] * [-1, 1]
     normals /= np.hypot(*normals.T)[:, None]
-    force = at_points("force") + (at_points("balloon") if form == "adaptive" else n["k"]) * normals
-    row = [n["b"], n["-a-4b"], n["1+2a+6b"], n["-a-4b"], n["b"]]
+    force = at_points("force") + (at_points("balloon") if form == "adaptive" else n["b"]) * normals
+    gap = run.state.chains[0].gap
+    a, b = n[r"\alpha"] * n[r"\Delta t"] / gap**2, n[r"\beta"] * n[r"\Delta t"] / gap**4
+    row = [b, -a - 4 * b, 1 + 2 * a + 6 * b, -a - 4 * b, b]
     matrix = sum(value * np.roll(np.eye(len(before)), at - 2, 1) for at, value in enumerate(row))
     run.advance()
     expected = np.linalg.solve(matrix, before + n[r"\Delta t"] * force)

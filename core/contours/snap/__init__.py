@@ -1,0 +1,1 @@
+"""The search along a drawing's normals."""
