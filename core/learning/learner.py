@@ -47,6 +47,21 @@ def setting(settings: Settings, parameter: Parameter) -> Any:
     return settings.get(parameter.name, parameter.default)
 
 
+def _given_weights(given: Sequence[float], layers: Layers) -> np.ndarray:
+    """With the biases or without, so that one list serves whether Bias is on or off."""
+    weights, is_slope = np.zeros(layers.count), ~layers.is_bias
+    if len(given) == layers.count:
+        weights[:] = given
+    elif len(given) == is_slope.sum():
+        weights[is_slope] = given
+    else:
+        raise InputError(
+            f"initial_weights needs {layers.count} numbers with the bias first, or "
+            f"{is_slope.sum()} without it, not {len(given)}."
+        )
+    return weights
+
+
 class Learner(Solver[State]):
     """Weights in layers, fitted to a table. Only the abstract methods must be written.
 
@@ -121,15 +136,8 @@ class Learner(Solver[State]):
     def first_state(self, settings: Settings) -> TrainingState:
         """The part of the start that all learners share."""
         layers, given = self.layers(settings), setting(settings, shared.INITIAL_WEIGHTS)
-        free = self.free(settings)
-        weights = np.where(free, self.first_weights(settings), 0.0)
-        if given is not None:
-            if len(given) != free.sum():
-                bias = ", the bias first," if settings.get("bias", True) else ""
-                raise InputError(
-                    f"initial_weights needs {free.sum()} numbers{bias} not {len(given)}."
-                )
-            weights[free] = given
+        first = self.first_weights(settings) if given is None else _given_weights(given, layers)
+        weights = np.where(self.free(settings), first, 0.0)
         self.series = self._series(settings, layers)
         order = np.arange(len(self.problem.training), dtype=np.int32)
         return TrainingState(weights, order, weights.copy())

@@ -78,8 +78,9 @@ INITIAL_WEIGHTS = Numbers(
     "initial_weights",
     "Start weights",
     None,
-    "The weights before the first step, bias first. They act on standardised features where "
-    "that is on.",
+    "The weights before the first step, bias first. A bias that is left out starts at 0, and one "
+    "that is given counts only while Bias is on. They act on standardised features where that is "
+    "on.",
     live=False,
     advanced=True,
 )

@@ -92,7 +92,7 @@ class LearnState:
 
     def retune(self, changes: Settings) -> None:
         settings = self.settings[self.solver_key] = {**self.chosen_settings, **changes}
-        if changes.keys() & {"bias", "degree", "hidden"} and "initial_weights" not in changes:
+        if changes.keys() & {"degree", "hidden"} and "initial_weights" not in changes:
             settings.pop("initial_weights", None)  # there would be too few, or too many
 
     def set_hidden(self, sizes: tuple[int, ...]) -> None:

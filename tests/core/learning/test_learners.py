@@ -55,6 +55,22 @@ def test_and_with_a_bias():
 
 
 @pytest.mark.parametrize(
+    ("bias", "given", "start"),
+    [(True, [2, 3], [0, 2, 3]), (True, [1, 2, 3], [1, 2, 3]), (False, [1, 2, 3], [0, 2, 3])],
+)
+def test_start_weights_serve_with_a_bias_and_without(bias, given, start):
+    solver = make_learner(Task.built_in("and").problem, "perceptron")
+    assert Run(solver, {"bias": bias, "initial_weights": given}).state.weights.tolist() == start
+
+
+def test_start_weights_leave_out_the_bias_of_every_class_or_of_none():
+    solver = make_learner(make_problem(built_in("house-prices"), "district", "price"), "logistic")
+    assert Run(solver, {"initial_weights": [1, 2, 3]}).state.weights.tolist() == [0, 0, 0, 1, 2, 3]
+    with pytest.raises(core.InputError, match="6 numbers with the bias first, or 3 without"):
+        Run(solver, {"initial_weights": [1, 2, 3, 4]})
+
+
+@pytest.mark.parametrize(
     ("name", "method", "settings"),
     [
         ("moons", "perceptron", {"epochs": 8}),
