@@ -55,6 +55,15 @@ class Encoding:
         levels = [(name, level) for name in self.shares for level in self._marked(name)]
         return numbers + products + [f"{name}={level or '(missing)'}" for name, level in levels]
 
+    @cached_property
+    def input_names(self) -> list[str]:
+        """Of what the weights multiply. z(area) is the term `area`, standardised."""
+        return [f"z({name})" for name in self.names] if self.is_scaled else self.names
+
+    @property
+    def input_symbol(self) -> str:
+        return "z" if self.is_scaled else "x"
+
     def encode(self, table: pd.DataFrame) -> np.ndarray:
         require(table, self.columns)
         terms = _shifted(self._terms(table, _numbers(table, list(self.means))), self.shift)

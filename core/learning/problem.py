@@ -80,6 +80,10 @@ class EncodedProblem:
     unit: float = 1.0
 
     @property
+    def is_target_scaled(self) -> bool:
+        return (self.offset, self.unit) != (0, 1)
+
+    @property
     def outputs(self) -> int:
         return len(self.classes) if len(self.classes) > 2 else 1
 

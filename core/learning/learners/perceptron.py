@@ -111,9 +111,8 @@ class Perceptron(Learner[PerceptronState]):
         target = 2 * rows.targets[row] - 1
         error = "(", term("t", target), "-", term("o", output), ")"
         note = "o = t, so no weight changes" * bool(output == target)
-        return [
-            Equation.of(r"\Delta w_i", "=", term(r"\eta", state.rate), *error, "x_i", caption=note)
-        ]
+        rate, signal = term(r"\eta", state.rate), f"{self.data(settings).encoding.input_symbol}_i"
+        return [Equation.of(r"\Delta w_i", "=", rate, *error, signal, caption=note)]
 
     def model_weights(self, state: PerceptronState) -> np.ndarray:
         return state.best if state.gave_up else state.weights

@@ -11,6 +11,7 @@ from core.learning.learner import Learner
 from core.learning.notation import SUBSCRIPTS, denoised, number, term
 from core.learning.plots.chain_rule import unit_name
 from core.learning.plots.plot_sample import worked_example
+from core.learning.problem import EncodedProblem
 from core.solving.equation import Equation, Term
 from core.solving.parameters import Settings
 
@@ -29,7 +30,7 @@ class Arithmetic:
 def weight_names(solver: Learner[Any], settings: Settings, limit: int = _MAX_WEIGHTS) -> list[str]:
     """What each of the first weights multiplies."""
     sizes, names = solver.layers(settings).sizes, list[str]()
-    below = ["bias", *solver.data(settings).encoding.names]
+    below = ["bias", *solver.data(settings).encoding.input_names]
     for layer, units in enumerate(sizes[1:], 1):
         above = [unit_name(sizes, layer, unit) for unit in range(units)]
         for source in below[:limit]:
@@ -79,9 +80,10 @@ def _of_a_learner(run: Any) -> tuple[str, list[Equation], pd.DataFrame]:
     heading, equations = "The start. Take a step to see its arithmetic.", []
     columns: dict[str, np.ndarray] = {"w": state.before}
     if not solver.is_direct(settings):
-        equations = _forward(run, row, weights)
+        data = solver.data(settings)
+        equations = _standardising(data, row) + _forward(run, row, weights)
         if solver.layers(settings).sizes[1:] == (1,):
-            columns = {"x": np.append(1.0, solver.data(settings).training.terms[row]), **columns}
+            columns = _inputs(data, row) | columns
     if solver.model_weights(state) is not state.weights:
         heading = (
             f"The best weights are kept. Here they meet row {solver.problem.training[row] + 1:,}."
@@ -97,13 +99,29 @@ def _of_a_learner(run: Any) -> tuple[str, list[Equation], pd.DataFrame]:
             columns["∂J/∂w"] = gradient
         equations += solver.explain(state, settings)
         columns |= {"Δw": state.weights - state.before, "new w": state.weights}
-    heading += " Inputs and weights are standardised." * solver.data(settings).encoding.is_scaled
     table = pd.DataFrame({k: denoised(v[: len(names)]) for k, v in columns.items()}, names)
     return heading, equations, table[solver.free(settings)[: len(names)]]
 
 
+def _inputs(data: EncodedProblem, row: int) -> dict[str, np.ndarray]:
+    """x as the table has it, and z if the weights meet it standardised. The bias's 1 is first."""
+    encoding, terms = data.encoding, data.training.terms[row]
+    inputs = {"x": terms * encoding.scale + encoding.shift, encoding.input_symbol: terms}
+    return {symbol: np.append(1.0, values) for symbol, values in inputs.items()}
+
+
+def _standardising(data: EncodedProblem, row: int) -> list[Equation]:
+    encoding, inputs = data.encoding, _inputs(data, row)
+    if not encoding.is_scaled:
+        return []
+    centred = "(", term("x_1", inputs["x"][1]), "-", term(r"\mu", encoding.shift[0]), ")"
+    spread, z = term(r"\sigma", encoding.scale[0]), term("z_1", inputs["z"][1], "input")
+    return [Equation.of(z, "=", *centred, "/", spread, caption="each input is standardised")]
+
+
 def _forward(run: Any, row: int, weights: np.ndarray) -> list[Equation]:
-    layers, rows = run.solver.layers(run.settings), run.solver.data(run.settings).training
+    layers, data = run.solver.layers(run.settings), run.solver.data(run.settings)
+    rows = data.training
     *values, sums = layers.activities(weights, rows.terms[row : row + 1])
     outputs, target = layers.outputs(sums)[0], rows.targets[row]
     if len(outputs) > 1:
@@ -117,18 +135,19 @@ def _forward(run: Any, row: int, weights: np.ndarray) -> list[Equation]:
             )
         ]
     bias, *slopes = layers.matrices(weights)[-1][:, 0]
-    symbol = "x" if len(values) == 1 else "abcdefgh"[len(values) - 2]
+    symbol = data.encoding.input_symbol if len(values) == 1 else "abcdefgh"[len(values) - 2]
     parts: list[Term | str] = ["+", term("w_0", bias, "weight")] * run.settings.get("bias", True)
     for at, (w, x) in enumerate(zip(slopes[:_MAX_TERMS_WRITTEN], values[-1][0], strict=False), 1):
         parts += ["+", term(f"w_{at}", w, "weight"), term(f"{symbol}_{at}", x, "input")]
     parts += ["+", r"\ldots"] * (len(slopes) > _MAX_TERMS_WRITTEN)
     target = 2 * target - 1 if layers.link == "step" else target
-    return [
+    note = f"the {'standardised ' * data.is_target_scaled}target t is {number(target)}"
+    equations = [
         Equation.of(term("S", sums[0, 0]), "=", *parts[1:]),
-        Equation.of(
-            term("o", outputs[0]),
-            "=",
-            _LINKS[layers.link],
-            caption=f"the target t is {number(target)}",
-        ),
+        Equation.of(term("o", outputs[0]), "=", _LINKS[layers.link], caption=note),
     ]
+    if data.is_target_scaled:
+        answer = term(r"\hat{y}", data.offset + data.unit * outputs[0])
+        undone = term(r"\mu_y", data.offset), "+", term(r"\sigma_y", data.unit), "o"
+        equations.append(Equation.of(answer, "=", *undone, caption="in the table's units"))
+    return equations

@@ -36,6 +36,7 @@ class ChainRule:
     weight: Weight
     sizes: tuple[int, ...]
     source_name: str
+    symbol: str  # of the weight's input
     row: int  # of the table
     value: float  # of the weight, before the update
     paths: list[UnitPath]  # the strongest
@@ -43,6 +44,7 @@ class ChainRule:
     derivative: float  # ∂L/∂w for this row: the sum over all the paths
     output: float  # at the end of the first path
     target: float
+    is_target_scaled: bool
     link: str
     batch: int  # the rows behind the update, or 0 before the first step
     gradient: float  # ∂J/∂w: the mean over them, with the ridge
@@ -91,12 +93,13 @@ def chain_rule(run: Any, weight: Weight, max_paths: int = 4) -> ChainRule | None
         source = (
             unit_name(layers.sizes, weight.layer, below)
             if weight.layer
-            else data.encoding.names[below]
+            else data.encoding.input_names[below]
         )
     return ChainRule(
         weight,
         layers.sizes,
         source,
+        symbol=data.encoding.input_symbol if weight.source and not weight.layer else "x",
         row=int(solver.problem.training[row]),
         value=own(weights),
         paths=paths,
@@ -104,6 +107,7 @@ def chain_rule(run: Any, weight: Weight, max_paths: int = 4) -> ChainRule | None
         derivative=derivative,
         output=float(layers.outputs(sums)[0, end]),
         target=float(targets[0] == end if len(deltas) > 1 else targets[0]),
+        is_target_scaled=data.is_target_scaled,
         link=layers.link,
         batch=len(batch) * bool(state.shown[1]),
         gradient=own(gradient),
@@ -151,11 +155,12 @@ def equations(rule: ChainRule) -> list[list[Equation]]:
         error = ["2", "(", *error, ")"]
     delta = _term(_delta(sizes, rule.paths[0]), rule.paths[0].factors[-1], "error")
     lines, sums = [], []
-    start = [Equation.of(delta, "=", r"\frac{\partial L}{\partial S}", "=", *error)]
+    note = "o and t are standardised" * rule.is_target_scaled
+    start = [Equation.of(delta, "=", r"\frac{\partial L}{\partial S}", "=", *error, caption=note)]
     products: list[Term | str] = []
     for at, path in enumerate(rule.paths, 1):
         names = [unit_name(sizes, n, unit) for n, unit in enumerate(path.units, weight.layer + 1)]
-        factors: list[Term | str] = [_term("x", path.factors[0], "input")]
+        factors: list[Term | str] = [_term(rule.symbol, path.factors[0], "input")]
         for step, (name, following) in enumerate(pairwise(name[0] for name in names)):
             slope, onward = path.factors[2 * step + 1 : 2 * step + 3]
             factors += [r"\cdot", _term(f"f'_{name}", slope)]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from core.imaging.tracing import trace
+from core.learning.notation import STANDARDISED
 from core.learning.plots.arithmetic import weight_names
 from core.learning.problem import Rows, sample_rows
 
@@ -68,6 +69,8 @@ class LossSurfaceProbe:
             self._surface = (box, others.tobytes()), _surface(solver, settings, others, pair, box)
         names = weight_names(solver, settings, int(followed[-1]) + 1)
         note = "The other weights are " + ("as now." if minimum is None else "at the minimum.")
+        notes = [note] * int(solver.free(settings).sum() > 2)
+        notes += [STANDARDISED] * solver.data(settings).encoding.is_scaled
         return LossSurface(
             [names[at] for at in followed],
             (first, second),
@@ -75,7 +78,7 @@ class LossSurfaceProbe:
             path,
             minimum,
             start[solver.free(settings)].tolist(),
-            note * int(solver.free(settings).sum() > 2),
+            " ".join(notes),
         )
 
 
@@ -105,7 +108,7 @@ def _surface(solver: Any, settings: Any, weights: np.ndarray, pair: Any, focus: 
     tried[:, pair] = np.stack(np.meshgrid(box[0] + ticks, box[1] + ticks), -1).reshape(-1, 2)
     with np.errstate(all="ignore"):
         penalty = solver.ridge(settings) * (tried[:, ~layers.is_bias] ** 2).sum(axis=1)
-        heights = np.nan_to_num((losses(tried) + penalty) * data.unit**2).reshape(count, count)
+        heights = np.nan_to_num(losses(tried) + penalty).reshape(count, count)
     # The root spaces a bowl's rings evenly.
     shades = np.sqrt((heights - heights.min()) / (np.ptp(heights) or 1))
     corner, step = (box[1] + ticks[0], box[0] + ticks[0]), (box[2] / count,) * 2

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from core.learning.columns import label
+from core.learning.notation import STANDARDISED, number
 from core.learning.plots.plot_sample import SampleProbe, worked_example
+from core.learning.problem import EncodedProblem
 
 _CELLS, _MAX_ROWS = 24, 2000
 
@@ -24,6 +26,7 @@ class NetworkDiagram:
     responses: list[np.ndarray]  # for each layer, (units, y, x) from −1 to 1 over two features
     has_bias: bool
     fires: bool  # the first output's sum is over its threshold
+    units: str  # a note on them, where they are not the table's
 
 
 class NetworkProbe(SampleProbe):
@@ -43,7 +46,7 @@ class NetworkProbe(SampleProbe):
                 responses = [_maps(each, len(sample.axes)) for each in (*hidden, last)]
         names = [label(name) for name in data.classes]
         return NetworkDiagram(
-            data.encoding.names,
+            data.encoding.input_names,
             names if len(names) > 2 else ["output"],
             layers.matrices(met.copy()),
             layers.matrices(weights.copy()),
@@ -54,7 +57,15 @@ class NetworkProbe(SampleProbe):
             responses,
             settings.get("bias", True),
             bool(sums[0, 0] > layers.threshold * (layers.link == "step")),
+            _units(data),
         )
+
+
+def _units(data: EncodedProblem) -> str:
+    notes = [STANDARDISED] * data.encoding.is_scaled
+    if data.is_target_scaled:
+        notes.append(f"The output is {number(data.offset)} + {number(data.unit)} × S.")
+    return " ".join(notes)
 
 
 def _maps(activity: np.ndarray, axes: int) -> np.ndarray:

@@ -37,7 +37,7 @@ class NormalEquationsProbe:
         shown = places[:MAX_TERMS_SHOWN]
         key = data, solver.ridge(settings)
         if self._cached is None or self._cached[0] != key:
-            rows, names = data.training, ["1", *data.encoding.names]
+            rows, names = data.training, ["1", *data.encoding.input_names]
             design = np.column_stack([np.ones(len(rows)), rows.terms[:, :MAX_TERMS_SHOWN]])[
                 :, shown
             ]

@@ -20,6 +20,8 @@ class Pictures:
     actual: np.ndarray  # the number of each one's class
     predicted: np.ndarray  # by the model as it stands
     current: int  # which of them was last looked at
+    inputs: np.ndarray  # its pixels, as the weights meet them
+    symbol: str  # of those
     weights: np.ndarray | None  # as they were then, for a lone unit with one for each pixel
     updated: np.ndarray  # the weights as they stand
     bias: float | None
@@ -60,6 +62,8 @@ def pictures(run: Any) -> Pictures | None:
         data.training.targets[page].astype(int),
         predicted,
         row - first,
+        terms[row - first, : side**2],
+        data.encoding.input_symbol,
         weights[1:].reshape(side, side).copy() if is_unit else None,
         solver.model_weights(run.state)[1:].copy(),
         float(weights[0]) if is_unit and settings.get("bias", True) else None,

@@ -30,6 +30,16 @@ class PlotSample:
     def ranges(self) -> list[tuple[float, float]]:
         return [padded_range(values) for values in self.places.T]
 
+    @cached_property
+    def standardised_ranges(self) -> list[tuple[float, float]]:
+        """The same stretches of the axes, as the weights meet them."""
+        encoding = self.data.encoding
+        places = [list(encoding.means).index(name) for name in self.axes]
+        return [
+            tuple((np.array(ends) - encoding.shift[at]) / encoding.scale[at])
+            for ends, at in zip(self.ranges, places, strict=True)
+        ]
+
     def grid(self, count: int, beyond: float = 0.0) -> tuple[np.ndarray, list[np.ndarray]]:
         """Terms at even steps along the axes, the first fastest. Other features are average."""
         if (count, beyond) not in self._grids:

@@ -38,7 +38,6 @@ class ChainRuleView(View):
             layout.addWidget(view)
         layout.addStretch()
         self.column.addWidget(scrolling(page), 1)
-        self.set_caption("x is the weight's input, f′ a unit's slope, and L this row's loss.")
         session.focus_changed.connect(self.wants_probe)
 
     def probe(self) -> Probe:
@@ -56,6 +55,9 @@ class ChainRuleView(View):
         self.heading.setText(
             f"The weight from {answer.source_name[:40]} to {unit} is w = {number(answer.value)}. "
             f"It reaches the loss of row {answer.row + 1:,} along {paths}."
+        )
+        self.set_caption(
+            f"{answer.symbol} is the weight's input, f′ a unit's slope, and L this row's loss."
         )
         for (title, view), lines in zip(self.stages, equations(answer), strict=True):
             title.setVisible(bool(lines))

@@ -65,7 +65,7 @@ class CoefficientsView(View):
         self._model = model
         self._scores = scores_line(frame, "accuracy" if model.classes else "r2", ".2f")
         self.diagram.setVisible(table.shape[1] == 1)
-        bars = " A bar is the effect of one standard deviation, or of one category."
+        bars = " A bar is the coefficient × one standard deviation, or one category."
         self.set_caption(
             "In the table's own units." + bars * (model.encoding.is_scaled and table.shape[1] == 1)
         )
@@ -76,16 +76,19 @@ class CoefficientsView(View):
         if model is None or model.layers.sizes[1:] != (1,):
             return
         write(painter, QPointF(room.center().x(), 1.3 * em), self._scores)
-        effects, room = model.weights[1:], room.adjusted(0, 2.6 * em, -4.5 * em, -em / 2)
+        effects, room = model.weights[1:], room.adjusted(0, 2.6 * em, 0, -em / 2)
         count = max(min(len(effects), _MAX_BARS, int(room.height() / (1.1 * em))), 1)
         shown = np.argsort(-np.abs(effects), kind="stable")[:count]
         names = [model.encoding.names[at] for at in shown]
-        left = min(max(map(painter.fontMetrics().horizontalAdvance, names)) + em, room.width() / 2)
+        values = [_bar_text(model, at) for at in shown]
+        width_of = painter.fontMetrics().horizontalAdvance
+        left = min(max(map(width_of, names)) + em, room.width() / 3)
+        right = room.right() - max(map(width_of, values)) - 1.5 * em
         low, high = min(effects[shown].min(), 0), max(effects[shown].max(), 0)
-        scale = (room.right() - left - em / 2) / (high - low or 1)
+        scale = (right - left) / (high - low or 1)
         zero, pitch = left - low * scale, min(room.height() / count, 2.4 * em)
         top = room.center().y() - pitch * count / 2
-        for line, (at, name) in enumerate(zip(shown, names, strict=True)):
+        for line, (at, name, value) in enumerate(zip(shown, names, values, strict=True)):
             y = top + (line + 0.5) * pitch
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(tint(sign_of(effects[at]), 0.85))
@@ -93,7 +96,12 @@ class CoefficientsView(View):
                 QRectF(zero, y - 0.32 * pitch, effects[at] * scale, 0.64 * pitch).normalized()
             )
             write(painter, QPointF(left - 4, y), name, left - 10, side=Align.AlignRight)
-            value = number(model.coefficients.iloc[at])
-            write(painter, QPointF(room.right() + 4.2 * em, y), value, side=Align.AlignRight)
+            write(painter, QPointF(room.right() - 0.3 * em, y), value, side=Align.AlignRight)
         painter.setPen(theme.ink(130))
         painter.drawLine(QPointF(zero, top), QPointF(zero, top + pitch * count))
+
+
+def _bar_text(model: Model, at: int) -> str:
+    """It multiplies out to the length of the bar."""
+    spread = model.encoding.scale[at]
+    return number(model.weights[1 + at] / spread) + f" × {number(spread, 3)}" * bool(spread != 1)

@@ -9,10 +9,11 @@ from PySide6.QtGui import QColor
 
 from core.learning.columns import label
 from core.learning.plots.decision_boundary import FitPlot, FitProbe
+from core.learning.plots.regression_plane import round_ticks
 from gui.learn.session import LearnSession
-from gui.learn.views.diagram import tint
+from gui.learn.views.diagram import short, tint
 from gui.learn.views.points import Place, Points
-from gui.learn.views.view import View, line_pen, name_axes, scores_line, set_lines
+from gui.learn.views.view import View, line_pen, name_axes, name_axis, scores_line, set_lines
 from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import CLASSES, colour
@@ -44,6 +45,8 @@ class FitView(View):
         self.column.addWidget(self.scores)
         self.plot = self.add_plot()
         self.plot.disableAutoRange()
+        for side in ("top", "right"):
+            self.plot.getAxis(side).enableAutoSIPrefix(False)
         self.shading = pg.ImageItem()
         self.residuals = pg.PlotCurveItem(pen=pg.mkPen(tint("grid", 0.55)), antialias=False)
         self.line = pg.PlotCurveItem()
@@ -54,6 +57,7 @@ class FitView(View):
         theme.follow(self, self._restyle)
         self.points = Points(self.plot)
         self.points.clicked, self.points.dropped = self._click, self._drop
+        session.focus_changed.connect(self._show_z_scales)
 
     def _restyle(self) -> None:
         self.line.setPen(line_pen(theme.ink(), 2.5))
@@ -111,6 +115,7 @@ class FitView(View):
         sample, task = answer.sample, self.session.task
         self.plot.setRange(xRange=answer.ranges[0], yRange=answer.ranges[1], padding=0)
         name_axes(self.plot, *(*sample.axes, task.target)[:2])
+        self._show_z_scales()
         classes, is_line = sample.data.classes, len(sample.axes) == 1
         ticks = [list(enumerate(map(label, classes)))] if classes and is_line else None
         self.plot.getAxis("left").setTicks(ticks)
@@ -126,6 +131,20 @@ class FitView(View):
         if is_line and not classes:
             self.mode.addItem("Add points", _EDIT)
         self.mode.setCurrentIndex(max(self.mode.findData(mode), 0))
+
+    def _show_z_scales(self) -> None:
+        """Along the top and the right, opposite each feature's own scale."""
+        if self.picture is None:
+            return
+        sample = self.picture.sample
+        count = len(sample.axes) * self.needs_z_scale(sample)
+        for at, side in enumerate(("top", "right")):
+            if at < count:
+                ticks = round_ticks(*sample.standardised_ranges[at])
+                marks = [(np.interp(place, (-1, 1), sample.ranges[at]), z) for z, place in ticks]
+                self.plot.getAxis(side).setTicks([[(x, short(z)) for x, z in marks]])
+                name_axis(self.plot, side, f"z({sample.axes[at]})")
+            self.plot.showAxis(side, at < count)
 
     def _values(self, place: Place) -> dict[str, Any]:
         assert self.picture is not None

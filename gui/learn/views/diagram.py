@@ -85,6 +85,10 @@ def short(value: float) -> str:
     return number(round(value, 9) + 0.0, 3)
 
 
+def shortened(name: str, length: int) -> str:
+    return name if len(name) <= length else f"{name[: length - 1]}…"
+
+
 def changing(before: float, after: float) -> str:
     return short(before) if short(before) == short(after) else f"{short(before)} → {short(after)}"
 

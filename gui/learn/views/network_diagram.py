@@ -83,7 +83,8 @@ class NetworkView(View):
         if network.responses:
             text += f" Squares map {' and '.join(self.session.task.correlated_features)}."
         keys = [("■", "positive", "positive"), ("■", "negative", "negative")]
-        self.set_caption(text, keys, "Click a line." * (network.gradients is not None))
+        hint = "Click a line." * (network.gradients is not None)
+        self.set_caption(f"{text} {network.units}", keys, hint)
         self._lay_out()
         self.diagram.update()
 

@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from core.learning.plots.network_diagram import NetworkDiagram, NetworkProbe
 from gui.learn.session import LearnSession
-from gui.learn.views.diagram import Align, Diagram, changing, short, sign_of, tint, write
+from gui.learn.views.diagram import Align, Diagram, changing, short, shortened, sign_of, tint, write
 from gui.learn.views.view import View
 from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
@@ -34,7 +34,8 @@ class NeuronView(View):
             count = len(answer.values[-2])
             text = f"The output unit, for row {answer.row + 1:,}. A synapse is a weight."
             text += f" These are {_MAX_DENDRITES} of {count:,}." * (count > _MAX_DENDRITES)
-            self.set_caption(text, [("●", "positive", "excites"), ("●", "negative", "inhibits")])
+            keys = [("●", "positive", "excites"), ("●", "negative", "inhibits")]
+            self.set_caption(f"{text} {answer.units}", keys)
         self.diagram.update()
 
     def synapses(self) -> list[tuple[str, str, float]]:
@@ -51,7 +52,7 @@ class NeuronView(View):
         found = [("always 1", f"bias {changing(before[0], after[0])}", after[0])] * network.has_bias
         for at, value in enumerate(inputs, 1):
             words = f"w = {changing(before[at], after[at])}"
-            found.append((f"{names[at - 1][:14]} = {short(value)}", words, after[at]))
+            found.append((f"{shortened(names[at - 1], 14)} = {short(value)}", words, after[at]))
         return found
 
     def _paint(self, painter: QPainter, room: QRectF) -> None:

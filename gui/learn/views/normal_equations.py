@@ -4,10 +4,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen, QPolygonF
 
-from core.learning.notation import number
+from core.learning.notation import STANDARDISED, number
 from core.learning.plots.normal_equations import NormalEquations, NormalEquationsProbe
 from gui.learn.session import LearnSession
-from gui.learn.views.diagram import Diagram, scale_font, tint, write
+from gui.learn.views.diagram import Diagram, scale_font, shortened, tint, write
 from gui.learn.views.view import View
 from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
@@ -60,7 +60,7 @@ class NormalEquationsView(View):
         text = f"{number(total[row, column])} is {product}, summed over {system.count:,} rows."
         if row == column and system.penalty[row, row]:
             text += f" The ridge adds {number(system.penalty[row, row])}."
-        text += " The features are standardised." * system.is_scaled
+        text += f" {STANDARDISED}" * system.is_scaled
         text += f" These are {len(system.names)} of {system.width:,} columns." * (
             system.width > len(system.names)
         )
@@ -73,10 +73,10 @@ class NormalEquationsView(View):
         count, more = len(system.names), system.width > len(system.names)
         rest = system.count > len(system.design)
         weights = [["?"]] * count if system.weights is None else _cells(system.weights)
-        names = [name[:12] for name in system.names], [self.session.task.target[:12]]
+        names = [shortened(name, 14) for name in (*system.names, self.session.task.target)]
         data = [
-            _padded([names[0], *_cells(system.design)], rest, more),
-            _padded([names[1], *_cells(system.targets)], rest, False),
+            _padded([names[:-1], *_cells(system.design)], rest, more),
+            _padded([names[-1:], *_cells(system.targets)], rest, False),
         ]
         solved = [_cells(system.gram + system.penalty), weights, _cells(system.moments)]
         solved = [_padded(each, more, more and not at) for at, each in enumerate(solved)]

@@ -42,6 +42,7 @@ class PixelsView(View):
             text = (
                 f"Each picture has its class under it. {right} of {len(answer.rows)} are now right."
             )
+            text += " The weights multiply the pixels standardised, z." * (answer.symbol == "z")
             self.set_caption(text, [("✓", "test", "right"), ("✗", "error", "wrong")])
         self.diagram.update()
 
@@ -98,7 +99,7 @@ class PixelsView(View):
             painter.drawText(
                 cell,
                 Qt.AlignmentFlag.AlignCenter,
-                f"x{at}".translate(SUBSCRIPTS) + f"\n{short(value)}",
+                f"{found.symbol}{at}".translate(SUBSCRIPTS) + f"\n{short(found.inputs[at - 1])}",
             )
         if found.weights is not None:
             box.moveLeft(middle.x() + 1.2 * em)

@@ -38,6 +38,7 @@ class PlaneView(View):
         self.diagram.setCursor(Qt.CursorShape.OpenHandCursor)
         self.diagram.dragged.connect(self._turn)
         self.column.addWidget(self.diagram, 1)
+        session.focus_changed.connect(self.diagram.update)
 
     def show_task(self) -> None:
         task = self.session.task
@@ -120,11 +121,14 @@ class PlaneView(View):
         near = np.where(towards >= 0, 1.0, -1.0)
         near[2] = 1
         leftmost = np.where(right > 0, -1.0, 1.0)
-        names = [*plane.sample.axes, self.session.task.target]
+        names, ranges = [*plane.sample.axes, self.session.task.target], list(plane.ranges)
+        if self.needs_z_scale(plane.sample):
+            names[:2] = [f"z({name})" for name in plane.sample.axes]
+            ranges[:2] = plane.sample.standardised_ranges
         (centre,) = self._on_screen([0, 0, -1])
         for axis, name in enumerate(names):
             edge = leftmost.copy() if axis == 2 else np.array([near[0], near[1], -1.0])
-            for value, place in round_ticks(*plane.ranges[axis]):
+            for value, place in round_ticks(*ranges[axis]):
                 ends = np.tile(-near, (3, 1))
                 ends[:, axis] = edge[axis] = place
                 for end, other in zip(ends[::2], sorted({0, 1, 2} - {axis}), strict=True):

@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QPen
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from core.learning.notation import number
+from core.learning.plots.plot_sample import PlotSample
 from core.learning.task import Task
 from gui.learn.session import LearnSession
 from gui.running.worker import Probe, RunFrame
@@ -20,6 +21,8 @@ from gui.widgets.controls import faint_label, plain_label, row_of
 
 _MAX_CONTROL_WIDTH = 220
 SYMBOLS = {"o": "●", "t1": "▲", "s": "■", "d": "◆", "t": "▼"}
+# The views whose weights are the learner's own, and so may be those of standardised features.
+_OF_WEIGHTS = ("pixels", "wiring", "neuron", "steps", "chain", "normal", "terrain", "slope")
 Key = tuple[str, str | QColor, str]  # a mark, its quantity or colour, and its meaning
 
 
@@ -93,6 +96,15 @@ class View(QWidget):
         is_wanted = self.message.isHidden() and theme.line_scale == 1
         self.hint.setVisible(is_wanted and bool(self.hint.text()))
 
+    def is_beside(self, *names: str) -> bool:
+        """Whether the other half shows one of these views. Run B's half shows this one."""
+        state = self.session.state
+        return state.comparison is None and state.views[1 - self.half] in names
+
+    def needs_z_scale(self, sample: PlotSample) -> bool:
+        """Weights of standardised features can be read only against standardised axes."""
+        return sample.data.encoding.is_scaled and self.is_beside(*_OF_WEIGHTS)
+
     def choice(self, name: str) -> str:
         """What was last chosen in one of the view's menus. Projects and lessons keep it."""
         return self.session.state.view_choices.get(f"{self.half}.{name}", "")
@@ -148,8 +160,12 @@ def line_pen(shade: QColor, width: float) -> QPen:
 
 def name_axes(plot: pg.PlotWidget, bottom: str, left: str) -> None:
     for side, name in (("bottom", bottom), ("left", left)):
-        if plot.getAxis(side).labelText != (text := html.escape(name[:40])):
-            plot.setLabel(side, text)
+        name_axis(plot, side, name)
+
+
+def name_axis(plot: pg.PlotWidget, side: str, name: str) -> None:
+    if plot.getAxis(side).labelText != (text := html.escape(name[:40])):
+        plot.setLabel(side, text)
 
 
 def set_lines(curve: pg.PlotCurveItem, lines: Sequence[np.ndarray]) -> None:
