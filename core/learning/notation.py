@@ -7,7 +7,7 @@ import numpy as np
 from core.solving.equation import Term
 
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-STANDARDISED = "z( ) is a feature standardised."
+STANDARDISED = "z means standardised."
 
 
 def denoised(values: Any) -> Any:

@@ -81,9 +81,12 @@ def _of_a_learner(run: Any) -> tuple[str, list[Equation], pd.DataFrame]:
     columns: dict[str, np.ndarray] = {"w": state.before}
     if not solver.is_direct(settings):
         data = solver.data(settings)
-        equations = _standardising(data, row) + _forward(run, row, weights)
+        equations = _forward(run, row, weights)
+        if len(solver.layers(settings).sizes) == 2:  # a network's sum is over hidden units
+            equations = _standardising(data, row) + equations
         if solver.layers(settings).sizes[1:] == (1,):
-            columns = _inputs(data, row) | columns
+            inputs = np.append(1.0, data.training.terms[row])
+            columns = {data.encoding.input_symbol: inputs, **columns}
     if solver.model_weights(state) is not state.weights:
         heading = (
             f"The best weights are kept. Here they meet row {solver.problem.training[row] + 1:,}."
@@ -103,20 +106,14 @@ def _of_a_learner(run: Any) -> tuple[str, list[Equation], pd.DataFrame]:
     return heading, equations, table[solver.free(settings)[: len(names)]]
 
 
-def _inputs(data: EncodedProblem, row: int) -> dict[str, np.ndarray]:
-    """x as the table has it, and z if the weights meet it standardised. The bias's 1 is first."""
-    encoding, terms = data.encoding, data.training.terms[row]
-    inputs = {"x": terms * encoding.scale + encoding.shift, encoding.input_symbol: terms}
-    return {symbol: np.append(1.0, values) for symbol, values in inputs.items()}
-
-
 def _standardising(data: EncodedProblem, row: int) -> list[Equation]:
-    encoding, inputs = data.encoding, _inputs(data, row)
-    if not encoding.is_scaled:
+    """How the first input comes from the number in the table."""
+    if not data.encoding.is_scaled:
         return []
-    centred = "(", term("x_1", inputs["x"][1]), "-", term(r"\mu", encoding.shift[0]), ")"
-    spread, z = term(r"\sigma", encoding.scale[0]), term("z_1", inputs["z"][1], "input")
-    return [Equation.of(z, "=", *centred, "/", spread, caption="each input is standardised")]
+    z, mean, spread = data.training.terms[row, 0], data.encoding.shift[0], data.encoding.scale[0]
+    centred = "(", term("x_1", mean + spread * z), "-", term(r"\mu", mean), ")"
+    scaled = *centred, "/", term(r"\sigma", spread)
+    return [Equation.of(term("z_1", z, "input"), "=", *scaled, caption="and so for each input")]
 
 
 def _forward(run: Any, row: int, weights: np.ndarray) -> list[Equation]:

@@ -48,7 +48,7 @@ class StepsView(View):
         self.equations.show_equations(answer.equations)
         self.weights.setVisible(answer.weights is not None)
         if answer.weights is not None:
-            self.weights.show_whole(answer.weights, 5)
+            self.weights.show_whole(answer.weights, 5 if len(answer.equations) <= 4 else 3)
         self.steps.show_table(answer.steps)
         self.steps.scrollToBottom()
 

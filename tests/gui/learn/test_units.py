@@ -50,14 +50,14 @@ def test_the_arithmetic_goes_from_the_tables_numbers_to_the_sum(user):
     assert x == learn.session.task.table["x1"][cell.network.row]
     assert z == read(total["z_1"]) == pytest.approx((x - mean) / spread, abs=2e-3)
     assert rule.terms[-1].tex == "z_i"
-    assert steps.weights.rows.titles[:3] == ["x", "z", "w"]
+    assert steps.weights.rows.titles[:2] == ["z", "w"]
     assert cell.synapses()[1][0].replace("−", "-") == f"z(x1) = {z:.3g}"
 
 
 def test_a_network_says_how_its_sum_becomes_a_price(user):
     learn = show(user, HOUSES, "network", ["wiring", "steps"])
     diagram, steps = (pane.view for pane in learn.panes)
-    answer = steps.equations.equations[3]
+    answer = steps.equations.equations[2]
     price, mean, spread = (answer[name] for name in (r"\hat{y}", r"\mu_y", r"\sigma_y"))
     assert read(price) == pytest.approx(diagram.network.values[-1][0], abs=1)
     assert read(price) == pytest.approx(read(mean) + read(spread) * diagram.network.sums[0], abs=3)
