@@ -1,5 +1,6 @@
 """The loss over two weights, with the path of descent and the minimum."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,7 @@ class LossGrid:
     shades: np.ndarray  # (y, x), from 0 at the lowest loss to 1 at the highest
     lines: list[np.ndarray]
     lowest: float
+    heights: Callable[[np.ndarray], np.ndarray]  # J at any (x, y) places. It needs no run.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class LossSurface:
     minimum: np.ndarray | None
     start: list[float]  # as `initial_weights`, with the others where the surface has them
     note: str
+    is_smooth: bool  # a perceptron's loss is a staircase
 
 
 class LossSurfaceProbe:
@@ -79,6 +82,7 @@ class LossSurfaceProbe:
             minimum,
             start[solver.free(settings)].tolist(),
             " ".join(notes),
+            solver.layers(settings).link != "step",
         )
 
 
@@ -103,12 +107,18 @@ def _surface(solver: Any, settings: Any, weights: np.ndarray, pair: Any, focus: 
         losses = _quadratic(data.training, weights, pair)
     else:
         losses = _sampled(layers, data.training.terms[chosen], data.training.targets[chosen])
+    ridge = solver.ridge(settings)
+
+    def heights_at(places: np.ndarray) -> np.ndarray:
+        tried = np.tile(weights, (len(places), 1))
+        tried[:, pair] = places
+        with np.errstate(all="ignore"):
+            penalty = ridge * (tried[:, ~layers.is_bias] ** 2).sum(axis=1)
+            return np.nan_to_num(losses(tried) + penalty)
+
     ticks = (np.arange(count) + 0.5) * box[2] / count
-    tried = np.tile(weights, (count * count, 1))
-    tried[:, pair] = np.stack(np.meshgrid(box[0] + ticks, box[1] + ticks), -1).reshape(-1, 2)
-    with np.errstate(all="ignore"):
-        penalty = solver.ridge(settings) * (tried[:, ~layers.is_bias] ** 2).sum(axis=1)
-        heights = np.nan_to_num(losses(tried) + penalty).reshape(count, count)
+    cells = np.stack(np.meshgrid(box[0] + ticks, box[1] + ticks), -1).reshape(-1, 2)
+    heights = heights_at(cells).reshape(count, count)
     # The root spaces a bowl's rings evenly.
     shades = np.sqrt((heights - heights.min()) / (np.ptp(heights) or 1))
     corner, step = (box[1] + ticks[0], box[0] + ticks[0]), (box[2] / count,) * 2
@@ -120,7 +130,7 @@ def _surface(solver: Any, settings: Any, weights: np.ndarray, pair: Any, focus: 
     for line in lines:  # a ring that leaves the grid comes back along its border
         offsets = np.abs(line - np.add(box[:2], box[2] / 2)).max(axis=1)
         line[offsets > (box[2] - step[0]) / 2 * (1 + 1e-6)] = np.nan
-    return LossGrid(box, focus, shades, lines, float(heights.min()))
+    return LossGrid(box, focus, shades, lines, float(heights.min()), heights_at)
 
 
 def _sampled(layers: Any, terms: np.ndarray, targets: np.ndarray) -> Any:

@@ -4,6 +4,7 @@ from gui.learn.views.chain_rule import ChainRuleView
 from gui.learn.views.coefficients import CoefficientsView
 from gui.learn.views.curve import CurveView
 from gui.learn.views.decision_boundary import FitView
+from gui.learn.views.directional_slope import SlopeView
 from gui.learn.views.folds import FoldsView
 from gui.learn.views.loss_surface import LossSurfaceView
 from gui.learn.views.network_diagram import NetworkView
@@ -27,6 +28,7 @@ VIEWS: dict[str, type[View]] = {
     "chain": ChainRuleView,
     "normal": NormalEquationsView,
     "terrain": LossSurfaceView,
+    "slope": SlopeView,
     "scores": ScoresView,
     "predictions": PredictionsView,
     "coefficients": CoefficientsView,

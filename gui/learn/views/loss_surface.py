@@ -1,33 +1,36 @@
-"""The loss surface over two weights."""
+"""The loss surface over two weights. Beside the view of its slope, the mouse turns u on it."""
 
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QEvent, QObject, QRectF, Qt
+from PySide6.QtGui import QMouseEvent
 
 from core.learning.notation import number
-from core.learning.plots.loss_surface import LossSurface, LossSurfaceProbe
+from core.learning.plots.directional_slope import DirectionalSlope, degrees_towards
+from core.learning.plots.loss_surface import LossSurface
 from gui.learn.session import LearnSession
+from gui.learn.views.arrow import Arrow
 from gui.learn.views.diagram import tint
-from gui.learn.views.view import View, line_pen, name_axes, set_lines
-from gui.running.worker import Probe, RunFrame
+from gui.learn.views.surface_view import SurfaceView
+from gui.learn.views.view import line_pen, name_axes, set_lines
+from gui.running.worker import RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import HALO, colour
 from gui.widgets.controls import narrow_combo
 
 
-class LossSurfaceView(View):
+class LossSurfaceView(SurfaceView):
     title = "Loss surface"
 
     def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
-        self.surface: LossSurface | None = None
+        self.found: DirectionalSlope | None = None  # while u is shown
         self.across, self.up = narrow_combo("The weight across"), narrow_combo("The weight upwards")
         for menu in (self.across, self.up):
             menu.activated.connect(self._choose_weights)
         self.add_controls(self.across, self.up)
-        session.focus_changed.connect(self.wants_probe)
         self.plot = self.add_plot()
         self.plot.disableAutoRange()
         self.plot.setAspectLocked()  # or a step would not cross the rings at a right angle
@@ -38,11 +41,11 @@ class LossSurfaceView(View):
         theme.follow(self, self._restyle)
         for item in (self.shading, self.rings, self.path, self.marks):
             self.plot.addItem(item)
+        self.uphill = Arrow(self.plot, "∇J", "gradient")
+        self.direction = Arrow(self.plot, "u", "data")
+        self.marks.setZValue(1)
         self.plot.scene().sigMouseClicked.connect(self._set_start)
-
-    def probe(self) -> Probe:
-        state = self.session.state
-        return LossSurfaceProbe(state.surface_weights, follows_path=state.comparison is None)
+        self.plot.viewport().installEventFilter(self)
 
     def _choose_weights(self) -> None:
         self.session.choose_surface((self.across.currentIndex(), self.up.currentIndex()))
@@ -68,7 +71,6 @@ class LossSurfaceView(View):
         if earlier is None or grid is not earlier.grid:
             self.shading.setImage(grid.shades, levels=(0, 1))
             self.shading.setRect(QRectF(*grid.box))
-            self.plot.setRange(QRectF(*grid.focus), padding=0)
             set_lines(self.rings, grid.lines)
         left, bottom, size, _ = grid.focus
         path = answer.path.clip(min(left, bottom) - 20 * size, max(left, bottom) + 20 * size)
@@ -76,18 +78,42 @@ class LossSurfaceView(View):
         self.path.setData(*path.T, pen=line_pen(trail, 2.5 if len(path) < 100 else 1.2))
         stops = path[: 1 if len(path) > 60 else None]
         spots = [{"pos": place, "size": 7, "brush": trail} for place in stops]
-        keys = [("●", "trail", "path")]
         if answer.minimum is not None:
             spots.append(
                 {"pos": answer.minimum, "size": 22, "brush": colour("total"), "symbol": "star"}
             )
-            keys.append(("★", "total", "minimum"))
         spots.append({"pos": path[-1], "size": 13, "brush": colour("picked")})
         self.marks.setData(
             [spot | {"size": spot["size"] * theme.line_scale**0.6} for spot in spots]
         )
-        span = f"J falls to {number(grid.lowest, 3)} in the deepest blue."
-        self.set_caption(f"{span} {answer.note}", keys, "Click to start there.")
+        self.show_direction()
+
+    def show_direction(self) -> None:
+        surface = self.surface
+        if surface is None:
+            return
+        found = self.found = self.find_slope() if self.is_beside("slope") else None
+        room = 0.14 * bool(found)  # for the arrows, where the path starts near an edge
+        self.plot.setRange(QRectF(*surface.grid.focus), padding=room)
+        self.uphill.hide()
+        self.direction.hide()
+        if found is not None:
+            self.direction.show(found.place, 0.7 * found.reach * found.direction)
+            if found.steepest:
+                self.uphill.show(found.place, found.reach * found.gradient / found.steepest)
+        keys = [("●", "trail", "path")]
+        keys += [("★", "total", "minimum")] * (surface.minimum is not None)
+        span = f"J falls to {number(surface.grid.lowest, 3)} in the deepest blue."
+        hint = "Drag to turn u." if found else "Click to start there."
+        self.set_caption(f"{span} {surface.note}", keys, hint)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if self.found is None or not isinstance(event, QMouseEvent):
+            return False
+        if event.buttons() & Qt.MouseButton.LeftButton:
+            spot = self.plot.getViewBox().mapSceneToView(event.position()).toTuple()
+            self.turn_to(degrees_towards(self.found.place, spot))
+        return True
 
     def _set_start(self, event: Any) -> None:
         if self.surface is None or self.session.player.loading:

@@ -37,6 +37,7 @@ def test_every_view_of_every_built_in_table(user, learn, name):
             "chain",
             "normal",
             "sweep",
+            *["slope"] * (learn.session.method == "perceptron"),
         ), pane.chosen
     assert not user.window.banner.message
 
@@ -91,6 +92,28 @@ def test_a_click_on_the_loss_surface_sets_the_start(user, learn):
     user.settle()
     np.testing.assert_allclose(view.surface.path[0], start, atol=0.05)
     np.testing.assert_allclose(view.surface.path[-1], view.surface.minimum, atol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["logistic", "network"])
+def test_the_slope_along_a_typed_direction_is_the_learners_own_and_is_stored(user, learn, method):
+    setup = {"question": {"builtin": "xor"}, "method": method, "auto_start": False}
+    learn.restore(setup | {"views": ["terrain", "slope"], "surface_weights": [1, 2]})
+    learn.session.retune({"initial_weights": (0, 1, 2)} if method == "logistic" else {})
+    user.settle()
+    user.type_into(learn.panes[1].view.angle, "90")
+    stored = learn.snapshot()
+    learn.restore(setup)
+    learn.restore(stored)
+    user.settle()
+    frame, surface, slope = learn.player.frame, *(pane.view for pane in learn.panes)
+    weights = np.array(surface.surface.start)
+    weights[1:3] = surface.surface.path[-1]
+    gradient = frame.solver.gradient(weights, frame.settings, np.arange(4, dtype=np.int32))
+    assert slope.found.slope == surface.found.slope == pytest.approx(gradient[2])
+    assert gradient[2] != pytest.approx(gradient[1])
+
+    user.choose(learn.panes[1].menu, "table")
+    assert surface.found is None and not surface.direction.line.isVisible()
 
 
 def test_the_preview_asks_about_a_doubtful_mark_and_corrects_a_type(user, learn, tmp_path):
