@@ -1,28 +1,57 @@
+"""Each lesson, done in the order written, does what its text says."""
+
+import numpy as np
 import pytest
 
-from tests.gui.lessons import play, set_parameter, take_lesson
+from tests.gui.learn.student import Student
 
 pytest.importorskip("torch", reason="training needs the train extra")
 
 
 def take(user, name):
-    return take_lesson(user, f"train/{name}")
+    return Student(user, f"train/{name}")
+
+
+def gap(history):
+    return history["training"][-1] - history["validation"][-1]
+
+
+def stray(preview):
+    """How far the segmenter's outline gets from the finished one, as a share of the picture."""
+    found, truth = (
+        np.vstack([line for lines in outlines.values() for line in lines])
+        for outlines in (preview.found, preview.truth)
+    )
+    return np.linalg.norm(found[:, None] - truth, axis=2).min(axis=1).max()
 
 
 def test_the_outline_tightens_on_a_case_that_it_never_trains_on(user):
-    train = take(user, "segmenter")
-    frame = play(user)
+    student = take(user, "segmenter")
+    frame, view = student.play(), student.workspace.view
     assert len(frame.solver.dataset.examples) - len(frame.solver.dataset.kept_aside) == 6
-    assert frame.history["validation"][-1] > 0.85 and "kept aside" in train.view.caption
-    train.player.seek(10)
-    user.settle()
-    assert train.view.preview.dice == frame.history["validation"][2] < 0.5
+    assert "kept aside" in view.caption
+    assert round(view.preview.dice, 1) == 0.9
+    assert gap(frame.history) < 0.05  # as the next lesson says of this one
+    assert view.preview.found.keys() == view.preview.truth.keys() == {1, 2}
+    assert stray(view.preview) < 0.1  # a bulge, but no whole lump
+
+    timeline = student.transport.timeline
+    middle = timeline.height() / 2
+    student.click(timeline, (timeline.width() - 6, middle), to=(0.06 * timeline.width(), middle))
+    assert 0 < student.frame.step < 20
+    assert view.preview.dice < 0.6
 
 
 def test_one_case_is_learnt_by_heart_and_varying_it_leaves_the_gap(user):
-    take(user, "overfitting")
-    plain = play(user).history
-    assert plain["training"][-1] > max(0.95, plain["validation"][-1] + 0.1)
-    set_parameter(user, "augment", True)
-    varied = user.window.front.player.frame.history
-    assert plain["training"][-1] > varied["training"][-1] > varied["validation"][-1] + 0.05
+    student = take(user, "overfitting")
+    plain = student.play().history
+    dataset = student.frame.solver.dataset
+    assert len(dataset.examples) - len(dataset.kept_aside) == 1
+    assert plain["training"][-1] > 0.95
+    assert gap(plain) > 0.1
+
+    student.tick("augment")
+    assert student.frame.finished
+    varied = student.frame.history
+    assert varied["training"][-1] < plain["training"][-1]
+    assert gap(varied) > 0.05
