@@ -1,11 +1,13 @@
 """The loss over two weights, with the path of descent and the minimum."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from core.imaging.tracing import trace
+from core.learning.notation import STANDARDISED
 from core.learning.plots.arithmetic import weight_names
 from core.learning.problem import Rows, sample_rows
 
@@ -21,6 +23,7 @@ class LossGrid:
     shades: np.ndarray  # (y, x), from 0 at the lowest loss to 1 at the highest
     lines: list[np.ndarray]
     lowest: float
+    heights: Callable[[np.ndarray], np.ndarray]  # J at any (x, y) places. It needs no run.
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,7 @@ class LossSurface:
     minimum: np.ndarray | None
     start: list[float]  # as `initial_weights`, with the others where the surface has them
     note: str
+    is_smooth: bool  # a perceptron's loss is a staircase
 
 
 class LossSurfaceProbe:
@@ -68,6 +72,8 @@ class LossSurfaceProbe:
             self._surface = (box, others.tobytes()), _surface(solver, settings, others, pair, box)
         names = weight_names(solver, settings, int(followed[-1]) + 1)
         note = "The other weights are " + ("as now." if minimum is None else "at the minimum.")
+        notes = [note] * int(solver.free(settings).sum() > 2)
+        notes += [STANDARDISED] * solver.data(settings).encoding.is_scaled
         return LossSurface(
             [names[at] for at in followed],
             (first, second),
@@ -75,7 +81,8 @@ class LossSurfaceProbe:
             path,
             minimum,
             start[solver.free(settings)].tolist(),
-            note * int(solver.free(settings).sum() > 2),
+            " ".join(notes),
+            solver.layers(settings).link != "step",
         )
 
 
@@ -100,12 +107,18 @@ def _surface(solver: Any, settings: Any, weights: np.ndarray, pair: Any, focus: 
         losses = _quadratic(data.training, weights, pair)
     else:
         losses = _sampled(layers, data.training.terms[chosen], data.training.targets[chosen])
+    ridge = solver.ridge(settings)
+
+    def heights_at(places: np.ndarray) -> np.ndarray:
+        tried = np.tile(weights, (len(places), 1))
+        tried[:, pair] = places
+        with np.errstate(all="ignore"):
+            penalty = ridge * (tried[:, ~layers.is_bias] ** 2).sum(axis=1)
+            return np.nan_to_num(losses(tried) + penalty)
+
     ticks = (np.arange(count) + 0.5) * box[2] / count
-    tried = np.tile(weights, (count * count, 1))
-    tried[:, pair] = np.stack(np.meshgrid(box[0] + ticks, box[1] + ticks), -1).reshape(-1, 2)
-    with np.errstate(all="ignore"):
-        penalty = solver.ridge(settings) * (tried[:, ~layers.is_bias] ** 2).sum(axis=1)
-        heights = np.nan_to_num((losses(tried) + penalty) * data.unit**2).reshape(count, count)
+    cells = np.stack(np.meshgrid(box[0] + ticks, box[1] + ticks), -1).reshape(-1, 2)
+    heights = heights_at(cells).reshape(count, count)
     # The root spaces a bowl's rings evenly.
     shades = np.sqrt((heights - heights.min()) / (np.ptp(heights) or 1))
     corner, step = (box[1] + ticks[0], box[0] + ticks[0]), (box[2] / count,) * 2
@@ -117,7 +130,7 @@ def _surface(solver: Any, settings: Any, weights: np.ndarray, pair: Any, focus: 
     for line in lines:  # a ring that leaves the grid comes back along its border
         offsets = np.abs(line - np.add(box[:2], box[2] / 2)).max(axis=1)
         line[offsets > (box[2] - step[0]) / 2 * (1 + 1e-6)] = np.nan
-    return LossGrid(box, focus, shades, lines, float(heights.min()))
+    return LossGrid(box, focus, shades, lines, float(heights.min()), heights_at)
 
 
 def _sampled(layers: Any, terms: np.ndarray, targets: np.ndarray) -> Any:
