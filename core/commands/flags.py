@@ -9,7 +9,7 @@ import core
 from core.contours.methods import METHODS
 from core.errors import InputError
 from core.solving.catalogue import Method, find_method
-from core.solving.parameters import resolve
+from core.solving.parameters import checked
 
 if TYPE_CHECKING:
     from core.formats.images.masks import Mask
@@ -101,8 +101,7 @@ def settings(given: Namespace, methods: Mapping[str, Method], method: str) -> di
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {entry!r}.")
         typed[name.strip().replace("-", "_")] = value
-    checked = resolve(find_method(methods, method).parameters, typed)
-    return {name: checked[name] for name in typed}
+    return checked(find_method(methods, method).parameters, typed)
 
 
 def check_output(path: Path, *inputs: Path | None) -> None:

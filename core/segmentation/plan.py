@@ -19,7 +19,7 @@ from core.imaging.windowing import IntensityWindow, read_window, windowed
 from core.segmentation.pixel_classifier import PixelClassifier, train_classifier
 from core.solving.catalogue import find_method
 from core.solving.history import History
-from core.solving.parameters import Settings, resolve
+from core.solving.parameters import Settings, checked
 from core.solving.run import Run
 
 if TYPE_CHECKING:
@@ -138,6 +138,8 @@ class SegmentationPlan:
             if each.name in OPTIONS
         }
         problem = ContourProblem(section, seeds, excluded, probability, proposer, **shared)
+        if self.window is not None:
+            problem = replace(problem, unwindowed=self._section(image).with_channels(self.channels))
         return make_solver(
             problem if plane.axis is None else problem.across_outlines(), self.method
         )
@@ -231,8 +233,7 @@ def segment(
 def _checked(method: str, parameters: Any) -> dict[str, Any]:
     if not isinstance(parameters, Mapping):
         raise InputError('"parameters" must be names with values, such as {"sigma": 2}.')
-    values = resolve(find_method(METHODS, method).parameters, parameters)
-    return {name: values[name] for name in parameters}
+    return checked(find_method(METHODS, method).parameters, parameters)
 
 
 def _read_options(given: Mapping[str, Any]) -> dict[str, Any]:
