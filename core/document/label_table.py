@@ -15,12 +15,16 @@ from core.imaging.labels import MAX_OBJECTS
 _NEAR_COLOUR = 12  # of 255, in each of red, green and blue: what JPEG and rounding move
 
 
+def _new_key() -> str:
+    return secrets.token_hex(4)
+
+
 @dataclass(frozen=True)
 class Label:
     name: str
     colour: str  # as #rrggbb
     # Outlasts a new name or number, so that cases which were closed meanwhile can follow.
-    key: str = field(default_factory=lambda: secrets.token_hex(4))
+    key: str = field(default_factory=_new_key)
 
 
 @dataclass(frozen=True)
@@ -145,14 +149,14 @@ class LabelTable:
 
     def superseded_by(self, other: "LabelTable") -> "LabelTable":
         """Another table's labels. Each takes over the objects of ours that has its name, or else
-        of ours that has its number and was never named.
+        of ours that has its number and was never named. Keys mean nothing between two tables.
         """
         labels = {}
         for number, label in other.labels.items():
             own = self.labels.get(self.number_of(label.name))
             if own is None and self.names.get(number) == f"Label {number}":
                 own = None if other.number_of(f"Label {number}") else self.labels[number]
-            labels[number] = replace(label, key=own.key) if own else label
+            labels[number] = replace(label, key=own.key if own else _new_key())
         return replace(self, labels=labels)
 
     def to_json(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from core.document.document import Change, Document
-from core.document.label_table import LabelTable
+from core.document.label_table import Label, LabelTable
 from core.document.objects import ObjectInfo, new_object
 from core.errors import InputError
 from core.imaging.boxes import Patch, enclosing, origin_of
@@ -125,12 +125,12 @@ def imported(
     colours: Mapping[int, str],
     replacing: bool,
     categories: Mapping[int, str] | None = None,
-    is_paired: bool = False,
+    in_masks: Mapping[int, Label] | None = None,
 ) -> Change:
     """A mask as objects, matched to the table by name, or else by colour, or else by number.
 
-    Unmatched objects keep their numbers where those are free. A mask that `is_paired` with its
-    case is older than the table's changes, and any other is taken to follow them.
+    Unmatched objects keep their numbers where those are free. A case's own mask is older than the
+    table's changes, so `in_masks` says what its numbers mean. Any other is taken to follow them.
     """
     table, found = document.table, Patch((0,) * labels.ndim, labels).trimmed()
     if not found.values.size:
@@ -150,7 +150,8 @@ def imported(
         infos[old] = replace(plain, identity=identity, **looks)  # type: ignore[arg-type]
     if not infos:
         raise InputError("Nothing was added: the open objects cover all of the file's.")
-    match = _listed_in_masks if is_paired else _listed_as
+    match = _listed_as if in_masks is None else _listed_in_masks
+    table = replace(table, in_masks=in_masks or {})
     listed = {old: match(table, old, info) for old, info in infos.items()}
     staying = [n for n, info in document.objects.items() if info.locked or not replacing]
     numbers = _numbers(listed, table, infos.keys(), staying)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from core.document.document import Document
-from core.document.label_table import LabelTable
+from core.document.label_table import Label, LabelTable
 from core.document.relabelling import conform, imported
 from core.errors import InputError, Progress, check_format, no_progress, share_of
 from core.formats.files import make_folder, read_json, write_json
@@ -21,6 +21,7 @@ from core.formats.images.opening import find_structures, open_image
 from core.formats.images.reading import ChoiceNeeded
 from core.formats.inputs import (
     files_of,
+    fingerprint,
     fingerprints,
     holds_pixels_of,
     is_among,
@@ -35,7 +36,7 @@ from core.imaging.affine import affine_of
 from core.imaging.image import Image
 from core.sessions.cases import find_cases, without_outputs
 from core.sessions.pairing import Case, pair_files, plain_names
-from core.sessions.study_settings import StudySettings
+from core.sessions.study_settings import SeenMasks, StudySettings
 
 STORE = "contourlab-projects"
 TO_DO, TO_REVIEW, STARTED, DONE, SKIPPED = "To do", "To review", "Started", "Done", "Skipped"
@@ -52,7 +53,15 @@ _MAX_COMPARED = 50  # images that are opened to find those of projects with no f
 def open_study(folder: str | PathLike[str], store: str | PathLike[str] | None = None) -> "Study":
     """A folder's cases, paired with their masks. The work is kept in `store`, or else there."""
     path = Path(folder).absolute()
-    store = path / STORE if store is None else Path(store)
+    study = _paired(path, path / STORE if store is None else Path(store))
+    settings = study.settings
+    if settings.table is not None and (seen := study.seen_masks()) != settings.seen:
+        with suppress(InputError):  # a folder that cannot be written can still be read
+            study.change(seen=seen)
+    return study
+
+
+def _paired(path: Path, store: Path) -> "Study":
     found = (file.relative_to(path).as_posix() for file in find_cases(path, even_in_results=True))
     files = [_WHOLE_FOLDER if name == "." else name for name in found]
     settings, apart = StudySettings.read(store), _stored(store, SUFFIX)
@@ -98,13 +107,41 @@ class Study:
 
     @property
     def table(self) -> LabelTable:
-        stored, found = self.settings.table, self._found_table
+        settings = self.settings
+        return self._table_beside(settings.seen[0].table if settings.seen else self._found_table)
+
+    def labels_in(self, file: Path) -> Mapping[int, Label] | None:
+        """What the numbers in a case's mask mean. None for any other file."""
+        masks = (case.mask for case in self.cases.values() if case.mask)
+        same_name = (mask for mask in masks if Path(mask).name == file.name)
+        mask = next((m for m in same_name if (self.path / m).resolve() == file.resolve()), None)
+        if mask is None:
+            return None
+        tables = (each.table for each in self.settings.seen if each.holds(self.path, mask))
+        return self._table_beside(next(tables, self._found_table)).in_masks
+
+    def seen_masks(self) -> tuple[SeenMasks, ...]:
+        """The record of what each mask's numbers mean, with any mask that is new or has changed.
+
+        A table that is saved into the folder later then says nothing about these files.
+        """
+        seen = self.settings.seen
+        masks = {case.mask for case in self.cases.values() if case.mask}
+        new = {}
+        for mask in sorted(masks):
+            if not any(each.holds(self.path, mask) for each in seen):
+                with suppress(OSError):
+                    new[mask] = fingerprint(self.path / mask)
+        return (*seen, SeenMasks(self._found_table, new)) if new else seen
+
+    def _table_beside(self, found: LabelTable) -> LabelTable:
+        """The study's table, for masks that came with the table `found`."""
+        stored = self.settings.table
         if stored is None:
             return found.remembering(found.labels)
         known = {n: label.name for n, label in stored.in_masks.items()}
         if found.names.items() <= known.items():
             return stored
-        # The masks' own table is new or has changed, and says what their numbers mean.
         return replace(stored, in_masks=stored.superseded_by(found).labels)
 
     @cached_property
@@ -127,7 +164,10 @@ class Study:
 
     def change(self, **settings: Any) -> None:
         """Store some of `StudySettings`, such as the `table`."""
-        replace(self.settings, **settings).write(self.store)
+        earlier = self.settings
+        if earlier.table is None and "table" in settings:
+            settings["seen"] = self.seen_masks()
+        replace(earlier, **settings).write(self.store)
 
     def edit_table(self, before: LabelTable, after: LabelTable) -> None:
         """Store one edit, and keep what another window or a command has stored meanwhile."""
@@ -168,10 +208,6 @@ class Study:
     def mask_path(self, name: str) -> Path | None:
         mask = self._case(name).mask
         return None if mask is None else self.path / mask
-
-    def is_mask_of(self, name: str, file: Path) -> bool:
-        own = self.mask_path(name)
-        return own is not None and own.resolve() == file.resolve()
 
     def project_path(self, name: str) -> Path:
         return self.store / "cases" / (name + SUFFIX)
@@ -215,7 +251,7 @@ class Study:
         document.inputs = document.inputs | fingerprints(files_of(path))
         if mask.values.any():
             facts = (mask.values, mask.names, mask.colours)
-            document.commit(imported(document, *facts, True, mask.categories, is_paired=True))
+            document.commit(imported(document, *facts, True, mask.categories, self.labels_in(path)))
             document.undoable.pop()
         return mask.caution and f"{path.name}: {mask.caution}"
 

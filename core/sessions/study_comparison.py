@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from core.document.document import Document
+from core.document.label_table import Label
 from core.document.objects import new_object
 from core.document.relabelling import imported
 from core.errors import InputError, Progress, no_progress
@@ -80,10 +82,10 @@ def compare_study(
 
 
 def as_reference(
-    mask: Mask, document: Document, is_paired: bool = False
+    mask: Mask, document: Document, in_masks: Mapping[int, Label] | None
 ) -> tuple[np.ndarray, dict[int, str]]:
     """A mask in the numbers of a document's labels and objects, and the names of both."""
-    theirs = _as_document(mask, document, is_paired)
+    theirs = _as_document(mask, document, in_masks)
     return matched_by_name(theirs.labels, given_names(theirs), given_names(document))
 
 
@@ -130,19 +132,19 @@ def _compare_case(
     else:
         blank = study.begin(name)
         mask = read_mask(labels, blank.image, **choices)
-        document = _as_document(mask, blank, study.is_mask_of(name, labels))
+        document = _as_document(mask, blank, study.labels_in(labels))
     image = document.image
     mask = read_mask(reference, image, **choices)
-    truth, names = as_reference(mask, document, study.is_mask_of(name, reference))
+    truth, names = as_reference(mask, document, study.labels_in(reference))
     return compare(document.labels, truth, image.spacing).table(names, image.unit)
 
 
-def _as_document(mask: Mask, like: Document, is_paired: bool) -> Document:
+def _as_document(mask: Mask, like: Document, in_masks: Mapping[int, Label] | None) -> Document:
     document = Document(like.image)
     document.table = like.table
     # "Object 3" and Slicer's "Segment_3" name nothing, so their numbers count.
     unnamed = {n for n, name in mask.names.items() if _PLACEHOLDER.fullmatch(name)}
     names, colours = ({n: of[n] for n in of.keys() - unnamed} for of in (mask.names, mask.colours))
     if mask.values.any():
-        document.commit(imported(document, mask.values, names, colours, True, is_paired=is_paired))
+        document.commit(imported(document, mask.values, names, colours, True, in_masks=in_masks))
     return document

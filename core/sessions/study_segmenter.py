@@ -90,9 +90,8 @@ def _is_as_masked(study: Study, name: str) -> bool:
 def prepare_study(
     study: Study, start: Segmenter | None, progress: Progress = no_progress
 ) -> SegmenterTraining:
-    """It goes on from `start`, unless the study's labels are no longer of that kind."""
+    """It goes on from `start`, which has the study's numbers, unless its labels are others."""
     cases, table = FinishedCases.of(study), study.table
-    start = start and start.for_table(table)
     if start and (start.instances != cases.instances or not all(start.labels)):
         start = None
     return prepare_training(cases, start, cases.instances, table, progress=progress)

@@ -8,10 +8,22 @@ from core.document.label_table import LabelTable
 from core.errors import DAMAGE, InputError, check_format
 from core.formats.files import make_folder, read_json, write_json
 from core.formats.images.opening import list_series
+from core.formats.inputs import is_among
 from core.imaging.image import Image
 from core.sessions.pairing import Case
 
-_FILE, _VERSION = "study.json", 1
+_FILE, _VERSION = "study.json", 2
+
+
+@dataclass(frozen=True)
+class SeenMasks:
+    """Mask files, and the table that lay beside them when the study first saw them."""
+
+    table: LabelTable
+    fingerprints: Mapping[str, str]  # by file
+
+    def holds(self, folder: Path, file: str) -> bool:
+        return file in self.fingerprints and is_among(folder / file, [self.fingerprints[file]])
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,7 @@ class StudySettings:
     chosen: Mapping[str, Case] = field(default_factory=dict)  # the cases that were paired by hand
     axes: str = ""  # as the user named them, for the files that leave theirs open
     resample: bool = False  # masks on another grid are laid on their images' without a question
+    seen: tuple[SeenMasks, ...] = ()  # the oldest first
 
     @staticmethod
     def read(store: Path) -> "StudySettings":
@@ -45,6 +58,13 @@ class StudySettings:
                 {case.name: case for case in cases},
                 str(stored.get("axes", "")),
                 bool(stored.get("resample", False)),
+                tuple(
+                    SeenMasks(
+                        LabelTable.from_json(each["table"]),
+                        {file: str(known) for file, known in each["fingerprints"].items()},
+                    )
+                    for each in stored.get("seen", ())
+                ),
             )
         except DAMAGE:
             raise InputError(f"The pixel size or the pairing in {path} is damaged.") from None
@@ -53,6 +73,7 @@ class StudySettings:
         make_folder(store)
         table = None if self.table is None else self.table.to_json()
         content = {**vars(self), "table": table, "chosen": list(map(vars, self.chosen.values()))}
+        content["seen"] = [{**vars(each), "table": each.table.to_json()} for each in self.seen]
         write_json(store / _FILE, {"format": "contourlab-study", "version": _VERSION, **content})
 
     def axes_for(self, path: Path) -> str | None:

@@ -72,6 +72,7 @@ class StudySegmenter(QObject):
             self._window.save_unasked()
             self._window.banner.hide()
             start = None if afresh else self.segmenter
+            start = start and start.for_table(study.table, self._is_the_studys)
 
             def prepare(progress: Progress) -> Any:
                 from core.sessions.study_segmenter import prepare_study
@@ -201,7 +202,7 @@ class StudySegmenter(QObject):
         """The segmenter with the open document's numbers, if it is meant for this image."""
         if self.segmenter is None or (self._is_the_studys and self._segment.case is None):
             return None
-        return self.segmenter.for_table(self._session.document.table)
+        return self.segmenter.for_table(self._session.document.table, self._is_the_studys)
 
     def _attach(self) -> None:
         """Gestures know the study. A contour that is under way is not disturbed."""

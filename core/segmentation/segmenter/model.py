@@ -78,8 +78,11 @@ class Segmenter:
         if self.distrust:
             raise InputError(self._doubt(""))
 
-    def for_table(self, table: LabelTable) -> "Segmenter":
-        """With the numbers that its labels have in another table, or 0 where they have none."""
+    def for_table(self, table: LabelTable, is_own: bool = False) -> "Segmenter":
+        """With the numbers that its labels have in another table, or 0 where they have none.
+
+        Labels match by name. In the table of its `own` study, they are known under a new name too.
+        """
         if self.instances or not table.labels:
             return self
         # One that was trained before there was a table has the numbers of the masks.
@@ -87,7 +90,11 @@ class Segmenter:
         own = [known.labels.get(number) for number in self.labels]
         if not (self.table.labels or any(own)):
             return self
-        numbers = [table.successor(one) if one else 0 for one in own]
+        by_key = is_own or not self.table.labels
+        numbers = [
+            0 if one is None else table.successor(one) if by_key else table.number_of(one.name)
+            for one in own
+        ]
         if (tuple(numbers), table) == (self.labels, self.table):
             return self
         return replace(self, labels=tuple(numbers), table=table)

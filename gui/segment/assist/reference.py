@@ -69,7 +69,7 @@ class ReferencePanel(AssistPanel):
     def open(self, path: Path) -> None:
         document = self.session.document
         snapshot, case = document.snapshot(), self.workspace.case
-        is_paired = case is not None and case.study.is_mask_of(case.name, path)
+        in_masks = case.study.labels_in(path) if case else None
 
         def check(mask: Mask, progress: Progress) -> tuple[np.ndarray, dict[int, str]]:
             from core.sessions.study_comparison import as_reference
@@ -77,7 +77,7 @@ class ReferencePanel(AssistPanel):
             if not mask.values.any():
                 raise InputError(f"{path.name} is empty: it marks no pixel.")
             document.inputs = document.inputs | fingerprints(files_of(path))
-            return as_reference(mask, snapshot, is_paired)
+            return as_reference(mask, snapshot, in_masks)
 
         def done(found: tuple[np.ndarray, dict[int, str]]) -> None:
             self._use(*found)

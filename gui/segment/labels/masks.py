@@ -18,7 +18,7 @@ _OUTLINE_SUFFIXES = (".zip", ".roi", ".geojson", ".json")
 def open_as_objects(workspace: Workbench, path: Path) -> None:
     session, answer = workspace.session, "Add"
     document, case = session.document, workspace.case
-    is_paired = case is not None and case.study.is_mask_of(case.name, path)
+    in_masks = case.study.labels_in(path) if case else None
     if document.objects:
         question = f"Add the objects in {path.name} to those that are open, or replace them?"
         answer = dialogs.ask(workspace, question, ["Add", "Replace", "Cancel"])
@@ -27,7 +27,7 @@ def open_as_objects(workspace: Workbench, path: Path) -> None:
         def work(snapshot: Document, progress: Progress) -> Change:
             document.inputs = document.inputs | fingerprints(files_of(path))
             facts = (mask.values, mask.names, mask.colours)
-            return imported(snapshot, *facts, answer == "Replace", mask.categories, is_paired)
+            return imported(snapshot, *facts, answer == "Replace", mask.categories, in_masks)
 
         def done(change: Change) -> None:
             document.commit(change)
