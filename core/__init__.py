@@ -8,6 +8,7 @@ _HOMES = {
     "Image": "core.imaging.image",
     "open_image": "core.formats.images.opening",
     "open_labels": "core.formats.labels",
+    "open_structures": "core.formats.labels",
     "save_labels": "core.formats.labels",
     "segment": "core.segmentation.plan",
     "list_series": "core.formats.images.opening",

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from core.document.change import as_one
 from core.document.classes import set_classes
 from core.document.document import Change, Document
 from core.document.edits import delete
@@ -65,16 +66,14 @@ def describe_analysis(
     in_order = dict(sorted(classes.items(), key=lambda pair: ranks.get(pair[1], 0)))
     naming = set_classes(document, in_order, predicted=True)
     dropping = delete(document, set(table["label"].tolist()) - set(after["label"].tolist()))
-    return replace(
-        dropping,
-        title=title,
-        objects_before={**naming.objects_before, **dropping.objects_before},
-        objects_after={**naming.objects_after, **dropping.objects_after},
-        attributes={
-            **naming.attributes,
-            "gating": ((earlier.gates, earlier.model), (analysis.gates, analysis.model)),
-        },
-    )
+    gating = (earlier.gates, earlier.model), (analysis.gates, analysis.model)
+    return as_one(title, [naming, dropping]).setting("gating", *gating)
+
+
+def reclassified(document: Document, table: pd.DataFrame, analysis: Analysis) -> Change:
+    """The classes that an analysis gives the objects as they now measure."""
+    change = describe_analysis(document, "Classify", table, analysis, analysis, drops=False)
+    return replace(change, attributes={})
 
 
 def _given(table: pd.DataFrame, classes: Mapping[int, str]) -> pd.DataFrame:

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import core
 from core.commands import flags
 from core.errors import InputError, counted
 
@@ -24,6 +23,7 @@ def declare(parser: ArgumentParser) -> None:
     repeated: dict[str, Any] = {"type": _numbered, "action": "append", "default": []}
     add("--name", metavar="N=NAME", help="the name of label N; repeat for more", **repeated)
     add("--colour", metavar="N=#RRGGBB", help="its colour", **repeated)
+    add("--class", dest="classes", metavar="N=CLASS", help="its class or RTSTRUCT type", **repeated)
 
 
 def _numbered(text: str) -> tuple[int, str]:
@@ -54,14 +54,18 @@ def save(
     count = len(np.unique(labels[labels != 0]))
     if not count:
         raise InputError(if_empty)
-    write(given, image, labels, mask)
+    write(given, image, [labels], mask)
     print(f"Saved {counted(count, 'object')} to {given.out}.")
 
 
-def write(given: Namespace, image: "Image", labels: Any, mask: "Mask | None" = None) -> None:
-    """`mask` is the file that the labels came from, whose names and colours they keep."""
+def write(given: Namespace, image: "Image", layers: Any, mask: "Mask | None" = None) -> None:
+    """`mask` is the file that the labels came from, whose names, colours and classes they keep."""
+    from core.formats.labels import save_layers
+
     names = {**(mask.names if mask else {}), **dict(given.name)}
     colours = {**(mask.colours if mask else {}), **dict(given.colour)}
-    core.save_labels(given.out, labels, image, names=names, colours=colours, dicom=given.dicom)
+    classes = {**(mask.categories if mask else {}), **dict(given.classes)}
+    looks: dict[str, Any] = {"names": names, "colours": colours, "classes": classes}
+    save_layers(given.out, layers, image, dicom=given.dicom, **looks)
     if given.out.suffix.lower() == ".dcm":
         print(f"{given.out.name} carries the patient's and the study's identity.")

@@ -12,6 +12,8 @@ def declare_measure(parser: ArgumentParser) -> None:
     flags.declare_image(parser)
     add = parser.add_argument
     add("labels", type=Path, metavar="LABELS", help="a label image on the image's grid")
+    tip = "more objects, which may lie within the others, as foci in nuclei; repeat for more"
+    add("--layer", type=Path, action="append", default=[], metavar="LABELS", help=tip)
     add("--out", type=Path, required=True, metavar="TABLE", help=".csv, .tsv or .xlsx")
     tip = "one row for the image: counts and shares by class, and the means of the measurements"
     add("--summary", action="store_true", help=tip)
@@ -24,7 +26,7 @@ def declare_measure(parser: ArgumentParser) -> None:
 
 def measure(given: Namespace) -> None:
     """Measure each object of a label image."""
-    from core.batch.chain import analyse
+    from core.batch.chain import classified
     from core.formats.files import read_json
     from core.measurement.analysis import Analysis
 
@@ -34,7 +36,11 @@ def measure(given: Namespace) -> None:
     asked["model"] = given.model and read_json(given.model)
     analysis = Analysis.from_json(stored | {key: value for key, value in asked.items() if value})
     image = flags.open_image(given)
-    table = analyse(image, flags.open_labels(given, given.labels, image), analysis)
+    first, *others = flags.read_mask(given, given.labels, image, given.structures).layers
+    others += [
+        each for path in given.layer for each in flags.read_mask(given, path, image, None).layers
+    ]
+    table = classified(core.measure(image, first, layers=others, **analysis.options), analysis)
     core.save_table(given.out, core.summarise(table) if given.summary else table)
     print(
         f"Saved the measurements of {counted(table['label'].nunique(), 'object')} to {given.out}."

@@ -97,9 +97,15 @@ def declare_convert(parser: ArgumentParser) -> None:
 
 def convert(given: Namespace) -> None:
     """Save labels in another format, such as DICOM SEG or RTSTRUCT."""
+    from core.formats.labels import is_flat
+
     image = label_output.open_image(given)
     mask = flags.read_mask(given, given.labels, image, given.structures)
-    label_output.save(given, image, mask.values, mask)
+    if is_flat(given.out) or len(mask.layers) == 1:
+        label_output.save(given, image, mask.values, mask)
+    else:
+        label_output.write(given, image, mask.layers, mask)
+        print(f"Saved the objects of {len(mask.layers)} layers to {given.out}.")
 
 
 def declare_find(parser: ArgumentParser) -> None:
@@ -154,7 +160,7 @@ def teach(given: Namespace) -> None:
     for name, share in classifier.area_shares(image).items():
         print(f"{name}: {share:.2f}% of the area")
     if given.min_size is None:
-        label_output.write(given, image, classifier.classify(image))
+        label_output.write(given, image, [classifier.classify(image)])
         print(f"Saved the map of classes to {given.out}.")
     else:
         label_output.save(given, image, core.taught_objects(image, classifier, given.min_size)[0])

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from core.contours.seed_masks import rasterise_seed, rasterise_stroke
 from core.contours.seeds import Seed
 from core.imaging.boxes import Patch, Plane
 from core.imaging.image import Image
@@ -18,6 +19,20 @@ def drawn_seed(kind: str, points: np.ndarray, plane: Plane, label: int, deep: bo
     """A seed from points in a plane. In a volume, a `deep` one stands for the whole object."""
     points = np.sort(points, axis=0) if kind in ("box", "ellipse") else points
     return Seed(kind, plane.lift(points), label, axis=plane.axis if deep else None)
+
+
+def brush_mask(stroke: Seed, image: Image) -> Patch:
+    """In a volume the brush is a disc in the slice of its axis, and with no axis a ball.
+
+    A stroke with no radius is the lasso's, and covers all that it encloses.
+    """
+    plane, radius = stroke.plane, stroke.radius
+    if radius is None:
+        return rasterise_seed(replace(stroke, kind="polygon"), image)
+    if plane.axis is None:
+        return rasterise_stroke(stroke.points, radius, image)
+    path, finest = np.delete(stroke.points, plane.axis, axis=1), min(plane.project(image.aspect))
+    return rasterise_stroke(path, radius / finest, image.section(plane)).lifted(plane)
 
 
 def deepened(seed: Seed, image: Image) -> Seed:
@@ -125,19 +140,6 @@ def _is_same_place(first: Seed, second: Seed) -> bool:
         return bool(((outer[0] - 0.5 <= middle) & (middle <= outer[1] + 0.5)).all())
 
     return holds(bounds(first), bounds(second)) or holds(bounds(second), bounds(first))
-
-
-def nearest_label(seeds: Sequence[Seed], mark: Seed, aspect: Sequence[float]) -> int:
-    """That of the object's mask which is nearest to where a click or stroke begins."""
-
-    def gap(mask: Patch) -> float:
-        stride = max(round((mask.values.size / 50_000) ** (1 / mask.values.ndim)), 1)
-        cells = np.argwhere(mask.values[(slice(None, None, stride),) * mask.values.ndim])
-        offsets = (cells * stride + mask.origin - mark.points[0]) * aspect
-        return float(np.square(offsets).sum(axis=1).min(initial=np.inf))
-
-    gaps = [(gap(seed.mask), seed.label) for seed in seeds if seed.label and seed.mask is not None]
-    return min(gaps, default=(0, mark.label))[1]
 
 
 def bounds(seed: Seed) -> np.ndarray:

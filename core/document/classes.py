@@ -49,8 +49,4 @@ def set_classes(
             infos[label] = replace(info, category=name, colour=colour, predicted=is_guess)
     change = document.describe("Classify" if predicted else "Set class", objects=infos)
     table = replace(document.table, classes=colours)
-    return (
-        change
-        if table == document.table
-        else replace(change, attributes={"table": (document.table, table)})
-    )
+    return change if table == document.table else change.setting("table", document.table, table)

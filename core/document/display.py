@@ -1,7 +1,7 @@
 """Pixels and labels as colours. Each function is given only what is in view."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -261,3 +261,15 @@ class LabelColours:
         where = np.flatnonzero(edge)
         packed.ravel()[where] = self._edge.view(np.uint32)[labels.ravel()[where], 0]
         return packed.view(np.uint8).reshape(*labels.shape, 4)
+
+    def paint_layers(
+        self, layers: Sequence[np.ndarray], filled: bool, zoom: tuple[int, int]
+    ) -> np.ndarray:
+        """Each layer's fill covers those below it, and every edge shows."""
+        picture = self.paint(layers[0], filled, zoom)
+        for labels in filter(np.any, layers[1:]):
+            above = self.paint(labels, filled, zoom)
+            alpha, below = above[..., 3], picture[..., 3]
+            shown = (alpha == 255) | ((alpha > 0) & (below < 255))
+            np.copyto(picture.view(np.uint32)[..., 0], above.view(np.uint32)[..., 0], where=shown)
+        return picture

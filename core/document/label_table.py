@@ -25,6 +25,7 @@ class Label:
     colour: str  # as #rrggbb
     # Outlasts a new name or number, so that cases which were closed meanwhile can follow.
     key: str = field(default_factory=_new_key)
+    parts: tuple[str, ...] = ()  # the keys of the labels that it includes, as nnU-Net's regions do
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,21 @@ class LabelTable:
     @property
     def colours(self) -> dict[int, str]:
         return {number: label.colour for number, label in self.labels.items()}
+
+    @property
+    def regions(self) -> dict[int, list[int]]:
+        """The numbers of the parts of each label that has some, the widest label first."""
+        parts = {
+            number: sorted(self._keys[key] for key in label.parts if key in self._keys)
+            for number, label in self.labels.items()
+        }
+        return {n: parts[n] for n in sorted(parts, key=lambda n: -len(parts[n])) if parts[n]}
+
+    def with_keys(self, keys: Mapping[int, str]) -> "LabelTable":
+        """The same labels under other keys, one for each number."""
+        parts = {n: tuple(keys[part] for part in some) for n, some in self.regions.items()}
+        labels = self.labels.items()
+        return LabelTable({n: replace(a, key=keys[n], parts=parts.get(n, ())) for n, a in labels})
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -136,7 +152,7 @@ class LabelTable:
         colour = colour or next(c for c in map(colour_of, count(number)) if c not in used)
         return replace(self, labels={**self.labels, number: Label(name, colour)})
 
-    def with_changed(self, number: int, **facts: str) -> "LabelTable":
+    def with_changed(self, number: int, **facts: Any) -> "LabelTable":
         return replace(self, labels={**self.labels, number: replace(self.labels[number], **facts)})
 
     def renumbered(self, old: int, new: int) -> "LabelTable":
@@ -151,17 +167,20 @@ class LabelTable:
         """Another table's labels. Each takes over the objects of ours that has its name, or else
         of ours that has its number and was never named. Keys mean nothing between two tables.
         """
-        labels = {}
+        keys = {}
         for number, label in other.labels.items():
             own = self.labels.get(self.number_of(label.name))
             if own is None and self.names.get(number) == f"Label {number}":
                 own = None if other.number_of(f"Label {number}") else self.labels[number]
-            labels[number] = replace(label, key=own.key if own else _new_key())
-        return replace(self, labels=labels)
+            keys[number] = own.key if own else _new_key()
+        return replace(self, labels=other.with_keys(keys).labels)
 
     def to_json(self) -> dict[str, Any]:
         labels, in_masks = (
-            [{"number": number, **vars(label)} for number, label in each.items()]
+            [
+                {"number": number, **vars(label), "parts": list(label.parts)}
+                for number, label in each.items()
+            ]
             for each in (self.labels, self.in_masks)
         )
         return {"labels": labels, "classes": dict(self.classes), "in_masks": in_masks}
@@ -179,7 +198,12 @@ class LabelTable:
 
 def _read_labels(stored: Any) -> dict[int, Label]:
     labels = {
-        each["number"]: Label(each["name"], each["colour"], str(each.get("key") or ""))
+        each["number"]: Label(
+            each["name"],
+            each["colour"],
+            str(each.get("key") or ""),
+            tuple(map(str, each.get("parts", ()))),
+        )
         for each in stored
     }
     if len(labels) < len(stored):

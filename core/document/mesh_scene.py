@@ -12,6 +12,7 @@ from core.errors import Progress, share_of
 from core.imaging.affine import affine_of
 from core.imaging.boxes import Patch, origin_of
 from core.imaging.image import Image
+from core.imaging.layers import Layers, as_layers
 from core.imaging.meshes import Surface, joined, surface_of
 
 _MAX_VOXELS_IN_FULL = 1_500_000  # of one object; a bulkier one gets a coarser mesh
@@ -32,17 +33,18 @@ class MeshScene:
 
 def mesh_scene_of(
     image: Image,
-    labels: np.ndarray,
+    labels: np.ndarray | Layers,
     objects: Mapping[int, ObjectInfo],
     known: Mapping[int, Surface],
     progress: Progress,
 ) -> MeshScene:
     """The visible objects. Those in `known` have not changed, and are not built again."""
-    matrix, shift = _placement(image)
+    (matrix, shift), layers = _placement(image), as_layers(labels)
     surfaces, shown = dict(known), {n: info for n, info in objects.items() if info.visible}
     for done, (label, info) in enumerate(shown.items()):
         if label not in surfaces:
-            mask = Patch(origin_of(info.region), labels[info.region] == label)
+            own = layers[min(info.layer, len(layers) - 1)]  # one label image holds them all
+            mask = Patch(origin_of(info.region), own[info.region] == label)
             step = math.ceil((np.count_nonzero(mask.values) / _MAX_VOXELS_IN_FULL) ** (1 / 3))
             watch = share_of(progress, done, len(shown))
             surfaces[label] = surface_of(mask, None, 1.0, max(step, 1), watch).moved(matrix, shift)

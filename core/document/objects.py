@@ -3,6 +3,7 @@
 from colorsys import hsv_to_rgb
 from dataclasses import dataclass
 
+from core.document.gestures import Seed
 from core.imaging.boxes import Region
 
 # First Okabe and Ito's colours, which colour-blind people can tell apart, then others far from
@@ -25,9 +26,12 @@ class ObjectInfo:
     locked: bool = False
     predicted: bool = False  # a model gave it its class, so no model should learn from it
     parent: int = 0  # in a film, the label of the object that divided into this one
+    is_mended: bool = False  # a person has put its track right, so linking afresh spares it
     # What ties it to a label in any table: that label's key, or, if it came from a mask and is not
     # listed yet, "number" or "colour".
     identity: str = ""
+    layer: int = 0  # objects of one layer share out the pixels, and layers overlap
+    gestures: tuple[Seed, ...] = ()  # that made it, with label 1 for it and 0 against it
 
 
 def colour_of(label: int) -> str:
@@ -38,5 +42,5 @@ def colour_of(label: int) -> str:
     return "#" + bytes(round(255 * level) for level in levels).hex()
 
 
-def new_object(label: int, region: Region) -> ObjectInfo:
-    return ObjectInfo(f"Object {label}", colour_of(label), region)
+def new_object(label: int, region: Region, layer: int = 0) -> ObjectInfo:
+    return ObjectInfo(f"Object {label}", colour_of(label), region, layer=layer)

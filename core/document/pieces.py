@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.document.document import Change, Document
-from core.document.objects import new_object
+from core.document.change import Change, as_one
+from core.document.document import Document
+from core.document.objects import ObjectInfo, new_object
 from core.errors import Progress, no_progress
 from core.imaging.boxes import Patch, Plane, enclosing, origin_of, within
 from core.imaging.pieces import ranked_pieces
@@ -19,7 +20,7 @@ def keep_largest(
     progress: Progress = no_progress,
 ) -> Change:
     found = list(_pieces(document, labels, plane, progress))
-    return document.describe("Keep largest piece", _painted(document, found, iter(())))
+    return _painted(document, "Keep largest piece", found, {})
 
 
 def split(
@@ -31,12 +32,12 @@ def split(
     """The largest piece keeps the object's label, and the others its class."""
     found = list(_pieces(document, labels, plane, progress))
     parents = [document.objects[label] for label, _, count in found for _ in range(count - 1)]
-    unused, infos = document.unused_labels(len(parents)), {}
-    for label, parent in zip(unused, parents, strict=True):
+    infos = {}
+    for label, parent in zip(document.unused_labels(len(parents)), parents, strict=True):
         fresh = new_object(label, parent.region)
         colour = parent.colour if parent.category else fresh.colour
         infos[label] = replace(fresh, category=parent.category, colour=colour)
-    return document.describe("Split into pieces", _painted(document, found, iter(unused)), infos)
+    return _painted(document, "Split into pieces", found, infos)
 
 
 def _pieces(
@@ -54,15 +55,18 @@ def _pieces(
 
 
 def _painted(
-    document: Document, found: list[tuple[int, Patch, int]], labels: Iterator[int]
-) -> Patch | None:
-    """All but the largest pieces take the next of `labels`, or 0 once those run out."""
-    if not found:
-        return None
-    region = enclosing(ranks.region for _, ranks, _ in found)
-    values = document.labels[region].copy()
-    for _, ranks, count in found:
+    document: Document, title: str, found: list[tuple[int, Patch, int]], new: dict[int, ObjectInfo]
+) -> Change:
+    """All but the largest pieces become the next of the `new` objects, or go if there are none."""
+    labels, pieces, changes = iter(new), {}, []
+    for label, ranks, count in found:
         by_rank = np.array([0, 0, *(next(labels, 0) for _ in range(count - 1))], np.uint16)
-        lesser = ranks.values > 1
-        values[within(ranks.region, region)][lesser] = by_rank[ranks.values[lesser]]
-    return Patch(origin_of(region), values)
+        pieces[label] = ranks, by_rank
+    for layer, group in document.by_layer(pieces).items():
+        region = enclosing(pieces[label][0].region for label in group)
+        values = document.layer(layer)[region].copy()
+        for ranks, by_rank in map(pieces.__getitem__, group):
+            lesser = ranks.values > 1
+            values[within(ranks.region, region)][lesser] = by_rank[ranks.values[lesser]]
+        changes.append(document.describe(title, Patch(origin_of(region), values), new, layer))
+    return as_one(title, changes)

@@ -1,5 +1,6 @@
 """Edits that bring a document's numbers, names and colours in line with a label table."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import chain
@@ -9,9 +10,12 @@ import numpy as np
 from core.document.document import Change, Document
 from core.document.label_table import Label, LabelTable
 from core.document.objects import ObjectInfo, new_object
+from core.document.placing import Sketch, with_masks
 from core.errors import InputError
-from core.imaging.boxes import Patch, enclosing, origin_of
+from core.imaging.boxes import Patch, enclosing, union
 from core.imaging.labels import MAX_OBJECTS
+from core.imaging.layers import Layers, as_layers
+from core.imaging.meshes import objects_in
 
 TABLE_EDIT = "Change labels"
 WHITE = 255  # the object of a black and white mask
@@ -54,7 +58,8 @@ def _change_to(
     for old, new in sorted(numbers.items(), key=lambda pair: pair[0] != pair[1]):
         info = document.objects[old]
         if (joined := after.get(new)) is not None:
-            info = replace(joined, region=enclosing([joined.region, info.region]))
+            region = enclosing([joined.region, info.region])
+            info = replace(joined, region=region, gestures=joined.gestures + info.gestures)
         elif new != old and info.name == new_object(old, ()).name:
             fresh = new_object(new, ())
             is_plain = info.colour == new_object(old, ()).colour
@@ -65,21 +70,22 @@ def _change_to(
         colour = table.classes.get(info.category, info.colour)
         is_new_colour = colour != document.table.classes.get(info.category)
         after[new] = table.applied(new, replace(info, colour=colour) if is_new_colour else info)
+    sketch, groups = Sketch(document), defaultdict(list)
+    for old, new in numbers.items():
+        groups[new].append(old)
+    moved = {new: group for new, group in groups.items() if group != [new]}
+    for old in chain(*moved.values()):
+        sketch.clear(old)
+    # Those that join others come last, since only they can lack room on their layer.
+    for new, group in sorted(moved.items(), key=lambda pair: len(pair[1])):
+        mask, placed = union([document.mask_of(old) for old in group]), after[new]
+        assert placed is not None
+        layer = sketch.room_for(mask, placed.layer)
+        sketch.place(new, mask, layer)
+        after[new] = replace(placed, layer=layer)
     after = {n: info for n, info in after.items() if info != document.objects.get(n)}
-    change = replace(
-        document.describe(title),
-        objects_before={n: document.objects.get(n) for n in after},
-        objects_after=after,
-        attributes={"table": (document.table, table)} if table != document.table else {},
-    )
-    if moved := {old: new for old, new in numbers.items() if old != new}:
-        region = enclosing(document.objects[old].region for old in moved)
-        present, lookup = document.labels[region], _lookup(moved)
-        differs = lookup[present] != present
-        before = present[differs]
-        pixels = {"mask": np.packbits(differs), "before": before, "after": lookup[before]}
-        change = replace(change, region=region, **pixels)  # type: ignore[arg-type]
-    return change
+    change = Change(title, sketch.deltas(), {n: document.objects.get(n) for n in after}, after)
+    return change if table == document.table else change.setting("table", document.table, table)
 
 
 def moved_by(
@@ -92,8 +98,12 @@ def moved_by(
 
 def conform(document: Document, table: LabelTable) -> bool:
     """As part of opening, so that it cannot be undone. True if any number changed."""
-    change = _change_to(document, table, TABLE_EDIT)
+    change, outlining = _change_to(document, table, TABLE_EDIT), document.outlining
+    numbers = {n: document.table.labels.get(n) for n in outlining.held}
     document.commit(change)
+    is_same = (table.successor(a) == n if a else n not in table.labels for n, a in numbers.items())
+    if not change.deltas and all(is_same):
+        document.outlining = outlining
     document.undoable.clear()
     return change.region is not None
 
@@ -120,7 +130,7 @@ def extended_table(
 
 def imported(
     document: Document,
-    labels: np.ndarray,
+    labels: np.ndarray | Layers,
     names: Mapping[int, str],
     colours: Mapping[int, str],
     replacing: bool,
@@ -131,42 +141,58 @@ def imported(
 
     Unmatched objects keep their numbers where those are free. A case's own mask is older than the
     table's changes, so `in_masks` says what its numbers mean. Any other is taken to follow them.
+    Nothing is cut: a layer that meets the open objects goes on to one that has room for it.
     """
-    table, found = document.table, Patch((0,) * labels.ndim, labels).trimmed()
-    if not found.values.size:
+    table, infos = document.table, {}
+    layers = [dict(objects_in(layer)) for layer in as_layers(labels)]
+    if not any(layers):
         raise InputError("The file holds no object: all its labels are 0.")
-    region = found.region
-    if replacing:
-        region = enclosing([region, *(info.region for info in document.objects.values())])
-    present, values = document.labels[region], labels[region]
-    if document.objects and not replacing:
-        values = values * (present == 0)
-    infos = {}
-    for old in np.flatnonzero(np.bincount(values[values != 0])).tolist():
+    for old in chain(*layers):
         plain = new_object(old, ())
         identity = "" if old in names else "colour" if old in colours else "number"
         looks = {"name": names.get(old, plain.name), "colour": colours.get(old, plain.colour)}
         looks["category"] = (categories or {}).get(old, "")
         infos[old] = replace(plain, identity=identity, **looks)  # type: ignore[arg-type]
-    if not infos:
-        raise InputError("Nothing was added: the open objects cover all of the file's.")
     match = _listed_as if in_masks is None else _listed_in_masks
     table = replace(table, in_masks=in_masks or {})
     listed = {old: match(table, old, info) for old, info in infos.items()}
     staying = [n for n, info in document.objects.items() if info.locked or not replacing]
     numbers = _numbers(listed, table, infos.keys(), staying)
-    objects = {}
-    for old, new in numbers.items():
-        if new not in staying:
-            info = infos[old]
+    masks = dict.fromkeys(document.objects.keys() - set(staying), Patch.empty(document.image.ndim))
+    objects, sketch = {}, Sketch(document)
+    for label in {*masks, *numbers.values()}:
+        sketch.clear(label)
+    for first, found in enumerate(layers):
+        layer = sketch.room_for(union([*found.values()]), first) if found and staying else first
+        for old, mask in found.items():
+            new, info = numbers[old], replace(infos[old], layer=layer)
             if new != old and old not in names:
-                kind = "colour" * (old in colours)
-                info = replace(info, name=new_object(new, ()).name, identity=kind)
-            objects[new] = info
-    values = _lookup(numbers)[values]
-    if not replacing:
-        values = np.where(present == 0, values, present)
-    return document.describe("Open labels", Patch(origin_of(region), values), objects)
+                info = replace(
+                    info, name=new_object(new, ()).name, identity="colour" * (old in colours)
+                )
+            if new in staying:
+                info, mask = document.objects[new], union([document.mask_of(new), mask])
+            objects[new], masks[new] = info, union([masks[new], mask]) if new in masks else mask
+    return with_masks(document, "Open labels", _with_regions(masks, table), objects, whole=True)
+
+
+def proposed(document: Document, labels: np.ndarray, instances: bool) -> Change:
+    """A segmenter's labels as objects, beside those that are there. Its numbers are the table's."""
+    if instances:
+        return document.describe_new("Proposal", Patch((0,) * labels.ndim, labels).trimmed())[0]
+    masks = _with_regions(dict(objects_in(labels)), document.table)
+    masks = {number: mask for number, mask in masks.items() if number not in document.objects}
+    infos = {number: replace(new_object(number, ()), identity="number") for number in masks}
+    return with_masks(document, "Proposal", masks, infos, whole=bool(document.table.regions))
+
+
+def _with_regions(masks: Mapping[int, Patch], table: LabelTable) -> dict[int, Patch]:
+    """A label image shows a region only where none of its parts is. The widest come first."""
+    regions = {}
+    for number, parts in table.regions.items():
+        if found := [masks[n] for n in (number, *parts) if n in masks]:
+            regions[number] = union(found)
+    return regions | {number: mask for number, mask in masks.items() if number not in regions}
 
 
 def _listed(
@@ -222,9 +248,3 @@ def _numbers(
     if not all(numbers.values()):
         raise InputError(f"An image can hold at most {MAX_OBJECTS:,} objects.")
     return numbers
-
-
-def _lookup(numbers: Mapping[int, int]) -> np.ndarray:
-    lookup = np.arange(MAX_OBJECTS + 1, dtype=np.uint16)
-    lookup[list(numbers)] = list(numbers.values())
-    return lookup

@@ -11,9 +11,11 @@ import numpy as np
 
 from core.document.colour_maps import is_colour
 from core.document.document import Document
+from core.document.gestures import Seed
 from core.document.label_blocks import blocks_of
 from core.document.label_table import LabelTable
 from core.document.objects import ObjectInfo
+from core.document.outlining import Held
 from core.errors import DAMAGE, InputError
 from core.imaging.affine import affine_of
 from core.imaging.boxes import Patch, Region, enclosing, whole
@@ -46,7 +48,10 @@ _IMAGE_FACTS = {
     "time": int | None,
     "grid_notes": dict,
 }
-_OBJECT_FACTS = {fact.name: fact.type for fact in fields(ObjectInfo) if fact.name != "region"}
+_OBJECT_FACTS = {
+    each.name: each.type for each in fields(ObjectInfo) if each.type in (str, bool, int)
+}
+_MAX_LAYERS = 1000
 
 
 def document_to_tree(document: Document) -> dict[str, Any]:
@@ -59,14 +64,37 @@ def document_to_tree(document: Document) -> dict[str, Any]:
         "inputs": sorted(document.inputs),
         "table": document.table.to_json(),
         "labels": [
-            {"origin": list(block.origin), "values": block.values}
-            for block in blocks_of(document).patches()
+            {"layer": layer, **_patch_to_tree(block)}
+            for layer, block in blocks_of(document).patches()
         ],
-        "objects": [
-            {**vars(info), "label": label, "region": [[s.start, s.stop] for s in info.region]}
-            for label, info in document.objects.items()
-        ],
+        "objects": [_object_to_tree(label, info) for label, info in document.objects.items()],
     }
+
+
+def held_to_tree(label: int, held: Held) -> dict[str, Any]:
+    masks = {"mask": _patch_to_tree(held.mask), "spared": _patch_to_tree(held.spared)}
+    return {"label": label, "object": held.info and _object_to_tree(label, held.info), **masks}
+
+
+def held_from_tree(entry: Any, image: Image) -> tuple[int, Held]:
+    masks = [_read_patch(entry[key], image, bool) for key in ("mask", "spared")]
+    info = None if entry["object"] is None else _read_object(entry["object"], image)[1]
+    return int(entry["label"]), Held(info, *masks)
+
+
+def read_layer(stored: Any) -> int:
+    _require(type(stored) is int and 0 <= stored < _MAX_LAYERS)
+    return stored
+
+
+def _patch_to_tree(patch: Patch) -> dict[str, Any]:
+    return {"origin": list(patch.origin), "values": patch.values}
+
+
+def _object_to_tree(label: int, info: ObjectInfo) -> dict[str, Any]:
+    region = [[span.start, span.stop] for span in info.region]
+    gestures = [gesture.to_json() for gesture in info.gestures]
+    return {**vars(info), "label": label, "region": region, "gestures": gestures}
 
 
 def document_from_tree(tree: Any) -> Document:
@@ -78,10 +106,12 @@ def document_from_tree(tree: Any) -> Document:
         if tree.get("table") is not None:  # version 1 has none
             document.table = LabelTable.from_json(tree["table"])
         part = "label image"
-        painted = [_paint(document.labels, block) for block in tree["labels"]]
+        painted = [_paint(document, block) for block in tree["labels"]]
         part = "list of objects"
         document.objects.update(_read_object(entry, document.image) for entry in tree["objects"])
-        _check_objects(document, painted)
+        for layer in {*document.by_layer(document.objects), *(layer for layer, _ in painted)}:
+            _check_objects(document, layer, [box.region for own, box in painted if own == layer])
+        blocks_of(document).take(painted)
     except InputError:
         raise
     except (*DAMAGE, RecursionError):
@@ -102,12 +132,27 @@ def _read_image(stored: Any) -> Image:
     return image
 
 
-def _paint(labels: np.ndarray, stored: Any) -> Region:
-    block = Patch(tuple(stored["origin"]), stored["values"])
-    _require(np.can_cast(block.values.dtype, np.uint16))
-    _require(_holds(whole(labels.shape), block.region))
-    labels[block.region] = block.values
-    return block.region
+def _read_patch(stored: Any, image: Image, kind: type) -> Patch:
+    patch = Patch(tuple(stored["origin"]), stored["values"])
+    _require(np.can_cast(patch.values.dtype, kind) and all(type(n) is int for n in patch.origin))
+    _require(_holds(whole(image.shape), patch.region))
+    return patch
+
+
+def _paint(document: Document, stored: Any) -> tuple[int, Patch]:
+    block = _read_patch(stored, document.image, np.uint16)
+    layer = read_layer(stored.get("layer", 0))  # versions 1 and 2 have one layer
+    document.layer(layer)[block.region] = block.values
+    return layer, block
+
+
+def _read_gesture(entry: Any, image: Image) -> Seed:
+    points, radius, axis = np.array(entry["points"], float), entry.get("radius"), entry.get("axis")
+    _require(points.shape[1:] == (image.ndim,) and (np.abs(points) < 1e7).all())
+    _require(entry["label"] in (0, 1) and (radius is None or 0 < radius < 1e7))
+    _require(axis is None or (image.ndim == 3 and type(axis) is int and 0 <= axis < 3))
+    refine = bool(entry.get("refine", True))
+    return Seed(str(entry["kind"]), points, int(entry["label"]), radius, axis=axis, refine=refine)
 
 
 def _read_object(entry: Any, image: Image) -> tuple[int, ObjectInfo]:
@@ -116,18 +161,21 @@ def _read_object(entry: Any, image: Image) -> tuple[int, ObjectInfo]:
     _require(all(type(end) is int for span in entry["region"] for end in span))
     _require(_holds(whole(image.shape), region))
     _require(re.fullmatch("#[0-9a-fA-F]{6}", entry["colour"]))
-    return label, ObjectInfo(region=region, **_typed(entry, _OBJECT_FACTS))
+    read_layer(entry.get("layer", 0))
+    gestures = tuple(_read_gesture(each, image) for each in entry.get("gestures", ()))
+    return label, ObjectInfo(region=region, gestures=gestures, **_typed(entry, _OBJECT_FACTS))
 
 
-def _check_objects(document: Document, painted: list[Region]) -> None:
+def _check_objects(document: Document, layer: int, painted: list[Region]) -> None:
     """Edits rely on it that each label has an object, whose region holds all its pixels."""
+    listed = set(document.by_layer(document.objects).get(layer, ()))
     if not painted:
-        return _require(not document.objects)
+        return _require(not listed)
     from scipy.ndimage import find_objects
 
     outer = enclosing(painted)
-    boxes = {n: box for n, box in enumerate(find_objects(document.labels[outer]), 1) if box}
-    _require(boxes.keys() == document.objects.keys())
+    boxes = {n: box for n, box in enumerate(find_objects(document.layer(layer)[outer]), 1) if box}
+    _require(boxes.keys() == listed)
     for label, box in boxes.items():
         pairs = zip(box, outer, strict=True)
         placed = tuple(slice(s.start + base.start, s.stop + base.start) for s, base in pairs)

@@ -52,7 +52,8 @@ def save_label_table(path: str | PathLike[str], table: LabelTable) -> None:
     if path.suffix.lower() == ".json":
         earlier = read_json(path) if path.exists() else {}
         kept = earlier if isinstance(earlier, dict) else {}
-        write_json(path, {**kept, "labels": dataset_labels(table.names)})
+        kept.pop("regions_class_order", None)
+        write_json(path, kept | dataset_labels(table))
         return
     lines = [_SNAP_HEADING]
     for number, label in table.labels.items():
@@ -63,12 +64,19 @@ def save_label_table(path: str | PathLike[str], table: LabelTable) -> None:
         scratch.write_text("".join(lines), encoding="utf-8")
 
 
-def dataset_labels(names: dict[int, str]) -> dict[str, int]:
-    """nnU-Net takes no gap in the numbers, so gaps are named too."""
-    listed = {names.get(n, f"unused_{n}"): n for n in range(1, max(names, default=0) + 1)}
-    if "background" in listed:
+def dataset_labels(table: LabelTable) -> dict[str, Any]:
+    """The entries of a dataset.json. nnU-Net takes no gap in the numbers, so gaps are named too."""
+    names, regions = table.names, table.regions
+    if "background" in names.values():
         raise InputError('nnU-Net keeps the name "background" for 0. Rename that label.')
-    return {"background": 0, **listed}
+    # It paints the regions in their order, so each comes before its parts.
+    order = list(dict.fromkeys([*regions, *range(1, max(names, default=0) + 1)]))
+    listed = {
+        names.get(n, f"unused_{n}"): sorted([n, *regions[n]]) if n in regions else n for n in order
+    }
+    return {"labels": {"background": 0, **listed}} | (
+        {"regions_class_order": order} if regions else {}
+    )
 
 
 def _from_snap(text: str) -> LabelTable:
@@ -96,14 +104,22 @@ def _from_dataset(content: Any) -> LabelTable:
         numbers = [str(each).strip() for each in (given if isinstance(given, list) else [given])]
         if not all(re.fullmatch(r"\d+(\.0)?", number) for number in numbers):
             raise InputError(f"the label {name!r:.60} must be a whole number, not {given!r:.40}.")
-        regions[name] = [int(float(number)) for number in numbers]
-    # A number that lies in several regions takes the name of the smallest.
-    widest_first = sorted(regions, key=lambda name: -len(regions[name]))
-    return LabelTable.of(
-        {
-            number: name
-            for name in widest_first
-            for number in regions[name]
-            if name != f"unused_{number}"
-        }
+        regions[name] = {int(float(number)) for number in numbers} - {0}
+    return _from_regions(
+        {name: some for name, some in regions.items() if some and name != f"unused_{min(some)}"}
     )
+
+
+def _from_regions(regions: dict[str, set[int]]) -> LabelTable:
+    """Each takes a number that no narrower one has, and includes the labels of its others."""
+    listed, names = set().union(*regions.values()), dict[int, str]()
+    values: dict[int, set[int]] = {}
+    for name in sorted(regions, key=lambda name: len(regions[name])):
+        own = sorted(regions[name] - names.keys()) or [max(listed | names.keys()) + 1]
+        names |= dict.fromkeys(own, name)
+        values[own[0]] = regions[name]
+    table = LabelTable.of(names)
+    for number, some in values.items():
+        parts = tuple(table.labels[part].key for part in sorted(some - {number}))
+        table = table.with_changed(number, parts=parts)
+    return table

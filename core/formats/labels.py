@@ -21,9 +21,17 @@ from core.formats.images.masks import Mask, interpret
 from core.formats.images.opening import load
 from core.formats.images.reading import ChoiceNeeded, Request, refusing
 from core.formats.images.signatures import family_of, is_dicom
-from core.formats.structures import Selection, Structure, omissions
+from core.formats.structures import (
+    Selection,
+    Structure,
+    from_named_masks,
+    layers_of,
+    named_masks,
+    omissions,
+)
 from core.imaging.image import Image
 from core.imaging.labels import MAX_OBJECTS, as_labels
+from core.imaging.layers import Layers, flattened, overlap_in
 
 _GRID_WRITERS = {
     ".png": "images.pictures",
@@ -56,60 +64,125 @@ def save_labels(
     *,
     objects: Mapping[int, ObjectInfo] | None = None,
     names: Mapping[int, str] | None = None,
-    colours: Mapping[int, str] | None = None,
+    colours: Mapping[Any, str] | None = None,
+    classes: Mapping[Any, str] | None = None,
     dicom: str | None = None,
     measurements: Any = None,
     progress: Progress = no_progress,
 ) -> None:
     """Write labels on the grid of `like`, or their outlines or surfaces, as the ending says.
 
+    `labels` is a label image, or {name: mask} for structures that may overlap.
     `objects` gives outlines and segments their names, colours and classes, or `names` and `colours`
     (#rrggbb) do. For a .dcm, `dicom` is "seg" (the default) or "rtstruct", and the file names the
-    patient.
+    patient. An RTSTRUCT takes `classes` such as {"Body": "EXTERNAL"} for its structures' types.
     A GeoJSON carries `measurements`, a table from `measure`, or else the usual ones.
     """
-    path = Path(path)
+    check_export(Path(path), like, dicom)
+    shape, names = None if like is None else like.shape, dict(names or {})
+    if isinstance(labels, Mapping):
+        structures = from_named_masks(labels, shape)
+        layers = layers_of(structures, np.shape(next(iter(labels.values()))))
+        names |= {one.number: one.name for one in structures}
+    else:
+        layers = [as_labels(labels, shape)]
+    looks = {"names": names, "colours": colours, "classes": classes, "objects": objects}
+    save_layers(
+        Path(path), layers, like, **looks, dicom=dicom, measurements=measurements, progress=progress
+    )
+
+
+def save_layers(
+    path: Path,
+    layers: Layers,
+    like: Image | None,
+    *,
+    dicom: str | None = None,
+    measurements: Any = None,
+    progress: Progress = no_progress,
+    **looks: Any,
+) -> None:
+    """As `save_labels`, for objects on several layers. `looks` are its keywords on their names."""
     suffix = check_export(path, like, dicom)
-    values = as_labels(labels, None if like is None else like.shape)
-    like = Image(values) if like is None else like
+    like = Image(layers[0]) if like is None else like
     writer = import_module(
         f"core.formats.{(_GRID_WRITERS | _SHAPE_WRITERS | _DICOM_WRITERS)[suffix]}"
     )
+    if is_flat(path):
+        if overlap_in(layers):
+            raise InputError(
+                f"Some objects overlap, and a pixel of {path.name} has one label. "
+                "Save a .seg.nrrd, outlines or DICOM, or say which lie on top."
+            )
+        layers = [flattened(layers)]
     with replacing(path) as scratch:
         if suffix not in _GRID_WRITERS:
-            described = _described(values, objects or {}, names or {}, colours or {})
             kind = {"kind": dicom or "seg"} if suffix in _DICOM_WRITERS else {}
             table = {"measurements": measurements} if suffix == ".geojson" else {}
-            writer.write(scratch, values, like, described, progress=progress, **kind, **table)
+            described = _described(layers, **looks)
+            writer.write(scratch, layers, like, described, progress=progress, **kind, **table)
         else:
-            values = values.astype(np.uint8) if values.max() < 256 else values
-            stored = as_stored(values, like.grid_notes.get("exif_orientation", 1))
-            segments = {}
-            if suffix == ".nrrd" and (names or colours or path.name.lower().endswith(".seg.nrrd")):
-                segments["segments"] = _described(values, objects or {}, names or {}, colours or {})
-            writer.write(scratch, stored, _stored_grid(like), **segments)
+            narrow = max(layer.max() for layer in layers) < 256
+            turn = like.grid_notes.get("exif_orientation", 1)
+            stored = [as_stored(each.astype(np.uint8) if narrow else each, turn) for each in layers]
+            is_named = looks.get("names") or looks.get("colours") or not is_flat(path)
+            if suffix == ".nrrd" and is_named:
+                writer.write_segments(
+                    scratch, stored, _stored_grid(like), _described(layers, **looks)
+                )
+            else:
+                writer.write(scratch, stored[0], _stored_grid(like))
         progress(1.0)
 
 
+def is_flat(path: Path) -> bool:
+    """Whether its format has one label for each pixel."""
+    name = path.name.lower()
+    return name.endswith(LABEL_SUFFIXES) and not name.endswith(".seg.nrrd")
+
+
 def _described(
-    labels: np.ndarray,
-    objects: Mapping[int, ObjectInfo],
-    names: Mapping[int, str],
-    colours: Mapping[int, str],
+    layers: Layers,
+    objects: Mapping[int, ObjectInfo] | None = None,
+    names: Mapping[int, str] | None = None,
+    colours: Mapping[Any, str] | None = None,
+    classes: Mapping[Any, str] | None = None,
 ) -> dict[int, ObjectInfo]:
-    """Every label that occurs or is named."""
-    for label in (*names, *colours):
-        if not isinstance(label, Integral) or not 0 <= label <= MAX_OBJECTS:
+    """Every label that occurs or is named. Colours and classes go by its number or its name."""
+    objects, names, colours, classes = objects or {}, names or {}, colours or {}, classes or {}
+    by_name = [key for key in (*colours, *classes) if key not in names.values()]
+    for label in (*names, *by_name):
+        if not isinstance(label, Integral) or not 0 <= int(label) <= MAX_OBJECTS:
             raise InputError(f"Names and colours go by label number, not by {label!r:.40}.")
     for colour in colours.values():
         if not re.fullmatch("#[0-9a-fA-F]{6}", str(colour)):
             raise InputError(f"A colour is written #rrggbb, not {colour!r:.40}.")
+    places = dict.fromkeys(map(int, names), 0)
+    for index, layer in enumerate(layers):
+        places |= dict.fromkeys(np.unique(layer[layer != 0]).tolist(), index)
     described = {}
-    for label in sorted({*np.unique(labels[labels != 0]).tolist(), *map(int, names)} - {0}):
+    for label in sorted(places.keys() - {0}):
         info = objects.get(label) or new_object(label, ())
-        name, colour = str(names.get(label, info.name)), colours.get(label, info.colour)
-        described[label] = replace(info, name=name, colour=colour)
+        name = str(names.get(label, info.name))
+        colour = colours.get(label) or colours.get(name, info.colour)
+        category = str(classes.get(label) or classes.get(name, info.category))
+        described[label] = replace(
+            info, name=name, colour=colour, category=category, layer=places[label]
+        )
     return described
+
+
+def open_structures(
+    path: str | PathLike[str], like: Image | None = None, **choices: Any
+) -> dict[str, np.ndarray]:
+    """Each object in a file as {name: boolean mask}, whole even where they overlap.
+
+    `choices` are as for `open_labels`.
+    """
+    mask = read_mask(path, like, **choices)
+    if mask.caution:
+        warnings.warn(f"{Path(path).name}: {mask.caution}", stacklevel=2)
+    return named_masks(mask.layers, mask.names)
 
 
 def open_labels(
@@ -135,9 +208,10 @@ def open_labels(
         "invert": invert,
     }
     mask = read_mask(path, like, **choices, resample=resample, progress=progress)
+    labels = mask.values
     if mask.caution:
         warnings.warn(f"{Path(path).name}: {mask.caution}", stacklevel=2)
-    return mask.values
+    return labels
 
 
 def read_mask(
@@ -150,7 +224,7 @@ def read_mask(
     invert: bool | None = None,
     progress: Progress = no_progress,
 ) -> Mask:
-    """As `open_labels`, with the names and colours that the file gives."""
+    """As `open_labels`, with the names and colours that the file gives, and overlaps on layers."""
     path = Path(path)
     if orientation not in (None, *_ORIENTATIONS):
         raise InputError(f"The orientation is stored or upright, not {orientation!r:.40}.")
@@ -161,9 +235,8 @@ def read_mask(
                 raise InputError(f"it marks no pixel of this image. {omissions(parts)}".strip())
             return Mask.of(parts, like.shape, structures)
     found = load(path, None, Request(as_labels=True, progress=progress), like=like)
-    with refusing(path):
-        mask = interpret(found, structures, invert)
-        values = mask.values
+
+    def placed(values: np.ndarray) -> np.ndarray:
         if like is not None and _lies_as_stored(path, found, like, orientation):
             values = aligned(values, found, _stored_grid(like))
             values = upright(values[..., None], like.grid_notes["exif_orientation"])[..., 0]
@@ -172,7 +245,11 @@ def read_mask(
                 values = aligned(values, found, like)
             except OtherGrid as refusal:
                 values = resampled(values, found, like, resample, str(refusal))
-        return replace(mask, values=np.array(values, np.uint16, order="C"))
+        return np.array(values, np.uint16, order="C")
+
+    with refusing(path):
+        mask = interpret(found, structures, invert)
+        return replace(mask, layers=list(map(placed, mask.layers)))
 
 
 def _structures_in(

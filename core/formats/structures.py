@@ -1,17 +1,27 @@
-"""Named masks that may overlap, as DICOM, Slicer and ImageJ keep them, as one label image."""
+"""Named masks that may overlap, as DICOM, Slicer and ImageJ keep them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from core.document.objects import new_object
 from core.errors import InputError
 from core.formats.images.reading import ChoiceNeeded
-from core.imaging.boxes import Patch, Plane, enclosing, union
-from core.imaging.labels import MAX_OBJECTS
+from core.imaging.boxes import Patch, Plane, union, whole
+from core.imaging.labels import MAX_OBJECTS, as_labels
+from core.imaging.layers import Layers, layered, masks_in
 
 _MAX_LISTED = 8
+# The defined terms of DICOM's RT ROI Interpreted Type. An object's class is its type.
+STRUCTURE_TYPES = (
+    *("EXTERNAL", "ORGAN", "GTV", "CTV", "PTV", "AVOIDANCE", "TREATED_VOLUME", "IRRAD_VOLUME"),
+    *("BOLUS", "CAVITY", "CONTRAST_AGENT", "CONTROL", "DOSE_REGION", "FIXATION", "SUPPORT"),
+    *("MARKER", "REGISTRATION", "ISOCENTER", "BRACHY_CHANNEL", "BRACHY_ACCESSORY"),
+    *("BRACHY_SRC_APP", "BRACHY_CHNL_SHLD"),
+)
 
 Selection = str | int | Iterable[str | int] | None
 
@@ -24,6 +34,7 @@ class Structure:
     mask: Patch  # of booleans, within the image's grid
     category: str = ""
     if_empty: str = "empty"  # why it has no pixel on this image, should it have none
+    layer: int = 0  # the lowest that it may lie on
 
     @cached_property
     def size(self) -> int:
@@ -31,15 +42,6 @@ class Structure:
 
     def __str__(self) -> str:
         return self.name or str(self.number or "unnamed")
-
-
-class OverlapChoiceNeeded(ChoiceNeeded):
-    """Structures share voxels, and a voxel has one label. The user says which to take."""
-
-    def __init__(self, message: str, structures: Sequence[Structure]) -> None:
-        super().__init__(message, "structures", [str(one) for one in structures])
-        self.structures = tuple(one for one in structures if one.size)
-        self.empty = tuple(one.number for one in structures if not one.size)
 
 
 def stack_sections(
@@ -105,39 +107,61 @@ def paint(
     return labels, disputed
 
 
-def voxels_kept(structures: Sequence[Structure]) -> dict[int, tuple[int, list[int]]]:
-    """With later ones on top, each one's remaining voxels and the structures that take the rest."""
+def layers_of(structures: Sequence[Structure], shape: Sequence[int]) -> list[np.ndarray]:
+    """Each whole, under its number. Of two that overlap, the larger lies on the lower layer."""
+    ordered = sorted(structures, key=lambda one: (one.layer, -one.size))
+    return layered(((one.number, one.mask, one.layer) for one in ordered if one.size), shape)
+
+
+def from_named_masks(masks: Mapping[Any, Any], shape: Sequence[int] | None) -> list[Structure]:
+    """Those of a script's {name: mask}, numbered from 1."""
+    structures = []
+    for number, (name, given) in enumerate(masks.items(), 1):
+        try:
+            values = as_labels(given, shape)
+        except InputError as refusal:
+            raise InputError(f"The structure {name!r:.60}: {refusal}") from None
+        shape, used = values.shape, Patch((0,) * values.ndim, values).trimmed()
+        structures.append(Structure(number, str(name), "", Patch(used.origin, used.values != 0)))
     if not structures:
-        return {}
-    labels, _ = paint(structures, [s.stop for s in enclosing(o.mask.region for o in structures)])
-    kept = {}
-    for one in structures:
-        shown = labels[one.mask.region][one.mask.values]
-        above = shown[shown != one.number]
-        kept[one.number] = (one.size - len(above), np.unique(above).tolist())
-    return kept
+        raise InputError("There is no structure.")
+    return structures
+
+
+def named_masks(layers: Layers, names: Mapping[int, str]) -> dict[str, np.ndarray]:
+    """A script's {name: mask}. A name that repeats gains its number."""
+    masks: dict[str, np.ndarray] = {}
+    for label, mask in masks_in(layers).items():
+        name = names.get(label) or new_object(label, ()).name
+        while name in masks:
+            name += f" {label}"
+        masks[name] = mask.over(whole(layers[0].shape))
+    return masks
 
 
 def flatten(
     structures: Sequence[Structure], shape: Sequence[int], chosen: Selection = None
 ) -> np.ndarray:
-    """One label image. Overlaps raise `OverlapChoiceNeeded`, unless `chosen` settles them."""
+    """One label image. Overlaps raise `ChoiceNeeded`, unless `chosen` settles them."""
     structures = numbered(structures)
     labels, disputed = paint(select(structures, chosen), shape)
     by_number = {one.number: one for one in structures}
+    names = [str(one) for one in structures]
     if disputed and chosen is None:
         pairs = [f"{by_number[upper]} with {by_number[lower]}" for lower, upper in disputed]
-        raise OverlapChoiceNeeded(
+        raise ChoiceNeeded(
             f"Some structures overlap: {_listed(pairs)}. Choose the structures to take (later "
             'ones lie on top), or "all" (smaller ones lie on top).',
-            structures,
+            "structures",
+            names,
         )
     lower = (by_number[number] for number in sorted({pair[0] for pair in disputed}))
     if hidden := [one for one in lower if not (labels[one.mask.region] == one.number).any()]:
-        raise OverlapChoiceNeeded(
+        raise ChoiceNeeded(
             f"Nothing would be left of {_listed(hidden)} under the other structures. "
             "Choose fewer, or another order.",
-            structures,
+            "structures",
+            names,
         )
     return labels
 

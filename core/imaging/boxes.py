@@ -78,6 +78,10 @@ class Patch:
     origin: tuple[int, ...]
     values: np.ndarray
 
+    @staticmethod
+    def empty(ndim: int) -> "Patch":
+        return Patch((0,) * ndim, np.zeros((0,) * ndim, bool))
+
     @property
     def region(self) -> Region:
         pairs = zip(self.origin, self.values.shape, strict=True)
@@ -120,8 +124,17 @@ class Patch:
 
 def union(masks: Sequence[Patch]) -> Patch:
     """The mask of all that is in any of these, of which there is at least one."""
+    masks = [mask for mask in masks if mask.values.size] or masks[:1]
     region = enclosing(mask.region for mask in masks)
     values = np.zeros(shape_of(region), bool)
     for mask in masks:
         values[within(mask.region, region)] |= mask.values != 0
     return Patch(origin_of(region), values)
+
+
+def difference(mask: Patch, other: Patch) -> Patch:
+    return Patch(mask.origin, mask.values & ~other.over(mask.region)).trimmed()
+
+
+def intersection(mask: Patch, other: Patch) -> Patch:
+    return Patch(mask.origin, mask.values & other.over(mask.region)).trimmed()

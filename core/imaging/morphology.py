@@ -36,10 +36,19 @@ def eroded(mask: np.ndarray, distance: float, aspect: Sequence[float]) -> np.nda
 
 def smoothed(mask: np.ndarray, sigma: float, aspect: Sequence[float]) -> np.ndarray:
     """Blurred, and cut at the level that keeps its size."""
-    sigmas = [sigma / length for length in aspect]
-    field = ndimage.gaussian_filter(mask.astype(np.float32), sigmas, mode="nearest", truncate=3)
+    field = _blurred(mask, sigma, aspect)
     rank = field.size - np.count_nonzero(mask)
     return field >= np.partition(field, rank, axis=None)[rank]
+
+
+def rounded(mask: np.ndarray, sigma: float, aspect: Sequence[float]) -> np.ndarray:
+    """Blurred, and cut at a half, which wears off bumps and fills dents."""
+    return _blurred(mask, sigma, aspect) > 0.5
+
+
+def _blurred(mask: np.ndarray, sigma: float, aspect: Sequence[float]) -> np.ndarray:
+    sigmas = [sigma / length for length in aspect]
+    return ndimage.gaussian_filter(mask.astype(np.float32), sigmas, mode="nearest", truncate=3)
 
 
 def filled(mask: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from core.imaging.stains import STAINS
 STATISTICS = ("mean", "SD", "min", "median", "max", "integrated")
 EDGE = "touches the edge"
 MILLILITRES = "volume in mL"
+LAYER, WITHIN = "layer", "within"
 NUCLEAR = (
     *("radius", "texture", "perimeter", "area", "smoothness", "compactness"),
     *("concavity", "concave points", "symmetry", "fractal dimension"),
@@ -19,7 +20,19 @@ _LENGTHS = {"equivalent diameter": 1, "max diameter": 1}
 _AXES = {"major axis": 1, "minor axis": 1}
 _GEOMETRY_2D = {"area": 2, "perimeter": 1, **_LENGTHS, "min diameter": 1, **_AXES}
 _GEOMETRY_3D = {"volume": 3, "surface": 2, **_LENGTHS, **_AXES, "sphericity": 0}
-_IDENTITY = ("image", "label", "frame", "name", "class", "class from", "parent", "time (s)", EDGE)
+_IDENTITY = (
+    "image",
+    "label",
+    "frame",
+    "name",
+    "class",
+    "class from",
+    "parent",
+    "time (s)",
+    EDGE,
+    LAYER,
+    WITHIN,
+)
 
 
 def statistic_column(statistic: str, channel: int) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of
+from core.imaging.boxes import Patch, Plane, enclosing, origin_of, shape_of, within
 from core.imaging.components import connected_components
 
 
@@ -84,10 +84,13 @@ def overlaps(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndar
     return pairs >> 32, pairs & 0xFFFFFFFF, shared
 
 
-def chosen_objects(labels: np.ndarray, boxes: Mapping[int, Region]) -> Patch:
-    """Only the objects with these labels, each of which lies in its box."""
-    region = enclosing(boxes.values())
-    return Patch(origin_of(region), labels[region] * np.isin(labels[region], list(boxes)))
+def chosen_objects(masks: Mapping[int, Patch]) -> Patch:
+    """Some objects as one patch of labels."""
+    region = enclosing(mask.region for mask in masks.values())
+    labels = np.zeros(shape_of(region), np.uint16)
+    for label, mask in masks.items():
+        labels[within(mask.region, region)][mask.values] = label
+    return Patch(origin_of(region), labels)
 
 
 def agreement(first: Patch, second: Patch, spacing: Sequence[float]) -> Agreement:

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +14,13 @@ from core.errors import Progress, no_progress
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of
 from core.imaging.image import Image
 from core.imaging.labels import as_labels
+from core.imaging.layers import Layers
 from core.imaging.stains import check_colour
 from core.measurement.analysis import Analysis
 from core.measurement.columns import EDGE, MILLILITRES, columns_of
 from core.measurement.intensity import intensities, ring_intensities, ring_of
 from core.measurement.lineage import infer_parents
+from core.measurement.relations import with_relations
 from core.measurement.shape_2d import outline_features
 from core.measurement.shape_3d import max_feret_diameter, moments, surface_area
 
@@ -34,29 +36,46 @@ def measure(
     *,
     ring: float = 0,
     stains: bool = False,
+    layers: Sequence[Any] = (),
 ) -> pd.DataFrame:
     """One row for each object, or in a film for each object in each frame.
 
     With `objects`, only those are measured, and their names and classes are used. `ring` is the
     width in pixels of a ring to measure round each. `stains` adds haematoxylin, eosin and DAB.
+    `layers` are more label images, whose objects may lie within these, as foci do in nuclei.
     """
-    labels, ring = (
-        as_labels(labels, image.shape, limit=2**62),
-        Analysis.from_json({"ring": ring}).ring,
-    )
+    stack = [as_labels(each, image.shape, limit=2**62) for each in (labels, *layers)]
+    if objects is None:
+        stack, objects = _numbered_apart(image, stack)
+    elif not layers:  # one label image holds them all
+        objects = {
+            label: replace(info, layer=0) if info.layer else info for label, info in objects.items()
+        }
+    table = _measured(image, stack, objects, progress, ring, stains)
+    return with_relations(table, image, stack, objects)
+
+
+def _measured(
+    image: Image,
+    layers: Layers,
+    objects: Mapping[int, ObjectInfo],
+    progress: Progress,
+    ring: float = 0,
+    stains: bool = False,
+) -> pd.DataFrame:
+    ring = Analysis.from_json({"ring": ring}).ring
     if stains:
         check_colour(image)
-    objects = objects_of(image, labels) if objects is None else objects
     columns = columns_of(image, bool(ring), bool(stains))
     keys = [key for key in columns if key not in (*_TEXTS, "label", "parent", "time", "speed")]
     owners, numbers = array("q"), array("d")
-    for plane, section, label, mask in _masks(image, labels, objects, progress):
+    for plane, section, label, mask in _masks(image, layers, objects, progress):
         row = _geometry(mask, section.spacing or (1.0,) * section.ndim)
         row |= intensities(section, mask, stains)
         row |= {"frame": plane.index + 1, EDGE: _touches_edge(mask, section.shape)}
         row[MILLILITRES] = row.get("volume", 0) * image.millimetres**3 / 1000
         if ring:
-            around = ring_of(plane.cut(labels), mask, label, section, ring)
+            around = ring_of(plane.cut(layers[objects[label].layer]), mask, label, section, ring)
             row |= ring_intensities(section, around, stains, row)
         owners.append(label)
         numbers.extend([row[key] for key in keys])
@@ -73,7 +92,7 @@ def measure(
 
 def measured_again(
     image: Image,
-    labels: np.ndarray,
+    layers: Layers,
     objects: Mapping[int, ObjectInfo],
     earlier: pd.DataFrame | None,
     changed: Collection[int],
@@ -82,11 +101,25 @@ def measured_again(
 ) -> pd.DataFrame:
     """The whole table, from an earlier one and the labels whose pixels have changed since."""
     if earlier is None or (changed and options.get("ring")):  # a ring depends on its neighbours
-        return measure(image, labels, objects, progress, **options)
+        return measure(image, layers[0], objects, progress, layers=layers[1:], **options)
     wanted = {label: objects[label] for label in changed if label in objects}
-    fresh = measure(image, labels, wanted, progress, **options)
-    joined = pd.concat([earlier[~earlier["label"].isin(changed)], fresh])
-    return _identified(joined.sort_values("label", kind="stable", ignore_index=True), objects)
+    fresh = _measured(image, layers, wanted, progress, **options)
+    joined = pd.concat([earlier.loc[~earlier["label"].isin(changed), fresh.columns], fresh])
+    table = _identified(joined.sort_values("label", kind="stable", ignore_index=True), objects)
+    return with_relations(table, image, layers, objects)
+
+
+def _numbered_apart(image: Image, layers: Layers) -> tuple[list[np.ndarray], dict[int, ObjectInfo]]:
+    """A layer that repeats a label of an earlier one counts on from the highest so far."""
+    numbered, objects = [], dict[int, ObjectInfo]()
+    for index, labels in enumerate(layers):
+        found = objects_of(image, labels)
+        if found.keys() & objects.keys():
+            labels = np.where(labels != 0, labels.astype(np.int64) + max(objects), 0)
+            found = objects_of(image, labels)
+        numbered.append(labels)
+        objects |= {n: replace(info, layer=index) for n, info in found.items()} if index else found
+    return numbered, objects
 
 
 def objects_of(image: Image, labels: np.ndarray) -> dict[int, ObjectInfo]:
@@ -118,12 +151,12 @@ def _with_motion(table: pd.DataFrame, interval: float) -> pd.DataFrame:
 
 
 def _masks(
-    image: Image, labels: np.ndarray, objects: Mapping[int, ObjectInfo], progress: Progress
+    image: Image, layers: Layers, objects: Mapping[int, ObjectInfo], progress: Progress
 ) -> Iterator[tuple[Plane, Image, int, Patch]]:
     if not (image.frames and image.ndim == 3):
         for done, (label, info) in enumerate(objects.items()):
             progress(done / len(objects))
-            mask = Patch(origin_of(info.region), labels[info.region] == label)
+            mask = Patch(origin_of(info.region), layers[info.layer][info.region] == label)
             if mask.values.any():
                 yield Plane(), image, label, mask
     elif objects:
@@ -131,8 +164,9 @@ def _masks(
         frames, *window = enclosing(info.region for info in objects.values())
         for index in range(frames.start, frames.stop):
             progress((index - frames.start) / (frames.stop - frames.start))
-            part, section = labels[index][tuple(window)], image.section(Plane(0, index))
-            for label, box in _boxes(part):
+            parts = [labels[index][tuple(window)] for labels in layers]
+            section = image.section(Plane(0, index))
+            for part, label, box in ((each, *found) for each in parts for found in _boxes(each)):
                 if label in objects:
                     origin = tuple(a.start + b.start for a, b in zip(box, window, strict=True))
                     yield Plane(0, index), section, label, Patch(origin, part[box] == label)

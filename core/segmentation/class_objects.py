@@ -60,13 +60,14 @@ def taught_classes(image: Image, classifier: PixelClassifier, labels: np.ndarray
 
 
 def describe_taught(
-    document: Document, classifier: PixelClassifier, min_size: float, progress: Progress
+    document: Document, classifier: PixelClassifier, min_size: float, layer: int, progress: Progress
 ) -> tuple[Change, list[int]]:
     """The edit that adds those objects where there is none yet, and their labels."""
     found, _ = taught_objects(document.image, classifier, min_size, progress)
-    change, added = document.describe_new("Make objects", Patch((0,) * found.ndim, found))
+    change, added = document.describe_new("Make objects", Patch((0,) * found.ndim, found), layer)
     found[...] = 0
-    change.write(found)
+    for delta in change.deltas:
+        delta.write(found)
     colours = {name: taught_colour(n) for n, name in classifier.names.items()} | class_colours(
         document
     )

@@ -12,7 +12,7 @@ from core.solving.run import Run
 
 
 def warm_up(method: str) -> None:
-    """Outline a small disc and accept it, as the window would."""
+    """Outline a small disc and make an object of it, as the window would."""
     rows, columns = np.ogrid[-24:24, -24:24]
     image = Image((np.hypot(rows, columns) < 12).astype(np.uint8) * np.uint8(200))
     solver = make_solver(

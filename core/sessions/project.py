@@ -13,6 +13,7 @@ from core.errors import InputError, Progress, no_progress
 from core.formats.images.reading import refusing
 from core.formats.inputs import recall_source
 from core.formats.native.project import Stamp, StoredProject, read_project
+from core.formats.structures import named_masks
 from core.imaging.image import Image
 from core.sessions.segment import SegmentState
 
@@ -36,6 +37,11 @@ class Project:
     @property
     def labels(self) -> np.ndarray:
         return self.document.labels
+
+    @property
+    def structures(self) -> dict[str, np.ndarray]:
+        """Each object's mask by name, whole even where they overlap."""
+        return named_masks(self.document.layers, {n: i.name for n, i in self.objects.items()})
 
     @property
     def objects(self) -> dict[int, ObjectInfo]:

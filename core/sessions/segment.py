@@ -12,12 +12,18 @@ from core.contours.seeds import Seed, read_seeds
 from core.document.display import Display, automatic_display, carried_display, refitted_display
 from core.document.document import Document
 from core.document.label_table import LabelTable
-from core.document.objects import colour_of
-from core.document.paint_over import AUTOMATIC, EVERYTHING, NOTHING, PaintOver, under_outline
-from core.document.stored import document_from_tree, document_to_tree
+from core.document.outlining import Outlining
+from core.document.stored import (
+    document_from_tree,
+    document_to_tree,
+    held_from_tree,
+    held_to_tree,
+    read_layer,
+)
 from core.errors import DAMAGE, InputError
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
+from core.imaging.labels import MAX_OBJECTS
 from core.imaging.thresholds import Threshold
 from core.measurement.analysis import Analysis
 from core.segmentation.class_objects import MIN_SIZE
@@ -25,6 +31,7 @@ from core.segmentation.finder import Finder
 from core.segmentation.finder.proposals import FoundObjects
 from core.segmentation.pixel_classifier import MAX_CLASSES, default_name
 from core.segmentation.plan import OPTIONS, SegmentationPlan
+from core.sessions.outlining import with_groups
 from core.solving.comparison import Variant
 
 TEACHING_METHODS = {"network": "Network", "logistic": "Logistic"}
@@ -44,17 +51,6 @@ def part(
     A part goes back to its default with the next image, unless it is `carried`.
     """
     return field(default=default, metadata={"read": read, "write": write, "carried": carried})
-
-
-@dataclass(frozen=True)
-class Draft:
-    """The seeds that have not been accepted yet."""
-
-    seeds: tuple[Seed, ...] = ()
-    plane: Plane = Plane()  # the slice that they were last drawn in
-    replacing: tuple[int, ...] = ()  # the objects that accepting will replace
-    # For the label of each group of seeds, the label that was active when it was begun.
-    targets: Mapping[int, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -102,21 +98,6 @@ class Views:
         return Views(name, on, (int(chain), float(share)))
 
 
-def _read_paint_over(stored: Any, image: Image) -> PaintOver:
-    return stored if stored in (AUTOMATIC, NOTHING, EVERYTHING) else int(stored)
-
-
-def _sample(seed: Seed, plane: Plane) -> np.ndarray:
-    """Some of the places that a gesture covers, in the slice that it was drawn in."""
-    if seed.kind in ("click", "stroke"):
-        return seed.points
-    steps = np.linspace(seed.points.min(axis=0), seed.points.max(axis=0), 9).T
-    places = np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, len(steps))
-    if plane.axis is not None:
-        places[:, plane.axis] = plane.index
-    return places
-
-
 def read_label_image(stored: Any, image: Image) -> np.ndarray:
     if stored.dtype != np.uint16 or stored.shape != image.shape:
         raise ValueError
@@ -131,13 +112,12 @@ class SegmentState:
     display: Display
     base_plan: SegmentationPlan = field(default_factory=SegmentationPlan)  # the method and options
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)  # those set, for each method
-    draft: Draft = Draft()
     run_plane: Plane = Plane()  # the slice that the run works in, if it is not the whole image
     slice_only: bool = False
     auto_start: bool = part(lambda stored, _: bool(stored), default=True, carried=True)
     # The number in the label table that outlines and the brush go to, or 0 for unnamed objects.
     active_label: int = part(lambda stored, _: int(stored), default=0, carried=True)
-    paint_over: PaintOver = part(_read_paint_over, default=AUTOMATIC, carried=True)
+    active_layer: int = part(lambda stored, _: read_layer(stored), default=0)  # of new objects
     views: Views | None = part(Views.from_json, Views.to_json, carried=True)
     finder: Finder | None = part(
         lambda stored, _: Finder.from_json(stored), Finder.to_json, carried=True
@@ -171,7 +151,7 @@ class SegmentState:
 
     @property
     def seeds(self) -> tuple[Seed, ...]:
-        return self.draft.seeds
+        return self.document.outlining.seeds
 
     @property
     def plan(self) -> SegmentationPlan:
@@ -182,59 +162,20 @@ class SegmentState:
         )
 
     @property
-    def targets(self) -> dict[int, int]:
-        """The label that each group of seeds will go to. The newest follow the active label."""
-        groups = {seed.label for seed in self.seeds} - {0, *self.draft.replacing}
-        begun = {
-            group: self.draft.targets.get(group, self.active_label) for group in sorted(groups)
-        }
-        newest = begun[max(begun)] if begun else 0
-        numbers = {group: self.active_label if n == newest else n for group, n in begun.items()}
-        # A segmenter's proposal has its own numbers, which hold even where no table lists them.
-        own = {s.label: begun[s.label] for s in self.seeds if s.is_proposal and s.label in begun}
-        listed = {group: n for group, n in numbers.items() if n in self.document.table.labels}
-        return {group: n for group, n in (listed | own).items() if n}
-
-    @property
     def proposal_colours(self) -> dict[int, str]:
-        """For each group of seeds, its label's colour, where a proposal has several labels."""
-        targets, colours = self.targets, self.document.table.colours
-        if len(targets) < 2 or not any(seed.is_proposal for seed in self.seeds):
-            return {}
-        return {group: colours.get(n) or colour_of(n) for group, n in targets.items()}
-
-    def group_for(self, number: int) -> int:
-        """The group of seeds that goes to this label, or else one that is not yet in use."""
-        going = (group for group, target in self.targets.items() if target == number)
-        return next(going, max((seed.label for seed in self.seeds), default=0) + 1)
-
-    @property
-    def painted_over(self) -> list[int]:
-        """The objects that the outline may take pixels from."""
-        targets, plane = self.targets, self.draft.plane
-        drawn = [seed for seed in self.seeds if seed.label in targets and seed.kind != "mask"]
-        return under_outline(self.document, self.paint_over, [_sample(s, plane) for s in drawn])
-
-    @property
-    def enterable(self) -> set[int]:
-        """The objects that are no obstacle to the contour."""
-        return {*self.draft.replacing, *self.painted_over, *self.targets.values()}
+        """The colour of each contour that outlines a label of the table."""
+        labels = self.document.table.labels
+        return {n: labels[n].colour for n in self.document.outlining.held if n in labels}
 
     def follow_table(self, earlier: LabelTable) -> None:
-        """Keep pointing at the same labels, or at none, after the table has changed."""
+        """Keep pointing at the same label, or at none, after the table has changed."""
         numbers = {label.key: number for number, label in self.document.table.labels.items()}
-        moved = {old: numbers.get(label.key, 0) for old, label in earlier.labels.items()}
-        self.active_label = moved.get(self.active_label, 0)
-        if isinstance(self.paint_over, int):
-            self.paint_over = moved.get(self.paint_over) or AUTOMATIC
-        targets = {group: moved.get(n, n) for group, n in self.draft.targets.items()}
-        self.draft = replace(self.draft, targets=targets)
+        active = earlier.labels.get(self.active_label)
+        self.active_label = numbers.get(active.key, 0) if active else 0
 
-    def resume_after(self, earlier: "SegmentState", is_renumbered: bool) -> None:
+    def resume_after(self, earlier: "SegmentState") -> None:
         """A saved case goes on with the choices that were made in the last one."""
-        self.finder = self.finder or earlier.finder
-        self.active_label, self.paint_over = earlier.active_label, earlier.paint_over
-        self.draft = Draft() if is_renumbered else self.draft
+        self.finder, self.active_label = self.finder or earlier.finder, earlier.active_label
 
     def choose(self, **choices: Any) -> None:
         """Set options of the plan, or fields of the state."""
@@ -282,13 +223,17 @@ class SegmentState:
 
     def to_tree(self) -> dict[str, Any]:
         """Plain JSON with arrays for leaves. Later edits leave it as it is."""
-        plan = replace(self.base_plan, seeds=self.seeds, plane=self.draft.plane, segmenter=None)
+        outlining = self.document.outlining
+        plan = replace(self.base_plan, seeds=self.seeds, plane=outlining.plane, segmenter=None)
         parts = {name: getattr(self, name) for name in PARTS}
         return {
             "document": document_to_tree(self.document),
             **{k: v for k, v in plan.to_json(keep_arrays=True).items() if k != "parameters"},
-            "replacing": list(self.draft.replacing),
-            "targets": [list(pair) for pair in self.draft.targets.items()],
+            "outlining": {
+                "layer": outlining.layer,
+                "is_written": outlining.is_written,
+                "held": [held_to_tree(label, held) for label, held in outlining.held.items()],
+            },
             "settings": {method: dict(values) for method, values in self.settings.items()},
             "slice_only": self.slice_only,
             "display": self.display.to_json(),
@@ -300,7 +245,7 @@ class SegmentState:
         """Every key but the document or picture may be left out."""
         try:
             document = _read_document(stored)
-            image, draft = document.image, _read_draft(stored, document)
+            image, document.outlining = document.image, _read_outlining(stored, document)
             settings = {name: dict(values) for name, values in stored.get("settings", {}).items()}
             plan = _read_plan(stored, image)
         except InputError:
@@ -310,8 +255,8 @@ class SegmentState:
         shown = stored.get("display")
         display = automatic_display(image) if shown is None else Display.from_json(shown, image)
         slice_only = bool(stored.get("slice_only", image.frames))
-        run_plane = draft.plane if slice_only else Plane()
-        state = SegmentState(document, display, plan, settings, draft, run_plane, slice_only)
+        run_plane = document.outlining.plane if slice_only else Plane()
+        state = SegmentState(document, display, plan, settings, run_plane, slice_only)
         for name, how in PARTS.items():
             try:
                 if stored.get(name) is not None:
@@ -341,7 +286,7 @@ def _read_plan(stored: Mapping[str, Any], image: Image) -> SegmentationPlan:
     return plan
 
 
-def _read_draft(stored: Mapping[str, Any], document: Document) -> Draft:
+def _read_outlining(stored: Mapping[str, Any], document: Document) -> Outlining:
     entries = stored.get("seeds", [])
     if any(isinstance(entry.get("mask"), str) for entry in entries):
         raise InputError("A stored mask seed must hold its pixels, not the name of a file.")
@@ -349,6 +294,18 @@ def _read_draft(stored: Mapping[str, Any], document: Document) -> Draft:
     if stored.get("plane") is not None and document.image.ndim == 3:
         axis, index = map(int, stored["plane"])
         plane = Plane(range(3)[axis], range(document.image.shape[axis])[index])
-    replacing = tuple(label for label in stored.get("replacing", ()) if label in document.objects)
-    targets = {int(group): int(number) for group, number in stored.get("targets", ())}
-    return Draft(read_seeds(entries, document.image), plane, replacing, targets)
+    seeds = read_seeds(entries, document.image)
+    if (run := stored.get("outlining")) is not None:
+        held = dict(held_from_tree(entry, document.image) for entry in run["held"])
+        if held.keys() != {seed.label for seed in seeds} - {0}:
+            raise ValueError
+        return Outlining(seeds, plane, read_layer(run["layer"]), held, bool(run["is_written"]))
+    # In a lesson, and up to version 2 of projects, the seeds have made no objects yet.
+    proposed = {seed.label for seed in seeds if seed.mask is not None and not seed.refine}
+    targets = {
+        int(group): int(number)
+        for group, number in stored.get("targets", ())
+        if number in document.table.labels or (group in proposed and 0 < number <= MAX_OBJECTS)
+    }
+    replacing = document.objects.keys() & set(stored.get("replacing", ()))
+    return with_groups(document, Outlining(seeds, plane), targets, replacing)

@@ -43,8 +43,8 @@ TO_DO, TO_REVIEW, STARTED, DONE, SKIPPED = "To do", "To review", "Started", "Don
 _WHOLE_FOLDER = "(this folder)"
 _STATUS_SUFFIX, _STATUS_VERSION = ".status.json", 1
 _WAITING = (
-    "Left out, because opening them needs an answer, as when structures overlap or a mask lies on "
-    "another grid: {}. Open each once in the window."
+    "Left out, because opening them needs an answer, as when a mask lies on another grid: {}. "
+    "Open each once in the window."
 )
 _MAX_NOTES = 5
 _MAX_COMPARED = 50  # images that are opened to find those of projects with no fingerprint
@@ -153,8 +153,7 @@ class Study:
         for name in ("dataset.json", "labels.txt", *beside, *slicer[:1]):
             with suppress(InputError):
                 table = open_label_table(self.path / name)
-                keyed = {n: replace(one, key=f"label {n}") for n, one in table.labels.items()}
-                return LabelTable(keyed)
+                return table.with_keys({number: f"label {number}" for number in table.labels})
         return self.dicom_table
 
     @property
@@ -249,8 +248,8 @@ class Study:
             return ""
         mask = read_mask(path, document.image, resample=self.settings.resample)
         document.inputs = document.inputs | fingerprints(files_of(path))
-        if mask.values.any():
-            facts = (mask.values, mask.names, mask.colours)
+        if mask.has_objects:
+            facts = (mask.layers, mask.names, mask.colours)
             document.commit(imported(document, *facts, True, mask.categories, self.labels_in(path)))
             document.undoable.pop()
         return mask.caution and f"{path.name}: {mask.caution}"

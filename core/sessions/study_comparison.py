@@ -145,6 +145,6 @@ def _as_document(mask: Mask, like: Document, in_masks: Mapping[int, Label] | Non
     # "Object 3" and Slicer's "Segment_3" name nothing, so their numbers count.
     unnamed = {n for n, name in mask.names.items() if _PLACEHOLDER.fullmatch(name)}
     names, colours = ({n: of[n] for n in of.keys() - unnamed} for of in (mask.names, mask.colours))
-    if mask.values.any():
-        document.commit(imported(document, mask.values, names, colours, True, in_masks=in_masks))
+    if mask.has_objects:
+        document.commit(imported(document, mask.layers, names, colours, True, in_masks=in_masks))
     return document

@@ -20,8 +20,10 @@ from core.formats.files import make_folder, read_json, replacing, write_json
 from core.formats.images.opening import dataset_channels, open_image
 from core.formats.inputs import fingerprint, is_among
 from core.formats.label_tables import dataset_labels, save_label_table
-from core.formats.labels import save_labels, suitable_ending
+from core.formats.labels import is_flat, save_labels, save_layers, suitable_ending
+from core.imaging.boxes import Patch
 from core.imaging.image import Image
+from core.imaging.layers import overlap_in
 from core.sessions.cases import OUTPUT_MARK
 from core.sessions.study import Study, left_out_note, listed
 
@@ -65,7 +67,10 @@ def _export_labels(study: Study, out: Path, dicom: str | None, progress: Progres
     with _replacing_export(study, out) as staging:
         for name, document in study.documents(left_out, progress, notes=result.notes):
             if document.objects:
-                ending = ".dcm" if dicom else suitable_ending(document.image)
+                # A flat format holds regions whole, since the table says what each includes.
+                is_layered = overlap_in(document.layers) and not _is_nested(document)
+                ending = ".seg.nrrd" if is_layered else suitable_ending(document.image)
+                ending = ".dcm" if dicom else ending
                 path = staging / (study.titles[name] + ending)
                 make_folder(path.parent)
                 try:
@@ -75,7 +80,7 @@ def _export_labels(study: Study, out: Path, dicom: str | None, progress: Progres
                 result.count += 1
                 unnamed += [name] * bool(table.labels and document.objects.keys() - table.labels)
         if table.labels:
-            save_label_table(staging / "labels.txt", table)
+            save_label_table(staging / ("dataset.json" if table.regions else "labels.txt"), table)
     result.notes += [left_out_note(left_out)] if left_out else []
     if unnamed:
         result.notes.append(f"These have objects that the label table lacks: {listed(unnamed)}.")
@@ -88,9 +93,23 @@ def save_document(
     """A SEG lists the whole table, so that its segments have the same numbers in every case."""
     table = document.table if dicom == "seg" else LabelTable()
     described: dict[str, Any] = {"names": table.names, "colours": table.colours, "dicom": dicom}
-    save_labels(
-        path, document.labels, like, objects=document.objects, **described, progress=progress
-    )
+    layers = [document.labels] if is_flat(path) else document.layers
+    save_layers(path, layers, like, objects=document.objects, **described, progress=progress)
+
+
+def _is_nested(document: Document) -> bool:
+    """Whether one label image and the table's regions give every object back."""
+    if not (regions := document.table.regions):
+        return False
+    labels = document.labels
+    for label in document.objects:
+        shown = Patch(
+            (0,) * labels.ndim, np.isin(labels, [label, *regions.get(label, ())])
+        ).trimmed()
+        mask = document.mask_of(label)
+        if shown.origin != mask.origin or not np.array_equal(shown.values, mask.values):
+            return False
+    return True
 
 
 def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:
@@ -102,6 +121,7 @@ def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:
         raise InputError("No case is finished yet. Mark those to train on as done (Ctrl+D).")
     result, names, left_out = Export(out), study.table.names, list[str]()
     channels: list[str] = []
+    covered: list[str] = []
     used: set[str] = set()
     has_table = bool(names)
     with _replacing_export(study, out) as staging:
@@ -119,6 +139,7 @@ def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:
                 title += "_"
             used.add(title.casefold())
             labels = _semantic_labels(name, document, has_table)
+            covered += [name] * (overlap_in(document.layers) and not _is_nested(document))
             if not has_table:
                 numbers = np.flatnonzero(np.bincount(labels[labels != 0])).tolist()
                 names |= {number: f"label_{number}" for number in numbers}
@@ -135,12 +156,14 @@ def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:
                 save_labels(path, mask.pixels != 0, replace(mask, source=None))
         description = {
             "channel_names": {str(n): name for n, name in enumerate(channels)},
-            "labels": dataset_labels(names),
+            **dataset_labels(study.table if has_table else LabelTable.of(names)),
             "numTraining": result.count,
             "file_ending": ".nii.gz",
         }
         write_json(staging / "dataset.json", description)
     result.notes += [left_out_note(left_out)] if left_out else []
+    if covered:
+        result.notes.append(f"Where objects overlap, the smaller lies on top: {listed(covered)}.")
     if waiting := [name for name in study.with_work() if name not in finished]:
         result.notes.append(f"Left out, because they are not marked as done: {listed(waiting)}.")
     return result

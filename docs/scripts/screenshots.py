@@ -59,7 +59,7 @@ def outline(user: User, box: tuple[float, ...], accept: bool = True) -> None:
     user.drag([box[:2], box[2:]])
     user.settle()
     if accept:
-        user.command("Accept")
+        user.command("Next object")
         user.settle()
 
 

@@ -96,6 +96,7 @@ class Lessons(QObject):
         self.course = course or (shipped if lesson in shipped else [lesson])
         self.current, self._put_back = lesson, put_back
         workspace.name = lesson.title
+        workspace.set_practice(True)
         workspace.player.set_speed(lesson.speed)
         workspace.mark_saved()
         for widget in self._widgets_of(workspace):
@@ -212,6 +213,7 @@ def _way_back(workspace: Workspace) -> Callable[[], None]:
         unsaved = workspace.unsaved
         workspace.docks.presented = set()
         workspace.use_panels()
+        workspace.set_practice(False)
         workspace.player.set_speed(speed)
         settings()
         if not unsaved:

@@ -69,8 +69,8 @@ class Autosave(QObject):
         return RecoveryInfo(
             QDateTime.currentDateTime().toString("d MMMM, HH:mm"),
             segment.name,
-            source and str(source),
-            case and [str(case.study.path), str(case.study.store)],
+            str(source) if source else None,
+            [str(case.study.path), str(case.study.store)] if case else None,
             str(target.absolute()) if target else None,
             files.stamps.get(target) if target else None,
             [key for key, each in self._window.workspaces.items() if each.unsaved],

@@ -54,17 +54,17 @@ class Batches:
         session = segment.session
         for signal in (session.seeds_changed, session.options_changed, session.method_changed):
             signal.connect(self._remember_plan)
-        session.label_chosen.connect(self._remember_plan)
 
     def _remember_plan(self) -> None:
         """The plan outlives its seeds, and follows the set-up while their image is open."""
         session = self._window.segment.session
-        is_proposal = any(seed.is_proposal for seed in session.seeds)  # which fits no other image
-        if any(seed.label for seed in session.seeds) and not is_proposal:
-            seeds, plane = session.seeds, session.run_plane
-            labels = session.document.table.labels
-            own = {n: n for n in session.draft.replacing if n in labels}
-            self._targets = {group: labels[n] for group, n in (own | session.targets).items()}
+        held, labels = session.document.outlining.held, session.document.table.labels
+        # A correction starts from an object's mask, which fits no other image.
+        if held and all(seed.mask is None or seed.refine for seed in session.seeds):
+            groups = {label: group for group, label in enumerate([0, *held])}
+            seeds = tuple(replace(seed, label=groups[seed.label]) for seed in session.seeds)
+            plane = session.run_plane
+            self._targets = {groups[n]: labels[n] for n in held if n in labels}
         elif self._plan is not None and self._planned_on is session.image.pixels:
             seeds, plane = self._plan.seeds, self._plan.plane
         else:

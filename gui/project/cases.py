@@ -11,6 +11,8 @@ from core.document.document import Change, Document
 from core.errors import InputError, Progress
 from core.formats.files import make_folder
 from core.imaging.image import Image
+from core.sessions.case_opening import NewCase, SavedCase, new_case, restarted, saved_case
+from core.sessions.histories import CaseHistories
 from core.sessions.project import Project
 from core.sessions.study import DONE, SKIPPED, STARTED, Study, listed, open_study
 from core.sessions.study_export import Export, export_study
@@ -18,16 +20,12 @@ from gui.project.case_list import CaseList
 from gui.project.files import ProjectFiles
 from gui.project.pairing import PairingDialog
 from gui.segment.labels.masks import open_as_objects
-from gui.segment.workbench import OpenCase, Workbench
+from gui.segment.workbench import OpenCase
 from gui.shell import dialogs, exports
 from gui.shell.shell import Shell
 
 TITLE = "Cases"
 _KEEP, _RESTART, _LOOK = "Keep the outlines", "Start again", "Show the earlier image"
-_NOT_ACCEPTED = (
-    "This case has an outline that is not accepted, which no export would hold. "
-    "Press Enter to accept it or Esc to clear it, and then mark the case as done."
-)
 
 
 class Cases(QObject):
@@ -38,11 +36,12 @@ class Cases(QObject):
     def __init__(self, window: Shell, files: ProjectFiles) -> None:
         super().__init__(window)
         self._window, self._files = window, files
-        self._segment: Workbench = window.segment
+        self._segment = window.segment
         self.study: Study | None = None
         self.dialog: PairingDialog | None = None
         self._wanted = ""  # the case that was last asked for, even if it could not be opened
         self._is_saving = False
+        self._histories = CaseHistories()
         self._add_commands()
         self.list = CaseList(self.commands[:2], self.commands[2:], self._pairing)
         self.list.chosen.connect(self.go_to)
@@ -89,47 +88,31 @@ class Cases(QObject):
 
     def go_to(self, name: str, then: Callable[[], None] = lambda: None) -> None:
         study, segment = self.study, self._segment
+        if segment.case is not None:
+            self._finish_outlining()
         if study is None or not self._window.may_discard(segment):
             self.list.show_current(self._wanted)
             return
         self._wanted, path = name, study.project_path(name)
-        is_unmasked, note = False, ""
 
         def agreed() -> bool:
             is_wanted = self._wanted == name and self.study is study
             return is_wanted and self._window.may_discard(segment)
 
-        def begin(progress: Progress, **choices: Any) -> Document:
-            nonlocal is_unmasked, note
-            document = study.begin(name, progress, **choices)
-            try:
-                note = study.add_mask(name, document)
-            except InputError:
-                is_unmasked = True
-            return document
-
-        def from_image(document: Document) -> None:
+        def from_image(case: NewCase) -> None:
             if not agreed():
                 return
             if path.exists():  # it was saved while its image was being read
                 self.go_to(name, then)
                 return
-            self._begin(study, name, document)
-            self._window.banner.add(note)
-            if is_unmasked and (mask := study.mask_path(name)):
-                open_as_objects(segment, mask)  # which asks what it needs to, or says what is wrong
+            self._begin(study, name, case.document)
+            self._window.banner.add(case.note)
+            if case.unread_mask:  # this asks what it needs to, or says what is wrong
+                open_as_objects(segment, case.unread_mask)
             then()
 
-        def compared(project: Project) -> tuple[Project, Document | None, bool]:
-            is_renumbered = study.adopt(name, project.document)
-            count = project.document.image.channel_count
-            fresh = study.changed_image(name, project.document)
-            if project.segment and project.document.image.channel_count != count:
-                project.segment.fit_to_image()
-            return Project(project.segment), fresh, is_renumbered
-
-        def from_project(found: tuple[Project, Document | None, bool]) -> bool:
-            is_taken = self._resume(study, name, *found)
+        def from_project(case: SavedCase) -> bool:
+            is_taken = self._resume(study, name, case)
             if segment.case and segment.case.name == name:
                 then()
             return is_taken
@@ -137,9 +120,9 @@ class Cases(QObject):
         self._window.banner.hide()
         self.list.show_current(name)
         if path.exists():
-            self._files.read(path, from_project, agreed, compared)
+            self._files.read(path, from_project, agreed, partial(saved_case, study, name))
         else:
-            segment.files.read(study.image_path(name), from_image, begin)
+            segment.files.read(study.image_path(name), from_image, partial(new_case, study, name))
 
     def _enter(self, study: Study, name: str) -> None:
         segment = self._segment
@@ -159,33 +142,29 @@ class Cases(QObject):
             note = f"{name} states no pixel size, so it has the one you set: {size} {image.unit}."
             self._window.banner.say(note)
 
-    def _resume(
-        self, study: Study, name: str, project: Project, fresh: Document | None, renumbered: bool
-    ) -> bool:
-        segment, saved, answer = self._segment, project.document, _LOOK
-        if fresh is not None:
-            fits = fresh.image.shape == saved.image.shape
+    def _resume(self, study: Study, name: str, case: SavedCase) -> bool:
+        """False if the work has been set aside."""
+        segment, answer = self._segment, _LOOK
+        if case.changed is not None:
+            answers = [_KEEP, _RESTART, _LOOK] if case.fits_changed_image else [_RESTART, _LOOK]
             question = f"The image {name} has changed since it was outlined."
-            answer = dialogs.ask(self._window, question, [_KEEP, _RESTART, _LOOK][not fits :])
-        if fresh is None or answer == _LOOK:
-            assert project.segment is not None
-            project.segment.resume_after(segment.session, renumbered)
-            segment.set_state(project.segment, name)
+            answer = dialogs.ask(self._window, question, answers)
+        if answer == _LOOK:
+            case.state.resume_after(segment.session)
+            self._histories.restore(study, name, case.state.document)
+            segment.set_state(case.state, name)
             self._enter(study, name)
-            if renumbered:
+            if case.is_renumbered:
                 segment.set_hint("Its objects now have the numbers of the study's label table.")
-            if fresh is not None:
+            if case.changed is not None:
                 note = f"This is {name} as it was. Exports of all cases leave it out."
                 self._window.banner.say(note)
             return True
         try:
-            kept = study.set_aside(name)
-            fresh.image = study.settings.sized(fresh.image)
+            fresh, kept = restarted(study, name, case, with_objects=answer == _KEEP)
         except InputError as refusal:
             self._window.report(refusal)
             return False
-        if answer == _KEEP:
-            fresh.labels, fresh.objects = saved.labels, saved.objects
         self._begin(study, name, fresh)
         if answer == _KEEP:
             segment.touch()
@@ -306,7 +285,7 @@ class Cases(QObject):
         self._follow_renames(study, renamed)
         self._list(study)
         self._segment.mark_saved()
-        self._segment.session.active_label = next(iter(study.table.labels), 0)
+        self._segment.session.change(active_label=next(iter(study.table.labels), 0))
         window.opened.emit(study.path)
         waiting = (n for n, status in self.list.statuses().items() if status not in (DONE, SKIPPED))
 
@@ -352,6 +331,8 @@ class Cases(QObject):
             self._files.read(study.learn_path, arrive)
 
     def _leave_case(self) -> None:
+        if (case := self._segment.case) and not self._segment.unsaved:
+            self._histories.keep(case.study, case.name, self._segment.session.document)
         self._segment.case = None
         self._enable()
 
@@ -366,14 +347,21 @@ class Cases(QObject):
     def _mark(self, status: str) -> None:
         case = self._segment.case
         name = case.name if case and status == DONE else self._wanted
-        if case and status == DONE and any(seed.label for seed in self._segment.session.seeds):
-            self._window.banner.say(_NOT_ACCEPTED)
+        if case and status == DONE and not self._finish_outlining():
             return
         if self.study is None or (case and status == DONE and not self._save(case)):
             return
         if self._set_status(self.study, name, status):
             self.marked.emit(name, status)
             self._move(1)
+
+    def _finish_outlining(self) -> bool:
+        """False if there are gestures that have found no object. They are saved with the case."""
+        session = self._segment.session
+        if session.seeds:
+            session.next_object()
+            session.settle()
+        return not session.document.outlining.held
 
     def _save(self, case: OpenCase) -> bool:
         path = case.study.project_path(case.name)

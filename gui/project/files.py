@@ -79,6 +79,8 @@ class ProjectFiles:
     def write(self, path: Path, workspaces: Sequence[Workspace]) -> bool:
         """The window goes on painting meanwhile. False, with the cause shown, if it failed."""
         window = self._window
+        for workspace in workspaces:
+            workspace.settle()
         if (blocks := blocks_of(window.segment.session.document)).is_far_behind:
             window.jobs.wait_for(window.jobs.start("", lambda _: blocks.catch_up()))
         project, edits = self.project(workspaces), dict(self._edits)

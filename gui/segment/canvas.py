@@ -46,7 +46,7 @@ class Canvas(QWidget):
         self._document: Document | None = None
         self._aspect: tuple[float, ...] = ()
         self._colours = LabelColours()
-        self._highlighted: frozenset[int] = frozenset()
+        self._marked: set[int] = set()  # the objects that are not drawn as usual
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(2)
@@ -55,6 +55,7 @@ class Canvas(QWidget):
         self._panes = {view: self._make_pane(view) for view in self.all_views}
         session.edited.connect(self._show_edit)
         session.selection_changed.connect(self._show_selection)
+        session.seeds_changed.connect(self._show_selection)
 
     @property
     def display(self) -> Display:
@@ -67,7 +68,7 @@ class Canvas(QWidget):
     def show_document(self) -> None:
         """Take up the session's document."""
         image = self._session.image
-        self._colours, self._highlighted = LabelColours(), frozenset()
+        self._colours, self._marked = LabelColours(), set()
         # An edit such as adding an image leaves the user where they were.
         is_same = self._document is self._session.document
         self._document = self._session.document
@@ -97,7 +98,7 @@ class Canvas(QWidget):
 
     def set_display(self, display: Display) -> None:
         is_other = display.shown != self.display.shown
-        self._session.display = display
+        self._session.change(display=display)
         if is_other and self.channel not in display.shown:
             self.channel = [0, *display.shown][-1]
         for view in self.views:
@@ -242,8 +243,10 @@ class Canvas(QWidget):
         if view.overlay.isVisible():
             region = view.visible_region()
             rows, columns = (max(int(zoom), 1) for zoom in view.zoom_by_axis())
-            labels = view.plane.cut(document.labels)[region]
-            colours = self._colours.paint(labels, self.label_style == "fill", (rows, columns))
+            layers = [view.plane.cut(layer)[region] for layer in document.layers]
+            colours = self._colours.paint_layers(
+                layers, self.label_style == "fill", (rows, columns)
+            )
             view.show_pixels(view.overlay, colours, region)
 
     def _redraw_labels(self) -> None:
@@ -251,13 +254,17 @@ class Canvas(QWidget):
             self._draw_labels(view)
 
     def _show_edit(self, change: Change) -> None:
-        self._colours.update(change.objects_after, self._highlighted)
-        self._redraw_labels()
+        self._marked |= change.objects_after.keys()
+        self._show_selection()
 
     def _show_selection(self) -> None:
-        objects, selected = self._session.document.objects, self._session.selected
-        changed, self._highlighted = selected ^ self._highlighted, selected
-        self._colours.update({label: objects.get(label) for label in changed}, selected)
+        """The contour marks its own objects. In a lesson it is all that is drawn of them."""
+        session, held = self._session, self._session.document.outlining.held
+        objects, marked = session.document.objects, {*session.selected, *held}
+        hidden = held if session.is_practice else ()
+        looks = {n: None if n in hidden else objects.get(n) for n in marked | self._marked}
+        self._colours.update(looks, session.selected - held.keys())
+        self._marked = marked
         self._redraw_labels()
 
     def _draw_bearings(self, painter: QPainter, view: SliceView) -> None:

@@ -10,7 +10,7 @@ from gui.segment.seed_layer import SelectTool
 from gui.segment.seed_tools import CornerTool, SeedTool
 from gui.segment.workbench import Workbench
 
-FIRST_HINT = "Drag a box over an object, then press Enter to accept its outline."
+FIRST_HINT = "Drag a box over an object to outline it."
 _CORNERS = "Click each corner, and double-click the last."
 # Title, kind, icon, key, hint.
 _SEED_TOOLS = (
@@ -45,10 +45,12 @@ class Commands:
         add = partial(add, section=20, toolbar=False)
         look = {"icon": "delete-outline", "shortcut": "Del; Backspace"}
         self.delete = add("Delete", self._delete, tip="Delete what is selected", **look)
-        self.clear = add("Clear seeds", self._clear, icon="close", shortcut="Esc")
+        tip = "Take back the gestures on the present object"
+        self.clear = add("Take back", self._clear, icon="close", shortcut="Esc", tip=tip)
         tip = "Mark another object, to evolve together with this one"
-        begin = self._workspace.seeds.begin_next_object
-        self.next_object = add("Next object", begin, icon="plus", shortcut="N", tip=tip)
+        self.join = add(
+            "Another object in this run", self._join, icon="plus", shortcut="N", tip=tip
+        )
 
     def _add_tools(self) -> None:
         workspace = self._workspace
@@ -63,13 +65,10 @@ class Commands:
 
     def _add_run_commands(self) -> None:
         add = partial(self._workspace.add_action, "Run", section=20)
-        tip = "Make the contour an object"
-        self.accept = add("Accept", self._accept, icon="check", shortcut="Return; Enter", tip=tip)
-        tip = "Make the outline an object exactly as you drew it"
-        keys = "Shift+Return; Shift+Enter"
-        self.accept_as_drawn = add(
-            "Accept as drawn", self._accept_as_drawn, icon="draw", shortcut=keys, tip=tip
-        )
+        tip, keys = "Leave this object as it is, so that a gesture begins another", "Return; Enter"
+        self.next_object = add("Next object", self._next, icon="check", shortcut=keys, tip=tip)
+        tip, keys = "Make the object exactly what you drew", "Shift+Return; Shift+Enter"
+        add("Keep as drawn", self._keep_as_drawn, icon="draw", shortcut=keys, tip=tip)
         tip = "Make the contour the seed, to go on from it with another method"
         self.reseed = add(
             "Use result as seed", self._session.seed_from_result, icon="seed", shortcut="U", tip=tip
@@ -97,13 +96,21 @@ class Commands:
             styles.addAction(action).setChecked(style == canvas.label_style)
 
     def _undo(self) -> None:
-        if not (self._workspace.mouse.cancel() or self._session.undo_seeds()):
-            self._session.document.undo()
+        document = self._session.document
+        if not self._workspace.mouse.cancel() and document.undoable:
+            document.undo()
+            self._workspace.set_hint(f"Undid: {document.redoable[-1]}.")
 
     def _redo(self) -> None:
+        document = self._session.document
         self._workspace.mouse.cancel()
-        if not self._session.redo_seeds():
-            self._session.document.redo()
+        if document.redoable:
+            document.redo()
+            self._workspace.set_hint(f"Redid: {document.undoable[-1]}.")
+
+    def _join(self) -> None:
+        self._session.join_next()
+        self._workspace.set_hint("Mark another object. It will evolve together with this one.")
 
     def _delete(self) -> None:
         if not self._workspace.seeds.delete_selected():
@@ -115,33 +122,29 @@ class Commands:
         if workspace.mouse.cancel() or workspace.mouse.tool.clear():
             return
         if self._session.seeds:
-            self._session.set_seeds(())
+            self._session.take_back()
         else:
             self._session.select(())
 
-    def _accept(self) -> None:
-        if self._workspace.mouse.tool.finish():
-            return
-        if self._session.seeds:
-            self._session.accept()
-        else:
-            self._workspace.set_hint(f"There is no contour to accept yet. {FIRST_HINT}")
+    def _next(self) -> None:
+        if not self._workspace.mouse.tool.finish():
+            self._session.next_object()
 
-    def _accept_as_drawn(self) -> None:
+    def _keep_as_drawn(self) -> None:
         self._workspace.mouse.tool.finish()
-        self._session.accept_as_drawn()
+        self._session.keep_as_drawn()
 
     def _enable(self) -> None:
         session, document = self._session, self._session.document
-        for action, verb, drafts, changes in (
-            (self.undo, "Undo", session.earlier_drafts, document.undoable),
-            (self.redo, "Redo", session.undone_drafts, document.redoable),
+        for action, verb, changes in (
+            (self.undo, "Undo", document.undoable),
+            (self.redo, "Redo", document.redoable),
         ):
-            title = "seed" if drafts else changes[-1].title.lower() if changes else ""
+            title = changes[-1].title.lower() if changes else ""
             action.setText(f"{verb} {title}".strip())
             action.setEnabled(bool(title))
         self.delete.setEnabled(self._workspace.seeds.selected is not None or bool(session.selected))
-        for action in (self.reseed, self.next_object):
+        for action in (self.reseed, self.join):
             action.setEnabled(bool(session.seeds))
         for action in self._for_volumes:
             action.setEnabled(session.image.ndim == 3)

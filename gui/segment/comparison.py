@@ -22,7 +22,7 @@ _PROBE = "outlines"
 
 
 class SecondView:
-    """It shows the active slice, and pans and zooms with it. Accepting takes run A."""
+    """It shows the active slice, and pans and zooms with it. The objects follow run A."""
 
     def __init__(self, workspace: Workbench) -> None:
         self._workspace, self._session, self._canvas = (
@@ -81,7 +81,8 @@ class SecondView:
         return view
 
     def _show(self) -> None:
-        variant = self._session.comparison = self.comparison.variant
+        variant = self.comparison.variant
+        self._session.change(comparison=variant)
         self.view = self.view or self._build()
         self.outlines = []
         for widget in (self.view, self.headings):

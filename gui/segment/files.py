@@ -3,19 +3,23 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from core.document.document import Document
 from core.errors import InputError, Progress
 from core.formats.images.opening import IMAGE_SUFFIXES, ChoiceNeeded, open_image
 from core.formats.inputs import new_document, protect_inputs
-from core.formats.labels import save_labels
+from core.formats.labels import is_flat, save_layers
+from core.imaging.layers import Layers, flattened, overlap_in
 from core.samples import SAMPLES, sample_path
 from gui.segment.session import SegmentSession
 from gui.shell import dialogs, exports
 from gui.shell.workspace import Workspace
 
-NO_OBJECT = "There is no object to export. Press Enter to accept a contour."
+Loaded = TypeVar("Loaded")
+
+NO_OBJECT = "There is no object to export. Outline one first."
+_ON_TOP, _MAX_LAYERS_OFFERED = "Smaller objects on top", 4
 _VOLUME_LABELS = {
     "NIfTI": [".nii.gz", ".nii"],
     "NRRD": [".nrrd"],
@@ -66,17 +70,18 @@ class ImageFiles:
     def read(
         self,
         path: Path,
-        arrive: Callable[[Document], None],
-        load: Callable[..., Document],
+        arrive: Callable[[Loaded], None],
+        load: Callable[..., Loaded],
         **choices: Any,
     ) -> None:
         """Call `load(progress, **choices)` in the background, and ask what the file leaves open."""
         workspace = self._workspace
 
-        def done(document: Document) -> None:
-            arrive(document)
-            if self._session.document is document:
-                workspace.shell.banner.add(document.image.caution)
+        def done(loaded: Loaded) -> None:
+            earlier = self._session.document
+            arrive(loaded)
+            if self._session.document is not earlier:
+                workspace.shell.banner.add(self._session.image.caution)
 
         def fail(error: Exception) -> None:
             if not isinstance(error, ChoiceNeeded) or self.chooser is None:
@@ -93,17 +98,41 @@ class ImageFiles:
         )
 
     def export_objects(
-        self, what: str, kinds: dialogs.Kinds, write: Callable[[Path, Document, Progress], None]
+        self,
+        what: str,
+        kinds: dialogs.Kinds,
+        write: Callable[[Path, Document, Layers, Progress], None],
     ) -> None:
+        self._session.settle()
         workspace, document = self._workspace, self._session.document
         if not document.objects:
             workspace.report(InputError(NO_OBJECT))
         elif path := exports.ask_path(workspace, f"Export {what}", kinds, what):
-            work = partial(write, path, document.snapshot())
-            hint = f"Exported the {what} to {path.name}."
+            snapshot, hint = document.snapshot(), f"Exported the {what} to {path.name}."
+            if (choose := self._layers_for(path)) is None:
+                return
+
+            def work(progress: Progress) -> None:
+                write(path, snapshot, choose(snapshot.layers), progress)
+
             workspace.jobs.start(
                 f"Exporting {what}", work, lambda _: workspace.set_hint(hint), writes=True
             )
+
+    def _layers_for(self, path: Path) -> Callable[[Layers], Layers] | None:
+        """What a file is to hold of the layers, or None if the user gives up."""
+        if not is_flat(path) or not overlap_in(self._session.document.layers):
+            return lambda layers: layers
+        used = sorted(self._session.document.by_layer(self._session.document.objects))
+        alone = {f"Only layer {n + 1}": n for n in used[:_MAX_LAYERS_OFFERED]}
+        question = (
+            f"Some objects overlap, and a pixel of {path.name} has one label. "
+            "A .seg.nrrd, outlines and DICOM keep every object whole."
+        )
+        answer = dialogs.ask(self._workspace, question, [_ON_TOP, *alone, "Cancel"])
+        if answer in alone:
+            return lambda layers: [layers[alone[answer]]]
+        return (lambda layers: [flattened(layers)]) if answer == _ON_TOP else None
 
     def _ask_open(self) -> None:
         if path := dialogs.ask_open_path(self._workspace, "Open", {"Images": [*IMAGE_SUFFIXES]}):
@@ -120,9 +149,9 @@ class ImageFiles:
         self.export_objects("labels", kinds, _write_labels)
 
 
-def _write_labels(path: Path, snapshot: Document, progress: Progress) -> None:
+def _write_labels(path: Path, snapshot: Document, layers: Layers, progress: Progress) -> None:
     protect_inputs(path, snapshot)
-    save_labels(path, snapshot.labels, like=snapshot.image, objects=snapshot.objects)
+    save_layers(path, layers, snapshot.image, objects=snapshot.objects)
 
 
 def _load(path: Path, progress: Progress, **choices: Any) -> Document:

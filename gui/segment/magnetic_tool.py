@@ -14,7 +14,7 @@ from gui.segment.seed_tools import CornerTool
 from gui.segment.view import Pointer, SliceView
 
 HINT = (
-    "Click along the edge, and double-click to close. Shift+Enter then accepts the outline as "
+    "Click along the edge, and double-click to close. Shift+Enter then keeps the outline as "
     "drawn. A right-click takes back a click."
 )
 _SNAP = 8  # screen pixels
@@ -65,7 +65,7 @@ class MagneticTool(CornerTool):
             if self._is_loaded:
                 self._loose = self._path_to(self.trail[-1], self._paths, refine=False)
         path = view.to_screen(np.vstack([*self._paths, self._loose]))
-        draw_lines(painter, [path], seed_colour(self._seeds.label))
+        draw_lines(painter, [path], seed_colour(1))
         for each in self._paths:
             x, y = view.to_screen(each[-1])
             painter.drawEllipse(round(x) - 3, round(y) - 3, 6, 6)

@@ -28,65 +28,52 @@ def seed_colour(label: int) -> str:
 
 
 class SeedLayer(QObject):
-    changed = Signal()  # the selected seed, or the label of the next one
+    changed = Signal()  # the seeds, or which is selected
 
     def __init__(self, session: SegmentSession, canvas: Canvas) -> None:
         super().__init__(canvas)
         self.session, self.canvas = session, canvas
-        self.label = 1
         self.options = SeedOptions(session, canvas)
         self.selected: Seed | None = None
         self.preview: Seed | None = None  # the selected seed, while it is being dragged
-        self._count = 0
-        self._is_chosen = False  # the user has picked a label since the seeds were last cleared
         session.seeds_changed.connect(self._follow_seeds)
-        session.label_chosen.connect(lambda: setattr(self, "_is_chosen", True))
 
     def add(
         self, kind: str, points: np.ndarray, plane: Plane, background: bool, joins: bool
     ) -> None:
-        session, label = self.session, 0 if background else self.label
-        is_deep = not session.works_in_a_slice
-        seed = seed_editing.drawn_seed(kind, points, plane, label, is_deep)
+        session, is_deep = self.session, not self.session.works_in_a_slice
+        seed = seed_editing.drawn_seed(kind, points, plane, int(not background), is_deep)
         if session.solver_class is not None and not session.solver_class.finds_depth:
             seed = seed_editing.deepened(seed, session.image)
         if kind in ("click", "stroke"):
             seed = replace(seed, radius=self.options.radius.number())
-            if label and self.selected is None and any(s.is_proposal for s in session.seeds):
-                # Among a proposal's objects: the label that was just chosen, or else the nearest.
-                nearest = seed_editing.nearest_label(session.seeds, seed, session.image.aspect)
-                chosen = self._is_chosen and session.active_label
-                seed = replace(seed, label=session.group_for(chosen) if chosen else nearest)
-        # In slice-wise work, seeds that were left on another slice belong to no run.
-        earlier = [s for s in session.seeds if is_deep or section_in(s, plane) is not None]
-        frame = session.player.frame
-        shown = frame.views.get("outlines", {}).get(plane, []) if frame else []
-        seeds, label = seed_editing.with_gesture(earlier, seed, joins, shown)
-        if session.set_seeds(seeds, plane):
-            self.label = label or self.label
-            self.select(None)
-            # A correction leaves the other views where the user has put them.
-            is_first = label > 0 and sum(each.label == label for each in seeds) == 1
-            if plane.axis is not None and is_first:
-                middle = seed_editing.bounds(seed).mean(axis=0)
-                middle[plane.axis] = plane.index
-                self.canvas.go_to(middle)
+        label = session.add_gesture(seed, plane, joins)
+        self.select(None)
+        # A correction leaves the other views where the user has put them.
+        is_first = not background and [each.label for each in session.seeds].count(label) == 1
+        if plane.axis is not None and label and is_first:
+            middle = seed_editing.bounds(seed).mean(axis=0)
+            middle[plane.axis] = plane.index
+            self.canvas.go_to(middle)
+
+    def colour_of(self, label: int) -> str:
+        """The seeds of a run's objects differ in colour, and the first's are always alike."""
+        return seed_colour(
+            label and 1 + [*self.session.document.outlining.held, label].index(label)
+        )
 
     def select(self, seed: Seed | None) -> None:
         self.selected = seed
-        if seed is not None:
-            self.label = seed.label or self.label
+        if seed is not None and seed.label:
+            self.session.select([seed.label])
         self.changed.emit()
         self.canvas.redraw()
-
-    def begin_next_object(self) -> None:
-        self.label = max((seed.label for seed in self.session.seeds), default=0) + 1
-        self.select(None)
 
     def delete_selected(self) -> bool:
         if self.selected is None:
             return False
-        return self.session.set_seeds([s for s in self.session.seeds if s is not self.selected])
+        others = [seed for seed in self.session.seeds if seed is not self.selected]
+        return self.session.set_seeds(others, title="Delete seed")
 
     def paint(self, painter: QPainter, view: SliceView) -> None:
         for seed in self.session.seeds:
@@ -94,12 +81,12 @@ class SeedLayer(QObject):
             shown = self.preview if is_selected and self.preview else seed
             flat = section_in(shown, view.plane)
             painter.setPen(QPen(QColor("black"), 1))
-            painter.setBrush(QColor(seed_colour(seed.label)))
+            painter.setBrush(QColor(self.colour_of(seed.label)))
             for x, y in view.to_screen(crossings(shown, view.plane)):
                 painter.drawEllipse(QPointF(x, y), 2.5, 2.5)
             if flat is None or (flat.kind == "mask" and not is_selected):
                 continue
-            colour = QColor("white" if is_selected else seed_colour(seed.label))
+            colour = QColor("white" if is_selected else self.colour_of(seed.label))
             path = view.to_screen(seed_editing.path_of(flat))
             if flat.kind == "click":
                 _draw_click(painter, QPointF(*path[0]), colour, is_object=bool(seed.label))
@@ -115,14 +102,9 @@ class SeedLayer(QObject):
                     painter.drawRect(QRectF(x - 3, y - 3, 6, 6))
 
     def _follow_seeds(self) -> None:
-        self._is_chosen &= bool(self.session.seeds)
-        seeds = self.session.seeds
-        if self.selected not in seeds:
-            self.selected = None
-        if len(seeds) < self._count or not seeds:
-            self.label = next((seed.label for seed in reversed(seeds) if seed.label), 1)
-        self._count = len(seeds)
-        self.select(self.selected)
+        self.selected = self.selected if self.selected in self.session.seeds else None
+        self.changed.emit()
+        self.canvas.redraw()
 
 
 def _draw_click(painter: QPainter, centre: QPointF, colour: QColor, is_object: bool) -> None:
@@ -171,7 +153,7 @@ class SeedHandles(Tool):
         self.cancel()
         if hold is not None and moved is not None:
             seeds = [moved if seed is hold.seed else seed for seed in session.seeds]
-            if session.set_seeds(seeds):
+            if session.set_seeds(seeds, title="Move seed"):
                 self._layer.select(moved)
 
     def cancel(self) -> bool:
@@ -197,11 +179,12 @@ class SelectTool(SeedHandles):
         session, canvas = self._layer.session, self._layer.canvas
         self._layer.select(None)
         canvas.go_to(pointer.point)
-        is_inside = np.array_equal(np.round(pointer.point), canvas.crosshair)
-        label = int(session.document.labels[canvas.crosshair]) if is_inside else 0
-        hit = {label} if label and session.document.objects[label].visible else set()
-        adds = pointer.shift or pointer.modifiers & Qt.KeyboardModifier.ControlModifier
-        session.select(session.selected ^ hit if adds else hit)
+        under = session.document.objects_at(pointer.point)
+        if pointer.shift or pointer.modifiers & Qt.KeyboardModifier.ControlModifier:
+            session.select(session.selected ^ set(under[:1]))
+        else:  # where objects overlap, each click goes one further down
+            after = next((at + 1 for at, n in enumerate(under) if session.selected == {n}), 0)
+            session.select((under[after:] or under)[:1])
 
     def _take_hold(self, seed: Seed, flat: Seed, pointer: Pointer) -> _Hold | None:
         if hold := super()._take_hold(seed, flat, pointer):

@@ -48,7 +48,7 @@ class SeedTool(TrailTool):
         if len(self.trail) > 1 and view is self.trail[0].view and self._kind != "click":
             kind = self._kind if self._kind in ("box", "ellipse") else "line"
             path = path_of(Seed(kind, np.array([pointer.position for pointer in self.trail])))
-            colour = seed_colour(0 if self._background else self._seeds.label)
+            colour = seed_colour(int(not self._background))
             draw_lines(painter, [view.to_screen(path)], colour)
 
     def _add(self, kind: str, trail: list[Pointer], background: bool) -> None:

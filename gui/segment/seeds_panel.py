@@ -4,7 +4,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
-from gui.segment.seed_layer import SeedLayer, seed_colour
+from gui.segment.seed_layer import SeedLayer
 from gui.widgets.controls import action_button, plain_tip, row_of
 
 
@@ -32,16 +32,18 @@ class SeedsPanel(QWidget):
 
     def _show_seeds(self) -> None:
         seeds, layer = self._session.seeds, self._layer
+        names = self._session.document.table.names
         with QSignalBlocker(self.list):
             self.list.clear()
             for seed in seeds:
                 swatch = QPixmap(10, 10)
-                swatch.fill(QColor(seed_colour(seed.label)))
-                role = f"object {seed.label}" if seed.label else "background"
+                swatch.fill(QColor(layer.colour_of(seed.label)))
+                role = names.get(seed.label) or (
+                    f"object {seed.label}" if seed.label else "background"
+                )
                 QListWidgetItem(QIcon(swatch), f"{seed.kind.title()}, {role}", self.list)
-            if not any(seed.label == layer.label for seed in seeds):
-                waiting = f"Now mark object {layer.label}" if seeds else "No seeds yet"
-                QListWidgetItem(waiting, self.list).setFlags(Qt.ItemFlag.NoItemFlags)
+            if not seeds:
+                QListWidgetItem("No seeds yet", self.list).setFlags(Qt.ItemFlag.NoItemFlags)
             self.list.setCurrentRow(seeds.index(layer.selected) if layer.selected in seeds else -1)
 
     def _show_options(self) -> None:

@@ -1,6 +1,7 @@
 """What is being segmented: the document, the seeds, the method, and the run that they make."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from typing import Any
 
@@ -8,24 +9,27 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from core.contours.methods import METHODS
-from core.contours.runs import free_labels
 from core.contours.seed_masks import check_placement
-from core.contours.seeds import Seed, mask_seed
+from core.contours.seeds import Seed
 from core.contours.solver import ContourSolver, Correction
-from core.document.accept import acceptance
 from core.document.display import automatic_display
 from core.document.document import Change, Document
 from core.document.label_table import LabelTable
-from core.document.paint_over import AUTOMATIC
+from core.document.outlining import Outlining
 from core.document.relabelling import TABLE_EDIT, moved_by, with_table
-from core.errors import InputError, Progress
-from core.imaging.boxes import Patch, Plane
+from core.errors import InputError
+from core.imaging.boxes import Plane
 from core.imaging.image import Image
-from core.sessions.segment import Draft, SegmentState
+from core.sessions.aiming import Gesture, begun, continued, obstacles_to_run
+from core.sessions.outlining import as_drawn, from_objects, from_result, reseeded, with_groups
+from core.sessions.segment import SegmentState
 from core.solving.parameters import resolve
-from gui.running.jobs import Done, Jobs
+from gui.running.jobs import Jobs
 from gui.running.player import Player
-from gui.running.worker import RunFrame
+from gui.segment.writer import ObjectWriter
+
+_NOTHING = "The contour encloses nothing. Try another seed, or press Esc."
+_COVERED = " To overlap other objects, choose a new layer."
 
 
 class SegmentSession(SegmentState, QObject):
@@ -36,10 +40,12 @@ class SegmentSession(SegmentState, QObject):
     seeds_changed = Signal()
     method_changed = Signal()  # chosen, and again once its class has loaded
     options_changed = Signal()
+    parts_changed = Signal()
     selection_changed = Signal()
-    labels_changed = Signal()  # the label table, or which label is active
+    labels_changed = Signal()  # the label table, or which label or layer is active
     label_chosen = Signal()  # by the user
-    accepted = Signal(list)
+    moved_on = Signal(list)  # from outlining these objects
+    settling = Signal()  # whatever is derived from the objects must catch up now
     refused = Signal(object)
 
     def __init__(self, player: Player, jobs: Jobs) -> None:
@@ -48,13 +54,17 @@ class SegmentSession(SegmentState, QObject):
         SegmentState.__init__(self, Document(blank), automatic_display(blank))
         self.player, self.jobs = player, jobs
         self.document.listeners.append(self._note_edit)
-        self.earlier_drafts: list[Draft] = []
-        self.undone_drafts: list[Draft] = []
         self.selected: frozenset[int] = frozenset()
         self.solver_class: type[ContourSolver[Any]] | None = None
         self.probability: np.ndarray | None = None  # the classifier's map
-        self._when_finished: Callable[[], None] | None = None
-        player.frame_changed.connect(self._note_frame)
+        self.is_practice = False  # in a lesson, a contour is there to be watched
+        self._present = 0  # the object of the last gesture
+        self._is_joined = False  # the next gesture brings another object into this run
+        self._is_moving_on = False
+        self._running = self.document.outlining  # what the player was last given
+        self._writer = ObjectWriter(self, player, jobs)
+        self._writer.wrote.connect(self._select_present)
+        self._writer.caught_up.connect(self._move_on_if_asked)
 
     @property
     def solver_key(self) -> str:
@@ -78,11 +88,9 @@ class SegmentSession(SegmentState, QObject):
         for each in fields(SegmentState):
             setattr(self, each.name, getattr(state, each.name))
         self.document.listeners.append(self._note_edit)
-        self.earlier_drafts, self.undone_drafts, self.selected = [], [], frozenset()
+        self.selected, self._present, self._is_joined = frozenset(), 0, False
         if self.active_label not in self.document.table.labels:
             self.active_label = 0
-        if isinstance(self.paint_over, int) and self.paint_over not in self.document.table.labels:
-            self.paint_over = AUTOMATIC
         if not is_same_method:
             self.set_method(self.method)
         self._show_image()
@@ -90,17 +98,35 @@ class SegmentSession(SegmentState, QObject):
             self.refused.emit(InputError(cause))
 
     def select(self, labels: Iterable[int]) -> None:
-        selected = frozenset(label for label in labels if label in self.document.objects)
-        if selected != self.selected:
-            self.selected = selected
-            self.selection_changed.emit()
+        """Gestures then correct a lone object, so its label becomes the active one."""
+        chosen, held = self.document.objects.keys() & set(labels), self.document.outlining.held
+        if not chosen <= held.keys():
+            self.finish()
+        self._select(chosen)
+        if len(chosen) == 1:
+            self._aim_at(*chosen)
 
     def choose_label(self, number: int) -> None:
-        enterable, self.active_label = self.enterable, number
-        if self.enterable != enterable:
-            self.reload()
+        """Its object is selected. Unnamed ones stay selected, so that they can be given it."""
+        if number != self.active_label and not self._is_joined:
+            self.finish()
+        if not self.selected or not self.selected.isdisjoint(self.document.table.labels):
+            self._select([number])
+        self.active_label = number
         self.labels_changed.emit()
         self.label_chosen.emit()
+
+    def choose_layer(self, layer: int) -> None:
+        self.finish()
+        self.active_layer = layer
+        self.labels_changed.emit()
+
+    def set_practice(self, is_practice: bool) -> None:
+        """A lesson's contour stays as it stands when the lesson ends, whatever method follows."""
+        if self.is_practice and not is_practice and self.seeds:
+            self._move_on()
+        self.is_practice = is_practice
+        self.seeds_changed.emit()
 
     def set_table(
         self,
@@ -114,6 +140,7 @@ class SegmentSession(SegmentState, QObject):
             self.document.commit(change)
             then()
 
+        self.settle()
         title = "Give a label" if assigned else TABLE_EDIT
         self.jobs.on_document(
             "Changing the labels",
@@ -123,10 +150,16 @@ class SegmentSession(SegmentState, QObject):
             pixels=self.document.extent(moved_by(self.document, table, assigned)),
         )
 
+    def change(self, **parts: Any) -> None:
+        """Parts of the saved state that the run does not depend on."""
+        self.choose(**parts)
+        self.parts_changed.emit()
+
     def set_options(self, **options: Any) -> None:
         """Options of the plan, or fields of the state, that the run depends on."""
         self.choose(**options)
         if set(options) != {"auto_start"}:
+            self._writer.is_replay = False
             self.reload()
         self.options_changed.emit()
 
@@ -146,105 +179,108 @@ class SegmentSession(SegmentState, QObject):
                 self.player.prepare(lambda: _warm_up(method), lambda _: None)
 
         self.choose(method=method, solver_class=None)
+        self._writer.is_replay = False
         self.player.clear()
         self.method_changed.emit()
         self.player.prepare(METHODS[method].load, arrive)
 
     def retune(self, changes: dict[str, Any]) -> None:
         self.settings[self.method] = {**self.settings.get(self.method, {}), **changes}
+        self._writer.is_replay = False
         if self.player.frame is None:
             self.reload()
         else:
             self.player.retune(**changes)
         self.options_changed.emit()
 
-    def set_seeds(self, seeds: Sequence[Seed], plane: Plane | None = None) -> bool:
+    def add_gesture(self, seed: Seed, plane: Plane, joins: bool = False) -> int:
+        """One step that can be undone. Returns the label of its object, or 0 if there is none."""
+        gesture = Gesture(seed, plane, plane if self.works_in_a_slice else Plane(), joins)
+        with self._refusing():
+            check_placement(seed, self.image)
+            if self._is_moving_on:
+                self.finish()
+            outlining, label = self._with_gesture(gesture)
+            if label != self._present:
+                self._select([label])
+            self._aim_at(label)
+            self._reseed(seed.kind.title(), outlining)
+            return label
+        return 0
+
+    def set_seeds(
+        self, seeds: Sequence[Seed], plane: Plane | None = None, title: str = "Change seeds"
+    ) -> bool:
         """Replace the seeds, as one step that can be undone. False if a new one is refused."""
-        try:
+        with self._refusing():
             for seed in seeds:
                 if seed not in self.seeds:
                     check_placement(seed, self.image)
-        except InputError as refusal:
-            self.refused.emit(refusal)
-            return False
-        replacing = self.draft.replacing if seeds else ()
-        begun = self.draft.targets
-        targets = {s.label: begun.get(s.label, self.active_label) for s in seeds if s.label}
-        self._move_on_to(Draft(tuple(seeds), plane or self.draft.plane, replacing, targets))
-        return True
+            earlier = self.document.outlining
+            layer = (
+                earlier.layer
+                if earlier.held
+                else self.document.layer_for(self.active_label, self.active_layer)
+            )
+            outlining = replace(
+                earlier, seeds=tuple(seeds), plane=plane or earlier.plane, layer=layer
+            )
+            targets = {seed.label: self.active_label for seed in seeds}
+            self._reseed(title, with_groups(self.document, outlining, targets))
+            return True
+        return False
 
-    def propose(self, seeds: Sequence[Seed], numbered: bool) -> None:
-        """Seeds in place of the present ones. If `numbered`, accepting keeps their labels."""
-        targets = {seed.label: seed.label if numbered else 0 for seed in seeds}
-        self._move_on_to(Draft(tuple(seeds), self.draft.plane, (), targets))
-
-    def set_draft(self, draft: Draft) -> None:
-        self.jobs.cancel("draft")
-        is_correction = self._is_correction(draft)
-        self.draft = draft
-        if is_correction:
-            if seed := draft.seeds[-1].section(self.run_plane):
-                self.player.send(Correction(seed), play=self.auto_start)
-        else:
-            self.reload()
-        self.seeds_changed.emit()
-
-    def undo_seeds(self) -> bool:
-        return self._swap_draft(self.earlier_drafts, self.undone_drafts)
-
-    def redo_seeds(self) -> bool:
-        return self._swap_draft(self.undone_drafts, self.earlier_drafts)
+    def take_back(self) -> None:
+        """The present object becomes what it was before this run, or goes if the run made it."""
+        others = self.document.outlining.held.keys() - {self._present}
+        is_last = not others or self._present not in self.document.outlining.held
+        kept = [] if is_last else [seed for seed in self.seeds if seed.label != self._present]
+        self.set_seeds(kept, title="Take back")
+        self._select(())
 
     def evolve_again(self, labels: Sequence[int], plane: Plane) -> None:
-        """Run from these objects' outlines. Accepting replaces them, where the run worked."""
-        self._for_draft(
-            "Making seeds",
-            lambda document, _: tuple(mask_seed(document.mask_of(n), n) for n in labels),
-            lambda seeds: self._move_on_to(Draft(seeds, plane, tuple(labels))),
-            self.document.extent(labels),
-        )
+        self.finish()
+        self._present = 0
+        with self._refusing():
+            self._reseed("Evolve again", from_objects(self.document, labels, plane))
 
     def seed_from_result(self) -> None:
         """Make the contour as it stands the seed, so that another method can go on from it."""
+        self.settle()
+        with self._refusing():
+            self.set_seeds(from_result(self.document), title="Use result as seed")
 
-        def use(found: Patch) -> None:
-            labels, background = self._labels(), [seed for seed in self.seeds if not seed.label]
+    def join_next(self) -> None:
+        """The next gesture begins another object, which evolves together with these."""
+        self._is_joined = True
 
-            def work(*_: object) -> list[Seed]:
-                masks = {n: replace(found, values=found.values == n) for n in labels}
-                seeds = [mask_seed(mask, n) for n, mask in masks.items() if mask.values.any()]
-                return [*seeds, *background]
+    def next_object(self) -> None:
+        """Leave the objects as they stand if the run is paused, and otherwise once it stops."""
+        self._is_moving_on = True
+        self._writer.hurry()
 
-            self._for_draft("Making seeds", work, self.set_seeds, found.values.size)
+    def keep_as_drawn(self) -> None:
+        """The objects become the shapes themselves, whatever the method has made of them."""
+        with self._refusing():
+            self._writer.write(as_drawn(self.document, self.run_plane))
+            self._is_moving_on = True
+            self._move_on_if_asked()
 
-        self._with_result(use)
+    def settle(self) -> None:
+        """Return once the objects are what their run makes of them. Call it before using them."""
+        self._writer.wait()
+        self.settling.emit()
 
-    def accept(self) -> None:
-        """Make objects of the contour: as it stands if paused, and otherwise once it stops."""
-        self._with_result(self._add_objects)
-
-    def accept_as_drawn(self) -> None:
-        """Make objects of the shapes themselves, whatever the method has made of them."""
-        from core.contours.as_drawn import drawn_labels
-
-        if not any(seed.label and seed.kind not in ("click", "line") for seed in self.seeds):
-            self.refused.emit(
-                InputError("There is no outline to accept. Draw one first (P, F or Q).")
-            )
-            return
-        plane = self.run_plane
-        seeds = list(filter(None, (seed.section(plane) for seed in self.seeds)))
-        image = self.image if plane.axis is None else self.image.section(plane)
-        found = drawn_labels(seeds, image).lifted(plane)
-        is_free = np.isin(self.document.labels[found.region], (0, *self.enterable))
-        if (found := Patch(found.origin, found.values * is_free).trimmed()).values.size:
-            self._add_objects(found)
-        else:
-            self.refused.emit(InputError("The outline lies wholly on other objects."))
+    def finish(self) -> None:
+        """End the run, once its objects have caught up. The selection stays."""
+        self._writer.wait()
+        if self.seeds:
+            self._move_on()
 
     def reload(self) -> None:
         """Start the run again from the seeds, keeping the pace."""
-        plane = self.draft.plane if self.works_in_a_slice else Plane()
+        outlining = self.document.outlining
+        plane = outlining.plane if self.works_in_a_slice else Plane()
         if self.works_in_a_slice and plane.axis is None:
             plane = Plane(0, self.image.shape[0] // 2)
         self.run_plane = plane
@@ -252,125 +288,123 @@ class SegmentSession(SegmentState, QObject):
         if self.solver_class is None or not any(seed.label for seed in seeds):
             self.player.clear()
             return
-        plan, image, enterable = self.plan, self.image, self.enterable
-        accepted = self.document.labels if self.document.objects else None
+        plan, document = self.plan, self.document.snapshot()
 
         def make() -> ContourSolver[Any]:
-            if accepted is None or not enterable:
-                return plan.solver(image, accepted)
-            return plan.solver(image, ~np.isin(accepted, (0, *enterable)))
+            return plan.solver(document.image, obstacles_to_run(document))
 
         self.player.load(make, plan.parameters, play=self.auto_start)
 
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as refusal:
+            self.refused.emit(refusal)
+
+    def _with_gesture(self, gesture: Gesture) -> tuple[Outlining, int]:
+        document, frame = self.document, self.player.frame
+        held, is_joined, self._is_joined = document.outlining.held, self._is_joined, False
+        if held and not (is_joined and gesture.run_plane in (Plane(), document.outlining.plane)):
+            shown = frame.views.get("outlines", {}).get(gesture.plane, []) if frame else []
+            label = self._present if self._present in held else max(held)
+            if found := continued(document, gesture, label, shown):
+                return found
+            self.finish()
+        selected = () if is_joined else self.selected
+        return begun(self.document, gesture, self.active_label, selected, self.active_layer)
+
+    def _reseed(self, title: str, outlining: Outlining) -> None:
+        self.document.commit(reseeded(self.document, title, outlining))
+
+    def _aim_at(self, label: int) -> None:
+        self._present = label
+        active = label if label in self.document.table.labels else 0
+        if label and active != self.active_label:
+            self.active_label = active
+            self.labels_changed.emit()
+
+    def _select(self, labels: Iterable[int]) -> None:
+        selected = frozenset(label for label in labels if label in self.document.objects)
+        if selected != self.selected:
+            self.selected = selected
+            self.selection_changed.emit()
+
+    def _select_present(self) -> None:
+        if self._present in self.document.outlining.held:
+            self._select([self._present])
+
+    def _move_on_if_asked(self) -> None:
+        if not self._is_moving_on:
+            return
+        self._is_moving_on, document = False, self.document
+        held, masks = document.outlining.held, document.mask_of
+        if self.seeds and not any(
+            masks(n).values.sum() > held[n].spared.values.sum() for n in held
+        ):
+            self.refused.emit(InputError(_NOTHING + _COVERED * bool(document.objects)))
+            return
+        self._select(())
+        self._move_on()
+
+    def _move_on(self) -> None:
+        labels = [label for label in self.document.outlining.held if label in self.document.objects]
+        self.document.outlining = Outlining()
+        self._follow_outlining()
+        self.moved_on.emit(labels)
+
     def _show_image(self) -> None:
-        self.jobs.cancel("draft")
         self.probability = None
+        self._running, self._is_moving_on = self.document.outlining, False
         self.reload()
         self.document_changed.emit()
         self.labels_changed.emit()
         self.options_changed.emit()
+        self._writer.restart()
         self.seeds_changed.emit()
 
-    def _move_on_to(self, draft: Draft) -> None:
-        self.earlier_drafts.append(self.draft)
-        self.undone_drafts.clear()
-        self.set_draft(draft)
+    def _follow_outlining(self) -> None:
+        earlier, outlining = self._running, self.document.outlining
+        self._running = outlining
+        if outlining.seeds is earlier.seeds:
+            self._writer.retry()
+            return
+        self._is_moving_on = self._is_joined = False
+        self._writer.restart()
+        if not self._is_correction(earlier, outlining):
+            self.reload()
+        elif seed := outlining.seeds[-1].section(self.run_plane):
+            self.player.send(Correction(seed), play=self.auto_start)
+        self.seeds_changed.emit()
 
-    def _swap_draft(self, source: list[Draft], store: list[Draft]) -> bool:
-        if not source:
-            return False
-        store.append(self.draft)
-        self.set_draft(source.pop())
-        return True
-
-    def _labels(self) -> set[int]:
-        return {seed.label for seed in self.seeds} - {0}
-
-    def _is_correction(self, draft: Draft) -> bool:
-        """Whether a draft is this one with one more mark, which the run can take as it goes."""
-        frame = self.player.frame
+    def _is_correction(self, earlier: Outlining, outlining: Outlining) -> bool:
+        """Whether the seeds have gained one mark, which the run can take as it goes."""
+        frame, seeds = self.player.frame, outlining.seeds
         return (
             frame is not None
             and frame.step == frame.reached > 0
             and getattr(frame.solver, "takes_corrections", False)
-            and len(draft.seeds) == len(self.seeds) + 1
-            and draft.seeds[:-1] == self.seeds
-            and (
-                draft.seeds[-1].kind in ("click", "stroke") or self._fixes_a_slice(draft.seeds[-1])
-            )
-            and draft.seeds[-1].label in {0, *self._labels()}
-            and self.run_plane in (Plane(), draft.plane)
+            and bool(seeds)
+            and seeds[:-1] == earlier.seeds
+            and (seeds[-1].kind in ("click", "stroke") or self._fixes_a_slice(seeds[-1]))
+            and seeds[-1].label in {0, *earlier.held}
+            and self.run_plane in (Plane(), outlining.plane)
         )
 
     def _fixes_a_slice(self, seed: Seed) -> bool:
         return seed.axis is not None and bool(self.solver_class and self.solver_class.finds_depth)
 
-    def _with_result(self, use: Callable[[Patch], None]) -> None:
-        draft = self.draft
-
-        def fetch() -> None:
-            plane = self.run_plane
-            if self.draft is draft:
-                self.player.ask(lambda run: free_labels(run).trimmed().lifted(plane), deliver)
-
-        def deliver(found: Patch) -> None:
-            if found.values.size:
-                use(found)
-            else:
-                advice = " To outline inside an object, choose a label, or see Paint over."
-                cause = "The contour encloses nothing. Try another seed."
-                self.refused.emit(InputError(cause + advice * bool(self.document.objects)))
-
-        frame = self.player.frame
-        if frame is None or frame.playing or not self.player.settled:
-            self._when_finished = fetch
-            if frame is not None and frame.playing:
-                self.player.hurry()
-        else:
-            fetch()
-
-    def _add_objects(self, found: Patch) -> None:
-        replacing, plane = self.draft.replacing, self.run_plane
-        targets, over = self.targets, self.painted_over
-
-        def commit(result: tuple[Change, list[int]]) -> None:
-            self.draft = Draft(plane=self.draft.plane)
-            self.document.commit(result[0])
-            self.set_draft(self.draft)
-            self.accepted.emit(result[1])
-
-        self._for_draft(
-            "Accepting",
-            lambda document, _: acceptance(document, found, replacing, plane, targets, over),
-            commit,
-            found.values.size + self.document.extent(replacing),
-        )
-
-    def _for_draft(
-        self, title: str, work: Callable[[Document, Progress], Any], done: Done, pixels: int
-    ) -> None:
-        """Work that is dropped if the seeds change meanwhile."""
-        self.jobs.on_document(title, self, work, done, key="draft", pixels=pixels)
-
-    def _note_frame(self, frame: RunFrame | None) -> None:
-        if frame is not None and self._when_finished and self.player.settled and not frame.playing:
-            fetch, self._when_finished = self._when_finished, None
-            fetch()
-
     def _note_edit(self, change: Change) -> None:
-        self.earlier_drafts, self.undone_drafts = [], []
         if "table" in change.attributes:
             self.follow_table(change.attributes["table"][0])
-            if change.region is not None and self.draft.replacing:  # their numbers have changed
-                self.set_draft(Draft())
             self.labels_changed.emit()
         if "image" in change.attributes:
             self.fit_to_image()
             self._show_image()
         self.edited.emit(change)
-        self.select(self.selected)
-        if self.seeds and change.region is not None:
-            self.reload()
+        is_renumbered = "table" in change.attributes and change.region is not None
+        self._select(() if is_renumbered else self.selected)
+        self._follow_outlining()
 
 
 def _warm_up(method: str) -> None:

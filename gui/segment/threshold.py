@@ -9,12 +9,11 @@ from PySide6.QtCore import QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QFormLayout, QPushButton, QVBoxLayout, QWidget
 
-from core.document.accept import acceptance
 from core.document.display import Levels, sample_values
 from core.document.document import Change, Document
-from core.document.paint_over import AUTOMATIC, under_brush
+from core.document.placing import layer_over, with_addition
 from core.errors import InputError, Progress
-from core.imaging.boxes import Plane, Region
+from core.imaging.boxes import Patch, Plane, Region
 from core.imaging.thresholds import Threshold, otsu_level
 from gui.running.parameter_form import NumberBox
 from gui.segment.tool import Tool
@@ -74,33 +73,38 @@ class ThresholdPanel(QWidget):
         if threshold is None:
             return
 
-        targets, rule = (
-            {1: session.active_label} if session.active_label else {},
-            session.paint_over,
-        )
+        session.finish()
+        active, first = session.active_label, session.active_layer
 
-        def work(document: Document, _: Progress) -> tuple[Change, list[int]]:
+        def work(document: Document, _: Progress) -> tuple[Change, int, str]:
             found = threshold.select(document.image, plane, at)
             if not found.values.size:
                 where = "No pixel" if at is None else "That pixel is not one that"
                 raise InputError(
                     f"{where} has a value from {threshold.low:g} to {threshold.high:g}."
                 )
-            # Unlike a stroke, a range does not point at the objects that it may take from.
-            over = () if rule == AUTOMATIC else under_brush(document, rule)
-            return acceptance(document, found, (), plane, targets, over)
-
-        def done(result: tuple[Change, list[int]]) -> None:
-            if not result[0].objects_after:
-                self._workspace.set_hint("Objects hold all those pixels already. See Paint over.")
-                return
-            session.document.commit(replace(result[0], title="Threshold"))
-            session.select(result[1])
-            self._workspace.set_hint(
-                "Made an object. Shift+B keeps its largest piece, and Shift+K splits it."
+            label, mask = (
+                active or document.unused_labels(1)[0],
+                Patch(found.origin, found.values != 0),
             )
+            layer = layer_over(document, mask, label, first)
+            under = document.layer(layer)[mask.region][mask.values]
+            note = f" It is on layer {layer + 1}." * (layer != first)
+            if spared := np.count_nonzero((under != 0) & (under != label)):
+                note += f" Other objects keep {spared:,} of its {under.size:,} pixels."
+            return with_addition(document, "Threshold", mask, label, layer), label, note
 
-        pixels = plane.cut(session.document.labels).size
+        def done(result: tuple[Change, int, str]) -> None:
+            change, label, note = result
+            self._workspace.commit(
+                change, "Nothing was added. The object has it all, or is locked."
+            )
+            if change.objects_after:
+                session.select([label])
+                advice = "Shift+B keeps its largest piece, and Shift+K splits it."
+                self._workspace.set_hint(f"Made an object.{note} {advice}")
+
+        pixels = plane.cut(session.image.by_channel)[..., 0].size
         self._workspace.jobs.on_document("Thresholding", session, work, done, pixels=pixels)
 
     def _show_image(self) -> None:
@@ -120,7 +124,7 @@ class ThresholdPanel(QWidget):
     def _guess(self, channel: int) -> None:
         image = self._session.image
         low = otsu_level(sample_values(image, [channel]))
-        self._session.threshold = Threshold(float(f"{low:.4g}"), channel=channel)
+        self._session.change(threshold=Threshold(float(f"{low:.4g}"), channel=channel))
         self._show_range()
 
     def _show_range(self) -> None:
@@ -154,18 +158,16 @@ class ThresholdPanel(QWidget):
 
     def _use(self, low: float, high: float) -> None:
         if self._session.threshold is not None:
-            self._session.threshold = replace(self._session.threshold, low=low, high=high)
+            self._session.change(threshold=replace(self._session.threshold, low=low, high=high))
             if not self._is_painting and not self._action.isChecked():
                 self._action.trigger()
             self._show_range()
-            self._workspace.touch(unsaved=False)
 
     def _use_limit(self, limits: bool) -> None:
-        self._session.limit_brush = limits
+        self._session.change(limit_brush=limits)
         if limits:
             self._workspace.tools["Brush"].trigger()
         self._workspace.canvas.redraw()
-        self._workspace.touch(unsaved=False)
 
     @property
     def _is_painting(self) -> bool:

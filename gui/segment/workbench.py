@@ -23,7 +23,7 @@ from gui.segment.mouse import Mouse
 from gui.segment.seed_layer import SeedHandles, SeedLayer
 from gui.segment.session import SegmentSession
 from gui.segment.tool import Tool
-from gui.shell.shell import Shell
+from gui.shell.host import Services
 from gui.shell.tool_rail import GROUPS, ToolRail
 from gui.shell.workspace import Workspace
 from gui.widgets import theme
@@ -46,7 +46,7 @@ class Workbench(Workspace):
     }
     delete_requested = Signal()  # Delete was pressed, and no seed is selected
 
-    def __init__(self, shell: Shell) -> None:
+    def __init__(self, shell: Services) -> None:
         super().__init__(shell)
         self.case: OpenCase | None = None  # if the image is one of a folder of cases
         self.tools: dict[str, QAction] = {}
@@ -69,6 +69,19 @@ class Workbench(Workspace):
         self.files = ImageFiles(self, self.session, self._show_opened)
         self.method_panel = MethodPanel(self.session, METHODS)
         self.plots = HistoryPlots(self.player)
+
+    def add_action(self, menu: str, text: str, slot: Callable[..., Any], **look: Any) -> QAction:
+        """A command on objects first waits for those that are being outlined."""
+
+        def settled(*arguments: Any) -> None:
+            self.session.settle()
+            slot(*arguments)
+
+        is_on_objects = menu.startswith(("Objects", "Tools/"))
+        return super().add_action(menu, text, settled if is_on_objects else slot, **look)
+
+    def set_practice(self, is_practice: bool) -> None:
+        self.session.set_practice(is_practice)
 
     def add_tool(self, tool: Tool, title: str, icon: str, key: str) -> QAction:
         look: dict[str, Any] = {"icon": icon, "shortcut": key, "tip": f"{title}. {tool.hint}"}

@@ -24,7 +24,6 @@ from gui.widgets.controls import scrolling, text_button
 # Each of these modules has `install(workspace)`.
 FEATURES = (
     "gui.segment.objects",
-    "gui.segment.labels.commands",
     "gui.segment.threshold",
     "gui.segment.viewing",
     "gui.segment.inspect",
@@ -32,7 +31,7 @@ FEATURES = (
     "gui.segment.assist",
     "gui.segment.volume",
 )
-_RUN_HINT = "Enter accepts the outline. Click to add to it, right-click to take away, Esc to clear."
+_RUN_HINT = "Click to add, right-click to take away. Enter: next object. Esc takes it back."
 
 
 class SegmentWorkspace(Workbench):
@@ -57,6 +56,9 @@ class SegmentWorkspace(Workbench):
         others = self.case.study.files() if self.case else []
         return [*filter(None, [image.source]), *image.source_files, *others]
 
+    def settle(self) -> None:
+        self.session.settle()
+
     def snapshot(self) -> dict[str, Any]:
         return self.session.to_tree()
 
@@ -65,7 +67,7 @@ class SegmentWorkspace(Workbench):
 
     def _add_panels(self) -> None:
         commands = self.commands
-        buttons = [commands.next_object, commands.reseed, commands.delete, commands.clear]
+        buttons = [commands.join, commands.reseed, commands.delete, commands.clear]
         self.seeds_panel = SeedsPanel(self.seeds, buttons)
         self.image_panel = ImagePanel(self.session, self.canvas, self._ask_pixel_size)
         for title, widget, icon, tip in (
@@ -81,12 +83,11 @@ class SegmentWorkspace(Workbench):
             self.add_panel(title, widget, "upper", icon=icon, tip=tip)
         self.add_plots(self.plots)
         self.method_panel.form.shown.connect(self.docks.fit)
-        self.accept_button = text_button(
-            "Accept", "Make the contour an object (Enter)", commands.accept.trigger
-        )
-        self.accept_button.setProperty("role", "primary")
+        tip = "Leave this object as it is, so that a gesture begins another (Enter)"
+        self.next_button = text_button("Next object", tip, commands.next_object.trigger)
+        self.next_button.setProperty("role", "primary")
         self.transport.controls.addSpacing(4)
-        self.transport.controls.addWidget(self.accept_button)
+        self.transport.controls.addWidget(self.next_button)
 
     def _connect(self) -> None:
         session = self.session
@@ -94,8 +95,9 @@ class SegmentWorkspace(Workbench):
         session.refused.connect(self.shell.report)
         session.edited.connect(self._note_edit)
         session.seeds_changed.connect(self._note_seeds)
-        session.accepted.connect(self._note_accepted)
-        for signal in (session.method_changed, session.options_changed):
+        session.moved_on.connect(self._note_moving_on)
+        session.selection_changed.connect(self._enable_next)
+        for signal in (session.method_changed, session.options_changed, session.parts_changed):
             signal.connect(lambda: self.touch(unsaved=False))
         self.mouse.hovered.connect(self._show_position)
 
@@ -110,20 +112,25 @@ class SegmentWorkspace(Workbench):
     def _note_edit(self, change: Change) -> None:
         # A study stores its table at once, and each case follows it when it is opened.
         is_stored = self.case is not None and change.title == TABLE_EDIT and change.region is None
-        self.touch(unsaved=not is_stored)
+        is_practice = self.session.is_practice and "outlining" in change.attributes
+        self.touch(unsaved=not (is_stored or is_practice))
 
     def _note_seeds(self) -> None:
-        self.accept_button.setEnabled(bool(self.session.seeds))
+        self._enable_next()
         self.shell.banner.hide()
-        # One gesture is quickly made again. Several are work.
-        self.touch(unsaved=len(self.session.seeds) > 1)
-        self.set_hint(_RUN_HINT if self.session.seeds else self.mouse.tool.hint)
+        self.touch(unsaved=False)
+        outlining, hint = self.session.document.outlining, _RUN_HINT
+        if outlining.layer != self.session.active_layer:
+            hint = f"It is on layer {outlining.layer + 1}, and may overlap the others. {hint}"
+        self.set_hint(hint if outlining.seeds else self.mouse.tool.hint)
 
-    def _note_accepted(self, labels: list[int]) -> None:
-        what = f"{len(labels)} objects" if len(labels) != 1 else "the object"
-        if labels and set(labels) <= (names := self.session.document.table.names).keys():
-            what = ", ".join(names[label] for label in labels)
-        self.set_hint(f"Accepted {what}. Mark the next one, or export the labels (Ctrl+E).")
+    def _enable_next(self) -> None:
+        self.next_button.setEnabled(bool(self.session.seeds or self.session.selected))
+
+    def _note_moving_on(self, labels: list[int]) -> None:
+        if labels:
+            self.touch(unsaved=self.session.is_practice)
+        self.set_hint("Mark the next object, or select one to correct it. Ctrl+E exports them.")
 
     def _ask_pixel_size(self) -> None:
         ask_pixel_size(self, self.session.document)
@@ -142,6 +149,7 @@ class SegmentWorkspace(Workbench):
                 for n in self.canvas.display.shown[:4]
             )
             text = f"{', '.join(places)}   {', '.join(values)}"
-            if info := self.session.document.objects.get(int(self.session.document.labels[point])):
-                text += f"   {info.name[:30]}"
+            document = self.session.document
+            names = tuple(document.objects[n].name[:30] for n in document.objects_at(point)[:3])
+            text = f"{text}   {' in '.join(names)}".rstrip()
         self.shell.position.setText(text)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QActionGroup
@@ -17,6 +17,9 @@ from gui.shell.top_bar import TopBar
 from gui.shell.workspace import Workspace
 from gui.widgets import theme
 from gui.widgets.controls import Banner, OneLine, plain_label
+
+if TYPE_CHECKING:
+    from gui.segment.workbench import Workbench
 
 WORKSPACES = {
     "segment": ("gui.segment.workspace:SegmentWorkspace", "vector-polyline", "Outline objects"),
@@ -51,7 +54,6 @@ class Shell(QMainWindow):
         self.position = plain_label()
         self._hint = OneLine()
         self._stack = QStackedWidget()
-        self.segment: Any = None
         self.features: dict[str, Any] = {}
         self._switch_group = QActionGroup(self)
         self.is_presenting = False
@@ -64,6 +66,10 @@ class Shell(QMainWindow):
         front = self._stack.currentWidget()
         assert isinstance(front, Workspace)
         return front
+
+    @property
+    def segment(self) -> "Workbench":
+        return cast("Workbench", self.workspace("segment"))
 
     def workspace(self, key: str) -> Workspace:
         """A workspace, which is built when first needed."""

@@ -52,7 +52,7 @@ class Window(Shell):
         self._add_commands()
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
         self.workspace_shown.connect(self._note_front)
-        self.segment = self.workspace("segment")
+        self.workspace("segment")
         for name in FEATURES:  # each may build on those before it
             self.features[name] = resolve_name(name).install(self)
         self.show_workspace("segment")

@@ -148,6 +148,12 @@ class Workspace(QMainWindow):
         """The files that the work was read from."""
         raise NotImplementedError
 
+    def settle(self) -> None:
+        """Return once work that is under way is in the snapshot."""
+
+    def set_practice(self, is_practice: bool) -> None:
+        """A lesson has begun or ended."""
+
     def snapshot(self) -> dict[str, Any]:
         """All the work, as plain JSON with arrays for leaves. Later edits leave it as it is."""
         raise NotImplementedError

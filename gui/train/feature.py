@@ -4,14 +4,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from PySide6.QtCore import QObject
 
-from core.contours.methods import DEFAULT_METHOD
+from core.document.change import Change
+from core.document.relabelling import proposed
 from core.errors import InputError, Progress, counted
-from core.sessions.segment import Draft
 from core.sessions.study import DONE, STARTED, TO_DO, TO_REVIEW, Study
 from gui.project.cases import Cases
-from gui.segment.workbench import Workbench
 from gui.shell import dialogs, exports
 from gui.shell.shell import Shell
 from gui.train.panel import SegmenterPanel
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 TITLE = "Segmenter"
 _KINDS = {"Segmenters": [".segmenter"]}
-_PROPOSED = "Proposed. Click to add, right-click to take away, Enter to accept, Esc to clear."
+_PROPOSED = "Proposed. Right-click to take away, or select an object and click to add to it."
 _PLAIN = "Boxes and clicks use plain auto here."
 _OUTSIDE = "This image is not one of the study's cases."
 
@@ -35,12 +35,12 @@ class StudySegmenter(QObject):
     def __init__(self, window: Shell, cases: Cases) -> None:
         super().__init__(window)
         self._window, self._cases = window, cases
-        self._segment: Workbench = window.segment
+        self._segment = window.segment
         self._session = self._segment.session
         self.segmenter: Segmenter | None = None
         self._is_the_studys = False  # and so it serves that study's cases alone
         self.certainties: dict[str, float] = {}
-        self._proposal: Draft | None = None  # as it was made, before any correction
+        self._proposal: Change | None = None  # the edit that made the last one
         self._misfit = ""  # why it does not serve the open image, until a gesture has been told
         self._add_commands()
         self.panel = SegmenterPanel(self._train, self._uses)
@@ -85,31 +85,38 @@ class StudySegmenter(QObject):
 
     def propose(self, is_asked: bool = True) -> None:
         segment, session = self._segment, self._session
-        segmenter, image, draft = self._fitted(), session.image, session.draft
+        segmenter, image, document = self._fitted(), session.image, session.document
         if segmenter is None:
             return
+        table = document.table
 
-        def arrive(seeds: list[Any]) -> None:
-            if session.image is not image or session.draft is not draft:
+        def arrive(labels: np.ndarray) -> None:
+            # The labels are in the numbers of the table as it was.
+            if session.document is not document or document.table is not table:
                 return
-            if not seeds:
+            if not labels.any():
                 segment.set_hint("The segmenter finds nothing in this image.")
-                return
-            was_unsaved = segment.unsaved
-            if session.method != DEFAULT_METHOD:
-                session.set_method(DEFAULT_METHOD)
-            session.propose(seeds, numbered=not segmenter.instances)
-            self._proposal = session.draft
-            if not was_unsaved:  # looking at a proposal does not start the case
+            elif is_asked or not (document.objects or session.seeds):
+                session.finish()
+                work = partial(proposed, labels=labels, instances=segmenter.instances)
+                self._window.jobs.on_document(
+                    "Proposing", session, lambda d, _: work(d), add, key=self, pixels=labels.size
+                )
+
+        def add(change: Change) -> None:
+            was_unsaved, self._proposal = segment.unsaved, change
+            segment.commit(change, "Objects hold all that the segmenter finds already.")
+            if not (was_unsaved or is_asked):  # looking at a proposal does not start the case
                 segment.mark_saved()
-            segment.set_hint(_PROPOSED)
+            if change.objects_after:
+                segment.set_hint(_PROPOSED)
 
         def fail(error: Exception) -> None:
             if session.image is image:
                 self._window.report(error)
 
         if is_asked or not segmenter.distrust:
-            work = lambda _: segmenter.proposal_seeds(image)  # noqa: E731
+            work = lambda _: segmenter.propose(image)  # noqa: E731
             self._window.jobs.latest(self, "Proposing", work, arrive, fail)
 
     def propose_the_rest(self) -> None:
@@ -187,8 +194,11 @@ class StudySegmenter(QObject):
         self._take_certainties({})
         self._attach()
         self._check_image()
-        if self._proposal and self._proposal is self._session.draft:  # the earlier segmenter's
-            self._session.set_draft(Draft(plane=self._proposal.plane))
+        document = self._session.document
+        if document.undoable[-1:] == [self._proposal] and self._is_only_looked_at():
+            document.undo()  # the earlier segmenter's
+            document.redoable.clear()
+            self._segment.mark_saved()
         self._propose_if_untouched()
 
     def _take_certainties(self, certainties: dict[str, float]) -> None:
@@ -208,7 +218,7 @@ class StudySegmenter(QObject):
         """Gestures know the study. A contour that is under way is not disturbed."""
         fitted = self._fitted()
         suits = fitted is not None and fitted.suits(self._session.image)
-        self._session.choose(segmenter=fitted if suits else None)
+        self._session.change(segmenter=fitted if suits else None)
         self._show()
 
     def _check_image(self) -> None:
@@ -232,10 +242,15 @@ class StudySegmenter(QObject):
             self._misfit = ""
 
     def _propose_if_untouched(self) -> None:
-        case, session = self._segment.case, self._session
-        is_untouched = not session.seeds and not session.document.objects
-        if case is not None and is_untouched and case.study.status(case.name) == TO_DO:
+        session = self._session
+        if self._is_only_looked_at() and not session.seeds and not session.document.objects:
             self.propose(is_asked=False)
+
+    def _is_only_looked_at(self) -> bool:
+        case = self._segment.case
+        return (
+            case is not None and not self._segment.unsaved and case.study.status(case.name) == TO_DO
+        )
 
     def _show(self) -> None:
         study, segmenter = self._cases.study, self.segmenter

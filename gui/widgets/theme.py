@@ -9,7 +9,7 @@ from typing import Any
 import pyqtgraph as pg
 import qtawesome
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 import resources
@@ -88,6 +88,11 @@ def legible(colour: str) -> QColor:
     """A dark colour, lightened if the theme is dark too."""
     shade = QColor(colour)
     return shade.lighter(135) if paper().lightness() < 128 and shade.lightness() < 120 else shade
+
+
+def icon(name: str) -> QIcon:
+    """For a model to hand to its view, which asks again whenever it paints."""
+    return _icons().icon(f"mdi6.{name}", color=ink(205))
 
 
 def set_icon(target: Any, name: str) -> None:

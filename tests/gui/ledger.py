@@ -1,4 +1,4 @@
-"""A model of what the user has accepted, against which the random walk holds the window.
+"""A model of what the user has outlined, against which the random walk holds the window.
 
 It never reads the window's own idea of what is unsaved.
 """
@@ -9,10 +9,36 @@ from core.document.label_table import LabelTable
 from core.document.relabelling import TABLE_EDIT
 
 
+def pixels_of(document, label):
+    mask = document.mask_of(label)
+    described = repr(mask.region).encode() + mask.values.tobytes()
+    return hashlib.sha256(described).hexdigest()[:8]
+
+
 def state_of(document):
-    names = {label: (info.name, info.category) for label, info in document.objects.items()}
-    spacing = document.image.spacing if names else None
-    return hashlib.sha256(document.labels.tobytes()).hexdigest()[:8], names, spacing
+    objects = {
+        label: (
+            info.name,
+            info.category,
+            info.layer,
+            len(info.gestures),
+            pixels_of(document, label),
+        )
+        for label, info in document.objects.items()
+    }
+    return objects, document.image.spacing if objects else None
+
+
+def outlines_of(document, but=()):
+    """Each object's pixels with its name, which for an unnamed one would only tell its number."""
+    names = {n: info.name for n, info in document.objects.items() if n not in but}
+    return {(pixels_of(document, n), name * (name != f"Object {n}")) for n, name in names.items()}
+
+
+def labelled(document):
+    """The pixels of each label, by its key."""
+    labels = document.table.labels
+    return {labels[n].key: pixels_of(document, n) for n in labels.keys() & document.objects.keys()}
 
 
 class Ledger:
@@ -62,11 +88,18 @@ class Ledger:
             self.losses.append(f"Lost {what}: {found} in place of {expected}")
 
     def _note_edit(self, change):
+        if self._window.segment.session.is_practice and "outlining" in change.attributes:
+            return
         if case := self._window.segment.case:
             # The table is the study's, and a change to it alone is no work on this case.
             if case.name in self.cases or change.title != TABLE_EDIT:
-                self.cases[case.name] = self._document.table, self.state, self._covered
-        else:
+                self.cases[case.name] = (
+                    self._document.table,
+                    self.state,
+                    self._covered,
+                    labelled(self._document),
+                )
+        elif change.objects_after or change.attributes.keys() != {"outlining"}:
             self.at_risk = True
 
     def _note_document(self):
@@ -74,8 +107,15 @@ class Ledger:
         if case and case.name != self._case:
             self._case = case.name
             if case.name in self.cases:
-                table, state, covered = self.cases[case.name]
+                table, state, covered, labels = self.cases[case.name]
                 self.expect(f"pixels of {case.name}", self._covered, covered)
+                listed = {label.key for label in self._document.table.labels.values()}
+                kept = {key: pixels for key, pixels in labels.items() if key in listed}
+                self.expect(
+                    f"labels of {case.name}",
+                    labelled(self._document) | kept,
+                    labelled(self._document),
+                )
                 if table == self._document.table == LabelTable():  # else numbers may follow it
                     self.expect(f"the case {case.name}", self.state, state)
 

@@ -34,7 +34,7 @@ import core
 from core.home import home_folder
 from gui.shell import dialogs
 from gui.shell.app import collect_garbage_on_this_thread, open_window
-from tests.gui.ledger import Ledger
+from tests.gui.ledger import Ledger, outlines_of
 from tests.gui.user import LEFT, PLAIN, RIGHT, SHIFT, User
 
 _CONTROLS = (QAbstractButton, QAbstractItemView, QAbstractSlider, QAbstractSpinBox, QComboBox)
@@ -57,6 +57,10 @@ def write_inputs(folder):
     (folder / "cases").mkdir()
     for index in (6, 7, 8):
         tifffile.imwrite(folder / "cases" / f"{index}.tif", volume[index])
+    core.save_labels(folder / "cases" / "8_mask.png", balls[8] * (1 + (x[0] > 32)))
+    core.save_label_table(
+        folder / "cases" / "labels.txt", core.LabelTable.of({1: "left", 2: "right"})
+    )
     core.save_labels(folder / "mask.png", balls[8])
     (folder / "broken.png").write_bytes((folder / "mask.png").read_bytes()[:60])
     rows = [f"{a:.2f};{b:.2f};{'yes' if a > b else 'no'}" for a, b in rng.random((40, 2))]
@@ -94,6 +98,9 @@ class Walk:
         }
         keeping = {
             self._outline: 6,
+            self._correct: 4,
+            self._change_table: 3,
+            self._change_layer: 1,
             self._export: 3,
             self._save: 2,
             self._change_case: 5,
@@ -147,6 +154,59 @@ class Walk:
     def _outline(self):
         self._in_segment("Brush")
         self._gesture()
+
+    def _correct(self):
+        """A gesture on an old object, or a new one, changes no other."""
+        self._in_segment(self.random.choice(["Box", "Click", "Freehand outline"]))
+        self._settle()
+        session = self.window.segment.session
+        document = session.document
+        session.finish()
+        session.select(self.random.sample(sorted(document.objects), min(len(document.objects), 1)))
+        before = {
+            label: outlines_of(document, document.objects.keys() - {label})
+            for label in document.objects
+        }
+        self._gesture([self.window.segment.canvas.active])
+        self._settle()
+        others = set().union(*(before[n] for n in before.keys() - document.outlining.held.keys()))
+        self.ledger.expect("outlines beside a gesture", others - outlines_of(document), set())
+
+    def _change_table(self):
+        """Whatever happens to the labels' numbers, each outline keeps its pixels and its name."""
+        self._in_segment("Select")
+        self._settle()
+        session, case = self.window.segment.session, self.window.segment.case
+        table, before = session.document.table, outlines_of(session.document)
+        number = self.random.choice([*table.labels, 0])
+        what = self.random.choice(["renumber", "renumber", "remove", "save"]) if number else "add"
+        self.recent.append(f"{what} label {number}")
+        if what == "save" and case:
+            masked = self._masked_outlines(case.study)
+            core.save_label_table(case.study.path / "labels.txt", table)
+            self.ledger.expect(
+                "a mask's names", self._masked_outlines(core.open_study(case.study.path)), masked
+            )
+        elif what == "renumber":
+            session.set_table(table.renumbered(number, self.random.randint(1, 5)))
+        else:
+            session.set_table(table.without(number) if number else table.with_new())
+        self._settle()
+        # An object that a mask gave only a number takes the name of a label that gets that number.
+        after = outlines_of(session.document)
+        self.ledger.expect("names", {pair for pair in before if pair[1]} - after, set())
+        self.ledger.expect("pixels", *({pixels for pixels, _ in each} for each in (after, before)))
+        session.choose_label(self.random.choice([*session.document.table.labels, 0]))
+
+    def _masked_outlines(self, study):
+        document = study.begin("8.tif")
+        study.add_mask("8.tif", document)
+        return outlines_of(document)
+
+    def _change_layer(self):
+        self.recent.append("another layer")
+        session = self.window.segment.session
+        session.choose_layer(self.random.randint(0, session.document.layer_count))
 
     def _export(self):
         self._in_segment("Export labels…")
@@ -219,8 +279,8 @@ class Walk:
         across, down = (self.random.betavariate(2, 2) for _ in range(2))
         return QPoint(int(across * widget.width()), int(down * widget.height()))
 
-    def _gesture(self):
-        views = self._visible(pg.GraphicsView)
+    def _gesture(self, views=None):
+        views = views or self._visible(pg.GraphicsView)
         if not views:
             return
         areas = [view.width() * view.height() + 1 for view in views]
@@ -276,10 +336,12 @@ class Walk:
 
     def _check_document(self):
         document = self.window.segment.session.document
-        sizes = np.bincount(document.labels.ravel())
-        assert set(np.flatnonzero(sizes)) - {0} == set(document.objects), list(self.recent)
-        for label in document.objects:
-            assert document.mask_of(label).values.sum() == sizes[label], list(self.recent)
+        listed = document.by_layer(document.objects)
+        for layer in range(document.layer_count + 1):
+            sizes = np.bincount(document.layer(layer).ravel())
+            assert set(np.flatnonzero(sizes)) - {0} == set(listed.get(layer, ())), list(self.recent)
+            for label in listed.get(layer, ()):
+                assert document.mask_of(label).values.sum() == sizes[label], list(self.recent)
 
 
 def walk_and_report(count, seed):

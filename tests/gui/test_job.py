@@ -102,7 +102,7 @@ def test_closing_with_unsaved_work_asks_first(user, answers):
     assert user.window.close()
 
 
-def test_closing_during_a_run_leaves_no_thread(user):
+def test_closing_during_a_run_leaves_no_thread(user, answers):
     def endless(progress):
         while True:
             progress(0.5)
@@ -113,6 +113,7 @@ def test_closing_during_a_run_leaves_no_thread(user):
     user.wait_until(lambda: user.segment.player.frame and user.segment.player.frame.playing)
     user.window.jobs.start("Waiting", endless)
     assert {type(thread).__name__ for thread in running_threads()} == {"Worker", "Job"}
+    answers.append("Discard")
     assert user.window.close()
     assert not running_threads()
 

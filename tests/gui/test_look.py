@@ -37,7 +37,7 @@ def test_panels_take_turns_and_empty_ones_take_no_room(user):
     user.drag(COIN)
     user.settle()
     assert showing(segment) == {"Method", "Plots"}
-    user.press(segment.accept_button)
+    user.press(segment.next_button)
     user.settle()
     assert showing(segment) == {"Method", "Objects"}
     assert share_of_pictures(user.window) >= 0.6

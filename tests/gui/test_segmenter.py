@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 
 import core
-from core.document.accept import acceptance
-from core.document.document import Document
 from core.document.label_table import LabelTable
-from core.imaging.boxes import Patch, Plane
+from core.imaging.boxes import Patch
 from core.measurement.comparison import dice
 from core.sessions.study_segmenter import FinishedCases, segmenter_path
 from tests.gui.user import RIGHT
@@ -24,7 +22,7 @@ def open_study(user, folder):
     return user.window.features["gui.train.feature"], user.window.features["gui.project"].cases
 
 
-def test_it_trains_proposes_and_learns_only_from_what_was_accepted(user, tmp_path, answers):
+def test_it_trains_proposes_and_learns_only_from_finished_cases(user, tmp_path, answers):
     made = paired_organs(9)
     write_study(tmp_path / "study", made, masks=6, names=NAMES)
     feature, cases = open_study(user, tmp_path / "study")
@@ -43,20 +41,18 @@ def test_it_trains_proposes_and_learns_only_from_what_was_accepted(user, tmp_pat
     user.settle()
     ranked = sorted(feature.certainties, key=feature.certainties.get)
     assert len(ranked) == 3 and cases.list.names()[:3] == ranked
-    assert user.segment.case.name == ranked[0] and len(user.session.seeds) == 2
+    assert user.segment.case.name == ranked[0] and len(user.session.document.objects) == 2
     user.key("Ctrl+Right")
     user.settle()
     assert cases.study.status(ranked[0]) == "To do"  # it was only looked at
 
-    assert user.session.proposal_colours == cases.study.table.colours
-    user.key("Ctrl+D")
-    assert "not accepted" in user.window.banner.message
     truth = made[int(ranked[1][-8])][1]
     plane = user.segment.canvas.views[0].plane
     removed = np.argwhere(plane.cut(truth) == 7)[-4]
     added = np.argwhere(plane.cut(truth) == 3)[0] - (1, 0)
     user.key("C")
     user.click(removed, RIGHT)
+    user.key("3")
     user.click(added)
     user.key("Return")
     user.settle()
@@ -88,7 +84,7 @@ def test_it_trains_proposes_and_learns_only_from_what_was_accepted(user, tmp_pat
 
     write_study(tmp_path / "other", made[:2], masks=0, names=NAMES)
     open_study(user, tmp_path / "other")
-    assert feature.segmenter is None and not user.session.seeds
+    assert feature.segmenter is None and not user.session.document.objects
     open_study(user, tmp_path / "study")
     assert feature.segmenter.steps == 110 and len(feature.certainties) == 3
 
@@ -125,8 +121,6 @@ def _keeps_the_masks_numbers_without_a_table(user, folder, made, segmenter):
     user.key("Return")
     user.settle()
     assert set(user.session.document.objects) == {3, 7}
-    empty, found = Document(made[0][0]), Patch((0, 0, 0), np.array([[[1, 2, 3]]]))
-    assert acceptance(empty, found, (), Plane(), {1: 1, 2: 2})[1] == [1, 2, 3]
     user.key("Ctrl+D")
     user.settle()
     assert not FinishedCases.of(cases.study).instances

@@ -74,14 +74,17 @@ def test_labels_from_another_window_outlast_an_edit_in_this_one(user, tmp_path):
     assert study.table.names == {1: "hepar", 2: "spleen", 3: "kidney"}
 
 
-def test_done_waits_for_the_outline_and_outlining_takes_back_a_skip(user, tmp_path):
+def test_one_outline_is_work_that_takes_back_a_skip_and_can_be_undone_later(user, tmp_path):
     study = open_cases(user, tmp_path / "in")
     user.command("Skip")
     user.settle()
-    do(user, "Ctrl+Left", SMALL, "Ctrl+D")
-    assert (study.status("a.png"), "Enter" in user.window.banner.message) == ("Skipped", True)
-    do(user, "Return", "Ctrl+Right", SMALL, "Escape", "Ctrl+D")
+    do(user, "Ctrl+Left")
+    user.drag(SMALL)
+    do(user, "Ctrl+Right", SMALL, "Escape", "Ctrl+D")
     assert study.statuses() == {"a.png": "Started", "b.png": "Done"}
+    assert [len(study.document(name).objects) for name in study.names] == [1, 0]
+    do(user, "Ctrl+Left", "Ctrl+Z")
+    assert (user.segment.hint, user.session.document.objects) == ("Undid: box (Object 1).", {})
 
 
 def test_a_copy_of_a_folder_keeps_a_case_whose_stains_were_separated(user, tmp_path):
@@ -104,7 +107,7 @@ def test_a_mask_that_was_scaled_to_fractions_keeps_its_objects(tmp_path, top):
 
 def test_a_batch_gives_the_labels_that_the_window_gave(user, tmp_path):
     open_cases(user, tmp_path / "in", labels={"liver": 1, "cyst": 4})
-    do(user, "4", SMALL, "0", [(7, 62), (53, 108)], "Return", "1", "Ctrl+B")
+    do(user, "4", SMALL, "N", "0", [(7, 62), (53, 108)], "Return", "1", "Ctrl+B")
     dialog = user.window.features["gui.project"].batches.dialog
     dialog.out.setText(str(tmp_path / "out"))
     user.press(dialog.start)

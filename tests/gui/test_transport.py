@@ -72,7 +72,7 @@ def test_a_typed_parameter_reaches_the_run_in_progress_and_reset_takes_it_back(u
     user.type_into(form.editor(parameter.name), "0,75")
     user.settle()
     assert (player.frame.step, player.frame.settings[parameter.name]) == (1, 0.75)
-    assert not user.session.document.objects, "Enter ended the typing, and accepted nothing"
+    assert user.session.seeds, "Enter ended the typing, and not the run"
     user.press(form.reset)
     user.settle()
     assert player.frame.settings[parameter.name] == parameter.default

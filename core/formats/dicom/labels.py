@@ -14,7 +14,7 @@ from core.formats.shapes.outlines import pages_of
 from core.formats.structures import Structure
 from core.imaging.boxes import Patch
 from core.imaging.image import Image
-from core.imaging.meshes import objects_in
+from core.imaging.layers import Layers, masks_in
 
 
 def read(
@@ -34,33 +34,33 @@ def read(
 
 def write(
     path: Path,
-    labels: np.ndarray,
+    layers: Layers,
     like: Image,
     objects: Mapping[int, ObjectInfo],
     kind: str,
     progress: Progress,
 ) -> None:
     """`objects` describes every label, and may describe some that this image lacks."""
-    if not labels.any():
+    if not any(layer.any() for layer in layers):
         raise InputError("There is no object to export.")
     source = find_source(like, share_of(progress, 0, 2))
     if source.image.resampled:
-        _check_on_slices(labels, source, objects)
+        _check_on_slices(layers, source, objects)
     if kind == "rtstruct":
-        rtstruct.write(path, labels, source, objects, share_of(progress, 1, 2))
+        rtstruct.write(path, layers, source, objects, share_of(progress, 1, 2))
     else:
         from core.formats.dicom import seg_writer  # highdicom takes a second to load
 
-        seg_writer.write(path, labels, source, objects, share_of(progress, 1, 2))
+        seg_writer.write(path, layers, source, objects, share_of(progress, 1, 2))
 
 
-def _check_on_slices(labels: np.ndarray, source: Source, objects: Mapping[int, ObjectInfo]) -> None:
+def _check_on_slices(layers: Layers, source: Source, objects: Mapping[int, ObjectInfo]) -> None:
     size = (source.frames[0].get("Rows"), source.frames[0].get("Columns"))
     scanned = [
         (page.plane, Patch(tuple(map(round, page.corner)), np.empty(size, bool)).region)
         for page in pages_of(source.image)
     ]
-    for label, mask in objects_in(labels):
+    for label, mask in masks_in(layers).items():
         sections = ((mask.section(plane), region) for plane, region in scanned)
         if not any(part.values.size and part.over(region).any() for part, region in sections):
             raise InputError(

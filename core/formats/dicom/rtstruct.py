@@ -19,11 +19,12 @@ from core.formats.dicom.source import (
 )
 from core.formats.shapes.outlines import pages_of, slabs_around
 from core.formats.shapes.polygons import fill, keyholed
-from core.formats.structures import Structure, stack_sections
+from core.formats.structures import STRUCTURE_TYPES, Structure, stack_sections
 from core.imaging.affine import affine_of, file_affine
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
-from core.imaging.meshes import objects_in, polygons_of
+from core.imaging.layers import Layers, masks_in
+from core.imaging.meshes import polygons_of
 
 _CONTOUR_DATA = 0x30060050
 _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"
@@ -33,7 +34,7 @@ _SAME_PLANE = 0.25  # of the gap between slices
 
 def write(
     path: Path,
-    labels: np.ndarray,
+    layers: Layers,
     source: Source,
     objects: Mapping[int, ObjectInfo],
     progress: Progress,
@@ -44,7 +45,7 @@ def write(
         )
     if source.image.frames:
         raise InputError("An RTSTRUCT cannot hold the frames of a film.")
-    masks, ordered = dict(objects_in(labels)), sorted(objects.items())
+    masks, ordered = masks_in(layers), sorted(objects.items())
     pages, affine = pages_of(source.image), affine_of(source.image)
     references = [source.reference(index) for index in range(len(pages))]
     drawn = []
@@ -72,9 +73,14 @@ def write(
         )
         for label, info in ordered
     ]
-    blank = {"RTROIInterpretedType": "", "ROIInterpreter": ""}
     data.RTROIObservationsSequence = [
-        item(ObservationNumber=label, ReferencedROINumber=label, **blank) for label, _ in ordered
+        item(
+            ObservationNumber=label,
+            ReferencedROINumber=label,
+            ROIInterpreter="",
+            RTROIInterpretedType=kind if (kind := info.category.upper()) in STRUCTURE_TYPES else "",
+        )
+        for label, info in ordered
     ]
     source.identify(data, (info.name for info in objects.values()))
     data.StructureSetDate, data.StructureSetTime = data.SeriesDate, data.SeriesTime
@@ -127,6 +133,10 @@ def read(data: Any, like: Image, progress: Progress) -> list[Structure]:
     every_ring = [ring for some in rings.values() for ring in some]
     axis, grid = _normal_axis(every_ring), (1, *like.shape)[-3:]
     slabs = _slabs([_depth(ring, axis) for ring in every_ring], like, axis)
+    kinds = {
+        each.get("ReferencedROINumber"): str(each.get("RTROIInterpretedType") or "")
+        for each in data.get("RTROIObservationsSequence") or ()
+    }
     structures = []
     for done, (number, roi) in enumerate(described.items()):
         progress(done / len(described))
@@ -139,7 +149,9 @@ def read(data: Any, like: Image, progress: Progress) -> list[Structure]:
         mask = stack_sections(sections, like.shape, axis)
         name, colour = str(roi.get("ROIName") or ""), _colour(drawn.get(number, {}))
         problem = "outside the image" if rings[number] else "no closed contour"
-        structures.append(Structure(int(number), name, colour, mask, if_empty=problem))
+        structures.append(
+            Structure(int(number), name, colour, mask, kinds.get(number, ""), problem)
+        )
     return structures
 
 

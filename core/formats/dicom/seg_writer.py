@@ -16,6 +16,7 @@ from core.formats.dicom.seg import TRACKING_PREFIX
 from core.formats.dicom.source import Source, item, long_string, new_instance
 from core.formats.shapes.outlines import pages_of
 from core.imaging.affine import affine_of
+from core.imaging.layers import Layers, overlap_in
 
 _MAX_SEGMENTS = 1000
 _TISSUE = Code("85756007", "SCT", "Tissue")
@@ -27,7 +28,7 @@ logging.getLogger("highdicom").disabled = True  # its messages quote headers
 
 def write(
     path: Path,
-    labels: np.ndarray,
+    layers: Layers,
     source: Source,
     objects: Mapping[int, ObjectInfo],
     progress: Progress,
@@ -40,8 +41,6 @@ def write(
     instance = new_instance("segmentation")
     segments = np.zeros(max(objects) + 1, np.min_scalar_type(len(objects)))
     segments[sorted(objects)] = np.arange(1, len(objects) + 1)
-    used, planes = _on_frames(labels, segments, source)
-    progress(0.2)
     algorithm = highdicom.AlgorithmIdentificationSequence(
         "ContourLab", _ACTIVE_CONTOURS, instance["SoftwareVersions"]
     )
@@ -59,28 +58,74 @@ def write(
         )
         for label, info in sorted(objects.items())
     ]
-    data = highdicom.seg.Segmentation(
-        [_stand_in(source, index) for index in used],
-        planes,
-        "BINARY",
-        descriptions,
-        series_instance_uid=instance["SeriesInstanceUID"],
-        series_number=instance["SeriesNumber"],
-        sop_instance_uid=instance["SOPInstanceUID"],
-        instance_number=instance["InstanceNumber"],
-        manufacturer=instance["Manufacturer"],
-        manufacturer_model_name=instance["ManufacturerModelName"],
-        software_versions=instance["SoftwareVersions"],
-        series_description=instance["SeriesDescription"],
-        device_serial_number="0",
-        content_label="SEGMENTATION",
-    )
+    # A layer at a time: for overlaps, highdicom wants a whole volume for each segment.
+    parts = []
+    for done, layer in enumerate(layers):
+        progress(0.8 * done / len(layers))
+        used, planes = _on_frames(layer, segments, source)
+        if not used:
+            continue
+        parts.append(
+            highdicom.seg.Segmentation(
+                [_stand_in(source, index) for index in used],
+                planes,
+                "BINARY",
+                descriptions,
+                series_instance_uid=instance["SeriesInstanceUID"],
+                series_number=instance["SeriesNumber"],
+                sop_instance_uid=instance["SOPInstanceUID"],
+                instance_number=instance["InstanceNumber"],
+                manufacturer=instance["Manufacturer"],
+                manufacturer_model_name=instance["ManufacturerModelName"],
+                software_versions=instance["SoftwareVersions"],
+                series_description=instance["SeriesDescription"],
+                device_serial_number="0",
+                content_label="SEGMENTATION",
+            )
+        )
+    data = _joined(parts)
+    data.SegmentsOverlap = "YES" if overlap_in(layers) else "NO"
     progress(0.8)
     _point_at(source, data)
     if not _is_placed(source):
         _remove_positions(source, data)
     source.identify(data, (info.name for info in objects.values()))
     data.save_as(path)
+
+
+def _joined(parts: list[Any]) -> Any:
+    """The first segmentation with the frames of all, by segment and then by place."""
+    data, size = parts[0], parts[0].Rows * parts[0].Columns
+    if len(parts) == 1:
+        return data
+    normal = np.cross(*np.reshape(np.array(_orientation_of(data), float), (2, 3)))
+    frames = []
+    for part in parts:
+        packed = np.frombuffer(part.PixelData, np.uint8)
+        for index, groups in enumerate(part.PerFrameFunctionalGroupsSequence):
+            number = groups.SegmentIdentificationSequence[0].ReferencedSegmentNumber
+            position = np.array(groups.PlanePositionSequence[0].ImagePositionPatient, float)
+            frames.append((number, round(-position @ normal, 4), groups, packed, index * size))
+    frames.sort(key=lambda frame: frame[:2])
+    ranks = {depth: rank for rank, depth in enumerate(sorted({frame[1] for frame in frames}), 1)}
+    pixels, spare = bytearray(), np.zeros(0, np.uint8)
+    for number, depth, groups, packed, start in frames:
+        groups.FrameContentSequence[0].DimensionIndexValues = [number, ranks[depth]]
+        # A frame's bits follow the last one's, even within a byte.
+        bits = np.unpackbits(packed[start // 8 : (start + size + 7) // 8], bitorder="little")
+        bits = np.concatenate([spare, bits[start % 8 :][:size]])
+        bits, spare = np.split(bits, [len(bits) // 8 * 8])
+        pixels += np.packbits(bits, bitorder="little").tobytes()
+    pixels += np.packbits(spare, bitorder="little").tobytes()
+    data.PixelData, data.NumberOfFrames = bytes(pixels) + bytes(len(pixels) % 2), len(frames)
+    data.PerFrameFunctionalGroupsSequence = [frame[2] for frame in frames]
+    data.pop("DimensionOrganizationType", None)
+    return data
+
+
+def _orientation_of(data: Any) -> Any:
+    shared = data.SharedFunctionalGroupsSequence[0]
+    return shared.PlaneOrientationSequence[0].ImageOrientationPatient
 
 
 def _on_frames(

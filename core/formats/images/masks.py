@@ -2,16 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from core.errors import InputError
 from core.formats.images.colours import border_mode, white_of
 from core.formats.images.soft_edges import hardened
-from core.formats.structures import Selection, Structure, flatten, numbered, omissions, select
+from core.formats.structures import (
+    Selection,
+    Structure,
+    flatten,
+    layers_of,
+    numbered,
+    omissions,
+    select,
+)
 from core.imaging.boxes import Patch
 from core.imaging.image import Image
 from core.imaging.labels import MAX_OBJECTS
+from core.imaging.layers import Layers, masks_in
 from core.imaging.meshes import objects_in
 
 _MAX_COLOURS = 4096
@@ -25,14 +35,27 @@ _WHITE = 2**24 - 1
 
 @dataclass(frozen=True, eq=False)
 class Mask:
-    """A label image, with the names and colours (#rrggbb) that its file gives."""
+    """Label images, with the names and colours (#rrggbb) that their file gives."""
 
-    values: np.ndarray
+    layers: Layers  # more than one only if the file keeps separate masks
     names: Mapping[int, str] = field(default_factory=dict)
     colours: Mapping[int, str] = field(default_factory=dict)
     categories: Mapping[int, str] = field(default_factory=dict)
     note: str = ""  # on what the file holds and these labels do not
     doubt: str = ""  # why it may have opened inverted
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """As one label image, or a refusal if objects overlap."""
+        if len(self.layers) == 1:
+            return self.layers[0]
+        masks = masks_in(self.layers).items()
+        found = [Structure(n, self.names.get(n, ""), "", mask) for n, mask in masks]
+        return flatten(found, self.layers[0].shape)
+
+    @property
+    def has_objects(self) -> bool:
+        return any(layer.any() for layer in self.layers)
 
     @property
     def caution(self) -> str:
@@ -42,13 +65,15 @@ class Mask:
 
     @classmethod
     def of(cls, found: Sequence[Structure], shape: Sequence[int], chosen: Selection) -> "Mask":
+        """All of them whole, or those `chosen` as one label image, with later ones on top."""
         found = numbered(found)
         selected = select(found, chosen)
         taken = [one for one in selected if one.size]
         names = {one.number: one.name for one in taken if one.name}
         colours = {one.number: one.colour for one in taken if one.colour}
         categories = {one.number: one.category for one in taken if one.category}
-        return cls(flatten(found, shape, chosen), names, colours, categories, omissions(selected))
+        layers = layers_of(found, shape) if chosen is None else [flatten(found, shape, chosen)]
+        return cls(layers, names, colours, categories, omissions(selected))
 
 
 def interpret(found: Image, chosen: Selection, invert: bool | None = None) -> Mask:
@@ -60,7 +85,7 @@ def interpret(found: Image, chosen: Selection, invert: bool | None = None) -> Ma
     elif found.channels or "segments" in notes:
         return Mask.of(_structures_in_layers(found), found.shape, chosen)
     else:
-        mask = Mask(found.pixels if notes.get("exact") else _from_greys(found.pixels, found))
+        mask = Mask([found.pixels if notes.get("exact") else _from_greys(found.pixels, found)])
     if invert:
         mask = _inverted(mask)
     elif invert is None and found.direction is None:
@@ -88,7 +113,7 @@ def _inverted(mask: Mask) -> Mask:
     values = mask.values
     number = border_mode(values, ignored=0)[0]
     swapped = np.where(values == number, 0, np.where(values == 0, number, values))
-    return Mask(swapped, colours={n: colour for n, colour in mask.colours.items() if n != number})
+    return Mask([swapped], colours={n: colour for n, colour in mask.colours.items() if n != number})
 
 
 def _from_greys(values: np.ndarray, found: Image) -> np.ndarray:
@@ -208,7 +233,7 @@ def _from_colours(found: Image) -> Mask:
     if opaque is None and all(
         np.array_equal(pixels[..., 0], part) for part in np.moveaxis(pixels, -1, 0)
     ):
-        return Mask(_from_greys(pixels[..., 0], found))
+        return Mask([_from_greys(pixels[..., 0], found)])
     if pixels.dtype != np.uint8:
         scale = 255 / white_of(pixels) if pixels.max() > 255 or pixels.max() <= 1 else 1
         pixels = np.rint(np.nan_to_num(pixels) * scale).clip(0, 255).astype(np.uint8)
@@ -227,7 +252,7 @@ def _from_colours(found: Image) -> Mask:
         raise InputError(f"it has {len(colours):,} colours, so it is a picture and not labels.")
     numbers[colours] = np.arange(1, len(colours) + 1)
     values = numbers[codes] * opaque
-    return Mask(values, colours={n: f"#{code:06x}" for n, code in enumerate(colours.tolist(), 1)})
+    return Mask([values], colours={n: f"#{code:06x}" for n, code in enumerate(colours.tolist(), 1)})
 
 
 def _background_colour(codes: np.ndarray) -> int:
@@ -259,8 +284,10 @@ def _structures_in_layers(found: Image) -> list[Structure]:
         numbers = [layer + (not is_one_hot) for layer, _ in pieces]
     elif len(set(numbers)) < len(numbers):
         numbers = list(range(1, len(pieces) + 1))
-    segments = []
+    # Where each segment has a layer to itself, the file's layers say nothing.
+    segments, is_shared = [], len({layer for layer, _ in stated}) < len(stated)
     for number, (key, piece) in zip(numbers, pieces.items(), strict=True):
         facts = stated.get(key, {})
-        segments.append(Structure(number, facts.get("name", ""), facts.get("colour", ""), piece))
+        looks = facts.get("name", ""), facts.get("colour", "")
+        segments.append(Structure(number, *looks, piece, layer=key[0] if is_shared else 0))
     return segments

@@ -19,6 +19,7 @@ from core.errors import InputError, Progress
 from core.formats.images.reading import ImageSeries, Request, check_size, file_beside, read_array
 from core.imaging.affine import affine_from, affine_of, placed_by, shown_unit, sized_by, unit_length
 from core.imaging.image import Image
+from core.imaging.layers import Layers
 
 _OUR_SPACE = "left-posterior-superior"
 _SIGNS = {
@@ -91,8 +92,12 @@ def _segments(header: Any) -> list[dict[str, Any]]:
     return segments
 
 
-def write(
-    path: Path, labels: np.ndarray, like: Image, segments: Mapping[int, ObjectInfo] | None = None
+def write(path: Path, labels: np.ndarray, like: Image) -> None:
+    write_segments(path, [labels], like, {})
+
+
+def write_segments(
+    path: Path, layers: Layers, like: Image, segments: Mapping[int, ObjectInfo]
 ) -> None:
     # ITK reads every NRRD as millimetres, so only labels for a NRRD take their source's unit.
     notes = like.grid_notes.get("nrrd", {})
@@ -107,11 +112,16 @@ def write(
         header["space directions"] = affine[:dimensions, :count].T
         header["space origin"] = affine[:dimensions, 3]
         header["space units"] = [unit] * dimensions
-    values = labels.reshape((1, *labels.shape)[-max(count, labels.ndim) :])
+    shape = (1, *layers[0].shape)[-max(count, layers[0].ndim) :]
+    values = layers[0].reshape(shape)
+    if len(layers) > 1:  # 3D Slicer has them along the fastest axis
+        values = np.stack(layers, axis=-1).reshape(*shape, len(layers))
+        header["kinds"] = ["list", *header["kinds"]]
+        header["space directions"] = np.vstack([[np.nan] * 3, header["space directions"]])
     written = BytesIO()
     nrrd.write(written, values, header, compression_level=1, index_order="C")
     # pynrrd writes only ASCII, and 3D Slicer keeps names in UTF-8.
-    fields = "".join(_segment_fields(segments or {}, values.shape)).encode()
+    fields = "".join(_segment_fields(segments, shape)).encode()
     path.write_bytes(written.getvalue().replace(b"\n\n", b"\n" + fields + b"\n", 1))
 
 
@@ -122,7 +132,7 @@ def _segment_fields(segments: Mapping[int, ObjectInfo], shape: tuple[int, ...]) 
             "Name": " ".join(info.name.split()),
             "Color": " ".join(f"{level / 255:.6f}" for level in bytes.fromhex(info.colour[1:])),
             "LabelValue": label,
-            "Layer": 0,
+            "Layer": info.layer,
             "Extent": " ".join(f"0 {size - 1}" for size in reversed(shape)),
         }
         yield from (f"Segment{n}_{key}:={value}\n" for key, value in facts.items())

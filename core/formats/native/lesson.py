@@ -16,7 +16,7 @@ import resources
 from core.errors import InputError, check_format
 from core.formats.files import read_json, write_json
 
-VERSION = 2
+VERSION = 3
 SUFFIX = ".lesson"
 WORKSPACES = ("segment", "learn", "train")
 MAX_ARRAY_BYTES = 160 * 2**20  # in all, unpacked; as text they then fit the limit for JSON

@@ -4,12 +4,14 @@ import glob
 import json
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
@@ -19,6 +21,7 @@ from core.document.stored import document_from_tree
 from core.errors import InputError, Progress, check_format, no_progress
 from core.formats.files import MAX_JSON_BYTES, replacing
 from core.formats.images.reading import refusing
+from core.formats.native.appending import append, is_worth_appending, last_complete
 from core.formats.native.trees import (
     array_name,
     read_array,
@@ -27,7 +30,7 @@ from core.formats.native.trees import (
     write_array,
 )
 
-VERSION = 2
+VERSION = 3
 SUFFIX = ".contourlab"
 INDEX = "project.json"
 MAX_BYTES = 32 * 2**30
@@ -37,6 +40,8 @@ _SAMPLE_VALUES = 16_384
 _ABANDONED_SECONDS = 60
 
 Stamp = tuple[int, ...] | None
+# For each state of a file, the arrays in memory that it holds, by name and identity.
+_KNOWN: dict[Stamp, WeakValueDictionary[tuple[str, int], np.ndarray]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,31 +72,53 @@ def save_project(
     project: StoredProject,
     may_replace: Callable[[Stamp], bool] = lambda stamp: True,
 ) -> Stamp:
-    """Write the whole file or nothing. `may_replace` is asked last, about a file that is there."""
-    path = Path(path)
-    arrays: list[np.ndarray] = []
+    """Save all of it or nothing. `may_replace` is asked last, about a file that is there.
+
+    Arrays that the file was last read or written with stay where they are, if they are most of it.
+    """
+    path, stamp = Path(path), stamp_of(Path(path))
+    known = _KNOWN.get(stamp) or WeakValueDictionary()
+    earlier = {id(array): name for (name, _), array in known.items()}
+    # No name is used twice in one file, whether its array is still in memory or not.
+    numbers = count(time.time_ns() if earlier else 0)
+    arrays: dict[str, np.ndarray] = {}
 
     def store(array: np.ndarray) -> str:
-        arrays.append(array)
-        return array_name(len(arrays) - 1)
+        name = earlier.get(id(array)) or array_name(next(numbers))
+        arrays[name] = array
+        return name
 
-    text = tree_to_text(project.to_tree(), store)
-    if len(text) + sum(array.nbytes + 1024 for array in arrays) > MAX_BYTES:
-        raise InputError(f"A project holds at most {MAX_BYTES // 2**30} GB.")
-    _remove_abandoned(path.resolve())
-    with replacing(path) as scratch:
-        _write_zip(scratch, text, arrays)
+    def check_unchanged() -> None:
         if (present := stamp_of(path)) is not None and not may_replace(present):
             raise ChangedElsewhere(f"{path.name} has been changed by another window or program.")
-    return stamp_of(path)
+
+    text = tree_to_text(project.to_tree(), store)
+    if len(text) + sum(array.nbytes + 1024 for array in arrays.values()) > MAX_BYTES:
+        raise InputError(f"A project holds at most {MAX_BYTES // 2**30} GB.")
+    _remove_abandoned(path.resolve())
+    kept = arrays.keys() & set(earlier.values())
+    with refusing(path, "Cannot write {name}:"):
+        is_appended = kept and is_worth_appending(path, kept) and stamp_of(path) == stamp
+    if is_appended:
+        check_unchanged()
+        with refusing(path, "Cannot write {name}:"):
+            append(path, kept, lambda archive: _write_members(archive, text, arrays, kept))
+    else:
+        with replacing(path) as scratch:
+            with ZipFile(scratch, "w", compresslevel=1) as archive:
+                _write_members(archive, text, arrays)
+            check_unchanged()
+    _KNOWN.pop(stamp, None)
+    _remember(stamp := stamp_of(path), arrays)
+    return stamp
 
 
 def read_project(path: str | PathLike[str], progress: Progress = no_progress) -> StoredProject:
-    path = Path(path)
+    path, stamp, arrays = Path(path), stamp_of(Path(path)), {}
     with refusing(path), path.open("rb") as file:
         if file.read(2) != b"PK":
             raise InputError("it is not a ContourLab project." if file.tell() else "it is empty.")
-        with ZipFile(file) as archive:
+        with last_complete(file) as archive:
             total, done = _unpacked_size(archive, path.stat().st_size), 0
 
             def fetch(name: str) -> np.ndarray:
@@ -100,10 +127,20 @@ def read_project(path: str | PathLike[str], progress: Progress = no_progress) ->
                 size = archive.getinfo(name).file_size
                 done += size
                 with archive.open(name) as stream:
-                    return read_array(stream, size)
+                    arrays[name] = read_array(stream, size)
+                return arrays[name]
 
             with archive.open(INDEX) as stream:
-                return parse_index(stream.read(MAX_JSON_BYTES), fetch)
+                project = parse_index(stream.read(MAX_JSON_BYTES), fetch)
+    _remember(stamp, arrays)
+    return project
+
+
+def _remember(stamp: Stamp, arrays: dict[str, np.ndarray]) -> None:
+    for unused in [each for each, known in list(_KNOWN.items()) if not known]:
+        _KNOWN.pop(unused, None)
+    known = _KNOWN.setdefault(stamp, WeakValueDictionary())
+    known.update({(name, id(array)): array for name, array in arrays.items()})
 
 
 def parse_index(text: bytes, fetch: Callable[[str], np.ndarray]) -> StoredProject:
@@ -136,15 +173,17 @@ def peek_document(path: Path) -> dict[str, Any]:
         return {}
 
 
-def _write_zip(path: Path, text: bytes, arrays: list[np.ndarray]) -> None:
-    room = _MAX_SQUEEZED - len(text)
-    with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(INDEX, text)
-        for number, array in enumerate(arrays):
+def _write_members(
+    archive: ZipFile, text: bytes, arrays: dict[str, np.ndarray], kept: Collection[str] = ()
+) -> None:
+    archive.writestr(INDEX, text, ZIP_DEFLATED)
+    room = _MAX_SQUEEZED - sum(m.file_size for m in archive.infolist() if m.compress_type)
+    for name, array in arrays.items():
+        if name not in kept:
             is_squeezed = array.nbytes < room and _squeezes_well(array)
             room -= array.nbytes if is_squeezed else 0
             archive.compression = ZIP_DEFLATED if is_squeezed else ZIP_STORED
-            with archive.open(array_name(number), "w", force_zip64=array.nbytes > 2**30) as stream:
+            with archive.open(name, "w", force_zip64=array.nbytes > 2**30) as stream:
                 write_array(stream, array)
 
 

@@ -11,6 +11,7 @@ from core.document.objects import ObjectInfo
 from core.errors import Progress
 from core.formats.shapes.outlines import Section, sections_of
 from core.imaging.image import Image
+from core.imaging.layers import Layers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 def write(
     path: Path,
-    labels: np.ndarray,
+    layers: Layers,
     like: Image,
     objects: Mapping[int, ObjectInfo],
     progress: Progress,
@@ -27,8 +28,8 @@ def write(
     from core.measurement.table import measure
 
     if measurements is None:
-        measurements = measure(like, labels)
-        if like.pixels is labels:  # there is no image
+        measurements = measure(like, layers[0], layers=layers[1:])
+        if like.pixels is layers[0]:  # there is no image
             measurements = measurements.filter(regex="^(?!.* intensity$|texture$)")
     numbers = measurements.select_dtypes("number")
     frames = numbers["frame"] - 1 if "frame" in numbers else [0] * len(numbers)
@@ -44,7 +45,7 @@ def write(
 
     # A feature at a time: one call for them all would hold up the window's thread.
     features = (
-        json.dumps(_feature(s, measured(s))) for s in sections_of(labels, like, objects, progress)
+        json.dumps(_feature(s, measured(s))) for s in sections_of(layers, like, objects, progress)
     )
     listed = ",\n".join(features)
     path.write_text(f'{{"type": "FeatureCollection", "features": [\n{listed}\n]}}\n', "ascii")

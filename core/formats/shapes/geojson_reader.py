@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ def read(path: Path, like: Image, progress: Progress) -> list[Structure]:
     pages = defaultdict(list)
     for page in pages_of(like):
         pages[page.z or 0, page.time or 0].append(page)
-    drawings = []
+    drawings, nuclei = [], []
     for index, feature in enumerate(_features(read_json(path))):
         geometry, facts = feature.get("geometry") or {}, feature.get("properties") or {}
         plane, number = geometry.get("plane") or {}, _label(facts.get("measurements"))
@@ -27,7 +28,7 @@ def read(path: Path, like: Image, progress: Progress) -> list[Structure]:
         kind = kind if isinstance(kind, dict) else {"name": kind}
         category = str(kind.get("name") or ": ".join(kind.get("names") or ()))
         drawings.append(
-            Drawing(
+            drawing := Drawing(
                 ("label", number) if number else index,
                 number,
                 str(facts.get("name") or category),
@@ -37,7 +38,14 @@ def read(path: Path, like: Image, progress: Progress) -> list[Structure]:
                 category,
             )
         )
-    return structures_of(drawings, like, progress)
+        if rings := _rings(feature.get("nucleusGeometry") or {}):  # of one of QuPath's cells
+            name = f"{drawing.name} nucleus" * bool(drawing.name)
+            nuclei.append(
+                replace(
+                    drawing, key=("nucleus", drawing.key), number=0, name=name, rings=rings, layer=1
+                )
+            )
+    return structures_of(drawings + nuclei, like, progress)
 
 
 def _features(content: Any) -> Iterator[dict[str, Any]]:

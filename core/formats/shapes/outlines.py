@@ -16,7 +16,8 @@ from core.formats.shapes.polygons import fill
 from core.formats.structures import Structure, stack_sections
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
-from core.imaging.meshes import objects_in, polygons_of
+from core.imaging.layers import Layers, masks_in
+from core.imaging.meshes import polygons_of
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Drawing:
     rings: list[np.ndarray]  # of points as in a `Section`
     pages: Sequence[Page]
     category: str = ""
+    layer: int = 0
 
 
 def slabs_around(depths: Any) -> list[range]:
@@ -85,20 +87,20 @@ def pages_of(like: Image) -> list[Page]:
 
 
 def sections_of(
-    labels: np.ndarray, like: Image, objects: Mapping[int, ObjectInfo], progress: Progress
+    layers: Layers, like: Image, objects: Mapping[int, ObjectInfo], progress: Progress
 ) -> Iterator[Section]:
-    last = int(labels.max())
-    if not last:
+    # Both programs show a picture as it is stored, whatever its EXIF orientation.
+    turn = like.grid_notes.get("exif_orientation", 1)
+    if not (masks := masks_in([as_stored(layer, turn) for layer in layers])):
         raise InputError("There is no object to outline.")
     pages = pages_of(like)
     indices = np.array([page.plane.index for page in pages])
-    # Both programs show a picture as it is stored, whatever its EXIF orientation.
-    for label, mask in objects_in(as_stored(labels, like.grid_notes.get("exif_orientation", 1))):
+    for count, (label, mask) in enumerate(masks.items()):
         info = objects.get(label) or new_object(label, mask.region)
-        span = mask.region[0] if labels.ndim == 3 else slice(0, 1)
+        span = mask.region[0] if like.ndim == 3 else slice(0, 1)
         crossed = np.flatnonzero((span.start <= indices) & (indices < span.stop))
         for done, page in enumerate(pages[n] for n in crossed):
-            progress((label - 1 + done / len(crossed)) / last)
+            progress((count + done / len(crossed)) / len(masks))
             polygons = polygons_of(mask.section(page.plane))
             shift = 0.5 - np.round(page.corner)
             turned = [[(ring + shift)[:, ::-1] for ring in polygon] for polygon in polygons]
@@ -126,7 +128,9 @@ def structures_of(drawings: Iterable[Drawing], like: Image, progress: Progress) 
         cause = "outside the image" if sections else "on another slice or time point"
         cause = cause if first.rings else "no area"
         structures.append(
-            Structure(first.number, first.name, first.colour, mask, first.category, cause)
+            Structure(
+                first.number, first.name, first.colour, mask, first.category, cause, first.layer
+            )
         )
     return structures
 

@@ -15,18 +15,19 @@ from core.formats.shapes.outlines import (
 )
 from core.formats.shapes.roi_shapes import CLOSE, LINE_TO, MOVE_TO
 from core.imaging.image import Image
+from core.imaging.layers import Layers
 
 _MAX_POLYGON_POINTS = 2**16 - 1
 
 
 def write(
     path: Path,
-    labels: np.ndarray,
+    layers: Layers,
     like: Image,
     objects: Mapping[int, ObjectInfo],
     progress: Progress,
 ) -> None:
-    sections = list(sections_of(labels, like, objects, progress))
+    sections = list(sections_of(layers, like, objects, progress))
     # The entries' names become file names when the set is unpacked, and must all differ.
     entries = [entry_name(s.label, _name(s)) for s in sections]
     roiwrite(path, [_roi(section) for section in sections], name=entries, mode="w")

@@ -9,14 +9,15 @@ from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress, share_of
 from core.imaging.affine import affine_of
 from core.imaging.image import Image
-from core.imaging.meshes import joined, objects_in, surface_of
+from core.imaging.layers import Layers, masks_in
+from core.imaging.meshes import joined, surface_of
 
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
 
 
 def write(
     path: Path,
-    labels: np.ndarray,
+    layers: Layers,
     like: Image,
     objects: Mapping[int, ObjectInfo],
     progress: Progress,
@@ -25,12 +26,11 @@ def write(
         raise InputError("Only objects in a volume have surfaces. Save outlines instead.")
     if not like.calibrated:
         raise InputError("STL is in millimetres, and the voxel size is unknown. Set it first.")
-    last = int(labels.max())
-    if not last:
+    if not (masks := masks_in(layers)):
         raise InputError("There is no object, so there is no surface.")
     parts = [
-        surface_of(mask, progress=share_of(progress, label - 1, last))
-        for label, mask in objects_in(labels)
+        surface_of(mask, progress=share_of(progress, done, len(masks)))
+        for done, mask in enumerate(masks.values())
     ]
     affine = affine_of(like)
     surface = joined(parts).moved(affine[:3, 2::-1], affine[:3, 3])

@@ -1,4 +1,4 @@
-"""Find the rest: from a few accepted objects to all those like them."""
+"""Find the rest: from a few outlined objects to all those like them."""
 
 from core.segmentation.finder.model import Finder, find_rest
 

@@ -36,7 +36,7 @@ class _Contrast:
 def fit_exemplars(image: Image, labels: np.ndarray) -> Appearance:
     boxes = [(label, box) for label, box in enumerate(ndimage.find_objects(labels), 1) if box]
     if not boxes:
-        raise InputError("There is no example. Outline and accept a few objects first.")
+        raise InputError("There is no example. Outline a few objects first.")
     chosen = np.linspace(0, len(boxes) - 1, min(len(boxes), MAX_EXAMPLES)).astype(int)
     examples = [_cut_out(image, labels, *boxes[index]) for index in chosen]
     examples = [example for example in examples if example.inside.any() and example.ring.any()]

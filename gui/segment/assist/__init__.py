@@ -20,7 +20,7 @@ class Assist:
 def install(workspace: Workbench) -> Assist:
     assist = Assist(FindPanel(workspace), TeachPanel(workspace), ReferencePanel(workspace))
     for title, page, icon, tip in (
-        ("Find", assist.finding, "auto-fix", "Find all objects like the accepted ones"),
+        ("Find", assist.finding, "auto-fix", "Find all objects like the outlined ones"),
         ("Teach", assist.teaching, "school-outline", "Teach a classifier with a few strokes"),
         ("Compare", assist.reference, "compare", "Compare the objects with a reference"),
     ):

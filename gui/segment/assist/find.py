@@ -1,17 +1,18 @@
-"""Find the rest: propose objects like the accepted ones, to reject or accept."""
+"""Find the rest: propose objects like the outlined ones, to reject or accept."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from PySide6.QtWidgets import QCheckBox
 
 import core
-from core.document.accept import acceptance
 from core.document.display import LabelColours
 from core.document.document import Change, Document
 from core.document.objects import ObjectInfo
+from core.document.placing import with_addition
 from core.errors import InputError, Progress
-from core.imaging.boxes import Plane, Region
+from core.imaging.boxes import Patch, Region
 from core.segmentation.finder import Finder
 from core.segmentation.finder.proposals import FoundObjects
 from gui.segment.assist.page import AssistPanel, Overlay, enlargement
@@ -23,8 +24,8 @@ from gui.widgets.colours import QUANTITIES
 from gui.widgets.controls import action_button, plain_label, row_of
 
 _PROPOSED, _REJECTED = ObjectInfo("", QUANTITIES["contour"], ()), ObjectInfo("", "#4a4a4a", ())
-_START = "Outline and accept about three typical objects. Then find all that are like them."
-_AGAIN = "Find objects like the last examples, or accept a few here as new examples."
+_START = "Outline about three typical objects. Then find all that are like them."
+_AGAIN = "Find objects like the last examples, or outline a few here as new examples."
 _REVIEW = "Click a proposal to reject it, and again to restore it. Ctrl+Enter accepts the rest."
 
 
@@ -41,9 +42,11 @@ class FindPanel(AssistPanel):
 
     def find_rest(self) -> None:
         self.wanted.emit()
+        self.session.finish()
         document, earlier = self.session.document.snapshot(), self.session.finder
         chosen = list(self.session.selected) if self.only_selected.isChecked() else None
-        has_examples, channels = bool(document.objects), self.session.channels
+        layer, channels = self._layer(), self.session.channels
+        has_examples = layer in document.by_layer(document.objects)
         if has_examples and chosen == []:
             self.workspace.shell.report(InputError("Select the objects that are the examples."))
             return
@@ -52,13 +55,12 @@ class FindPanel(AssistPanel):
             return
 
         def work(progress: Progress) -> tuple[Finder, FoundObjects]:
-            accepted, finder = document.labels, earlier
+            accepted, finder = document.layer(layer), earlier
             if has_examples:
                 examples = accepted if chosen is None else accepted * np.isin(accepted, chosen)
                 if document.table.labels.keys() & document.objects.keys():
                     examples = core.split_pieces(examples)  # one label holds many examples
                 finder = Finder.train(document.image, examples, channels)
-            assert finder is not None
             assert finder is not None
             labels = finder.find(document.image, accepted, progress)
             return finder, FoundObjects(labels, int(labels.max()))
@@ -67,9 +69,9 @@ class FindPanel(AssistPanel):
         self.start_job("Finding the rest", work, self._show_found)
 
     def toggle(self, label: int) -> None:
-        if self.session.proposals is not None:
-            self.session.proposals.rejected ^= {label}
-            is_rejected = label in self.session.proposals.rejected
+        if (proposals := self.session.proposals) is not None:
+            self.session.change(proposals=replace(proposals, rejected=proposals.rejected ^ {label}))
+            is_rejected = label not in proposals.rejected
             self._colours.update({label: _REJECTED if is_rejected else _PROPOSED}, ())
             self.overlay.draw()
             self._show_state()
@@ -79,18 +81,18 @@ class FindPanel(AssistPanel):
         if (proposals := self.session.proposals) is None:
             return
 
-        active = self.session.active_label
+        active, layer = self.session.active_label, self._layer()
 
         def describe(document: Document, progress: Progress) -> tuple[Change, list[int]]:
-            kept = proposals.kept(document.labels)
+            kept = proposals.kept(document.layer(layer))
             if active:
-                targets = dict.fromkeys(range(1, proposals.count + 1), active)
-                return acceptance(document, kept, (), Plane(), targets)
+                mask, own = Patch(kept.origin, kept.values != 0), document.layer_for(active, layer)
+                return with_addition(document, "Accept proposals", mask, active, own), [active]
             if not document.image.frames:
-                return document.describe_new("Accept proposals", kept)
+                return document.describe_new("Accept proposals", kept, layer)
             from core.segmentation.track_edits import add_tracks
 
-            return add_tracks(document, "Accept proposals", kept, progress)
+            return add_tracks(document, "Accept proposals", kept, progress, layer)
 
         def add(result: tuple[Change, list[int]]) -> None:
             self.session.document.commit(result[0])
@@ -103,13 +105,20 @@ class FindPanel(AssistPanel):
     def discard(self) -> None:
         self._propose(None)
         self.workspace.set_hint(self.workspace.mouse.tool.hint)
-        self.workspace.touch(unsaved=False)
+
+    def _layer(self) -> int:
+        """That of the examples: the active label's, or the selected objects', or the active one."""
+        session = self.session
+        examples = session.selected if self.only_selected.isChecked() else ()
+        return session.document.layer_for(
+            min(examples, default=session.active_label), session.active_layer
+        )
 
     def _add_controls(self) -> None:
         def add(text: str, slot: Any, **look: Any) -> Any:
             return self.workspace.add_action("Objects", text, slot, section=70, **look)
 
-        tip = "Find the rest: propose all objects that are like the accepted ones"
+        tip = "Find the rest: propose all objects that are like the outlined ones"
         look = {"icon": "auto-fix", "shortcut": "Ctrl+F", "tip": tip, "toolbar": True}
         find = add("Find the rest", self.find_rest, **look)
         keys = "Ctrl+Return; Ctrl+Enter"
@@ -133,16 +142,16 @@ class FindPanel(AssistPanel):
         self.column.addStretch()
 
     def _show_found(self, result: tuple[Finder, FoundObjects]) -> None:
-        self.session.finder, proposals = result
+        finder, proposals = result
+        self.session.change(finder=finder)
         self._propose(proposals if proposals.count else None)
         if not proposals.count:
             self.tally.setText("No other object like these was found.")
         self.workspace.set_hint(_REVIEW if proposals.count else self.tally.text())
-        self.workspace.touch(unsaved=False)
 
     def _propose(self, proposals: FoundObjects | None) -> None:
         self.cancel_job()
-        self.session.proposals = proposals
+        self.session.change(proposals=proposals)
         if proposals is not None:
             looks = dict.fromkeys(range(1, proposals.count + 1), _PROPOSED)
             self._colours.update(looks | dict.fromkeys(proposals.rejected, _REJECTED), ())

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
@@ -66,8 +65,13 @@ class LabelScores(QTreeWidget):
         def work(progress: Progress) -> dict[int, "Agreement"]:
             from core.measurement.by_label import agreement_by_label
 
-            touched = {n for e in edits for n in np.union1d(e.before, e.after).tolist()}
-            known = {label: score for label, score in scores.items() if label not in touched}
+            touched = {n for edit in edits for n in edit.objects_after}
+            # Where objects overlap, an edit to one changes what shows of the others.
+            known = {
+                n: score
+                for n, score in scores.items()
+                if n not in touched and document.layer_count == 1
+            }
             ours, theirs = (Patch((0,) * each.ndim, each) for each in (document.labels, reference))
             spacing = document.image.spacing or (1.0,) * reference.ndim
             return agreement_by_label(ours, theirs, spacing, known, progress)

@@ -74,7 +74,7 @@ class ReferencePanel(AssistPanel):
         def check(mask: Mask, progress: Progress) -> tuple[np.ndarray, dict[int, str]]:
             from core.sessions.study_comparison import as_reference
 
-            if not mask.values.any():
+            if not mask.has_objects:
                 raise InputError(f"{path.name} is empty: it marks no pixel.")
             document.inputs = document.inputs | fingerprints(files_of(path))
             return as_reference(mask, snapshot, in_masks)
@@ -82,7 +82,6 @@ class ReferencePanel(AssistPanel):
         def done(found: tuple[np.ndarray, dict[int, str]]) -> None:
             self._use(*found)
             self.wanted.emit()
-            self.workspace.touch(unsaved=False)
 
         def arrive(mask: Mask) -> None:
             self.start_job(f"Opening {path.name}", partial(check, mask), done)
@@ -93,7 +92,9 @@ class ReferencePanel(AssistPanel):
         add = self.workspace.add_action
         tip = "Compare the contour and the objects with a mask from a file"
         load = add("File", "Open reference mask…", self._ask, section=10, icon="compare", tip=tip)
-        self._remove = add("File", "Close reference mask", self._close, section=10, icon="close")
+        self._remove = add(
+            "File", "Close reference mask", partial(self._use, None), section=10, icon="close"
+        )
         load.setIconText("Open mask…")
         self._remove.setIconText("Close")
         self.load_button, self.close_button = (
@@ -127,6 +128,7 @@ class ReferencePanel(AssistPanel):
         self.column.addStretch(1)
 
     def _export(self) -> None:
+        self.session.settle()
         document, reference = self.session.document.snapshot(), self.session.reference
         names, image = self.by_label.names, document.image
 
@@ -145,13 +147,10 @@ class ReferencePanel(AssistPanel):
         if path := dialogs.ask_open_path(self, "Open reference mask", {"Masks": MASK_SUFFIXES}):
             self.open(path)
 
-    def _close(self) -> None:
-        self._use(None)
-        self.workspace.touch(unsaved=False)
-
     def _use(self, labels: np.ndarray | None, names: dict[int, str] | None = None) -> None:
         self.cancel_job()
-        self.session.reference, self._reference = labels, None
+        self.session.change(reference=labels)
+        self._reference = None
         self._stale.clear()
         for row in _ROWS:
             self._show(row, None)
@@ -197,7 +196,7 @@ class ReferencePanel(AssistPanel):
     def _compare(self, rows: set[str], contours: list[Patch]) -> None:
         session, labels, prepared = self.session, self.session.reference, self._reference
         document, image, plane = session.document, session.image, session.run_plane
-        selected = {label: document.objects[label].region for label in session.selected}
+        document, selected = document.snapshot(), sorted(session.selected & document.objects.keys())
         has_objects = bool(document.objects)
 
         def work(_: Progress) -> tuple["Reference", dict[str, "Agreement"]]:
@@ -208,9 +207,11 @@ class ReferencePanel(AssistPanel):
             if contours:
                 scores["Contour"] = reference.section(plane).compare(contours[0])
             if "Selected" in rows and selected:
-                scores["Selected"] = reference.compare(chosen_objects(document.labels, selected))
+                scores["Selected"] = reference.compare(
+                    chosen_objects({n: document.mask_of(n) for n in selected})
+                )
             if "All, pooled" in rows and has_objects:
-                everything = Patch((0,) * image.ndim, document.labels.copy())
+                everything = Patch((0,) * image.ndim, document.labels)
                 scores["All, pooled"] = reference.compare_all(everything)
             return reference, scores
 

@@ -66,7 +66,7 @@ class TeachPanel(AssistPanel):
         return self.session.teaching.strokes
 
     def _change(self, **changes: Any) -> None:
-        self.session.teaching = replace(self.session.teaching, **changes)
+        self.session.change(teaching=replace(self.session.teaching, **changes))
         self._train(then_use_auto=True)
         self.workspace.touch(unsaved=bool(self.strokes))
 
@@ -133,12 +133,13 @@ class TeachPanel(AssistPanel):
         QTimer.singleShot(0, self, lambda: self._change(names=tuple(names)))
 
     def _set_min_size(self, size: float) -> None:
-        self.session.teaching = replace(self.session.teaching, min_size=int(size))
-        self.workspace.touch(unsaved=False)
+        self.session.change(teaching=replace(self.session.teaching, min_size=int(size)))
 
     def _make_objects(self) -> None:
         classifier, min_size = self.session.base_plan.classifier, self.session.teaching.min_size
         assert classifier is not None
+        self.session.finish()
+        layer = self.session.active_layer
 
         def add(result: tuple[Change, list[int]]) -> None:
             self.session.document.commit(result[0])
@@ -148,7 +149,9 @@ class TeachPanel(AssistPanel):
         self.workspace.jobs.on_document(
             "Making objects",
             self.session,
-            lambda document, progress: describe_taught(document, classifier, min_size, progress),
+            lambda document, progress: describe_taught(
+                document, classifier, min_size, layer, progress
+            ),
             add,
         )
 

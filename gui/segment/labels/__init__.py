@@ -1,1 +1,1 @@
-"""The label table, the active label, and what may be painted over."""
+"""The label table, and the active label and layer."""

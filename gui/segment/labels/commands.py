@@ -3,10 +3,12 @@
 from functools import partial
 from typing import Any
 
+from PySide6.QtCore import QObject, Signal
+
 from core.document.label_table import LabelTable
 from core.document.relabelling import table_of_objects
 from core.formats.label_tables import open_label_table, save_label_table
-from gui.segment.labels.panel import TITLE, LabelChoosers, LabelsPanel
+from gui.segment.labels.choosers import label_chooser
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs, exports
 
@@ -15,8 +17,11 @@ _WRITABLE = {"ITK-SNAP label file": [".txt", ".label"], "nnU-Net dataset.json": 
 _READABLE = {"Label tables": [".txt", ".label", ".json", ".seg.nrrd"]}
 
 
-class LabelCommands:
+class LabelCommands(QObject):
+    added = Signal(int)  # a label that waits for its name
+
     def __init__(self, workspace: Workbench) -> None:
+        super().__init__(workspace)
         self._workspace, self._session = workspace, workspace.session
         add = partial(workspace.add_action, _MENU, section=5)
         tip = "Add a label: a number, name and colour that are the same in every case"
@@ -30,33 +35,29 @@ class LabelCommands:
         self.derive = add("Labels from the objects", self._derive, icon="playlist-plus", tip=tip)
         add = partial(add, section=6)
         tip = "Open a label table: ITK-SNAP's label file, dataset.json or a .seg.nrrd"
-        load = add("Open label table…", self._ask_open, icon="folder-open-outline", tip=tip)
+        add("Open label table…", self._ask_open, icon="folder-open-outline", tip=tip)
         self.save = add("Save label table…", self._ask_save, icon="content-save-outline")
         add = partial(add, section=7)
         add("Unnamed objects", partial(self._choose, 0), shortcut="0")
         for number in range(1, 10):
             add(f"Label {number}", partial(self._choose, number), shortcut=str(number))
-        self.choosers = LabelChoosers(self._session)
-        buttons = [self.new, self.remove, self.assign, self.derive, None, load, self.save]
-        self.panel = LabelsPanel(self._session, buttons, self.choosers.paint_over_row)
-        tip = "The label table, and what may be painted over"
-        workspace.add_panel(TITLE, self.panel, "upper", icon="tag-multiple-outline", tip=tip)
-        self._in_toolbar = workspace.add_options(self.choosers.active)
+        self.chooser = label_chooser(self._session)
+        self._in_toolbar = workspace.add_options(self.chooser)
         for signal in ("labels_changed", "selection_changed", "edited"):
             getattr(self._session, signal).connect(self._enable)
         self._session.label_chosen.connect(self._note_choice)
 
     def _choose(self, number: int) -> None:
         if number and number not in self._session.document.table.labels:
-            self._workspace.set_hint(f"There is no label {number} yet. Add it under {TITLE}.")
-            self._workspace.show_panel(TITLE)
+            self._workspace.set_hint(
+                f"There is no label {number} yet. Add it with + under Objects."
+            )
+            self._workspace.show_panel("Objects")
         else:
             self._session.choose_label(number)
 
     def _note_choice(self) -> None:
         session = self._session
-        if session.seeds:
-            self._workspace.seeds.begin_next_object()
         name = session.document.table.names.get(session.active_label, "new, unnamed objects")
         self._workspace.set_hint(f"Outlines and the brush go to {name}.")
 
@@ -67,8 +68,7 @@ class LabelCommands:
 
         def name_it() -> None:
             self._session.choose_label(number)
-            self._workspace.show_panel(TITLE)
-            self.panel.rename(number)
+            self.added.emit(number)
 
         self._session.set_table(table, name_it)
 
@@ -91,7 +91,7 @@ class LabelCommands:
             session = self._session
             first = partial(session.choose_label, next(iter(table.labels)))
             session.set_table(session.document.table.superseded_by(table), first)
-            self._workspace.show_panel(TITLE)
+            self._workspace.show_panel("Objects")
 
         if path := dialogs.ask_open_path(self._workspace, "Open a label table", _READABLE):
             self._workspace.jobs.start(
@@ -106,12 +106,10 @@ class LabelCommands:
     def _enable(self) -> None:
         session, document = self._session, self._session.document
         self.remove.setEnabled(bool(session.active_label))
-        self.assign.setEnabled(bool(session.active_label and session.selected))
+        self.assign.setEnabled(
+            bool(session.active_label and session.selected - {session.active_label})
+        )
         unlisted = len(document.objects.keys() - document.table.labels.keys())
         self.derive.setEnabled(0 < unlisted <= 500)
         self._in_toolbar.setVisible(bool(document.table.labels))
         self.save.setEnabled(bool(document.table.labels))
-
-
-def install(workspace: Workbench) -> LabelCommands:
-    return LabelCommands(workspace)

@@ -17,6 +17,7 @@ _OUTLINE_SUFFIXES = (".zip", ".roi", ".geojson", ".json")
 
 def open_as_objects(workspace: Workbench, path: Path) -> None:
     session, answer = workspace.session, "Add"
+    session.finish()
     document, case = session.document, workspace.case
     in_masks = case.study.labels_in(path) if case else None
     if document.objects:
@@ -26,7 +27,7 @@ def open_as_objects(workspace: Workbench, path: Path) -> None:
     def add(mask: Mask) -> None:
         def work(snapshot: Document, progress: Progress) -> Change:
             document.inputs = document.inputs | fingerprints(files_of(path))
-            facts = (mask.values, mask.names, mask.colours)
+            facts = (mask.layers, mask.names, mask.colours)
             return imported(snapshot, *facts, answer == "Replace", mask.categories, in_masks)
 
         def done(change: Change) -> None:

@@ -1,7 +1,8 @@
-"""The accepted objects: their list, the tools that correct them, and their measurements."""
+"""The objects and labels: their list, the tools that correct them, and their measurements."""
 
 from dataclasses import dataclass
 
+from gui.segment.labels.commands import LabelCommands
 from gui.segment.objects.classify import ClassifyCommands
 from gui.segment.objects.editing import Editing
 from gui.segment.objects.gating import GatePanel
@@ -14,6 +15,7 @@ from gui.segment.workbench import Workbench
 @dataclass(frozen=True)
 class Objects:
     editing: Editing
+    labels: LabelCommands
     panel: ObjectsPanel
     measurements: MeasurementsPanel
     classify: ClassifyCommands
@@ -23,9 +25,10 @@ class Objects:
 
 def install(workspace: Workbench) -> Objects:
     editing, place = Editing(workspace), (workspace, workspace.session, workspace.canvas)
-    panel, measurements = ObjectsPanel(*place, editing), MeasurementsPanel(*place)
+    labels = LabelCommands(workspace)
+    panel, measurements = ObjectsPanel(*place, editing, labels), MeasurementsPanel(*place)
     classify, gates = (
         ClassifyCommands(workspace, measurements),
         GatePanel(*place, measurements.live),
     )
-    return Objects(editing, panel, measurements, classify, gates, TracksPanel(*place))
+    return Objects(editing, labels, panel, measurements, classify, gates, TracksPanel(*place))

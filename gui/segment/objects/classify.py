@@ -10,7 +10,7 @@ from core.imaging.stains import is_colour
 from core.measurement.analysis import Analysis
 from core.sessions.study import SKIPPED, left_out_note
 from gui.segment.objects.measuring import MeasurementsPanel
-from gui.segment.objects.panel import reveal
+from gui.segment.objects.panel import go_to_selected
 from gui.segment.workbench import Workbench
 from gui.shell import exports
 from gui.shell.workspace import Workspace
@@ -54,6 +54,7 @@ class ClassifyCommands:
 
     def _gathering(self, all_cases: bool, notes: list[str]) -> Any:
         """Work for another thread, which gives one table with a column for the image."""
+        self._session.settle()
         case, measure = self._workspace.case, self._live.measuring()
         options = self._session.analysis.options
         name, document = (
@@ -72,7 +73,8 @@ class ClassifyCommands:
             others = set(study.names) - {name}
             for other, saved in study.documents(left_out, progress, others, notes):
                 own = options | {"stains": options["stains"] and is_colour(saved.image)}
-                tables[other] = core.measure(saved.image, saved.labels, saved.objects, **own)
+                first, *rest = saved.layers
+                tables[other] = core.measure(saved.image, first, saved.objects, layers=rest, **own)
             notes.extend([left_out_note(left_out)] if left_out else [])
             if not tables:
                 raise InputError("There is no case to measure: each is skipped, changed or new.")
@@ -132,7 +134,8 @@ class ClassifyCommands:
 
         def show() -> None:
             self._shell.show_workspace("segment")
-            reveal(workspace.session, workspace.canvas, [label])
+            workspace.session.select([label])
+            go_to_selected(workspace.session, workspace.canvas)
 
         case = workspace.case
         if image == (case.name if case else workspace.name or "image"):

@@ -6,11 +6,13 @@ from importlib import import_module
 from typing import Any
 
 from core.document.classes import set_classes
+from core.document.combining import moved
 from core.document.document import Change, Document
 from core.errors import Progress
 from core.imaging.boxes import Plane
 from gui.running.parameter_form import NumberBox
-from gui.segment.objects.tools import Brush, Eraser, Knife, load_edits
+from gui.segment.objects.combining import CombineDialog
+from gui.segment.objects.tools import Brush, Eraser, Knife, Lasso, SmoothingBrush, load_edits
 from gui.segment.workbench import Workbench
 from gui.widgets.controls import plain_label, plain_tip, row_of
 
@@ -20,15 +22,20 @@ class Editing:
         self.workspace, self.session = workspace, workspace.session
         self.radius, self.distance = NumberBox(0.5, 500), NumberBox(0.5, 200)
         for box, value, tip in (
-            (self.radius, 4, "The radius of the brush and the eraser. [ and ] change it."),
+            (self.radius, 4, "The radius of the brushes and the eraser. [ and ] change it."),
             (self.distance, 2, "How far Grow, Shrink and Smooth reach."),
         ):
             box.set_number(value)
             box.setSuffix(" px")
             box.setToolTip(plain_tip(tip))
         self.radius_row = row_of(plain_label("Radius"), self.radius)
-        workspace.add_tool(Brush(workspace, self.radius, self.radius_row), "Brush", "brush", "D")
-        workspace.add_tool(Eraser(workspace, self.radius, self.radius_row), "Eraser", "eraser", "R")
+        for tool, title, icon, key in (
+            (Brush, "Brush", "brush", "D"),
+            (Eraser, "Eraser", "eraser", "R"),
+            (Lasso, "Lasso", "selection-drag", "Y"),
+            (SmoothingBrush, "Smoothing brush", "iron-outline", "Shift+Y"),
+        ):
+            workspace.add_tool(tool(workspace, self.radius, self.radius_row), title, icon, key)
         workspace.add_tool(Knife(workspace), "Cut", "content-cut", "K")
         for text, key, factor in (("Smaller brush", "[", 1 / 1.4), ("Larger brush", "]", 1.4)):
             resize = partial(self._resize_brush, factor)
@@ -60,7 +67,10 @@ class Editing:
                 "Shift+B",
             ),
             ("Split into pieces", partial(self._by_piece, "split"), "dots-triangle", "Shift+K"),
+            ("Fill holes in each slice", self._fill_slices, "layers-outline", "Shift+D"),
+            ("Move to the active layer", self._move, "layers-plus", ""),
             ("Merge", partial(self._absorb, "merge"), "call-merge", "M"),
+            ("Combine…", self._combine, "set-left", "Shift+C"),
             ("Evolve again", self._evolve_again, "refresh", "Shift+E"),
         )
         add = partial(self.workspace.add_action, "Objects", section=10)
@@ -83,7 +93,20 @@ class Editing:
         edit, plane = getattr(import_module("core.document.pieces"), name), self.plane
         self._apply(lambda document, labels, progress: edit(document, labels, plane, progress))
 
+    def _fill_slices(self) -> None:
+        fill, axis = load_edits().fill_slices, self.workspace.canvas.active.plane.axis
+        self._apply(lambda document, labels, progress: fill(document, labels, axis, progress))
+
+    def _combine(self) -> None:
+        self.dialog = CombineDialog(self.workspace)
+        self.dialog.open()
+
+    def _move(self) -> None:
+        layer = self.session.active_layer
+        self._apply(lambda document, labels, _: moved(document, labels, layer))
+
     def _apply(self, describe: Callable[[Document, list[int], Progress], Change]) -> None:
+        self.session.settle()
         if labels := self._editable():
             self.workspace.jobs.on_document(
                 "Editing",
@@ -110,3 +133,4 @@ class Editing:
     def _enable(self) -> None:
         for text, action in self.actions.items():
             action.setEnabled(len(self.session.selected) > (text == "Merge"))
+        self.actions["Fill holes in each slice"].setVisible(self.session.image.ndim == 3)

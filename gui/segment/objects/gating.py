@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 TITLE = "Gate"
 _COUNT = "count"
-_UNPLOTTED = ("frame", "parent", "time (s)")
+_UNPLOTTED = ("frame", "parent", "within", "time (s)")
 
 
 class GatePanel(QWidget):

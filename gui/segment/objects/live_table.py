@@ -1,16 +1,18 @@
-"""The objects' measurements, kept up to date while a panel shows them."""
+"""The objects' measurements, kept up to date while a panel shows them or gates read them."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QEvent, QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from core.document.document import Change, Document
-from core.errors import Progress
+from core.errors import InputError, Progress
 from core.imaging.stains import is_colour
 from core.measurement.analysis import Analysis
+from gui.running.jobs import Job
 from gui.segment.session import SegmentSession
 from gui.shell.host import Host
 
@@ -29,12 +31,14 @@ class LiveTable(QObject):
         self._host, self._session = host, session
         self.table: pd.DataFrame | None = None
         self._stale: set[int] | None = set()  # None while the table is up to date
+        self._are_classes_stale = False
         self._options = session.analysis.options
         self._panels: list[QWidget] = []
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self._update)
-        session.document_changed.connect(self._forget)
+        session.document_changed.connect(self._note_document)
         session.edited.connect(self._note_edit)
+        session.settling.connect(self._wait_for_classes)
 
     def serve(self, panel: QWidget) -> None:
         self._panels.append(panel)
@@ -53,13 +57,13 @@ class LiveTable(QObject):
         def measure(progress: Progress) -> "pd.DataFrame":
             from core.measurement.table import measured_again
 
-            image, labels, objects = document.image, document.labels, document.objects
-            return measured_again(image, labels, objects, known, stale, progress, **options)
+            image, layers, objects = document.image, document.layers, document.objects
+            return measured_again(image, layers, objects, known, stale, progress, **options)
 
         return measure
 
     def set_analysis(self, **choices: Any) -> None:
-        self._session.analysis = replace(self._session.analysis, **choices)
+        self._session.change(analysis=replace(self._session.analysis, **choices))
         self._host.touch()
         self._note_analysis()
 
@@ -71,6 +75,7 @@ class LiveTable(QObject):
         done: Callable[[Change], object] = lambda change: None,
     ) -> None:
         """Take up the analysis that `choose` makes of the table, and apply it, as one edit."""
+        self._session.settle()
         measure, earlier = self.measuring(), self._session.analysis
 
         def describe(document: Document, progress: Progress) -> Change:
@@ -91,9 +96,13 @@ class LiveTable(QObject):
         else:
             self.analysis_changed.emit()
 
+    def _note_document(self) -> None:
+        self._are_classes_stale = False
+        self._forget()
+
     def _forget(self) -> None:
         if not is_colour(self._session.image):
-            self._session.analysis = replace(self._session.analysis, stains=False)
+            self._session.change(analysis=replace(self._session.analysis, stains=False))
         self.table, self._stale, self._options = None, set(), self._session.analysis.options
         self._start_again()
         self.changed.emit()
@@ -102,6 +111,11 @@ class LiveTable(QObject):
     def _note_edit(self, change: Change) -> None:
         moved = () if change.region is None else change.objects_after
         self._stale = {*(self._stale or ()), *moved}
+        if moved or "image" in change.attributes:
+            # Gates that came from the last image wait until they are applied here.
+            names = self._session.analysis.class_names
+            infos = chain(self._session.document.objects.values(), change.objects_before.values())
+            self._are_classes_stale |= any(i and i.predicted and i.category in names for i in infos)
         if "gating" in change.attributes:  # gates are undone with what they did
             gates, model = change.attributes["gating"][1]
             self.set_analysis(gates=gates, model=model)
@@ -111,11 +125,31 @@ class LiveTable(QObject):
         self._host.jobs.cancel(self)
         self._soon.start()
 
+    def _wait_for_classes(self) -> None:
+        if self._are_classes_stale:
+            self._host.jobs.cancel(self)
+            self._host.jobs.wait_for(self._measure())
+
     def _update(self) -> None:
+        is_wanted = self._are_classes_stale or any(panel.isVisible() for panel in self._panels)
+        if is_wanted and self._stale is not None and not self._host.jobs.busy(self):
+            self._measure()
+
+    def _measure(self) -> Job:
         def arrive(table: "pd.DataFrame") -> None:
             self.table, self._stale = table, None
+            if self._are_classes_stale:
+                self._are_classes_stale = False
+                self._reclassify(table)
             self.changed.emit()
 
-        is_wanted = any(panel.isVisible() for panel in self._panels)
-        if is_wanted and self._stale is not None and not self._host.jobs.busy(self):
-            self._host.jobs.latest(self, "Measuring", self.measuring(), arrive)
+        return self._host.jobs.latest(self, "Measuring", self.measuring(), arrive)
+
+    def _reclassify(self, table: "pd.DataFrame") -> None:
+        from core.batch.chain import reclassified
+
+        document = self._session.document
+        try:
+            document.derive(reclassified(document, table, self._session.analysis))
+        except InputError as refusal:
+            self._host.report(InputError(f"The classes no longer follow the gates. {refusal}"))

@@ -95,6 +95,8 @@ class MeasurementsPanel(QWidget):
         self._separate.setEnabled(has_stains)
 
     def _separate_stains(self) -> None:
+        self._session.finish()
+
         def arrive(image: Image) -> None:
             self._session.document.set_attributes("Separate the stains", image=image)
 
@@ -137,6 +139,7 @@ class MeasurementsPanel(QWidget):
             self._is_following = False
 
     def _export(self) -> None:
+        self._session.settle()
         if not self._session.document.objects:
             self._session.refused.emit(InputError("There is no object to measure yet."))
             return

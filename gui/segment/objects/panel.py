@@ -1,30 +1,49 @@
-"""The list of objects, in step with the selection on the canvas."""
+"""The list of labels and objects, in step with the selection on the canvas."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
-from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QColorDialog,
     QComboBox,
     QHeaderView,
     QLineEdit,
+    QSizePolicy,
     QTableView,
     QVBoxLayout,
     QWidget,
 )
 
 from core.document.document import Change
+from core.formats.structures import STRUCTURE_TYPES
 from gui.segment.canvas import Canvas
+from gui.segment.labels.choosers import layer_chooser
+from gui.segment.labels.commands import LabelCommands
 from gui.segment.objects.editing import Editing
-from gui.segment.objects.listing import CLASS, COLOUR, LOCKED, NAME, VISIBLE, ObjectRows
+from gui.segment.objects.listing import (
+    CLASS,
+    COLOUR,
+    LAYER,
+    LOCKED,
+    NAME,
+    NUMBER,
+    SIZE,
+    VISIBLE,
+    ObjectRows,
+)
 from gui.segment.session import SegmentSession
 from gui.shell.host import Host
 from gui.widgets.controls import action_button, faint_label, plain_tip, row_of
+
+TITLE = "Objects"
+_ICON_WIDTH = 22
+# The other commands are only in the menu, or their row would widen the panel.
+_BUTTONS = ("Fill holes", "Smooth", "Grow", "Shrink", "Merge", "Combine…", "Evolve again")
 
 
 def select_rows(view: QTableView, rows: Iterable[int]) -> None:
@@ -43,46 +62,75 @@ def selected_rows(view: QTableView) -> list[int]:
 
 
 def reveal(session: SegmentSession, canvas: Canvas, labels: list[int]) -> None:
-    """Select some objects, and bring a lone one into view."""
+    """Select some objects, and pan to a lone one in a picture. A slice or frame stays as it is."""
     session.select(labels)
-    if len(labels) == 1 and (info := session.document.objects.get(labels[0])):
-        middle = np.array([(span.start + span.stop - 1) / 2 for span in info.region])
-        canvas.go_to(middle, reveal=True)
+    if session.image.ndim == 2:
+        go_to_selected(session, canvas)
+
+
+def go_to_selected(session: SegmentSession, canvas: Canvas) -> None:
+    if len(session.selected) == 1:
+        region = session.document.mask_of(*session.selected).region
+        canvas.go_to(np.array([(span.start + span.stop - 1) / 2 for span in region]), reveal=True)
 
 
 class ObjectsPanel(QWidget):
     def __init__(
-        self, host: Host, session: SegmentSession, canvas: Canvas, editing: Editing
+        self,
+        host: Host,
+        session: SegmentSession,
+        canvas: Canvas,
+        editing: Editing,
+        labels: LabelCommands,
     ) -> None:
         super().__init__()
         self._host, self._session, self._canvas, self._editing = host, session, canvas, editing
         self._is_following = False
         self.rows = ObjectRows(editing)
         self.list = self._make_list()
-        self.empty = faint_label("Objects that you accept are listed here.")
+        self.empty = faint_label("Objects that you outline are listed here. + adds a label.")
+        self.layer = layer_chooser(session)
         self.classes = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
         self.classes.setToolTip(plain_tip("Choose or type a class for the selected objects."))
+        self.classes.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.classes.textActivated.connect(self._set_class)
         self.class_name = QLineEdit()
         self.classes.setLineEdit(self.class_name)
-        self.class_name.setPlaceholderText("Class of the selection")
+        self.class_name.setPlaceholderText("Class")
         self.class_name.returnPressed.connect(lambda: self._set_class(self.class_name.text()))
         editing.distance.setMaximumWidth(66)
-        # The commands on pieces are only in the menu, or this row would widen the panel.
-        shown = [action for text, action in editing.actions.items() if "piece" not in text]
-        buttons = row_of(*map(action_button, shown), None, editing.distance)
-        buttons.layout().setSpacing(2)  # type: ignore[union-attr]
-        self._controls = [self.list, self.classes, buttons]
+        self.layer.setFixedWidth(self.fontMetrics().horizontalAdvance("New layer") + 36)
+        naming = map(action_button, (labels.new, labels.remove, labels.assign))
+        choices = row_of(*naming, self.classes, self.layer, wide=self.classes)
+        self._buttons = row_of(
+            *(action_button(editing.actions[text]) for text in _BUTTONS), None, editing.distance
+        )
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 4, 6, 4)
         layout.setSpacing(4)
-        for widget in (self.empty, *self._controls):
+        for widget in (self.empty, self.list, choices, self._buttons):
             layout.addWidget(widget, widget in (self.empty, self.list))
-        host.add_panel("Objects", self, "lower left", icon="shape-outline")
-        host.set_panel_empty("Objects", True)
-        self._session.document_changed.connect(self._show_document)
-        self._session.edited.connect(self._show_edit)
-        self._session.selection_changed.connect(self._follow_selection)
+        for row in (choices, self._buttons):
+            row.layout().setSpacing(2)  # type: ignore[union-attr]
+        tip = "The labels and the objects"
+        host.add_panel(TITLE, self, "lower left", icon="shape-outline", tip=tip)
+        host.set_panel_empty(TITLE, True)
+        look: dict[str, Any] = {"shortcut": "Z", "tip": "Show the slices through its middle"}
+        self._go = host.add_action(
+            "Objects",
+            "Go to the object",
+            partial(go_to_selected, session, canvas),
+            section=10,
+            **look,
+        )
+        labels.added.connect(self._rename)
+        session.document_changed.connect(self._show_document)
+        session.edited.connect(self._show_edit)
+        for signal in (session.selection_changed, session.labels_changed, session.seeds_changed):
+            signal.connect(self._follow_selection)
+
+    def resizeEvent(self, event: object) -> None:
+        self._fit_columns()
 
     def _make_list(self) -> QTableView:
         view = QTableView(showGrid=False, wordWrap=False)
@@ -96,66 +144,101 @@ class ObjectsPanel(QWidget):
         header = view.horizontalHeader()
         header.setMinimumSectionSize(20)
         header.setHighlightSections(False)
-        switch_width = view.fontMetrics().horizontalAdvance("Show") + 10
-        for column, width in ((COLOUR, 24), (VISIBLE, switch_width), (LOCKED, switch_width - 4)):
-            header.resizeSection(column, width)
+        for column in (COLOUR, VISIBLE, LOCKED):
+            header.resizeSection(column, _ICON_WIDTH)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         view.selectionModel().selectionChanged.connect(self._lead_selection)
-        view.doubleClicked.connect(self._ask_colour)
+        view.clicked.connect(self._lead_selection)  # the active label's row may be marked already
+        view.doubleClicked.connect(self._double_click)
         return view
+
+    def _rename(self, label: int) -> None:
+        self._host.show_panel(TITLE)
+        self.list.edit(self.rows.index(self.rows.row_of(label), NAME))
 
     def _show_document(self) -> None:
         self.rows.refill()
         self._follow_selection()
 
     def _show_edit(self, change: Change) -> None:
-        if self.rows.note_edit(change) or change.region is None:
-            self._follow_selection()
+        self.rows.note_edit(change)
+        self._follow_selection()
 
     def _lead_selection(self) -> None:
-        if not self._is_following:
-            reveal(
-                self._session,
-                self._canvas,
-                [self.rows.labels[row] for row in selected_rows(self.list)],
-            )
+        session = self._session
+        if self._is_following:
+            return
+        labels = [self.rows.labels[row] for row in selected_rows(self.list)]
+        if len(labels) == 1 and labels[0] not in session.document.objects:
+            session.choose_label(labels[0])
+        elif set(labels) & session.document.objects.keys() != session.selected:
+            reveal(session, self._canvas, labels)
 
     def _follow_selection(self) -> None:
-        objects = self._session.document.objects
-        selected = self._session.selected & objects.keys()
-        self.empty.setVisible(not objects)
-        self._host.set_panel_empty("Objects", not objects)
-        for widget in self._controls:
-            widget.setVisible(bool(objects))
-        rows = set(map(self.rows.row_of, selected))
-        if rows != set(selected_rows(self.list)):
+        """With no object selected, the active label is marked."""
+        session, document = self._session, self._session.document
+        selected = session.selected & document.objects.keys()
+        # A first run keeps the room for its plots.
+        begun = {label for label, held in document.outlining.held.items() if held.info is None}
+        self._host.set_panel_empty(
+            TITLE, not document.table.labels and begun >= document.objects.keys()
+        )
+        self.empty.setVisible(not self.rows.labels)
+        self.list.setVisible(bool(self.rows.labels))
+        self._buttons.setVisible(bool(document.objects))
+        self._go.setEnabled(len(selected) == 1)
+        marked = (selected or {session.active_label}).intersection(self.rows.labels)
+        if (rows := set(map(self.rows.row_of, marked))) != set(selected_rows(self.list)):
             self._is_following = True
             select_rows(self.list, rows)
             self._is_following = False
+        self._fit_columns()
+        self._show_classes(selected)
+
+    def _fit_columns(self) -> None:
+        """A column shows if it has something to say, and leaves the names enough room."""
+        document, width = self._session.document, self.fontMetrics().horizontalAdvance
+        classes = {info.category for info in document.objects.values()} - {""}
+        name = "left ventricle" if document.table.labels else "Object 00"
+        room = self.width() - 3 * _ICON_WIDTH - width(name) - 30
+        for column, texts in (
+            (NUMBER, document.table.labels and [str(max([10, *self.rows.labels]))]),
+            (SIZE, document.objects and ["0,000 px" if document.image.ndim == 2 else "0,000 mL"]),
+            (CLASS, classes and ["Class", *classes]),
+            (LAYER, document.layer_count > 1 and ["00"]),
+        ):
+            needed = min(max(map(width, texts or [""])) + 8, 70)
+            is_shown = bool(texts) and needed <= room
+            room -= needed * is_shown
+            self.list.setColumnHidden(column, not is_shown)
+            self.list.setColumnWidth(column, needed)
+
+    def _show_classes(self, selected: Set[int]) -> None:
+        document = self._session.document
+        used = {info.category for info in document.objects.values()} - {""}
         self.classes.setEnabled(bool(selected))
-        names = {info.category for info in objects.values()} | set(
-            self._session.document.table.classes
-        )
-        # The names get all the room until there are classes.
-        widths = [self.fontMetrics().horizontalAdvance(name) for name in ("Class", *names)]
-        self.list.setColumnHidden(CLASS, not any(info.category for info in objects.values()))
-        self.list.setColumnWidth(CLASS, min(max(widths) + 12, 70))
         self.classes.clear()
-        self.classes.addItems(sorted(names - {""}))
+        self.classes.addItems(sorted(used | document.table.classes.keys()))
+        if document.image.direction is not None:  # a scan, which may go out as an RTSTRUCT
+            self.classes.addItems(
+                [kind for kind in STRUCTURE_TYPES[:6] if self.classes.findText(kind) < 0]
+            )
         self.classes.setCurrentIndex(-1)
-        own = {objects[label].category for label in selected}
+        own = {document.objects[label].category for label in selected}
         self.classes.setEditText(own.pop() if len(own) == 1 else "")
 
     def _set_class(self, name: str) -> None:
         self._editing.set_class(self._session.selected, name)
         self._canvas.active.setFocus()
 
-    def _ask_colour(self, index: Any) -> None:
+    def _double_click(self, index: Any) -> None:
+        if index.column() == SIZE:
+            go_to_selected(self._session, self._canvas)
         if index.column() != COLOUR:
             return
         labels = self.rows.with_selection(index.row())
-        dialog = QColorDialog(QColor(self._session.document.objects[labels[0]].colour), self)
+        dialog = QColorDialog(index.data(Qt.ItemDataRole.DecorationRole), self)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.colorSelected.connect(lambda c: self.rows.change(labels, "Colour", colour=c.name()))
         dialog.open()

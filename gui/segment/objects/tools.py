@@ -1,6 +1,5 @@
-"""The brush, the eraser and the knife."""
+"""The brushes, the lasso and the knife."""
 
-from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -9,11 +8,10 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
-from core.contours.seed_masks import rasterise_stroke
+from core.contours.seed_editing import brush_mask
 from core.document.document import Change, Document
-from core.document.paint_over import under_brush
+from core.document.gestures import BRUSH, Seed
 from core.errors import Progress
-from core.imaging.boxes import Patch
 from gui.running.parameter_form import NumberBox
 from gui.segment.drawing import draw_lines
 from gui.segment.tool import TrailTool
@@ -42,6 +40,7 @@ class _Drawing(TrailTool):
 
     def release(self, pointer: Pointer) -> None:
         trail, self.trail = [*self.trail, pointer], []
+        self.session.finish()
         self.finish_trail(trail)
 
 
@@ -60,37 +59,38 @@ class Brush(_Drawing):
         return [self._options]
 
     def finish_trail(self, trail: list[Pointer]) -> None:
-        edits, selection = load_edits(), self.session.selected
-        active, over = self.session.active_label, self.session.paint_over
-        whole, first = self.stroke(trail), self.stroke(trail[:1])
-        limit = self.session.brush_limit
+        edits, session = load_edits(), self.session
+        selection, active, layer = session.selected, session.active_label, session.active_layer
+        gesture, first, limit = (
+            self.gesture(trail, 1),
+            Brush.gesture(self, trail[:1], 1),
+            session.brush_limit,
+        )
 
         def paint(document: Document, _: Progress) -> tuple[Change, int]:
-            stroke, selected = whole(), document.editable(selection)
+            stroke, selected = brush_mask(gesture, document.image), document.editable(selection)
             stroke = stroke if limit is None else limit.limit(stroke, document.image)
-            touched, start = edits.touched(document, stroke), edits.touched(document, first())
-            choices = [n for n in selected if n in touched] + start + touched + selected[:1]
+            touched = edits.touched(document, stroke)
+            start = edits.touched(document, brush_mask(first, document.image))
+            beside = document.by_layer(start + touched).get(layer, [])
+            choices = [n for n in selected if n in touched] + beside + selected[:1]
             label = choices[0] if choices and not trail[0].shift else document.unused_labels(1)[0]
             label = active or label
-            return edits.paint(document, stroke, label, under_brush(document, over)), label
+            change = edits.paint(document, stroke, label, layer)
+            return edits.remembering(change, [label], gesture), label
 
         def done(result: tuple[Change, int]) -> None:
-            cause = "Paint over" if limit is None else "the threshold, Paint over"
-            self.workspace.commit(
-                result[0], f"Nothing was painted. See {cause}, and what is locked."
-            )
-            self.session.select([result[1]])
+            cause = "what is locked" if limit is None else "the threshold, and what is locked"
+            self.workspace.commit(result[0], f"Nothing was painted. See {cause}.")
+            session.select([result[1]])
 
-        self.jobs.on_document("Painting", self.session, paint, done, pixels=self.pixels(trail))
+        self.jobs.on_document("Painting", session, paint, done, pixels=self.pixels(trail))
 
-    def stroke(self, trail: list[Pointer]) -> Callable[[], Patch]:
+    def gesture(self, trail: list[Pointer], label: int) -> Seed:
         """In a volume the brush is a disc in its slice, and with Ctrl a ball."""
-        plane, image, radius = trail[0].view.plane, self.session.image, self._radius.value()
-        path = np.array([pointer.position for pointer in trail])
-        if plane.axis is None or _is_ball(trail):
-            return lambda: rasterise_stroke(plane.lift(path), radius, image)
-        finest = min(plane.project(image.aspect))
-        return lambda: rasterise_stroke(path, radius / finest, image.section(plane)).lifted(plane)
+        plane, path = trail[0].view.plane, np.array([pointer.position for pointer in trail])
+        axis = None if _is_ball(trail) else plane.axis
+        return Seed(BRUSH, plane.lift(path), label, self._radius.value(), axis=axis)
 
     def pixels(self, trail: list[Pointer]) -> float:
         """Flat strokes count as none: they follow each other too quickly to wait for a job."""
@@ -120,23 +120,67 @@ class Eraser(Brush):
     colour = colours.VERMILION
 
     def finish_trail(self, trail: list[Pointer]) -> None:
-        erase, stroke, selected = (
-            load_edits().erase,
-            self.stroke(trail),
-            self.session.selected,
-        )
+        edits, gesture, session = load_edits(), self.gesture(trail, 0), self.session
+        preferred = session.selected
+
+        def erase(document: Document, _: Progress) -> Change:
+            change = edits.erase(document, brush_mask(gesture, document.image), preferred)
+            return edits.remembering(change, change.objects_after, gesture)
+
         self.jobs.on_document(
-            "Erasing",
-            self.session,
-            lambda document, _: erase(document, stroke(), selected),
-            self.workspace.commit,
-            pixels=self.pixels(trail),
+            "Erasing", session, erase, self.workspace.commit, pixels=self.pixels(trail)
         )
+
+
+class SmoothingBrush(Brush):
+    hint = "Drag along an edge to round it off. A larger brush smooths more."
+    colour = colours.GREEN
+
+    def finish_trail(self, trail: list[Pointer]) -> None:
+        edits, gesture, session = load_edits(), self.gesture(trail, 1), self.session
+        preferred, sigma = session.selected, self._radius.value() / 2
+
+        def smooth(document: Document, _: Progress) -> Change:
+            stroke = brush_mask(gesture, document.image)
+            change = edits.smooth_under(document, stroke, sigma, gesture.plane, preferred)
+            return edits.remembering(change, change.objects_after, gesture)
+
+        self.jobs.on_document(
+            "Smoothing", session, smooth, self.workspace.commit, pixels=self.pixels(trail)
+        )
+
+
+class Lasso(Eraser):
+    hint = "Draw round what to add, as with the brush. With Ctrl, draw round what to rub out."
+
+    def options(self) -> list[QWidget]:
+        return []
+
+    def finish_trail(self, trail: list[Pointer]) -> None:
+        if np.ptp([pointer.position for pointer in trail], axis=0).min() >= 1:
+            (Eraser if _is_ctrl_held(trail) else Brush).finish_trail(self, trail)
+
+    def gesture(self, trail: list[Pointer], label: int) -> Seed:
+        plane, path = trail[0].view.plane, np.array([pointer.position for pointer in trail])
+        return Seed(BRUSH, plane.lift(path), label, axis=plane.axis)
+
+    def pixels(self, trail: list[Pointer]) -> float:
+        return 0
+
+    def paint(self, painter: QPainter, view: SliceView) -> None:
+        if self.trail and view is self.trail[0].view:
+            path = np.array([pointer.screen for pointer in (*self.trail, self.trail[0])])
+            draw_lines(
+                painter, [path], Eraser.colour if _is_ctrl_held(self.trail) else Brush.colour
+            )
+
+
+def _is_ctrl_held(trail: list[Pointer]) -> bool:
+    return bool(trail[0].modifiers & Qt.KeyboardModifier.ControlModifier)
 
 
 def _is_ball(trail: list[Pointer]) -> bool:
-    is_held = trail[0].modifiers & Qt.KeyboardModifier.ControlModifier
-    return bool(is_held) and trail[0].view.plane.axis is not None
+    return _is_ctrl_held(trail) and trail[0].view.plane.axis is not None
 
 
 class Knife(_Drawing):

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFormLayout, QWidget
 
 from core.document.document import Change, Document
 from core.errors import Progress, counted
+from core.imaging.layers import flattened
 from core.measurement.lineage import Spots, spots_in, trails
 from gui.running.parameter_form import NumberBox
 from gui.segment.canvas import Canvas
@@ -93,9 +94,10 @@ class TracksPanel(QWidget):
         return actions
 
     def _link(self) -> None:
-        distance = self.distance.number()
+        distance, layer = self.distance.number(), self._session.active_layer
         self._edit(
-            "Linking", lambda edits, document, progress: edits.link(document, distance, progress)
+            "Linking",
+            lambda edits, document, progress: edits.link(document, distance, progress, layer),
         )
 
     def _cut(self) -> None:
@@ -147,7 +149,7 @@ class TracksPanel(QWidget):
 
     def _refresh(self) -> None:
         # The labels are read as they are, with no snapshot: any edit starts this again.
-        labels, missing = self._session.document.labels, set(self._frames) - self.spots.keys()
+        layers, missing = self._session.document.layers, set(self._frames) - self.spots.keys()
 
         def arrive(found: dict[int, Spots]) -> None:
             self.spots |= found
@@ -155,7 +157,10 @@ class TracksPanel(QWidget):
 
         if missing and not self._host.jobs.busy(self):
             self._host.jobs.latest(
-                self, "", lambda _: {n: spots_in(labels[n]) for n in missing}, arrive
+                self,
+                "",
+                lambda _: {n: spots_in(flattened([each[n] for each in layers])) for n in missing},
+                arrive,
             )
         if self._is_film:
             self._canvas.redraw()

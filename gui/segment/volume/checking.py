@@ -1,6 +1,7 @@
 """Pointing to the slice that is least sure, and letting an object follow a slice put right."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QPushButton
 
-from core.document.additions import others_than, reshaped
-from core.document.document import Document
+from core.document.document import Change, Document
+from core.document.gestures import settled_slices, slice_gesture
+from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress
 from core.imaging.boxes import Patch, Plane, union
 from gui.running.worker import RunFrame
@@ -20,7 +22,6 @@ from gui.segment.workbench import Workbench
 from gui.widgets import colours
 
 _FIX_HINT = "Put this slice right with clicks, a box or an exact outline, and the volume follows."
-_BRUSH_HINT = "Put this slice right with the brush or eraser, and press Ctrl+I. The volume follows."
 
 
 class SliceChecking:
@@ -31,8 +32,6 @@ class SliceChecking:
             workspace.canvas,
         )
         self.suggested: Plane | None = None
-        self._checked: dict[int, list[Plane]] = {}  # each object's slices that are right
-        self._drawn: list[Plane] = []
         self._asked: tuple[int, int, int] | None = None
         tip = "Show the slice in which the outline is most likely to be wrong"
         look: dict[str, Any] = {"section": 62, "shortcut": "J", "tip": tip}
@@ -50,9 +49,7 @@ class SliceChecking:
         self._shown = workspace.add_options(self.button)
         self._canvas.layers.append(self._paint)
         workspace.player.frame_changed.connect(self._note_frame)
-        self._session.document_changed.connect(self._checked.clear)
-        self._session.seeds_changed.connect(self._note_seeds)
-        self._session.accepted.connect(self._note_accepted)
+        self._session.seeds_changed.connect(lambda: self.suggest(None))
         self._session.edited.connect(self._note_edit)
         self.suggest(None)
 
@@ -72,10 +69,8 @@ class SliceChecking:
             self._with_object(self._find_least_sure)
 
     def follow(self) -> None:
-        if self._session.seeds:
-            self._workspace.set_hint(_FIX_HINT)
-        else:
-            self._with_object(self._follow_slice)
+        self._session.finish()
+        self._with_object(self._follow_slice)
 
     def complete(
         self, title: str, labels: list[int], planes: list[Plane], fixed: list[Plane] | None = None
@@ -84,24 +79,28 @@ class SliceChecking:
         session, label = self._session, labels[0]
         plan, image, uncertain = session.plan, session.image, list[Plane | None]()
 
-        def work(document: Document, progress: Progress) -> tuple[Patch, str]:
+        def work(document: Document, progress: Progress) -> tuple[dict[int, Patch], str]:
             from core.segmentation.completion import completed
 
             mask, others = (
                 union([document.mask_of(n) for n in labels]),
-                others_than(document, labels),
+                document.obstacles(document.objects[label].layer, labels),
             )
             found = completed(plan.seen(image), mask, planes, others, fixed)
             uncertain.append(found.uncertain)
             hint = "J shows the slice that is least sure. Put it right, and press Ctrl+I."
-            return reshaped(document, label, found.mask, labels), hint
+            return dict.fromkeys(labels, Patch.empty(3)) | {label: found.mask}, hint
+
+        def remembered(document: Document) -> dict[int, ObjectInfo]:
+            info = document.objects[label]
+            new = [plane for plane in planes if plane not in settled_slices(info.gestures)]
+            return {label: replace(info, gestures=(*info.gestures, *map(slice_gesture, new)))}
 
         def then() -> None:
-            self._checked[label] = planes
             session.select([label])
             self.suggest(uncertain[0])
 
-        edit_in_background(self._workspace, title, "Completing the object", work, then)
+        edit_in_background(self._workspace, title, "Completing the object", work, then, remembered)
 
     def _follow_slice(self, label: int, checked: list[Plane]) -> None:
         plane = self._canvas.active.plane
@@ -132,28 +131,19 @@ class SliceChecking:
                 InputError(f"{objects[labels[0]].name} is locked. Unlock it first.")
             )
         else:
-            command(labels[0], self._checked.get(labels[0], []))
+            session.select(labels)
+            command(labels[0], settled_slices(objects[labels[0]].gestures))
 
     def _show(self, plane: Plane) -> None:
         point = np.array(self._canvas.crosshair)
         point[plane.axis] = plane.index
         self._canvas.activate(self._view_of(plane))
         self._canvas.go_to(point)
-        self._workspace.set_hint(_FIX_HINT if self._session.seeds else _BRUSH_HINT)
+        self._workspace.set_hint(_FIX_HINT)
 
-    def _note_seeds(self) -> None:
-        self.suggest(None)
-        if seeds := self._session.seeds:
-            self._drawn = [s.plane for s in seeds if s.axis is not None and s.kind == "polygon"]
-
-    def _note_accepted(self, labels: list[int]) -> None:
-        for label in labels:
-            self._checked[label] = list(dict.fromkeys(self._drawn)) if len(labels) == 1 else []
-
-    def _note_edit(self) -> None:
-        for label in self._checked.keys() - self._session.document.objects.keys():
-            del self._checked[label]
-        self.suggest(None)
+    def _note_edit(self, change: Change) -> None:
+        if "outlining" not in change.attributes:
+            self.suggest(None)
 
     def _note_frame(self, frame: RunFrame | None) -> None:
         solver: Any = frame and frame.solver
@@ -161,10 +151,10 @@ class SliceChecking:
             return
         moment = (frame.generation, frame.step, len(self._session.seeds))
         if solver.problem.image.ndim == 3 and moment != self._asked:
-            self._asked, draft = moment, self._session.draft
+            self._asked, seeds = moment, self._session.seeds
 
             def deliver(plane: Plane | None) -> None:
-                if self._session.draft is draft:
+                if self._session.seeds is seeds:
                     self.suggest(plane)
 
             self._workspace.player.ask(lambda run: solver.uncertain_slice(run.state), deliver)

@@ -38,6 +38,7 @@ class DicomExport:
         self._action.setEnabled(not is_of_other_format(self._workspace.session.image))
 
     def _ask(self) -> None:
+        self._workspace.settle()
         workspace, document = self._workspace, self._workspace.session.document
         if not (document.objects or workspace.case):
             workspace.report(InputError(NO_OBJECT))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 from core.document.document import Change, Document
+from core.document.objects import ObjectInfo
+from core.document.placing import with_masks
 from core.errors import Progress
 from core.imaging.boxes import Patch
 from gui.segment.workbench import Workbench
@@ -12,14 +14,15 @@ def edit_in_background(
     workspace: Workbench,
     title: str,
     busy: str,
-    work: Callable[[Document, Progress], tuple[Patch, str]],
+    work: Callable[[Document, Progress], tuple[dict[int, Patch], str]],
     then: Callable[[], None] = lambda: None,
+    infos: Callable[[Document], dict[int, ObjectInfo]] = lambda document: {},
 ) -> None:
-    """From a snapshot, `work` gives the new labels and a line for the status bar."""
+    """From a snapshot, `work` gives objects' new masks and a line for the status bar."""
 
     def describe(document: Document, progress: Progress) -> tuple[Change, str]:
-        labels, hint = work(document, progress)
-        return document.describe(title, labels), hint
+        masks, hint = work(document, progress)
+        return with_masks(document, title, masks, infos(document)), hint
 
     def finish(result: tuple[Change, str]) -> None:
         workspace.shell.banner.hide()

@@ -7,7 +7,8 @@ import core
 from core.document.document import Document
 from core.errors import Progress
 from core.formats.images.signatures import holds_structures
-from core.formats.labels import MASK_SUFFIXES, save_labels
+from core.formats.labels import MASK_SUFFIXES, save_layers
+from core.imaging.layers import Layers
 from gui.segment.labels.masks import open_as_objects
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs
@@ -46,10 +47,12 @@ class Exchange:
     def _export(self, what: str, kinds: dialogs.Kinds) -> None:
         options = self._workspace.session.analysis.options
 
-        def write(path: Path, snapshot: Document, progress: Progress) -> None:
-            image, labels, objects, table = snapshot.image, snapshot.labels, snapshot.objects, None
+        def write(path: Path, snapshot: Document, layers: Layers, progress: Progress) -> None:
+            image, objects, table = snapshot.image, snapshot.objects, None
             if path.suffix.lower() == ".geojson":
-                table = core.measure(image, labels, objects, progress, **options)
-            save_labels(path, labels, image, objects=objects, measurements=table, progress=progress)
+                table = core.measure(
+                    image, layers[0], objects, progress, layers=layers[1:], **options
+                )
+            save_layers(path, layers, image, objects=objects, measurements=table, progress=progress)
 
         self._workspace.files.export_objects(what, kinds, write)

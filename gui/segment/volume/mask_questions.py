@@ -10,8 +10,6 @@ from core.errors import InputError
 from core.formats.images.masks import Mask
 from core.formats.images.reading import ChoiceNeeded
 from core.formats.labels import read_mask
-from core.formats.structures import OverlapChoiceNeeded
-from gui.segment.volume.structure_dialog import ask_structures
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs
 
@@ -36,10 +34,7 @@ def read_mask_asking(
             workspace.shell.banner.add(f"{path.name}: {mask.note}")
 
     def fail(error: Exception) -> None:
-        if isinstance(error, OverlapChoiceNeeded):
-            if chosen := ask_structures(workspace.window(), workspace.jobs, error):
-                read_mask_asking(workspace, path, done, **choices | {"structures": chosen})
-        elif not isinstance(error, ChoiceNeeded) or error.keyword not in _QUESTIONS:
+        if not isinstance(error, ChoiceNeeded) or error.keyword not in _QUESTIONS:
             workspace.shell.report(error)
         elif (answer := _QUESTIONS[error.keyword](workspace, error)) is not None:
             read_mask_asking(workspace, path, done, **choices, **{error.keyword: answer})

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from core.document.additions import extended
 from core.document.document import Document
 from core.errors import InputError, Progress, counted, share_of
 from core.imaging.boxes import Patch, Plane, Region, shape_of, union
@@ -33,7 +32,6 @@ class SliceCommands:
         self._checking = checking
         self._workspace, self._session = workspace, workspace.session
         self._newest: list[int] = []
-        self._after_accepting: Callable[[], None] | None = None
         self._actions = [
             self._add(title, partial(self._carry, reach), 60, shortcut=key, tip=_CARRY_TIP)
             for title, reach, key in _CARRIES
@@ -47,41 +45,23 @@ class SliceCommands:
             self._add("Interpolate only", partial(self._fill, False), 61, tip=_FILL_TIP),
         ]
         self._session.document_changed.connect(self._show_state)
-        self._session.accepted.connect(self._note_accepted)
-        self._session.seeds_changed.connect(self._note_seeds)
+        self._session.moved_on.connect(lambda labels: setattr(self, "_newest", labels))
 
     def _add(self, title: str, command: Callable[[], None], section: int, **look: Any) -> Any:
-        slot = partial(self._accept_then, command)
+        slot = partial(self._run, command)
         return self._workspace.add_action("Tools/Slices", title, slot, section=section, **look)
 
     def _show_state(self) -> None:
-        self._newest, self._after_accepting = [], None
+        self._newest = []
         for action in self._actions:
             action.setEnabled(self._session.image.ndim == 3)
 
-    def _accept_then(self, command: Callable[[], None]) -> None:
-        """A contour that is still on the canvas is what the user means."""
-        if any(seed.label for seed in self._session.seeds):
-            self._after_accepting = command
-            self._session.accept()
-            return
+    def _run(self, command: Callable[[], None]) -> None:
+        self._session.finish()
         try:
             command()
         except InputError as refusal:
             self._workspace.shell.report(refusal)
-
-    def _note_seeds(self) -> None:
-        if self._session.seeds:
-            self._after_accepting = None
-
-    def _note_accepted(self, labels: list[int]) -> None:
-        self._newest = labels
-        if self._session.selected.isdisjoint(labels):  # the user has moved on from it
-            self._session.select(())
-        command, self._after_accepting = self._after_accepting, None
-        if command is not None:
-            self._session.select(labels)
-            self._accept_then(command)
 
     def _carry(self, reach: tuple[int, ...]) -> None:
         session, canvas = self._session, self._workspace.canvas
@@ -93,21 +73,28 @@ class SliceCommands:
         probability, word = session.probability, "frame" if image.frames else "slice"
         stops: list[tuple[int, str]] = []
 
-        def work(document: Document, progress: Progress) -> tuple[Patch, str]:
+        def work(document: Document, progress: Progress) -> tuple[dict[int, Patch], str]:
             from core.segmentation.propagation import SlicePropagator
 
             chosen = plan.seen(image)
-            propagator = SlicePropagator(chosen, method, settings, document.labels, probability)
+            propagators = {
+                n: SlicePropagator(chosen, method, settings, document.layer(n), probability)
+                for n in document.by_layer(labels)
+            }
             masks = {}
             for done, label in enumerate(labels):
                 watch = share_of(progress, done, len(labels))
-                carried = propagator.propagate(document.mask_of(label), plane, ends, watch)
-                masks[label], stops[:] = carried.mask, carried.stops
+                mask, propagator = (
+                    document.mask_of(label),
+                    propagators[document.objects[label].layer],
+                )
+                carried = propagator.propagate(mask, plane, ends, watch)
+                masks[label], stops[:] = union([mask, carried.mask]), carried.stops
             said = " and ".join(
                 f"{word} {n + image.frames}" + f" ({why})" * bool(why) for n, why in stops
             )
             hint = f"Carried to {said}." if len(labels) == 1 else f"Carried {len(labels)} objects."
-            return extended(document, masks), hint
+            return masks, hint
 
         def follow() -> None:
             if len(reach) == 1:
@@ -118,9 +105,9 @@ class SliceCommands:
         edit_in_background(self._workspace, "Carry", "Carrying the outline", work, follow)
 
     def _outlined_in(self, plane: Plane) -> list[int]:
-        """The objects to carry: those selected, or just accepted, or else the slice's only one."""
+        """The objects to carry: those selected, or just outlined, or else the slice's only one."""
         document = self._session.document
-        present = set(np.unique(plane.cut(document.labels)).tolist()) - {0}
+        present = set(np.unique([plane.cut(layer) for layer in document.layers]).tolist()) - {0}
         if not present:
             raise InputError("Outline the object in this slice first.")
         labels = present & self._session.selected or present & set(self._newest)
@@ -148,7 +135,7 @@ class SliceCommands:
             if planes:
                 self._checking.complete("Complete", labels, planes)
             else:
-                self._accept_then(partial(self._fill, True))
+                self._run(partial(self._fill, True))
 
         self._workspace.jobs.on_document("Finding the outlines", session, work, done)
 
@@ -156,7 +143,7 @@ class SliceCommands:
         session, document = self._session, self._session.document
         image, channels = session.image, session.channels
         selected, axis = sorted(session.selected), self._workspace.canvas.active.plane.axis or 0
-        # One outline cannot be what is meant, as when the last to be accepted is still selected.
+        # One outline cannot be what is meant, as when the last to be outlined is still selected.
         outlines = self._lone_outlines(axis)
         labels = outlines if set(selected) <= set(outlines) and len(selected) < 2 else selected
         if not labels and len(document.objects) == 1:
@@ -165,7 +152,7 @@ class SliceCommands:
             raise InputError("Outline the object on a few slices, and select those outlines.")
         self._unlocked(labels)
 
-        def work(document: Document, progress: Progress) -> tuple[Patch, str]:
+        def work(document: Document, progress: Progress) -> tuple[dict[int, Patch], str]:
             from core.segmentation.gaps import gaps_to_fill
             from core.segmentation.interpolation import filled
 
@@ -184,7 +171,7 @@ class SliceCommands:
                 mask, gaps = joined()
             whole = filled(image.with_channels(channels), mask, gaps, refine, progress)
             hint = f"Filled {counted(gaps.count, 'slice')} between the outlines."
-            return extended(document, {labels[0]: whole}, labels), hint
+            return dict.fromkeys(labels, Patch.empty(3)) | {labels[0]: union([mask, whole])}, hint
 
         def select() -> None:
             session.select(labels[:1])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from core.imaging.boxes import Patch, Plane, whole
+from core.imaging.boxes import Patch, Plane
 from core.measurement.comparison import Agreement, Reference, chosen_objects, dice
 from tests.support.phantoms import ball
 
@@ -53,5 +53,5 @@ def test_a_slice_is_compared_in_its_plane():
     assert reference.compare(patch(RIGHT)) == Agreement(1, 0, 0)
 
 
-def test_chosen_objects_leave_out_the_others():
-    assert (chosen_objects(LEFT + 2 * RIGHT, {2: whole(SHAPE)}).values == 2 * RIGHT).all()
+def test_chosen_objects_keep_their_labels():
+    assert (chosen_objects({2: Patch((0, 0), RIGHT > 0)}).values == 2 * RIGHT).all()

@@ -80,3 +80,21 @@ def test_links_can_be_cut_and_joined_into_tracks_and_divisions():
     document.undo(), document.undo()
     np.testing.assert_array_equal(document.labels, labels)
     assert document.objects[2].parent == 0
+
+
+def test_linking_afresh_spares_what_was_mended_by_hand():
+    labels = np.zeros((6, 30, 30), np.uint16)
+    (
+        labels[:, 2:6, 2:6],
+        labels[3:, 2:6, 22:26],
+        labels[:2, 20:24, 9:13],
+        labels[2:, 20:24, 9:13],
+    ) = 1, 2, 3, 4
+    document = Document(core.Image(labels, frames=True))
+    document.edit("Import", Patch((0, 0, 0), labels))
+    document.commit(track_edits.join(document, {1, 2}))
+    mended = {n: info for n, info in document.objects.items() if info.is_mended}
+    document.commit(track_edits.link(document))
+    assert {n: info.parent for n, info in mended.items()} == {1: 0, 2: 1, 5: 1}
+    assert mended.items() <= document.objects.items()
+    assert document.labels[:, [3, 21], [3, 10]].T.tolist() == [[1, 1, 1, 5, 5, 5], [3] * 6]

@@ -56,9 +56,11 @@ def test_an_export_tells_what_its_masks_leave_out(tmp_path):
     study = core.open_study(folder)
     for nnunet in (False, True):
         result = core.export_study(study, tmp_path / f"out{nnunet}", nnunet=nnunet)
-        assert result.count == 1
-        assert "grid: b. Open" in result.notes[0]
-        assert "Left out: Isocentre" in result.notes[1]
+        assert result.count == 2
+        assert "Left out: Isocentre" in result.notes[0]
+    assert "the smaller lies on top: images/b" in result.notes[1]
+    whole = core.open_structures(tmp_path / "outFalse" / "b.seg.nrrd", study.image("images/b"))
+    assert (whole["Body"] >= whole["GTV"]).all()
     with pytest.warns(UserWarning, match="Isocentre"):
         study.document("images/a")
 

@@ -34,7 +34,8 @@ def test_a_project_and_a_lesson_keep_their_objects_and_their_waiting_outlines():
         assert not state.damage
         assert state.document.table.names == {2: "liver", 5: "kidney"}
         assert state.document.labels[25, [20, 60, 100]].tolist() == [2, 0, 0]
-        assert [seed.kind for seed in state.seeds] == ["box", "box"]
+        assert [(seed.kind, seed.label) for seed in state.seeds] == [("box", 5), ("box", 6)]
+        assert not state.document.outlining.is_written
 
 
 def test_a_study_with_swapped_numbers_opens_whole(folder):

@@ -11,12 +11,14 @@ import core
 from core.contours.seeds import read_seeds
 from core.document.display import automatic_display
 from core.document.document import Document
+from core.document.outlining import Outlining
 from core.formats.native.autosave import AutosaveFolder
 from core.formats.native.lesson import open_lesson
 from core.formats.native.project import StoredProject, read_project, save_project
 from core.imaging.boxes import Patch, Plane
+from core.sessions.outlining import with_groups
 from core.sessions.project import Project, RecoveryInfo
-from core.sessions.segment import Draft, SegmentState, Teaching, Views
+from core.sessions.segment import SegmentState, Teaching, Views
 from tests.conftest import ROOT
 from tests.support.fuzzing import damaged_tree
 from tests.support.solver_checks import assert_same
@@ -32,7 +34,8 @@ def state():
     seeds = read_seeds([{"kind": "stroke", "points": [[2, 1, 1], [2, 5, 5]]}], image)
     state = SegmentState(document, automatic_display(image), slice_only=True)
     state.choose(method="geodesic", channels=(1,), settings={"geodesic": {"sigma": 2.0}})
-    state.choose(draft=Draft(seeds, Plane(0, 2), (1,)), teaching=Teaching(seeds, "logistic"))
+    document.outlining = with_groups(document, Outlining(seeds, Plane(0, 2)), {}, [1])
+    state.choose(teaching=Teaching(seeds, "logistic"))
     state.choose(views=Views("phi", ("trail",)), reference=document.labels.copy(), auto_start=False)
     return state
 
@@ -76,7 +79,8 @@ def test_a_project_of_version_1_opens_whole_without_qt():
     project, stored = core.open_project(path), read_project(path).workspaces["segment"]
     assert [info.name for info in project.objects.values()] == ["=1+1", "Object 2"]
     written = project.segment.to_tree()
-    for key in ("seeds", "method", "settings", "slice_only", "auto_start"):
+    assert [seed["points"] for seed in written["seeds"]] == [s["points"] for s in stored["seeds"]]
+    for key in ("method", "settings", "slice_only", "auto_start"):
         assert written[key] == stored[key]
     assert stored["display"].items() <= written["display"].items()
 

@@ -14,7 +14,6 @@ import core
 from core.document.document import Document
 from core.document.label_table import LabelTable
 from core.document.objects import colour_of
-from core.document.paint_over import under_outline
 from core.document.relabelling import imported, table_of_objects, with_table
 from core.formats.native.project import open_document
 from core.imaging.boxes import Patch
@@ -90,23 +89,6 @@ def test_a_seg_nrrd_keeps_names_and_colours(tmp_path, labels):
     assert (table.names, table.colours[1]) == (ORGANS.names | {3: "Object 3"}, "#ff0000")
     peer = sitk.ReadImage(path)
     assert (peer.GetMetaData("Segment0_Name"), peer.GetSpacing()[:2]) == ("liver", (0.7, 0.5))
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "hosts"),
-    [
-        ((22, 22), (28, 28), [1]),
-        ((28, 28), (44, 44), [1]),
-        ((8, 8), (42, 42), []),
-        ((25, 25), (25, 25), [1]),
-        ((36, 36), (48, 48), []),
-    ],
-)
-def test_a_gesture_enters_an_object_that_it_is_in_and_not_one_that_it_surrounds(low, high, hosts):
-    document = Document(core.Image(np.zeros((50, 50))))
-    document.add_objects("Accept", Patch((10, 10), np.ones((30, 30), np.uint16)))
-    sample = np.stack(np.meshgrid(*np.linspace(low, high, 9).T), axis=-1).reshape(-1, 2)
-    assert under_outline(document, "automatic", [sample]) == hosts
 
 
 def test_a_thousand_labels_have_different_colours():

@@ -106,3 +106,24 @@ def test_tracks_are_linked_cut_joined_and_saved(user):
     np.testing.assert_array_equal(document.labels, linked)
     user.key("Ctrl+Z")
     assert len(document.objects) == truth.max() + 1
+
+
+def test_classes_from_a_gate_follow_an_edit_and_its_undo_into_an_export(user, answers, tmp_path):
+    pixels, labels, positive = well(0.3, 20)
+    show_objects(user, core.Image(pixels, channels=True), labels)
+    panel = open_gates(user)
+    drag_threshold(user, panel, 620)
+    user.press(panel.classify)
+    user.settle()
+    user.segment.docks.close("Gate")
+    user.session.select([cell := min(positive)])
+    user.segment.features["gui.segment.objects"].editing.distance.setValue(12)
+    answers.append(tmp_path / "a.csv")
+    user.key("Shift+G")
+    user.command("Export measurements…")
+    user.settle()
+    assert core.open_table(tmp_path / "a.csv").set_index("label")["class"][cell] == "negative"
+    for keys, expected in (("Ctrl+Z", positive), ("Ctrl+Y", positive - {cell})):
+        user.key(keys)
+        user.settle()
+        assert members(user, "positive") == expected

@@ -1,9 +1,8 @@
 import numpy as np
 import pydicom
 import pytest
-from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from scipy.ndimage import distance_transform_edt
 
 import core
 from gui.shell import dialogs
@@ -52,44 +51,47 @@ def test_a_reopened_project_exports_under_its_patient_and_says_so(
         assert np.array_equal(labels, user.session.document.labels)
 
 
-def test_the_user_chooses_among_overlapping_structures(user, series, answers, tmp_path):
+def test_overlapping_structures_open_whole_and_a_margin_goes_out_with_its_type(
+    user, series, answers, tmp_path
+):
     path = scans.structure_set(
         tmp_path / "rs.dcm",
         Body=[scans.square(z, 5, 50) for z in range(4, 16)],
+        Liver=[scans.square(z, 15, 32) for z in (9, 10, 11)],
         GTV=[scans.square(10, 20, 30)],
-        PTV=[scans.square(z, 15, 35) for z in (9, 10, 11)],
         Isocentre=[],
     )
-    seen = []
-
-    def choose():
-        dialog = QApplication.activeModalWidget()
-        if dialog is None:
-            return QTimer.singleShot(10, choose)
-        try:
-            rows = {r.text(0): r for r in dialog.list.findItems("", Qt.MatchFlag.MatchContains)}
-            user.wait_until(dialog.open_button.isEnabled)
-            seen.append((rows["PTV"].text(1), rows["PTV"].text(2)))
-            user.click_widget(
-                dialog.list.viewport(), dialog.list.visualItemRect(rows["GTV"]).center().toTuple()
-            )
-            user.press(dialog.down)
-            user.wait_until(dialog.problem.text)
-            seen.append((dialog.problem.text()[:28], dialog.open_button.isEnabled()))
-            QTest.keyClick(dialog.list, Qt.Key.Key_Space)
-            user.wait_until(dialog.open_button.isEnabled, 5)
-            user.press(dialog.open_button)
-        finally:
-            dialog.close()
-        return None
-
-    answers.append(path)
-    QTimer.singleShot(0, choose)
-    user.command("Open labels as objects…")
+    user.window.open_path(path)
     user.settle()
     assert "Isocentre (no closed contour)" in user.window.banner.message
-    assert seen == [("92%", "GTV"), ("Nothing would be left of GTV", False)]
-    assert np.bincount(user.session.document.labels.ravel())[1:].tolist() == [23100, 0, 1200]
+    objects, image = user.segment.features["gui.segment.objects"], user.session.image
+    user.session.select([3])
+    user.key("Shift+C")
+    dialog = objects.editing.dialog
+    dialog.margin.setValue(5)
+    user.choose(dialog.operation, "minus")
+    user.choose(dialog.second, 2)
+    QTest.keyClicks(dialog.name, "Margin")
+    user.press(dialog.ok_button)
+    user.settle()
+    user.type_into(objects.panel.class_name, "PTV")
+    for kind in ("SEG", "RTSTRUCT"):
+        answers += [kind, tmp_path / "out.dcm"]
+        user.command("Export as DICOM…")
+        user.settle()
+        back = core.open_structures(tmp_path / "out.dcm", image)
+        assert [mask.sum() for mask in back.values()][:3] == [12 * 45**2, 3 * 17**2, 100]
+        near = distance_transform_edt(~back["GTV"], image.spacing) <= 5
+        np.testing.assert_array_equal(back["Margin"], near & ~back["Liver"])
+    answers.append("Replace")
+    user.window.open_path(tmp_path / "out.dcm")
+    user.settle()
+    assert [info.category for _, info in sorted(user.session.document.objects.items())] == [
+        "",
+        "",
+        "",
+        "PTV",
+    ]
 
 
 def test_a_structure_set_is_dropped_on_its_series_or_comes_with_it(user, series, answers):

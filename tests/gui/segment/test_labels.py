@@ -1,4 +1,4 @@
-"""The label table and paint over, with the mouse and the keys."""
+"""The label table, with the mouse and the keys."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLineEdit
 
 import core
 from core.document.label_table import LabelTable
+from gui.segment.objects.listing import NAME, NUMBER, SIZE
 from tests.support.phantoms import ball, photographed
 
 SHAPE = (70, 130)
@@ -35,7 +36,7 @@ def at_centres(labels):
 def labels(user):
     user.show(core.Image(picture()))
     user.session.set_table(ORGANS)
-    return user.segment.features["gui.segment.labels.commands"]
+    return user.segment.features["gui.segment.objects"].panel
 
 
 def test_any_order_of_drawing_exports_the_same_numbers(user, answers, tmp_path):
@@ -44,15 +45,15 @@ def test_any_order_of_drawing_exports_the_same_numbers(user, answers, tmp_path):
         tifffile.imwrite(tmp_path / "in" / f"{name}.tif", picture(seed))
     user.window.open_path(tmp_path / "in")
     user.settle()
-    panel = user.segment.features["gui.segment.labels.commands"].panel
+    panel = user.segment.features["gui.segment.objects"].panel
     for name in ("liver", "kidney"):
         user.command("New label")
-        user.type_into(panel.tree.findChildren(QLineEdit)[-1], name)
+        user.type_into(panel.list.findChildren(QLineEdit)[-1], name)
         user.wait_until(lambda name=name: user.session.document.table.number_of(name))
     assert not user.segment.unsaved
     do(user, "1", LARGE, "Return", "2", SMALL, "Return", "Ctrl+D")
-    do(user, SMALL, "1", LARGE, "Return")  # both in one run
-    panel.items[1].setText(0, "7")
+    do(user, SMALL, "1", LARGE)
+    panel.rows.setData(panel.rows.index(0, NUMBER), "7")
     user.wait_until(lambda: user.session.active_label == 7)
     answers.append(tmp_path / "out")
     user.command("Labels of all cases…")
@@ -63,31 +64,45 @@ def test_any_order_of_drawing_exports_the_same_numbers(user, answers, tmp_path):
     assert table.names == {2: "kidney", 7: "liver"}
 
 
-def test_a_gesture_inside_an_organ_outlines_the_lesion_and_undo_gives_it_back(user, labels):
+def test_a_gesture_inside_an_organ_outlines_the_lesion_over_it(user, labels, answers, tmp_path):
     user.show(core.Image(picture(lesion=True)))
     user.session.set_table(ORGANS)
     document = user.session.document
-    user.segment.tools["Brush"].trigger()
     user.segment.features["gui.segment.objects"].editing.radius.setValue(28)
-    do(user, "1", [(35, 90)], "B")
+    do(user, "D", "1", [(35, 90)], "B")
     liver = document.labels.copy()
-    do(user, "3", INSIDE, "Return")
-    assert core.compare(document.labels == 3, LESION).dice > 0.85
-    np.testing.assert_array_equal(document.labels > 0, liver > 0)
+    do(user, "3", INSIDE)
+    assert "layer 2" in user.segment.hint
+    np.testing.assert_array_equal(document.layer(0), liver)
+    assert core.compare(document.layer(1) == 3, LESION).dice > 0.85
+    for answer, middle in (("Smaller objects on top", 3), ("Only layer 1", 1)):
+        answers += [tmp_path / "flat.png", answer]
+        do(user, "Ctrl+E")
+        assert core.open_labels(tmp_path / "flat.png")[35, [70, 90]].tolist() == [1, middle]
     do(user, "Ctrl+Z")
-    np.testing.assert_array_equal(document.labels, liver)
-    user.choose(labels.choosers.paint_over, "nothing")
-    do(user, INSIDE, "Return")
-    np.testing.assert_array_equal(document.labels, liver)
-    assert "Paint over" in user.window.banner.message
+    assert list(document.objects) == [1]
 
 
-@pytest.mark.parametrize(("over", "left"), [("nothing", [1, 2]), (2, [1, 3]), ("all", [3, 3])])
-def test_the_brush_paints_over_what_is_chosen(user, labels, over, left):
+@pytest.mark.parametrize(("layer", "left"), [(0, [3, 3]), (1, [1, 2])])
+def test_the_brush_takes_only_from_its_own_layer(user, labels, layer, left):
     do(user, "D", "1", [(30, 30), (40, 30)], "2", [(30, 75), (40, 75)], "3")
-    user.choose(labels.choosers.paint_over, over)
+    user.choose(labels.layer, layer)
     do(user, [(35, 20), (35, 90)])
-    assert at_centres(user.session.document.labels) == left
+    assert at_centres(user.session.document.layer(0)) == left
+    assert at_centres(user.session.document.layer(layer)) == [3, 3]
+
+
+def test_labels_and_objects_are_one_list_with_one_selection(user, labels):
+    def click_row(row):
+        place = labels.list.visualRect(labels.rows.index(row, NAME)).center()
+        user.click_widget(labels.list.viewport(), place.toTuple())
+        return user.session.active_label, set(user.session.selected)
+
+    do(user, "2", SMALL, "0", LARGE, "Return")
+    assert labels.rows.labels == [1, 2, 3, 4]
+    assert [click_row(row) for row in range(4)] == [(1, set()), (2, {2}), (3, set()), (0, {4})]
+    size = np.count_nonzero(user.session.document.labels == 2)
+    assert [labels.rows.index(row, SIZE).data() for row in (0, 1)] == [None, f"{size} px"]
 
 
 def test_unnamed_objects_are_counted_beside_the_labels_and_can_be_given_one(user, labels):
@@ -97,7 +112,7 @@ def test_unnamed_objects_are_counted_beside_the_labels_and_can_be_given_one(user
     user.session.select([5])
     do(user, "2", "Shift+L")
     rows = user.segment.features["gui.segment.objects"].panel.rows
-    rows.setData(rows.index(1, 1), "Liver")
+    rows.setData(rows.index(rows.row_of(4), NAME), "Liver")
     assert at_centres(document.labels) == [1, 2]
     assert [document.objects[n].name for n in (1, 2)] == ["liver", "kidney"]
 

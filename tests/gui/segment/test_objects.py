@@ -73,6 +73,7 @@ def test_commands_act_on_the_selection(user, objects):
     user.settle()
     user.key("Return")
     assert (labels(user) != LABELS).sum() < 60
+    user.click((40, 40))
     user.click((40, 110), modifiers=SHIFT)
     user.key("M")
     assert labels(user).max() == 1
@@ -127,3 +128,19 @@ def test_in_a_volume_the_brush_paints_one_slice(user):
     assert set(np.nonzero(labels(user))[view.plane.axis]) == {view.plane.index}
     user.key("Shift+G")
     assert len(set(np.nonzero(labels(user))[view.plane.axis])) == 5
+
+
+def test_the_lasso_adds_and_erases_and_the_smoothing_brush_rounds_only_where_it_goes(user, objects):
+    user.key("Y")
+    user.drag([(30.5, 50.5), (30.5, 70.5), (50.5, 70.5), (50.5, 50.5)])
+    user.drag(
+        [(10, 100.5), (10, 140), (70, 140), (70, 100.5)],
+        modifiers=Qt.KeyboardModifier.ControlModifier,
+    )
+    expected = LABELS * (np.arange(160) < 101)
+    expected[31:51, 51:71] = 1
+    np.testing.assert_array_equal(labels(user), expected)
+    user.key("Shift+Y")
+    user.drag([(31, 70), (40, 70)])
+    assert labels(user)[[31, 40, 50], 70].tolist() == [0, 1, 1]
+    assert 0 < (labels(user) != expected).sum() < 6

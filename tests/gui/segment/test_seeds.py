@@ -70,9 +70,8 @@ def test_two_boxes_make_two_objects_and_a_right_click_marks_background(user, dis
     user.drag([(22, 22), (58, 58)])
     user.drag([(22, 102), (58, 138)])
     user.click((40, 132), RIGHT)
-    assert [seed.label for seed in user.session.seeds] == [1, 2, 0]
-    user.key("Return")
-    user.wait_until(lambda: user.session.document.objects)
+    assert [seed.label for seed in user.session.seeds] == [2, 0]
+    user.settle()
     assert list(user.session.document.labels[40, [40, 115, 132]]) == [1, 2, 0]
 
 

@@ -1,0 +1,51 @@
+"""Holding a corrected object to the gestures that were made on it before, whatever the method."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from core.contours.seed_editing import brush_mask
+from core.contours.seed_masks import rasterise_stroke
+from core.document.gestures import BRUSH, MARKS, SLICE, Seed, settled_slices
+from core.imaging.boxes import Patch, enclosing, intersection, origin_of, shape_of, union
+from core.imaging.components import components_at
+from core.imaging.image import Image
+
+
+def honoured(
+    mask: Patch, before: Patch, earlier: Sequence[Seed], later: Sequence[Seed], image: Image
+) -> Patch:
+    """A new mask, less the changes from `before` that an earlier gesture forbids.
+
+    What was painted or erased stays so, and so does a slice that was drawn. A piece that would be
+    gained or lost stays as it was if an earlier click lies in it. A later gesture has the last word
+    on the slice that it is drawn in, and on the strokes and pieces that it touches.
+    """
+    region = enclosing(each.region for each in (mask, before) if each.values.size)
+    if not region:
+        return mask
+    new, old = mask.over(region), before.over(region)
+    asked = _marked(later, image)
+    fixed = Patch(origin_of(region), np.zeros(shape_of(region), bool))
+    for plane in set(settled_slices(earlier)) - {gesture.plane for gesture in later}:
+        fixed.section(plane).values[...] = True
+    strokes = (brush_mask(gesture, image) for gesture in earlier if gesture.kind == BRUSH)
+    painted = [stroke for stroke in strokes if not intersection(asked, stroke).values.size]
+    undone = (new != old) & union([fixed, *painted]).over(region)
+    marks, wanted = _marked(earlier, image).over(region), asked.over(region)
+    for changed in (new & ~old, old & ~new):
+        if (changed & marks).any():
+            undone |= components_at(changed, marks) & ~components_at(changed, wanted)
+            undone |= changed & marks & ~wanted
+    for gesture in later:
+        if gesture.kind not in (*MARKS, SLICE):
+            Patch(fixed.origin, undone).section(gesture.plane).values[...] = False
+    if undone.any():  # a new piece that lies apart was not there to be drawn or left out
+        undone &= components_at(new | old, old)
+    return Patch(fixed.origin, new ^ undone)
+
+
+def _marked(gestures: Sequence[Seed], image: Image) -> Patch:
+    """The pixels under the paths of clicks and strokes."""
+    paths = [rasterise_stroke(each.points, 0, image) for each in gestures if each.kind in MARKS]
+    return union(paths or [Patch.empty(image.ndim)])
