@@ -9,6 +9,7 @@ import numpy as np
 from core.contours.seed_editing import bounds
 from core.contours.solver import ContourProblem, ContourSolver, Field, Outline
 from core.imaging.boxes import Patch, Plane, enclosing, origin_of, shape_of, within
+from core.imaging.resampling import SamplingGrid
 from core.solving.equation import Equation
 from core.solving.parameters import Settings
 from core.solving.stop import Stop, StopCode
@@ -94,6 +95,12 @@ class PerLabelSolver(ContourSolver[PerLabelState]):
 
     def automatic(self, state: PerLabelState, settings: Settings) -> Mapping[str, Any]:
         return self.solvers[-1].automatic(state.states[-1], settings)
+
+    def why_energy_rises(self, settings: Settings) -> str:
+        return self.solvers[-1].why_energy_rises(settings)
+
+    def cells_inside(self, state: PerLabelState) -> tuple[np.ndarray, SamplingGrid] | None:
+        return self.solvers[-1].cells_inside(state.states[-1])
 
     def _pairs(self, state: PerLabelState) -> list[tuple[ContourSolver[Any], Any]]:
         return list(zip(self.solvers, state.states, strict=True))

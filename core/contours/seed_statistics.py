@@ -137,12 +137,13 @@ class SeedReader:
         beyond = distance - offset
         if fall > _EDGE:
             contrast = view.fit(beyond < 0, (beyond > 0) & (beyond < 0.6)) or contrast
+        is_on_edge = abs(offset) <= 1 / _SHELLS or "mask" in self.shapes
         own = view.joined(contrast) & (distance < max(offset, 0) + 0.1)
         return SeedStatistics(
             contrast,
             with_margin(region, image, share=0.4 if offset > 0 else 0.2),
             max(thickness_of(own, view.lengths), 1),
-            int(np.sign(offset)) if fall > _EDGE else INWARDS,
+            INWARDS if fall <= _EDGE else BOTH_WAYS if is_on_edge else int(np.sign(offset)),
             abs(offset) * self.thickness if fall > _EDGE else None,
         )
 

@@ -11,6 +11,7 @@ from core.contours.seeds import Seed
 from core.imaging.boxes import Patch, Plane
 from core.imaging.image import Image
 from core.imaging.outline import Outline
+from core.imaging.resampling import SamplingGrid
 from core.solving.equation import Equation
 from core.solving.parameters import Integer, Settings
 from core.solving.solver import Series, Solver, State
@@ -99,7 +100,7 @@ class ContourSolver(Solver[State]):
     # False: a box with automatic depth reaches it as deep as it is wide.
     finds_depth: ClassVar[bool] = False
     # The maps that `field` gives: any of blurred, energy, edges, balloon, fitted, probability,
-    # phi, force and band.
+    # phi, force, band and rays.
     fields: tuple[str, ...] = ()
 
     def __init__(self, problem: ContourProblem) -> None:
@@ -130,9 +131,9 @@ class ContourSolver(Solver[State]):
         """What each parameter that is left to "auto" has come to, as a value or as text."""
         return {}
 
-    def why_energy_rises(self, settings: Settings) -> str:
-        """What can make a step go uphill, for the plot to say where one has."""
-        return "A step overshot. Try a shorter time step."
+    def cells_inside(self, state: State) -> tuple[np.ndarray, SamplingGrid] | None:
+        """A quick, small copy of the object, for a method that is worth watching grow in 3D."""
+        return None
 
     def advance(self, state: State, settings: Settings, count: int) -> tuple[int, Stop | None]:
         return 1, self.step(state, settings)

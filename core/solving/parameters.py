@@ -27,6 +27,8 @@ class Parameter(ABC):
     live: bool = True  # False: a change starts the run again
     advanced: bool = False  # True: the form keeps it folded away
     only_if: tuple[str, tuple[Any, ...]] | None = None  # another parameter, and its values
+    # A number's other keyword, as in a paper or a stored file, and the factor from that to this.
+    alias: tuple[str, float] | None = None
 
     def check(self, value: Any) -> Any:
         """Return the value in its proper type. It may be text, as typed on the command line."""
@@ -37,6 +39,10 @@ class Parameter(ABC):
             return self._convert(value)
         except (TypeError, ValueError, OverflowError):
             raise InputError(f"{self.name} must be {self.allowed}, not {value!r:.60}.") from None
+
+    @property
+    def keywords(self) -> tuple[str, ...]:
+        return (self.name, self.alias[0]) if self.alias else (self.name,)
 
     def applies(self, settings: Settings) -> bool:
         return self.only_if is None or settings[self.only_if[0]] in self.only_if[1]
@@ -54,8 +60,6 @@ class Parameter(ABC):
 class Number(Parameter):
     minimum: float
     maximum: float
-    # Another keyword for it, as in a paper or a stored file, and the factor from that to this.
-    alias: tuple[str, float] | None = None
 
     @property
     def allowed(self) -> str:
@@ -155,7 +159,7 @@ def _listed(value: Any) -> list[float]:
 def checked(parameters: Iterable[Parameter], given: Settings) -> dict[str, Any]:
     """The given values in their proper types, and under their parameters' own names."""
     declared = {parameter.name: parameter for parameter in parameters}
-    aliased = {p.alias[0]: p for p in declared.values() if isinstance(p, Number) and p.alias}
+    aliased = {p.alias[0]: p for p in declared.values() if p.alias}
     values = {}
     for name, value in given.items():
         if name in declared:

@@ -84,6 +84,10 @@ class Solver(ABC, Generic[State]):
         if not isinstance(event, Retune):
             raise InputError(f"This method cannot take a {type(event).__name__.lower()}.")
 
+    def why_energy_rises(self, settings: Settings) -> str:
+        """What can make a step go uphill, for the plot to say where one has."""
+        return "A step overshot: try a shorter time step."
+
     def limit_reason(self, settings: Settings) -> str:
         return f"reached the limit of {self.step_limit(settings):,} steps"
 

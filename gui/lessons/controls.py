@@ -39,7 +39,8 @@ class LessonControls(QWidget):
         chosen = [
             each
             for each in form.parameters
-            if lesson.offers(each.name, each.label, each.symbol) and each.applies(form.values)
+            if each.applies(form.values)
+            and any(lesson.offers(name, each.label, each.symbol) for name in each.keywords)
         ][: _MAX_IN_A_ROW if self._in_a_row else None]
         if (lesson, chosen) != self._built_for:
             self._built_for = lesson, chosen

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
 from core.solving.catalogue import Method
+from core.solving.parameters import checked
 from gui.running.parameter_form import ParameterForm
 from gui.running.worker import RunFrame
 from gui.widgets.controls import plain_label, row_of
@@ -47,7 +48,8 @@ class MethodPanel(QWidget):
         self.method.setCurrentIndex(self.method.findData(session.method))
         self.summary.setText(self._methods[session.method].summary)
         parameters = session.solver_class.parameters if session.solver_class else ()
-        self.form.set_parameters(parameters, session.settings.get(session.solver_key, {}))
+        stored = session.settings.get(session.solver_key, {})
+        self.form.set_parameters(parameters, checked(parameters, stored) if parameters else {})
 
     def _show_settings(self, frame: RunFrame | None) -> None:
         """The form follows the run, also back to before a change. The next run takes its values."""

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 
 from core.errors import InputError
 from core.solving.equation import number_text
-from core.solving.parameters import Choice, Integer, Number, Parameter, Settings, Switch
+from core.solving.parameters import OPEN_END, Choice, Integer, Number, Parameter, Settings, Switch
 from gui.widgets.controls import plain_label, plain_tip, row_of, text_button
 
 
@@ -166,7 +166,8 @@ def make_editor(parameter: Parameter) -> Editor:
     line = QLineEdit(placeholderText="auto" if parameter.default is None else "")
 
     def write(numbers: Sequence[float] | None) -> None:
-        line.setText(", ".join(f"{number:g}" for number in numbers or ()))
+        shown = (n * math.inf if abs(n) >= OPEN_END else n for n in numbers or ())
+        line.setText(", ".join(f"{number:g}" for number in shown))
 
     def hint(value: Any) -> None:
         line.setPlaceholderText(automatic_text(value) if parameter.default is None else "")

@@ -38,8 +38,9 @@ class Chart(QWidget):
         self.plot.getAxis("bottom").setStyle(maxTickLevel=1)
         self.plot.setMinimumHeight(48)
         self.curves: dict[str, pg.PlotCurveItem] = {}
-        self._brushes: list[QBrush] = []
+        self._brushes: dict[str, QBrush] = {}
         self._title = ""
+        self._legend: dict[str, str] = {}
         self.pinned = pg.PlotCurveItem(pen=pg.mkPen(colour("pinned"), style=Qt.PenStyle.DashLine))
         self.marks = pg.VTickGroup(yrange=(0, 1), pen=pg.mkPen(GREY, style=Qt.PenStyle.DotLine))
         self.cursor_line = pg.InfiniteLine(movable=True, pen=pg.mkPen(GREY, width=1.5))
@@ -60,31 +61,34 @@ class Chart(QWidget):
         """Only the chart with a `step_name` shows its bottom axis."""
         for curve in self.curves.values():
             self.plot.removeItem(curve)
-        self.curves, self._brushes, legend = {}, [], []
+        self.curves, self._brushes, self._legend = {}, {}, {}
         names = [each.name if each.name in QUANTITIES else each.label for each in members]
         shades = colours_of(names)
         for series, shade in zip(members, shades, strict=True):
             self.curves[series.name] = pg.PlotCurveItem(pen=pg.mkPen(shade, width=2))
             self.plot.addItem(self.curves[series.name])
-            self._brushes.append(pg.mkBrush(shade))
+            self._brushes[series.name] = pg.mkBrush(shade)
             name = html.escape(series.label).replace(" ", "&nbsp;")
-            legend.append(f'<span style="color:{shade.name()}">■</span>&nbsp;{name}')
-        keys = " ".join(legend) if len(members) > 1 else ""
-        self._title = f"<b>{html.escape(members[0].plot)}</b> {keys}"
+            key = f'<span style="color:{shade.name()}">■</span>&nbsp;{name}'
+            self._legend[series.name] = key * (len(members) > 1)
+        self._title = f"<b>{html.escape(members[0].plot)}</b> "
         self.plot.getAxis("left").setWidth(round(3.6 * theme.text_pixels))
         self.plot.showAxis("bottom", bool(step_name))
         self.plot.getAxis("bottom").setLabel(step_name)
 
     def draw(self, frame: RunFrame, pinned: History | None, pinned_name: str) -> None:
         history = frame.history
+        # A term that is 0 throughout is left out, unless all are.
+        used = [name for name in self.curves if history[name].any()] or list(self.curves)
         for name, curve in self.curves.items():
+            curve.setVisible(name in used)
             # Qt strokes a long line quickly only if it is not smoothed.
             is_short = len(history) < _MAX_SMOOTH_POINTS
             curve.opts["pen"].setWidthF((2 if is_short else 1.5) * theme.line_scale)
             curve.setData(history.steps, history[name], antialias=is_short)
         row = max(int(np.searchsorted(history.steps, frame.step, "right")) - 1, 0)
-        places = [(history.steps[row], history[name][row]) for name in self.curves]
-        self.dots.setData(pos=places, brush=self._brushes)
+        places = [(history.steps[row], history[name][row]) for name in used]
+        self.dots.setData(pos=places, brush=[self._brushes[name] for name in used])
         last = max(frame.reached, 0 if pinned is None else pinned.steps[-1], 5)
         self.plot.setXRange(0, last, padding=0.03)
         first = next(iter(self.curves))
@@ -95,7 +99,9 @@ class Chart(QWidget):
             self.pinned.setData(pinned.steps, pinned[first])
         else:
             self.pinned.setData([], [])
-        self.heading.setText(self._title + key)
+        if first == "energy" and (note := frame.views.get("energy note")):
+            key += f"<br><small>{html.escape(note)}</small>"
+        self.heading.setText(self._title + " ".join(self._legend[name] for name in used) + key)
         marked = [history[series.name] for series in history.series if series.marks_changes]
         changes = [step for values in marked for step in history.steps[1:][np.diff(values) != 0]]
         self.marks.setXVals(changes[:_MAX_MARKS])

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 ORANGE, SKY, GREEN, YELLOW = "#e69f00", "#56b4e9", "#009e73", "#f0e442"
 BLUE, VERMILION, PURPLE, GREY = "#0072b2", "#d55e00", "#cc79a7", "#8a9099"
+TEAL = "#35d0ba"  # not theirs: an energy plot can have more terms than they have colours
 HALO = "#101216"  # round every line that is drawn on a picture
 BACKDROP = "#101216"  # behind pictures
 
@@ -28,6 +29,7 @@ _NAMES = {
         "pinned",
         "reference",
     ),
+    TEAL: ("tether",),
     GREEN: ("image", "external", "edge", "region", "data", "test", "probability"),
     ORANGE: ("balloon", "trail", "positive"),
     SKY: ("regularity", "seed", "input"),

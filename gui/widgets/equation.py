@@ -186,6 +186,7 @@ class EquationView(QWidget):
             if equation.caption:
                 phrases.append([self._caption_cell(equation.caption, caption_rows, room - em)])
             whole = sum(cell.width for phrase in phrases for cell in phrase)
+            whole += 0.6 * em * bool(equation.caption)
             x += 1.4 * em
             if not lines or not self._flow or x + whole > room:
                 lines.append([])

@@ -185,6 +185,9 @@ class Auto(ContourSolver[AutoState]):
         moving = [contour for contour in state.objects if not contour.settled] or state.objects
         return next_step(moving[-1].levels[-1], settings["smoothness"], _shift(settings))
 
+    def why_energy_rises(self, settings: Settings) -> str:
+        return "Primal–dual steps swing about the minimum as they near it."
+
     def _failure(self, state: AutoState) -> Stop | None:
         areas = dict.fromkeys(self.problem.labels, 0.0)
         for contour in state.objects:

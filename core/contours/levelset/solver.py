@@ -24,6 +24,7 @@ from core.contours.solver import Field, Outline
 from core.errors import InputError
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, whole
 from core.imaging.filters import gaussian
+from core.imaging.resampling import SamplingGrid
 from core.imaging.tracing import trace
 from core.solving.parameters import Settings
 from core.solving.solver import Series
@@ -34,6 +35,7 @@ GRIDS = Series("grids", "grids", marks_changes=True)
 CONVERGED = Stop(StopCode.CONVERGED, "converged: the contour has stopped moving")
 _BAND_CHUNK, _WHOLE_CHUNK = 16, 64
 _BATCH, _CELLS_A_CALL = 64, 4_000_000  # the most, so that a run can be cancelled soon
+_PREVIEW = 150_000  # cells
 _NOTHING = np.empty(0)
 
 
@@ -255,6 +257,15 @@ class LevelSet(ClassicalSolver[LevelSetState]):
                 inside &= ~walls
         found = Patch(origin_of(grid.region), inside).trimmed()
         return Patch(found.origin, found.values * np.uint16(self.problem.labels[0]))
+
+    def cells_inside(self, state: LevelSetState) -> tuple[np.ndarray, SamplingGrid]:
+        grid, stride = (
+            state.grid,
+            math.ceil((state.band.totals[band.AREA] / _PREVIEW + 1e-9) ** (1 / 3)),
+        )
+        inside = grid.view(state.phi)[(slice(None, None, stride),) * len(grid.shape)] < 0
+        steps = tuple(stride * factor for factor in grid.factors)
+        return inside, SamplingGrid(grid.first_centre, steps, inside.shape)
 
     def outlines(self, state: LevelSetState, plane: Plane) -> list[Outline]:
         cut = self.section(state.grid, state.grid.view(state.phi), plane)

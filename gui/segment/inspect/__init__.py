@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 from core.contours.methods import DEFAULT_METHOD
 from core.sessions.segment import Views
 from core.solving.equation import Equation
+from core.solving.uphill import uphill_note
 from gui.running.worker import RunFrame
 from gui.segment.inspect.forces import Forces
+from gui.segment.inspect.guides import Guides
 from gui.segment.inspect.map_styles import TITLES
 from gui.segment.inspect.maps import MapPane
 from gui.segment.inspect.points import Picking, PointLayer
@@ -38,6 +40,7 @@ class Inspector:
         session, canvas, contour = workspace.session, workspace.canvas, workspace.contour
         self.maps = MapPane(session, canvas, contour, workspace.stage)
         self.forces, self.trail = Forces(session, canvas), TrailLayer(session, canvas)
+        self.guides = Guides(session, canvas)
         self.pinned = PinnedRun(session, canvas, contour, workspace.plots)
         self.pulling = Pulling(session, canvas, contour, workspace.set_hint)
         workspace.mouse.grabbers.append(self.pulling)
@@ -51,6 +54,7 @@ class Inspector:
         workspace.views["Map"] = self.maps.widget
         session.document_changed.connect(self._show_views)
         workspace.player.watch("equation", _equation)
+        workspace.player.watch("energy note", uphill_note)
         workspace.player.watch("automatic", _automatic)
         workspace.player.frame_changed.connect(self._show_frame)
         self._session.method_changed.connect(self._show_views)

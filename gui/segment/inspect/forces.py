@@ -19,7 +19,11 @@ from gui.widgets.colours import QUANTITIES
 _GAP = 22  # screen pixels between arrows
 _UNIT = 34  # screen pixels for a force of 1 on a point
 _FIELD = QUANTITIES["image"]
-_ON_POINTS = {name: QUANTITIES[name] for name in ("internal", "image", "balloon")}
+_ON_POINTS = {
+    "internal": QUANTITIES["internal"],
+    "image": _FIELD,
+    "pressure": QUANTITIES["balloon"],
+}
 
 
 class Forces(Probing):
@@ -68,7 +72,13 @@ class Forces(Probing):
             draw_arrows(painter, places[chosen], shafts, colour, 1.8)
             line = painter.fontMetrics().height() + 3
             room = QRectF(9, view.height() - 4 - line * (4 - at), 160, line)
-            draw_text(painter, room, Qt.AlignmentFlag.AlignLeft, f"→ {name}", colour)
+            draw_text(
+                painter,
+                room,
+                Qt.AlignmentFlag.AlignLeft,
+                f"→ {name}",
+                colour,
+            )
 
 
 def _on_screen(view: SliceView, vectors: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ TITLES = {
     "blurred": "Blurred image",
     "energy": "External energy",
     "edges": "Edge indicator g",
-    "balloon": "Balloon",
+    "balloon": "Pressure",
     "fitted": "Fitted image",
     "probability": "Probability of object",
     "phi": "Level set function φ",

@@ -63,8 +63,8 @@ class Stage:
             item.setData(pos=np.array(_LETTERS[letter]) * scenery.radius + scenery.centre)
             item.setVisible(image.direction is not None)
 
-    def frame(self, scenery: MeshScene) -> None:
-        """From the patient's front, a little from above and from their left."""
+    def frame(self, scenery: MeshScene, turn: bool = True) -> None:
+        """With `turn`: from the patient's front, a little from above and from their left."""
         reach = 1.2 * scenery.radius * max(self.view.width() / max(self.view.height(), 1), 1)
         distance = reach / np.tan(np.radians(_FIELD_OF_VIEW / 2))
-        self.view.setCameraPosition(Vector(*scenery.centre), distance, elevation=20, azimuth=-65)
+        self.view.setCameraPosition(Vector(*scenery.centre), distance, *(20, -65) * turn)

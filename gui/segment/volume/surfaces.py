@@ -1,5 +1,6 @@
 """The pane that shows the objects' surfaces. It does nothing until it is first shown."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt, QTimer
@@ -12,11 +13,14 @@ from core.imaging.meshes import Surface
 from gui.segment.canvas import Canvas
 from gui.segment.session import SegmentSession
 from gui.shell.host import Host
+from gui.widgets.colours import QUANTITIES
 from gui.widgets.controls import OneLine, icon_button, plain_label, row_of, text_button
 from gui.widgets.opengl import SpaceView
 
 if TYPE_CHECKING:
     from core.document.mesh_scene import MeshScene
+
+_LIVE = "moving surface"
 
 
 class SurfacePanel(QWidget):
@@ -28,7 +32,8 @@ class SurfacePanel(QWidget):
         self._space: SpaceView | None = None
         self._known: dict[int, Surface] = {}
         self._is_stale = True
-        self._is_framed = False
+        self._framed = 0.0  # the radius of the scene that the camera was placed for
+        self._position: object = None  # of the run, when its contour was last asked for
         self.message = plain_label(wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         tips = OneLine()
@@ -60,6 +65,7 @@ class SurfacePanel(QWidget):
         )
         self._session.document_changed.connect(self._note_document)
         self._session.edited.connect(self._note_edit)
+        self._session.player.frame_changed.connect(self._follow_run)
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._is_stale:
@@ -76,7 +82,7 @@ class SurfacePanel(QWidget):
     def _note_document(self) -> None:
         self._action.setEnabled(self._has_volume)
         self._arrange()
-        self._known, self.scenery, self._is_framed = {}, None, False
+        self._known, self.scenery, self._framed = {}, None, 0
         self._say("Building the surfaces…")
         self._mark_stale()
 
@@ -91,9 +97,40 @@ class SurfacePanel(QWidget):
         if self.isVisible():
             self._soon.start()
 
+    def _follow_run(self) -> None:
+        """A level set is drawn as it moves, as often as its surface can be built."""
+        player, jobs = self._session.player, self._host.jobs
+        frame = player.frame
+        if frame is None or not self.isVisible() or self._session.run_plane.axis is not None:
+            return
+        if (position := (frame.generation, frame.step)) != self._position and not jobs.busy(_LIVE):
+            self._position = position
+            player.ask(_contour_of, self._build_live)
+
+    def _build_live(self, contour: Any) -> None:
+        from core.document.live_mesh import scene_with_contour
+
+        if contour is None or self._host.jobs.busy(_LIVE):
+            return
+        label, inside, grid = contour
+        document, known = self._session.document.snapshot(), self._known
+
+        def show(scenery: "MeshScene") -> None:
+            frame = self._session.player.frame
+            # At rest the contour is an object, whose own surface may have come already.
+            if frame is not None and (frame.playing or self._is_stale):
+                self._show(scenery)
+                self._mark_stale()
+
+        work = partial(scene_with_contour, document, label, inside, grid, QUANTITIES["contour"], known)
+        self._host.jobs.latest(_LIVE, "", work, show)
+
     def _build(self) -> None:
         from core.document.mesh_scene import mesh_scene_of
 
+        if (frame := self._session.player.frame) is not None and frame.playing:
+            self._soon.start()
+            return
         self._is_stale, document = False, self._session.document.snapshot()
         if not self._has_volume:
             self._say("Open a volume to see its objects in 3D.")
@@ -101,15 +138,15 @@ class SurfacePanel(QWidget):
         known = self._known
 
         def build(progress: Progress) -> "MeshScene":
-            return mesh_scene_of(document.image, document.labels, document.objects, known, progress)
+            return mesh_scene_of(document.image, document.layers, document.objects, known, progress)
 
         self._host.jobs.latest(self, "", build, self._show)
 
     def _show(self, scenery: "MeshScene") -> None:
         self.scenery, self._known = scenery, scenery.surfaces
         if not len(scenery.faces):
-            self._is_framed = False
-            self._say("Each object that you accept appears here.")
+            self._framed = 0
+            self._say("Each object that you outline appears here.")
             return
         if self._space is None:
             self._space = SpaceView()
@@ -121,13 +158,14 @@ class SurfacePanel(QWidget):
         if self.stage is not None:
             self.stage.show(scenery, self._session.image)
         self._say("")  # which paints at once, so the mesh must be there
-        if not self._is_framed:
-            self._frame()
+        if scenery.radius > 1.3 * self._framed and self.stage is not None:
+            self.stage.frame(scenery, turn=not self._framed)
+            self._framed = scenery.radius
 
     def _frame(self) -> None:
         if self.scenery is not None and self.stage is not None:
             self.stage.frame(self.scenery)
-            self._is_framed = True
+            self._framed = self.scenery.radius
 
     def _say(self, text: str) -> None:
         """A message takes the place of the view."""
@@ -136,3 +174,9 @@ class SurfacePanel(QWidget):
         self.reset.setEnabled(not text and self.stage is not None)
         if self._space is not None:
             self._space.setVisible(not text)
+
+
+def _contour_of(run: Any) -> Any:
+    solver = run.solver
+    cells = solver.cells_inside(run.state) if solver.problem.image.ndim == 3 else None
+    return cells and (solver.problem.labels[-1], *cells)
