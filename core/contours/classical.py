@@ -170,7 +170,16 @@ def reader_for(problem: ContourProblem, settings: Settings) -> SeedReader:
     elif problem.probability is not None:
         known = ContrastModel(np.ones(1), 0.5, 1, spread=_GIVEN_SPREAD, limit=0.5)
     polarity = POLARITIES.get(settings["polarity"], 0)
-    return SeedReader(problem.image, pixels, problem.seeds, weights, polarity, known)
+    reader = SeedReader(problem.image, pixels, problem.seeds, weights, polarity, known)
+    if known and ends is not None:
+        under = known.project(pixels[reader.drawn.region])[reader.drawn.values]
+        if not (under > 0).any():
+            low, high = (f"{end:g}".replace("1e+30", "∞") for end in ends)
+            raise InputError(
+                f"No pixel under the seeds has a value from {low} to {high}. Put a seed within "
+                "that range, or clear Range of values."
+            )
+    return reader
 
 
 def inflation(settings: Settings, projected: np.ndarray, out: np.ndarray) -> np.ndarray:

@@ -137,7 +137,7 @@ def _automatic_scale(squared: np.ndarray, sigma: float, settings: Settings) -> f
     noise = math.sqrt(np.nan_to_num(sample[np.count_nonzero(np.isfinite(sample)) // 2]))
     step = 1 / math.sqrt(2 * math.pi * (sigma**2 + 1))
     if not settings["propagation"]:  # only a deep well holds a balloon. It is slow to settle in.
-        return min(max(0.02 * step, 0.75 * noise), step / 4)
+        return min(max(0.02 * step, 1.1 * noise), step / 4)
     # In a plain image the speed image does the work, and a shallow well is quick to settle in.
     return min(max(0.1 * step, 1.2 * noise) * (3 if settings["statistics"].is_plain else 1), step)
 

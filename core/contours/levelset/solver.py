@@ -22,7 +22,19 @@ from core.contours.seed_masks import rasterise_seeds
 from core.contours.seed_statistics import SeedStatistics
 from core.contours.solver import Field, Outline
 from core.errors import InputError
-from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, whole
+from core.imaging.boxes import (
+    Patch,
+    Plane,
+    Region,
+    enclosing,
+    grown,
+    origin_of,
+    overlap,
+    shape_of,
+    whole,
+    within,
+)
+from core.imaging.distances import distance_to
 from core.imaging.filters import gaussian
 from core.imaging.resampling import SamplingGrid
 from core.imaging.tracing import trace
@@ -36,6 +48,7 @@ CONVERGED = Stop(StopCode.CONVERGED, "converged: the contour has stopped moving"
 _BAND_CHUNK, _WHOLE_CHUNK = 16, 64
 _BATCH, _CELLS_A_CALL = 64, 4_000_000  # the most, so that a run can be cancelled soon
 _PREVIEW = 150_000  # cells
+_HOLE = 2  # cells round a background mark
 _NOTHING = np.empty(0)
 
 
@@ -338,10 +351,10 @@ class LevelSet(ClassicalSolver[LevelSetState]):
     def _with_holes(self, grid: PyramidLevel, phi: np.ndarray) -> np.ndarray:
         """A contour starts around each background mark, from where it can clear a hole."""
         for mark in self._background:
-            marked = grid.touched(mark.over(grid.region))
-            for axis in range(phi.ndim):
-                lines, near = np.moveaxis(phi, axis, 0), np.moveaxis(marked, axis, 0)
-                lines[1:][near[:-1]] = lines[:-1][near[1:]] = self.phi_max
+            cells = grown(grid.cells_of(mark.region), _HOLE, [span.stop for span in grid.cells])
+            if all(shape_of(cells := overlap(cells, grid.cells))):
+                marked = grid.touched(mark.over(grid.pixels_of(cells)))
+                phi[within(cells, grid.cells)][distance_to(marked) <= _HOLE] = self.phi_max
         return phi
 
     def _walls(self, grid: PyramidLevel) -> np.ndarray | None:

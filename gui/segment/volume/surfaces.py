@@ -122,7 +122,9 @@ class SurfacePanel(QWidget):
                 self._show(scenery)
                 self._mark_stale()
 
-        work = partial(scene_with_contour, document, label, inside, grid, QUANTITIES["contour"], known)
+        work = partial(
+            scene_with_contour, document, label, inside, grid, QUANTITIES["contour"], known
+        )
         self._host.jobs.latest(_LIVE, "", work, show)
 
     def _build(self) -> None:

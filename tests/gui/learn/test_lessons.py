@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
-from tests.gui.learn.student import Student, on_plot
+from tests.gui.student import Student, on_plot
 from tests.gui.user import RIGHT
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.gui.learn.student import Student
+from tests.gui.student import Student
 
 pytest.importorskip("torch", reason="training needs the train extra")
 

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolButton, QWidget
+from shiboken6 import isValid
 
 from gui.lessons.panel import LessonPanel
 from gui.running.transport import Transport
@@ -95,7 +96,7 @@ class Student:
         QTest.keyClicks(menu.view(), text.split()[0])
         QTest.keyClick(menu.view(), Qt.Key.Key_Return)
         self.user.settle()
-        assert menu.currentText() == text
+        assert not isValid(menu) or menu.currentText() == text  # a new method has new controls
 
     def pick(self, button, menu, text):
         """From the menu that a button opens."""
