@@ -1,6 +1,6 @@
 """What the snake and the level sets share: defaults that follow the drawing, and the pressure."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -37,7 +37,7 @@ class ClassicalSolver(ContourSolver[State]):
 
     def __init__(self, problem: ContourProblem) -> None:
         super().__init__(problem)
-        self._cache: dict[str, tuple[Hashable, Any]] = {}
+        self._cache: dict[str, tuple[object, Any]] = {}
         self._last_filled: tuple[Settings, Settings] = {}, {}
 
     def filled(self, settings: Settings) -> Settings:
@@ -91,7 +91,7 @@ class ClassicalSolver(ContourSolver[State]):
         flat: Any = grid.projected(plane)
         return Field(tether.band.on(grid).reshape(flat.shape), flat.origin, flat.step)
 
-    def cached(self, name: str, key: Hashable, make: Callable[[], Any]) -> Any:
+    def cached(self, name: str, key: object, make: Callable[[], Any]) -> Any:
         """What `make` gives, made again only when the key changes."""
         if name not in self._cache or self._cache[name][:1] != (key,):  # tuples try `is` first
             self._cache.pop(name, None)
@@ -147,12 +147,10 @@ class ClassicalSolver(ContourSolver[State]):
             contrast = replace(contrast, polarity=0, fold=0)
         if settings["contrast"] is not None and not reader.known:
             gain = contrast.size / settings["contrast"]
-            contrast = replace(
-                contrast,
-                weights=contrast.weights * gain,
-                middle=contrast.middle * gain,
-                fold=contrast.fold * gain,
-            )
+            scaled = {
+                name: getattr(contrast, name) * gain for name in ("weights", "middle", "fold")
+            }
+            contrast = replace(contrast, **scaled)
         return reader, replace(found, contrast=contrast)
 
 
@@ -185,9 +183,8 @@ def reader_for(problem: ContourProblem, settings: Settings) -> SeedReader:
 def inflation(settings: Settings, projected: np.ndarray, out: np.ndarray) -> np.ndarray:
     """b + ρS. The speed image S runs from −1 on the background to 1 on the object."""
     weight, polarity = settings["propagation"], settings["statistics"].contrast.polarity
-    np.multiply(projected, np.float32(2 * polarity * weight), out=out).clip(
-        -weight, weight, out=out
-    )
+    np.multiply(projected, np.float32(2 * polarity * weight), out=out)
+    out.clip(-weight, weight, out=out)
     out += np.float32(settings["pressure"])
     return out
 

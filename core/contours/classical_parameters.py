@@ -1,7 +1,9 @@
 """The parameters that the snake and the level sets have in common."""
 
+from typing import Any
+
 from core.contours.seed_statistics import BOTH_WAYS, INWARDS, OUTWARDS
-from core.solving.parameters import Choice, Interval, Number, Numbers
+from core.solving.parameters import Choice, Interval, Number, Numbers, Switch, Weight
 
 DIRECTIONS = {"inwards": INWARDS, "outwards": OUTWARDS, "both": BOTH_WAYS}
 POLARITIES = {"bright": 1, "dark": -1, "either": 0}
@@ -15,15 +17,13 @@ PRESET = Choice(
     choices=("adaptive", "textbook"),
     live=False,
 )
-PROPAGATION = Number(
+PROPAGATION = Weight(
     "propagation",
     "Propagation",
     None,
     "Inflates the contour where the speed image S looks like the object, and deflates it "
     "elsewhere. Auto is 0 once you set a balloon yourself, unless there is a range of values.",
     symbol="ρ",
-    minimum=0,
-    maximum=100,
 )
 POLARITY = Choice(
     "polarity",
@@ -73,14 +73,12 @@ DRAWING_PARAMETERS = (
         minimum=0,
         maximum=10_000,
     ),
-    Number(
+    Weight(
         "tether",
         "Tether",
         None,
         "How hard the contour is pushed back into the band.",
         symbol="τ",
-        minimum=0,
-        maximum=100,
         advanced=True,
     ),
     Number(
@@ -107,6 +105,14 @@ DRAWING_PARAMETERS = (
         advanced=True,
     ),
     CHANNEL_WEIGHTS,
+    Switch(
+        "coarse_to_fine",
+        "Coarse to fine",
+        None,
+        "Covers long distances on a shrunken image first. Lengths are then in its cells.",
+        live=False,
+        advanced=True,
+    ),
 )
 
 
@@ -123,3 +129,9 @@ def balloon(largest: float, keyword: str, sign: int) -> Number:
         maximum=largest,
         alias=(keyword, sign),
     )
+
+
+def time_step(default: float, least: float, most: float, advice: str) -> Number:
+    limits: Any = {"minimum": least, "maximum": most, "advanced": True}
+    help = f"How far a step goes. {advice}"
+    return Number("time_step", "Time step", default, help, symbol="Δt", **limits)

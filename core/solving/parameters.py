@@ -72,6 +72,14 @@ class Number(Parameter):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Weight(Number):
+    """Of a term in an energy. 0 turns the term off."""
+
+    minimum: float = 0
+    maximum: float = 100
+
+
+@dataclass(frozen=True, kw_only=True)
 class Integer(Number):
     @property
     def allowed(self) -> str:

@@ -6,6 +6,7 @@ none is active, and the next one activates the whole contour again.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,25 @@ _NEVER = -1
 # The columns of `Band.chunk_sums`, and then the range that the sum of φ has had in this round.
 SUM, AREA, LENGTH, WEIGHTED_AREA, TETHERED, _LOWEST, _HIGHEST = range(7)
 TOTALS = _LOWEST
+
+
+class Front(NamedTuple):
+    """A level set's arrays and limits, as the kernels take them."""
+
+    phi: np.ndarray
+    scratch: np.ndarray  # room for the next φ, by chunk
+    strides: Strides
+    scales: Scales
+    timers: np.ndarray
+    chunk_sums: np.ndarray
+    totals: np.ndarray
+    borders: np.ndarray  # the cells on the region's open sides, as the grid stores them
+    is_narrow: bool
+    patience: int
+    threshold: float  # the change in a chunk's sum of φ that keeps it active
+    near: float  # the φ below which the contour is near a border
+    first_area: float
+    few: int  # so few active chunks count as rest
 
 
 @dataclass(eq=False)
@@ -51,25 +71,12 @@ class Band:
         """The chunks that hold any of the contour's length."""
         return np.flatnonzero(self.chunk_sums[:, LENGTH])
 
-    def activate(self, chunks: np.ndarray, patience: int) -> None:
-        """Begin a round with these chunks."""
-        _begin_round(self.timers, self.chunk_sums, chunks, patience)
-        self.active = chunks
-
-    def sum_chunks(
-        self, phi: np.ndarray, weight: np.ndarray | None, chunks: np.ndarray, grid: PyramidLevel
-    ) -> None:
-        """Measure these chunks again. `weight` has rows for length, area, and any tether."""
-        add_up(
-            phi,
-            weight,
-            chunks,
-            grid.chunk_length,
-            grid.strides,
-            grid.scales,
-            self.chunk_sums,
-            self.totals,
-        )
+    def activate(self, patience: int) -> None:
+        """Begin a round with the whole contour."""
+        self.active = self.on_contour
+        np.minimum(self.timers, 0, out=self.timers)
+        self.timers[self.active] = patience
+        self.chunk_sums[:, _LOWEST] = self.chunk_sums[:, _HIGHEST] = self.chunk_sums[:, SUM]
 
 
 @kernel
@@ -100,17 +107,10 @@ def redistance(phi: np.ndarray, chunks: np.ndarray, strides: Strides, values: np
 
 
 @kernel
-def add_up(
-    phi: np.ndarray,
-    weight: np.ndarray | None,
-    chunks: np.ndarray,
-    length: int,
-    strides: Strides,
-    scales: Scales,
-    chunk_sums: np.ndarray,
-    totals: np.ndarray,
-) -> None:
-    """Measure these chunks again."""
+def add_up(front: Front, chunks: np.ndarray, weight: np.ndarray | None) -> None:
+    """Measure these chunks again. `weight` has rows for length, area, and any tether."""
+    phi, strides, scales, length = front.phi, front.strides, front.scales, front.scratch.shape[1]
+    chunk_sums, totals = front.chunk_sums, front.totals
     for chunk in chunks:
         total = area = contour = weighted = tethered = ZERO
         for x in range(length):
@@ -138,27 +138,9 @@ def add_up(
 
 
 @kernel
-def _begin_round(
-    timers: np.ndarray, chunk_sums: np.ndarray, chunks: np.ndarray, patience: int
-) -> None:
-    for chunk in range(len(timers)):
-        timers[chunk] = min(timers[chunk], 0)
-        chunk_sums[chunk, _LOWEST] = chunk_sums[chunk, _HIGHEST] = chunk_sums[chunk, SUM]
-    for chunk in chunks:
-        timers[chunk] = patience
-
-
-@kernel
-def review(
-    chunks: np.ndarray,
-    length: int,
-    strides: Strides,
-    timers: np.ndarray,
-    chunk_sums: np.ndarray,
-    threshold: float,
-    patience: int,
-) -> np.ndarray:
+def review(front: Front, chunks: np.ndarray) -> np.ndarray:
     """The chunks that are active after a step of these."""
+    strides, timers, sums = front.strides, front.timers, front.chunk_sums
     active = np.empty(len(chunks) * (2 * len(strides) + 1), np.int64)
     count = 0
     for chunk in chunks:
@@ -166,23 +148,16 @@ def review(
         active[count] = chunk
         count += timers[chunk] > 0
     for chunk in chunks:
-        now, lowest, highest = (
-            chunk_sums[chunk, SUM],
-            chunk_sums[chunk, _LOWEST],
-            chunk_sums[chunk, _HIGHEST],
-        )
-        if lowest - threshold <= now <= highest + threshold:
+        now, lowest, highest = sums[chunk, SUM], sums[chunk, _LOWEST], sums[chunk, _HIGHEST]
+        if lowest - front.threshold <= now <= highest + front.threshold:
             continue
-        chunk_sums[chunk, _LOWEST], chunk_sums[chunk, _HIGHEST] = (
-            min(lowest, now),
-            max(highest, now),
-        )
+        sums[chunk, _LOWEST], sums[chunk, _HIGHEST] = min(lowest, now), max(highest, now)
         for stride in strides:
             for side in range(-1, 2):
-                near = chunk + side * max(stride // length, 1)
+                near = chunk + side * max(stride // front.scratch.shape[1], 1)
                 if timers[near] == 0:
                     active[count] = near
                     count += 1
                 if timers[near] != _NEVER:
-                    timers[near] = patience
+                    timers[near] = front.patience
     return active[:count]

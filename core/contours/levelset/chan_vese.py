@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from core.compiled import kernel
 from core.contours.classical import BALLOON, TETHER, tether_cost, tether_terms
-from core.contours.classical_parameters import PRESET, balloon
+from core.contours.classical_parameters import PRESET, balloon, time_step
 from core.contours.levelset import band, region_means
+from core.contours.levelset.band import Front
 from core.contours.levelset.equations import FRONT_ONLY, STIFFNESS, equations
 from core.contours.levelset.parameters import shared_parameters
 from core.contours.levelset.pyramid import PyramidLevel
@@ -21,8 +21,6 @@ from core.contours.levelset.stencils import (
     PHI_MAX,
     PI,
     Real,
-    Scales,
-    Strides,
     at,
     clipped,
     curvature,
@@ -31,13 +29,13 @@ from core.contours.levelset.stencils import (
     known,
     moved,
 )
-from core.contours.levelset.stepping import GOING, OWN, Front, finish_step
+from core.contours.levelset.stepping import GOING, OWN, Steps, finish_step
 from core.contours.seed_statistics import SeedStatistics
 from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL, Field
 from core.imaging.boxes import Plane, whole
 from core.imaging.filters import block_means, intensity_scale, noise_variance
 from core.solving.equation import Equation, Term, number_text
-from core.solving.parameters import Choice, Number, Settings
+from core.solving.parameters import Choice, Number, Settings, Weight
 from core.solving.solver import Series
 from core.solving.stop import Stop
 
@@ -45,14 +43,12 @@ _DIRAC_TIME_FACTOR = 8.0  # makes up for δ(φ), which is about 1/8 across the b
 _MISSING = Real(0.1)  # a missing pixel leans this little towards the outside
 _STEPS_BETWEEN_FITS = 4
 _THIN = 4  # pixels of room round a bubble
-_CLEAN = 0.04  # μ for each unit of squared contrast, below which single pixels can be trusted
 
 
 @kernel
-def _step_in_band(
-    phi: np.ndarray, chunks: np.ndarray, strides: Strides, scales: Scales, mu: Real, fit: np.ndarray
-) -> None:
+def _step_in_band(front: Front, chunks: np.ndarray, mu: Real) -> None:
     """Replace each fitting force by the next φ. The time step is part of `mu` and `fit`."""
+    phi, strides, scales, fit = front.phi, front.strides, front.scales, front.scratch
     length = fit.shape[1]
     for row in range(len(chunks)):
         first = chunks[row] * length
@@ -66,10 +62,9 @@ def _step_in_band(
 
 
 @kernel
-def _step_everywhere(
-    phi: np.ndarray, chunks: np.ndarray, strides: Strides, scales: Scales, mu: Real, fit: np.ndarray
-) -> None:
+def _step_everywhere(front: Front, chunks: np.ndarray, mu: Real) -> None:
     """The same, with δ(φ) for ε = 1 in the place of |∇φ|."""
+    phi, strides, scales, fit = front.phi, front.strides, front.scales, front.scratch
     length = fit.shape[1]
     for row in range(len(chunks)):
         first = chunks[row] * length
@@ -120,7 +115,7 @@ def _steps(
     weight: np.ndarray | None,
     rule: _Rule,
     log: np.ndarray,
-) -> tuple[int, np.ndarray, int]:
+) -> Steps:
     phi, fit, taken = front.phi, front.scratch, 0
     while True:
         means, unit = _means_and_unit(moments, rule)
@@ -133,9 +128,9 @@ def _steps(
         if weight is not None:
             _add(fit, chunks, weight[1], Real(dt))
         if front.is_narrow:
-            _step_in_band(phi, chunks, front.strides, front.scales, Real(dt * mu), fit)
+            _step_in_band(front, chunks, Real(dt * mu))
         else:
-            _step_everywhere(phi, chunks, front.strides, front.scales, Real(dt * mu), fit)
+            _step_everywhere(front, chunks, Real(dt * mu))
         crossed = band.exchange(phi, chunks, fit)
         region_means.recount_moments(phi, fit, chunks, crossed, pixels, moments)
         if front.is_narrow:
@@ -151,7 +146,6 @@ def _steps(
 class ChanVeseState:
     moments: np.ndarray
     local: region_means.LocalFit | None = None  # the smooth model's last one
-    area_before_leap: float = 0.0
 
 
 class ChanVese(LevelSet):
@@ -175,41 +169,34 @@ class ChanVese(LevelSet):
       [added term](contours.md#what-moves-the-contour).
     - φ is limited to ±3, and curvature is implicit in each cell, so no setting is unstable.
     - In the narrow band, |∇φ| stands for δ(φ), φ is kept a signed distance, and the outside is the
-      contour's surroundings. At rest in a clean image, it takes in the pixels that touch it at a
-      corner, where that lowers E.
+      contour's surroundings.
     - u is each region's mean under a Gaussian of width σ, which is near to the u that minimises E.
     """
 
     parameters = (
         PRESET,
-        Number(
+        Weight(
             "mu",
             "Smoothness",
             None,
             "The cost of a pixel of length, for intensities from 0 to 1. Raise it to ignore "
             "specks, lower it for fine detail. Auto follows the noise.",
             symbol="μ",
-            minimum=0,
-            maximum=100,
         ),
         balloon(10, "nu", -1),
-        Number(
+        Weight(
             "lambda1",
             "Inside fit",
             1.0,
             "Raise it to keep only pixels that are very like the object's mean.",
             symbol="λ₁",
-            minimum=0,
-            maximum=100,
         ),
-        Number(
+        Weight(
             "lambda2",
             "Outside fit",
             1.0,
             "Raise it to take in whatever is unlike the background's mean.",
             symbol="λ₂",
-            minimum=0,
-            maximum=100,
         ),
         Choice(
             "model",
@@ -229,19 +216,10 @@ class ChanVese(LevelSet):
             unit="px",
             minimum=1,
             maximum=1000,
-            only_if=("model", ("smooth",)),
+            only_if=("model", ("smooth", None)),
             advanced=True,
         ),
-        Number(
-            "time_step",
-            "Time step",
-            2.0,
-            "How far a step goes, relative to the contrast. Lower it to watch more closely.",
-            symbol="Δt",
-            minimum=0.01,
-            maximum=10,
-            advanced=True,
-        ),
+        time_step(2.0, 0.01, 10, "It is relative to the contrast."),
         *shared_parameters("the textbook form, which also finds holes and objects with no seed."),
     )
     series = (
@@ -278,20 +256,13 @@ class ChanVese(LevelSet):
     def varying(self, state: LevelSetState, settings: Settings) -> Settings:
         return {"mu": self._mu(state.grid, settings)}
 
-    def evolve(
-        self,
-        state: LevelSetState,
-        settings: Settings,
-        front: Front,
-        chunks: np.ndarray,
-        log: np.ndarray,
-    ) -> tuple[int, np.ndarray, int]:
+    def evolve(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> Steps:
         own, grid, force = state.own, state.grid, np.empty(0, Real)
         if own.local:
             force = own.local.force
             log = log[: _STEPS_BETWEEN_FITS - state.steps % _STEPS_BETWEEN_FITS]
         maps = self._pixels(grid, settings), own.moments, force, self.weight(grid, settings)
-        return _steps(front, chunks, *maps, self._rule(state, settings), log)
+        return _steps(*self.front(state, settings), *maps, self._rule(state, settings), log)
 
     def after_steps(
         self, state: LevelSetState, settings: Settings, taken: int, event: int
@@ -316,35 +287,6 @@ class ChanVese(LevelSet):
         )
         if settings["model"] == "smooth":
             self._fit_locally(state, settings)
-
-    def conclude(self, state: LevelSetState, settings: Settings) -> Stop | None:
-        """In a clean image, a thin structure may go on past a corner, where no front can follow."""
-        grid, fit, area = state.grid, state.own, state.band.totals[band.AREA]
-        mu, (means, unit) = self._mu(grid, settings), self._means(state, settings)
-        is_clean = mu < _CLEAN * unit and settings["model"] == "constant"
-        if not (is_clean and settings["narrow_band"] and area > fit.area_before_leap):
-            return self.verdict(state, settings)
-        phi, pixels = grid.view(state.phi), self._pixels(grid, settings)
-        beside = np.nonzero((phi > 1) & (phi < PHI_MAX))
-        touches = np.zeros(len(beside[0]), bool)
-        for corner in product((-1, 0, 1), repeat=phi.ndim):
-            places = zip(beside, corner, phi.shape, strict=True)
-            touches |= phi[tuple((i + way).clip(0, n - 1) for i, way, n in places)] < 0
-        near = tuple(index[touches] for index in beside)
-        colours = np.moveaxis(grid.view(pixels), 0, -1)[near]
-        inside, outside = (((colours - mean) ** 2).sum(axis=1) for mean in means)
-        gain = settings["lambda2"] * outside - settings["lambda1"] * inside + settings["pressure"]
-        if (weight := self.weight(grid, settings)) is not None:
-            gain -= grid.view(weight[-1])[near]
-        leaps = tuple(index[gain > mu] for index in near)
-        if not len(leaps[0]):
-            return self.verdict(state, settings)
-        phi[leaps] = -0.5
-        state.band.sum_chunks(state.phi, self.weight(grid, settings), state.band.all_chunks, grid)
-        self.prepare(state, settings)
-        state.own.area_before_leap = area
-        self.begin_round(state, settings)
-        return None
 
     def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:
         grid, local = state.grid, state.own.local

@@ -7,8 +7,9 @@ import numpy as np
 
 from core.compiled import inlined, kernel
 from core.contours.classical import BALLOON, TETHER, inflation_terms, tether_terms
-from core.contours.classical_parameters import PRESET, PROPAGATION, balloon
+from core.contours.classical_parameters import PRESET, PROPAGATION, balloon, time_step
 from core.contours.levelset import band
+from core.contours.levelset.band import Front
 from core.contours.levelset.edges import AREA_COST, EDGE_SCALE, SIGMA, EdgeLevelSet, G
 from core.contours.levelset.equations import equations
 from core.contours.levelset.parameters import shared_parameters
@@ -28,12 +29,12 @@ from core.contours.levelset.stencils import (
     fmin,
     known,
 )
-from core.contours.levelset.stepping import GOING, OWN, Front, finish_step
+from core.contours.levelset.stepping import GOING, OWN, Steps, finish_step
 from core.contours.seed_statistics import SeedStatistics
 from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL
 from core.errors import InputError
 from core.solving.equation import Equation, Term
-from core.solving.parameters import Integer, Number, Settings
+from core.solving.parameters import Integer, Number, Settings, Weight
 from core.solving.solver import Series
 from core.solving.stop import Stop
 
@@ -78,16 +79,9 @@ def _shares(
 
 
 @kernel
-def _step(
-    phi: np.ndarray,
-    maps: np.ndarray,
-    chunks: np.ndarray,
-    strides: Strides,
-    scales: Scales,
-    weights: tuple[Real, ...],
-    values: np.ndarray,
-) -> None:
+def _step(front: Front, chunks: np.ndarray, maps: np.ndarray, weights: tuple[Real, ...]) -> None:
     """The next φ in each chunk. The time step is part of μ, λ and the area's weight."""
+    phi, strides, scales, values = front.phi, front.strides, front.scales, front.scratch
     length, g, area_cost = values.shape[1], maps[G], maps[AREA_COST]
     mu, lam, area, epsilon, damping = weights
     spread, kappa = np.empty(length, np.float32), np.empty(length, np.float32)
@@ -115,16 +109,9 @@ def _step(
 
 
 @kernel
-def _potentials(
-    phi: np.ndarray,
-    chunks: np.ndarray,
-    length: int,
-    strides: Strides,
-    scales: Scales,
-    out: np.ndarray,
-    grand_total: np.ndarray,
-) -> None:
+def _potentials(front: Front, chunks: np.ndarray, out: np.ndarray, grand_total: np.ndarray) -> None:
     """The double well p(|∇φ|), summed in each chunk."""
+    phi, strides, scales, length = front.phi, front.strides, front.scales, front.scratch.shape[1]
     for chunk in chunks:
         total = ZERO
         for x in range(length):
@@ -144,12 +131,12 @@ def _steps(
     potentials: np.ndarray,
     total: np.ndarray,
     log: np.ndarray,
-) -> tuple[int, np.ndarray, int]:
+) -> Steps:
     phi, values, taken = front.phi, front.scratch, 0
     while True:
-        _step(phi, maps, chunks, front.strides, front.scales, weights, values)
+        _step(front, chunks, maps, weights)
         crossed = band.exchange(phi, chunks, values)
-        _potentials(phi, chunks, values.shape[1], front.strides, front.scales, potentials, total)
+        _potentials(front, chunks, potentials, total)
         active, event = finish_step(front, chunks, maps, crossed, total, log[taken])
         taken += 1
         if event != GOING or taken == len(log):
@@ -187,22 +174,19 @@ class Drlse(EdgeLevelSet):
         PRESET,
         balloon(100, "alpha", -1),
         PROPAGATION,
-        Number(
+        Weight(
             "lambda",
             "Length weight",
             5.0,
             "Smooths the contour, and draws it to edges.",
             symbol="λ",
-            minimum=0,
-            maximum=100,
         ),
-        Number(
+        Weight(
             "mu",
             "Regularity",
             None,
             "Keeps φ near to a distance. Auto is 0.2/Δt, and less in a volume.",
             symbol="μ",
-            minimum=0,
             maximum=25,
             advanced=True,
         ),
@@ -217,15 +201,7 @@ class Drlse(EdgeLevelSet):
         ),
         SIGMA,
         EDGE_SCALE,
-        Number(
-            "time_step",
-            "Time step",
-            2.0,
-            "How far a step goes. μΔt must stay below ¼.",
-            symbol="Δt",
-            minimum=0.01,
-            maximum=100,
-        ),
+        time_step(2.0, 0.01, 100, "μΔt must stay below ¼."),
         Integer(
             "final_steps",
             "Final steps",
@@ -236,7 +212,7 @@ class Drlse(EdgeLevelSet):
             maximum=1000,
             advanced=True,
         ),
-        *shared_parameters("the whole image is computed at every step."),
+        *shared_parameters(),
     )
     series = (
         ENERGY,
@@ -271,33 +247,28 @@ class Drlse(EdgeLevelSet):
         """Its length weighs more, and would close a small object."""
         return 1.5 * super().min_radius(settings)
 
-    def reinitialise(self, state: LevelSetState, chunks: np.ndarray) -> None:
+    def reinitialise(self, front: Front, chunks: np.ndarray) -> None:
         """The binary step is its own form."""
 
     def prepare(self, state: LevelSetState, settings: Settings) -> None:
-        grid, areas = state.grid, state.band.chunk_sums[:, band.AREA].copy()
+        areas = state.band.chunk_sums[:, band.AREA].copy()
         own = state.own = DrlseState(np.zeros_like(areas), np.zeros(1), areas)
-        shape = grid.chunk_length, grid.strides, grid.scales
-        _potentials(state.phi, state.band.all_chunks, *shape, own.potentials, own.potential)
+        front = self.front(state, settings)[0]
+        _potentials(front, state.band.all_chunks, own.potentials, own.potential)
 
     def own_sums(self, state: LevelSetState) -> np.ndarray:
         return state.own.potential
 
-    def evolve(
-        self,
-        state: LevelSetState,
-        settings: Settings,
-        front: Front,
-        chunks: np.ndarray,
-        log: np.ndarray,
-    ) -> tuple[int, np.ndarray, int]:
+    def evolve(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> Steps:
         own, dt = state.own, settings["time_step"]
         area = dt if own.final_steps_left is None else 0
         mu, lam = dt * self._mu(settings), dt * settings["lambda"]
         weights = mu, lam, area, settings["epsilon"], lam / 2 * settings["narrow_band"]
         count = own.final_steps_left or max(_watch_steps(settings) - own.watched, 1)
         maps, sums = self.edges(state.grid, settings).maps, (own.potentials, own.potential)
-        return _steps(front, chunks, maps, tuple(map(Real, weights)), *sums, log[:count])
+        return _steps(
+            *self.front(state, settings), maps, tuple(map(Real, weights)), *sums, log[:count]
+        )
 
     def after_steps(
         self, state: LevelSetState, settings: Settings, taken: int, event: int
@@ -305,7 +276,7 @@ class Drlse(EdgeLevelSet):
         own = state.own
         if own.final_steps_left is not None:
             own.final_steps_left -= taken
-            return None if own.final_steps_left else self.verdict(state, settings)
+            return None if own.final_steps_left else super().conclude(state, settings)
         # φ never quite rests here, so the contour's own advance is watched as well.
         own.watched += taken
         if own.watched >= _watch_steps(settings):
@@ -317,9 +288,9 @@ class Drlse(EdgeLevelSet):
 
     def conclude(self, state: LevelSetState, settings: Settings) -> Stop | None:
         if not settings["final_steps"]:
-            return self.verdict(state, settings)
+            return super().conclude(state, settings)
         state.own.final_steps_left = settings["final_steps"]
-        self.begin_round(state, settings)
+        self.begin_round(state)
         return None
 
     def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:

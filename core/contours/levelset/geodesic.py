@@ -6,8 +6,9 @@ import numpy as np
 
 from core.compiled import kernel
 from core.contours.classical import BALLOON, TETHER, inflation_terms, tether_terms
-from core.contours.classical_parameters import PRESET, PROPAGATION, balloon
+from core.contours.classical_parameters import PRESET, PROPAGATION, balloon, time_step
 from core.contours.levelset import band
+from core.contours.levelset.band import Front
 from core.contours.levelset.edges import AREA_COST, EDGE_SCALE, SIGMA, EdgeLevelSet, G
 from core.contours.levelset.equations import FRONT_ONLY, equations
 from core.contours.levelset.parameters import shared_parameters
@@ -17,8 +18,6 @@ from core.contours.levelset.stencils import (
     TINY,
     ZERO,
     Real,
-    Scales,
-    Strides,
     at,
     curvature,
     dot_gradients,
@@ -27,23 +26,16 @@ from core.contours.levelset.stencils import (
     known,
     moved,
 )
-from core.contours.levelset.stepping import GOING, Front, finish_step
+from core.contours.levelset.stepping import GOING, Steps, finish_step
 from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL
 from core.solving.equation import Equation, Term
-from core.solving.parameters import Number, Settings
+from core.solving.parameters import Settings, Weight
 
 
 @kernel
-def _step(
-    phi: np.ndarray,
-    maps: np.ndarray,
-    chunks: np.ndarray,
-    strides: Strides,
-    scales: Scales,
-    weights: tuple[Real, Real, Real],
-    values: np.ndarray,
-) -> None:
+def _step(front: Front, chunks: np.ndarray, maps: np.ndarray, weights: tuple[Real, ...]) -> None:
     """The next φ in each chunk. The time step is part of the three weights."""
+    phi, strides, scales, values = front.phi, front.strides, front.scales, front.scratch
     length, g, area_cost = values.shape[1], maps[G], maps[AREA_COST]
     bending, time_step, advection = weights
     for row in range(len(chunks)):
@@ -63,15 +55,11 @@ def _step(
 
 @kernel
 def _steps(
-    front: Front,
-    chunks: np.ndarray,
-    maps: np.ndarray,
-    weights: tuple[Real, Real, Real],
-    log: np.ndarray,
-) -> tuple[int, np.ndarray, int]:
+    front: Front, chunks: np.ndarray, maps: np.ndarray, weights: tuple, log: np.ndarray
+) -> Steps:
     phi, values, taken = front.phi, front.scratch, 0
     while True:
-        _step(phi, maps, chunks, front.strides, front.scales, weights, values)
+        _step(front, chunks, maps, weights)
         crossed = band.exchange(phi, chunks, values)
         band.redistance(phi, chunks, front.strides, values)
         active, event = finish_step(front, chunks, maps, crossed, front.totals, log[taken])
@@ -101,51 +89,31 @@ class Geodesic(EdgeLevelSet):
         PRESET,
         balloon(100, "balloon", -1),
         PROPAGATION,
-        Number(
+        Weight(
             "curvature",
             "Smoothness",
             1.0,
             "The weight of the curvature term. Raise it to bridge gaps and ignore specks.",
             symbol="w",
-            minimum=0,
-            maximum=100,
         ),
-        Number(
+        Weight(
             "advection",
             "Edge pull",
             1.0,
             "The weight of ∇g·∇φ, which draws the contour to the middle of an edge and holds it.",
             symbol="a",
-            minimum=0,
-            maximum=100,
         ),
         SIGMA,
         EDGE_SCALE,
-        Number(
-            "time_step",
-            "Time step",
-            3.0,
-            "How far a step goes. Lower it to watch more closely.",
-            symbol="Δt",
-            minimum=0.01,
-            maximum=20,
-            advanced=True,
-        ),
-        *shared_parameters("the whole image is computed at every step."),
+        time_step(3.0, 0.01, 20, "Lower it to watch more closely."),
+        *shared_parameters(),
     )
     series = (ENERGY, LENGTH, BALLOON, TETHER, AREA, CHANGE, LEVEL, GRIDS)
 
-    def evolve(
-        self,
-        state: LevelSetState,
-        settings: Settings,
-        front: Front,
-        chunks: np.ndarray,
-        log: np.ndarray,
-    ) -> tuple[int, np.ndarray, int]:
+    def evolve(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> Steps:
         dt = settings["time_step"]
         weights = Real(dt * settings["curvature"]), Real(dt), Real(dt * settings["advection"])
-        return _steps(front, chunks, self.edges(state.grid, settings).maps, weights, log)
+        return _steps(*self.front(state, settings), self.weight(state.grid, settings), weights, log)
 
     def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:
         length, *areas = self.length_and_areas(state.grid, settings, log)

@@ -7,7 +7,9 @@ from core.contours.solver import iteration_limit
 from core.solving.parameters import Number, Switch
 
 
-def shared_parameters(whole_image: str) -> tuple[Any, ...]:
+def shared_parameters(
+    whole_image: str = "the whole image is computed at every step.",
+) -> tuple[Any, ...]:
     return (
         *DRAWING_PARAMETERS,
         Switch(
@@ -15,14 +17,6 @@ def shared_parameters(whole_image: str) -> tuple[Any, ...]:
             "Narrow band",
             None,
             f"Compute only near the contour. Off: {whole_image}",
-            live=False,
-            advanced=True,
-        ),
-        Switch(
-            "coarse_to_fine",
-            "Coarse to fine",
-            None,
-            "Cover long distances on a smaller copy of the image, then refine.",
             live=False,
             advanced=True,
         ),

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from core.compiled import kernel
-from core.imaging.boxes import Patch, Region, origin_of, overlap, shape_of, within
+from core.imaging.boxes import Patch, Region, origin_of, overlap, shape_of
 from core.imaging.filters import block_means, pooled
 from core.imaging.image import Image
 from core.imaging.resampling import SamplingGrid
@@ -107,23 +106,14 @@ class PyramidLevel:
         """The cells that hold any pixel of a mask over the region."""
         return pooled(mask, self.factors, np.logical_or)
 
-    def resample(self, values: np.ndarray, target: "PyramidLevel", beyond: float) -> np.ndarray:
-        """Linear interpolation at the centres of another grid's cells."""
-        if target.factors == self.factors:
-            moved = np.full(target.shape, beyond, np.float32)
-            shared = overlap(self.cells, target.cells)
-            moved[within(shared, target.cells)] = values[within(shared, self.cells)]
-            return moved
-        # The last axis is the slowest to gather along, so it goes while the array is small.
-        for axis in reversed(range(values.ndim)):
-            cells, own = target.cells[axis], self.cells[axis]
-            ratio = target.factors[axis] / self.factors[axis]
-            at = (np.arange(cells.start, cells.stop) + 0.5) * ratio - 0.5 - own.start
-            before, after = values.shape[:axis], values.shape[axis + 1 :]
-            layers = np.require(values, np.float32, "C")
-            layers = layers.reshape(math.prod(before), -1, math.prod(after))
-            values = _between_layers(layers, at, np.float32(beyond)).reshape(*before, -1, *after)
-        return values
+    def open_sides(self, shape: tuple[int, ...]) -> np.ndarray:
+        """As stored: the outermost cells, wherever an image of this shape goes on beyond them."""
+        cells = np.zeros(math.prod(self.stored_shape), bool)
+        for axis, (span, size) in enumerate(zip(self.region, shape, strict=True)):
+            layers = np.moveaxis(self.view(cells), axis, 0)
+            layers[0] |= span.start > 0
+            layers[-1] |= span.stop < size
+        return cells
 
     @cached_property
     def sampling(self) -> SamplingGrid:
@@ -133,23 +123,6 @@ class PyramidLevel:
     def first_centre(self) -> tuple[float, ...]:
         pairs = zip(origin_of(self.region), self.factors, strict=True)
         return tuple(start + (n - 1) / 2 for start, n in pairs)
-
-
-@kernel
-def _between_layers(layers: np.ndarray, places: np.ndarray, beyond: np.float32) -> np.ndarray:
-    """Linear interpolation along the middle axis."""
-    last = layers.shape[1] - 1
-    mixed = np.empty((len(layers), len(places), layers.shape[2]), np.float32)
-    for block in range(len(layers)):
-        for new, place in enumerate(places):
-            old = int(min(max(place, 0), last))
-            share, is_beyond = np.float32(max(place - old, 0)), not -0.5 <= place <= last + 0.5
-            following = min(old + 1, last)
-            for x in range(layers.shape[2]):
-                here = layers[block, old, x]
-                step = share * (layers[block, following, x] - here)
-                mixed[block, new, x] = beyond if is_beyond else here + step
-    return mixed
 
 
 def level_factors(image: Image, level: int) -> tuple[int, ...]:

@@ -7,7 +7,9 @@ import numpy as np
 from core.compiled import kernel
 from core.contours.levelset.pyramid import PyramidLevel
 from core.contours.levelset.stencils import PHI_MAX, ZERO, at, known
+from core.imaging.boxes import whole
 from core.imaging.filters import block_means, gaussian
+from core.imaging.resampling import SamplingGrid, resample
 
 INSIDE, OUTSIDE = 0, 1
 # A row of moments is the count, the sum of squares, and the sum of each channel.
@@ -134,14 +136,15 @@ def _local_means(
     phi, pixels = grid.view(phi), grid.view(pixels)
     # Means so smooth can be taken on blocks of cells.
     blocks = [2 ** int(np.log2(max(sigma / grid.cell_size / h / 2, 1))) for h in grid.spacing]
-    factors = tuple(n * m for n, m in zip(grid.factors, blocks, strict=True))
-    shape = [-(-size // n) for size, n in zip(grid.shape, blocks, strict=True)]
-    small = PyramidLevel(0, factors, grid.aspect, _corner(shape, factors), 1)
-    full = PyramidLevel(0, grid.factors, grid.aspect, _corner(grid.shape, grid.factors), 1)
-    lengths = [n * h for n, h in zip(factors, grid.aspect, strict=True)]
+    steps, first = np.multiply(grid.spacing, blocks), (np.array(blocks) - 1) / 2
+    shape = tuple(-(-size // n) for size, n in zip(grid.shape, blocks, strict=True))
+    small, full = (
+        SamplingGrid(tuple(first), tuple(blocks), shape),
+        SamplingGrid.of(whole(grid.shape)),
+    )
 
     def blurred(values: np.ndarray) -> np.ndarray:
-        return gaussian(block_means(values, blocks), sigma, lengths)
+        return gaussian(block_means(values, blocks), sigma / grid.cell_size, steps.tolist())
 
     usable = np.isfinite(pixels[0])
     masks = [(phi < 0) & usable, (phi >= 0) & usable]
@@ -152,9 +155,5 @@ def _local_means(
         for own, other in ((INSIDE, OUTSIDE), (OUTSIDE, INSIDE)):
             weight = weights[own] + _BORROWED * weights[other] + np.float32(1e-12)
             mean = (sums[own] + _BORROWED * sums[other]) / weight
-            means[own].append(small.resample(mean, full, 0.0))
+            means[own].append(resample(mean, small, full))
     return np.stack(means[INSIDE]), np.stack(means[OUTSIDE])
-
-
-def _corner(shape: list[int] | tuple[int, ...], factors: tuple[int, ...]) -> tuple[slice, ...]:
-    return tuple(slice(0, size * n) for size, n in zip(shape, factors, strict=True))

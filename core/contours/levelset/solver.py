@@ -8,35 +8,25 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 
 from core.contours.classical import ClassicalSolver
 from core.contours.extents import mask_thickness, thickness_of, with_margin
 from core.contours.levelset import band, stepping
-from core.contours.levelset.band import Band
+from core.contours.levelset.band import Band, Front
 from core.contours.levelset.initialisation import coarsest_level
 from core.contours.levelset.pyramid import PyramidLevel
 from core.contours.levelset.stencils import PHI_MAX
-from core.contours.levelset.stepping import Front, open_borders
+from core.contours.levelset.stepping import Steps
 from core.contours.outcome import COLLAPSED
 from core.contours.seed_masks import rasterise_seeds
 from core.contours.seed_statistics import SeedStatistics
 from core.contours.solver import Field, Outline
 from core.errors import InputError
-from core.imaging.boxes import (
-    Patch,
-    Plane,
-    Region,
-    enclosing,
-    grown,
-    origin_of,
-    overlap,
-    shape_of,
-    whole,
-    within,
-)
-from core.imaging.distances import distance_to
+from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, whole
+from core.imaging.distances import signed_distance
 from core.imaging.filters import gaussian
-from core.imaging.resampling import SamplingGrid
+from core.imaging.resampling import SamplingGrid, resample
 from core.imaging.tracing import trace
 from core.solving.parameters import Settings
 from core.solving.solver import Series
@@ -84,15 +74,8 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         return {"narrow_band": settings["preset"] != "textbook"}
 
     @abstractmethod
-    def evolve(
-        self,
-        state: LevelSetState,
-        settings: Settings,
-        front: Front,
-        chunks: np.ndarray,
-        log: np.ndarray,
-    ) -> tuple[int, np.ndarray, int]:
-        """Up to a step for each row of the log. Returns how many, and `finish_step`'s answer."""
+    def evolve(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> Steps:
+        """Up to a step for each row of the log."""
 
     @abstractmethod
     def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:
@@ -130,16 +113,13 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         """In the contour's radius, at the coarsest level."""
         return 4.0
 
-    def reinitialise(self, state: LevelSetState, chunks: np.ndarray) -> None:
+    def reinitialise(self, front: Front, chunks: np.ndarray) -> None:
         """Give a new φ, which is only right in sign and zero level, the method's own form."""
         for _ in range(3):
-            band.redistance(state.phi, chunks, state.grid.strides, self._scratch(state.grid))
+            band.redistance(front.phi, chunks, front.strides, front.scratch)
 
     def conclude(self, state: LevelSetState, settings: Settings) -> Stop | None:
         """The contour is at rest on the finest grid. None goes on."""
-        return self.verdict(state, settings)
-
-    def verdict(self, state: LevelSetState, settings: Settings) -> Stop:
         state.found = self.labels(state)
         return self.failure(state.found, settings) or CONVERGED
 
@@ -169,16 +149,10 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         self, state: LevelSetState, settings: Settings, count: int
     ) -> tuple[int, Stop | None]:
         settings, state.found = self.filled(settings), None
-        chunks = state.band.active if settings["narrow_band"] else state.band.all_chunks
-        cells = len(chunks) * state.grid.chunk_length
-        log = np.empty(
-            (
-                min(count, _BATCH, _CELLS_A_CALL // (cells + 1) + 1),
-                stepping.OWN + len(self.own_sums(state)),
-            )
-        )
-        front = self._front(state, settings)
-        taken, state.band.active, event = self.evolve(state, settings, front, chunks, log)
+        cells = len(self.front(state, settings)[1]) * state.grid.chunk_length
+        count = min(count, _BATCH, _CELLS_A_CALL // (cells + 1) + 1)
+        log = np.empty((count, stepping.OWN + len(self.own_sums(state))))
+        taken, state.band.active, event = self.evolve(state, settings, log)
         state.steps, state.crossed = state.steps + taken, float(log[taken - 1, stepping.CROSSED])
         self._passed = self._numbers(state, settings, log[: taken - 1]) if taken > 1 else []
         return taken, self.after_steps(state, settings, taken, event)
@@ -200,25 +174,22 @@ class LevelSet(ClassicalSolver[LevelSetState]):
             numbers[:, column] = values
         return numbers.tolist()
 
-    def _front(self, state: LevelSetState, settings: Settings) -> Front:
+    def front(self, state: LevelSetState, settings: Settings) -> tuple[Front, np.ndarray]:
+        """What the kernels work on, and the chunks that the next step takes."""
         grid, sums = state.grid, state.band
-        spans = zip(grid.region, self.problem.image.shape, strict=True)
-        borders = self.cached(
-            "borders",
-            grid,
-            lambda: open_borders([(s.start > 0, s.stop < n) for s, n in spans], grid.shape),
-        )
+        # New memory at every step would be slow.
+        scratch = self.cached("scratch", grid, lambda: np.empty_like(state.phi))
         # A coarse level need only come near, and a row of a volume has more cells to tremble.
         slack = (2 if state.is_coarse else 1) * (len(grid.shape) - 1)
-        return Front(
+        front = Front(
             state.phi,
-            self._scratch(grid),
+            scratch.reshape(-1, grid.chunk_length),
             grid.strides,
             grid.scales,
             sums.timers,
             sums.chunk_sums,
             sums.totals,
-            borders,
+            self.cached("borders", grid, lambda: grid.open_sides(self.problem.image.shape)),
             settings["narrow_band"],
             self.patience,
             threshold=2 * self.phi_max * settings["tolerance"] * slack,
@@ -227,21 +198,17 @@ class LevelSet(ClassicalSolver[LevelSetState]):
             # Between two levels it is enough that most of the contour rests.
             few=state.round_chunks // 2 if state.is_coarse and state.refining else 0,
         )
+        return front, sums.active if front.is_narrow else sums.all_chunks
 
     def apply(self, state: LevelSetState, settings: Settings, event: Any) -> None:
         super().apply(state, settings, event)
         state.rounds, settings = 0, self.filled(settings)
-        weight = self.weight(state.grid, settings)
-        state.band.sum_chunks(state.phi, weight, state.band.all_chunks, state.grid)
-        self.begin_round(state, settings)
+        front, weight = self.front(state, settings)[0], self.weight(state.grid, settings)
+        band.add_up(front, state.band.all_chunks, weight)
+        self.begin_round(state)
 
-    def _scratch(self, grid: PyramidLevel) -> np.ndarray:
-        """Room for a value in each cell, by chunk. New memory at every step would be slow."""
-        shape = math.prod(grid.stored_shape) // grid.chunk_length, grid.chunk_length
-        return self.cached("scratch", grid, lambda: np.empty(shape, np.float32))
-
-    def begin_round(self, state: LevelSetState, settings: Settings) -> None:
-        state.band.activate(state.band.on_contour, self.patience)
+    def begin_round(self, state: LevelSetState) -> None:
+        state.band.activate(self.patience)
         state.round_chunks = len(state.band.active)
         state.round_areas = state.band.chunk_sums[:, band.AREA].astype(np.uint8)
 
@@ -265,17 +232,15 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         grid, inside = state.grid, state.grid.view(state.phi) < 0
         if grid.level and inside.any():
             grid = PyramidLevel.over(self.problem.image, self._extent(state), 0, grid.chunk_length)
-            inside = state.grid.resample(self._phi_map(state), grid, self.phi_max) < 0
+            inside = resample(self._phi_map(state), state.grid.sampling, grid.sampling) < 0
             if (walls := self._walls(grid)) is not None:
                 inside &= ~walls
         found = Patch(origin_of(grid.region), inside).trimmed()
         return Patch(found.origin, found.values * np.uint16(self.problem.labels[0]))
 
     def cells_inside(self, state: LevelSetState) -> tuple[np.ndarray, SamplingGrid]:
-        grid, stride = (
-            state.grid,
-            math.ceil((state.band.totals[band.AREA] / _PREVIEW + 1e-9) ** (1 / 3)),
-        )
+        grid, area = state.grid, max(state.band.totals[band.AREA], 1)
+        stride = math.ceil((area / _PREVIEW) ** (1 / 3))
         inside = grid.view(state.phi)[(slice(None, None, stride),) * len(grid.shape)] < 0
         steps = tuple(stride * factor for factor in grid.factors)
         return inside, SamplingGrid(grid.first_centre, steps, inside.shape)
@@ -310,14 +275,11 @@ class LevelSet(ClassicalSolver[LevelSetState]):
 
     def force_field(self, state: LevelSetState, speed: np.ndarray, plane: Plane) -> Field | None:
         """Arrows for a speed that raises φ, along the normal of the nearest contour."""
-        from scipy.ndimage import distance_transform_edt
-
         cut = self.section(state.grid, state.grid.view(state.phi) < 0, plane)
         speeds = self.section(state.grid, speed, plane)
         if cut is None or speeds is None or min(cut.values.shape) < 2 or not cut.values.any():
             return None
-        distance = distance_transform_edt(~cut.values) - distance_transform_edt(cut.values)
-        normals = np.stack(np.gradient(gaussian(distance, 1.5)), axis=-1)
+        normals = np.stack(np.gradient(gaussian(signed_distance(cut.values), 1.5)), axis=-1)
         return replace(cut, values=-np.nan_to_num(speeds.values)[..., None] * normals)
 
     def _grid(self, region: Region, level: int, settings: Settings) -> PyramidLevel:
@@ -351,10 +313,7 @@ class LevelSet(ClassicalSolver[LevelSetState]):
     def _with_holes(self, grid: PyramidLevel, phi: np.ndarray) -> np.ndarray:
         """A contour starts around each background mark, from where it can clear a hole."""
         for mark in self._background:
-            cells = grown(grid.cells_of(mark.region), _HOLE, [span.stop for span in grid.cells])
-            if all(shape_of(cells := overlap(cells, grid.cells))):
-                marked = grid.touched(mark.over(grid.pixels_of(cells)))
-                phi[within(cells, grid.cells)][distance_to(marked) <= _HOLE] = self.phi_max
+            phi[binary_dilation(grid.touched(mark.over(grid.region)), None, _HOLE)] = self.phi_max
         return phi
 
     def _walls(self, grid: PyramidLevel) -> np.ndarray | None:
@@ -374,14 +333,15 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         is_new = not state.phi.size or grid.level != state.grid.level
         state.grid, state.phi, state.band = grid, grid.store(phi), Band.inactive(grid)
         weight, state.grids = self.weight(grid, settings), state.grids + 1
-        state.band.sum_chunks(state.phi, weight, state.band.all_chunks, grid)
+        front = self.front(state, settings)[0]
+        band.add_up(front, state.band.all_chunks, weight)
         if is_new:
             state.rounds, chunks = 0, state.band.on_contour
-            self.reinitialise(state, chunks)
-            state.band.sum_chunks(state.phi, weight, chunks, grid)
+            self.reinitialise(front, chunks)
+            band.add_up(front, chunks, weight)
         state.first_area = state.band.totals[band.AREA]
         self.prepare(state, settings)
-        self.begin_round(state, settings)
+        self.begin_round(state)
 
     def _extent(self, state: LevelSetState) -> Region:
         grid = state.grid
@@ -418,15 +378,11 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         self, state: LevelSetState, settings: Settings, region: Region, level: int
     ) -> None:
         old, grid = state.grid, self._grid(region, level, settings)
-        phi = self._phi_map(state)
-        if level > old.level:
-            # The plateau is no distance, and must not be brought near the zero level.
-            phi = old.resample(phi, grid, self.phi_max)
-        else:
-            ratio = np.float32(old.cell_size / grid.cell_size)
-            phi = old.resample(phi * ratio, grid, self.phi_max)
-        if level < old.level:
-            phi.clip(-self.phi_max, self.phi_max, out=phi)
+        # Going coarser, φ keeps its values: its plateau is no distance.
+        phi = self._phi_map(state) * np.float32(max(old.cell_size / grid.cell_size, 1))
+        beyond = self.phi_max if enclosing([grid.region, old.region]) != old.region else None
+        phi = resample(phi, old.sampling, grid.sampling, beyond)
+        phi.clip(-self.phi_max, self.phi_max, out=phi)
         self._set_phi(state, settings, grid, phi)
 
     def end_round(self, state: LevelSetState, settings: Settings) -> Stop | None:
@@ -439,7 +395,7 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         if state.is_coarse and (gained <= allowed or not totals[band.AREA] or state.rounds > 2):
             self._refine(state, settings, is_settled=True)
         elif gained > allowed or not settings["tolerance"]:
-            self.begin_round(state, settings)
+            self.begin_round(state)
         elif self._background and not state.reopened:
             # A hole may have closed while the cells were large, or the two means alike.
             state.reopened, grid = True, state.grid
@@ -456,13 +412,8 @@ class LevelSet(ClassicalSolver[LevelSetState]):
             grid = self._grid(statistics.region, level, settings)
             self._set_phi(state, settings, grid, self._seed_phi(grid, settings))
             return
-        if (
-            is_settled
-            and statistics.is_plain
-            and len(state.grid.shape) == 2
-            and (level - state.finest) % 2
-        ):
-            level -= 1
+        if is_settled and statistics.is_plain and len(state.grid.shape) == 2:
+            level -= (level - state.finest) % 2
         region = with_margin(self._extent(state), self.problem.image, 2**level, 0.02)
         if not statistics.is_plain:  # local means need their surroundings
             region = enclosing([region, statistics.region])

@@ -1,28 +1,32 @@
 """The snake's parameters, and the settings that it refuses."""
 
-from core.contours.classical_parameters import DRAWING_PARAMETERS, PRESET, PROPAGATION, balloon
+from core.contours.classical_parameters import (
+    DRAWING_PARAMETERS,
+    PRESET,
+    PROPAGATION,
+    balloon,
+    time_step,
+)
 from core.contours.solver import iteration_limit
 from core.errors import InputError
-from core.solving.parameters import Choice, Number, Settings, Switch
+from core.solving.parameters import Choice, Number, Settings, Switch, Weight
 
 PARAMETERS = (
     PRESET,
-    Number(
+    Weight(
         "alpha",
         "Tension",
         None,
         "Resists stretching, so the snake shortens. Raise it where gradients mislead.",
         symbol="α",
-        minimum=0,
         maximum=1000,
     ),
-    Number(
+    Weight(
         "beta",
         "Rigidity",
         None,
         "Resists bending. Lower it for sharp corners.",
         symbol="β",
-        minimum=0,
         maximum=100_000,
     ),
     Number(
@@ -55,15 +59,7 @@ PARAMETERS = (
         only_if=("gvf", (True,)),
     ),
     *DRAWING_PARAMETERS,
-    Number(
-        "edge",
-        "Edge weight",
-        1.0,
-        "The pull towards strong gradients.",
-        minimum=0,
-        maximum=100,
-        advanced=True,
-    ),
+    Weight("edge", "Edge weight", 1.0, "The pull towards strong gradients.", advanced=True),
     Number(
         "line",
         "Line weight",
@@ -73,25 +69,14 @@ PARAMETERS = (
         maximum=100,
         advanced=True,
     ),
-    Number(
+    Weight(
         "termination",
         "Termination weight",
         0.0,
         "The pull towards corners and the ends of lines, where level lines bend.",
-        minimum=0,
-        maximum=100,
         advanced=True,
     ),
-    Number(
-        "time_step",
-        "Time step",
-        1.0,
-        "A longer step is faster, until the points overshoot the wells.",
-        symbol="Δt",
-        minimum=0.001,
-        maximum=100,
-        advanced=True,
-    ),
+    time_step(1.0, 0.001, 100, "The points overshoot the wells if it is too long."),
     Number(
         "spacing",
         "Point spacing",
@@ -116,15 +101,6 @@ PARAMETERS = (
         "Resample",
         True,
         "Keeps the points evenly spaced, and cuts off loops. Off, every point keeps its identity.",
-        advanced=True,
-    ),
-    Switch(
-        "coarse_to_fine",
-        "Coarse to fine",
-        None,
-        "Settles on a shrunken image first, where edges pull from far away. Lengths are then in "
-        "the pixels of each level.",
-        live=False,
         advanced=True,
     ),
     Number(

@@ -119,7 +119,6 @@ class Snake(ClassicalSolver[SnakeState]):
 
     def __init__(self, problem: ContourProblem) -> None:
         super().__init__(problem)
-        self._energies: dict[int, tuple[Any, ExternalEnergy]] = {}
         self._units = [2**level / np.array(problem.image.aspect) for level in range(32)]
         self._corners = np.array([(0, 0), problem.image.shape]) - 0.5
 
@@ -389,8 +388,7 @@ class Snake(ClassicalSolver[SnakeState]):
         if pinned := self.varying(state, settings):
             settings = {**settings, **pinned}
         key = (state.region, *(settings[name] for name in DEPENDS_ON))
-        if self._energies.get(state.level, (None,))[0] != key:
-            unit = self._units[state.level]
-            made = external_energy(self.problem, settings, state.region, unit)
-            self._energies[state.level] = key, made
-        return self._energies[state.level][1]
+        where = state.region, self._units[state.level]
+        return self.cached(
+            f"level {state.level}", key, lambda: external_energy(self.problem, settings, *where)
+        )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, map_coordinates
+from scipy.spatial.distance import cdist
 
 from core.compiled import kernel
 from core.contours.contrast import ContrastModel
@@ -65,17 +66,6 @@ class Edge:
         """People draw at an even distance from a strong edge. A soft object has faint ones too."""
         return self.support - 1.2 * self.unevenness + 0.12 * np.log(self.contrast.size)
 
-    @property
-    def clarity(self) -> float:
-        """To compare edges of any size. Noise alone can make a small one."""
-        radius = min(np.sqrt(abs(area_of(self.points)) / np.pi), 14) + 1e-9
-        evidence = self.contrast.size * radius / (self.contrast.spread + 0.15) ** 2
-        return self.support + np.log(evidence) / 4
-
-    def winds_round(self, point: np.ndarray) -> bool:
-        rays = (self.points - point) @ [1, 1j]
-        return bool(abs(np.angle(rays * np.roll(rays, 1).conj()).sum()) > np.pi)
-
 
 def fans_across(reader: SeedReader, curve: np.ndarray, direction: int = 0) -> list[Fan]:
     """One for each side on which the edge may lie: a curve is drawn around its object, or in it."""
@@ -90,7 +80,8 @@ def fans_across(reader: SeedReader, curve: np.ndarray, direction: int = 0) -> li
     normals *= radius / (np.hypot(*normals.T)[:, None] + 1e-9)
     rim = gaussian_filter1d(rim, 1, axis=0, mode="wrap")
     # An inward ray ends where it passes the middle, and nears the other side.
-    depths = _depths(rim, normals, _OFFSETS) / radius
+    places = rim[:, None] + normals[:, None] * _OFFSETS[:, None].clip(None, 0)
+    depths = cdist(places.reshape(-1, 2), rim).min(axis=1).reshape(_RAYS, -1) / radius
     own = (depths >= -0.6 * _OFFSETS - 0.02) | (_OFFSETS > 0)
     depth, rays = depths[own & (_OFFSETS <= 0)].max(), _rays(reader, rim, normals)
     sides = {
@@ -182,21 +173,6 @@ def _scores(likeness: np.ndarray, own: np.ndarray, weights: Weights) -> np.ndarr
     fall *= 1.5 / (fall.max(axis=1, keepdims=True).clip(0) + 1)
     gain = own * (likeness.clip(0, 1) - _BACKGROUND_BELOW)
     return weights.edge * fall.clip(-2) + weights.region * (gain.cumsum(1) - gain / 2) / _STEPS
-
-
-@kernel
-def _depths(rim: np.ndarray, normals: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """From each place on the inward half of each ray, to the nearest point of the rim."""
-    depths = np.zeros((len(rim), len(offsets)))
-    for ray in range(len(rim)):
-        for j in range(np.searchsorted(offsets, 0)):
-            y = rim[ray, 0] + offsets[j] * normals[ray, 0]
-            x = rim[ray, 1] + offsets[j] * normals[ray, 1]
-            nearest = np.inf
-            for k in range(len(rim)):
-                nearest = min(nearest, (rim[k, 0] - y) ** 2 + (rim[k, 1] - x) ** 2)
-            depths[ray, j] = np.sqrt(nearest)
-    return depths
 
 
 @kernel

@@ -21,11 +21,12 @@ from core.errors import InputError
 from core.imaging.boxes import Patch, Plane
 from core.imaging.tracing import trace_mask
 from core.solving.equation import Equation, Term
-from core.solving.parameters import Number, Settings
+from core.solving.parameters import Settings, Weight
 from core.solving.solver import Series
 from core.solving.stop import Stop, StopCode
 
 _PASSES = 3  # over the rays of a drawing
+_MOVES = 4  # of the rays round a click, which may lie far from the middle
 _MAX_DRAWINGS = 200
 _FOUND = Stop(StopCode.CONVERGED, "converged: the search has settled on an edge")
 
@@ -37,7 +38,7 @@ class Target:
     start: np.ndarray  # the curve that was drawn
     fans: list[Fan]  # still in the running. The first is shown.
     edge: Edge | None = None
-    radii: tuple[float, ...] = ()  # of the circles round a click that have yet to be tried
+    moves: int = 0  # the times that the rays have yet to be laid anew, across the present edge
     passes: int = 0
 
     @property
@@ -64,8 +65,8 @@ class Snap(ContourSolver[SnapState]):
     A step fits S to the two sides of the present path, and then finds the next path by dynamic
     programming. With sums in the place of minima, that is the mean of all paths, each weighted by
     exp(−E), so it stays smooth where the image says nothing. An outline is searched both inwards
-    and outwards, and the better side is shown. Round a click, each step tries a wider circle, and
-    the clearest edge so far is kept.
+    and outwards, and the better side is shown. Round a click, it starts from a circle of
+    the object's size, and the first steps lay the rays anew.
 
     Each drawing gives one loop, which cannot split, or turn back on a ray. Press U to let another
     method go on from it.
@@ -73,31 +74,28 @@ class Snap(ContourSolver[SnapState]):
 
     dimensions = (2,)
     parameters = (
-        Number(
+        Weight(
             "edge",
             "Edge weight",
             1.5,
             "The pull of a fall from object to background.",
             symbol="w",
-            minimum=0,
             maximum=10,
         ),
-        Number(
+        Weight(
             "propagation",
             "Propagation",
             7.0,
             "The gain from enclosing what looks like the object.",
             symbol="ρ",
-            minimum=0,
             maximum=30,
         ),
-        Number(
+        Weight(
             "smoothness",
             "Smoothness",
             0.4,
             "The cost of a jump from one ray to the next.",
             symbol="μ",
-            minimum=0,
             maximum=10,
         ),
         DIRECTION,
@@ -126,10 +124,13 @@ class Snap(ContourSolver[SnapState]):
         weights = Weights(settings["edge"], settings["propagation"], settings["smoothness"])
         before = self._area(state)
         for target in state.targets:
-            if target.radii:
-                self._try_circle(target, reader, weights)
-            else:
-                _next_pass(target, reader, weights)
+            if target.moves:
+                target.fans = list(map(self._marked, search.fans_across(reader, target.points)))
+                target.moves, target.passes = target.moves - 1, 0
+            edges = filter(None, (search.search(reader, fan, weights) for fan in target.fans))
+            if ranked := sorted(edges, key=lambda edge: -edge.fit_to_drawing):
+                target.edge, target.fans = ranked[0], [edge.fan for edge in ranked]
+            target.passes += 1
         state.change = abs(self._area(state) - before)
         if any(target.passes < _PASSES for target in state.targets):
             return None
@@ -204,35 +205,15 @@ class Snap(ContourSolver[SnapState]):
                 yield seed.kind, np.ascontiguousarray(path_of(seed)[:-1])
 
     def _round_marks(self, reader: SeedReader) -> Target:
-        image = self.problem.image
         points = np.vstack([seed.points for seed in self.problem.seeds if seed.label])
-        middle = (points.min(axis=0) + points.max(axis=0)) / 2
-        smallest = max(np.hypot(*((points - middle) * image.aspect).T).max(), reader.thickness, 4)
-        radii = smallest * 1.7 ** np.arange(12)
-        count = max(np.count_nonzero(radii < 0.4 * max(np.multiply(image.shape, image.aspect))), 1)
-        return Target(middle + smallest * CIRCLE / image.aspect, [], radii=tuple(radii[:count]))
-
-    def _try_circle(self, target: Target, reader: SeedReader, weights: Weights) -> None:
-        """Twice, the second time across the first edge: a click may lie far from the middle."""
-        middle = target.start.mean(axis=0)
-        trial = Target(middle + target.radii[0] * CIRCLE / reader.image.aspect, [])
-        for _ in range(2):
-            trial.fans = [self._marked(fan) for fan in search.fans_across(reader, trial.points)]
-            for _ in range(2):
-                _next_pass(trial, reader, weights)
-        if (edge := trial.edge) and edge.winds_round(middle):
-            target.edge = max(edge, target.edge or edge, key=lambda each: each.clarity)
-        target.radii, target.passes = target.radii[1:], _PASSES - 1
-        target.fans = trial.fans if target.radii or not target.edge else [target.edge.fan]
+        middle, aspect = (points.min(axis=0) + points.max(axis=0)) / 2, reader.image.aspect
+        radius = max(np.hypot(*((points - middle) * aspect).T).max(), reader.adaptive().radius, 4)
+        return Target(middle + radius * CIRCLE / aspect, [], moves=_MOVES)
 
     def _marks(self, is_object: bool) -> Patch:
         seeds = [seed for seed in self.problem.seeds if bool(seed.label) == is_object]
         seeds = [seed for seed in seeds if seed.kind in DEFAULT_RADIUS or not is_object]
-        return (
-            rasterise_seeds(seeds, self.problem.image)
-            if seeds
-            else Patch((0, 0), np.zeros((0, 0), bool))
-        )
+        return rasterise_seeds(seeds, self.problem.image) if seeds else Patch.empty(2)
 
     def _marked(self, fan: Fan) -> Fan:
         """Clicks, strokes and accepted objects overrule the image."""
@@ -247,11 +228,3 @@ class Snap(ContourSolver[SnapState]):
 
     def _area(self, state: SnapState) -> float:
         return sum(abs(area_of(target.points)) for target in state.targets)
-
-
-def _next_pass(target: Target, reader: SeedReader, weights: Weights) -> None:
-    edges = filter(None, (search.search(reader, fan, weights) for fan in target.fans))
-    ranked = sorted(edges, key=lambda edge: -edge.fit_to_drawing)
-    target.passes += 1
-    if ranked:
-        target.edge, target.fans = ranked[0], [edge.fan for edge in ranked]

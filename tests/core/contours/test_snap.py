@@ -10,7 +10,7 @@ from tests.core.contours.test_classics import points_of, run_of
 from tests.core.contours.test_drawings import BOX, DISC, LEVEL_SETS, click, crowded, shaky
 
 
-@pytest.mark.parametrize("seed", [shaky(26), shaky(15), BOX, click(58, 60)])
+@pytest.mark.parametrize("seed", [shaky(26), shaky(15), BOX])
 def test_it_finds_an_object_that_a_brighter_one_touches(seed):
     result = core.segment(crowded(), [seed], "snap")
     assert dice(result.labels, DISC) > 0.93

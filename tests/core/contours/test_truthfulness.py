@@ -14,11 +14,8 @@ from tests.core.contours.test_classics import circle, run_of, shape
 from tests.core.contours.test_drawings import LEVEL_SETS, crowded, every_method, finished, shaky
 from tests.support.phantoms import flower, photographed
 
-GREEK = dict(
-    zip(
-        "αβλμρτεσ", ["alpha", "beta", "lambda", "mu", "rho", "tau", "epsilon", "sigma"], strict=True
-    )
-)
+NAMES = "alpha", "beta", "lambda", "mu", "rho", "tau", "epsilon", "sigma"
+GREEK = dict(zip("αβλμρτεσ", NAMES, strict=True))
 
 
 def tex_of(symbol):
