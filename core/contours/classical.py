@@ -113,12 +113,13 @@ class ClassicalSolver(ContourSolver[State]):
         is_steady &= not is_taught
         # A ball bends in two ways, and needs twice the push of a disc.
         strength = self.strength * (self.problem.image.ndim - 1)
+        is_sure = statistics.is_plain or is_taught
         is_fine = is_textbook or is_taught or given["coarse_to_fine"] is False
         values = {
             # A range or a taught map is to be stopped at a leak, so each step is at full size.
             "coarse_to_fine": not (is_textbook or is_taught),
             "pressure": direction * strength / 2 * is_steady + 0,
-            "propagation": 0.0 if is_steady else strength * (1 if statistics.is_plain else 0.7),
+            "propagation": 0.0 if is_steady else strength * (1 if is_sure else 0.7),
             "tether": strength,
             "direction": _name_of(direction, DIRECTIONS),
             "polarity": _name_of(contrast.polarity, POLARITIES),

@@ -68,7 +68,7 @@ def tether_of(
             beyond[cover > 0] = 0  # parts of a mask that are thinner than a cell
         band *= 1 - beyond
         if is_far and only_by_edges and (side < 0 or statistics.is_plain):
-            there = _at_far_side(speed, drawn == (side < 0), reach, lengths)
+            there = _along_normals(speed, distance, side * reach, lengths)
             closed = (1.2 - 4 * side * there).clip(0, 1)
             beyond, band = beyond * closed, band * np.where(side * distance > 0, closed, 1)
         excess += side * beyond * (_YIELDING if is_far and side < 0 else _FIRM)
@@ -76,11 +76,13 @@ def tether_of(
     return Tether(Thumbnail(excess, grid), Thumbnail(band * bool(reach), grid), core)
 
 
-def _at_far_side(
-    values: np.ndarray, side: np.ndarray, reach: float, lengths: np.ndarray
+def _along_normals(
+    values: np.ndarray, distance: np.ndarray, offset: float, lengths: np.ndarray
 ) -> np.ndarray:
-    """For each cell on one side of the drawing: the value where its normal leaves the band."""
-    gaps, nearest = ndimage.distance_transform_edt(side, lengths, return_indices=True)
-    ends = nearest + (np.indices(side.shape) - nearest) * (reach / np.maximum(gaps, 1e-6))
-    smooth = gaussian(values, reach / 4, lengths.tolist())
+    """For each cell: the value on its normal, at this signed distance from the drawing."""
+    padded = np.pad(gaussian(distance, 1), 1, "edge")
+    normals = np.stack(np.gradient(padded, *lengths))[(..., *(slice(1, -1),) * distance.ndim)]
+    moves = normals * (offset - distance) / (np.linalg.norm(normals, axis=0) + 1e-6)
+    ends = np.indices(distance.shape) + (moves.T / lengths).T
+    smooth = gaussian(values, abs(offset) / 4, lengths.tolist())
     return ndimage.map_coordinates(smooth, ends, order=0, mode="nearest")

@@ -13,7 +13,7 @@ from core.measurement.comparison import dice
 from tests.benchmarks.harness import LABELLED, Row
 
 SETS = ("brain_lgg", "busi", "isic", "nuclei_fluo", "nuclei_he")
-METHODS = ("snake", "geodesic", "drlse", "chan-vese")
+METHODS = ("snake", "geodesic", "drlse", "chan-vese", "snap")
 GESTURES = {"around": "polygon", "within": "polygon", "box": "box"}
 
 

@@ -58,8 +58,10 @@ class EdgeLevelSet(LevelSet):
 
     def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:
         sigma = max(min(statistics.radius / 8, 1.5), 0.7, settings["scale"])
-        is_textbook = settings["preset"] == "textbook"
-        return {**super().defaults(statistics, settings), "sigma": 1.5 if is_textbook else sigma}
+        sigma = 1.5 if settings["preset"] == "textbook" else sigma
+        # A range or a map is 0 or 1 already, and blur would close its thin passages.
+        sigma = 0.8 if settings["reader"].known else sigma
+        return {**super().defaults(statistics, settings), "sigma": sigma}
 
     def varying(self, state: LevelSetState, settings: Settings) -> Settings:
         return {"edge_scale": self.edges(state.grid, settings).scale}
@@ -138,8 +140,9 @@ def _automatic_scale(squared: np.ndarray, sigma: float, settings: Settings) -> f
     step = 1 / math.sqrt(2 * math.pi * (sigma**2 + 1))
     if not settings["propagation"]:  # only a deep well holds a balloon. It is slow to settle in.
         return min(max(0.02 * step, 1.1 * noise), step / 4)
-    # In a plain image the speed image does the work, and a shallow well is quick to settle in.
-    return min(max(0.1 * step, 1.2 * noise) * (3 if settings["statistics"].is_plain else 1), step)
+    # A sure speed image does the work itself, and a shallow well is quick to settle in.
+    is_sure = settings["statistics"].is_plain or settings["reader"].known
+    return min(max(0.1 * step, 1.2 * noise) * (3 if is_sure else 1), step)
 
 
 @kernel

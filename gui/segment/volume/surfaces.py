@@ -142,14 +142,15 @@ class SurfacePanel(QWidget):
         def build(progress: Progress) -> "MeshScene":
             return mesh_scene_of(document.image, document.layers, document.objects, known, progress)
 
-        self._host.jobs.latest(self, "", build, self._show)
+        self._host.jobs.latest(self, "", build, self._keep)
+
+    def _keep(self, scenery: "MeshScene") -> None:
+        self._known = scenery.surfaces
+        self._show(scenery)
 
     def _show(self, scenery: "MeshScene") -> None:
-        self.scenery, self._known = scenery, scenery.surfaces
-        if not len(scenery.faces):
-            self._framed = 0
-            self._say("Each object that you outline appears here.")
-            return
+        self.scenery = scenery
+        # Before there is anything to show: it is slow to make, and Qt makes the window anew.
         if self._space is None:
             self._space = SpaceView()
             self._layout.insertWidget(0, self._space, 1)
@@ -157,6 +158,10 @@ class SurfacePanel(QWidget):
                 from gui.segment.volume.stage import Stage
 
                 self.stage = Stage(self._space.view)
+        if not len(scenery.faces):
+            self._framed = 0
+            self._say("Each object that you outline appears here.")
+            return
         if self.stage is not None:
             self.stage.show(scenery, self._session.image)
         self._say("")  # which paints at once, so the mesh must be there

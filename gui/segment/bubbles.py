@@ -1,0 +1,24 @@
+"""Growing bubbles through a range of values, which becomes a level set's speed image."""
+
+from core.imaging.thresholds import Threshold
+from core.solving.parameters import OPEN_END
+from gui.segment.workbench import Workbench
+
+_LEVEL_SETS = ("chan-vese", "geodesic", "drlse")
+_HINT = "Click to drop bubbles in the range. At a leak, press Space and drag the timeline back."
+
+
+def grow_bubbles(workspace: Workbench, threshold: Threshold) -> None:
+    """Bubbles that are there already grow again, through the new range."""
+    session = workspace.session
+    method = session.method if session.method in _LEVEL_SETS else _LEVEL_SETS[0]
+    if method != session.method:
+        session.finish()  # or the last outline would be run again by the level set
+    ends = max(threshold.low, -OPEN_END), min(threshold.high, OPEN_END)
+    given = {**session.settings.get(method, {}), "threshold": ends, "channel_weights": None}
+    session.change(settings={**session.settings, method: given})
+    session.set_method(method)
+    if session.image.channel_count > 1:
+        session.set_options(channels=(threshold.channel,))
+    workspace.tools["Click"].trigger()
+    workspace.set_hint(_HINT)
