@@ -18,7 +18,7 @@ from core.errors import InputError
 from core.imaging.boxes import Patch, Plane
 from core.imaging.resampling import SamplingGrid
 from core.solving.equation import Term
-from core.solving.parameters import Settings
+from core.solving.parameters import OPEN_END, Settings
 from core.solving.solver import Series, State
 from core.solving.stop import Stop
 
@@ -119,7 +119,7 @@ class ClassicalSolver(ContourSolver[State]):
             # A range or a taught map is to be stopped at a leak, so each step is at full size.
             "coarse_to_fine": not (is_textbook or is_taught),
             "pressure": direction * strength / 2 * is_steady + 0,
-            "propagation": 0.0 if is_steady else strength * (1 if is_sure else 0.7),
+            "propagation": 0.0 if is_steady else strength * (1 if is_sure else 0.6),
             "tether": strength,
             "direction": _name_of(direction, DIRECTIONS),
             "polarity": _name_of(contrast.polarity, POLARITIES),
@@ -173,10 +173,9 @@ def reader_for(problem: ContourProblem, settings: Settings) -> SeedReader:
     if known and ends is not None:
         under = known.project(pixels[reader.drawn.region])[reader.drawn.values]
         if not (under > 0).any():
-            low, high = (f"{end:g}".replace("1e+30", "∞") for end in ends)
             raise InputError(
-                f"No pixel under the seeds has a value from {low} to {high}. Put a seed within "
-                "that range, or clear Range of values."
+                f"No pixel under the seeds has a value {_range_text(ends)}. Put a seed within that "
+                "range, or clear Range of values."
             )
     return reader
 
@@ -216,6 +215,8 @@ def tether_energy_terms(settings: Settings) -> list[Term | str]:
 def legend(settings: Settings) -> str:
     """What S and h are, where an equation has them."""
     speed = "S is the speed image. " * bool(settings.get("propagation"))
+    if settings["threshold"]:
+        speed = f"The object's values are {_range_text(settings['threshold'])}. "
     return speed + "h is 0 in the band. " * bool(settings["band"])
 
 
@@ -227,6 +228,10 @@ def _automatic_scale(reader: SeedReader, statistics: SeedStatistics) -> int:
         if cells == 2 and reader.noise(statistics) < _NOISY:
             return 1
     return 2 ** int(np.log2(max(cells, 1)))
+
+
+def _range_text(ends: tuple[float, float]) -> str:
+    return "from {:g} to {:g}".format(*ends).replace(f"{OPEN_END:g}", "∞")
 
 
 def _name_of(value: int, names: Mapping[str, int]) -> str:

@@ -56,7 +56,7 @@ def _fills_image(found: Patch, area: int, shape: tuple[int, ...]) -> bool:
         for side, touches in ((0, span.start == 0), (-1, span.stop == shape[axis]))
         if touches
     )
-    return bool(sides > 2 and area > 0.15 * math.prod(shape))
+    return bool(sides > 1 and area > math.prod(shape) * (0.15 if sides > 2 else 0.25))
 
 
 def edge_strength(

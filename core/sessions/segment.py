@@ -209,11 +209,18 @@ class SegmentState:
         # A range of values means the same only in a unit such as HU.
         at = self.threshold.channel if self.threshold else 0
         is_same_scale = is_alike and "" != earlier.unit_of(at) == image.unit_of(at)
+        # A level set keeps its own range and mix of channels among scans of one kind.
+        kinds = {(i.unit_of(at), i.pixels.dtype, i.ndim) for i in (earlier, image) if is_alike}
+        stale = () if len(kinds) == 1 else ("threshold", "channel_weights")
+        settings = {
+            method: {name: value for name, value in given.items() if name not in stale}
+            for method, given in self.settings.items()
+        }
         return SegmentState(
             document,
             carried_display(earlier, self.display, image),
             replace(self.base_plan, channels=channels, classifier=None),
-            self.settings,
+            settings,
             threshold=self.threshold if is_same_scale else None,
             limit_brush=self.limit_brush and is_same_scale,
             slice_only=self.slice_only if image.frames == earlier.frames else image.frames,

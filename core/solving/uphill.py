@@ -6,7 +6,7 @@ import numpy as np
 
 from core.solving.run import Run
 
-_VISIBLE = 0.005  # of the energy's range, in one step or over several
+_VISIBLE = 0.02  # of the energy's range, in one step or over several
 
 
 def uphill_note(run: Run[Any]) -> str:

@@ -15,10 +15,12 @@ def grow_bubbles(workspace: Workbench, threshold: Threshold) -> None:
     if method != session.method:
         session.finish()  # or the last outline would be run again by the level set
     ends = max(threshold.low, -OPEN_END), min(threshold.high, OPEN_END)
-    given = {**session.settings.get(method, {}), "threshold": ends, "channel_weights": None}
+    if threshold.channel not in (session.channels or [threshold.channel]):
+        session.set_options(channels=None)
+    channels = session.channels or range(session.image.channel_count)
+    mix = tuple(float(n == threshold.channel) for n in channels) if len(channels) > 1 else None
+    given = {**session.settings.get(method, {}), "threshold": ends, "channel_weights": mix}
     session.change(settings={**session.settings, method: given})
     session.set_method(method)
-    if session.image.channel_count > 1:
-        session.set_options(channels=(threshold.channel,))
     workspace.tools["Click"].trigger()
     workspace.set_hint(_HINT)

@@ -16,12 +16,13 @@ from core.errors import InputError, Progress
 from core.imaging.boxes import Patch, Plane, Region
 from core.imaging.thresholds import Threshold, otsu_level
 from gui.running.parameter_form import NumberBox
+from gui.segment.bubbles import grow_bubbles
 from gui.segment.tool import Tool
 from gui.segment.value_histogram import ValueHistogram
 from gui.segment.view import Pointer, SliceView
 from gui.segment.workbench import Workbench
 from gui.widgets.colours import colour
-from gui.widgets.controls import check_box, narrow_combo, row_of, scrolling
+from gui.widgets.controls import check_box, narrow_combo, row_of, scrolling, text_button
 
 _HUGE = 1e30
 _PREVIEW_ALPHA, _LIMIT_ALPHA = 130, 55
@@ -45,6 +46,8 @@ class ThresholdPanel(QWidget):
         self.make = QPushButton("Make an object of it")
         self.make.setProperty("role", "primary")
         self.make.clicked.connect(lambda: self.accept())
+        tip = "Make this range a level set's speed image, and drop bubbles that grow through it"
+        self.grow = text_button("Grow bubbles in it", tip, self._grow)
         self._form, layout = QFormLayout(), QVBoxLayout(self)
         layout.setContentsMargins(6, 4, 6, 4)
         layout.addLayout(self._form)
@@ -54,6 +57,7 @@ class ThresholdPanel(QWidget):
         self._form.addRow("From, to", row_of(self.low, self.high))
         self._form.addRow(self.limits)
         self._form.addRow(self.make)
+        self._form.addRow(self.grow)
         tip = "A range of values, as an object or as a limit on the brush"
         workspace.add_panel("Threshold", scrolling(self), "upper", icon="chart-histogram", tip=tip)
         self._tool = ThresholdTool(self.accept)
@@ -106,6 +110,10 @@ class ThresholdPanel(QWidget):
 
         pixels = plane.cut(session.image.by_channel)[..., 0].size
         self._workspace.jobs.on_document("Thresholding", session, work, done, pixels=pixels)
+
+    def _grow(self) -> None:
+        if self._session.threshold is not None:
+            grow_bubbles(self._workspace, self._session.threshold)
 
     def _show_image(self) -> None:
         """The range is worked out only when somebody looks."""

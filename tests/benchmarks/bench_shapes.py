@@ -1,4 +1,4 @@
-"""The level sets against ITK on every core, in wall time, on shapes other than the usual phantom."""
+"""The level sets against ITK on every core, in wall time, on four other shapes."""
 
 from functools import partial
 

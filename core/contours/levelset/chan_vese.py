@@ -85,12 +85,15 @@ class _Rule(NamedTuple):
     mu: float
     time_step: float
     contrast: float  # that of the local means, or NaN
+    is_given: bool  # by a range or a map, so that c₁ is 1 and c₂ is 0
 
 
 @kernel
 def _means_and_unit(moments: np.ndarray, rule: _Rule) -> tuple[np.ndarray, float]:
     """c₁ and c₂, and the size q of the forces, by which the time step is divided."""
     means, contrast = region_means.region_statistics(moments)
+    if rule.is_given:
+        means[INSIDE], means[OUTSIDE], contrast = 1, 0, 1.0
     contrast = contrast if np.isnan(rule.contrast) else rule.contrast
     weight = (rule.lambda1 + rule.lambda2) / 2
     return means, max((weight if weight else 1.0) * contrast**2, abs(rule.pressure), 1e-8)
@@ -145,7 +148,16 @@ def _steps(
 @dataclass(eq=False)
 class ChanVeseState:
     moments: np.ndarray
+    level: int
+    added: float = 0.0  # the misfit of what the region has gained, which no step has caused
     local: region_means.LocalFit | None = None  # the smooth model's last one
+
+
+def _misfits(own: ChanVeseState, moments: np.ndarray, settings: Settings) -> tuple[Any, ...]:
+    """Inside and outside, and the roughness of u."""
+    fitted = *region_means.misfits(moments, bool(settings["reader"].known)), 0
+    inside, outside, roughness = own.local.terms if own.local else fitted
+    return inside, outside - own.added, roughness
 
 
 class ChanVese(LevelSet):
@@ -169,7 +181,8 @@ class ChanVese(LevelSet):
       [added term](contours.md#what-moves-the-contour).
     - φ is limited to ±3, and curvature is implicit in each cell, so no setting is unstable.
     - In the narrow band, |∇φ| stands for δ(φ), φ is kept a signed distance, and the outside is the
-      contour's surroundings.
+      contour's surroundings. What those gain as it grows is left out of the plotted energy.
+    - With a range or a taught map, c₁ is 1 and c₂ is 0.
     - u is each region's mean under a Gaussian of width σ, which is near to the u that minimises E.
     """
 
@@ -282,17 +295,20 @@ class ChanVese(LevelSet):
         return self.cached("weight", (grid, settings["band"], settings["tether"]), read)
 
     def prepare(self, state: LevelSetState, settings: Settings) -> None:
-        state.own = ChanVeseState(
-            region_means.count_moments(state.phi, self._pixels(state.grid, settings), 16)
-        )
+        old, pixels = state.own, self._pixels(state.grid, settings)
+        moments = region_means.count_moments(state.phi, pixels, 16)
+        own = state.own = ChanVeseState(moments, state.grid.level)
         if settings["model"] == "smooth":
             self._fit_locally(state, settings)
+        if old and old.level == own.level:
+            now, before = (_misfits(each, each.moments, settings)[OUTSIDE] for each in (own, old))
+            own.added = float(now - before)
 
     def energies(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> list[Any]:
-        grid, local = state.grid, state.own.local
+        grid = state.grid
         length, _, tethered = self.length_and_areas(grid, settings, log)
-        misfits = region_means.misfits(log[:, OWN:].reshape(len(log), 2, -1))
-        inside, outside, roughness = local.terms if local else (*misfits, 0)
+        moments = log[:, OWN:].reshape(len(log), 2, -1)
+        inside, outside, roughness = _misfits(state.own, moments, settings)
         per_cell = (
             settings["lambda1"] * inside,
             settings["lambda2"] * outside,
@@ -356,7 +372,8 @@ class ChanVese(LevelSet):
         step = rf"\,{delta}F/(", Term("q", unit), "+", rf"\Delta t\,{delta}\mu K)"
         low, spread = self._intensities(settings)
         ends = (number_text(low.mean() + rise) for rise in (0, spread))
-        note = "{} I is 0 at {}, and 1 at {}.".format(FRONT_ONLY if is_narrow else STIFFNESS, *ends)
+        scale = "" if settings["reader"].known else " I is 0 at {}, and 1 at {}.".format(*ends)
+        note = f"q = |c₁ − c₂|². {FRONT_ONLY if is_narrow else STIFFNESS}{scale}"
         return equations(state, settings, energy, force, step, note)
 
     def _intensities(self, settings: Settings) -> tuple[np.ndarray, float]:
@@ -403,12 +420,10 @@ class ChanVese(LevelSet):
             )
             spread = statistics.contrast.spread**2 * (1.5 if is_even else 4)
             mu = bends * max(4 * noise, spread) * grid.cell_size
-            # Or the seed, or the object, would close.
-            seed = settings["reader"].thickness
-            return max(
-                min(mu, 0.3 * min(max(seed, statistics.room or 0), statistics.radius) / bends),
-                0.01 * grid.cell_size,
-            )
+            # Or the seed, or the object, would close. A click is widened into its room.
+            seed = max(settings["reader"].thickness, min(statistics.room or 0, 6))
+            most = (0.15 if is_even else 0.3) * min(seed, statistics.radius) / bends
+            return max(min(mu, most), 0.01 * grid.cell_size)
 
         if settings["mu"] is not None:
             return settings["mu"]
@@ -422,6 +437,7 @@ class ChanVese(LevelSet):
             self._mu(state.grid, settings) / state.grid.cell_size,
             settings["time_step"] * (1 if settings["narrow_band"] else _DIRAC_TIME_FACTOR),
             state.own.local.contrast if state.own.local else np.nan,
+            bool(settings["reader"].known),
         )
 
     def _means(self, state: LevelSetState, settings: Settings) -> tuple[np.ndarray, float]:

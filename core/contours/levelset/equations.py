@@ -21,6 +21,11 @@ def equations(
     time_step = Term(r"\Delta t", settings["time_step"])
     return (
         Equation.of("E", "=", *energy, *tether_energy_terms(settings), caption="Energy"),
-        Equation.of("F", "=", *force, caption=f"Euler–Lagrange: F = 0. {legend(settings)}".strip()),
+        Equation.of(
+            "F",
+            "=",
+            *force,
+            caption=f"Euler–\u2060Lagrange: F\xa0=\xa00. {legend(settings)}".strip(),
+        ),
         Equation.of(r"\phi\leftarrow\phi", "+", time_step, *step, caption=f"Step. {note}".strip()),
     )

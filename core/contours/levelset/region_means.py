@@ -77,10 +77,11 @@ def region_statistics(moments: np.ndarray) -> tuple[np.ndarray, float]:
     return means, np.sqrt(contrast)
 
 
-def misfits(moments: np.ndarray) -> np.ndarray:
-    """∫(I − c)² as (region, step), from moments (step, region, moment)."""
-    explained = (moments[..., 2:] ** 2).sum(axis=-1) / np.maximum(moments[..., COUNT], 1)
-    return np.maximum(moments[..., SQUARES] - explained, 0).T
+def misfits(moments: np.ndarray, is_given: bool) -> np.ndarray:
+    """∫(I − c)² by region, from moments (..., region, moment). Given means are 1 and 0."""
+    counts, sums = moments[..., :1], moments[..., 2:]
+    means = np.array([[1], [0]]) if is_given else sums / np.maximum(counts, 1)
+    return (moments[..., SQUARES] - (means * (2 * sums - counts * means)).sum(axis=-1)).T
 
 
 @kernel

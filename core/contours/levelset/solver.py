@@ -363,7 +363,8 @@ class LevelSet(ClassicalSolver[LevelSetState]):
 
     def _coarsest_level(self, state: LevelSetState, settings: Settings) -> int:
         grid = state.grid
-        if state.refining or not settings["coarse_to_fine"]:
+        # In any other image, what has grown thick is most likely a leak from a thin object.
+        if state.refining or not (settings["coarse_to_fine"] and settings["statistics"].is_plain):
             return grid.level
         cells = self._thickness(state) * grid.cell_size / self.min_radius(settings)
         if cells < 2 ** (grid.level + 1):

@@ -27,7 +27,7 @@ _BOX_FILL = 0.86  # of its width, that an object usually takes
 _BACKGROUND_BELOW = 0.42  # people outline a blurred object a little outside its half height
 _SLACK = 0.13  # radii, by which the edge strays from a guess
 _JUMPS = abs(np.arange(-4, 5)) ** 1.5  # the roughness of a jump between neighbouring rays
-_BARRED = 8  # the cost of a place that the path may not take
+_BARRED = 25  # the cost of a place that the path may not take
 _INDEPENDENT_RAYS = 20  # neighbours share their evidence
 
 

@@ -18,17 +18,17 @@ from core.contours.snap import search
 from core.contours.snap.search import CIRCLE, Edge, Fan, Weights
 from core.contours.solver import AREA, CHANGE, ContourSolver, Field, Outline, iteration_limit
 from core.errors import InputError
-from core.imaging.boxes import Patch, Plane
+from core.imaging.boxes import Patch, Plane, union
 from core.imaging.tracing import trace_mask
 from core.solving.equation import Equation, Term
 from core.solving.parameters import Settings, Weight
 from core.solving.solver import Series
 from core.solving.stop import Stop, StopCode
 
-_PASSES = 3  # over the rays of a drawing
+_SETTLED = 0.005  # of its area, that a pass may still change
 _MOVES = 4  # of the rays round a click, which may lie far from the middle
 _MAX_DRAWINGS = 200
-_FOUND = Stop(StopCode.CONVERGED, "converged: the search has settled on an edge")
+_FOUND = Stop(StopCode.CONVERGED, "converged: another pass finds the same path")
 
 
 @dataclass(eq=False)
@@ -39,7 +39,6 @@ class Target:
     fans: list[Fan]  # still in the running. The first is shown.
     edge: Edge | None = None
     moves: int = 0  # the times that the rays have yet to be laid anew, across the present edge
-    passes: int = 0
 
     @property
     def points(self) -> np.ndarray:
@@ -101,7 +100,7 @@ class Snap(ContourSolver[SnapState]):
         DIRECTION,
         replace(POLARITY, help="Whether the object is brighter or darker than its surroundings."),
         CHANNEL_WEIGHTS,
-        iteration_limit(100),
+        iteration_limit(20),
     )
     series = (Series("energy", "−log Σ exp(−E)", "Energy of a ray"), AREA, CHANGE)
     fields = ("rays",)
@@ -126,22 +125,16 @@ class Snap(ContourSolver[SnapState]):
         for target in state.targets:
             if target.moves:
                 target.fans = list(map(self._marked, search.fans_across(reader, target.points)))
-                target.moves, target.passes = target.moves - 1, 0
+                target.moves -= 1
             edges = filter(None, (search.search(reader, fan, weights) for fan in target.fans))
             if ranked := sorted(edges, key=lambda edge: -edge.fit_to_drawing):
                 target.edge, target.fans = ranked[0], [edge.fan for edge in ranked]
-            target.passes += 1
         state.change = abs(self._area(state) - before)
-        if any(target.passes < _PASSES for target in state.targets):
+        if state.change > _SETTLED * before or any(target.moves for target in state.targets):
             return None
         if (edge := state.targets[-1].edge) is None:
             return STALLED
         return failure_of(reader, reader.of_pixels(edge.contrast), self.labels(state)) or _FOUND
-
-    def apply(self, state: SnapState, settings: Settings, event: Any) -> None:
-        super().apply(state, settings, event)
-        for target in state.targets:
-            target.passes = 0
 
     def measure(self, state: SnapState, settings: Settings) -> Sequence[float]:
         energy = sum(target.edge.energy for target in state.targets if target.edge)
@@ -153,6 +146,7 @@ class Snap(ContourSolver[SnapState]):
     def labels(self, state: SnapState) -> Patch:
         image = self.problem.image
         found = rasterise_seeds([Seed("polygon", each.points) for each in state.targets], image)
+        found = union([found, self._marks(is_object=True)])
         inside = found.values & ~self._marks(is_object=False).over(found.region)
         return Patch(found.origin, inside * np.uint16(self.problem.labels[0]))
 
@@ -175,7 +169,7 @@ class Snap(ContourSolver[SnapState]):
             *(r"\,\mathrm{fall}(r_k)", "-", Term(r"\rho", settings["propagation"], "balloon")),
             *(r"\int_0^{r_k}S", "+", Term(r"\mu", settings["smoothness"], "length")),
             *("|r_{k+1}-r_k|^{1.5}", "+", r"\mathrm{guess}(r_k)]"),
-            caption="Energy of a path, which crosses ray k at rₖ. S is the speed image.",
+            caption="Energy of a path, at rₖ on ray k.",
         )
         mean = r"r_k\leftarrow\sum r_k\,e^{-E}/\sum e^{-E}"
         return energy, Equation.of(mean, caption="Step: fit S, and take the mean of all paths.")

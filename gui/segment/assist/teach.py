@@ -57,7 +57,7 @@ class TeachPanel(AssistPanel):
         self.action = workspace.add_tool(self.tool, "Teach", "school-outline", "T")
         self.action.triggered.connect(self.wanted)
         self.action.toggled.connect(self._show_state)
-        self.session.document_changed.connect(lambda: self._train())
+        self.session.document_changed.connect(self._train)
         self.session.options_changed.connect(self.overlay.draw)
         self._show_state()
 
@@ -67,7 +67,7 @@ class TeachPanel(AssistPanel):
 
     def _change(self, **changes: Any) -> None:
         self.session.change(teaching=replace(self.session.teaching, **changes))
-        self._train(then_use_auto=True)
+        self._train()
         self.workspace.touch(unsaved=bool(self.strokes))
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -168,7 +168,7 @@ class TeachPanel(AssistPanel):
             self.column.addStretch()
         return self.curve
 
-    def _train(self, then_use_auto: bool = False) -> None:
+    def _train(self) -> None:
         """The same strokes always train the same classifier."""
         image, teaching = self.session.image, self.session.teaching
 
@@ -186,8 +186,6 @@ class TeachPanel(AssistPanel):
         def mapped(
             classifier: PixelClassifier, probability: np.ndarray, shares: dict[str, float]
         ) -> None:
-            if then_use_auto and self.session.method != "auto":
-                self.session.set_method("auto")  # the one method that reads the map
             self.shares = shares
             self.session.set_options(classifier=classifier, probability=probability)
             self._show_state()

@@ -1,6 +1,7 @@
 """The pane that shows the objects' surfaces. It does nothing until it is first shown."""
 
 from functools import partial
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt, QTimer
@@ -34,6 +35,7 @@ class SurfacePanel(QWidget):
         self._is_stale = True
         self._framed = 0.0  # the radius of the scene that the camera was placed for
         self._position: object = None  # of the run, when its contour was last asked for
+        self._next_live = 0.0
         self.message = plain_label(wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         tips = OneLine()
@@ -98,12 +100,13 @@ class SurfacePanel(QWidget):
             self._soon.start()
 
     def _follow_run(self) -> None:
-        """A level set is drawn as it moves, as often as its surface can be built."""
+        """A level set is drawn as it moves, but most of the time is left to the run."""
         player, jobs = self._session.player, self._host.jobs
         frame = player.frame
         if frame is None or not self.isVisible() or self._session.run_plane.axis is not None:
             return
-        if (position := (frame.generation, frame.step)) != self._position and not jobs.busy(_LIVE):
+        is_free = not jobs.busy(_LIVE) and monotonic() > self._next_live
+        if is_free and (position := (frame.generation, frame.step)) != self._position:
             self._position = position
             player.ask(_contour_of, self._build_live)
 
@@ -112,11 +115,12 @@ class SurfacePanel(QWidget):
 
         if contour is None or self._host.jobs.busy(_LIVE):
             return
-        label, inside, grid = contour
+        (label, inside, grid), began = contour, monotonic()
         document, known = self._session.document.snapshot(), self._known
 
         def show(scenery: "MeshScene") -> None:
             frame = self._session.player.frame
+            self._next_live = monotonic() + 2 * (monotonic() - began)
             # At rest the contour is an object, whose own surface may have come already.
             if frame is not None and (frame.playing or self._is_stale):
                 self._show(scenery)

@@ -46,7 +46,7 @@ def test_the_form_shows_what_auto_came_to(user):
     assert user.session.settings["geodesic"] == {}
     set_parameter(user, "preset", "textbook")
     assert form.editor("polarity").currentText() == "auto: either"
-    assert form.editor("balloon").text() == "auto: 0.5"
+    assert form.editor("pressure").text() == "auto: −0.5"
     user.key("Esc")
     user.settle()
     assert form.editor("polarity").currentText() == "auto"
