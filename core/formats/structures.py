@@ -151,7 +151,8 @@ def flatten(
         pairs = [f"{by_number[upper]} with {by_number[lower]}" for lower, upper in disputed]
         raise ChoiceNeeded(
             f"Some structures overlap: {_listed(pairs)}. Choose the structures to take (later "
-            'ones lie on top), or "all" (smaller ones lie on top).',
+            'ones lie on top), or "all" (smaller ones lie on top). '
+            "A .seg.nrrd and core.open_structures keep them whole.",
             "structures",
             names,
         )

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import pandas as pd
 
 from core.imaging.image import MILLIMETRES
-from core.measurement.columns import NUCLEAR, feature_columns, split_title, unit_factor
+from core.measurement.columns import LAYER, NUCLEAR, feature_columns, split_title, unit_factor
 
-_AVERAGED = ("mean ", "integrated ", "ring ", "ratio to ring ", "speed ")
+_AVERAGED = ("mean ", "integrated ", "ring ", "ratio to ring ", "speed ", f"{LAYER} ")
 _WORST = 3  # how many of the largest values make the worst
 
 
@@ -28,8 +28,12 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
     """One row for each image: the objects of each class, mean intensities, and nuclear features.
 
     Each of those has its mean, standard error and worst. Volumes have no nuclear features, so all
-    their measurements are summed up instead.
+    their measurements are summed up instead. Each layer has a row of its own.
     """
+    if LAYER in table and len(table):
+        layers = table.drop(columns=LAYER).groupby(table[LAYER].fillna(1).astype(int))
+        rows = pd.concat({layer: summarise(part) for layer, part in layers}, names=[LAYER])
+        return rows.reset_index(LAYER).reset_index(drop=True)
     features = every = feature_columns(table.columns)
     if "concavity" in features and "sphericity" not in features:
         features = [title for key in NUCLEAR for title in features if split_title(title)[0] == key]

@@ -52,7 +52,7 @@ def record(user: User, study: Path) -> list[tuple[PIL.Image.Image, int]]:
     user.key("Ctrl+1")
     window.features["gui.project"].cases.go_to(f"images/case{_FINISHED + 1:02}.png")
     hold(1600)
-    for keys, milliseconds in 2 * [("Return", 700), ("Ctrl+D", 1200)]:
+    for keys, milliseconds in 2 * [("Ctrl+D", 1600)]:
         user.key(keys)
         hold(milliseconds)
     return frames

@@ -87,7 +87,7 @@ def _editing(user):
     yield _median(user, "undo", partial(user.key, "Ctrl+Z"), before=stroke)
     user.key("B")
     box = partial(user.drag, [(4042, 4042), (4094, 4094)])
-    yield _median(user, "accept", partial(user.key, "Return"), document.undo, box)
+    yield _median(user, "box to object", box, document.undo)
     for name in ("Fill holes", "Smooth", "Grow", "Shrink", "Merge", "Delete"):
         select = partial(user.session.select, [1, 2])
         yield _median(

@@ -42,7 +42,13 @@ def read(path: Path, like: Image, progress: Progress) -> list[Structure]:
             name = f"{drawing.name} nucleus" * bool(drawing.name)
             nuclei.append(
                 replace(
-                    drawing, key=("nucleus", drawing.key), number=0, name=name, rings=rings, layer=1
+                    drawing,
+                    key=("nucleus", drawing.key),
+                    number=0,
+                    name=name,
+                    rings=rings,
+                    category="",
+                    layer=1,
                 )
             )
     return structures_of(drawings + nuclei, like, progress)

@@ -81,6 +81,7 @@ class SliceChecking:
 
         def work(document: Document, progress: Progress) -> tuple[dict[int, Patch], str]:
             from core.segmentation.completion import completed
+            from core.segmentation.honouring import honoured
 
             mask, others = (
                 union([document.mask_of(n) for n in labels]),
@@ -89,7 +90,9 @@ class SliceChecking:
             found = completed(plan.seen(image), mask, planes, others, fixed)
             uncertain.append(found.uncertain)
             hint = "J shows the slice that is least sure. Put it right, and press Ctrl+I."
-            return dict.fromkeys(labels, Patch.empty(3)) | {label: found.mask}, hint
+            earlier = [gesture for n in labels for gesture in document.objects[n].gestures]
+            whole = honoured(found.mask, mask, earlier, [], image)
+            return dict.fromkeys(labels, Patch.empty(3)) | {label: whole}, hint
 
         def remembered(document: Document) -> dict[int, ObjectInfo]:
             info = document.objects[label]

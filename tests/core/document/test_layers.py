@@ -13,6 +13,7 @@ import core
 from core.document import edits, pieces
 from core.document.combining import Combination, combined, moved
 from core.document.document import Document
+from core.document.mesh_scene import mesh_scene_of
 from core.document.relabelling import imported, with_table
 from core.document.stored import document_from_tree, document_to_tree
 from core.imaging.boxes import Patch, whole
@@ -191,3 +192,13 @@ def test_measurements_say_what_lies_in_what():
     assert table["within"].tolist() == [0, 0, 1, 3, 3, 1, 0]  # the last lies half in each cell
     assert table["layer 3 count"].tolist()[:3] == [3, 0, 2]
     assert table.filter(like="layer 3 ").iloc[2].tolist() == [2, 1, 17.5]
+    summary = core.summarise(table)
+    assert summary[["layer", "objects"]].to_numpy().tolist() == [[1, 2], [2, 1], [3, 4]]
+    assert summary["layer 3 count"][0] == 1.5
+
+
+def test_each_layer_has_its_surfaces(document):
+    document.commit(combined(document, Combination("copy", 2))[0])
+    for labels in (document.labels, document.layers):
+        scene = mesh_scene_of(document.image, labels, document.objects, {}, lambda _: None)
+    assert scene.surfaces[2].volume == scene.surfaces[4].volume > scene.surfaces[3].volume > 0
