@@ -99,9 +99,7 @@ class ChannelList(QTreeWidget):
             notes = {**image.grid_notes, "renamed": True}
             renamed = replace(image, channel_names=tuple(names), grid_notes=notes)
             # The edit refills this list, so it waits until the row's own signal is over.
-            QTimer.singleShot(
-                0, self, lambda: self._session.document.set_attributes("Rename", image=renamed)
-            )
+            QTimer.singleShot(0, self, lambda: self._session.set_image("Rename", renamed))
 
     def _offer_colours(self, row: QTreeWidgetItem, column: int) -> None:
         if column != COLOUR:

@@ -150,6 +150,11 @@ class SegmentSession(SegmentState, QObject):
             pixels=self.document.extent(moved_by(self.document, table, assigned)),
         )
 
+    def set_image(self, title: str, image: Image) -> None:
+        """Another on the same grid, as one step that can be undone."""
+        self.finish()
+        self.document.set_attributes(title, image=image)
+
     def change(self, **parts: Any) -> None:
         """Parts of the saved state that the run does not depend on."""
         self.choose(**parts)

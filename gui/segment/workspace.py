@@ -133,6 +133,7 @@ class SegmentWorkspace(Workbench):
         self.set_hint("Mark the next object, or select one to correct it. Ctrl+E exports them.")
 
     def _ask_pixel_size(self) -> None:
+        self.session.finish()
         ask_pixel_size(self, self.session.document)
 
     def _show_position(self, pointer: Pointer | None) -> None:

@@ -37,6 +37,8 @@ def open_as_objects(workspace: Workbench, path: Path) -> None:
         workspace.jobs.on_document(f"Opening {path.name}", session, work, done)
 
     def list_names(mask: Mask) -> None:
+        session.finish()  # one may have been begun while the file was read
+
         def work(snapshot: Document, progress: Progress) -> Change:
             table = extended_table(snapshot.table, mask.names, mask.colours)
             return with_table(snapshot, table, TABLE_EDIT)

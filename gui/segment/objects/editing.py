@@ -51,6 +51,7 @@ class Editing:
         return self.workspace.canvas.active.plane if self.session.slice_only else Plane()
 
     def set_class(self, labels: Any, name: str) -> None:
+        self.session.settle()
         classes = dict.fromkeys(labels, name)
         self.workspace.commit(set_classes(self.session.document, classes))
 

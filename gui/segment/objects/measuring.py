@@ -98,7 +98,7 @@ class MeasurementsPanel(QWidget):
         self._session.finish()
 
         def arrive(image: Image) -> None:
-            self._session.document.set_attributes("Separate the stains", image=image)
+            self._session.set_image("Separate the stains", image)
 
         self._host.jobs.on_document(
             "Separating", self._session, lambda document, _: separate_stains(document.image), arrive

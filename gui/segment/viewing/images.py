@@ -45,8 +45,8 @@ class CaseImages:
                 document.inputs = document.inputs | other.inputs
                 # A new image is looked at before it is trusted with the contour.
                 driving = self._session.channels or tuple(range(document.image.channel_count))
-                self._session.choose(channels=driving)
-                document.set_attributes("Add image", image=image)
+                self._session.change(channels=driving)
+                self._session.set_image("Add image", image)
                 self._canvas.choose_channel(image.channel_count - 1)
                 self._workspace.show_panel("Image")
                 self._workspace.set_hint(
@@ -55,6 +55,7 @@ class CaseImages:
                 )
 
             if self._session.document is document:
+                self._session.finish()
                 self._workspace.jobs.on_document("Resampling", self._session, work, done)
 
         def load(progress: Progress, **choices: Any) -> Document:
@@ -108,6 +109,6 @@ class CaseImages:
             return without_last_image(snapshot.image)
 
         def done(image: Image) -> None:
-            self._session.document.set_attributes("Remove image", image=image)
+            self._session.set_image("Remove image", image)
 
         self._workspace.jobs.on_document("Removing the image", self._session, work, done)

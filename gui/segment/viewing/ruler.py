@@ -91,6 +91,7 @@ class Ruler(Tool):
 
     def _ask_length(self) -> None:
         if self.lines:
+            self._session.finish()
             ask_pixel_size(self._workspace, self._session.document, self.lines[-1].span)
         else:
             self._workspace.tools["Ruler"].trigger()

@@ -176,3 +176,17 @@ def test_foci_are_counted_for_each_nucleus(user):
     table = user.segment.features["gui.segment.objects"].measurements.table
     assert table["layer 2 count"].tolist()[:2] == [2, 3]
     assert sorted(table["within"][2:]) == [0, 1, 1, 2, 2, 2]
+
+
+@pytest.mark.parametrize("what", ["class", "image", "table", "brush"])
+def test_another_edit_waits_for_the_run_that_is_playing(user, document, what):
+    do(user, BOXES[1])
+    user.click((35, 119), RIGHT)
+    {
+        "class": lambda: user.segment.features["gui.segment.objects"].editing.set_class([1], "a"),
+        "image": lambda: user.session.set_image("Size", document.image.with_spacing((2, 2), "mm")),
+        "table": lambda: user.command("New label"),
+        "brush": lambda: (user.key("D"), user.click((35, 90))),
+    }[what]()
+    user.settle()
+    assert document.labels[35, [90, 119]].tolist() == [1, 0]
