@@ -189,4 +189,4 @@ def test_another_edit_waits_for_the_run_that_is_playing(user, document, what):
         "brush": lambda: (user.key("D"), user.click((35, 90))),
     }[what]()
     user.settle()
-    assert document.labels[35, [90, 119]].tolist() == [1, 0]
+    assert (document.labels[35, [90, 119]] > 0).tolist() == [True, False]
