@@ -32,6 +32,7 @@ from PySide6.QtWidgets import (
 
 import core
 from core.home import home_folder
+from core.sessions.pairing import Case
 from gui.shell import dialogs
 from gui.shell.app import collect_garbage_on_this_thread, open_window
 from tests.gui.ledger import Ledger, outlines_of
@@ -199,6 +200,9 @@ class Walk:
         session.choose_label(self.random.choice([*session.document.table.labels, 0]))
 
     def _masked_outlines(self, study):
+        """None once the walk has paired that case with other files."""
+        if study.cases.get("8.tif") != Case(("8.tif",), "8_mask.png"):
+            return None
         document = study.begin("8.tif")
         study.add_mask("8.tif", document)
         return outlines_of(document)
