@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from core.document.document import Document
-from core.document.mesh_scene import MeshScene, _placement, mesh_scene_of
+from core.document.mesh_scene import MeshScene, mesh_scene_of, placement_of
 from core.document.objects import new_object
 from core.errors import Progress
 from core.imaging.boxes import Patch
@@ -27,7 +27,7 @@ def scene_with_contour(
 ) -> MeshScene:
     """The objects, with the cells `inside` a contour in the place of the one that it is making."""
     surface = surface_of(Patch((0, 0, 0), inside).trimmed(), grid.step, 1.0, 1, progress)
-    matrix, shift = _placement(document.image)
+    matrix, shift = placement_of(document.image)
     known = {**known, _MOVING: surface.moved(matrix, shift + matrix @ grid.origin)}
     objects = {**document.objects, _MOVING: replace(new_object(1, ()), colour=colour)}
     held = document.outlining.held.get(label)

@@ -39,7 +39,7 @@ def mesh_scene_of(
     progress: Progress,
 ) -> MeshScene:
     """The visible objects. Those in `known` have not changed, and are not built again."""
-    (matrix, shift), layers = _placement(image), as_layers(labels)
+    (matrix, shift), layers = placement_of(image), as_layers(labels)
     surfaces, shown = dict(known), {n: info for n, info in objects.items() if info.visible}
     for done, (label, info) in enumerate(shown.items()):
         if label not in surfaces:
@@ -71,11 +71,11 @@ def frame_of(image: Image) -> np.ndarray:
     edges = [
         end for a in corners for b in corners if a < b and math.dist(a, b) == 1 for end in (a, b)
     ]
-    matrix, shift = _placement(image)
+    matrix, shift = placement_of(image)
     return (np.array(edges) * image.shape - 0.5) @ matrix.T + shift
 
 
-def _placement(image: Image) -> tuple[np.ndarray, np.ndarray]:
+def placement_of(image: Image) -> tuple[np.ndarray, np.ndarray]:
     matrix = affine_of(image)[:3, 2::-1]
     if image.direction is None:  # seen from above, a stack looks as it does on the canvas
         matrix = np.diag([1, -1, -1]) @ matrix

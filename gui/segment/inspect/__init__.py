@@ -113,7 +113,8 @@ class Inspector:
     def _choose(self, *_: Any) -> None:
         is_on = self.action.isChecked()
         ticked = tuple(name.lower() for name, switch in self.switches.items() if switch.isChecked())
-        self._session.views = Views(self._wanted_map, ticked, self.points.picked) if is_on else None
+        views = Views(self._wanted_map, ticked, self.points.picked)
+        self._session.change(views=views if is_on else None)
         self._apply()
         if is_on and "points" in ticked and "points" in self._fields():
             self._workspace.set_hint(_PICK_HINT)

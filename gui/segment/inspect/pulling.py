@@ -90,7 +90,7 @@ class Pulling(Tool):
     def _say_how(self) -> None:
         session = self._session
         if session.seeds and "pins" in getattr(session.solver_class, "fields", ()):
-            self._set_hint(f"Enter accepts. {_HINT}")
+            self._set_hint(f"Enter: next object. {_HINT}")
 
 
 def _place(pointer: Pointer) -> Place:
