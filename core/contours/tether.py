@@ -81,7 +81,7 @@ def _along_normals(
 ) -> np.ndarray:
     """For each cell: the value on its normal, at this signed distance from the drawing."""
     padded = np.pad(gaussian(distance, 1), 1, "edge")
-    normals = np.stack(np.gradient(padded, *lengths))[(..., *(slice(1, -1),) * distance.ndim)]
+    normals = np.stack(np.gradient(padded, *lengths))[:, *(slice(1, -1),) * distance.ndim]
     moves = normals * (offset - distance) / (np.linalg.norm(normals, axis=0) + 1e-6)
     ends = np.indices(distance.shape) + (moves.T / lengths).T
     smooth = gaussian(values, abs(offset) / 4, lengths.tolist())

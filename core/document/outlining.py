@@ -30,3 +30,4 @@ class Outlining:
     layer: int = 0
     held: Mapping[int, Held] = field(default_factory=dict)
     is_written: bool = True  # the objects' masks have followed the last gesture
+    step: int | None = None  # at which they did, if that was short of the run's end

@@ -108,7 +108,7 @@ def as_drawn(document: Document, run_plane: Plane) -> Patch:
     return drawn_labels(flat, section).lifted(run_plane)
 
 
-def written(document: Document, found: Patch, run_plane: Plane) -> Change:
+def written(document: Document, found: Patch, run_plane: Plane, step: int | None = None) -> Change:
     """The run's objects as its labels `found` have them, with their earlier gestures honoured."""
     from core.segmentation.honouring import honoured  # scipy is slow to import
 
@@ -133,7 +133,7 @@ def written(document: Document, found: Patch, run_plane: Plane) -> Change:
         info = document.objects.get(label) or held.info or new_object(label, ())
         infos[label] = replace(info, layer=outlining.layer, gestures=(*earlier, *new))
     change = with_masks(document, "Outline", masks, infos)
-    return change.setting("outlining", outlining, replace(outlining, is_written=True))
+    return change.setting("outlining", outlining, replace(outlining, is_written=True, step=step))
 
 
 def record(document: Document, change: Change) -> None:

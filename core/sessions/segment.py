@@ -239,6 +239,7 @@ class SegmentState:
             "outlining": {
                 "layer": outlining.layer,
                 "is_written": outlining.is_written,
+                "step": outlining.step,
                 "held": [held_to_tree(label, held) for label, held in outlining.held.items()],
             },
             "settings": {method: dict(values) for method, values in self.settings.items()},
@@ -306,7 +307,8 @@ def _read_outlining(stored: Mapping[str, Any], document: Document) -> Outlining:
         held = dict(held_from_tree(entry, document.image) for entry in run["held"])
         if held.keys() != {seed.label for seed in seeds} - {0}:
             raise ValueError
-        return Outlining(seeds, plane, read_layer(run["layer"]), held, bool(run["is_written"]))
+        layer, step = read_layer(run["layer"]), run["step"] and max(int(run["step"]), 0)
+        return Outlining(seeds, plane, layer, held, bool(run["is_written"]), step)
     # In a lesson, and up to version 2 of projects, the seeds have made no objects yet.
     proposed = {seed.label for seed in seeds if seed.mask is not None and not seed.refine}
     targets = {

@@ -298,7 +298,10 @@ class SegmentSession(SegmentState, QObject):
         def make() -> ContourSolver[Any]:
             return plan.solver(document.image, obstacles_to_run(document))
 
-        self.player.load(make, plan.parameters, play=self.auto_start)
+        left_at = outlining.step if self._writer.is_replay else None
+        self.player.load(make, plan.parameters, play=self.auto_start and left_at is None)
+        if left_at:
+            self.player.replay([], left_at)
 
     @contextmanager
     def _refusing(self) -> Iterator[None]:
@@ -361,11 +364,11 @@ class SegmentSession(SegmentState, QObject):
     def _show_image(self) -> None:
         self.probability = None
         self._running, self._is_moving_on = self.document.outlining, False
+        self._writer.restart()
         self.reload()
         self.document_changed.emit()
         self.labels_changed.emit()
         self.options_changed.emit()
-        self._writer.restart()
         self.seeds_changed.emit()
 
     def _follow_outlining(self) -> None:

@@ -76,12 +76,12 @@ class ObjectWriter(QObject):
             elif position != self._position:
                 self._position, is_replay, self.is_replay = position, self.is_replay, False
                 if not is_replay:
-                    self._fetch()
+                    self._fetch(None if frame.finished else frame.step)
         if self._is_awaited and not self.is_behind:
             self._is_awaited = False
             self.caught_up.emit()
 
-    def _fetch(self) -> None:
+    def _fetch(self, step: int | None) -> None:
         session = self._session
         seeds, plane = session.seeds, session.run_plane
 
@@ -90,7 +90,7 @@ class ObjectWriter(QObject):
                 self._jobs.on_document(
                     "Outlining",
                     session,
-                    lambda document, _: written(document, found, plane),
+                    lambda document, _: written(document, found, plane, step),
                     self._record,
                     key=self,
                     pixels=found.values.size

@@ -23,6 +23,7 @@ _MAX_FINE_CELLS = 64**3
 _MARGIN = 0.2  # of an object's size, on each side of it
 _REFRAMINGS = 3
 _MAX_ELONGATION = 4.0  # of a view, against its outlines. A longer object is followed instead
+_MAX_VIEW = 8  # times the image, or no cell of a view would lie on a thin stack
 _MAX_STEPS = 30  # along a long object
 _MIN_RUN = 0.55  # from a section to the end, in widths, for an object to count as a tube
 _MIN_GAIN = 0.15  # the share of a step's answer that must be new
@@ -111,7 +112,8 @@ class Grower:
         if len(axes) == 1:
             axis = axes.pop()
             margins[axis] = max(0.95 * width / aspect[axis] - (high - low)[axis] / 2, margins[axis])
-        view = SamplingGrid.between(low - margins.clip(2), high + margins.clip(2), _CELLS)
+        margins = margins.clip(2, _MAX_VIEW / 2 * np.array(self.image.shape))
+        view = SamplingGrid.between(low - margins, high + margins, _CELLS)
         for attempt in range(_REFRAMINGS + 1):
             answer = _anchored(self.proposer.predict(view, prompt, 2), prompt.slices)
             is_open = self._open_faces(answer)
@@ -130,7 +132,7 @@ class Grower:
                     return parts
                 axis, (low, high) = section.axis, _extent([], [section])
                 width = ((high - low) * aspect).max()
-                size = np.maximum(2.4 * width / aspect, 6)
+                size = (2.4 * width / aspect).clip(6, _MAX_VIEW * np.array(self.image.shape))
                 corner = (low + high - size) / 2
                 corner[axis] += (0.15 if side else -0.15) * size[axis]
                 view = SamplingGrid.between(corner, corner + size, _CELLS)

@@ -63,3 +63,9 @@ def test_a_step_is_what_the_equation_shows():
     assert primal["4b"] == pytest.approx(0.8)
     assert level.dual[1:, 0, *cell] == pytest.approx(p, abs=1e-4)
     assert level.phi[cell] == pytest.approx((primal[r"\phi"] + tau * pull) / (1 + tau), abs=1e-4)
+
+
+def test_a_long_stroke_in_a_stack_of_two_slices():
+    image = core.Image(np.stack([noisy(30 * DISC)] * 2))
+    seeds = [{"kind": "stroke", "points": [[0, 80, 5], [0, 80, 230]], "depth": "auto", "axis": 0}]
+    assert core.segment(image, seeds).labels[0, 80, 120]

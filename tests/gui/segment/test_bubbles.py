@@ -7,6 +7,7 @@ import core
 from core.lesson_images import picture, truth
 from core.measurement.comparison import dice
 from tests.gui.segment.test_lessons import inspector, mask
+from tests.gui.user import RIGHT
 from tests.support.phantoms import ball
 
 
@@ -87,3 +88,25 @@ def test_snap_draws_its_rays_and_a_level_set_goes_on_in_a_band(user):
     radii = sorted(np.hypot(*(each.points - 63.5).T).mean() for each in bands)
     assert not rays and len(radii) == 2 and radii[0] < 30 < radii[1]
     assert dice(mask(user), truth("disc")) > 0.98
+
+
+def test_a_run_that_was_scrubbed_back_returns_to_that_step(user):
+    def assert_as_it_was_left():
+        user.settle()
+        assert user.segment.player.frame.step == 15
+        np.testing.assert_array_equal(mask(user), left)
+        np.testing.assert_array_equal(user.session.document.labels > 0, left)
+
+    user.show(picture("gourd"), "chan-vese")
+    user.click((64, 40))
+    user.settle()
+    user.segment.player.seek(15)
+    user.settle()
+    left = mask(user)
+    assert left.sum() < 0.8 * truth("gourd").sum()
+    user.click((64, 100), RIGHT)
+    user.settle()
+    user.key("Ctrl+Z")
+    assert_as_it_was_left()
+    user.segment.restore(user.segment.snapshot())
+    assert_as_it_was_left()
