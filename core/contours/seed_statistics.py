@@ -29,6 +29,7 @@ _EDGE = 0.15  # the fall, as a share of the contrast, that counts as an edge bes
 _SHELLS = 20  # in a radius, on which that fall is looked for
 _ENCLOSED = 0.3  # the most of a view's rim that an object in it may take
 _NEARLY = 0.6  # of the strongest contrast round a bubble: a nearer one as strong is preferred
+_SAME = 1.15  # the ratio of radii within which two views show one object
 _AS_READ = ContrastModel(np.ones(1), 0.0, 1)
 
 
@@ -159,10 +160,13 @@ class SeedReader:
             if is_last or (found and found.is_plain):
                 break
             region = with_margin(region, image, share=0.4)
-        # Noise alone can make a speck.
-        sizes = [each.contrast.size * min(each.radius, 3) for each in readings]
-        pairs = zip(readings, sizes, strict=True)
-        return next((each for each, size in pairs if size >= _NEARLY * max(sizes)), None)
+        if not readings:
+            return None
+        least = _NEARLY * max(map(_strength, readings))
+        nearest = next(each for each in readings if _strength(each) >= least)
+        # A wider view of that same object shows more of its background.
+        same = (each for each in readings if each.radius <= _SAME * nearest.radius)
+        return max(same, key=_strength)
 
 
 class _View:
@@ -202,6 +206,11 @@ class _View:
         radius = max(thickness_of(own, self.lengths), 1)
         region = with_margin(self._region, self._reader.image)  # more of it background than object
         return SeedStatistics(contrast, region, radius, OUTWARDS, room=0.7 * gaps.min())
+
+
+def _strength(reading: SeedStatistics) -> float:
+    """The contrast, which counts for less in a speck: noise alone can make one."""
+    return reading.contrast.size * min(reading.radius, 3)
 
 
 def _steepest_fall(likeness: np.ndarray, distance: np.ndarray, side: int) -> tuple[float, float]:
