@@ -134,9 +134,15 @@ def _corrected(problem: ContourProblem, old: Proposal, marks: Marks) -> Proposal
     sign = 1 if mark.label == old.label else -1
     view, bound = _widened(problem, old, mark) if sign > 0 else (old.logit_map.view, old.bound)
     prompt = Prompt(old.label, marks, problem.excluded, bound)
-    if grower := grower_of(problem, view):
-        if (known := _corrected_slice(problem, old, marks)) is not None:
-            return with_slices(problem, old, (known,), marks)
+    grower, reach = grower_of(problem, view), np.inf
+    if grower and (corrected := _corrected_slice(problem, old, marks)):
+        known, changed = corrected
+        revised = with_slices(problem, old, (known,), marks)
+        if old.kept is None:
+            return revised
+        # A finished object is right elsewhere. It changes about as far as the mark's slice has.
+        answer, reach = revised.logit_map, 2 * np.sqrt(changed / np.pi) + 2
+    elif grower:
         old = replace(
             old, slices=tuple(s for s in old.slices if not s.contradicts(mark, old.label))
         )
@@ -148,6 +154,8 @@ def _corrected(problem: ContourProblem, old: Proposal, marks: Marks) -> Proposal
     grid, before = answer.grid, old.logit_map.on(answer.grid)
     wanted = _obeying(bounded(answer, bound, shape), [mark], old.label).logits
     flipped, support = (sign * wanted > 0) & (sign * before <= 0), mark.support(grid)
+    if reach < np.inf:
+        flipped &= distance_to(support, np.multiply(grid.step, problem.image.aspect)) <= reach
     change = components_at(flipped, support) | (support & (sign * before < _MARGIN))
     weight = np.clip(2 - _distance_near(change, 4) / 2, 0, 1)
     logits = before + sign * weight * np.maximum(sign * (wanted - before), 0)
@@ -155,8 +163,13 @@ def _corrected(problem: ContourProblem, old: Proposal, marks: Marks) -> Proposal
     return old.revised(answer, change | support, bound=bound, marks=marks.all)
 
 
-def _corrected_slice(problem: ContourProblem, old: Proposal, marks: Marks) -> OutlinedSlice | None:
-    """The slice of the last mark, put right in 2D. None where the 3D network should judge it."""
+def _corrected_slice(
+    problem: ContourProblem, old: Proposal, marks: Marks
+) -> tuple[OutlinedSlice, int] | None:
+    """The slice of the last mark, put right in 2D, and how many pixels that has changed.
+
+    None where the 3D network should judge it.
+    """
     mark = marks.all[-1]
     plane = mark.plane(problem.image)
     section, flat_marks = in_slice(problem, plane), marks.section(plane)
@@ -169,7 +182,8 @@ def _corrected_slice(problem: ContourProblem, old: Proposal, marks: Marks) -> Ou
         found = union([cut, _from_mark(section, flat_marks).logit_map.pixels(section.image.shape)])
     else:
         found = _corrected(section, given, flat_marks).logit_map.pixels(section.image.shape)
-    return OutlinedSlice(plane, found, exact=False)
+    changed = abs(int(found.values.sum()) - int(cut.values.sum()))
+    return OutlinedSlice(plane, found, exact=False), changed
 
 
 def _distance_near(mask: np.ndarray, reach: int) -> np.ndarray:

@@ -20,7 +20,7 @@ def click(pixels, point=(80, 120), **more):
 
 def noisy(values):
     return ndimage.gaussian_filter(values * 1.0, 0.8) + np.random.default_rng(0).normal(
-        0, 7, Y.shape
+        0, 7, values.shape
     )
 
 
@@ -69,3 +69,15 @@ def test_a_long_stroke_in_a_stack_of_two_slices():
     image = core.Image(np.stack([noisy(30 * DISC)] * 2))
     seeds = [{"kind": "stroke", "points": [[0, 80, 5], [0, 80, 230]], "depth": "auto", "axis": 0}]
     assert core.segment(image, seeds).labels[0, 80, 120]
+
+
+@pytest.mark.parametrize(("point", "label"), [((4, 40, 62), 1), ((4, 40, 58), 0)])
+def test_a_click_on_a_finished_wall_changes_only_what_it_asks_for(point, label):
+    radius = np.broadcast_to(np.hypot(*(np.indices((80, 80)) - 40.0)), (9, 80, 80))
+    wall = (radius > 14) & (radius < 20)
+    image = core.Image(noisy(np.where(radius <= 14, 90.0, 25.0 * wall)), (8, 1, 1))
+    click = {"kind": "click", "points": [point], "label": label, "depth": "auto"}
+    found = core.segment(image, [{"kind": "mask", "mask": wall, "refine": False}, click]).labels > 0
+    assert found[point] == label
+    assert (found != wall).sum() < 0.1 * wall.sum()
+    assert ((found != wall) & (found != label)).sum() < 0.01 * wall.sum()
