@@ -42,7 +42,7 @@ class Analysis:
         if not gate.name:
             return replace(self, gates=(*(old for old in self.gates if old != gate), gate))
         names = {gate.name, gate.otherwise} - {""}
-        others = [old for old in self.gates if old.name not in names]
+        others = [old for old in self.gates if old.name not in names or old.layer != gate.layer]
         return replace(self, gates=(*others, gate), model=None)
 
     def with_classifier(self, gates: list[Gate], model: Mapping[str, Any] | None) -> "Analysis":

@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from core.errors import InputError
-from core.measurement.columns import EDGE, split_title, unit_factor
+from core.measurement.columns import EDGE, LAYER, split_title, unit_factor
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Range = tuple[float | None, float | None]  # from the first, up to but not including the second
-_KEYS = ("where", "class", "otherwise", "drop")
+_KEYS = ("where", "class", "otherwise", "drop", "layer")
 _EXAMPLE = '{"where": {"mean green": [120, null]}, "class": "positive", "otherwise": "negative"}'
 
 
@@ -26,15 +26,16 @@ class Gate:
     where: Mapping[str, Range]
     name: str = ""
     otherwise: str = ""  # for the objects outside, unless an earlier gate gave them a class
+    layer: int = 1  # counted from 1. Objects of other layers are neither inside nor outside.
 
     def __str__(self) -> str:
         ranges = " and ".join(_describe(title, *ends) for title, ends in self.where.items())
-        return f"{self.name or 'Drop'} if {ranges}" + f", else {self.otherwise}" * bool(
-            self.otherwise
-        )
+        otherwise = f", else {self.otherwise}" * bool(self.otherwise)
+        layer = f", on layer {self.layer}" * (self.layer > 1)
+        return f"{self.name or 'Drop'} if {ranges}{otherwise}{layer}"
 
     def holds(self, objects: "pd.DataFrame") -> np.ndarray:
-        inside = np.ones(len(objects), bool)
+        inside = on_layer(objects, self.layer)
         for title, (low, high) in self.where.items():
             values = values_of(objects, title)
             inside &= values >= (-math.inf if low is None else low)
@@ -43,6 +44,7 @@ class Gate:
 
     def to_json(self) -> dict[str, Any]:
         effect = {"class": self.name, "otherwise": self.otherwise, "drop": not self.name}
+        effect["layer"] = self.layer if self.layer > 1 else 0
         where = {title: list(ends) for title, ends in self.where.items()}
         return {"where": where, **{key: value for key, value in effect.items() if value}}
 
@@ -65,6 +67,12 @@ def by_object(table: "pd.DataFrame") -> "pd.DataFrame":
     keys = [table[key] for key in ("image", "label") if key in table]
     objects = table.drop(columns="label").select_dtypes("number").groupby(keys, sort=False).mean()
     return objects.assign(**{EDGE: np.ceil(objects[EDGE])}) if EDGE in objects else objects
+
+
+def on_layer(objects: "pd.DataFrame", layer: int) -> np.ndarray:
+    """Only the table of an image with several layers has that column."""
+    layers = objects[LAYER].fillna(1).to_numpy() if LAYER in objects else np.ones(len(objects))
+    return layers == layer
 
 
 def values_of(objects: "pd.DataFrame", title: str) -> np.ndarray:
@@ -93,7 +101,7 @@ def apply_gates(table: "pd.DataFrame", gates: Any) -> "pd.DataFrame":
     for gate in gates:
         inside = gate.holds(objects)
         if gate.name:
-            is_known = Gate(dict.fromkeys(gate.where, (None, None))).holds(objects)
+            is_known = replace(gate, where=dict.fromkeys(gate.where, (None, None))).holds(objects)
             names[is_known & (names == "")] = gate.otherwise
             names[inside] = gate.name
         else:
@@ -133,7 +141,9 @@ def _read_gate(entry: Any) -> Gate:
     where = {str(title).strip(): _read_range(title, ends) for title, ends in entry["where"].items()}
     if not where:
         raise InputError('"where" names no measurement.')
-    return Gate(where, name.strip(), otherwise.strip())
+    if type(layer := entry.get("layer", 1)) is not int or layer < 1:
+        raise InputError('"layer" must be a whole number from 1.')
+    return Gate(where, name.strip(), otherwise.strip(), layer)
 
 
 def _read_range(title: str, ends: Any) -> Range:

@@ -6,13 +6,14 @@ assumption: Chapelle and Zien 2005, https://proceedings.mlr.press/r5/chapelle05b
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from core.errors import InputError
-from core.measurement.columns import feature_columns
-from core.measurement.gates import Gate, Range, by_object
+from core.measurement.columns import LAYER, feature_columns
+from core.measurement.gates import Gate, Range, by_object, on_layer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,10 +44,14 @@ def plain_gates(table: "pd.DataFrame") -> list[Gate]:
     if len(names) < 2:
         return []
     objects = by_object(table)
-    gates = list(_leaves(objects[feature_columns(objects.columns)], examples, {}))
+    layer = int(objects[LAYER].fillna(1)[examples != ""].iloc[0]) if LAYER in objects else 1
+    own = on_layer(objects, layer)
+    objects = objects[own].dropna(axis=1, how="all")
+    leaves = _leaves(objects[feature_columns(objects.columns)], examples[own], {})
+    gates = [replace(gate, layer=layer) for gate in leaves]
     if len(gates) < len(names):
         return []
-    return [Gate(gates[1].where, gates[1].name, gates[0].name)] if len(gates) == 2 else gates
+    return [replace(gates[1], otherwise=gates[0].name)] if len(gates) == 2 else gates
 
 
 def valley(values: np.ndarray) -> float:

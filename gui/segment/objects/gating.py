@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFormLayout, QHBoxLayout, QLineEdit, QListWidget, 
 from core.document.document import Change
 from core.errors import InputError, counted
 from core.measurement.columns import EDGE
-from core.measurement.gates import Gate, Range, by_object
+from core.measurement.gates import Gate, Range, by_object, on_layer
 from gui.running.parameter_form import NumberBox
 from gui.segment.canvas import Canvas
 from gui.segment.objects.gate_plot import GatePlot
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 TITLE = "Gate"
 _COUNT = "count"
-_UNPLOTTED = ("frame", "parent", "within", "time (s)")
+_UNPLOTTED = ("frame", "parent", "layer", "within", "time (s)")
 
 
 class GatePanel(QWidget):
@@ -52,6 +52,7 @@ class GatePanel(QWidget):
         live.serve(self)
         self._session.document_changed.connect(self._note_document)
         live.changed.connect(self._show_table)
+        self._session.labels_changed.connect(self._show_table)
         live.analysis_changed.connect(self._show_steps)
         self._session.selection_changed.connect(self._show_selection)
 
@@ -69,6 +70,11 @@ class GatePanel(QWidget):
     @property
     def where(self) -> dict[str, Range]:
         return {title: self.ranges.get(title, (None, None)) for title in self._titles()}
+
+    @property
+    def _layer(self) -> int:
+        """A gate is about the layer that is chosen under the Objects list."""
+        return self._session.active_layer + 1
 
     def sizeHint(self) -> QSize:
         return QSize(900, 210)
@@ -137,7 +143,10 @@ class GatePanel(QWidget):
         if not self.isVisible():
             return
         table = self._live.table
-        self._objects = None if table is None or table.empty else by_object(table)
+        objects = None if table is None or table.empty else by_object(table)
+        if objects is not None:
+            objects = objects[on_layer(objects, self._layer)].dropna(axis=1, how="all")
+        self._objects = None if objects is None or objects.empty else objects
         titles = [] if self._objects is None else [t for t in self._objects if t not in _UNPLOTTED]
         if titles:
             means = [title for title in titles if title.startswith("mean ")]
@@ -176,12 +185,12 @@ class GatePanel(QWidget):
                 box.setEnabled(axis < len(ranges))
                 box.set_number(ranges[axis][end] if axis < len(ranges) else None)
         if self._objects is None:
-            self.tally.setText(
-                "Measuring…" if self._session.document.objects else "There is no object yet."
-            )
+            layers = {info.layer + 1 for info in self._session.document.objects.values()}
+            self.tally.setText("Measuring…" if self._layer in layers else "There is no object yet.")
         else:
             count, total = len(self._held()), len(self._objects)
-            self.tally.setText(f"{count:,} of {total:,} in range ({count / total:.1%})")
+            where = f" on layer {self._layer}" * (self._session.document.layer_count > 1)
+            self.tally.setText(f"{count:,} of {total:,}{where} in range ({count / total:.1%})")
 
     def _show_selection(self) -> None:
         if self.isVisible():
@@ -213,8 +222,8 @@ class GatePanel(QWidget):
                 self._show_table()
 
     def _held(self) -> list[int]:
-        objects = self._objects
-        return [] if objects is None else objects.index[Gate(self.where).holds(objects)].tolist()
+        objects, gate = self._objects, Gate(self.where, layer=self._layer)
+        return [] if objects is None else objects.index[gate.holds(objects)].tolist()
 
     def _set_range(self, axis: int, ends: Range) -> None:
         self.ranges[self._titles()[axis]] = ends
@@ -242,6 +251,7 @@ class GatePanel(QWidget):
         self._add("Drop", Gate(self.where))
 
     def _add(self, title: str, gate: Gate) -> None:
+        gate = replace(gate, layer=self._layer)
         if any(low is not None and low == high for low, high in gate.where.values()):
             self._host.report(InputError("The range is empty. Drag its ends apart."))
             return
@@ -264,7 +274,8 @@ class GatePanel(QWidget):
         self._selecting.stop()
         self._session.select(())
         dropped = sum(info is None for info in change.objects_after.values())
-        classes = Counter(info.category for info in self._session.document.objects.values())
+        infos = self._session.document.objects.values()
+        classes = Counter(info.category for info in infos if info.layer + 1 == self._layer)
         shares = [
             f"{n:,} {name} ({n / classes.total():.1%})" for name, n in classes.items() if name
         ]

@@ -72,6 +72,15 @@ def test_gates_drop_and_classify_in_any_unit_and_the_summary_counts():
         core.apply_gates(table, {"where": {"area (px²)": [1, 2]}, "drop": True})
 
 
+def test_a_gate_is_about_one_layer():
+    labels = np.diag([1, 2, 3, 4]).repeat([1, 2, 3, 6], axis=1)
+    table = core.measure(core.Image(labels), labels).assign(layer=[2, 1, 2, 1])
+    small = {"where": {"area": [None, 2.5]}}
+    assert core.apply_gates(table, {**small, "drop": True})["label"].tolist() == [1, 3, 4]
+    gated = core.apply_gates(table, {**small, "class": "a", "otherwise": "b", "layer": 2})
+    assert gated["class"].tolist() == ["a", "", "b", ""]
+
+
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.85])
 def test_a_few_examples_find_a_plain_split(share):
     table, is_positive = measured_well(share, 1)
