@@ -357,7 +357,9 @@ class Cases(QObject):
 
     def _finish_outlining(self) -> bool:
         """False if there are gestures that have found no object. They are saved with the case."""
-        session = self._segment.session
+        session, tool = self._segment.session, self._segment.mouse.tool
+        if tool.group == "outline":
+            tool.finish()  # a polygon that has not been closed
         if session.seeds:
             session.next_object()
             session.settle()

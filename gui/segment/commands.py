@@ -123,6 +123,7 @@ class Commands:
             return
         if self._session.seeds:
             self._session.take_back()
+            workspace.set_hint("Took the last outline back. Ctrl+Z brings it again.")
         else:
             self._session.select(())
 

@@ -111,7 +111,7 @@ class SegmentWorkspace(Workbench):
 
     def _note_edit(self, change: Change) -> None:
         # A study stores its table at once, and each case follows it when it is opened.
-        is_stored = self.case is not None and change.title == TABLE_EDIT and change.region is None
+        is_stored = self.case is not None and change.title == TABLE_EDIT
         is_practice = self.session.is_practice and "outlining" in change.attributes
         self.touch(unsaved=not (is_stored or is_practice))
 
