@@ -362,7 +362,7 @@ class Cases(QObject):
             tool.finish()  # a polygon that has not been closed
         if session.seeds:
             session.next_object()
-            session.settle()
+        session.settle()
         return not session.document.outlining.held
 
     def _save(self, case: OpenCase) -> bool:

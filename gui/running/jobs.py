@@ -31,6 +31,7 @@ class Job(QThread):
         self.title, self.done, self.failed = title, done, failed
         self.fraction: float | None = None
         self.key: Hashable = None
+        self.document: Document | None = None  # the one that it is to edit
         self.writes = False
         self.cancelled = False
         self.result: Any = None
@@ -143,7 +144,8 @@ class Jobs(QWidget):
             if session.document is document:
                 self.raised.emit(error)
 
-        self.latest(key, title, partial(work, document.snapshot()), answer, fail)
+        job = self.latest(key, title, partial(work, document.snapshot()), answer, fail)
+        job.document = document
 
     def writing(self) -> Job | None:
         return next((job for job in self.running if job.writes and not job.cancelled), None)
@@ -163,12 +165,20 @@ class Jobs(QWidget):
         """
         loop, earlier, self._awaited = QEventLoop(), self._awaited, job
         self.job_ended.connect(loop.quit)
+        if job in self._held:
+            self._held.remove(job)
+            self._answer(job)
         while job in self.running:
             loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
         self.job_ended.disconnect(loop.quit)
         self._awaited = earlier
         while self._held:
             QTimer.singleShot(0, self, partial(self._answer, self._held.pop(0)))
+
+    def wait_for_edits(self, document: Document) -> None:
+        """Return once no job of `on_document` is at work on it."""
+        while edits := [j for j in self.running if j.document is document and not j.cancelled]:
+            self.wait_for(edits[0])
 
     def shut_down(self) -> None:
         """Work that reports no progress, such as writing a file, runs to its end."""

@@ -272,7 +272,8 @@ class SegmentSession(SegmentState, QObject):
             self._move_on_if_asked()
 
     def settle(self) -> None:
-        """Return once the objects are what their run makes of them. Call it before using them."""
+        """Return once edits and runs have made the objects. Call it before using them."""
+        self.jobs.wait_for_edits(self.document)
         self._writer.wait()
         self.settling.emit()
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import tifffile
 
 import core
 from core.imaging.boxes import Patch
@@ -53,6 +54,16 @@ def test_what_was_outlined_meanwhile_is_not_added_twice(user):
     user.key("Ctrl+Return")
     user.settle()
     assert len(document.objects) == 14
+
+
+def test_an_export_waits_for_the_proposals_that_are_being_accepted(user, answers, tmp_path):
+    propose(user)
+    answers.append(tmp_path / "labels.tif")
+    user.key("Ctrl+Return")
+    assert len(user.session.document.objects) == 3
+    user.key("Ctrl+E")
+    user.settle()
+    assert f1(tifffile.imread(tmp_path / "labels.tif"), TRUTH) == 1
 
 
 def test_proposals_in_a_volume_are_rejected_from_any_slice(user, assist):
