@@ -155,7 +155,8 @@ def _corrected(problem: ContourProblem, old: Proposal, marks: Marks) -> Proposal
     wanted = _obeying(bounded(answer, bound, shape), [mark], old.label).logits
     flipped, support = (sign * wanted > 0) & (sign * before <= 0), mark.support(grid)
     if reach < np.inf:
-        flipped &= distance_to(support, np.multiply(grid.step, problem.image.aspect)) <= reach
+        lengths = np.multiply(grid.step, problem.image.aspect).tolist()
+        flipped &= distance_to(support, lengths) <= reach
     change = components_at(flipped, support) | (support & (sign * before < _MARGIN))
     weight = np.clip(2 - _distance_near(change, 4) / 2, 0, 1)
     logits = before + sign * weight * np.maximum(sign * (wanted - before), 0)

@@ -241,9 +241,9 @@ class GatePanel(QWidget):
         self._session.select(self._held())
 
     def _classify(self) -> None:
-        names = [" ".join(line.text().split()) for line in (self.inside, self.outside)]
-        if names[0]:
-            self._add("Classify", Gate(self.where, *names))
+        name, otherwise = (" ".join(line.text().split()) for line in (self.inside, self.outside))
+        if name:
+            self._add("Classify", Gate(self.where, name, otherwise))
         else:
             self._host.report(InputError("Type a class for the objects in the range."))
 

@@ -29,10 +29,10 @@ class Exchange:
         surfaces = partial(self._export, "surfaces", _SURFACES)
         self._surfaces = add("File", "Export surfaces…", surfaces, section=40, tip="As STL")
         workspace.session.document_changed.connect(self._show_state)
-        workspace.files.open_labels = self._open_if_structures
+        workspace.files.open_labels = self._open_if_labels
 
-    def _open_if_structures(self, path: Path) -> bool:
-        if is_mask := holds_structures(path):
+    def _open_if_labels(self, path: Path) -> bool:
+        if is_mask := path.name.lower().endswith(".seg.nrrd") or holds_structures(path):
             open_as_objects(self._workspace, path)
         return is_mask
 

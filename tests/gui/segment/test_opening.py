@@ -6,6 +6,8 @@ import tifffile
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+import core
+
 
 def test_guessed_axes_are_corrected(user, tmp_path):
     planes = np.random.default_rng(0).integers(0, 999, (3, 30, 40), np.uint16)
@@ -38,3 +40,14 @@ def test_a_mask_that_fits_a_turned_picture_both_ways(user, answers, tmp_path):
     user.command("Open labels as objects…")
     user.settle()
     np.testing.assert_array_equal(user.session.document.labels, user.session.image.pixels)
+
+
+def test_a_dropped_slicer_segmentation_becomes_objects_of_the_open_image(user, tmp_path):
+    image, body = user.session.image, np.zeros(user.session.image.shape, bool)
+    body[20:80, 20:80] = True
+    spot = body & np.roll(body, (50, 50), (0, 1))
+    core.save_labels(tmp_path / "a.seg.nrrd", {"body": body, "spot": spot}, like=image)
+    user.window.open_path(tmp_path / "a.seg.nrrd")
+    user.settle()
+    assert user.session.image is image
+    assert sorted(np.count_nonzero(layer) for layer in user.session.document.layers) == [100, 3600]
