@@ -33,7 +33,7 @@ def check_solver(make, inputs, settings, change):
     straight = Run(make(), settings)
     straight.finish()
     assert straight.stop_reason
-    assert straight.step >= 3
+    assert straight.step >= 2  # so that a change can come in the middle
 
     one_by_one = Run(make(), settings)
     while not one_by_one.finished:

@@ -89,7 +89,7 @@ def test_a_level_sets_energy_falls_on_each_grid(method, seed):
 
 
 def test_the_plot_says_why_an_energy_rose():
-    run = finished(picture("u-shape"), [shape("box", 25, 25, 102, 102)], "snake", gvf=True)
+    run = finished(picture("u-shape"), [shape("box", 29, 29, 98, 98)], "snake", gvf=True)
     assert "not the slope of any energy" in uphill_note(run)
     run = finished(picture("disc"), [circle(38)], "geodesic", preset="textbook")
     assert not uphill_note(run)
