@@ -141,7 +141,7 @@ def _part_concerned(document: Document, gesture: Gesture, mask: Patch, is_select
     if not mask.values.any():
         return Patch.empty(document.image.ndim)
     pieces = Patch(mask.origin, connected_components(mask.values)[0])
-    drawn, shape = rasterise_seed(gesture.seed, document.image), _drawn_in_slice(document, gesture)
+    drawn = rasterise_seed(gesture.seed, document.image)
     chosen = np.unique(pieces.over(drawn.region)[drawn.values]).tolist()
     if gesture.is_mark:
         if not any(chosen) and (is_selected or not gesture.seed.label):
@@ -149,7 +149,7 @@ def _part_concerned(document: Document, gesture: Gesture, mask: Patch, is_select
     elif gesture.joins:
         chosen = []
     else:
-        cut = pieces.section(gesture.plane)
+        shape, cut = drawn.section(gesture.plane).trimmed(), pieces.section(gesture.plane)
         chosen = [n for n in chosen if n and _redraws(shape, Patch(cut.origin, cut.values == n))]
         if not chosen and is_selected and gesture.seed.axis is not None and not cut.values.any():
             chosen = _behind(pieces, gesture, document).tolist()
@@ -191,7 +191,8 @@ def _layer_over(document: Document, gesture: Gesture, label: int, first: int) ->
 
     It is inside one that holds most of it, and whose own box in that slice is the larger.
     """
-    shape, plane = _drawn_in_slice(document, gesture), gesture.plane
+    plane = gesture.plane
+    shape = rasterise_seed(gesture.seed, document.image).section(plane).trimmed()
 
     def is_inside(layer: int) -> bool:
         counts = np.bincount(plane.cut(document.layer(layer))[shape.region][shape.values], None, 1)
@@ -202,10 +203,6 @@ def _layer_over(document: Document, gesture: Gesture, label: int, first: int) ->
 
     layers = count(document.layer_for(label, first))
     return next(n for n in layers if not is_inside(n) and has_room(document, n, [label]))
-
-
-def _drawn_in_slice(document: Document, gesture: Gesture) -> Patch:
-    return rasterise_seed(gesture.seed, document.image).section(gesture.plane).trimmed()
 
 
 def _pixel(point: np.ndarray) -> Patch:

@@ -114,6 +114,7 @@ def written(document: Document, found: Patch, run_plane: Plane, step: int | None
 
     outlining, masks, infos = document.outlining, {}, {}
     contours = dict(objects_in(found.values)) if found.values.size else {}
+    in_slice = [slice_gesture(run_plane)] if run_plane.axis is not None else []
     for label, held in outlining.held.items():
         parts = [held.spared]
         if contour := contours.get(label):
@@ -124,12 +125,12 @@ def written(document: Document, found: Patch, run_plane: Plane, step: int | None
         own = [seed for seed in outlining.seeds if seed.label in (0, label)]
         earlier = held.info.gestures if held.info else ()
         known = set(map(_likeness, earlier))
-        drawn = [replace(s, label=min(s.label, 1)) for s in own if s.mask is None]
-        drawn += [slice_gesture(run_plane)] * (run_plane.axis is not None)
+        drawn = [replace(s, label=min(s.label, 1)) for s in own if s.mask is None] + in_slice
         masks[label], new = union(parts), [s for s in drawn if _likeness(s) not in known]
         if earlier and any(seed.mask is not None for seed in own):
-            later = new + [slice_gesture(run_plane)] * (run_plane.axis is not None)
-            masks[label] = honoured(masks[label], held.mask, earlier, later, document.image)
+            masks[label] = honoured(
+                masks[label], held.mask, earlier, new + in_slice, document.image
+            )
         info = document.objects.get(label) or held.info or new_object(label, ())
         infos[label] = replace(info, layer=outlining.layer, gestures=(*earlier, *new))
     change = with_masks(document, "Outline", masks, infos)

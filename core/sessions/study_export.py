@@ -67,9 +67,7 @@ def _export_labels(study: Study, out: Path, dicom: str | None, progress: Progres
     with _replacing_export(study, out) as staging:
         for name, document in study.documents(left_out, progress, notes=result.notes):
             if document.objects:
-                # A flat format holds regions whole, since the table says what each includes.
-                is_layered = overlap_in(document.layers) and not _is_nested(document)
-                ending = ".seg.nrrd" if is_layered else suitable_ending(document.image)
+                ending = ".seg.nrrd" if _needs_layers(document) else suitable_ending(document.image)
                 ending = ".dcm" if dicom else ending
                 path = staging / (study.titles[name] + ending)
                 make_folder(path.parent)
@@ -95,6 +93,11 @@ def save_document(
     described: dict[str, Any] = {"names": table.names, "colours": table.colours, "dicom": dicom}
     layers = [document.labels] if is_flat(path) else document.layers
     save_layers(path, layers, like, objects=document.objects, **described, progress=progress)
+
+
+def _needs_layers(document: Document) -> bool:
+    """A flat format holds regions whole, since the table says what each includes."""
+    return overlap_in(document.layers) and not _is_nested(document)
 
 
 def _is_nested(document: Document) -> bool:
@@ -139,7 +142,7 @@ def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:
                 title += "_"
             used.add(title.casefold())
             labels = _semantic_labels(name, document, has_table)
-            covered += [name] * (overlap_in(document.layers) and not _is_nested(document))
+            covered += [name] * _needs_layers(document)
             if not has_table:
                 numbers = np.flatnonzero(np.bincount(labels[labels != 0])).tolist()
                 names |= {number: f"label_{number}" for number in numbers}
