@@ -41,3 +41,15 @@ def spiral(size, turns=5):
     pitch, radius = 0.45 * size / turns, np.hypot(rows, columns)
     along = (radius / pitch - np.arctan2(rows, columns) / (2 * np.pi)) % 1
     return ((along < 0.25) & (radius < 0.45 * size)) | (radius < pitch / 3), [size // 2] * 2
+
+
+def two_textures():
+    """A rough disc on smooth ground of equal brightness, its mask, and a stroke in each."""
+    random, disc = np.random.default_rng(0), ball((128, 128), (64, 70), 36)
+    smooth = gaussian_filter(random.standard_normal(disc.shape), 2)
+    pixels = np.where(disc, random.standard_normal(disc.shape), smooth / smooth.std())
+    seeds = [
+        {"kind": "stroke", "points": [[50, 55], [80, 85]], "radius": 4},
+        {"kind": "stroke", "points": [[115, 12], [12, 12], [12, 115]], "radius": 4, "label": 0},
+    ]
+    return pixels, disc, seeds

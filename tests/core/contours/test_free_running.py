@@ -10,7 +10,7 @@ from core.measurement.comparison import dice
 from core.samples import sample_path
 from tests.core.contours.test_classics import run_of, shape
 from tests.core.contours.test_drawings import LEVEL_SETS, click, shaky
-from tests.support.phantoms import ball, photographed
+from tests.support.phantoms import ball, photographed, two_textures
 
 every_level_set = pytest.mark.parametrize("method", LEVEL_SETS)
 
@@ -143,13 +143,7 @@ def test_a_range_that_misses_the_seeds_is_refused():
 
 @every_level_set
 def test_a_taught_map_is_the_speed_image(method):
-    random, disc = np.random.default_rng(0), ball((128, 128), (64, 70), 36)
-    smooth = ndimage.gaussian_filter(random.standard_normal(disc.shape), 2)
-    pixels = np.where(disc, random.standard_normal(disc.shape), smooth / smooth.std())
-    seeds = [
-        {"kind": "stroke", "points": [[50, 55], [80, 85]], "radius": 4},
-        {"kind": "stroke", "points": [[115, 12], [12, 12], [12, 115]], "radius": 4, "label": 0},
-    ]
+    pixels, disc, seeds = two_textures()
     assert dice(core.segment(core.Image(pixels), seeds, method, teach="network").labels, disc) > 0.9
 
 

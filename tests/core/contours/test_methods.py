@@ -13,7 +13,7 @@ from core.imaging.boxes import Plane
 from core.measurement.comparison import dice
 from core.solving.parameters import Number
 from core.solving.run import Run
-from tests.support.phantoms import ball, flower, photographed
+from tests.support.phantoms import ball, flower, photographed, two_textures
 from tests.support.solver_checks import check_solver
 
 LIVE_CHANGE = {
@@ -165,13 +165,7 @@ def test_extreme_settings_are_refused_or_stop(method):
 
 
 def test_teaching_parts_textures_of_equal_brightness():
-    random, truth = np.random.default_rng(0), ball((128, 128), (64, 70), 36)
-    smooth = ndimage.gaussian_filter(random.standard_normal(truth.shape), 2)
-    pixels = np.where(truth, random.standard_normal(truth.shape), smooth / smooth.std())
-    seeds = [
-        {"kind": "stroke", "points": [[50, 55], [80, 85]], "radius": 4},
-        {"kind": "stroke", "points": [[115, 12], [12, 12], [12, 115]], "radius": 4, "label": 0},
-    ]
+    pixels, truth, seeds = two_textures()
     for classifier in ("network", "logistic"):
         assert dice(outline(pixels, seeds, "auto", teach=classifier), truth) > 0.9
 
