@@ -118,7 +118,7 @@ def _open(recipe: Recipe, paths: list[str]) -> tuple[Image, list[str]]:
         image = replace(image, channel_names=tuple(recipe.channel_names))
     if image.frames and not image.interval:
         image = replace(image, interval=recipe.interval)
-    if image.is_depth_assumed:
+    if image.file_grid.depth_assumed:
         if recipe.spacing is None or len(recipe.spacing) < image.ndim:
             return image, ["no slice spacing in the file, so a pixel's width stands in for it"]
         return image.with_depth(recipe.spacing[0], recipe.unit), ["slice spacing from the recipe"]
@@ -167,8 +167,7 @@ def _table(recipe: Recipe) -> LabelTable:
 
 def _fingerprint(recipe: Recipe, image: Image, edited: np.ndarray | None) -> str:
     """Of all that the results depend on. A file's name and date would not show every change."""
-    ignored = ("pixels", "source", "source_files")
-    metadata = {name: value for name, value in vars(image).items() if name not in ignored}
+    metadata = vars(image.with_source(path=None, files=())) | {"pixels": None}
     described = [recipe.to_json(), metadata, image.pixels.shape, image.pixels.dtype.str]
     digest = hashlib.sha256(_release())
     digest.update(json.dumps(described, sort_keys=True, default=str).encode())

@@ -26,7 +26,7 @@ def recipes_of(
         display=state.display.to_json() if state.display.by_hand else None,
         **opening_choices(image),
     )
-    if "file_affine" in image.grid_notes and image.spacing and image.calibrated:  # set by hand
+    if image.file_grid.sized_by_hand and image.spacing and image.calibrated:  # set by hand
         shared = replace(shared, spacing=list(image.spacing), unit=image.unit)
     if (segmenter := state.base_plan.segmenter) is not None and not segmenter.distrust:
         plan = SegmentationPlan(segmenter=segmenter).to_json()

@@ -40,7 +40,7 @@ class Display:
 
     def colour_of(self, channel: int, image: Image) -> str:
         """A colour map's name, or #rrggbb. With no word from user or file, one alone is grey."""
-        if stated := "".join(self.colours[channel : channel + 1]) or image.channel_colours[channel]:
+        if stated := "".join(self.colours[channel : channel + 1]) or image.tones.colours[channel]:
             return stated
         if self.shown == (channel,):
             return "grey"
@@ -116,7 +116,7 @@ def automatic_display(image: Image, from_header: bool = True) -> Display:
     else:
         levels = [automatic_levels(image, channel, from_header) for channel in channels]
     # Grey sequences are seen one at a time, and colours together.
-    greys = [n for n in channels if image.channel_colours[n].endswith("grey")]
+    greys = [n for n in channels if image.tones.colours[n].endswith("grey")]
     shown = [n for n in channels if n not in greys[1:]]
     return Display(tuple(levels), tuple(shown[: len(_TINTS)]))
 
@@ -184,7 +184,7 @@ def refitted_display(display: Display, image: Image) -> Display:
     if count == known:
         return display
     shown = (*(n for n in display.shown if n < count), *range(known, count)[: len(_TINTS)])
-    if count > known and image.channel_colours[known].endswith("grey"):
+    if count > known and image.tones.colours[known].endswith("grey"):
         shown = (known,)
     levels = (*display.levels[:count], *(automatic_levels(image, n) for n in range(known, count)))
     return replace(display, levels=levels, shown=shown or (0,), colours=display.colours[:count])
@@ -201,10 +201,10 @@ def picture_of(pixels: np.ndarray, image: Image, display: Display) -> np.ndarray
         and len(set(display.levels)) == 1
         and not any(display.colours)
     ):
-        return _windowed(pixels, display.levels[0], image.inverted)
+        return _windowed(pixels, display.levels[0], image.tones.inverted)
     picture = None
     for channel in display.shown:
-        levels = _windowed(pixels[..., channel], display.levels[channel], image.inverted)
+        levels = _windowed(pixels[..., channel], display.levels[channel], image.tones.inverted)
         colour = display.colour_of(channel, image)
         if colour == "grey" and len(display.shown) == 1:
             return levels

@@ -4,6 +4,7 @@ The tree does not say where the image came from: file and folder names often hol
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -20,6 +21,7 @@ from core.errors import DAMAGE, InputError
 from core.imaging.affine import affine_of
 from core.imaging.boxes import Patch, Region, enclosing, whole
 from core.imaging.image import Image
+from core.imaging.image_parts import FileGrid, ImageSource, Tones
 from core.imaging.labels import MAX_OBJECTS
 
 _IMAGE_FACTS = {
@@ -29,24 +31,35 @@ _IMAGE_FACTS = {
     "origin": list | None,
     "direction": list | None,
     "channel_names": list,
-    "channel_colours": list,
-    "channel_units": list,
-    "channel_windows": list,
-    "companions": list,
     "interval": float | None,
-    "axes": str | None,
     "rgb": bool,
-    "inverted": bool,
-    "value_unit": str,
-    "window": list | None,
     "padding": float | int | None,
-    "source_slices": list,
     "frames": bool,
-    "resampled": str,
-    "title": str,
-    "series": int | None,
-    "time": int | None,
-    "grid_notes": dict,
+}
+# The stored key of each field of an image's parts, and its type.
+_TONES = {
+    "unit": ("value_unit", str),
+    "window": ("window", list | None),
+    "inverted": ("inverted", bool),
+    "colours": ("channel_colours", list),
+    "units": ("channel_units", list),
+    "windows": ("channel_windows", list),
+}
+_SOURCE = {
+    "series": ("series", int | None),
+    "time": ("time", int | None),
+    "axes": ("axes", str | None),
+    "title": ("title", str),
+    "slices": ("source_slices", list),
+    "resampled": ("resampled", str),
+    "companions": ("companions", list),
+}
+_GRID = {
+    **dict.fromkeys(("affine", "file_affine"), list | None),
+    **dict.fromkeys(("nifti", "nrrd"), dict | None),
+    **dict.fromkeys(("exif_orientation", "tiff_orientation"), int),
+    "other_affines": list,
+    "depth_assumed": bool,
 }
 _OBJECT_FACTS = {
     each.name: each.type for each in fields(ObjectInfo) if each.type in (str, bool, int)
@@ -56,10 +69,8 @@ _MAX_LAYERS = 1000
 
 def document_to_tree(document: Document) -> dict[str, Any]:
     """Later edits leave the tree as it is. It shares all arrays that no edit has touched."""
-    image = document.image
-    facts = {name: _nested(list, getattr(image, name)) for name in _IMAGE_FACTS}
     return {
-        "image": {"pixels": image.pixels, **facts},
+        "image": _image_to_tree(document.image),
         "source_stamp": document.source_stamp,
         "inputs": sorted(document.inputs),
         "table": document.table.to_json(),
@@ -85,6 +96,19 @@ def held_from_tree(entry: Any, image: Image) -> tuple[int, Held]:
 def read_layer(stored: Any) -> int:
     _require(type(stored) is int and 0 <= stored < _MAX_LAYERS)
     return stored
+
+
+def _image_to_tree(image: Image) -> dict[str, Any]:
+    facts = {name: getattr(image, name) for name in _IMAGE_FACTS}
+    for part, keys in ((image.tones, _TONES), (image.source, _SOURCE)):
+        facts |= {key: getattr(part, name) for name, (key, _) in keys.items()}
+    notes = {name: _nested(list, getattr(image.file_grid, name)) for name in _GRID}
+    if not image.file_grid.sized_by_hand:  # which the key's presence stands for
+        del notes["file_affine"]
+    notes["picture_folder"] = image.source.is_picture_folder
+    notes["renamed"] = image.source.has_renamed_channels
+    facts = {key: _nested(list, value) for key, value in facts.items()}
+    return {"pixels": image.pixels, **facts, "grid_notes": notes}
 
 
 def _patch_to_tree(patch: Patch) -> dict[str, Any]:
@@ -120,14 +144,28 @@ def document_from_tree(tree: Any) -> Document:
 
 
 def _read_image(stored: Any) -> Image:
-    facts = {name: _nested(tuple, value) for name, value in _typed(stored, _IMAGE_FACTS).items()}
+    def read(keys: Mapping[str, tuple[str, Any]]) -> dict[str, Any]:
+        facts = _typed(stored, dict(keys.values()))
+        return {name: _nested(tuple, facts[key]) for name, (key, _) in keys.items() if key in facts}
+
+    notes = dict(stored.get("grid_notes", {}))
     _require(isinstance(stored["pixels"], np.ndarray))
-    image = Image(stored["pixels"], **facts)
+    image = Image(
+        stored["pixels"],
+        **read({name: (name, kind) for name, kind in _IMAGE_FACTS.items()}),
+        tones=Tones(**read(_TONES)),
+        source=ImageSource(
+            **read(_SOURCE),
+            is_picture_folder=bool(notes.get("picture_folder")),
+            has_renamed_channels=bool(notes.get("renamed")),
+        ),
+        file_grid=FileGrid(**_typed(notes, _GRID), sized_by_hand="file_affine" in notes),
+    )
     _require(affine_of(image).shape == (4, 4) and np.isfinite(affine_of(image)).all())
-    _require(all(isinstance(name, str) for name in (*image.channel_names, *image.channel_units)))
-    _require(all(map(is_colour, image.channel_colours)))
-    _require(all(w is None or float(w[0]) < float(w[1]) for w in image.channel_windows))
-    _require(sum(each["channels"] for each in image.companions) < image.channel_count)
+    _require(all(isinstance(name, str) for name in (*image.channel_names, *image.tones.units)))
+    _require(all(map(is_colour, image.tones.colours)))
+    _require(all(w is None or float(w[0]) < float(w[1]) for w in image.tones.windows))
+    _require(sum(each["channels"] for each in image.source.companions) < image.channel_count)
     _require(not image.rgb or image.channel_count == 3)
     return image
 

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from glob import escape
 from pathlib import Path
 
@@ -63,18 +62,18 @@ def source_stamp(source: Path) -> str:
 def new_document(image: Image) -> Document:
     """A document that knows the files which its image has just been read from."""
     document = Document(image)
-    if image.source is not None:
-        document.source_stamp = source_stamp(image.source)
-        document.inputs = fingerprints({image.source, *image.source_files})
+    if image.source.path is not None:
+        document.source_stamp = source_stamp(image.source.path)
+        document.inputs = fingerprints({image.source.path, *image.source.files})
     return document
 
 
 def remember_source(document: Document) -> None:
     """Where a project's image lies is kept in the user's own folder, and not in the project."""
-    if document.image.source is not None and document.source_stamp:
+    if document.image.source.path is not None and document.source_stamp:
         with suppress(OSError, InputError):
             _index_entry(document).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_json(_index_entry(document), str(document.image.source))
+            write_json(_index_entry(document), str(document.image.source.path))
 
 
 def recall_source(document: Document) -> None:
@@ -82,7 +81,7 @@ def recall_source(document: Document) -> None:
     with suppress(InputError):
         source = Path(str(read_json(_index_entry(document))))
         if source_stamp(source) == document.source_stamp:
-            document.image = replace(document.image, source=source)
+            document.image = document.image.with_source(path=source)
 
 
 def _index_entry(document: Document) -> Path:
@@ -107,7 +106,9 @@ def holds_pixels_of(path: Path, image: Image) -> bool:
     from core.formats.images.opening import open_image
 
     try:
-        return same_pixels(open_image(path, series=image.series, time=image.time), image)
+        return same_pixels(
+            open_image(path, series=image.source.series, time=image.source.time), image
+        )
     except InputError:
         return False
 

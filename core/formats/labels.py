@@ -123,7 +123,7 @@ def save_layers(
             writer.write(scratch, layers, like, described, progress=progress, **kind, **table)
         else:
             narrow = max(layer.max() for layer in layers) < 256
-            turn = like.grid_notes.get("exif_orientation", 1)
+            turn = like.file_grid.exif_orientation
             stored = [as_stored(each.astype(np.uint8) if narrow else each, turn) for each in layers]
             is_named = looks.get("names") or looks.get("colours") or not is_flat(path)
             if suffix == ".nrrd" and is_named:
@@ -239,7 +239,7 @@ def read_mask(
     def placed(values: np.ndarray) -> np.ndarray:
         if like is not None and _lies_as_stored(path, found, like, orientation):
             values = aligned(values, found, _stored_grid(like))
-            values = upright(values[..., None], like.grid_notes["exif_orientation"])[..., 0]
+            values = upright(values[..., None], like.file_grid.exif_orientation)[..., 0]
         elif like is not None:
             try:
                 values = aligned(values, found, like)
@@ -270,7 +270,7 @@ def _structures_in(
 
 def _stored_grid(image: Image) -> Image:
     """The grid as programs that ignore EXIF see it."""
-    if image.grid_notes.get("exif_orientation", 1) < 5:
+    if image.file_grid.exif_orientation < 5:
         return image
     spacing = image.spacing and (*image.spacing[:-2], *image.spacing[:-3:-1])
     return replace(
@@ -279,14 +279,14 @@ def _stored_grid(image: Image) -> Image:
 
 
 def _lies_as_stored(path: Path, found: Image, like: Image, orientation: str | None) -> bool:
-    if "exif_orientation" not in like.grid_notes or "exif_orientation" in found.grid_notes:
+    if like.file_grid.exif_orientation == 1 or found.file_grid.exif_orientation != 1:
         return False
     if orientation is not None:
         return orientation == "stored"
     if _stored_grid(like).shape != like.shape:
         return found.shape[-2:] != like.shape[-2:]
     # Only a picture can have come from a program that honours the tag.
-    if found.grid_notes.get("exact", True):
+    if found.encoding.is_exact or not found.encoding.is_picture:
         return True
     raise ChoiceNeeded(
         f"The picture is shown turned, as its EXIF tag asks, and {path.name} fits it both ways. "
@@ -316,7 +316,7 @@ def check_export(path: Path, like: Image | None, dicom: str | None = None) -> st
 
 def is_of_other_format(image: Image) -> bool:
     """Whether it is known not to be DICOM. A project may have lost the way to its source."""
-    source = image.source
+    source = image.source.path
     if source is None or not source.exists():
         return False
     return not (source.is_dir() or is_dicom(source))
@@ -324,16 +324,16 @@ def is_of_other_format(image: Image) -> bool:
 
 def suitable_ending(image: Image) -> str:
     """One that keeps the image's geometry."""
-    if "nrrd" in image.grid_notes:
+    if image.file_grid.nrrd:
         return ".nrrd"
-    if "affine" in image.grid_notes or image.direction is not None:
+    if image.file_grid.affine or image.direction is not None:
         return ".nii.gz"
     return ".png" if image.ndim == 2 and image.spacing is None else ".tif"
 
 
 def protect_source(path: Path, image: Image) -> None:
     """Refuse to write over any file that an image came from, under whatever name."""
-    for source in (image.source, *image.source_files):
+    for source in (image.source.path, *image.source.files):
         try:
             is_source = source is not None and path.samefile(source)
         except OSError:

@@ -9,6 +9,7 @@ import numpy as np
 
 from core.errors import InputError
 from core.imaging.image import MILLIMETRES, Image
+from core.imaging.image_parts import FileGrid
 
 _UNITS = {
     "nm": ("nm", "nanometer", "nanometre"),
@@ -35,8 +36,8 @@ def shown_unit(millimetres: float) -> str:
 
 def affine_of(image: Image) -> np.ndarray:
     """Where the voxels are. An image with no place in the world lies along the axes, from 0."""
-    if "affine" in image.grid_notes:
-        return np.array(image.grid_notes["affine"], float)
+    if image.file_grid.affine:
+        return np.array(image.file_grid.affine, float)
     lengths = np.array(image.spacing or (1.0,) * image.ndim)[::-1] * image.millimetres
     axes = np.eye(3)[: image.ndim]
     if image.direction is not None and np.shape(image.direction) == axes.shape:
@@ -48,7 +49,7 @@ def affine_of(image: Image) -> np.ndarray:
 
 def file_affine(image: Image) -> np.ndarray:
     """Where its file puts the voxels, whatever size the user has set since."""
-    return np.array(image.grid_notes.get("file_affine") or affine_of(image), float)
+    return np.array(image.file_grid.file_affine or affine_of(image), float)
 
 
 def affine_from(steps: Any, origin: Any) -> np.ndarray:
@@ -87,7 +88,7 @@ def placed_by(affine: np.ndarray, ndim: int, unit: str = "mm", **notes: Any) -> 
         "unit": unit,
         "origin": tuple((affine[:3, 3] / scale + 0.0).tolist()),
         "direction": tuple(map(tuple, (axes[:ndim][::-1] + 0.0).tolist())),
-        "grid_notes": {"affine": affine.tolist(), **notes},
+        "file_grid": FileGrid(affine.tolist(), **notes),
     }
 
 

@@ -1,26 +1,18 @@
 """An image or a volume, with its place in the world."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from core.errors import InputError
 from core.imaging.boxes import Plane
+from core.imaging.image_parts import FileGrid, ImageSource, MaskEncoding, Tones
 
 MAX_VOXELS = 2**30
 MILLIMETRES = {"nm": 1e-6, "µm": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3}
-_LASTING_NOTES = (
-    "exif_orientation",
-    "tiff_orientation",
-    "other_affines",
-    "picture_folder",
-    "renamed",
-)
 _SPELLINGS = {"um": "µm", "\N{GREEK SMALL LETTER MU}m": "µm", "micron": "µm", "microns": "µm"}
 
 
@@ -42,32 +34,14 @@ class Image:
     origin: tuple[float, ...] | None = None
     direction: tuple[tuple[float, ...], ...] | None = None
     channel_names: tuple[str, ...] = ()
-    # For each channel: a colour map's name or #rrggbb, and where they differ, a unit and a window.
-    channel_colours: tuple[str, ...] = ()
-    channel_units: tuple[str, ...] = ()
-    channel_windows: tuple[tuple[float, ...] | None, ...] = ()
     rgb: bool = False  # the channels are a colour picture's red, green and blue
-    inverted: bool = False  # low values are shown bright
-    value_unit: str = ""  # such as HU
-    window: tuple[float, ...] | None = None  # the values that the file shows black and white
     padding: float | None = None  # the value of pixels outside the scanner's field of view
-    # For each stored picture of a DICOM source: the slice it lies at, its place in the stack that
-    # other viewers show (from 0), and the row and column of this grid at which it starts.
-    source_slices: tuple[tuple[float, ...], ...] = ()
-    resampled: str = ""  # why its file's slices were put on a new grid, such as a gantry tilt
-    title: str = ""  # of a series, in words that name nobody
     frames: bool = False  # the first axis is time, not depth
     interval: float | None = None  # the seconds from one frame to the next
-    source: Path | None = None
-    series: int | None = None  # with `source` and `time`, what opens this image again
-    time: int | None = None
-    axes: str | None = None  # what the user said the stored axes are, such as ZCYX
-    guessed_axes: str = ""  # in words, what they were taken for where nobody said
-    source_files: tuple[Path, ...] = ()  # the others that hold its pixels, as in a DICOM series
-    # For each image that was added to the first: its number of channels, and how to find its like.
-    companions: tuple[Mapping[str, Any], ...] = ()
-    # What writers need to reproduce the source's grid. Plain JSON, and never a patient's data.
-    grid_notes: Mapping[str, Any] = field(default_factory=dict)
+    tones: Tones = field(default_factory=Tones)
+    source: ImageSource = field(default_factory=ImageSource)
+    file_grid: FileGrid = field(default_factory=FileGrid)
+    encoding: MaskEncoding = field(default_factory=MaskEncoding)
 
     def __post_init__(self) -> None:
         def settle(name: str, value: Any) -> None:
@@ -82,11 +56,9 @@ class Image:
             numbered = tuple(f"channel {n + 1}" for n in range(self.channel_count))
             plain = numbered if self.channels else ("intensity",)
             settle("channel_names", ("red", "green", "blue") if self.rgb else plain)
-        if len(self.channel_colours) != self.channel_count:
-            settle("channel_colours", ("",) * self.channel_count)
-        for name in ("channel_units", "channel_windows"):
-            if len(getattr(self, name)) != self.channel_count:
-                settle(name, ())
+        blank: dict[str, Any] = {"colours": ("",) * self.channel_count, "units": (), "windows": ()}
+        unfit = (name for name in blank if len(getattr(self.tones, name)) != self.channel_count)
+        settle("tones", replace(self.tones, **{name: blank[name] for name in unfit}))
         if self.interval is not None:
             if not isinstance(self.interval, Real) or not 0 < self.interval < math.inf:
                 raise InputError(
@@ -124,18 +96,14 @@ class Image:
         return self.unit != "px"
 
     @property
-    def is_depth_assumed(self) -> bool:
-        return bool(self.grid_notes.get("depth_assumed"))
-
-    @property
     def caution(self) -> str:
         """What whoever opens it should be told about its grid, if anything."""
-        if self.is_depth_assumed:
+        if self.file_grid.depth_assumed:
             return (
                 "The file gives no slice spacing, so a pixel's width stands in for it. "
                 "Set the pixel size before you measure volumes."
             )
-        cause = self.resampled
+        cause = self.source.resampled
         return cause and f"The series has {cause}, so it was resampled on a regular grid."
 
     @property
@@ -148,17 +116,20 @@ class Image:
         return float(np.linalg.norm(span * np.array(self.spacing or 1)))
 
     def unit_of(self, channel: int) -> str:
-        return self.channel_units[channel] if self.channel_units else self.value_unit
+        return self.tones.units[channel] if self.tones.units else self.tones.unit
 
     def window_of(self, channel: int) -> tuple[float, ...] | None:
-        if self.channel_windows:
-            return self.channel_windows[channel]
-        return None if self.channels else self.window
+        if self.tones.windows:
+            return self.tones.windows[channel]
+        return None if self.channels else self.tones.window
 
     def known(self, values: np.ndarray) -> np.ndarray:
         """Of some of its pixels, those that are neither padding, NaN nor infinite."""
         values = values[np.isfinite(values)] if values.dtype.kind == "f" else values
         return values if self.padding is None else values[values != self.padding]
+
+    def with_source(self, **facts: Any) -> "Image":
+        return replace(self, source=replace(self.source, **facts))
 
     def with_depth(self, depth: float, unit: str) -> "Image":
         """With a slice spacing that the user has set, and its own size within the slices."""
@@ -168,11 +139,12 @@ class Image:
     def with_spacing(self, spacing: tuple[float, ...] | None, unit: str = "") -> "Image":
         """The same pixels with a size that the user has set."""
         # Label files made before the change still lie on the file's own grid.
-        notes = {"file_affine": self.grid_notes.get("file_affine", self.grid_notes.get("affine"))}
-        notes |= {key: self.grid_notes[key] for key in _LASTING_NOTES if key in self.grid_notes}
-        resized = replace(self, spacing=spacing, unit=unit, grid_notes=notes)
+        earlier = self.file_grid
+        grid = replace(earlier, affine=None, nifti=None, nrrd=None, depth_assumed=False)
+        grid = replace(grid, sized_by_hand=True, file_affine=earlier.file_affine or earlier.affine)
+        resized = replace(self, spacing=spacing, unit=unit, file_grid=grid)
         is_same = (resized.spacing, resized.unit) == (self.spacing, self.unit)
-        if is_same and not self.is_depth_assumed:
+        if is_same and not self.file_grid.depth_assumed:
             return self
         if self.origin is None:
             return resized
@@ -191,18 +163,21 @@ class Image:
             pixels=self.by_channel[..., list(chosen) if len(chosen) > 1 else chosen[0]],
             channels=len(chosen) > 1,
             channel_names=tuple(self.channel_names[index] for index in chosen),
-            channel_colours=tuple(self.channel_colours[index] for index in chosen),
-            channel_units=units,
-            channel_windows=tuple(map(self.window_of, chosen)),
-            value_unit=units[0] if len(set(units)) == 1 else "",
+            tones=replace(
+                self.tones,
+                colours=tuple(self.tones.colours[index] for index in chosen),
+                units=units,
+                windows=tuple(map(self.window_of, chosen)),
+                unit=units[0] if len(set(units)) == 1 else "",
+            ),
             rgb=False,
         )
 
     def section(self, plane: Plane) -> "Image":
         """One slice as a 2D image. It shares the pixels, and has no place in the world."""
         spacing = None if self.spacing is None else plane.project(self.spacing)
-        unplaced: dict[str, Any] = {"origin": None, "direction": None, "grid_notes": {}}
-        unplaced["source_slices"] = ()
+        unplaced: dict[str, Any] = {"origin": None, "direction": None, "file_grid": FileGrid()}
+        unplaced["source"] = replace(self.source, slices=())
         pixels = plane.cut(self.pixels)
         return replace(self, pixels=pixels, spacing=spacing, frames=False, **unplaced)
 

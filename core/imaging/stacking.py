@@ -7,6 +7,7 @@ import numpy as np
 
 from core.errors import InputError, Progress, no_progress, share_of
 from core.imaging.image import Image
+from core.imaging.image_parts import Tones
 from core.imaging.world import grid_mapping, is_identity, resample_into
 
 _ACTIVITY_UNITS = ("suv", "bq", "g/ml", "cnts", "counts")
@@ -38,33 +39,34 @@ def stack_images(
             progress(done / count)
     channel_names = _names(images, names)
     units = tuple(one.unit_of(n) for one in images for n in range(one.channel_count))
-    files = [file for one in images[1:] for file in (one.source, *one.source_files) if file]
+    files = [file for one in images[1:] for file in (one.source.path, *one.source.files) if file]
     return replace(
         first,
         pixels=pixels,
         channels=count > 1,
         channel_names=channel_names,
-        channel_units=units,
-        channel_colours=_colours(images, channel_names, units),
-        channel_windows=tuple(one.window_of(n) for one in images for n in range(one.channel_count)),
-        value_unit=units[0] if len(set(units)) == 1 else "",
-        window=None,
+        tones=Tones(
+            unit=units[0] if len(set(units)) == 1 else "",
+            colours=_colours(images, channel_names, units),
+            units=units,
+            windows=tuple(one.window_of(n) for one in images for n in range(one.channel_count)),
+        ),
         padding=None,
         rgb=False,
-        inverted=False,
-        source_files=(*first.source_files, *files),
+        source=replace(first.source, files=(*first.source.files, *files)),
     )
 
 
 def without_last_image(image: Image) -> Image:
     """As it was before its last companion was added."""
-    kept = image.with_channels(tuple(range(image.channel_count - image.companions[-1]["channels"])))
+    kept = image.with_channels(
+        tuple(range(image.channel_count - image.source.companions[-1]["channels"]))
+    )
     is_rgb = kept.channel_names == ("red", "green", "blue")
     pixels = np.ascontiguousarray(kept.pixels)
     names = () if kept.channel_names == ("channel 1",) else kept.channel_names
-    return replace(
-        kept, pixels=pixels, channel_names=names, rgb=is_rgb, companions=image.companions[:-1]
-    )
+    kept = replace(kept, pixels=pixels, channel_names=names, rgb=is_rgb)
+    return kept.with_source(companions=image.source.companions[:-1])
 
 
 def _mapping(image: Image, first: Image) -> np.ndarray | None:
@@ -79,7 +81,9 @@ def _mapping(image: Image, first: Image) -> np.ndarray | None:
 
 
 def _refusal(image: Image, cause: str) -> InputError:
-    return InputError(f"Cannot add {image.source.name if image.source else 'the image'}: {cause}")
+    return InputError(
+        f"Cannot add {image.source.path.name if image.source.path else 'the image'}: {cause}"
+    )
 
 
 def _names(images: Sequence[Image], given: Sequence[str]) -> tuple[str, ...]:
@@ -87,7 +91,7 @@ def _names(images: Sequence[Image], given: Sequence[str]) -> tuple[str, ...]:
     for image, own in zip(images, (*given, *[""] * len(images)), strict=False):
         for name in image.channel_names:
             if name == "intensity":
-                name = own or _modality(image.value_unit)
+                name = own or _modality(image.tones.unit)
             is_numbered = not name or name.startswith("channel ")
             number = len(names) + 1
             names.append(f"channel {number}" if is_numbered else name)
@@ -105,12 +109,12 @@ def _colours(
     images: Sequence[Image], names: Sequence[str], units: Sequence[str]
 ) -> tuple[str, ...]:
     """Scans are grey, and PET hot. Pictures from a microscope are left to be tinted."""
-    is_scan = images[0].direction is not None or bool(images[0].value_unit)
+    is_scan = images[0].direction is not None or bool(images[0].tones.unit)
     colours: list[str] = []
     for image in images:
-        for own in ("#ff0000", "#00ff00", "#0000ff") if image.rgb else image.channel_colours:
+        for own in ("#ff0000", "#00ff00", "#0000ff") if image.rgb else image.tones.colours:
             at = len(colours)
             is_pet = _modality(units[at]) == "PET" or names[at].upper() in ("PET", "SUV", "PT")
-            plain = "inverted grey" if image.inverted else "grey" if is_scan else ""
+            plain = "inverted grey" if image.tones.inverted else "grey" if is_scan else ""
             colours.append(own or ("hot" if is_pet else plain))
     return tuple(colours)

@@ -21,7 +21,8 @@ def separate_stains(image: Image) -> Image:
     pixels = np.empty(image.pixels.shape, np.float32)
     for source, target in zip(image.pixels, pixels, strict=True):
         target[...] = stain_densities(source, image)
-    return replace(image, pixels=pixels, channel_names=STAINS, rgb=False, window=None)
+    tones = replace(image.tones, window=None)
+    return replace(image, pixels=pixels, channel_names=STAINS, rgb=False, tones=tones)
 
 
 def is_colour(image: Image) -> bool:

@@ -67,7 +67,7 @@ def columns_of(image: Image, ring: bool = False, stains: bool = False) -> dict[s
             columns[statistic_column(statistic, index)] = _with_unit(f"{statistic} {channel}", unit)
     if ring:
         columns["ring size"] = "ring " + columns["area" if is_2d else "volume"]
-    units = {"radius": image.unit, "texture": image.value_unit}
+    units = {"radius": image.unit, "texture": image.tones.unit}
     for key in NUCLEAR if is_2d else ("texture",):
         columns.setdefault(key, _with_unit(key, units.get(key, "")))
     return columns

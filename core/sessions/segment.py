@@ -202,7 +202,7 @@ class SegmentState:
         """The state for the next image: the set-up carries over, as far as it suits."""
         earlier, image = self.image, document.image
         is_renamed = (
-            "renamed" in earlier.grid_notes and image.channel_count == earlier.channel_count
+            earlier.source.has_renamed_channels and image.channel_count == earlier.channel_count
         )
         is_alike = is_renamed or image.channel_names == earlier.channel_names
         channels = self.channels if is_alike else None

@@ -274,7 +274,7 @@ class Study:
 
     def adopt(self, name: str, document: Document) -> bool:
         """Tie a stored document to its case and the present table. True if numbers changed."""
-        document.image = replace(document.image, source=self.image_path(name))
+        document.image = document.image.with_source(path=self.image_path(name))
         table = self.table
         return conform(
             document, replace(table, classes={**document.table.classes, **table.classes})
@@ -319,11 +319,7 @@ class Study:
         earlier, stamp = saved.image, self._stamp(name)
         if stamp == saved.source_stamp:
             return None
-        choices: dict[str, Any] = {
-            "series": earlier.series,
-            "time": earlier.time,
-            "axes": earlier.axes,
-        }
+        choices = earlier.source.choices
         try:
             fresh = self._read_image(name, **choices)
         except InputError:
@@ -338,7 +334,7 @@ class Study:
         # Version 1 knew no sequences, so its cases gain theirs.
         gains_sequences = not saved.source_stamp and len(self.cases[name].images) > 1
         compared = open_image(self.image_path(name), **choices) if gains_sequences else fresh
-        is_sized_by_hand = "file_affine" in earlier.grid_notes
+        is_sized_by_hand = earlier.file_grid.sized_by_hand
         if same_pixels(compared, earlier) and (
             is_sized_by_hand or np.allclose(affine_of(fresh), affine_of(earlier), 1e-4, 1e-6)
         ):

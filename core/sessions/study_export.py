@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -156,7 +156,7 @@ def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:
             names = {1: "object"}
             for path in (staging / "labelsTr").iterdir():
                 mask = open_image(path)
-                save_labels(path, mask.pixels != 0, replace(mask, source=None))
+                save_labels(path, mask.pixels != 0, mask.with_source(path=None))
         description = {
             "channel_names": {str(n): name for n, name in enumerate(channels)},
             **dataset_labels(study.table if has_table else LabelTable.of(names)),

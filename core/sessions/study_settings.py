@@ -86,7 +86,7 @@ class StudySettings:
     def sized(self, image: Image) -> Image:
         if not self.spacing or len(self.spacing) != image.ndim:
             return image
-        if image.is_depth_assumed:
+        if image.file_grid.depth_assumed:
             return image.with_depth(self.spacing[0], self.unit)
         return image if image.calibrated else image.with_spacing(self.spacing, self.unit)
 

@@ -64,7 +64,7 @@ class Autosave(QObject):
 
     def _recovery_info(self) -> RecoveryInfo:
         segment, files = self._window.segment, self._files
-        case, source = segment.case, segment.session.image.source
+        case, source = segment.case, segment.session.image.source.path
         target = case.study.project_path(case.name) if case else files.path
         return RecoveryInfo(
             QDateTime.currentDateTime().toString("d MMMM, HH:mm"),
@@ -133,7 +133,7 @@ class Autosave(QObject):
             stored, cases = folder.read(), None
             project, place = Project.from_stored(stored), RecoveryInfo.from_notes(stored.notes)
             if place.source:
-                project.document.image = replace(project.image, source=Path(place.source))
+                project.document.image = project.image.with_source(path=Path(place.source))
             if place.study:
                 with suppress(InputError):
                     cases = open_study(*map(Path, place.study))

@@ -138,7 +138,7 @@ class BatchDialog(QDialog):
         self.recipe.setCurrentIndex(0 if recipes else -1)
         self._show_recipe()
         segment = self._window.segment
-        source = segment.session.image.source
+        source = segment.session.image.source.path
         folder = segment.case.study.path if segment.case else source and source.parent
         if folder and not self.inputs.text():
             self.inputs.setText(str(folder))

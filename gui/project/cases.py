@@ -405,7 +405,7 @@ class Cases(QObject):
 
 
 def _is_sized_by_hand(image: Image) -> bool:
-    return "file_affine" in image.grid_notes
+    return image.file_grid.sized_by_hand
 
 
 def _is_about(learn: Any, study: Study) -> bool:

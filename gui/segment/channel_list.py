@@ -96,8 +96,8 @@ class ChannelList(QTreeWidget):
         with QSignalBlocker(self):
             self.rows[channel].setText(NAME, names[channel])
         if tuple(names) != image.channel_names:
-            notes = {**image.grid_notes, "renamed": True}
-            renamed = replace(image, channel_names=tuple(names), grid_notes=notes)
+            renamed = replace(image, channel_names=tuple(names))
+            renamed = renamed.with_source(has_renamed_channels=True)
             # The edit refills this list, so it waits until the row's own signal is over.
             QTimer.singleShot(0, self, lambda: self._session.set_image("Rename", renamed))
 

@@ -59,8 +59,8 @@ class ImageFiles:
         def arrive(document: Document) -> None:
             if workspace.shell.may_discard(workspace):
                 # A series' folder is often named after its patient, or just "DICOM".
-                is_series = document.image.title and (path.is_dir() or not path.suffix)
-                self._show(document, document.image.title if is_series else path.name)
+                is_series = document.image.source.title and (path.is_dir() or not path.suffix)
+                self._show(document, document.image.source.title if is_series else path.name)
                 workspace.shell.opened.emit(path)
                 if then:
                     then()

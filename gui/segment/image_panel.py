@@ -88,11 +88,11 @@ class ImagePanel(QWidget):
         size = "Not calibrated: sizes are in pixels."
         if image.spacing and image.calibrated:
             size = "Pixel: " + " × ".join(f"{s:.4g}" for s in image.spacing) + f" {image.unit}"
-            size += ", set by hand" if "file_affine" in image.grid_notes else ""
+            size += ", set by hand" if image.file_grid.sized_by_hand else ""
         if image.caution:
             size += f"\n{image.caution}"
-        if image.guessed_axes:
-            size += f"\nGuessed: {image.guessed_axes}. See File > Series, time and axes."
+        if image.source.guessed_axes:
+            size += f"\nGuessed: {image.source.guessed_axes}. See File > Series, time and axes."
         self._size.setText(f"{' × '.join(map(str, image.shape))}, {image.pixels.dtype}\n{size}")
         self.channels.show_image()
         self._charted = None

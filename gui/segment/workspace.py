@@ -54,7 +54,7 @@ class SegmentWorkspace(Workbench):
     def sources(self) -> list[Path]:
         image = self.session.image
         others = self.case.study.files() if self.case else []
-        return [*filter(None, [image.source]), *image.source_files, *others]
+        return [*filter(None, [image.source.path]), *image.source.files, *others]
 
     def settle(self) -> None:
         self.session.settle()

@@ -60,7 +60,7 @@ def test_reopening_the_open_project_shows_what_was_just_saved(user, answers, fol
     answers += [tmp_path / "p.contourlab", "Save"]
     do(user, folder / "a.tif", 5, "Ctrl+S", 30, tmp_path / "p.contourlab")
     assert count(user) == 2
-    assert user.session.image.source == folder / "a.tif"
+    assert user.session.image.source.path == folder / "a.tif"
 
 
 def test_an_image_that_arrives_during_a_save_does_not_inherit_the_project(

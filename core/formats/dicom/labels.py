@@ -44,7 +44,7 @@ def write(
     if not any(layer.any() for layer in layers):
         raise InputError("There is no object to export.")
     source = find_source(like, share_of(progress, 0, 2))
-    if source.image.resampled:
+    if source.image.source.resampled:
         _check_on_slices(layers, source, objects)
     if kind == "rtstruct":
         rtstruct.write(path, layers, source, objects, share_of(progress, 1, 2))

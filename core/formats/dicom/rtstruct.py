@@ -55,7 +55,7 @@ def write(
             progress((done + index / len(pages)) / len(ordered))
             section = masks[label].section(page.plane)
             for polygon in polygons_of(section) if section.values.size else ():
-                pixels = keyholed(polygon) - (page.corner if source.image.resampled else 0)
+                pixels = keyholed(polygon) - (page.corner if source.image.source.resampled else 0)
                 points = source.positions[index] + pixels[:, ::-1] @ affine[:3, :2].T
                 contours.append(_contour(points, references[index]))
         colour = list(bytes.fromhex(info.colour[1:7]))

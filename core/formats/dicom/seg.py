@@ -20,6 +20,7 @@ from core.formats.structures import Structure, stack_sections
 from core.imaging.affine import affine_from, file_affine, placed_by
 from core.imaging.boxes import Patch, Plane, union
 from core.imaging.image import Image
+from core.imaging.image_parts import ImageSource
 from core.imaging.meshes import objects_in
 
 TRACKING_PREFIX = "ContourLab label "
@@ -105,7 +106,7 @@ def _placed(sections: Sections, like: Image, resample: bool) -> Patch:
     offsets = np.array([frame.position for frame, _ in sections]) - origin
     images_gap = float(np.abs(axes[2] @ ours[:3, :3]).max())
     gap = _slice_gap(offsets @ axes[2], first, images_gap)
-    if like.resampled or like.ndim == 2 or gap == images_gap:
+    if like.source.resampled or like.ndim == 2 or gap == images_gap:
         slack = _SAME_PLACE * min(gap / images_gap, 1)
         if (mask := _on_scanned_slices(sections, ours, like, slack)) is not None:
             return mask
@@ -123,7 +124,9 @@ def _placed(sections: Sections, like: Image, resample: bool) -> Patch:
         ]
     )
     theirs = affine_from(steps, origin + mask.origin[::-1] @ steps)
-    found = Image(mask.values.view(np.uint8), source=first.path, **placed_by(theirs, 3))
+    found = Image(
+        mask.values.view(np.uint8), source=ImageSource(first.path), **placed_by(theirs, 3)
+    )
     return _on_grid(found, ours, like, resample)
 
 
@@ -187,12 +190,12 @@ def _placed_by_reference(sections: Sections, like: Image) -> Patch:
     if size != like.shape[-2:]:
         raise InputError(f"its frames are {size[1]} × {size[0]}, which is not the image's size.")
     if like.ndim == 2:
-        wanted = like.time or 0
+        wanted = like.source.time or 0
         masks = [mask for frame, mask in sections if (_source_frame(frame) or 0) == wanted]
         if first.position is not None and len({str(f.position) for f, _ in sections}) > 1:
             raise InputError("it is for a volume, and the image is one picture.")
         return union(masks or [Patch((0, 0), np.zeros((0, 0), bool))])
-    slices = {int(number): int(at) for at, number, *_ in like.source_slices}
+    slices = {int(number): int(at) for at, number, *_ in like.source.slices}
     slices = slices or {at: at for at in range(like.shape[0])}
     numbers: list[Any] = [_source_frame(frame) for frame, _ in sections]
     if not set(numbers) <= slices.keys():

@@ -21,6 +21,7 @@ from core.formats.dicom.values import Padding, real_values, spare_value, value_u
 from core.formats.images.reading import ImageSeries, Request, check_size, refusing
 from core.formats.images.signatures import is_dicom
 from core.imaging.image import Image
+from core.imaging.image_parts import ImageSource, Tones
 
 _SERIES_KEYWORDS = ("SeriesInstanceUID", "SOPInstanceUID", "SeriesNumber", "SeriesDescription")
 _TAGS = [
@@ -201,15 +202,15 @@ def _load(stack: FrameStack, plane: tuple[int, int], request: Request) -> Image:
         pixels if len(frames) > 1 else pixels[0],
         channels=pixels.ndim == 4,
         rgb=pixels.ndim == 4 and pixels.shape[-1] == 3,
-        inverted=inverted,
-        value_unit=value_unit(first),
-        window=window_of(frames[middle], pixels),
         padding=padding_value,
-        resampled=regridding.cause if regridding else "",
-        title=title_of(first),
-        source_slices=stack.source_slices(frames),
         frames=is_cine,
-        source_files=tuple(sorted({frame.path for volume in stack.frames for frame in volume})),
+        tones=Tones(value_unit(first), window_of(frames[middle], pixels), inverted),
+        source=ImageSource(
+            files=tuple(sorted({frame.path for volume in stack.frames for frame in volume})),
+            title=title_of(first),
+            slices=stack.source_slices(frames),
+            resampled=regridding.cause if regridding else "",
+        ),
         **stack.geometry(request.time or 0, is_cine),
     )
 

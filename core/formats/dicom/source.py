@@ -99,7 +99,7 @@ class Source:
 
 def find_source(like: Image, progress: Progress) -> Source:
     """The pixels are compared, so that labels are never filed under another patient."""
-    path = like.source
+    path = like.source.path
     if path is None or not path.exists():
         raise SourceNeeded(
             "A DICOM export takes the patient and the study from the series that the image came "
@@ -110,23 +110,25 @@ def find_source(like: Image, progress: Progress) -> Source:
         for frames in frames_by_series(path, share_of(progress, 0, 2)):
             series = series_of(frames)
             fits = like.shape in (series.shape, (series.times, *series.shape))
-            if series.problem or not fits or (like.time or 0) >= series.times:
+            if series.problem or not fits or (like.source.time or 0) >= series.times:
                 continue
-            image = series.load(Request(like.time, progress=share_of(progress, 1, 2)))
+            image = series.load(Request(like.source.time, progress=share_of(progress, 1, 2)))
             if _same_pixels(image, like):
                 header = pydicom.dcmread(frames[0].path, stop_before_pixels=True, force=True)
                 header.decode()
                 by_time = stacked(frames).frames
-                shown = [one for (one,) in by_time] if image.frames else by_time[like.time or 0]
+                shown = (
+                    [one for (one,) in by_time] if image.frames else by_time[like.source.time or 0]
+                )
                 return Source(image, shown, header)
     raise SourceNeeded(f"{path.name} does not hold the series that this image came from.", "like")
 
 
 def check_frame_of_reference(like: Image, stated: Iterable[Any], series: Iterable[Any]) -> None:
     """Coordinates mean nothing in another scan, where they would still give a plausible mask."""
-    if not (like.source_files and is_dicom(like.source_files[0])):
+    if not (like.source.files and is_dicom(like.source.files[0])):
         return
-    header = pydicom.dcmread(like.source_files[0], stop_before_pixels=True, force=True)
+    header = pydicom.dcmread(like.source.files[0], stop_before_pixels=True, force=True)
     ours, theirs = header.get("FrameOfReferenceUID"), set(filter(None, stated))
     if ours and theirs and ours not in theirs and header.get("SeriesInstanceUID") not in series:
         raise InputError("it was drawn on another scan: its frame of reference is not this one's.")

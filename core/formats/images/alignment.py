@@ -28,8 +28,9 @@ def resampled(
     except InputError:
         raise InputError(cause) from None
     if not allowed:
+        path = found.source.path
         raise ChoiceNeeded(
-            f"Cannot open {found.source and found.source.name} as it is: {cause} Resample it "
+            f"Cannot open {path and path.name} as it is: {cause} Resample it "
             "to lay it on the image's grid, which moves its edges by up to half a pixel.",
             "resample",
         )
@@ -43,7 +44,7 @@ def resampled(
 def aligned(values: np.ndarray, found: Image, like: Image) -> np.ndarray:
     """`values`, which lie on the grid of `found`, on the grid of `like`."""
     pairs = list(product(_affines(found), _affines(like)))
-    is_placed = found.direction is not None or "affine" in found.grid_notes
+    is_placed = found.direction is not None or bool(found.file_grid.affine)
     if is_placed and _with_depth(values.shape) == _with_depth(like.shape):
         # A mask that copies either form of its image's header was made voxel for voxel.
         corners = np.array([*product(*((0, n) for n in _with_depth(like.shape)[::-1]), [1])]).T
@@ -64,7 +65,7 @@ def aligned(values: np.ndarray, found: Image, like: Image) -> np.ndarray:
 
 def _affines(image: Image) -> list[np.ndarray]:
     """Its own, then those of its file: from before a size was set by hand, or a second form."""
-    others = [image.grid_notes.get("file_affine"), *image.grid_notes.get("other_affines", [])]
+    others = [image.file_grid.file_affine, *image.file_grid.other_affines]
     usable = (np.array(other, float) for other in others if other is not None)
     return [affine_of(image), *(other for other in usable if abs(np.linalg.det(other)) > 0)]
 
@@ -72,7 +73,7 @@ def _affines(image: Image) -> list[np.ndarray]:
 def _matched_by_size(values: np.ndarray, found: Image, like: Image) -> np.ndarray:
     if _with_depth(values.shape) != _with_depth(like.shape):
         raise _differs(f"its size is {_listed(values.shape)}, not {_listed(like.shape)}")
-    set_by_hand = "file_affine" in like.grid_notes or "depth_assumed" in like.grid_notes
+    set_by_hand = like.file_grid.sized_by_hand or like.file_grid.depth_assumed
     # A spacing of 1 is what programs write when they know none.
     if (
         found.spacing

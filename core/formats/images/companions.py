@@ -19,15 +19,17 @@ _WORD = re.compile(r"[^\W_]+")
 
 def describe_companion(first: Image, other: Image) -> dict[str, Any]:
     """What finds the like of `other` in another case. `rename` is None if nothing does."""
-    found = {key: getattr(other, key) for key in _CHOICES if getattr(other, key) is not None}
-    if first.source is None or other.source is None:
+    found = {key: value for key, value in other.source.choices.items() if value is not None}
+    if first.source.path is None or other.source.path is None:
         return found | {"rename": None}
-    if first.source == other.source:
+    if first.source.path == other.source.path:
         return found
-    ours, theirs = (_WORD.findall(str(image.source)) for image in (first, other))
+    ours, theirs = (_WORD.findall(str(image.source.path)) for image in (first, other))
     pairs = {pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]}
     for pair in pairs:
-        if all(map(is_kind_of_image, pair)) and other.source in _renamings(first.source, *pair):
+        if all(map(is_kind_of_image, pair)) and other.source.path in _renamings(
+            first.source.path, *pair
+        ):
             return found | {"rename": list(pair)}
     return found | {"rename": None}
 

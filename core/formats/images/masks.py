@@ -78,14 +78,14 @@ class Mask:
 
 def interpret(found: Image, chosen: Selection, invert: bool | None = None) -> Mask:
     """The labels in an image that was read with `as_labels`."""
-    notes = found.grid_notes
+    encoding = found.encoding
     is_one_hot = found.rgb and found.pixels.dtype.kind != "f" and found.pixels.max() == 1
-    if notes.get("alpha") or (found.rgb and not is_one_hot):
+    if encoding.has_alpha or (found.rgb and not is_one_hot):
         mask = _from_colours(found)
-    elif found.channels or "segments" in notes:
+    elif found.channels or encoding.segments:
         return Mask.of(_structures_in_layers(found), found.shape, chosen)
     else:
-        mask = Mask([found.pixels if notes.get("exact") else _from_greys(found.pixels, found)])
+        mask = Mask([found.pixels if encoding.is_exact else _from_greys(found.pixels, found)])
     if invert:
         mask = _inverted(mask)
     elif invert is None and found.direction is None:
@@ -101,9 +101,9 @@ def _doubt(mask: Mask, found: Image) -> str:
     number, share = border_mode(mask.values)
     if not number or share < _MOST or mask.values.min() == mask.values.max():
         return ""
-    notes = found.grid_notes
-    is_drawn = mask.colours or notes.get("white") or notes.get("palette") or number >= _FEW_CLASSES
-    if notes.get("exact") or not (is_drawn or mask.values.min() > 0):
+    encoding = found.encoding
+    is_drawn = mask.colours or encoding.white or encoding.has_palette or number >= _FEW_CLASSES
+    if encoding.is_exact or not (is_drawn or mask.values.min() > 0):
         return ""
     return f"What covers {share:.0%} of its border was opened as an object."
 
@@ -128,7 +128,7 @@ def _from_greys(values: np.ndarray, found: Image) -> np.ndarray:
         return _renumbered(_without_negatives(values))
     if found.direction is None and low < high:
         background, share = border_mode(values)
-        white = found.grid_notes.get("white") or white_of(values)
+        white = found.encoding.white or white_of(values)
         is_paper = background == white and share >= _MOST and _is_enclosed(values == 0)
         if is_paper and np.mean(values == background) > _MOST and values.ndim == 2:
             # Black on white. Black takes the number that white had.
@@ -189,10 +189,10 @@ def _is_solid(labels: np.ndarray, part: np.ndarray) -> bool:
 
 
 def _hardened(pixels: np.ndarray, found: Image) -> np.ndarray:
-    hard = hardened(pixels, bool(found.grid_notes.get("lossy")))
+    hard = hardened(pixels, found.encoding.is_lossy)
     if hard is not None:
         return hard
-    if found.grid_notes.get("lossy") and len(np.unique(pixels)) > 2:
+    if found.encoding.is_lossy and len(np.unique(pixels)) > 2:
         raise InputError("JPEG compression has altered its values, so they are not labels.")
     return pixels
 
@@ -226,7 +226,7 @@ def _renumbered(values: np.ndarray) -> np.ndarray:
 def _from_colours(found: Image) -> Mask:
     """One label for each colour but the background's."""
     pixels, opaque = found.pixels, None
-    if found.grid_notes.get("alpha"):
+    if found.encoding.has_alpha:
         pixels, alpha = pixels[..., :-1], pixels[..., -1]
         opaque = alpha > alpha.max() / 2
         opaque = None if opaque.all() else opaque
@@ -268,7 +268,7 @@ def _background_colour(codes: np.ndarray) -> int:
 
 def _structures_in_layers(found: Image) -> list[Structure]:
     """Each value in each layer is a segment. They keep their numbers, unless two share one."""
-    stated = {(s["layer"], s["value"]): s for s in found.grid_notes.get("segments", [])}
+    stated = {(s["layer"], s["value"]): s for s in found.encoding.segments}
     layers = np.moveaxis(found.by_channel, -1, 0)
     # Networks write the background as the first of their one-hot layers.
     is_one_hot = not stated and ((layers[0] > 0.5) == ~(layers[1:] > 0.5).any(axis=0)).all()

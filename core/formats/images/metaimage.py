@@ -12,6 +12,7 @@ from core.errors import InputError, Progress
 from core.formats.images.reading import ImageSeries, Request, check_size, file_beside, read_array
 from core.imaging.affine import affine_from, placed_by
 from core.imaging.image import Image
+from core.imaging.image_parts import ImageSource
 
 _TYPES = {
     "CHAR": "i1",
@@ -82,7 +83,7 @@ def _load(
         channels=channels > 1,
         rgb=channels == 3 and dtype == np.uint8,
         frames=frames,
-        source_files=() if is_local else (file,),
+        source=ImageSource(files=() if is_local else (file,)),
         **_geometry(header, pixels.ndim - 1),
     )
 

@@ -23,6 +23,7 @@ from core.formats.images.reading import (
 )
 from core.imaging.affine import affine_of, is_square, placed_by, shown_unit, sized_by
 from core.imaging.image import Image
+from core.imaging.image_parts import FileGrid, ImageSource, Tones
 
 # NIfTI's x and y point right and forwards, and ours left and back.
 _FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -80,7 +81,7 @@ def _described(file: Any, fourth: str) -> ImageSeries:
 
 
 def write(path: Path, labels: np.ndarray, like: Image, intent: str = "label") -> None:
-    notes = like.grid_notes.get("nifti")
+    notes = like.file_grid.nifti
     is_slice = like.ndim == 2 and like.direction is not None
     shape = notes["shape"] if notes else labels.T.shape + (1,) * is_slice
     is_large = max(shape) > _LONGEST_NIFTI1_AXIS
@@ -145,10 +146,10 @@ def _load(file: Any, fourth: str, request: Request) -> Image:
         pixels if shape[0] > 1 else pixels[0],
         channels=len(volumes) > 1,
         rgb=rgb,
-        channel_colours=("grey",) * len(volumes) if fourth == "C" and not rgb else (),
+        tones=Tones(colours=("grey",) * len(volumes) if fourth == "C" and not rgb else ()),
         frames=frames,
         interval=_interval(file.header) if frames else None,
-        source_files=tuple(parts) if len(parts) > 1 else (),
+        source=ImageSource(files=tuple(parts) if len(parts) > 1 else ()),
         **_geometry(file, 3 if shape[0] > 1 else 2, grid, request.as_labels),
     )
 
@@ -170,14 +171,14 @@ def _geometry(file: Any, ndim: int, grid: list[int], as_labels: bool) -> dict[st
     scale = stated or 1.0
     if header["sform_code"] or header["qform_code"]:
         affine, *others = (np.diag([scale] * 3 + [1]) @ _FLIP @ form for form in _forms(header))
-        extra = {"nifti": notes, "other_affines": [other.tolist() for other in others]}
+        extra: dict[str, Any] = {"nifti": notes, "other_affines": [one.tolist() for one in others]}
         if as_labels and not is_square(affine):  # it can only lie on an image with the same form
-            return {"grid_notes": {"affine": affine.tolist(), **extra}}
+            return {"file_grid": FileGrid(affine.tolist(), **extra)}
         if stated or not np.array_equal(affine, np.eye(4)):
             return placed_by(affine, ndim, shown_unit(scale), **extra)
     is_known = stated or (lengths != 1).any()
     sized = sized_by(lengths * scale, shown_unit(scale)) if is_known else {}
-    return {**sized, "grid_notes": {"nifti": notes}}
+    return {**sized, "file_grid": FileGrid(nifti=notes)}
 
 
 def _forms(header: Any) -> list[np.ndarray]:

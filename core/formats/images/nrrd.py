@@ -19,6 +19,7 @@ from core.errors import InputError, Progress
 from core.formats.images.reading import ImageSeries, Request, check_size, file_beside, read_array
 from core.imaging.affine import affine_from, affine_of, placed_by, shown_unit, sized_by, unit_length
 from core.imaging.image import Image
+from core.imaging.image_parts import FileGrid, ImageSource, MaskEncoding
 from core.imaging.layers import Layers
 
 _OUR_SPACE = "left-posterior-superior"
@@ -100,7 +101,7 @@ def write_segments(
     path: Path, layers: Layers, like: Image, segments: Mapping[int, ObjectInfo]
 ) -> None:
     # ITK reads every NRRD as millimetres, so only labels for a NRRD take their source's unit.
-    notes = like.grid_notes.get("nrrd", {})
+    notes = like.file_grid.nrrd or {}
     unit = notes.get("unit", "mm")
     affine = affine_of(like) / unit_length(unit)
     count = notes.get("axes", 3 if like.direction is not None else like.ndim)
@@ -171,14 +172,13 @@ def _load(path: Path, header: Any, start: int, request: Request) -> Image:
         pixels = pixels[request.time or 0].copy()
     rgb = bool(channels) and header.get("kinds", [""] * 9)[channels[0]].lower() in _COLOUR_KINDS
     fields = _geometry(header, space, pixels.ndim - len(channels))
-    if request.as_labels and (segments := _segments(header)):
-        fields["grid_notes"] = {**fields.get("grid_notes", {}), "segments": segments}
     return Image(
         np.ascontiguousarray(pixels[..., :3] if rgb else pixels),
         channels=bool(channels),
         rgb=rgb,
         frames=frames,
-        source_files=(data_file,) if data_file else (),
+        source=ImageSource(files=(data_file,) if data_file else ()),
+        encoding=MaskEncoding(segments=_segments(header) if request.as_labels else ()),
         **fields,
     )
 
@@ -217,7 +217,7 @@ def _geometry(header: Any, space: list[int], ndim: int) -> dict[str, Any]:
             [abs(header["spacings"][n]) * scale for n in space] if "spacings" in header else [0]
         )
         sized = sized_by([min(lengths), *lengths[::-1]][-ndim:], shown_unit(scale))
-        return {**sized, "grid_notes": {"nrrd": notes}}
+        return {**sized, "file_grid": FileGrid(nrrd=notes)}
     signs = _SIGNS.get(header.get("space", "").lower().removesuffix("-time").removesuffix("t"))
     vectors = [*(header["space directions"][n] for n in space), header.get("space origin", [0])]
     *steps, origin = np.array([[*vector, 0, 0][:3] for vector in vectors]) * (signs or 1) * scale

@@ -70,17 +70,19 @@ def add_images(image: Image, others: Sequence[Image], progress: Progress = no_pr
     from core.imaging.stacking import stack_images
 
     every = [image, *others]
-    names = [_kind_of(one.source) if one.source else "" for one in every]
-    names = names if len({one.source for one in every}) > 1 else []
+    names = [_kind_of(one.source.path) if one.source.path else "" for one in every]
+    names = names if len({one.source.path for one in every}) > 1 else []
     added = ({**describe_companion(image, one), "channels": one.channel_count} for one in others)
-    return replace(stack_images(every, names, progress), companions=(*image.companions, *added))
+    return stack_images(every, names, progress).with_source(
+        companions=(*image.source.companions, *added)
+    )
 
 
 def open_companions(image: Image, companions: Sequence[Mapping[str, Any]]) -> Image:
     """With the images that lie beside its file as these companions say."""
     others = []
     for each in companions:
-        path = companion_path(image.source or Path(), each)
+        path = companion_path(image.source.path or Path(), each)
         others.append(load(path, each.get("series"), Request(each.get("time")), each.get("axes")))
     return add_images(image, others)
 
@@ -104,10 +106,12 @@ def list_series(path: str | PathLike[str], progress: Progress = no_progress) -> 
 
 def find_again(image: Image, progress: Progress = no_progress) -> tuple[Path, list[ImageSeries]]:
     """Where an image came from, and all that is there. For one DICOM file, that is its folder."""
-    if image.source is None:
+    if image.source.path is None:
         raise InputError("This image did not come from a file.")
-    is_part = image.series is None and image.time is None and is_dicom(image.source)
-    path = image.source.parent if is_part else image.source
+    is_part = (
+        image.source.series is None and image.source.time is None and is_dicom(image.source.path)
+    )
+    path = image.source.path.parent if is_part else image.source.path
     return path, list_series(path, progress)
 
 
@@ -132,7 +136,7 @@ def load(
     if request.as_labels:
         axes = _axes_of_labels(chosen, like)
         if chosen.needs_time and axes is None and like is not None:
-            request = replace(request, time=like.time)
+            request = replace(request, time=like.source.time)
     elif axes is None and request.time is None and (names := _sequence_names(path, chosen)):
         image = load(path, series, request, chosen.other_axes[1])
         return replace(image, channel_names=names)
@@ -154,9 +158,8 @@ def load(
     with refusing(path):
         image = chosen.load(Request(time, request.as_labels, progress))
     request.progress(1.0)
-    return replace(
-        image,
-        source=path.absolute(),
+    return image.with_source(
+        path=path.absolute(),
         series=index if len(found) > 1 else None,
         time=time,
         axes=axes,
@@ -198,7 +201,7 @@ def _axes_of_labels(labels: ImageSeries, like: Image | None) -> str | None:
         if fits and ("C" in labels.axes or "S" in labels.axes):
             return "ZYX" if labels.axes_guessed or like is not None else None
     if len(labels.axes) - 1 == (3 if like is None else like.ndim) and labels.axes[0] in "TZ":
-        is_moment = like is not None and like.time is not None and labels.axes[0] == "T"
+        is_moment = like is not None and like.source.time is not None and labels.axes[0] == "T"
         if not is_moment and not set("CS") & set(labels.axes):
             return "C" + labels.axes[1:]
     return None

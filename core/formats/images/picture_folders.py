@@ -95,8 +95,8 @@ def _load(files: Sequence[Path], scan_one: Scan, frames: bool, request: Request)
         pixels[index] = picture.pixels
         progress(1)
     assert first is not None
-    notes = {key: value for key, value in first.grid_notes.items() if key != "affine"}
-    notes["picture_folder"] = True
+    is_assumed = bool(first.spacing) and not frames
+    paths = tuple(file.absolute() for file in files)
     return replace(
         first,
         pixels=pixels,
@@ -104,6 +104,6 @@ def _load(files: Sequence[Path], scan_one: Scan, frames: bool, request: Request)
         origin=None,
         direction=None,
         frames=frames,
-        source_files=tuple(file.absolute() for file in files),
-        grid_notes=notes | {"depth_assumed": True} if first.spacing and not frames else notes,
+        source=replace(first.source, files=paths, is_picture_folder=True),
+        file_grid=replace(first.file_grid, affine=None, depth_assumed=is_assumed),
     )

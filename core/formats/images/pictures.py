@@ -12,6 +12,7 @@ from core.errors import InputError, Progress
 from core.formats.images.colours import palette_labels, upright, without_alpha
 from core.formats.images.reading import SOFTWARE, ImageSeries, Request, check_size
 from core.imaging.image import Image
+from core.imaging.image_parts import FileGrid, MaskEncoding
 
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM")
 _ORIENTATION_TAG = 0x0112
@@ -30,9 +31,9 @@ def write(path: Path, labels: np.ndarray, like: Image) -> None:
         raise InputError("A PNG holds one slice. Save a volume as .nii.gz, .nrrd or .tif.")
     text, exif = PngInfo(), PIL.Image.Exif()
     text.add_text("Software", SOFTWARE)
-    if orientation := like.grid_notes.get("exif_orientation"):
+    if (orientation := like.file_grid.exif_orientation) != 1:
         exif[_ORIENTATION_TAG] = orientation
-    tags: dict[str, Any] = {"exif": exif} if orientation else {}
+    tags: dict[str, Any] = {"exif": exif} if exif else {}
     PIL.Image.fromarray(labels).save(path, "PNG", compress_level=3, pnginfo=text, **tags)
 
 
@@ -41,18 +42,22 @@ def _load(path: Path, request: Request) -> Image:
         check_size(picture.size[::-1])
         pixels = np.atleast_3d(_decoded(path, picture, request.as_labels))
         orientation = picture.getexif().get(_ORIENTATION_TAG, 1)
-    notes: dict[str, Any] = {"exif_orientation": orientation} if orientation in range(2, 9) else {}
-    has_alpha = pixels.shape[-1] in (2, 4)
+    grid = FileGrid(exif_orientation=orientation if orientation in range(2, 9) else 1)
+    has_alpha, encoding = pixels.shape[-1] in (2, 4), MaskEncoding()
     if request.as_labels:
-        notes["white"] = 1 if picture.mode == "1" else None
-        notes["palette"] = picture.mode == "P"
-        exact = picture.info.get("Software") == SOFTWARE
-        notes |= {"alpha": has_alpha, "lossy": picture.format in ("JPEG", "MPO"), "exact": exact}
+        encoding = MaskEncoding(
+            is_picture=True,
+            is_exact=picture.info.get("Software") == SOFTWARE,
+            is_lossy=picture.format in ("JPEG", "MPO"),
+            has_alpha=has_alpha,
+            has_palette=picture.mode == "P",
+            white=1 if picture.mode == "1" else None,
+        )
     elif has_alpha:
         pixels = without_alpha(pixels)
     pixels, count = upright(pixels, orientation), pixels.shape[-1]
     pixels = pixels if count > 1 else pixels[..., 0]
-    return Image(pixels, channels=count > 1, rgb=count == 3, grid_notes=notes)
+    return Image(pixels, channels=count > 1, rgb=count == 3, file_grid=grid, encoding=encoding)
 
 
 def _decoded(path: Path, picture: PIL.Image.Image, as_labels: bool) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from core.formats.images.colours import (
 )
 from core.formats.images.reading import SOFTWARE, ImageSeries, Request, check_size, read_array
 from core.imaging.image import Image
+from core.imaging.image_parts import FileGrid, ImageSource, MaskEncoding
 
 _CUT_SHORT = "it is cut short: some of its pages are missing."
 _UNNAMED_AXES = "QI"
@@ -92,7 +94,7 @@ def write(path: Path, labels: np.ndarray, like: Image) -> None:
     described = tiff_metadata.for_ome(like) if is_ome else tiff_metadata.for_imagej(like)
     plain: dict[str, Any] = {"photometric": "minisblack", "compression": "zlib"}
     # ITK ignores a JPEG's orientation and misreads a TIFF's, so only a TIFF's own is passed on.
-    if orientation := like.grid_notes.get("tiff_orientation"):
+    if orientation := like.file_grid.tiff_orientation:
         plain["extratags"] = [(_ORIENTATION_TAG, "H", 1, orientation, True)]
     tifffile.imwrite(
         path, labels, compressionargs={"level": 1}, software=SOFTWARE, **plain, **described
@@ -154,26 +156,29 @@ def _load(path: Path, index: int, axes: str, guessed: bool | None, request: Requ
         orientation = int(page.tags.valueof("Orientation", 1))
         pixels = upright(pixels if depth > 1 else pixels[0], orientation)
         fields = tiff_metadata.read(file, index, pixels.ndim - 1, frames, swapped=orientation > 4)
+        unit = ""
         if file.is_imagej and not rgb:
-            pixels, fields["value_unit"] = tiff_metadata.calibrated(pixels, file.imagej_metadata)
+            pixels, unit = tiff_metadata.calibrated(pixels, file.imagej_metadata)
         pages = series.pages if series.is_multifile else []
         others = {Path(page.parent.filehandle.path) for page in pages if page and page.parent}
         others |= {Path(file.filehandle.path)} - {path.resolve()}
         inverted = file.is_imagej and page.photometric == PHOTOMETRIC.MINISWHITE
-        notes = fields.setdefault("grid_notes", {})
+        fields["tones"] = replace(fields["tones"], unit=unit, inverted=inverted)
         if orientation in range(2, 9):
-            notes["exif_orientation"] = notes["tiff_orientation"] = orientation
+            turned: dict[str, Any] = dict.fromkeys(
+                ("exif_orientation", "tiff_orientation"), orientation
+            )
+            fields["file_grid"] = replace(fields.get("file_grid", FileGrid()), **turned)
         if request.as_labels:
-            exact = page.software == SOFTWARE
-            notes |= {"alpha": has_alpha, "lossy": page.compression in _JPEG, "exact": exact}
+            is_exact, is_lossy = page.software == SOFTWARE, page.compression in _JPEG
+            fields["encoding"] = MaskEncoding(True, is_exact, is_lossy, has_alpha)
     several = pixels.shape[-1] > 1
     return Image(
         pixels if several else pixels[..., 0],
         channels=several,
         rgb=rgb,
-        inverted=inverted,
         frames=frames,
-        source_files=tuple(sorted(others)),
+        source=ImageSource(files=tuple(sorted(others))),
         **fields,
     )
 

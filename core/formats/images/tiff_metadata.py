@@ -11,6 +11,7 @@ from core.formats.images.channel_names import channel_names
 from core.formats.images.reading import rescaled
 from core.imaging.affine import affine_of, placed_by, shown_unit, sized_by, unit_length
 from core.imaging.image import MILLIMETRES, Image
+from core.imaging.image_parts import FileGrid, Tones
 
 # TIFF has no field for an origin or a direction, so our labels carry them under this name.
 _AFFINE = "contourlab_lps_mm"
@@ -63,7 +64,7 @@ def read(file: Any, index: int, ndim: int, frames: bool, swapped: bool) -> dict[
         if np.allclose(placed["spacing"], fields["spacing"], rtol=1e-4):
             fields = placed
     if fields and is_assumed:
-        fields["grid_notes"] = {"depth_assumed": True}
+        fields["file_grid"] = FileGrid(depth_assumed=True)
     if series.kind == "ome":
         colours, seconds = _ome_extras(_ome_image(file.ome_metadata, index))
     else:
@@ -71,7 +72,7 @@ def read(file: Any, index: int, ndim: int, frames: bool, swapped: bool) -> dict[
     interval = seconds if frames and 0 < seconds < np.inf else None
     # Programs that know no colours give all channels the same.
     colours = colours if len(set(colours)) > 1 else ()
-    return {**fields, "channel_names": names, "channel_colours": colours, "interval": interval}
+    return {**fields, "channel_names": names, "tones": Tones(colours=colours), "interval": interval}
 
 
 def calibrated(stored: np.ndarray, notes: Any) -> tuple[np.ndarray, str]:

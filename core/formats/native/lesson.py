@@ -159,8 +159,7 @@ def _without_sources(setup: dict[str, Any]) -> dict[str, Any]:
         setup["question"] = Task.from_tree(setup["question"]).shareable().tree
     if "document" in setup:
         document = document_from_tree(setup["document"])
-        unnamed: dict[str, Any] = {"source": None, "source_files": (), "series": None, "time": None}
-        document.image = replace(document.image, **unnamed)
+        document.image = document.image.with_source(series=None, time=None)
         setup["document"] = document_to_tree(document)
     return setup
 

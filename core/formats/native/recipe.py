@@ -87,12 +87,10 @@ _KEYS = (*PLAN_KEYS, *ANALYSIS_KEYS, *_OWN_KEYS)
 def opening_choices(image: Image) -> dict[str, Any]:
     """The fields of a recipe that open other cases as this image was opened."""
     return {
-        "series": image.series,
-        "time": image.time,
-        "axes": image.axes,
-        "picture_folders": "picture_folder" in image.grid_notes,
-        "companions": [dict(each) for each in image.companions],
-        "channel_names": [*image.channel_names] if "renamed" in image.grid_notes else None,
+        **image.source.choices,
+        "picture_folders": image.source.is_picture_folder,
+        "companions": [dict(each) for each in image.source.companions],
+        "channel_names": [*image.channel_names] if image.source.has_renamed_channels else None,
     }
 
 

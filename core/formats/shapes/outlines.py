@@ -69,16 +69,16 @@ def slabs_around(depths: Any) -> list[range]:
 
 def pages_of(like: Image) -> list[Page]:
     is_stack = like.ndim == 3
-    slices = like.source_slices or [(n, n, 0, 0) for n in range(like.shape[0] if is_stack else 1)]
+    slices = like.source.slices or [(n, n, 0, 0) for n in range(like.shape[0] if is_stack else 1)]
     ranks = {place: rank for rank, place in enumerate(sorted({entry[1] for entry in slices}))}
     pages = []
     for (at, place, *corner), slab in zip(
         slices, slabs_around([s[0] for s in slices]), strict=True
     ):
         z = ranks[place] if is_stack and not like.frames else None
-        time = round(at) if like.frames else like.time
+        time = round(at) if like.frames else like.source.time
         position: int | None = int(place)
-        if not like.source_slices:
+        if not like.source.slices:
             has_more_axes = (like.channels and not like.rgb) or None not in (z, time)
             position = None if has_more_axes else time if z is None else z
         plane = Plane(0, round(at)) if is_stack else Plane()
@@ -90,7 +90,7 @@ def sections_of(
     layers: Layers, like: Image, objects: Mapping[int, ObjectInfo], progress: Progress
 ) -> Iterator[Section]:
     # Both programs show a picture as it is stored, whatever its EXIF orientation.
-    turn = like.grid_notes.get("exif_orientation", 1)
+    turn = like.file_grid.exif_orientation
     if not (masks := masks_in([as_stored(layer, turn) for layer in layers])):
         raise InputError("There is no object to outline.")
     pages = pages_of(like)
@@ -137,7 +137,7 @@ def structures_of(drawings: Iterable[Drawing], like: Image, progress: Progress) 
 
 def _stored_axes(like: Image) -> tuple[np.ndarray, np.ndarray]:
     """Where our first pixel lies in the stored picture, and in which directions our axes run."""
-    orientation = like.grid_notes.get("exif_orientation", 1)
+    orientation = like.file_grid.exif_orientation
     size = like.shape[-2:][:: -1 if orientation > 4 else 1]
     corners = upright(np.moveaxis(np.indices((2, 2)), 0, -1), orientation)
     steps = np.column_stack([corners[1, 0] - corners[0, 0], corners[0, 1] - corners[0, 0]])

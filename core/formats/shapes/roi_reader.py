@@ -80,7 +80,7 @@ class _Pages:
             # ImageJ gives a plain stack's position as z, even where it is time.
             is_plain = self._all[0].position is not None and not min(z, time)
             return self._at[z, time] or (
-                self._at[z + time] if is_plain and self._like.time is None else []
+                self._at[z + time] if is_plain and self._like.source.time is None else []
             )
         if z >= 0 or time >= 0:  # the other is "all"
             return [p for p in self._all if z in (-1, p.z or 0) and time in (-1, p.time or 0)]

@@ -121,7 +121,9 @@ class Preprocessing:
             scaled = np.subtract(values, mean, dtype=np.float32)
             np.fmax(scaled, low - mean, out=scaled)  # and so a missing pixel is dark
             np.minimum(scaled, high - mean, out=scaled)
-            channels.append(resize(scaled, shape) / (-deviation if image.inverted else deviation))
+            channels.append(
+                resize(scaled, shape) / (-deviation if image.tones.inverted else deviation)
+            )
         return np.ascontiguousarray(Orientation.of(image).apply(np.stack(channels, axis=-1)))
 
 
@@ -145,7 +147,7 @@ def is_absolute(image: Image, channel: int) -> bool:
     """Whether a channel's values mean the same in every scan."""
     values = image.by_channel[..., channel]
     sample = sample_of(values, image.padding)
-    is_named = image.value_unit == "HU" and image.channel_count == 1
+    is_named = image.tones.unit == "HU" and image.channel_count == 1
     return is_named or bool(np.percentile(sample, 1) < _FAT and (sample % 1 == 0).all())
 
 

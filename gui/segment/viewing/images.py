@@ -81,12 +81,17 @@ class CaseImages:
 
     def _show_state(self) -> None:
         image = self._session.image
-        self._series.setEnabled(image.source is not None and image.series is not None)
-        self._remove.setEnabled(bool(image.companions))
+        self._series.setEnabled(image.source.path is not None and image.source.series is not None)
+        self._remove.setEnabled(bool(image.source.companions))
         for action in (self._flip, self._blend):
             action.setEnabled(image.channel_count > 1)
-        if image.guessed_axes and image.channels and not image.rgb and not image.companions:
-            hint = f"Read as {image.guessed_axes}. If not, see File > Series, time and axes."
+        if (
+            image.source.guessed_axes
+            and image.channels
+            and not image.rgb
+            and not image.source.companions
+        ):
+            hint = f"Read as {image.source.guessed_axes}. If not, see File > Series, time and axes."
             # After the hint that each new image brings.
             QTimer.singleShot(0, self._workspace, lambda: self._workspace.set_hint(hint))
 
@@ -99,7 +104,7 @@ class CaseImages:
             self.add(path)
 
     def _ask_series(self) -> None:
-        if source := self._session.image.source:
+        if source := self._session.image.source.path:
             self.add(source)
 
     def _remove_last(self) -> None:

@@ -29,7 +29,7 @@ class WindowLevel(Tool):
     def drag(self, pointer: Pointer) -> None:
         if self._start is not None:
             across, down = (pointer.screen - self._start[0].screen) / _SWEEP
-            down = -down if self._session.image.inverted else down
+            down = -down if self._session.image.tones.inverted else down
             self._canvas.set_levels(dragged_levels(self._start[1], across, down))
 
     def release(self, pointer: Pointer) -> None:

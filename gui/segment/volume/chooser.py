@@ -123,9 +123,11 @@ class SeriesCommands:
 
     def _show_state(self) -> None:
         image = self._workspace.session.image
-        has_others = image.series is not None or image.time is not None or image.source_files
+        has_others = (
+            image.source.series is not None or image.source.time is not None or image.source.files
+        )
         has_axes = image.ndim == 3 or image.channels
-        self._action.setEnabled(image.source is not None and bool(has_others or has_axes))
+        self._action.setEnabled(image.source.path is not None and bool(has_others or has_axes))
 
     def _ask(
         self,
@@ -159,11 +161,17 @@ class SeriesCommands:
 
         def offer(result: tuple[Path, list[ImageSeries]]) -> None:
             path, found = result
-            is_same = path == image.source
+            is_same = path == image.source.path
             if len(found) > 1 or found[0].needs_time or len(found[0].stored_shape) > 2:
-                series = image.series if is_same and (image.series or 0) < len(found) else None
+                series = (
+                    image.source.series
+                    if is_same and (image.source.series or 0) < len(found)
+                    else None
+                )
                 if (
-                    choices := self._ask(path, found, series, image.time or 0, image.axes)
+                    choices := self._ask(
+                        path, found, series, image.source.time or 0, image.source.axes
+                    )
                 ) is not None:
                     self._open(path, choices)
             elif is_same:

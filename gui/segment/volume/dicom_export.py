@@ -1,6 +1,5 @@
 """Exporting the objects as a DICOM SEG or RTSTRUCT, the only exports that name the patient."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from core.document.document import Document
@@ -43,7 +42,9 @@ class DicomExport:
         if not (document.objects or workspace.case):
             workspace.report(InputError(NO_OBJECT))
             return
-        text = "\n\n".join([_IDENTITY, _KINDS, *([_RESAMPLED] if document.image.resampled else ())])
+        text = "\n\n".join(
+            [_IDENTITY, _KINDS, *([_RESAMPLED] if document.image.source.resampled else ())]
+        )
         kind = dialogs.ask(workspace.window(), text, ["SEG", "RTSTRUCT", "Cancel"])
         case, scope = workspace.case, _ONE
         if kind != "Cancel" and case is not None:
@@ -58,7 +59,7 @@ class DicomExport:
         if scope == _ALL and case is not None:
             self._write_all(case.study, kind)
         elif path := exports.ask_path(workspace, f"Export as {kind}", kinds, kind.lower()):
-            self._write(path, kind, document.snapshot(), document.image.source)
+            self._write(path, kind, document.snapshot(), document.image.source.path)
 
     def _write_all(self, study: Study, kind: str) -> None:
         workspace = self._workspace
@@ -79,7 +80,7 @@ class DicomExport:
             )
 
     def _write(self, path: Path, kind: str, snapshot: Document, source: Path | None) -> None:
-        workspace, like = self._workspace, replace(snapshot.image, source=source)
+        workspace, like = self._workspace, snapshot.image.with_source(path=source)
 
         def write(progress: Progress) -> None:
             save_document(path, snapshot, like, kind.lower(), progress)

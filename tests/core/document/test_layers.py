@@ -64,7 +64,7 @@ def test_overlapping_structures_go_out_and_come_back_whole(image, tmp_path, name
         main(
             [
                 "convert",
-                *map(str, (image.source, tmp_path / name, "--out", tmp_path / "b.seg.nrrd")),
+                *map(str, (image.source.path, tmp_path / name, "--out", tmp_path / "b.seg.nrrd")),
             ]
         )
         == 0

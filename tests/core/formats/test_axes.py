@@ -33,7 +33,7 @@ def test_an_unnamed_short_axis_is_channels(tmp_path, shape, channel):
     tifffile.imwrite(tmp_path / "a.tif", noise(*shape))
     image = core.open_image(tmp_path / "a.tif")
     np.testing.assert_array_equal(image.pixels, np.moveaxis(noise(*shape), channel, -1))
-    assert image.guessed_axes
+    assert image.source.guessed_axes
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
@@ -49,7 +49,11 @@ def test_the_user_names_the_axes(tmp_path):
     for axes, frames in (("zyx", False), ("TYX", True)):
         image = core.open_image(tmp_path / "a.tif", axes=axes)
         np.testing.assert_array_equal(image.pixels, array)
-        assert (image.frames, image.axes, image.guessed_axes) == (frames, axes.upper(), "")
+        assert (image.frames, image.source.axes, image.source.guessed_axes) == (
+            frames,
+            axes.upper(),
+            "",
+        )
     with pytest.raises(core.InputError, match=r"shape \(4, 30, 40\)"):
         core.open_image(tmp_path / "a.tif", axes="YX")
     nibabel.save(nibabel.Nifti1Image(noise(9, 8, 7, 2), np.eye(4)), tmp_path / "a.nii")

@@ -48,7 +48,7 @@ def test_monochrome1_keeps_its_values_and_is_shown_inverted_once(opened):
 def test_rescaling_gives_real_values(opened, stored, slope, intercept):
     image = opened(dicom(stored, RescaleSlope=slope, RescaleIntercept=intercept))
     assert np.array_equal(image.pixels, stored.astype(float) * slope + intercept)
-    assert image.value_unit == "HU"
+    assert image.tones.unit == "HU"
 
 
 def test_unused_high_bits_are_ignored(opened):
@@ -69,7 +69,7 @@ def test_an_enhanced_ct_is_read_from_its_functional_groups(opened):
     slopes = [1, 2, 3, 0.5, 1]
     image = opened(scans.enhanced(VOLUME, slopes))
     assert np.array_equal(image.pixels, VOLUME * np.reshape(slopes, (-1, 1, 1)) - 1024)
-    assert image.value_unit == "HU"
+    assert image.tones.unit == "HU"
     assert_on_the_phantoms_grid(image)
 
 
@@ -102,7 +102,7 @@ def test_frames_with_no_positions_are_a_film(opened):
     image = opened(dicom(VOLUME, Modality="US", FrameTime=33))
     assert image.frames
     assert np.array_equal(image.pixels, VOLUME)
-    assert np.array_equal(core.open_image(image.source, time=3).pixels, VOLUME[3])
+    assert np.array_equal(core.open_image(image.source.path, time=3).pixels, VOLUME[3])
 
 
 @pytest.mark.parametrize("implicit", [True, False])
@@ -221,7 +221,7 @@ def test_irregular_positions_are_refused(tmp_path, depths, cause):
 
 def test_a_missing_slice_is_filled_in_and_the_others_stay(tmp_path):
     image = core.open_image(save_series(slices_of(VOLUME, depths=[0, 1, 2, 4, 5]), tmp_path))
-    assert image.resampled == "uneven gaps of 2 to 4 mm"
+    assert image.source.resampled == "uneven gaps of 2 to 4 mm"
     assert np.array_equal(np.delete(image.pixels, 3, axis=0), VOLUME)
     assert np.abs(image.pixels[3] - VOLUME[2:4].mean(axis=0)).max() <= 0.5
     assert_on_the_phantoms_grid(image)
@@ -230,7 +230,7 @@ def test_a_missing_slice_is_filled_in_and_the_others_stay(tmp_path):
 def test_a_series_is_titled_with_known_words_only(tmp_path):
     typed = {"SeriesDescription": "Zzyzx t2w_FLAIR 19310704", "BodyPartExamined": "BRAIN"}
     slices = slices_of(VOLUME, Modality="MR", SeriesNumber=4, **typed)
-    title = core.open_image(save_series(slices, tmp_path)).title
+    title = core.open_image(save_series(slices, tmp_path)).source.title
     assert title == "MR brain T2 FLAIR, axial, series 4"
 
 

@@ -36,7 +36,7 @@ def image(tmp_path):
 
 
 def exported(image, kind, labels=None, **keywords):
-    path = image.source.parent / f"{kind}.dcm"
+    path = image.source.path.parent / f"{kind}.dcm"
     core.save_labels(path, phantom() if labels is None else labels, image, dicom=kind, **keywords)
     return path
 
@@ -55,7 +55,7 @@ def test_an_oblique_series_labels_come_back_whole(image, kind):
 
 def test_another_reader_finds_the_segments_on_their_source_slices(image):
     seg = highdicom.seg.segread(exported(image, "seg"))
-    headers = [pydicom.dcmread(file) for file in image.source_files]
+    headers = [pydicom.dcmread(file) for file in image.source.files]
     headers.sort(key=lambda header: voxels_at(header.ImagePositionPatient)[0, 0])
     found = seg.get_pixels_by_source_instance(
         [header.SOPInstanceUID for header in headers],
@@ -71,7 +71,7 @@ def test_another_reader_finds_the_segments_on_their_source_slices(image):
 def test_contours_keep_their_holes_for_a_reader_that_only_adds_them_up(image):
     data = pydicom.dcmread(exported(image, "rtstruct"))
     found, centres = np.zeros(SHAPE, np.uint16), np.argwhere(np.ones(SHAPE[1:]))
-    sources = {d.SOPInstanceUID: d for d in map(pydicom.dcmread, image.source_files)}
+    sources = {d.SOPInstanceUID: d for d in map(pydicom.dcmread, image.source.files)}
     for roi in data.ROIContourSequence:
         for contour in roi.ContourSequence:
             points = voxels_at(contour.ContourData)
@@ -85,7 +85,7 @@ def test_contours_keep_their_holes_for_a_reader_that_only_adds_them_up(image):
 
 @KINDS
 def test_the_identity_is_read_at_the_moment_of_export(image, kind):
-    for file in image.source_files:
+    for file in image.source.files:
         data = pydicom.dcmread(file)
         data.SpecificCharacterSet, data.PatientName = "ISO_IR 100", "Müller^Zoë"
         data.save_as(file)
@@ -96,10 +96,10 @@ def test_the_identity_is_read_at_the_moment_of_export(image, kind):
 
 
 def test_labels_are_never_filed_under_another_scan(image):
-    shutil.rmtree(image.source)
+    shutil.rmtree(image.source.path)
     with pytest.raises(ChoiceNeeded, match="not at hand"):
         exported(image, "seg")
-    save_series(slices_of(VOLUME + 1, PatientID="other"), image.source)
+    save_series(slices_of(VOLUME + 1, PatientID="other"), image.source.path)
     with pytest.raises(ChoiceNeeded, match="does not hold the series"):
         exported(image, "seg")
 
@@ -172,7 +172,7 @@ def test_a_films_segments_refer_to_its_frames(tmp_path):
     image = core.open_image(save(dicom(VOLUME, Modality="US"), tmp_path / "us.dcm"))
     path = exported(image, "seg")
     assert np.array_equal(core.open_labels(path, image), phantom())
-    seg, source = highdicom.seg.segread(path), pydicom.dcmread(image.source).SOPInstanceUID
+    seg, source = highdicom.seg.segread(path), pydicom.dcmread(image.source.path).SOPInstanceUID
     found = seg.get_pixels_by_source_frame(source, [3], combine_segments=True)
     assert np.array_equal(np.array([0, 2, 7])[found[0]], phantom()[2])
     assert "FrameOfReferenceUID" not in seg
@@ -185,8 +185,8 @@ def test_named_labels_that_a_case_lacks_keep_the_segment_numbers_alike(image):
 
 def test_an_export_beside_the_slices_is_no_second_series(image):
     for kind in ("seg", "rtstruct"):
-        core.save_labels(image.source / f"{kind}.dcm", phantom(), image, dicom=kind)
-    assert np.array_equal(core.open_image(image.source).pixels, VOLUME)
+        core.save_labels(image.source.path / f"{kind}.dcm", phantom(), image, dicom=kind)
+    assert np.array_equal(core.open_image(image.source.path).pixels, VOLUME)
 
 
 def test_a_seg_on_another_grid_is_resampled_only_if_asked(image, tmp_path):
@@ -259,7 +259,10 @@ EVEN, UNEVEN = range(4, 34, 2), [*range(4, 18), *range(18, 34, 3)]
 @pytest.mark.parametrize(("tilt", "depths"), [(0.35, EVEN), (0, UNEVEN), (-0.3, UNEVEN)])
 def test_tilted_and_uneven_series_have_their_true_shape_in_every_export(tmp_path, tilt, depths):
     image, slices = ball_series(tmp_path / "ct", tilt, depths)
-    assert ("tilt" in image.resampled, "uneven" in image.resampled) == (tilt != 0, depths is UNEVEN)
+    assert ("tilt" in image.source.resampled, "uneven" in image.source.resampled) == (
+        tilt != 0,
+        depths is UNEVEN,
+    )
     labels = image.pixels > 0
     core.save_labels(tmp_path / "a.nii", labels, image)
     centre, volume = scans.itk_object(sitk.ReadImage(tmp_path / "a.nii"))

@@ -52,7 +52,7 @@ def test_one_bit_and_white_is_zero(tmp_path):
     tifffile.imwrite(tmp_path / "white.tif", GREY, photometric="miniswhite")
     image = core.open_image(tmp_path / "white.tif")
     np.testing.assert_array_equal(
-        255 - image.pixels if image.inverted else image.pixels, 255 - GREY
+        255 - image.pixels if image.tones.inverted else image.pixels, 255 - GREY
     )
 
 

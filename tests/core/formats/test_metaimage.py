@@ -18,7 +18,7 @@ def test_a_volume_opens_where_itk_put_it(tmp_path, name, compressed):
     assert np.allclose(image.direction, scans.OBLIQUE.T[::-1])
     sitk.WriteImage(sitk.DICOMOrient(scans.itk_image(VOLUME) > 0, "PIR"), tmp_path / "mask.mha")
     assert np.array_equal(core.open_labels(tmp_path / "mask.mha", image), VOLUME > 0)
-    stored = (image.source, *image.source_files)[-1]
+    stored = (image.source.path, *image.source.files)[-1]
     stored.write_bytes(stored.read_bytes()[:-40])
     with pytest.raises(core.InputError, match="cut short"):
         core.open_image(tmp_path / name)

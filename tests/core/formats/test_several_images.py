@@ -18,6 +18,7 @@ from core.document.document import Document
 from core.document.stored import document_from_tree, document_to_tree
 from core.formats.images.opening import open_companions
 from core.formats.native.recipe import Recipe, opening_choices
+from core.imaging.image_parts import Tones
 from main import main
 
 
@@ -38,12 +39,12 @@ def test_a_second_image_is_resampled_as_itk_does(tmp_path):
     expected = sitk.Resample(sitk.Cast(pet, sitk.sitkFloat32), ct, defaultPixelValue=np.nan)
     np.testing.assert_array_equal(image.pixels[..., 0], sitk.GetArrayFromImage(ct))
     np.testing.assert_allclose(image.pixels[..., 1], sitk.GetArrayFromImage(expected), atol=0.05)
-    assert (image.channel_names, image.channel_colours) == (("ct", "pet"), ("grey", "hot"))
+    assert (image.channel_names, image.tones.colours) == (("ct", "pet"), ("grey", "hot"))
     with pytest.raises(core.InputError, match="source"):
         core.save_labels(tmp_path / "Quill_pet.nrrd", np.zeros(image.shape), image)
     tree = document_to_tree(Document(image))
     assert "Quill" not in repr(tree)
-    assert document_from_tree(tree).image.channel_colours == image.channel_colours
+    assert document_from_tree(tree).image.tones.colours == image.tones.colours
     scan(tmp_path / "far.nrrd", (6, 7, 8), (3, 3, 3), (500, 0, 0))
     with pytest.raises(core.InputError, match="wholly outside"):
         core.open_image([tmp_path / "Quill_ct.nii.gz", tmp_path / "far.nrrd"])
@@ -55,7 +56,7 @@ def test_another_case_finds_its_companions(tmp_path):
     first, second = (core.open_image([*sorted(tmp_path.glob(f"{n}*"))]) for n in "ab")
     assert first.pixels.dtype == np.int16
     assert automatic_display(first).shown == (0,)
-    found = open_companions(core.open_image(tmp_path / "b_t1.nii"), first.companions)
+    found = open_companions(core.open_image(tmp_path / "b_t1.nii"), first.source.companions)
     np.testing.assert_array_equal(found.pixels, second.pixels)
 
 
@@ -109,18 +110,18 @@ def test_colours_and_interval_come_from_the_file(tmp_path):
     tifffile.imwrite(tmp_path / "a.ome.tif", film, metadata=notes)
     for name in ("a.tif", "a.ome.tif"):
         image = core.open_image(tmp_path / name)
-        assert (image.channel_colours, image.interval) == (("#0000ff", "#ffff00"), 120)
+        assert (image.tones.colours, image.interval) == (("#0000ff", "#ffff00"), 120)
 
 
 def test_a_colour_map_is_blended_over_grey():
-    image = core.Image([[[100, 0], [100, 85]]], channels=True, channel_colours=("grey", "hot"))
+    image = core.Image([[[100, 0], [100, 85]]], channels=True, tones=Tones(colours=("grey", "hot")))
     display = automatic_display(image).with_levels([0, 1], (0, 255))
     assert picture_of(image.pixels, image, display).tolist() == [[[100] * 3, [177, 50, 50]]]
 
 
 def test_the_window_is_kept_between_scans_of_different_types():
     ramp = np.linspace(-1000, 1500, 400).reshape(20, 20)
-    first, second = core.Image(ramp.astype(np.int16), value_unit="HU"), core.Image(ramp)
+    first, second = core.Image(ramp.astype(np.int16), tones=Tones("HU")), core.Image(ramp)
     chosen = automatic_display(first).with_levels([0], (-20, 140))
     assert carried_display(first, chosen, second).levels == chosen.levels
 

@@ -5,6 +5,7 @@ from scipy.special import ellipe
 from skimage.measure import regionprops_table
 
 from core import Image, InputError, measure
+from core.imaging.image_parts import Tones
 from core.measurement.columns import NUCLEAR, feature_columns, split_title
 from core.measurement.summaries import combine, summarise
 from tests.support.phantoms import ball, flower
@@ -83,7 +84,7 @@ def test_nuclear_features_tell_shapes_apart():
 def test_intensities_match_scikit_image_in_every_channel():
     rng = np.random.default_rng(0)
     labels, pixels = rng.integers(0, 4, (20, 30)), rng.normal(-500, 90, (20, 30, 2))
-    image = Image(pixels, channels=True, channel_names=("T1", "T2"), value_unit="HU")
+    image = Image(pixels, channels=True, channel_names=("T1", "T2"), tones=Tones("HU"))
     names = {"mean": "mean", "SD": "std", "min": "min", "median": "median", "max": "max"}
     table = measure(image, labels)
     peer = regionprops_table(labels, pixels, [f"intensity_{name}" for name in names.values()])

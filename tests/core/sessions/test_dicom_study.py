@@ -71,7 +71,7 @@ def test_sequences_have_the_names_that_their_data_set_gives(tmp_path):
         core.save_labels(tmp_path / f"imagesTr/a_000{n}.nii.gz", scans.egg())
     (tmp_path / "dataset.json").write_text(json.dumps({"channel_names": {0: "CT", 1: "PET"}}))
     image = core.open_study(tmp_path).image("imagesTr/a_0000.nii.gz")
-    assert (image.channel_names, image.channel_colours[1]) == (("CT", "PET"), "hot")
+    assert (image.channel_names, image.tones.colours[1]) == (("CT", "PET"), "hot")
 
 
 def test_a_padded_case_of_version_1_is_unchanged_and_gains_its_pet(tmp_path):
