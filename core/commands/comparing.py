@@ -25,13 +25,13 @@ def declare_compare(parser: ArgumentParser) -> None:
 
 def compare(given: Namespace) -> None:
     """Score labels against a reference mask, label by label and pooled."""
-    from core.measurement.by_label import matched_by_name
+    from core.measurement.by_label import compare_layers, matched_by_name
 
     image = flags.open_image(given)
     ours = flags.read_mask(given, given.labels, image, given.structures)
     theirs = flags.read_mask(given, given.reference, image, given.reference_structures)
-    reference, names = matched_by_name(theirs.values, theirs.names, ours.names)
-    score = core.compare(ours.values, reference, image.spacing)
+    reference, names = matched_by_name(theirs.layers, theirs.names, ours.names)
+    score = compare_layers(ours.layers, reference, image.spacing)
     table = score.table(names, image.unit)
     if len(score.by_label) > 1:
         _print(table.iloc[:-1])

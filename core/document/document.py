@@ -19,7 +19,7 @@ from core.errors import InputError
 from core.imaging.boxes import Patch, Region, enclosing, origin_of, shape_of
 from core.imaging.image import Image
 from core.imaging.labels import MAX_OBJECTS
-from core.imaging.layers import flattened
+from core.imaging.layers import blank_layer, flattened
 
 UNDO_BUDGET = 256 * 2**20
 
@@ -40,9 +40,9 @@ class Document:
         self._snapshots: WeakSet[Snapshot] = WeakSet()
 
     def layer(self, index: int) -> np.ndarray:
-        """The label image of one layer. Memory is spent only where it has been written to."""
+        """The label image of one layer."""
         if index not in self._layers:
-            self._layers.setdefault(index, np.zeros(self.image.shape, np.uint16))
+            self._layers.setdefault(index, blank_layer(self.image.shape))
         return self._layers[index]
 
     @property
@@ -57,6 +57,14 @@ class Document:
     def labels(self) -> np.ndarray:
         """All objects as one label image. Where they overlap, the smaller lies on top."""
         return flattened(self.layers)
+
+    def copied(self, labels: np.ndarray, index: int) -> np.ndarray:
+        """A copy of a layer's `labels`, of which only the objects' box is read."""
+        copy = np.zeros(self.image.shape, np.uint16)
+        if regions := [info.region for info in self.objects.values() if info.layer == index]:
+            region = enclosing(regions)
+            copy[region] = labels[region]
+        return copy
 
     def snapshot(self) -> "Document":
         """The document as it is now, for another thread to read. Taking one copies no pixels."""
@@ -284,13 +292,12 @@ class Snapshot(Document):
         return self._layers[index]
 
     def _copy(self, index: int) -> np.ndarray:
-        labels = np.zeros(self.image.shape, np.uint16)
-        if regions := [info.region for info in self.objects.values() if info.layer == index]:
-            region = enclosing(regions)
-            labels[region] = self._live[index][region]
-            # An edit is listed before it is written, so one that tore the copy is among these.
-            for change in self.later[::-1]:
-                for delta in change.reversed().deltas:
-                    if delta.layer == index:
-                        delta.write(labels)
+        if index not in self._live:
+            return blank_layer(self.image.shape)
+        labels = self.copied(self._live[index], index)
+        # An edit is listed before it is written, so one that tore the copy is among these.
+        for change in self.later[::-1]:
+            for delta in change.reversed().deltas:
+                if delta.layer == index:
+                    delta.write(labels)
         return labels

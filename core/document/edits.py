@@ -27,6 +27,7 @@ from core.imaging.boxes import (
     union,
     within,
 )
+from core.imaging.sight_lines import seen_through
 
 # From an object's mask, the labels around it and the pixels' aspect, to its new mask.
 _Reshape = Callable[[np.ndarray, np.ndarray, tuple[float, ...]], np.ndarray]
@@ -69,6 +70,17 @@ def smooth_under(
         within_stroke = intersection(stroke, Patch(origin_of(region), rounded).lifted(plane))
         masks[label] = union([difference(mask, stroke), within_stroke])
     return with_masks(document, "Smoothing brush", masks)
+
+
+def snip(document: Document, scissors: Seed, preferred: Collection[int] = ()) -> Change:
+    """Erase all that is seen through a loop. If that has a preferred object, it spares the rest."""
+    eye, loop = scissors.points[0], scissors.points[1:]
+    for labels in (preferred, document.objects):
+        masks = {label: document.mask_of(label) for label in document.editable(labels)}
+        cuts = {label: seen_through(mask, eye, loop) for label, mask in masks.items()}
+        if rest := {n: difference(masks[n], cut) for n, cut in cuts.items() if cut.values.size}:
+            break
+    return remembering(with_masks(document, "Scissors", rest), rest, scissors)
 
 
 def remembering(change: Change, labels: Iterable[int], gesture: Seed) -> Change:

@@ -9,8 +9,9 @@ import numpy as np
 from core.imaging.boxes import Patch, Plane
 
 MARKS = ("click", "stroke")
-# Two kinds that objects keep, and that no contour starts from.
+# Kinds that objects keep, and that no contour starts from.
 BRUSH = "brush"  # a path of the brush, the eraser or the lasso
+SCISSORS = "scissors"  # the eye of the 3D view, and then a loop that it saw a cut through
 SLICE = "slice"  # a slice that has been outlined by itself, or put right
 
 

@@ -75,6 +75,12 @@ def frame_of(image: Image) -> np.ndarray:
     return (np.array(edges) * image.shape - 0.5) @ matrix.T + shift
 
 
+def voxel_points(points: np.ndarray, image: Image) -> np.ndarray:
+    """Positions in the scene as (z, y, x) on the grid."""
+    matrix, shift = placement_of(image)
+    return np.linalg.solve(matrix, (points - shift).T).T
+
+
 def placement_of(image: Image) -> tuple[np.ndarray, np.ndarray]:
     matrix = affine_of(image)[:3, 2::-1]
     if image.direction is None:  # seen from above, a stack looks as it does on the canvas

@@ -54,11 +54,7 @@ class Sketch:
 
     def _layer(self, index: int) -> np.ndarray:
         if index not in self._layers:
-            document = self._document
-            self._layers[index] = np.zeros(document.image.shape, np.uint16)
-            if boxes := [info.region for info in document.objects.values() if info.layer == index]:
-                region = enclosing(boxes)
-                self._layers[index][region] = document.layer(index)[region]
+            self._layers[index] = self._document.copied(self._document.layer(index), index)
         return self._layers[index]
 
 

@@ -208,9 +208,9 @@ def open_labels(
         "invert": invert,
     }
     mask = read_mask(path, like, **choices, resample=resample, progress=progress)
-    labels = mask.values
-    if mask.caution:
-        warnings.warn(f"{Path(path).name}: {mask.caution}", stacklevel=2)
+    labels, nuclei = mask.values, "Left out: the cells' nuclei, which open_structures reads."
+    if caution := f"{mask.caution} {nuclei * bool(mask.nuclei)}".strip():
+        warnings.warn(f"{Path(path).name}: {caution}", stacklevel=2)
     return labels
 
 

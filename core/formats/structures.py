@@ -35,6 +35,7 @@ class Structure:
     category: str = ""
     if_empty: str = "empty"  # why it has no pixel on this image, should it have none
     layer: int = 0  # the lowest that it may lie on
+    is_nucleus: bool = False
 
     @cached_property
     def size(self) -> int:

@@ -1,5 +1,7 @@
 """Objects that overlap, as several label images on one grid. A label is in only one of them."""
 
+import math
+import mmap
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -8,6 +10,12 @@ from core.imaging.boxes import Patch
 from core.imaging.meshes import objects_in
 
 Layers = Sequence[np.ndarray]
+
+
+def blank_layer(shape: Sequence[int]) -> np.ndarray:
+    """It takes memory only where it is written to. numpy would take whole slices, in huge pages."""
+    pages = mmap.mmap(-1, 2 * math.prod(shape), access=mmap.ACCESS_COPY)
+    return np.frombuffer(pages, np.uint16).reshape(shape)
 
 
 def as_layers(labels: np.ndarray | Layers) -> Layers:
@@ -41,12 +49,12 @@ def flattened(layers: Layers) -> np.ndarray:
 
 def layered(masks: Iterable[tuple[int, Patch, int]], shape: Sequence[int]) -> list[np.ndarray]:
     """Each (label, mask, layer) whole, on that layer or else on the next that has room for it."""
-    layers = [np.zeros(shape, np.uint16)]
+    layers = [blank_layer(shape)]
     for label, mask, at in masks:
         while at < len(layers) and layers[at][mask.region][mask.values].any():
             at += 1
         if at >= len(layers):
             at = len(layers)
-            layers.append(np.zeros(shape, np.uint16))
+            layers.append(blank_layer(shape))
         layers[at][mask.region][mask.values] = label
     return layers

@@ -10,9 +10,9 @@ import numpy as np
 
 from core.document.label_table import folded
 from core.errors import InputError, Progress, no_progress
-from core.imaging.boxes import Patch
+from core.imaging.boxes import Patch, union
 from core.imaging.labels import as_labels
-from core.imaging.meshes import objects_in
+from core.imaging.layers import Layers, masks_in
 from core.measurement.comparison import Agreement, agreement
 
 if TYPE_CHECKING:
@@ -26,8 +26,8 @@ _WHITE = 255
 class Comparison(Agreement):
     """Its own figures pool all labels into one mask."""
 
-    labels: Patch = field(repr=False, compare=False)
-    reference: Patch = field(repr=False, compare=False)
+    labels: Mapping[int, Patch] = field(repr=False, compare=False)
+    reference: Mapping[int, Patch] = field(repr=False, compare=False)
     spacing: Sequence[float] = field(repr=False, compare=False)
 
     @cached_property
@@ -45,10 +45,21 @@ def compare(labels: Any, reference: Any, spacing: Sequence[float] | None = None)
     first, second = np.asarray(labels), np.asarray(reference)
     if first.shape != second.shape:
         raise InputError(f"The labels have shape {first.shape}, the reference {second.shape}.")
-    spacing = tuple(spacing or (1.0,) * first.ndim)
-    boxes = (Patch((0,) * each.ndim, each).trimmed() for each in (first, second))
-    ours, theirs = (Patch(box.origin, box.values.copy()) for box in boxes)
-    pooled = agreement(ours, theirs, spacing)
+    try:
+        first, second = as_labels(first), as_labels(second)
+    except InputError:  # values that are no labels can still be pooled
+        first, second = as_labels(first != 0), as_labels(second != 0)
+    return compare_layers([first], [second], spacing)
+
+
+def compare_layers(
+    labels: Layers, reference: Layers, spacing: Sequence[float] | None
+) -> Comparison:
+    """As `compare`, with each object whole where they overlap."""
+    ndim = labels[0].ndim
+    spacing, ours, theirs = tuple(spacing or (1.0,) * ndim), masks_in(labels), masks_in(reference)
+    first, second = (union([Patch.empty(ndim), *each.values()]) for each in (ours, theirs))
+    pooled = agreement(first, second, spacing)
     return Comparison(pooled.dice, pooled.mean_distance, pooled.distance_95, ours, theirs, spacing)
 
 
@@ -70,8 +81,8 @@ def agreement_table(
 
 
 def matched_by_name(
-    reference: np.ndarray, its_names: Mapping[int, str], our_names: Mapping[int, str]
-) -> tuple[np.ndarray, dict[int, str]]:
+    reference: Layers, its_names: Mapping[int, str], our_names: Mapping[int, str]
+) -> tuple[Layers, dict[int, str]]:
     """The reference with our numbers for the names that we share, and the names of both.
 
     An RTSTRUCT's or another reader's numbers follow the order of drawing, and mean nothing.
@@ -80,19 +91,19 @@ def matched_by_name(
     moves = {n: ours[folded(name)] for n, name in its_names.items() if folded(name) in ours}
     if len(ours) < len(our_names) or not moves:  # names that repeat are classes, not labels
         return reference, {**its_names, **our_names}
-    free = count(max(int(reference.max()), *our_names, *its_names) + 1)
+    free = count(max(*(int(layer.max()) for layer in reference), *our_names, *its_names) + 1)
     moves |= {n: next(free) for n in sorted(its_names.keys() & our_names.keys() - moves.keys())}
     names = {moves.get(n, n): name for n, name in its_names.items()} | dict(our_names)
     if all(old == new for old, new in moves.items()):
         return reference, names
     lookup = np.arange(next(free))
     lookup[list(moves)] = list(moves.values())
-    return as_labels(lookup)[reference], names
+    return [as_labels(lookup)[layer] for layer in reference], names
 
 
 def agreement_by_label(
-    labels: Patch,
-    reference: Patch,
+    ours: Mapping[int, Patch],
+    theirs: Mapping[int, Patch],
     spacing: Sequence[float],
     known: Mapping[int, Agreement] | None = None,
     progress: Progress = no_progress,
@@ -101,11 +112,10 @@ def agreement_by_label(
 
     `known` has earlier scores, of labels that have not changed since.
     """
-    ours, theirs = _masks(labels), _masks(reference)
     if len(ours) == len(theirs) == 1 and _WHITE in (*ours, *theirs):
         # The white of a plain mask is no label's number.
         number = min(*ours, *theirs, key=lambda label: label == _WHITE)
-        return {number: agreement(labels, reference, spacing)}
+        return {number: agreement(ours[min(ours)], theirs[min(theirs)], spacing)}
     numbers, scores = sorted({*ours, *theirs}), {}
     for done, number in enumerate(numbers):
         progress(done / len(numbers))
@@ -140,8 +150,3 @@ def summarise_cases(cases: "pd.DataFrame") -> "pd.DataFrame":
             }
         )
     return pd.DataFrame(rows).astype({"label": "Int64"})
-
-
-def _masks(labels: Patch) -> dict[int, Patch]:
-    found = objects_in(as_labels(labels.values)) if labels.values.size else ()
-    return {n: Patch(tuple(np.add(m.origin, labels.origin).tolist()), m.values) for n, m in found}

@@ -6,10 +6,11 @@ import numpy as np
 
 from core.contours.seed_editing import brush_mask
 from core.contours.seed_masks import rasterise_stroke
-from core.document.gestures import BRUSH, MARKS, SLICE, Seed, settled_slices
+from core.document.gestures import BRUSH, MARKS, SCISSORS, SLICE, Seed, settled_slices
 from core.imaging.boxes import Patch, enclosing, intersection, origin_of, shape_of, union
 from core.imaging.components import components_at
 from core.imaging.image import Image
+from core.imaging.sight_lines import seen_through
 
 
 def honoured(
@@ -17,9 +18,9 @@ def honoured(
 ) -> Patch:
     """A new mask, less the changes from `before` that an earlier gesture forbids.
 
-    What was painted or erased stays so, and so does a slice that was drawn. A piece that would be
-    gained or lost stays as it was if an earlier click lies in it. A later gesture has the last word
-    on the slice that it is drawn in, and on the strokes and pieces that it touches.
+    What was painted, erased or cut stays so, and so does a slice that was drawn. A piece that would
+    be gained or lost stays as it was if an earlier click lies in it. A later gesture has the last
+    word on the slice that it is drawn in, and on the strokes and pieces that it touches.
     """
     region = enclosing(each.region for each in (mask, before) if each.values.size)
     if not region:
@@ -29,7 +30,10 @@ def honoured(
     fixed = Patch(origin_of(region), np.zeros(shape_of(region), bool))
     for plane in set(settled_slices(earlier)) - {gesture.plane for gesture in later}:
         fixed.section(plane).values[...] = True
-    strokes = (brush_mask(gesture, image) for gesture in earlier if gesture.kind == BRUSH)
+    strokes = [brush_mask(gesture, image) for gesture in earlier if gesture.kind == BRUSH]
+    at_stake = union([Patch(fixed.origin, new & ~old), asked])
+    cuts = (gesture.points for gesture in earlier if gesture.kind == SCISSORS)
+    strokes += [seen_through(at_stake, points[0], points[1:]) for points in cuts]
     painted = [stroke for stroke in strokes if not intersection(asked, stroke).values.size]
     undone = (new != old) & union([fixed, *painted]).over(region)
     marks, wanted = _marked(earlier, image).over(region), asked.over(region)

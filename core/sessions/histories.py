@@ -1,7 +1,7 @@
 """The undo history of the cases that were left, for when the user comes back to one."""
 
-from dataclasses import dataclass
-from itertools import takewhile
+from dataclasses import dataclass, replace
+from itertools import chain, takewhile
 from pathlib import Path
 
 from core.document.change import Change
@@ -14,7 +14,7 @@ from core.sessions.study import Study
 @dataclass(frozen=True)
 class _History:
     stamp: Stamp  # of the case's project, as these edits left it
-    table: LabelTable
+    identities: dict[int, str]  # of its objects, whose numbers may since have changed
     undoable: list[Change]
     redoable: list[Change]
 
@@ -28,25 +28,41 @@ class CaseHistories:
     def keep(self, study: Study, name: str, document: Document) -> None:
         """`document` has been saved as that case."""
         path = study.project_path(name)
-        stacks = (_own_edits(stack) for stack in (document.undoable, document.redoable))
         self._kept.pop(path, None)
-        self._kept[path] = _History(stamp_of(path), document.table, *stacks)
+        stacks = (_own_edits(s, document.table) for s in (document.undoable, document.redoable))
+        self._kept[path] = _History(stamp_of(path), _identities(document), *stacks)
         while (
             sum(c.size for h in self._kept.values() for c in h.undoable + h.redoable) > UNDO_BUDGET
         ):
             del self._kept[next(iter(self._kept))]
 
     def restore(self, study: Study, name: str, document: Document) -> None:
-        """Only if the edits still mean what they did: in the same file, with the same labels."""
+        """Only into the same file."""
         path = study.project_path(name)
         kept = self._kept.pop(path, None)
-        if kept and (kept.stamp, kept.table.labels) == (stamp_of(path), document.table.labels):
-            document.undoable, document.redoable = kept.undoable, kept.redoable
+        if kept and kept.stamp == stamp_of(path) and kept.identities == _identities(document):
+            document.undoable = _own_edits(kept.undoable, document.table)
+            document.redoable = _own_edits(kept.redoable, document.table)
 
 
-def _own_edits(stack: list[Change]) -> list[Change]:
-    """The latest, as far as one to the image or the table, on which other cases may now rely."""
-    own = takewhile(
-        lambda change: change.attributes.keys().isdisjoint({"image", "table"}), stack[::-1]
-    )
-    return list(own)[::-1]
+def _identities(document: Document) -> dict[int, str]:
+    return {number: info.identity for number, info in document.objects.items()}
+
+
+def _own_edits(stack: list[Change], table: LabelTable) -> list[Change]:
+    """The latest that still mean what they did under the study's table.
+
+    The table and the pixel size are not taken back, since other cases may now rely on them.
+    """
+
+    def fits(change: Change) -> bool:
+        infos = chain(change.objects_before.items(), change.objects_after.items())
+        is_same = (table.applied(number, info) == info for number, info in infos if info)
+        return "image" not in change.attributes and all(is_same)
+
+    own = []
+    for change in takewhile(fits, stack[::-1]):
+        attributes = {name: pair for name, pair in change.attributes.items() if name != "table"}
+        if change.objects_after or attributes:
+            own.append(replace(change, attributes=attributes))
+    return own[::-1]

@@ -24,6 +24,7 @@ from core.errors import DAMAGE, InputError
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
 from core.imaging.labels import MAX_OBJECTS
+from core.imaging.layers import Layers, as_layers
 from core.imaging.thresholds import Threshold
 from core.measurement.analysis import Analysis
 from core.segmentation.class_objects import MIN_SIZE
@@ -98,10 +99,11 @@ class Views:
         return Views(name, on, (int(chain), float(share)))
 
 
-def read_label_image(stored: Any, image: Image) -> np.ndarray:
-    if stored.dtype != np.uint16 or stored.shape != image.shape:
+def _read_layers(stored: Any, image: Image) -> Layers:
+    layers = as_layers(stored)  # up to version 2 of projects, there is one
+    if not layers or any(each.dtype != np.uint16 or each.shape != image.shape for each in layers):
         raise ValueError
-    return stored
+    return layers
 
 
 @dataclass(eq=False)
@@ -132,7 +134,7 @@ class SegmentState:
     analysis: Analysis = part(
         lambda stored, _: Analysis.from_json(stored), Analysis.to_json, default=Analysis()
     )
-    reference: np.ndarray | None = part(read_label_image)
+    reference: Layers | None = part(_read_layers, list)
     threshold: Threshold | None = part(Threshold.from_json, Threshold.to_json)
     limit_brush: bool = part(lambda stored, _: bool(stored), default=False)
     damage: tuple[str, ...] = ()  # why stored parts were left out

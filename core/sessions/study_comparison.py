@@ -8,8 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from core.document.document import Document
 from core.document.label_table import Label
 from core.document.objects import new_object
@@ -17,7 +15,8 @@ from core.document.relabelling import imported
 from core.errors import InputError, Progress, no_progress
 from core.formats.images.masks import Mask
 from core.formats.labels import MASK_SUFFIXES, read_mask
-from core.measurement.by_label import compare, matched_by_name, summarise_cases
+from core.imaging.layers import Layers
+from core.measurement.by_label import compare_layers, matched_by_name, summarise_cases
 from core.sessions.pairing import pair_files, stem_of
 from core.sessions.study import SKIPPED, Study, listed, open_study
 
@@ -83,10 +82,10 @@ def compare_study(
 
 def as_reference(
     mask: Mask, document: Document, in_masks: Mapping[int, Label] | None
-) -> tuple[np.ndarray, dict[int, str]]:
+) -> tuple[Layers, dict[int, str]]:
     """A mask in the numbers of a document's labels and objects, and the names of both."""
     theirs = _as_document(mask, document, in_masks)
-    return matched_by_name(theirs.labels, given_names(theirs), given_names(document))
+    return matched_by_name(theirs.layers, given_names(theirs), given_names(document))
 
 
 def given_names(document: Document) -> dict[int, str]:
@@ -136,7 +135,7 @@ def _compare_case(
     image = document.image
     mask = read_mask(reference, image, **choices)
     truth, names = as_reference(mask, document, study.labels_in(reference))
-    return compare(document.labels, truth, image.spacing).table(names, image.unit)
+    return compare_layers(document.layers, truth, image.spacing).table(names, image.unit)
 
 
 def _as_document(mask: Mask, like: Document, in_masks: Mapping[int, Label] | None) -> Document:

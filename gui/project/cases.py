@@ -19,8 +19,8 @@ from core.sessions.study_export import Export, export_study
 from gui.project.case_list import CaseList
 from gui.project.files import ProjectFiles
 from gui.project.pairing import PairingDialog
+from gui.segment.host import OpenCase
 from gui.segment.labels.masks import open_as_objects
-from gui.segment.workbench import OpenCase
 from gui.shell import dialogs, exports
 from gui.shell.shell import Shell
 

@@ -2,13 +2,13 @@
 
 from core.imaging.thresholds import Threshold
 from core.solving.parameters import OPEN_END
-from gui.segment.workbench import Workbench
+from gui.segment.host import ToolHost
 
 _LEVEL_SETS = ("chan-vese", "geodesic", "drlse")
 _HINT = "Click to drop bubbles in the range. At a leak, press Space and drag the timeline back."
 
 
-def grow_bubbles(workspace: Workbench, threshold: Threshold) -> None:
+def grow_bubbles(workspace: ToolHost, threshold: Threshold) -> None:
     """Bubbles that are there already grow again, through the new range."""
     session = workspace.session
     method = session.method if session.method in _LEVEL_SETS else _LEVEL_SETS[0]

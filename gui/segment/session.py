@@ -64,6 +64,7 @@ class SegmentSession(SegmentState, QObject):
         self._running = self.document.outlining  # what the player was last given
         self._writer = ObjectWriter(self, player, jobs)
         self._writer.wrote.connect(self._select_present)
+        self._writer.strayed.connect(self._move_on)
         self._writer.caught_up.connect(self._move_on_if_asked)
 
     @property
@@ -206,9 +207,12 @@ class SegmentSession(SegmentState, QObject):
             if self._is_moving_on:
                 self.finish()
             outlining, label = self._with_gesture(gesture)
-            if label != self._present:
-                self._select([label])
-            self._aim_at(label)
+            is_other = label != self._present
+            if seed.label:
+                self._aim_at(label)
+            self._present = label
+            if is_other:
+                self._select([label] * self._is_present_active)
             self._reseed(seed.kind.title(), outlining)
             return label
         return 0
@@ -300,7 +304,8 @@ class SegmentSession(SegmentState, QObject):
             return plan.solver(document.image, obstacles_to_run(document))
 
         left_at = outlining.step if self._writer.is_replay else None
-        self.player.load(make, plan.parameters, play=self.auto_start and left_at is None)
+        plays = left_at is None if self._writer.is_replay else self.auto_start
+        self.player.load(make, plan.parameters, play=plays)
         if left_at:
             self.player.replay([], left_at)
 
@@ -317,7 +322,8 @@ class SegmentSession(SegmentState, QObject):
         if held and not (is_joined and gesture.run_plane in (Plane(), document.outlining.plane)):
             shown = frame.views.get("outlines", {}).get(gesture.plane, []) if frame else []
             label = self._present if self._present in held else max(held)
-            if found := continued(document, gesture, label, shown):
+            is_for_it = self._is_present_active or not gesture.seed.label
+            if is_for_it and (found := continued(document, gesture, label, shown)):
                 return found
             self.finish()
         selected = () if is_joined else self.selected
@@ -339,8 +345,13 @@ class SegmentSession(SegmentState, QObject):
             self.selected = selected
             self.selection_changed.emit()
 
+    @property
+    def _is_present_active(self) -> bool:
+        """Taking something away from a neighbour leaves the active label as it is."""
+        return self.active_label in (0, self._present) or not self._present
+
     def _select_present(self) -> None:
-        if self._present in self.document.outlining.held:
+        if self._present in self.document.outlining.held and self._is_present_active:
             self._select([self._present])
 
     def _move_on_if_asked(self) -> None:

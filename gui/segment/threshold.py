@@ -17,10 +17,10 @@ from core.imaging.boxes import Patch, Plane, Region
 from core.imaging.thresholds import Threshold, otsu_level
 from gui.running.parameter_form import NumberBox
 from gui.segment.bubbles import grow_bubbles
+from gui.segment.host import ToolHost
 from gui.segment.tool import Tool
 from gui.segment.value_histogram import ValueHistogram
 from gui.segment.view import Pointer, SliceView
-from gui.segment.workbench import Workbench
 from gui.widgets.colours import colour
 from gui.widgets.controls import check_box, narrow_combo, row_of, scrolling, text_button
 
@@ -29,7 +29,7 @@ _PREVIEW_ALPHA, _LIMIT_ALPHA = 130, 55
 
 
 class ThresholdPanel(QWidget):
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, workspace: ToolHost) -> None:
         super().__init__()
         self._workspace, self._session = workspace, workspace.session
         self._charted: tuple[np.ndarray, int] | None = None  # the pixels and channel in the plot
@@ -221,5 +221,5 @@ class ThresholdTool(Tool):
         return True
 
 
-def install(workspace: Workbench) -> ThresholdPanel:
+def install(workspace: ToolHost) -> ThresholdPanel:
     return ThresholdPanel(workspace)

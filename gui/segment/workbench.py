@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
@@ -13,12 +12,12 @@ from PySide6.QtWidgets import QSplitter
 from core.contours.methods import METHODS
 from core.document.document import Change, Document
 from core.sessions.segment import SegmentState
-from core.sessions.study import Study
 from gui.running.method_panel import MethodPanel
 from gui.running.plots import HistoryPlots
 from gui.segment.canvas import Canvas
 from gui.segment.contour_layer import ContourLayer
 from gui.segment.files import ImageFiles
+from gui.segment.host import OpenCase
 from gui.segment.mouse import Mouse
 from gui.segment.seed_layer import SeedHandles, SeedLayer
 from gui.segment.session import SegmentSession
@@ -27,13 +26,6 @@ from gui.shell.host import Services
 from gui.shell.tool_rail import GROUPS, ToolRail
 from gui.shell.workspace import Workspace
 from gui.widgets import theme
-
-
-@dataclass(frozen=True)
-class OpenCase:
-    study: Study
-    name: str
-    go_to: Callable[[str, Callable[[], None]], None]
 
 
 class Workbench(Workspace):

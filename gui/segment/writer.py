@@ -1,5 +1,7 @@
 """Keeps the run's objects the same as its contour, at whatever step that comes to rest."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QCoreApplication, QEventLoop, QObject, Signal
 
 from core.contours.runs import free_labels
@@ -16,6 +18,7 @@ _WAITING = QEventLoop.ProcessEventsFlag.WaitForMoreEvents
 
 class ObjectWriter(QObject):
     wrote = Signal()
+    strayed = Signal()  # a replay ended elsewhere than the objects, as after a change in mid-run
     caught_up = Signal()  # after `hurry`
 
     def __init__(self, session: SegmentState, player: Player, jobs: Jobs) -> None:
@@ -75,13 +78,16 @@ class ObjectWriter(QObject):
                     self._player.hurry()
             elif position != self._position:
                 self._position, is_replay, self.is_replay = position, self.is_replay, False
+                step = None if frame.finished else frame.step
                 if not is_replay:
-                    self._fetch(None if frame.finished else frame.step)
+                    self._fetch(step, self._record)
+                elif step == session.document.outlining.step:
+                    self._fetch(step, self._check_replay)
         if self._is_awaited and not self.is_behind:
             self._is_awaited = False
             self.caught_up.emit()
 
-    def _fetch(self, step: int | None) -> None:
+    def _fetch(self, step: int | None, then: Callable[[Change], None]) -> None:
         session = self._session
         seeds, plane = session.seeds, session.run_plane
 
@@ -91,7 +97,7 @@ class ObjectWriter(QObject):
                     "Outlining",
                     session,
                     lambda document, _: written(document, found, plane, step),
-                    self._record,
+                    then,
                     key=self,
                     pixels=found.values.size
                     + session.document.extent(session.document.outlining.held),
@@ -104,3 +110,7 @@ class ObjectWriter(QObject):
         if change.deltas or not document.outlining.is_written:
             record(document, change)
             self.wrote.emit()
+
+    def _check_replay(self, change: Change) -> None:
+        if change.deltas:
+            self.strayed.emit()

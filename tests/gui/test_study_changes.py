@@ -9,6 +9,7 @@ import pytest
 import tifffile
 
 import core
+from core.document.combining import Combination, combined
 from tests.support.phantoms import ball, photographed
 
 SHAPE = (60, 120)
@@ -85,6 +86,19 @@ def test_one_outline_is_work_that_takes_back_a_skip_and_can_be_undone_later(user
     assert [len(study.document(name).objects) for name in study.names] == [1, 0]
     do(user, "Ctrl+Left", "Ctrl+Z")
     assert (user.segment.hint, user.session.document.objects) == ("Undid: box (Object 1).", {})
+
+
+def test_a_combination_that_made_a_label_can_be_undone_after_a_change_of_case(user, tmp_path):
+    study = open_cases(user, tmp_path / "in")
+    do(user, lambda table: table.with_new("cell"))
+    user.session.choose_label(1)
+    do(user, SMALL, "Return")
+    user.segment.commit(combined(user.session.document, Combination("halo", 1, margin=3))[0])
+    do(user, "Ctrl+Right", lambda table: table.with_new("other"), "Ctrl+Left", "Ctrl+Z")
+    assert list(user.session.document.objects) == [1]
+    do(user, "Ctrl+Z")
+    assert not user.session.document.objects
+    assert list(study.table.names.values()) == ["cell", "halo", "other"]
 
 
 def test_a_copy_of_a_folder_keeps_a_case_whose_stains_were_separated(user, tmp_path):

@@ -43,14 +43,19 @@ class Mask:
     categories: Mapping[int, str] = field(default_factory=dict)
     note: str = ""  # on what the file holds and these labels do not
     doubt: str = ""  # why it may have opened inverted
+    nuclei: frozenset[int] = frozenset()  # second outlines, of QuPath's cells
 
     @cached_property
     def values(self) -> np.ndarray:
-        """As one label image, or a refusal if objects overlap."""
+        """As one label image, or a refusal if objects overlap. A cell stands for its nucleus."""
         if len(self.layers) == 1:
             return self.layers[0]
         masks = masks_in(self.layers).items()
-        found = [Structure(n, self.names.get(n, ""), "", mask) for n, mask in masks]
+        found = [
+            Structure(n, self.names.get(n, ""), "", mask)
+            for n, mask in masks
+            if n not in self.nuclei
+        ]
         return flatten(found, self.layers[0].shape)
 
     @property
@@ -73,7 +78,8 @@ class Mask:
         colours = {one.number: one.colour for one in taken if one.colour}
         categories = {one.number: one.category for one in taken if one.category}
         layers = layers_of(found, shape) if chosen is None else [flatten(found, shape, chosen)]
-        return cls(layers, names, colours, categories, omissions(selected))
+        nuclei = frozenset(one.number for one in taken if one.is_nucleus and chosen is None)
+        return cls(layers, names, colours, categories, omissions(selected), nuclei=nuclei)
 
 
 def interpret(found: Image, chosen: Selection, invert: bool | None = None) -> Mask:

@@ -51,7 +51,8 @@ def read(path: Path, like: Image, progress: Progress) -> list[Structure]:
                     layer=1,
                 )
             )
-    return structures_of(drawings + nuclei, like, progress)
+    found = structures_of(drawings + nuclei, like, progress)
+    return [replace(one, is_nucleus=one.layer > 0) for one in found]
 
 
 def _features(content: Any) -> Iterator[dict[str, Any]]:

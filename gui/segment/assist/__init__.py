@@ -6,7 +6,7 @@ from functools import partial
 from gui.segment.assist.find import FindPanel
 from gui.segment.assist.reference import ReferencePanel
 from gui.segment.assist.teach import TeachPanel
-from gui.segment.workbench import Workbench
+from gui.segment.host import ToolHost
 from gui.widgets.controls import scrolling
 
 
@@ -17,7 +17,7 @@ class Assist:
     reference: ReferencePanel
 
 
-def install(workspace: Workbench) -> Assist:
+def install(workspace: ToolHost) -> Assist:
     assist = Assist(FindPanel(workspace), TeachPanel(workspace), ReferencePanel(workspace))
     for title, page, icon, tip in (
         ("Find", assist.finding, "auto-fix", "Find all objects like the outlined ones"),

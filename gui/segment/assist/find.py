@@ -16,10 +16,10 @@ from core.imaging.boxes import Patch, Region
 from core.segmentation.finder import Finder
 from core.segmentation.finder.proposals import FoundObjects
 from gui.segment.assist.page import AssistPanel, Overlay, enlargement
+from gui.segment.host import ToolHost
 from gui.segment.mouse import has_moved
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
-from gui.segment.workbench import Workbench
 from gui.widgets.colours import QUANTITIES
 from gui.widgets.controls import action_button, plain_label, row_of
 
@@ -30,7 +30,7 @@ _REVIEW = "Click a proposal to reject it, and again to restore it. Ctrl+Enter ac
 
 
 class FindPanel(AssistPanel):
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, workspace: ToolHost) -> None:
         super().__init__(workspace)
         self._colours = LabelColours()
         self.overlay = Overlay(workspace.canvas, 9, self._paint)

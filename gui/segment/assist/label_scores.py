@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from core.document.document import Change
 from core.errors import Progress
-from core.imaging.boxes import Patch
+from core.imaging.layers import masks_in
 from gui.running.jobs import Jobs
 from gui.segment.session import SegmentSession
 from gui.widgets.controls import plain_tip
@@ -66,14 +66,9 @@ class LabelScores(QTreeWidget):
             from core.measurement.by_label import agreement_by_label
 
             touched = {n for edit in edits for n in edit.objects_after}
-            # Where objects overlap, an edit to one changes what shows of the others.
-            known = {
-                n: score
-                for n, score in scores.items()
-                if n not in touched and document.layer_count == 1
-            }
-            ours, theirs = (Patch((0,) * each.ndim, each) for each in (document.labels, reference))
-            spacing = document.image.spacing or (1.0,) * reference.ndim
+            known = {n: score for n, score in scores.items() if n not in touched}
+            ours, theirs = masks_in(document.layers), masks_in(reference)
+            spacing = document.image.spacing or (1.0,) * document.image.ndim
             return agreement_by_label(ours, theirs, spacing, known, progress)
 
         self._jobs.latest(self, "", work, self._show)

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from core.imaging.boxes import Region
 from gui.running.jobs import Work
 from gui.segment.canvas import Canvas
+from gui.segment.host import ToolHost
 from gui.segment.view import SliceView
-from gui.segment.workbench import Workbench
 
 # RGBA bytes for the part of a view's plane that is in sight, or None to show nothing.
 Colours = Callable[[SliceView, Region], np.ndarray | None]
@@ -22,7 +22,7 @@ Colours = Callable[[SliceView, Region], np.ndarray | None]
 class AssistPanel(QWidget):
     wanted = Signal()  # bring this page to the front
 
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, workspace: ToolHost) -> None:
         super().__init__()
         self.workspace, self.session = workspace, workspace.session
         self.column = QVBoxLayout(self)

@@ -15,13 +15,14 @@ from core.errors import InputError, Progress
 from core.formats.images.masks import Mask
 from core.formats.inputs import files_of, fingerprints
 from core.imaging.boxes import Patch, Region
+from core.imaging.layers import Layers, flattened
 from gui.running.worker import RunFrame
 from gui.segment.assist.label_scores import LabelScores, texts_of
 from gui.segment.assist.page import AssistPanel, Overlay, enlargement
 from gui.segment.assist.study_scores import compare_study
+from gui.segment.host import ToolHost
 from gui.segment.view import SliceView
 from gui.segment.volume.mask_questions import read_mask_asking
-from gui.segment.workbench import Workbench
 from gui.shell import dialogs, exports
 from gui.widgets.colours import QUANTITIES
 from gui.widgets.controls import action_button, check_box, plain_label, plain_tip, row_of
@@ -44,7 +45,7 @@ _MILLISECONDS_BETWEEN_SCORES = 60
 
 
 class ReferencePanel(AssistPanel):
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, workspace: ToolHost) -> None:
         super().__init__(workspace)
         self._reference: Reference | None = None
         self._stale: set[str] = set()
@@ -71,7 +72,7 @@ class ReferencePanel(AssistPanel):
         snapshot, case = document.snapshot(), self.workspace.case
         in_masks = case.study.labels_in(path) if case else None
 
-        def check(mask: Mask, progress: Progress) -> tuple[np.ndarray, dict[int, str]]:
+        def check(mask: Mask, progress: Progress) -> tuple[Layers, dict[int, str]]:
             from core.sessions.study_comparison import as_reference
 
             if not mask.has_objects:
@@ -79,7 +80,7 @@ class ReferencePanel(AssistPanel):
             document.inputs = document.inputs | fingerprints(files_of(path))
             return as_reference(mask, snapshot, in_masks)
 
-        def done(found: tuple[np.ndarray, dict[int, str]]) -> None:
+        def done(found: tuple[Layers, dict[int, str]]) -> None:
             self._use(*found)
             self.wanted.emit()
 
@@ -133,10 +134,11 @@ class ReferencePanel(AssistPanel):
         names, image = self.by_label.names, document.image
 
         def table(_: Progress) -> Any:
-            from core.measurement.by_label import compare
+            from core.measurement.by_label import compare_layers
             from core.sessions.study_comparison import given_names
 
-            score = compare(document.labels, reference, image.spacing)
+            assert reference is not None
+            score = compare_layers(document.layers, reference, image.spacing)
             return score.table(names | given_names(document), image.unit)
 
         exports.export_table(self.workspace, "comparison", table)
@@ -147,7 +149,7 @@ class ReferencePanel(AssistPanel):
         if path := dialogs.ask_open_path(self, "Open reference mask", {"Masks": MASK_SUFFIXES}):
             self.open(path)
 
-    def _use(self, labels: np.ndarray | None, names: dict[int, str] | None = None) -> None:
+    def _use(self, labels: Layers | None, names: dict[int, str] | None = None) -> None:
         self.cancel_job()
         self.session.change(reference=labels)
         self._reference = None
@@ -203,7 +205,7 @@ class ReferencePanel(AssistPanel):
             from core.measurement.comparison import Reference, chosen_objects
 
             assert labels is not None
-            reference, scores = prepared or Reference(labels, image.spacing), {}
+            reference, scores = prepared or Reference(flattened(labels), image.spacing), {}
             if contours:
                 scores["Contour"] = reference.section(plane).compare(contours[0])
             if "Selected" in rows and selected:
@@ -240,11 +242,11 @@ class ReferencePanel(AssistPanel):
     def _paint(self, view: SliceView, region: Region) -> np.ndarray | None:
         if self.session.reference is None or not self.shown.isChecked():
             return None
-        labels = view.plane.cut(self.session.reference)[region]
-        fresh = range(self._coloured + 1, int(labels.max()) + 1)
+        layers = [view.plane.cut(layer)[region] for layer in self.session.reference]
+        fresh = range(self._coloured + 1, max(int(layer.max()) for layer in layers) + 1)
         self._colours.update(dict.fromkeys(fresh, _LOOK), ())
         self._coloured += len(fresh)
-        return self._colours.paint(labels, False, enlargement(view))
+        return self._colours.paint_layers(layers, False, enlargement(view))
 
 
 def _heading(title: str, tip: str) -> QLabel:

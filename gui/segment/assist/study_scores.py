@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from core.errors import Progress
-from gui.segment.workbench import Workbench
+from gui.segment.host import ObjectHost
 from gui.shell import dialogs, exports
 from gui.widgets.controls import flat_list, plain_label
 
@@ -27,7 +27,7 @@ _OWN, _FOLDER = "The cases' own masks", "A folder of masks…"
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
-def compare_study(workspace: Workbench) -> None:
+def compare_study(workspace: ObjectHost) -> None:
     case, parent = workspace.case, workspace.window()
     if case is None or not workspace.shell.may_discard(workspace):
         return
@@ -58,7 +58,7 @@ def compare_study(workspace: Workbench) -> None:
 
 class StudyScores(QDialog):
     def __init__(
-        self, workspace: Workbench, result: "StudyComparison", go_to: Callable[[str], None]
+        self, workspace: ObjectHost, result: "StudyComparison", go_to: Callable[[str], None]
     ) -> None:
         super().__init__(workspace.window())
         self.setWindowTitle("Comparison of the study")

@@ -25,8 +25,8 @@ from core.sessions.segment import TEACHING_METHODS, Teaching
 from gui.running.parameter_form import NumberBox
 from gui.segment.assist.page import AssistPanel, Overlay
 from gui.segment.assist.strokes import StrokeTool, stroke_colour
+from gui.segment.host import ToolHost
 from gui.segment.view import SliceView
-from gui.segment.workbench import Workbench
 from gui.widgets import theme
 from gui.widgets.colours import colour
 from gui.widgets.controls import (
@@ -44,7 +44,7 @@ _MAX_ALPHA = 130
 
 
 class TeachPanel(AssistPanel):
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, workspace: ToolHost) -> None:
         super().__init__(workspace)
         self.curve: pg.PlotCurveItem | None = None
         self.overlay = Overlay(workspace.canvas, 5, self._paint)

@@ -8,8 +8,8 @@ from PySide6.QtCore import QObject, Signal
 from core.document.label_table import LabelTable
 from core.document.relabelling import table_of_objects
 from core.formats.label_tables import open_label_table, save_label_table
+from gui.segment.host import ToolHost
 from gui.segment.labels.choosers import label_chooser
-from gui.segment.workbench import Workbench
 from gui.shell import dialogs, exports
 
 _MENU = "Objects/Labels"
@@ -20,8 +20,8 @@ _READABLE = {"Label tables": [".txt", ".label", ".json", ".seg.nrrd"]}
 class LabelCommands(QObject):
     added = Signal(int)  # a label that waits for its name
 
-    def __init__(self, workspace: Workbench) -> None:
-        super().__init__(workspace)
+    def __init__(self, workspace: ToolHost) -> None:
+        super().__init__(workspace.window())
         self._workspace, self._session = workspace, workspace.session
         add = partial(workspace.add_action, _MENU, section=5)
         tip = "Add a label: a number, name and colour that are the same in every case"
@@ -93,7 +93,7 @@ class LabelCommands(QObject):
             session.set_table(session.document.table.superseded_by(table), first)
             self._workspace.show_panel("Objects")
 
-        if path := dialogs.ask_open_path(self._workspace, "Open a label table", _READABLE):
+        if path := dialogs.ask_open_path(self._workspace.window(), "Open a label table", _READABLE):
             self._workspace.jobs.start(
                 f"Opening {path.name}", lambda _: open_label_table(path), arrive
             )

@@ -7,22 +7,22 @@ from core.document.relabelling import TABLE_EDIT, extended_table, imported, with
 from core.errors import Progress
 from core.formats.images.masks import Mask
 from core.formats.inputs import files_of, fingerprints
+from gui.segment.host import ObjectHost
 from gui.segment.volume.mask_questions import read_mask_asking
-from gui.segment.workbench import Workbench
 from gui.shell import dialogs
 
 # These name each of many objects. In the other formats a name is that of a kind of thing.
 _OUTLINE_SUFFIXES = (".zip", ".roi", ".geojson", ".json")
 
 
-def open_as_objects(workspace: Workbench, path: Path) -> None:
+def open_as_objects(workspace: ObjectHost, path: Path) -> None:
     session, answer = workspace.session, "Add"
     session.finish()
     document, case = session.document, workspace.case
     in_masks = case.study.labels_in(path) if case else None
     if document.objects:
         question = f"Add the objects in {path.name} to those that are open, or replace them?"
-        answer = dialogs.ask(workspace, question, ["Add", "Replace", "Cancel"])
+        answer = dialogs.ask(workspace.window(), question, ["Add", "Replace", "Cancel"])
 
     def add(mask: Mask) -> None:
         def work(snapshot: Document, progress: Progress) -> Change:

@@ -6,15 +6,15 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QLineEdit
 from core.document.change import Change
 from core.document.combining import OPERATIONS, Combination, combined
 from gui.running.parameter_form import NumberBox
-from gui.segment.workbench import Workbench
+from gui.segment.host import ObjectHost
 from gui.widgets.controls import dialog_buttons, faint_label, row_of
 
 _NOTE = "A new name makes a new object. The name of an object or a label gives it this shape."
 
 
 class CombineDialog(QDialog):
-    def __init__(self, workspace: Workbench) -> None:
-        super().__init__(workspace)
+    def __init__(self, workspace: ObjectHost) -> None:
+        super().__init__(workspace.window())
         self.setWindowTitle("Combine")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._workspace, self._document = workspace, workspace.session.document

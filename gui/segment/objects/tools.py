@@ -14,9 +14,9 @@ from core.document.gestures import BRUSH, Seed
 from core.errors import Progress
 from gui.running.parameter_form import NumberBox
 from gui.segment.drawing import draw_lines
+from gui.segment.host import ObjectHost
 from gui.segment.tool import TrailTool
 from gui.segment.view import Pointer, SliceView
-from gui.segment.workbench import Workbench
 from gui.widgets import colours
 
 
@@ -28,7 +28,7 @@ def load_edits() -> Any:
 class _Drawing(TrailTool):
     group = "paint"
 
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, workspace: ObjectHost) -> None:
         self.workspace, self.session, self.jobs = workspace, workspace.session, workspace.jobs
         super().__init__()
 
@@ -50,7 +50,7 @@ class Brush(_Drawing):
     )
     colour = colours.SKY
 
-    def __init__(self, workspace: Workbench, radius: NumberBox, options: QWidget) -> None:
+    def __init__(self, workspace: ObjectHost, radius: NumberBox, options: QWidget) -> None:
         super().__init__(workspace)
         self._radius, self._options = radius, options
         self._over: Pointer | None = None

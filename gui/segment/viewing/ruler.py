@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QWidget
 
 from core.imaging.boxes import Plane
 from gui.segment.drawing import draw_lines, draw_text
+from gui.segment.host import ToolHost
 from gui.segment.mouse import CLICK_SLACK
 from gui.segment.pixel_size import ask_pixel_size
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
-from gui.segment.workbench import Workbench
 from gui.widgets.colours import colour
 from gui.widgets.controls import action_button
 
@@ -35,7 +35,7 @@ class Ruler(Tool):
     hint = "Drag to measure; Shift keeps the line straight. Drag an end to move it. Esc clears."
     group = "measure"
 
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, workspace: ToolHost) -> None:
         self._workspace, self._session = workspace, workspace.session
         self.lines: list[Line] = []
         self._document = self._session.document
@@ -92,7 +92,7 @@ class Ruler(Tool):
     def _ask_length(self) -> None:
         if self.lines:
             self._session.finish()
-            ask_pixel_size(self._workspace, self._session.document, self.lines[-1].span)
+            ask_pixel_size(self._workspace.window(), self._session.document, self.lines[-1].span)
         else:
             self._workspace.tools["Ruler"].trigger()
             self._workspace.set_hint("Drag along the scale bar, and then choose Use as scale bar.")

@@ -16,16 +16,16 @@ from core.errors import InputError, Progress
 from core.imaging.boxes import Patch, Plane, union
 from gui.running.worker import RunFrame
 from gui.segment.drawing import draw_lines
+from gui.segment.host import ToolHost
 from gui.segment.view import SliceView
 from gui.segment.volume.editing import edit_in_background
-from gui.segment.workbench import Workbench
 from gui.widgets import colours
 
 _FIX_HINT = "Put this slice right with clicks, a box or an exact outline, and the volume follows."
 
 
 class SliceChecking:
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, workspace: ToolHost) -> None:
         self._workspace, self._session, self._canvas = (
             workspace,
             workspace.session,

@@ -9,7 +9,7 @@ from core.formats.labels import is_of_other_format
 from core.sessions.study import Study
 from core.sessions.study_export import Export, export_study, save_document
 from gui.segment.files import NO_OBJECT
-from gui.segment.workbench import Workbench
+from gui.segment.host import ObjectHost
 from gui.shell import dialogs, exports
 
 _IDENTITY = (
@@ -25,7 +25,7 @@ _RESAMPLED = "This series was resampled, and the export holds the objects on its
 
 
 class DicomExport:
-    def __init__(self, workspace: Workbench) -> None:
+    def __init__(self, workspace: ObjectHost) -> None:
         self._workspace = workspace
         tip = "As SEG or RTSTRUCT, filed under the patient and study of the source series"
         self._action = workspace.add_action(
@@ -37,7 +37,7 @@ class DicomExport:
         self._action.setEnabled(not is_of_other_format(self._workspace.session.image))
 
     def _ask(self) -> None:
-        self._workspace.settle()
+        self._workspace.session.settle()
         workspace, document = self._workspace, self._workspace.session.document
         if not (document.objects or workspace.case):
             workspace.report(InputError(NO_OBJECT))

@@ -7,11 +7,11 @@ from core.document.objects import ObjectInfo
 from core.document.placing import with_masks
 from core.errors import Progress
 from core.imaging.boxes import Patch
-from gui.segment.workbench import Workbench
+from gui.segment.host import ObjectHost
 
 
 def edit_in_background(
-    workspace: Workbench,
+    workspace: ObjectHost,
     title: str,
     busy: str,
     work: Callable[[Document, Progress], tuple[dict[int, Patch], str]],

@@ -4,13 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QWidget
-
 from core.errors import InputError
 from core.formats.images.masks import Mask
 from core.formats.images.reading import ChoiceNeeded
 from core.formats.labels import read_mask
-from gui.segment.workbench import Workbench
+from gui.segment.host import ObjectHost
 from gui.shell import dialogs
 
 _IN_ALL = "Resample in all cases"
@@ -18,7 +16,7 @@ _GROUND = ("Background", "An object")
 
 
 def read_mask_asking(
-    workspace: Workbench, path: Path, done: Callable[[Mask], None], **choices: Any
+    workspace: ObjectHost, path: Path, done: Callable[[Mask], None], **choices: Any
 ) -> None:
     image = workspace.session.image
 
@@ -26,7 +24,7 @@ def read_mask_asking(
         if workspace.session.image is not image:
             return
         question = f"{path.name}: {mask.doubt} Is it one, or the background?"
-        if mask.doubt and dialogs.ask(workspace, question, _GROUND) == "Background":
+        if mask.doubt and dialogs.ask(workspace.window(), question, _GROUND) == "Background":
             read_mask_asking(workspace, path, done, **choices, invert=True)
             return
         done(mask)
@@ -48,15 +46,15 @@ def read_mask_asking(
     )
 
 
-def _ask_orientation(parent: QWidget, question: ChoiceNeeded) -> str | None:
-    answer = dialogs.ask(parent, str(question), ["Stored", "Upright", "Cancel"])
+def _ask_orientation(workspace: ObjectHost, question: ChoiceNeeded) -> str | None:
+    answer = dialogs.ask(workspace.window(), str(question), ["Stored", "Upright", "Cancel"])
     return None if answer == "Cancel" else answer.lower()
 
 
-def _ask_resample(workspace: Workbench, question: ChoiceNeeded) -> bool | None:
+def _ask_resample(workspace: ObjectHost, question: ChoiceNeeded) -> bool | None:
     case = workspace.case
     answers = ["Resample", *([_IN_ALL] if case else ()), "Cancel"]
-    answer = dialogs.ask(workspace, str(question), answers)
+    answer = dialogs.ask(workspace.window(), str(question), answers)
     if case and answer == _IN_ALL:
         try:
             case.study.change(resample=True)
@@ -66,7 +64,7 @@ def _ask_resample(workspace: Workbench, question: ChoiceNeeded) -> bool | None:
 
 
 # For each keyword of `read_mask`, the dialog that gives its value, or None to give up.
-_QUESTIONS: dict[str, Callable[[Workbench, Any], Any]] = {
+_QUESTIONS: dict[str, Callable[[ObjectHost, Any], Any]] = {
     "orientation": _ask_orientation,
     "resample": _ask_resample,
 }

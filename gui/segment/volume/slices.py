@@ -9,9 +9,9 @@ import numpy as np
 from core.document.document import Document
 from core.errors import InputError, Progress, counted, share_of
 from core.imaging.boxes import Patch, Plane, Region, shape_of, union
+from gui.segment.host import ObjectHost
 from gui.segment.volume.checking import SliceChecking
 from gui.segment.volume.editing import edit_in_background
-from gui.segment.workbench import Workbench
 
 _ALL = 2**31
 # The title of each command, how far it goes each way, and its key.
@@ -28,7 +28,7 @@ _COMPLETE_TIP = "Make the whole object from its outlines on a few slices, in any
 
 
 class SliceCommands:
-    def __init__(self, workspace: Workbench, checking: SliceChecking) -> None:
+    def __init__(self, workspace: ObjectHost, checking: SliceChecking) -> None:
         self._checking = checking
         self._workspace, self._session = workspace, workspace.session
         self._newest: list[int] = []

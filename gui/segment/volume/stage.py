@@ -68,3 +68,11 @@ class Stage:
         reach = 1.2 * scenery.radius * max(self.view.width() / max(self.view.height(), 1), 1)
         distance = reach / np.tan(np.radians(_FIELD_OF_VIEW / 2))
         self.view.setCameraPosition(Vector(*scenery.centre), distance, *(20, -65) * turn)
+
+    def sight(self, places: np.ndarray) -> np.ndarray:
+        """In the scene: the camera, and then a point behind each (x, y) on the screen."""
+        view, distance = self.view, self.view.opts["distance"]
+        pixel = 2 * distance * np.tan(np.radians(view.opts["fov"] / 2)) / view.width()
+        offsets = (places - (view.width() / 2, view.height() / 2)) * (pixel, -pixel)
+        seen = np.array([(0, 0, 0, 1), *((x, y, -distance, 1) for x, y in offsets)])
+        return (seen @ np.reshape(view.viewMatrix().inverted()[0].data(), (4, 4)))[:, :3]

@@ -39,11 +39,17 @@ class SurfacePanel(QWidget):
         self.message = plain_label(wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         tips = OneLine()
-        tips.setText("Drag to turn, wheel to zoom.")
+        tips.setText("Drag to turn, click to select.")
+        tip = (
+            "Scissors. Draw round what to cut away, at any depth. With a selection, only from that"
+        )
+        self.scissors = icon_button("content-cut", tip, lambda: None)
+        self.scissors.setCheckable(True)
+        self.scissors.toggled.connect(self._show_cursor)
         self.reset = text_button("Reset view", "See all the objects, from the front", self._frame)
         self.fill = icon_button("arrow-expand", "Give the 3D view all the room", self._arrange)
         self.fill.setCheckable(True)
-        self._controls = row_of(tips, self.reset, self.fill, wide=tips)
+        self._controls = row_of(tips, self.scissors, self.reset, self.fill, wide=tips)
         self._controls.setProperty("role", "controls")
         self._controls.setContentsMargins(4, 0, 2, 2)
         self._layout = QVBoxLayout(self)
@@ -159,9 +165,11 @@ class SurfacePanel(QWidget):
             self._space = SpaceView()
             self._layout.insertWidget(0, self._space, 1)
             if self._space.view is not None:
+                from gui.segment.volume.space_mouse import SpaceMouse
                 from gui.segment.volume.stage import Stage
 
                 self.stage = Stage(self._space.view)
+                SpaceMouse(self.stage, self.scissors, self._host, self._session, self._canvas)
         if not len(scenery.faces):
             self._framed = 0
             self._say("Each object that you outline appears here.")
@@ -173,6 +181,12 @@ class SurfacePanel(QWidget):
             self.stage.frame(scenery, turn=not self._framed)
             self._framed = scenery.radius
 
+    def _show_cursor(self, *_: object) -> None:
+        shapes = Qt.CursorShape
+        self.stage.view.setCursor(
+            shapes.CrossCursor if self.scissors.isChecked() else shapes.ArrowCursor
+        )
+
     def _frame(self) -> None:
         if self.scenery is not None and self.stage is not None:
             self.stage.frame(self.scenery)
@@ -182,7 +196,8 @@ class SurfacePanel(QWidget):
         """A message takes the place of the view."""
         self.message.setText(text)
         self.message.setVisible(bool(text))
-        self.reset.setEnabled(not text and self.stage is not None)
+        for button in (self.reset, self.scissors):
+            button.setEnabled(not text and self.stage is not None)
         if self._space is not None:
             self._space.setVisible(not text)
 

@@ -105,6 +105,21 @@ def test_a_cell_from_qupath_comes_with_its_nucleus(tmp_path):
     (tmp_path / "a.geojson").write_text(json.dumps([cell]))
     found = core.open_structures(tmp_path / "a.geojson", core.Image(np.zeros((40, 40))))
     assert [mask.sum() for mask in found.values()] == [400, 100]
+    with pytest.warns(UserWarning, match="Left out: the cells' nuclei"):
+        flat = core.open_labels(tmp_path / "a.geojson", core.Image(np.zeros((40, 40))))
+    assert np.bincount(flat.ravel())[1:].tolist() == [400]
+
+
+def test_overlapping_structures_are_compared_whole(tmp_path, capsys):
+    image, liver, tumour = core.Image(np.zeros((40, 40), np.uint8)), *np.zeros((2, 40, 40), bool)
+    liver[5:35, 5:35] = tumour[10:20, 10:20] = True
+    core.save_labels(tmp_path / "image.png", image.pixels)
+    core.save_labels(tmp_path / "a.seg.nrrd", {"liver": liver, "tumour": tumour}, image)
+    moved = {"tumour": np.roll(tumour, 5, 0), "liver": liver}
+    core.save_labels(tmp_path / "b.seg.nrrd", moved, image)
+    files = [str(tmp_path / name) for name in ("image.png", "a.seg.nrrd", "b.seg.nrrd", "t.csv")]
+    assert main(["compare", *files[:3], "--out", files[3]]) == 0
+    assert core.open_table(files[3])["Dice"].tolist() == [1, 0.5, 1]
 
 
 @pytest.mark.parametrize(

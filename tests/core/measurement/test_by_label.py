@@ -37,7 +37,7 @@ def test_a_white_mask_stands_for_the_one_label_and_any_values_can_be_pooled():
 
 def test_names_outrank_numbers():
     theirs = {2: "Kidney_L", 1: "body"}
-    reference, names = matched_by_name(kidneys(2, 1), theirs, {1: "kidney l", 2: "kidney r"})
+    (reference,), names = matched_by_name([kidneys(2, 1)], theirs, {1: "kidney l", 2: "kidney r"})
     assert np.array_equal(reference, kidneys(1, 3))
     assert names == {1: "kidney l", 2: "kidney r", 3: "body"}
 

@@ -36,7 +36,9 @@ def state():
     state.choose(method="geodesic", channels=(1,), settings={"geodesic": {"sigma": 2.0}})
     document.outlining = with_groups(document, Outlining(seeds, Plane(0, 2)), {}, [1])
     state.choose(teaching=Teaching(seeds, "logistic"))
-    state.choose(views=Views("phi", ("trail",)), reference=document.labels.copy(), auto_start=False)
+    state.choose(
+        views=Views("phi", ("trail",)), reference=[document.labels.copy()], auto_start=False
+    )
     return state
 
 
@@ -96,7 +98,11 @@ def test_a_lesson_of_version_1_opens_with_its_finder_strokes_and_reference():
     state = SegmentState.from_tree(open_lesson(FIXTURES / "segment-1.lesson").setup)
     assert not state.damage
     assert (state.plan.method, state.plan.parameters) == ("chan-vese", {"max_iterations": 50})
-    assert (len(state.document.objects), state.proposals.count, state.reference.max()) == (3, 5, 8)
+    assert (len(state.document.objects), state.proposals.count, state.reference[0].max()) == (
+        3,
+        5,
+        8,
+    )
     assert (len(state.proposals.rejected), len(state.teaching.strokes)) == (1, 2)
     assert (state.views.map, state.image.spacing) == ("phi", (0.5, 0.5))
     assert state.finder.find(state.image).max() == 8

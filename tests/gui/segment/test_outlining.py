@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import core
+from core.document.label_table import LabelTable
 from core.document.relabelling import imported
 from core.measurement.comparison import dice
 from tests.conftest import ROOT
@@ -190,3 +191,36 @@ def test_another_edit_waits_for_the_run_that_is_playing(user, document, what):
     }[what]()
     user.settle()
     assert (document.labels[35, [90, 119]] > 0).tolist() == [True, False]
+
+
+def test_a_right_click_on_a_neighbour_leaves_the_active_label(user, document):
+    session = user.session
+    session.set_table(LabelTable.of({1: "first", 2: "second"}))
+    for label in (2, 1):
+        session.choose_label(label)
+        do(user, BOXES[label - 1])
+    before = document.labels.copy()
+    do(user, (35, 118))
+    assert session.active_label == 1 and 2 not in session.selected
+    assert (document.labels == 2).sum() < (before == 2).sum()
+    second = document.labels == 2
+    do(user, [(16, 11), (54, 49)])
+    assert np.array_equal(document.labels == 2, second) and dice(document.labels == 1, FIRST) > 0.9
+
+
+@pytest.mark.parametrize("is_retuned", [False, True])
+def test_a_run_is_replayed_only_if_it_ends_at_its_object(
+    user, document, answers, tmp_path, is_retuned
+):
+    user.choose_method("geodesic")
+    do(user, BOXES[0])
+    if is_retuned:
+        user.segment.player.seek(3)
+        user.settle()
+        set_parameter(user, "pressure", 2)
+        user.segment.player.step()
+        user.settle()
+    saved = document.labels.copy()
+    reopened = reopen(user, answers, tmp_path / "a.contourlab")
+    assert np.array_equal(reopened.labels, saved)
+    assert (user.segment.player.frame is None) == is_retuned

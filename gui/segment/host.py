@@ -1,0 +1,44 @@
+"""The parts of the Workbench that a feature asks for, where it needs no more."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
+
+from core.document.change import Change
+from core.sessions.study import Study
+from gui.segment.canvas import Canvas
+from gui.segment.mouse import Mouse
+from gui.segment.session import SegmentSession
+from gui.segment.tool import Tool
+from gui.shell.host import Host
+
+
+@dataclass(frozen=True)
+class OpenCase:
+    study: Study
+    name: str
+    go_to: Callable[[str, Callable[[], None]], None]
+
+
+class ObjectHost(Host, Protocol):
+    """For commands on the objects."""
+
+    session: SegmentSession
+    canvas: Canvas
+    case: OpenCase | None
+
+    def commit(self, change: Change, otherwise: str = "") -> None: ...
+
+
+class ToolHost(ObjectHost, Protocol):
+    """For what also works with the mouse."""
+
+    mouse: Mouse
+    tools: dict[str, QAction]
+
+    def add_tool(self, tool: Tool, title: str, icon: str, key: str) -> QAction: ...
+
+    def add_options(self, widget: QWidget) -> QAction: ...
