@@ -30,7 +30,10 @@ class Combination:
 
 
 def combined(document: Document, wanted: Combination) -> tuple[Change, int]:
-    """The edit and the result's label. It is whole, on the first layer that has room for it."""
+    """The edit and the result's label. It is whole, on the first layer that has room for it.
+
+    A new one lies above the object that it is made from, so that this can still grow.
+    """
     name, table = " ".join(wanted.name.split()), document.table
     if not name:
         raise InputError("Give the result a name.")
@@ -46,7 +49,7 @@ def combined(document: Document, wanted: Combination) -> tuple[Change, int]:
     if label:
         return with_masks(document, "Combine", {label: mask}, whole=True), label
     (label,) = document.unused_labels(1)
-    info = replace(new_object(label, ()), name=name)
+    info = replace(new_object(label, (), document.layer_for(wanted.first, 0) + 1), name=name)
     change = with_masks(document, "Combine", {label: mask}, {label: info}, whole=True)
     if wanted.first in table.labels:  # what is made of a label is one too, in every case
         longer = table.with_new(name, number=label)

@@ -11,7 +11,7 @@ import numpy as np
 from core.document.change import Change, Delta
 from core.document.document import Document
 from core.document.objects import ObjectInfo, new_object
-from core.imaging.boxes import Patch, Region, enclosing, union
+from core.imaging.boxes import Patch, Plane, Region, enclosing, union
 
 
 class Sketch:
@@ -112,3 +112,21 @@ def layer_over(document: Document, mask: Patch, label: int, first: int) -> int:
 
     layers = count(document.layer_for(label, first))
     return next(n for n in layers if is_mostly_free(n) and has_room(document, n, [label]))
+
+
+def layer_for_shape(document: Document, drawn: Patch, plane: Plane, label: int, first: int) -> int:
+    """The first layer on which a shape is not drawn inside another object.
+
+    It is inside one that holds most of it, and whose own box in that slice is the larger.
+    """
+    shape = drawn.section(plane).trimmed()
+
+    def is_inside(layer: int) -> bool:
+        counts = np.bincount(plane.cut(document.layer(layer))[shape.region][shape.values], None, 1)
+        host = int(counts.argmax())
+        if host in (0, label) or 2 * counts[host] <= counts.sum():
+            return False
+        return document.mask_of(host).section(plane).trimmed().values.size > shape.values.size
+
+    layers = count(document.layer_for(label, first))
+    return next(n for n in layers if not is_inside(n) and has_room(document, n, [label]))

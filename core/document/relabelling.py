@@ -156,6 +156,10 @@ def imported(
     match = _listed_as if in_masks is None else _listed_in_masks
     table = replace(table, in_masks=in_masks or {})
     listed = {old: match(table, old, info) for old, info in infos.items()}
+    for old in infos.keys() & table.in_masks.keys():
+        if not listed[old] and infos[old].identity == "number":  # its label has been removed
+            names, gone = {**names, old: table.in_masks[old].name}, table.in_masks[old]
+            infos[old] = replace(infos[old], name=gone.name, colour=gone.colour, identity="")
     staying = [n for n, info in document.objects.items() if info.locked or not replacing]
     numbers = _numbers(listed, table, infos.keys(), staying)
     masks = dict.fromkeys(document.objects.keys() - set(staying), Patch.empty(document.image.ndim))

@@ -17,4 +17,5 @@ def size_text(document: Document, label: int) -> str:
     unit = image.unit + POWERS[image.ndim] if image.calibrated else "px"
     if image.ndim == 3 and image.unit in ("mm", "cm", "m"):
         size, unit = size * image.millimetres**3 / 1000, "mL"
+        size, unit = (size / 1000, "L") if size >= 1000 else (size, unit)
     return f"{size:,.0f} {unit}" if size >= 100 else f"{size:.3g} {unit}"

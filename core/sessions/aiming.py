@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from core.contours.seed_masks import rasterise_seed
 from core.document.document import Document
 from core.document.gestures import MARKS, Seed, mask_seed
 from core.document.outlining import Held, Outlining
-from core.document.placing import has_room
+from core.document.placing import has_room, layer_for_shape
 from core.errors import InputError
 from core.imaging.boxes import Patch, Plane, difference, intersection
 from core.imaging.outline import Outline
@@ -67,7 +66,8 @@ def begun(
     part = _part_concerned(document, gesture, mask, label in selected)
     seeds = (replace(seed, label=label if seed.label else 0),)
     if not part.values.size:
-        layer = _layer_over(document, gesture, label, layer)
+        shape = rasterise_seed(seed, document.image)
+        layer = layer_for_shape(document, shape, gesture.plane, label, layer)
     else:
         layer = document.objects[label].layer
         # A mark or one slice corrects the part. Any other shape is another try at it.
@@ -184,25 +184,6 @@ def _nearest(pieces: Patch, point: np.ndarray, aspect: Sequence[float]) -> int:
     cells = cells if len(cells) else np.argwhere(pieces.values)
     gaps = np.square((cells + pieces.origin - point) * aspect).sum(axis=1)
     return int(pieces.values[tuple(cells[gaps.argmin()])])
-
-
-def _layer_over(document: Document, gesture: Gesture, label: int, first: int) -> int:
-    """The first layer on which a gesture is not drawn inside another object.
-
-    It is inside one that holds most of it, and whose own box in that slice is the larger.
-    """
-    plane = gesture.plane
-    shape = rasterise_seed(gesture.seed, document.image).section(plane).trimmed()
-
-    def is_inside(layer: int) -> bool:
-        counts = np.bincount(plane.cut(document.layer(layer))[shape.region][shape.values], None, 1)
-        host = int(counts.argmax())
-        if host in (0, label) or 2 * counts[host] <= counts.sum():
-            return False
-        return document.mask_of(host).section(plane).trimmed().values.size > shape.values.size
-
-    layers = count(document.layer_for(label, first))
-    return next(n for n in layers if not is_inside(n) and has_room(document, n, [label]))
 
 
 def _pixel(point: np.ndarray) -> Patch:

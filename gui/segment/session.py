@@ -213,7 +213,7 @@ class SegmentSession(SegmentState, QObject):
             self._present = label
             if is_other:
                 self._select([label] * self._is_present_active)
-            self._reseed(seed.kind.title(), outlining)
+            self._reseed("Outline" if seed.kind == "polygon" else seed.kind.title(), outlining)
             return label
         return 0
 

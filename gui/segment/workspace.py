@@ -114,6 +114,8 @@ class SegmentWorkspace(Workbench):
         is_stored = self.case is not None and change.title == TABLE_EDIT
         is_practice = self.session.is_practice and "outlining" in change.attributes
         self.touch(unsaved=not (is_stored or is_practice))
+        if self.session.document.undoable[-1:] == [change] and "outlining" not in change.attributes:
+            self.set_hint(self.mouse.tool.hint)  # the last message was about another edit
 
     def _note_seeds(self) -> None:
         self._enable_next()

@@ -7,6 +7,8 @@ import numpy as np
 import PIL.Image
 import pytest
 import tifffile
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 import core
 from core.document.combining import Combination, combined
@@ -141,3 +143,34 @@ def test_an_export_that_became_a_mask_is_not_replaced(tmp_path):
     core.export_study(study, tmp_path / "out")
     with pytest.raises(core.InputError, match="inputs of the study"):
         core.export_study(study.with_mask("b.png", tmp_path / "out" / "a.png"), tmp_path / "out")
+
+
+def test_undo_follows_a_swap_and_a_new_name_from_another_case(user, tmp_path):
+    open_cases(user, tmp_path / "in", MASK, {"cyst": 1, "liver": 2})
+    user.session.select([1])
+    do(user, "Del", "Ctrl+Right", lambda table: table.renumbered(1, 2))
+    do(user, lambda table: table.with_changed(2, name="mass"), "Ctrl+Left", "Ctrl+Z")
+    assert discs(user.session.document) == [(2, "mass"), (1, "liver")]
+    np.testing.assert_array_equal(user.session.document.labels == 2, MASK == 1)
+
+
+def test_the_objects_of_a_removed_label_keep_its_name_in_a_mask(user, tmp_path):
+    study = open_cases(user, tmp_path / "in", MASK, {"cyst": 1, "liver": 2})
+    do(user, lambda table: table.without(1))
+    assert discs(study.document("b.png")) == [(1, "cyst"), (2, "liver")]
+
+
+def test_an_object_under_the_wrong_label_is_given_another(user, tmp_path):
+    open_cases(user, tmp_path / "in", MASK % 2, {"cyst": 1, "liver": 2})
+    user.session.select([1])
+    do(user, "Shift+L")
+    QTest.keyClick(QApplication.activePopupWidget(), "2")
+    user.settle()
+    np.testing.assert_array_equal(user.session.document.labels == 2, MASK == 1)
+
+
+def test_a_label_that_is_painted_inside_another_leaves_that_whole(user, tmp_path):
+    open_cases(user, tmp_path / "in", MASK, {"cyst": 1, "liver": 2, "tumour": 3})
+    do(user, "3", "D", [(30, 83), (30, 87)])
+    document = user.session.document
+    assert (document.objects[3].layer, document.layer(0).tolist()) == (1, MASK.tolist())

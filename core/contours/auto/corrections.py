@@ -87,7 +87,7 @@ def grown_from(
     problem: ContourProblem, label: int, slices: tuple[OutlinedSlice, ...], marks: Marks
 ) -> Proposal:
     """A whole object from its outlined slices, of which at least one is not empty."""
-    prompt = Prompt(label, marks, problem.excluded, slices=slices)
+    prompt = Prompt(label, marks, slices=slices)
     points = np.vstack([known.points for known in slices])
     grower = grower_of(problem)
     answer = grower.grow(prompt) if grower else proposer_of(problem).search(points, prompt)
@@ -106,7 +106,7 @@ def with_slices(
     # A slice that the network outlined gives way to a later one that crosses it and disagrees.
     slices = (*(k for k in kept if k.exact or all(map(k.agrees_with, fixed))), *fixed)
     grower = Grower(problem.image, NetworkProposer(problem.image))
-    answer = grower.revise(old.logit_map, Prompt(old.label, marks, problem.excluded, slices=slices))
+    answer = grower.revise(old.logit_map, Prompt(old.label, marks, slices=slices))
     before = old.logit_map.on(answer.grid)
     weight = influence(answer, before, fixed)
     answer = answer.replaced(before + weight * (answer.logits - before))
@@ -123,7 +123,7 @@ def _from_mark(problem: ContourProblem, marks: Marks) -> Proposal:
         mask = flat.pixels(section.image.shape)
         known = OutlinedSlice(plane, union([mask, mark.mask.section(plane)]).trimmed(), exact=False)
         return grown_from(problem, mark.label, (known,), marks)
-    answer = proposer_of(problem).search(mark.points, Prompt(mark.label, marks, problem.excluded))
+    answer = proposer_of(problem).search(mark.points, Prompt(mark.label, marks))
     answer = _obeying(answer, marks.near(answer.grid), mark.label)
     return Proposal(mark.label, answer, start_from(mark.support(answer.grid)), marks=marks.all)
 
@@ -133,7 +133,7 @@ def _corrected(problem: ContourProblem, old: Proposal, marks: Marks) -> Proposal
     mark, shape = marks.all[-1], problem.image.shape
     sign = 1 if mark.label == old.label else -1
     view, bound = _widened(problem, old, mark) if sign > 0 else (old.logit_map.view, old.bound)
-    prompt = Prompt(old.label, marks, problem.excluded, bound)
+    prompt = Prompt(old.label, marks, bound)
     grower, reach = grower_of(problem, view), np.inf
     if grower and (corrected := _corrected_slice(problem, old, marks)):
         known, changed = corrected

@@ -12,7 +12,7 @@ from core.contours.auto.proposer import MAX_LOGIT, LogitMap
 from core.contours.auto.volume_network import bound_map, volume_logits
 from core.imaging.image import Image
 from core.imaging.resampling import SamplingGrid
-from core.imaging.sampling import read_colours, read_share
+from core.imaging.sampling import read_colours
 from core.networks.prompt_maps import BOX_MARGIN, VIEW_CELLS, PromptMaps, network_input
 from core.networks.unet import AUTO, Weights, predict, shipped_weights
 
@@ -50,8 +50,6 @@ class NetworkProposer:
         valid = np.zeros(view.shape, bool)
         valid[on_image] = ~void[on_image]
         inside, outside = np.zeros(view.shape, bool), np.zeros(view.shape, bool)
-        if prompt.excluded is not None:
-            outside = valid & (read_share(prompt.excluded, view) > 0.7)
         for mark in prompt.marks.near(view):
             cells = view.cells(mark.points)
             inside[cells], outside[cells] = mark.label == prompt.label, mark.label != prompt.label

@@ -173,11 +173,14 @@ class OutlinedSlice:
 
 @dataclass(frozen=True, eq=False)
 class Prompt:
-    """All that a proposer is told of one object."""
+    """All that a proposer is told of one object.
+
+    Its neighbours are not part of it. A network keeps well clear of what is marked as background,
+    so they are taken away afterwards.
+    """
 
     label: int
     marks: Marks = field(default_factory=Marks)
-    excluded: np.ndarray | None = None  # not zero where accepted objects are, on the whole image
     bound: Bound | None = None
     previous_mask: np.ndarray | None = None  # an earlier answer's probability, on the view
     slices: tuple[OutlinedSlice, ...] = ()

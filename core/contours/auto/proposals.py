@@ -80,7 +80,7 @@ def in_slice(problem: ContourProblem, plane: Plane) -> ContourProblem:
 def from_shape(problem: ContourProblem, seed: Seed) -> list[Proposal]:
     """The objects that a box, ellipse, polygon or mask asks for."""
     proposer, shape = proposer_of(problem), problem.image.shape
-    prompt = Prompt(seed.label, excluded=problem.excluded)
+    prompt = Prompt(seed.label)
     if seed.mask is not None:
         pieces = _pieces(seed.mask, shape, keep_all=not seed.refine)
         if seed.refine:

@@ -3,7 +3,9 @@
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QCursor
+from PySide6.QtWidgets import QMenu
 
 from core.document.label_table import LabelTable
 from core.document.relabelling import table_of_objects
@@ -28,7 +30,7 @@ class LabelCommands(QObject):
         self.new = add("New label", self._add, icon="plus", tip=tip)
         tip = "Remove the active label from the table. Its objects stay, under their name"
         self.remove = add("Remove label", self._remove, icon="minus", tip=tip)
-        tip = "Give the active label to the selected objects"
+        tip = "Give the selected objects the active label, or if they have it, choose another"
         look: dict[str, Any] = {"icon": "tag-arrow-down-outline", "shortcut": "Shift+L", "tip": tip}
         self.assign = add("Label the selection", self._assign, **look)
         tip = "Make a label of each object, with its number, name and colour"
@@ -76,7 +78,19 @@ class LabelCommands(QObject):
         self._session.set_table(self._session.document.table.without(self._session.active_label))
 
     def _assign(self) -> None:
-        session, number = self._session, self._session.active_label
+        session, active = self._session, self._session.active_label
+        if active and session.selected != {active}:
+            self._give(active)
+            return
+        menu = QMenu(self._workspace.window())
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for number, name in session.document.table.names.items():
+            if number != active:
+                menu.addAction(f"&{number}  {name.replace('&', '&&')}", partial(self._give, number))
+        menu.popup(QCursor.pos())
+
+    def _give(self, number: int) -> None:
+        session = self._session
         assigned = dict.fromkeys(session.document.editable(session.selected), number)
         session.set_table(session.document.table, lambda: session.select([number]), assigned)
 
@@ -106,9 +120,7 @@ class LabelCommands(QObject):
     def _enable(self) -> None:
         session, document = self._session, self._session.document
         self.remove.setEnabled(bool(session.active_label))
-        self.assign.setEnabled(
-            bool(session.active_label and session.selected - {session.active_label})
-        )
+        self.assign.setEnabled(any(document.table.labels.keys() - {n} for n in session.selected))
         unlisted = len(document.objects.keys() - document.table.labels.keys())
         self.derive.setEnabled(0 < unlisted <= 500)
         self._in_toolbar.setVisible(bool(document.table.labels))

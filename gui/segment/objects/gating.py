@@ -281,4 +281,6 @@ class GatePanel(QWidget):
         ]
         said = [f"Dropped {counted(dropped, 'object')}"] * bool(dropped or not shares)
         said += [", ".join(shares)] * bool(shares)
-        self._host.set_hint(f"{'. '.join(said)}. Ctrl+B does the same to a whole folder.")
+        if self._session.document.layer_count == 1:  # a recipe finds one layer
+            said.append("Ctrl+B does the same to a whole folder")
+        self._host.set_hint(f"{'. '.join(said)}.")

@@ -56,14 +56,19 @@ class ObjectRows(QAbstractTableModel):
         return bisect_left(self.labels, label)
 
     def change(self, labels: list[int], title: str, **facts: Any) -> None:
-        """A label's name and colour are those of the table, and so change in every case."""
+        """A label's name and colour are those of the table, and so change in every case.
+
+        An object that is given another label's name goes to that label.
+        """
         session, document = self._session, self._session.document
         session.settle()
         table, looks = document.table, facts.keys() & {"name", "colour"}
         listed = [label for label in labels if looks and label in table.labels]
         try:
-            if number := not listed and table.number_of(facts.get("name", "")):
-                session.set_table(table, assigned=dict.fromkeys(labels, number))
+            number = table.number_of(facts.get("name", ""))
+            if number and number not in labels and document.objects.keys() & set(labels):
+                assigned = dict.fromkeys(document.editable(labels), number)
+                session.set_table(table, lambda: session.select([number]), assigned)
                 return
             for label in listed:
                 table = table.with_changed(label, **facts)

@@ -200,13 +200,13 @@ class ObjectsPanel(QWidget):
         """A column shows if it has something to say, and leaves the names enough room."""
         document, width = self._session.document, self.fontMetrics().horizontalAdvance
         classes = {info.category for info in document.objects.values()} - {""}
-        name = "left ventricle" if document.table.labels else "Object 00"
-        room = self.width() - 3 * _ICON_WIDTH - width(name) - 30
+        names = map(width, document.table.names.values() or ["Object 00"])
+        room = self.width() - 3 * _ICON_WIDTH - min(max(names), width("left ventricle")) - 30
         for column, texts in (
             (NUMBER, document.table.labels and [str(max([10, *self.rows.labels]))]),
             (SIZE, document.objects and ["0,000 px" if document.image.ndim == 2 else "0,000 mL"]),
-            (CLASS, classes and ["Class", *classes]),
             (LAYER, document.layer_count > 1 and ["00"]),
+            (CLASS, classes and ["Class", *classes]),
         ):
             needed = min(max(map(width, texts or [""])) + 8, 70)
             is_shown = bool(texts) and needed <= room
@@ -227,6 +227,7 @@ class ObjectsPanel(QWidget):
         self.classes.setCurrentIndex(-1)
         own = {document.objects[label].category for label in selected}
         self.classes.setEditText(own.pop() if len(own) == 1 else "")
+        self.class_name.home(False)
 
     def _set_class(self, name: str) -> None:
         self._editing.set_class(self._session.selected, name)

@@ -1,5 +1,6 @@
 """The brushes, the lasso and the knife."""
 
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 from core.contours.seed_editing import brush_mask
 from core.document.document import Change, Document
 from core.document.gestures import BRUSH, Seed
+from core.document.placing import layer_for_shape
 from core.errors import Progress
 from gui.running.parameter_form import NumberBox
 from gui.segment.drawing import draw_lines
@@ -48,7 +50,7 @@ class Brush(_Drawing):
     hint = (
         "Paint the active label, or else the object that you touch or selected. Shift: a new one."
     )
-    colour = colours.SKY
+    colour, title = colours.SKY, "Brush"
 
     def __init__(self, workspace: ObjectHost, radius: NumberBox, options: QWidget) -> None:
         super().__init__(workspace)
@@ -76,7 +78,8 @@ class Brush(_Drawing):
             choices = [n for n in selected if n in touched] + beside + selected[:1]
             label = choices[0] if choices and not trail[0].shift else document.unused_labels(1)[0]
             label = active or label
-            change = edits.paint(document, stroke, label, layer)
+            over = layer_for_shape(document, stroke, trail[0].view.plane, label, layer)
+            change = replace(edits.paint(document, stroke, label, over), title=self.title)
             return edits.remembering(change, [label], gesture), label
 
         def done(result: tuple[Change, int]) -> None:
@@ -152,6 +155,7 @@ class SmoothingBrush(Brush):
 
 class Lasso(Eraser):
     hint = "Draw round what to add, as with the brush. With Ctrl, draw round what to rub out."
+    title = "Lasso"
 
     def options(self) -> list[QWidget]:
         return []
