@@ -17,7 +17,7 @@ from core.document.label_table import Label, LabelTable
 from core.document.relabelling import conform, imported
 from core.errors import InputError, Progress, check_format, no_progress, share_of
 from core.formats.files import make_folder, read_json, write_json
-from core.formats.images.opening import find_structures, open_image
+from core.formats.images.opening import open_image
 from core.formats.images.reading import ChoiceNeeded
 from core.formats.inputs import (
     files_of,
@@ -34,13 +34,12 @@ from core.formats.labels import read_mask
 from core.formats.native.project import SUFFIX, open_document, peek_document
 from core.imaging.affine import affine_of
 from core.imaging.image import Image
-from core.sessions.cases import find_cases, without_outputs
-from core.sessions.pairing import Case, pair_files, plain_names
+from core.sessions.pairing import Case, plain_names
+from core.sessions.study_pairing import WHOLE_FOLDER, Pairing
 from core.sessions.study_settings import SeenMasks, StudySettings
 
 STORE = "contourlab-projects"
 TO_DO, TO_REVIEW, STARTED, DONE, SKIPPED = "To do", "To review", "Started", "Done", "Skipped"
-_WHOLE_FOLDER = "(this folder)"
 _STATUS_SUFFIX, _STATUS_VERSION = ".status.json", 1
 _WAITING = (
     "Left out, because opening them needs an answer, as when a mask lies on another grid: {}. "
@@ -53,32 +52,14 @@ _MAX_COMPARED = 50  # images that are opened to find those of projects with no f
 def open_study(folder: str | PathLike[str], store: str | PathLike[str] | None = None) -> "Study":
     """A folder's cases, paired with their masks. The work is kept in `store`, or else there."""
     path = Path(folder).absolute()
-    study = _paired(path, path / STORE if store is None else Path(store))
-    settings = study.settings
+    store = path / STORE if store is None else Path(store)
+    settings = StudySettings.read(store)
+    found = settings.pairing.apply(path, _stored(store, SUFFIX))
+    study = Study(path, store, found.cases, found.spare_masks, found.dicom_table)
     if settings.table is not None and (seen := study.seen_masks()) != settings.seen:
         with suppress(InputError):  # a folder that cannot be written can still be read
             study.change(seen=seen)
     return study
-
-
-def _paired(path: Path, store: Path) -> "Study":
-    found = (file.relative_to(path).as_posix() for file in find_cases(path, even_in_results=True))
-    files = [_WHOLE_FOLDER if name == "." else name for name in found]
-    settings, apart = StudySettings.read(store), _stored(store, SUFFIX)
-    paired = pair_files(files, apart) if settings.pairing else [Case((name,)) for name in files]
-    study = Study(path, store, settings.with_choices(paired, files, apart))
-    drawn = [study._name_of(file) for file in without_outputs(find_structures(path), path)]
-    if not (drawn or any(study.image_path(name).is_dir() for name in files)):
-        return study
-    from core.sessions.dicom_pairing import DicomPairing
-
-    dicom = DicomPairing(path, drawn)
-    if settings.pairing:
-        paired = dicom.paired(paired, study.image_path, apart)
-    cases = settings.with_choices(paired, files, apart)
-    masks = {case.mask for case in cases.values()}
-    spare = tuple(name for name in drawn if name not in masks and name not in cases)
-    return Study(path, store, cases, spare, dicom.table(masks))
 
 
 @dataclass(frozen=True)
@@ -99,7 +80,7 @@ class Study:
     def titles(self) -> dict[str, str]:
         """Short names with no ending, for lists and exports."""
         titles = plain_names(self.cases.values())
-        return {name: self.path.name if name == _WHOLE_FOLDER else titles[name] for name in titles}
+        return {name: self.path.name if name == WHOLE_FOLDER else titles[name] for name in titles}
 
     @property
     def settings(self) -> StudySettings:
@@ -179,8 +160,11 @@ class Study:
         self.change(table=self.table.superseded_by(table))
 
     def with_pairing(self, by_names: bool) -> "Study":
-        self.change(pairing=by_names, chosen={})
-        return open_study(self.path, self.store)
+        return self._paired(Pairing(by_names))
+
+    def with_rule(self, name: str, mask: Path) -> "Study":
+        """Pair every case with its mask as this one is."""
+        return self._paired(self.settings.pairing.with_rule(self._case(name), self._name_of(mask)))
 
     def with_mask(self, name: str, mask: Path | None) -> "Study":
         file = None if mask is None else self._name_of(mask)
@@ -197,7 +181,7 @@ class Study:
         return self.store / f"learn{SUFFIX}"
 
     def image_path(self, name: str) -> Path:
-        return self.path if name == _WHOLE_FOLDER else self.path / name
+        return self.path if name == WHOLE_FOLDER else self.path / name
 
     def files(self) -> list[Path]:
         """All the images and masks."""
@@ -399,9 +383,10 @@ class Study:
         return (file.relative_to(self.path) if file.is_relative_to(self.path) else file).as_posix()
 
     def _with_case(self, case: Case) -> "Study":
-        if case.mask in case.images:
-            raise InputError("An image cannot be its own mask.")
-        self.change(chosen={**self.settings.chosen, case.name: case})
+        return self._paired(self.settings.pairing.with_case(case))
+
+    def _paired(self, pairing: Pairing) -> "Study":
+        self.change(pairing=pairing)
         return open_study(self.path, self.store)
 
     def _read_image(self, name: str, **choices: Any) -> Image:

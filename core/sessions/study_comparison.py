@@ -14,11 +14,11 @@ from core.document.objects import new_object
 from core.document.relabelling import imported
 from core.errors import InputError, Progress, no_progress
 from core.formats.images.masks import Mask
-from core.formats.labels import MASK_SUFFIXES, read_mask
+from core.formats.labels import read_mask
 from core.imaging.layers import Layers
 from core.measurement.by_label import compare_layers, matched_by_name, summarise_cases
-from core.sessions.pairing import pair_files, stem_of
 from core.sessions.study import SKIPPED, Study, listed, open_study
+from core.sessions.study_pairing import masks_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,8 +51,14 @@ def compare_study(
 
     study = study if isinstance(study, Study) else open_study(study)
     own = {name: path for name in study.names if (path := study.mask_path(name))}
-    references = own if reference is None else masks_for(study, Path(reference))
-    scored = None if labels is None else masks_for(study, Path(labels))
+    references = (
+        own
+        if reference is None
+        else masks_for(study.cases, study.path, study.titles, Path(reference))
+    )
+    scored = (
+        None if labels is None else masks_for(study.cases, study.path, study.titles, Path(labels))
+    )
     names = [name for name, status in study.statuses().items() if status != SKIPPED]
     tables, left_out = [], defaultdict(list)
     for done, name in enumerate(names):
@@ -93,32 +99,6 @@ def given_names(document: Document) -> dict[int, str]:
     names = {label: info.name for label, info in document.objects.items()}
     given = {label: name for label, name in names.items() if name != new_object(label, ()).name}
     return given | document.table.names
-
-
-def masks_for(study: Study, folder: Path) -> dict[str, Path]:
-    """The cases' masks in any folder: by the usual pairing, or as `case07_reader2` begins."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder.")
-    files = [f for f in sorted(folder.rglob("[!.]*")) if f.name.lower().endswith(MASK_SUFFIXES)]
-    images = {(study.path / image).resolve() for c in study.cases.values() for image in c.images}
-    masks = {
-        f"masks/{f.relative_to(folder).as_posix()}": f for f in files if f.resolve() not in images
-    }
-    cases = {f"images/{title}.png": name for name, title in study.titles.items()}
-    paired = (case for case in pair_files([*cases, *masks], cases) if case.name in cases)
-    found = {cases[case.name]: masks.pop(case.mask) for case in paired if case.mask in masks}
-    by_words = {_words(title): name for name, title in study.titles.items()}
-    candidates = defaultdict(list)
-    for key, file in masks.items():
-        whole = (_words(stem_of(text)) for text in (key.removeprefix("masks/"), file.name))
-        starts = (words[:count] for words in whole for count in range(len(words), 0, -1))
-        if name := next((by_words[start] for start in starts if start in by_words), None):
-            candidates[name].append(file)
-    return {name: some[0] for name, some in candidates.items() if len(some) == 1} | found
-
-
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^\W\d_]+|\d+", text.lower()))
 
 
 def _compare_case(

@@ -1,6 +1,6 @@
 """What holds for every case of a study, as kept in its study.json."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from core.formats.files import make_folder, read_json, write_json
 from core.formats.images.opening import list_series
 from core.formats.inputs import is_among
 from core.imaging.image import Image
-from core.sessions.pairing import Case
+from core.sessions.study_pairing import Pairing
 
 _FILE, _VERSION = "study.json", 2
 
@@ -31,8 +31,7 @@ class StudySettings:
     table: LabelTable | None = None  # None until the user has changed it
     spacing: tuple[float, ...] | None = None  # set by hand, for the files that state none
     unit: str = ""
-    pairing: bool = True  # masks and sequences are found by their names
-    chosen: Mapping[str, Case] = field(default_factory=dict)  # the cases that were paired by hand
+    pairing: Pairing = field(default_factory=Pairing)
     axes: str = ""  # as the user named them, for the files that leave theirs open
     resample: bool = False  # masks on another grid are laid on their images' without a question
     seen: tuple[SeenMasks, ...] = ()  # the oldest first
@@ -46,16 +45,11 @@ class StudySettings:
         check_format(stored, "study", _VERSION, str(path))
         table = None if stored.get("table") is None else LabelTable.from_json(stored["table"])
         try:
-            cases = [
-                Case(tuple(map(str, each["images"][:])), each.get("mask") and str(each["mask"]))
-                for each in stored.get("chosen", ())
-            ]
             return StudySettings(
                 table,
                 tuple(map(float, stored.get("spacing") or ())) or None,
                 str(stored.get("unit", "")),
-                bool(stored.get("pairing", True)),
-                {case.name: case for case in cases},
+                Pairing.from_json(stored),
                 str(stored.get("axes", "")),
                 bool(stored.get("resample", False)),
                 tuple(
@@ -72,7 +66,7 @@ class StudySettings:
     def write(self, store: Path) -> None:
         make_folder(store)
         table = None if self.table is None else self.table.to_json()
-        content = {**vars(self), "table": table, "chosen": list(map(vars, self.chosen.values()))}
+        content = {**vars(self), "table": table, **self.pairing.to_json()}
         content["seen"] = [{**vars(each), "table": each.table.to_json()} for each in self.seen]
         write_json(store / _FILE, {"format": "contourlab-study", "version": _VERSION, **content})
 
@@ -89,14 +83,3 @@ class StudySettings:
         if image.file_grid.depth_assumed:
             return image.with_depth(self.spacing[0], self.unit)
         return image if image.calibrated else image.with_spacing(self.spacing, self.unit)
-
-    def with_choices(
-        self, paired: Sequence[Case], files: Sequence[str], apart: Collection[str]
-    ) -> dict[str, Case]:
-        """The cases by name. A file is one if it is `apart`, or is part of no other."""
-        chosen = {name: self.chosen[name] for name in files if name in self.chosen}
-        claimed = {file for case in chosen.values() for file in (*case.images[1:], case.mask)}
-        cases = {case.name: case for case in paired if case.name not in claimed} | chosen
-        used = {file for case in cases.values() for file in (*case.images[1:], case.mask)}
-        own = (name for name in files if name not in used or name in apart)
-        return {name: cases.get(name) or Case((name,)) for name in own}

@@ -33,7 +33,7 @@ class PairingDialog(QDialog):
         self.by_names = QCheckBox("Pair files by their names")
         tip = "Such as imagesTr with labelsTr, images with masks, or a suffix like _seg or _0001"
         self.by_names.setToolTip(plain_tip(tip))
-        self.by_names.setChecked(study.settings.pairing)
+        self.by_names.setChecked(study.settings.pairing.by_names)
         self.by_names.clicked.connect(
             lambda on: self._change(lambda _: self.study.with_pairing(on))
         )

@@ -6,8 +6,9 @@ from core.document.document import Document
 from core.errors import InputError, Progress
 from core.formats.images.reading import ChoiceNeeded
 from core.formats.labels import is_of_other_format
+from core.sessions.label_files import save_document
 from core.sessions.study import Study
-from core.sessions.study_export import Export, export_study, save_document
+from core.sessions.study_export import Export, export_study
 from gui.segment.files import NO_OBJECT
 from gui.segment.host import ObjectHost
 from gui.shell import dialogs, exports
