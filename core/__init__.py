@@ -36,6 +36,7 @@ _HOMES = {
     "open_project": "core.sessions.project",
     "open_study": "core.sessions.study",
     "export_study": "core.sessions.study_export",
+    "measure_study": "core.sessions.study_tables",
     "LabelTable": "core.document.label_table",
     "open_label_table": "core.formats.label_tables",
     "save_label_table": "core.formats.label_tables",

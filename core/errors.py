@@ -40,6 +40,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
+
+
 def check_format(content: Any, kind: str, newest: int, name: str) -> int:
     """The version of one of our own files, which begin {"format": "contourlab-KIND", "version"."""
     if not isinstance(content, dict) or content.get("format") != f"contourlab-{kind}":

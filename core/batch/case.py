@@ -1,12 +1,10 @@
-"""One case of a batch. It writes nothing: its files go back in the reply."""
+"""One case of a batch. It writes nothing: its files go back in its result."""
 
-import base64
 import hashlib
 import json
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,98 +12,76 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import core
-from core.batch import Reply
-from core.batch.chain import analyse
 from core.batch.overlay import overlay_png
-from core.document.classes import colours_in_order
-from core.document.label_table import LabelTable
-from core.document.objects import ObjectInfo, new_object
+from core.batch.proposing import add_labels, prepared, propose
+from core.document.classes import colours_in_order, set_classes
+from core.document.document import Document
+from core.document.edits import delete
 from core.errors import InputError
 from core.formats.files import MAX_JSON_BYTES, read_bytes
-from core.formats.images.opening import ChoiceNeeded, open_companions
-from core.formats.labels import SHAPE_SUFFIXES, suitable_ending
-from core.formats.native.recipe import Recipe, read_recipe
-from core.imaging.image import Image
-from core.imaging.labels import as_labels
-from core.imaging.stains import separate_stains
-from core.segmentation.class_objects import MIN_SIZE, taught_classes, taught_objects
-from core.segmentation.finder import Finder
-from core.segmentation.plan import SegmentationPlan
+from core.formats.images.opening import ChoiceNeeded
+from core.formats.labels import SHAPE_SUFFIXES, is_flat, read_mask, save_layers
+from core.formats.native.recipe import Recipe
+from core.sessions.case_opening import work_on
+from core.sessions.label_files import ending_for
+from core.sessions.study import Study
+from core.sessions.study_store import DONE, STARTED
+from core.sessions.study_tables import PROPOSED, REVIEW, case_table
 
 
-def run_case(
-    stored: dict[str, Any], paths: list[str], earlier: str | None, edited: str | None
-) -> Reply:
-    """`paths` are the case's sequences. `earlier` is the fingerprint of results already there.
+@dataclass(frozen=True)
+class CaseResult:
+    record: dict[str, Any]  # all that the report and the summary need besides its rows
+    files: dict[str, bytes] = field(default_factory=dict)  # by kind; none if nothing has changed
 
-    `edited` is a label file that someone has changed. It is measured in place of new labels.
+
+def run_case(recipe: Recipe, study: Study, earlier: str | None, edited: Path | None) -> CaseResult:
+    """`study` has just this case. `earlier` is the fingerprint of results that are there already.
+
+    A person's work comes before the recipe: first the study's, and then an `edited` label file.
     """
-    recipe = read_recipe(stored)
-    image, notes = _open(recipe, paths)
-    labels, outputs = None, recipe.outputs
-    if edited is not None:
+    document, status, notes = _opened(recipe, study)
+    is_from_file = False
+    if edited is not None and status == PROPOSED:
         try:
-            labels = core.open_labels(edited, like=image)
+            add_labels(recipe, document, read_mask(edited, document.image))
+            status, is_from_file = REVIEW[STARTED], True
             notes.append("from the labels that were edited")
         except InputError:
-            notes.append(f"{Path(edited).name} was changed and cannot be read")
-    fingerprint = _fingerprint(recipe, image, labels)
-    if fingerprint == earlier:
-        return {"fingerprint": fingerprint}
-    plan = None if recipe.plan is None else SegmentationPlan.from_json(recipe.plan, image)
-    analysis, is_edited, classes = recipe.analysis, labels is not None, dict[int, str]()
-    if labels is None:
-        labels, classes = _find(recipe, plan, image)
-    else:  # a person has said which objects there are
-        analysis = analysis.without_drops()
-        if plan and plan.classifier and not plan.seeds:
-            classes = taught_classes(image, plan.classifier, labels)
-    table = analyse(image, labels, analysis, classes)
-    labels = labels * np.isin(np.arange(int(labels.max()) + 1), table["label"])[labels]
-    taught = (
-        [name for n, name in plan.classifier.names.items() if n] if plan and plan.classifier else []
-    )
-    names, files = [*taught, *analysis.class_names], {}
-    objects = _objects(table, names)
-    listed = plan.segmenter.table if plan and plan.segmenter and not plan.seeds else _table(recipe)
-    objects = {n: listed.applied(n, info) for n, info in objects.items()}
-    table = table.assign(name=[objects[label].name for label in table["label"].tolist()])
-    if outputs.labels and not is_edited:
-        ending = suitable_ending(image) if outputs.labels == "auto" else outputs.labels
-        if objects or ending not in (*SHAPE_SUFFIXES, ".dcm"):  # which cannot be empty
-            with TemporaryDirectory() as folder:
-                file = Path(folder, "labels" + ending)
-                core.save_labels(file, labels, like=image, objects=objects, measurements=table)
-                files[file.name] = file.read_bytes()
-    if outputs.overlays:
-        files["overlay.png"] = overlay_png(image, labels, objects, recipe.display)
-    files["rows.json"] = json.dumps(table.to_dict("list")).encode()
-    return {
-        "fingerprint": fingerprint,
-        "objects": len(objects),
-        "area_shares": plan.classifier.area_shares(image) if plan and plan.classifier else {},
-        "classes": names,
-        "notes": notes,
-        "files": {name: base64.b64encode(data).decode() for name, data in files.items()},
-    }
+            notes.append(f"{edited.name} was changed and cannot be read")
+    record: dict[str, Any] = {"fingerprint": _fingerprint(recipe, document, status)}
+    if record["fingerprint"] == earlier:
+        return CaseResult(record)
+    if status == PROPOSED:
+        propose(recipe, document)
+    # Where a person has said which objects there are, no gate drops one.
+    analysis = recipe.analysis if status == PROPOSED else recipe.analysis.without_drops()
+    table, taught = case_table(document, analysis), recipe.classifier
+    classes = [name for n, name in taught.names.items() if n] if taught else []
+    classes += analysis.class_names
+    _follow_table(document, table, classes)
+    files = {"rows.json": json.dumps(table.to_dict("list")).encode()}
+    if recipe.outputs.labels and not is_from_file:
+        files |= _label_file(document, recipe.outputs.labels, table)
+    if recipe.outputs.overlays:
+        shown = (document.image, document.labels, document.objects)
+        files["overlay.png"] = overlay_png(*shown, recipe.display)
+    record |= {"status": status, "objects": len(document.objects), "classes": classes}
+    record |= {"notes": notes, "area_shares": taught.area_shares(document.image) if taught else {}}
+    return CaseResult(record, files)
 
 
-def _objects(table: pd.DataFrame, names: list[str]) -> dict[int, ObjectInfo]:
-    """A class has the same colour in every image."""
-    colours = colours_in_order(names)
-    objects = {}
-    for label, name in zip(table["label"].tolist(), table["class"], strict=True):
-        plain = new_object(label, ())
-        objects[label] = replace(plain, category=name, colour=colours.get(name, plain.colour))
-    return objects
-
-
-def _open(recipe: Recipe, paths: list[str]) -> tuple[Image, list[str]]:
-    """The image, and what there is to say about its pixel size."""
-    choices = {"series": recipe.series, "time": recipe.time, "axes": recipe.axes}
+def _opened(recipe: Recipe, study: Study) -> tuple[Document, str, list[str]]:
+    """A case that is started, but has no object yet, holds no work that could win."""
+    (name,) = study.names
+    if (status := study.status(name)) in (DONE, STARTED):
+        document, _ = work_on(study, name)
+        if document.objects or status == DONE:
+            document.image, notes = prepared(recipe, document.image)
+            return document, REVIEW[status], [f"{REVIEW[status]} in the study", *notes]
+    choices: dict[str, Any] = {"series": recipe.series, "time": recipe.time, "axes": recipe.axes}
     try:
-        image = open_companions(core.open_image(paths, **choices), recipe.companions or ())
+        image = study.image(name, **{key: v for key, v in choices.items() if v is not None})
     except ChoiceNeeded as question:
         if question.keyword != "series":
             raise
@@ -113,68 +89,46 @@ def _open(recipe: Recipe, paths: list[str]) -> tuple[Image, list[str]]:
         raise InputError(
             f"It holds {len(question.options)} series, and the recipe names none."
         ) from None
-    image = separate_stains(image) if recipe.separate_stains else image
-    if recipe.channel_names and len(recipe.channel_names) == image.channel_count:
-        image = replace(image, channel_names=tuple(recipe.channel_names))
-    if image.frames and not image.interval:
-        image = replace(image, interval=recipe.interval)
-    if image.file_grid.depth_assumed:
-        if recipe.spacing is None or len(recipe.spacing) < image.ndim:
-            return image, ["no slice spacing in the file, so a pixel's width stands in for it"]
-        return image.with_depth(recipe.spacing[0], recipe.unit), ["slice spacing from the recipe"]
-    if recipe.spacing is None:
-        return image, []
-    if image.calibrated:
-        return image, ["pixel size from its own file"]
-    if len(recipe.spacing) < image.ndim and not image.frames:
-        return image, ["in pixels, because the recipe has no slice thickness"]
-    spacing = (recipe.spacing[0], *recipe.spacing)[-image.ndim :]
-    note = f"pixel size {recipe.pixel_size} from the recipe"
-    return image.with_spacing(spacing, recipe.unit), [note]
+    image, notes = prepared(recipe, image)
+    document = Document(image)
+    document.table = study.table
+    return document, PROPOSED, notes
 
 
-def _find(
-    recipe: Recipe, plan: SegmentationPlan | None, image: Image
-) -> tuple[np.ndarray, dict[int, str]]:
-    """The labels, and any classes that come with them."""
-    if plan is None:
-        return _numbered(Finder.from_json(recipe.finder).find(image), recipe), {}
-    if plan.segmenter is not None and not plan.seeds:
-        return plan.segmenter.propose(image), {}
-    if plan.classifier is not None and not plan.seeds:
-        min_size = MIN_SIZE if recipe.min_size is None else recipe.min_size
-        pieces, classes = taught_objects(image, plan.classifier, min_size)
-        first = max(_table(recipe).labels, default=0)
-        return _numbered(pieces, recipe), {first + n: name for n, name in classes.items()}
-    return _numbered(plan.run(image).labels, recipe), {}
+def _follow_table(document: Document, table: pd.DataFrame, classes: list[str]) -> None:
+    """Without the dropped objects, and with classes that have the same colours in every case."""
+    document.commit(delete(document, document.objects.keys() - set(table["label"].tolist())))
+    colours = {**document.table.classes, **colours_in_order(classes)}
+    document.table = replace(document.table, classes=colours)
+    given = dict(zip(table["label"].tolist(), table["class"], strict=True))
+    document.commit(set_classes(document, given, predicted=True))
 
 
-def _numbered(labels: np.ndarray, recipe: Recipe) -> np.ndarray:
-    """In the numbers of the recipe's label table. All that a finder finds is one group."""
-    if not (table := _table(recipe)).labels:
-        return labels
-    if recipe.finder and recipe.targets:
-        labels = labels.clip(0, 1)
-    targets = {pair[0]: pair[1] for pair in recipe.targets or ()}
-    free = count(max(table.labels) + 1)
-    numbers = [targets.get(group) or next(free) for group in range(1, int(labels.max()) + 1)]
-    return as_labels(np.array([0, *numbers])[labels], labels.shape)
+def _label_file(document: Document, wanted: str, table: pd.DataFrame) -> dict[str, bytes]:
+    ending = ending_for(document) if wanted == "auto" else wanted
+    if not document.objects and ending in (*SHAPE_SUFFIXES, ".dcm"):  # which cannot be empty
+        return {}
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "labels" + ending)
+        layers = [document.labels] if is_flat(file) else document.layers
+        save_layers(file, layers, document.image, objects=document.objects, measurements=table)
+        return {file.name: file.read_bytes()}
 
 
-def _table(recipe: Recipe) -> LabelTable:
-    return LabelTable.from_json(recipe.label_table) if recipe.label_table else LabelTable()
-
-
-def _fingerprint(recipe: Recipe, image: Image, edited: np.ndarray | None) -> str:
+def _fingerprint(recipe: Recipe, document: Document, status: str) -> str:
     """Of all that the results depend on. A file's name and date would not show every change."""
+    image = document.image
     metadata = vars(image.with_source(path=None, files=())) | {"pixels": None}
+    objects = {n: replace(info, gestures=()) for n, info in document.objects.items()}
     described = [recipe.to_json(), metadata, image.pixels.shape, image.pixels.dtype.str]
+    described += [status, objects, document.table.names, document.table.colours]
     digest = hashlib.sha256(_release())
     digest.update(json.dumps(described, sort_keys=True, default=str).encode())
     for mask in recipe.mask_files:
         digest.update(read_bytes(mask, 4 * MAX_JSON_BYTES))
-    for part in (*image.pixels, *(() if edited is None else edited)):
-        digest.update(np.ascontiguousarray(part).data)
+    for array in (image.pixels, *(document.layers if objects else ())):
+        for part in array:
+            digest.update(np.ascontiguousarray(part).data)
     return digest.hexdigest()
 
 

@@ -1,22 +1,29 @@
-"""The recipes that a Segment session stands for."""
+"""The recipes that a Segment session stands for, and the one that a study keeps."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 from core.contours.methods import METHODS
 from core.document.label_table import Label
-from core.formats.native.recipe import Recipe, opening_choices
+from core.formats.native.recipe import Recipe, open_recipe, opening_choices, save_recipe
 from core.imaging.stains import STAINS
 from core.segmentation.plan import SegmentationPlan
 from core.sessions.segment import SegmentState
+from core.sessions.study import Study
+
+_KEPT = "recipe.json"
 
 
 def recipes_of(
-    state: SegmentState, last_plan: SegmentationPlan | None, targets: Mapping[int, Label]
+    state: SegmentState,
+    last_plan: SegmentationPlan | None,
+    targets: Mapping[int, Label],
+    sequences: int = 1,
 ) -> dict[str, Recipe]:
     """By title, each way in which the set-up could find objects. `last_plan` had the last seeds.
 
-    `targets` has the label that each group of those seeds went to.
+    `targets` has the label that each group of those seeds went to. A study has paired the image
+    from so many `sequences`.
     """
     image, found = state.image, {}
     shared = Recipe(
@@ -26,6 +33,8 @@ def recipes_of(
         display=state.display.to_json() if state.display.by_hand else None,
         **opening_choices(image),
     )
+    if sequences > 1 and sequences == len(image.source.companions) + 1:
+        shared = replace(shared, companions=None)
     if image.file_grid.sized_by_hand and image.spacing and image.calibrated:  # set by hand
         shared = replace(shared, spacing=list(image.spacing), unit=image.unit)
     if (segmenter := state.base_plan.segmenter) is not None and not segmenter.distrust:
@@ -49,3 +58,17 @@ def recipes_of(
         plan, min_size = SegmentationPlan(classifier=classifier).to_json(), state.teaching.min_size
         found["The pieces of Teach's map"] = replace(listed, plan=plan, min_size=min_size)
     return found
+
+
+def kept_recipe(study: Study) -> Recipe | None:
+    """With the study's gates as they are now."""
+    if not (study.store / _KEPT).exists():
+        return None
+    recipe = open_recipe(study.store / _KEPT)
+    return replace(recipe, analysis=study.settings.analysis or recipe.analysis)
+
+
+def keep_recipe(study: Study, recipe: Recipe) -> None:
+    """Its gates become the study's."""
+    save_recipe(study.make_room(study.store / _KEPT), recipe)
+    study.change(analysis=recipe.analysis)

@@ -2,29 +2,31 @@
 
 import json
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 
-from core.batch import Reply
 from core.batch.plot import summary_png
 from core.formats.tables.export import save_table
-from core.measurement.summaries import combine, summarise
+from core.sessions.study_tables import PROPOSED, joined, summary_of
 
 
-def write_tables(
-    rows: dict[str, str], shares: dict[str, dict[str, float]], classes: list[str], tables: list[str]
-) -> Reply:
-    """By each case's name, `rows` has its file, and `shares` the area of each taught class."""
-    cases = {name: pd.DataFrame(json.loads(Path(file).read_bytes())) for name, file in rows.items()}
-    table = combine(cases)
-    summary = summarise(table).set_index("image").reindex(list(cases)).rename_axis("image")
-    counts = [title for title in summary if title == "objects" or title.startswith("count ")]
-    summary = summary.fillna(dict.fromkeys(counts, 0)).astype(dict.fromkeys(counts, int))
-    for at, (name, values) in enumerate(pd.DataFrame(shares).T.items(), 1):
-        summary.insert(at, f"area share {name} (%)", values)
-    for path in map(Path, tables):
-        if path.suffix == ".png":
-            path.write_bytes(summary_png(summary.reset_index(), classes))
-        else:
-            save_table(path, summary.reset_index() if path.stem == "summary" else table)
-    return {}
+def table_files(
+    rows: dict[str, Path], records: dict[str, dict[str, Any]], wanted: list[str]
+) -> dict[str, bytes]:
+    cases = {name: pd.DataFrame(json.loads(file.read_bytes())) for name, file in rows.items()}
+    statuses = {name: record.get("status", PROPOSED) for name, record in records.items()}
+    summary, files = summary_of(cases, statuses), {}
+    shares = pd.DataFrame({name: each.get("area_shares", {}) for name, each in records.items()})
+    for at, (name, values) in enumerate(shares.T.items(), 2):
+        summary.insert(at, f"area share {name} (%)", summary["image"].map(values))
+    with TemporaryDirectory() as folder:
+        for path in (Path(folder, name) for name in wanted):
+            if path.suffix == ".png":
+                classes = [name for each in records.values() for name in each.get("classes", ())]
+                path.write_bytes(summary_png(summary, classes))
+            else:
+                save_table(path, summary if path.stem == "summary" else joined(cases, statuses))
+            files[path.name] = path.read_bytes()
+    return files

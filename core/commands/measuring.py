@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 import core
 from core.commands import flags
@@ -26,9 +27,9 @@ def declare_measure(parser: ArgumentParser) -> None:
 
 def measure(given: Namespace) -> None:
     """Measure each object of a label image."""
-    from core.batch.chain import classified
     from core.formats.files import read_json
     from core.measurement.analysis import Analysis
+    from core.sessions.classifying import classified
 
     stored = read_json(given.gates) if given.gates else []
     stored = stored if isinstance(stored, dict) and "where" not in stored else {"gates": stored}
@@ -60,13 +61,15 @@ def declare_batch(parser: ArgumentParser) -> None:
 
 def batch(given: Namespace) -> None:
     """Run a recipe on many images."""
+    report_batch(given.recipe, given.inputs, given.out, jobs=given.jobs, scheduler=given.scheduler)
 
+
+def report_batch(*what: Any, **where: Any) -> None:
     def report(outcome: object, done: int, count: int) -> None:
         print(f"[{done}/{count}] {outcome}", flush=True)
 
-    where = {"jobs": given.jobs, "scheduler": given.scheduler}
     try:
-        summary = core.run_batch(given.recipe, given.inputs, given.out, **where, report=report)
+        summary = core.run_batch(*what, **where, report=report)
     except KeyboardInterrupt:
         raise InputError("Stopped. Run the same command again to resume.") from None
     if summary.failed:

@@ -1,7 +1,4 @@
-"""No command replaces one of its inputs, or a result that someone has edited since.
-
-The digest of each result is noted in the home folder, under a digest of its path.
-"""
+"""No command replaces one of its inputs, or a result that someone has edited since."""
 
 import hashlib
 import os
@@ -14,7 +11,7 @@ from core.commands.flags import check_output
 from core.errors import InputError
 from core.home import home_folder
 
-_OUTPUT_FLAGS = ("out", "history")
+_OUTPUT_FLAGS = ("out", "history", "measure")
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -32,32 +29,25 @@ def guarded(given: Namespace) -> Iterator[None]:
     listed = [each for v in values.values() for each in (v if isinstance(v, list) else [v])]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError("--out and --history name the same file.")
+    ledgers = {}
     for path in outputs:
-        digest = _digest_of(path)
+        from core.formats.ledger import Ledger  # it needs numpy, which is slow to import
+
         with suppress(OSError, KeyError):
             if path.samefile(values["image"]):
                 raise InputError(f"{path.name} is the source image. Choose another name.")
         check_output(path, *(each for each in listed if isinstance(each, Path)))
+        # It is kept in the user's own folder, so that a result has no hidden file beside it.
+        note = home_folder() / "written" / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
+        ledger = ledgers[path] = Ledger(path.absolute().parent, note.with_suffix(".jsonl"))
         with suppress(OSError):
-            if digest and not given.overwrite and _note_of(path).read_bytes() != digest:
-                raise InputError(
-                    f"{path.name} has been edited since ContourLab wrote it. "
-                    "Choose another name, or add --overwrite."
-                )
+            ledger.recall(path.name, note.read_bytes().hex())  # as earlier releases noted it
+        if ledger.files and not (given.overwrite or ledger.owns(path.name)):
+            raise InputError(
+                f"{path.name} has been edited since ContourLab wrote it. "
+                "Choose another name, or add --overwrite."
+            )
     yield
-    for path in outputs:
-        with suppress(OSError):
-            _note_of(path).parent.mkdir(parents=True, exist_ok=True)
-            _note_of(path).write_bytes(_digest_of(path))
-
-
-def _note_of(path: Path) -> Path:
-    return home_folder() / "written" / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
-
-
-def _digest_of(path: Path) -> bytes:
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").digest()
-    return b""
+    for path, ledger in ledgers.items():
+        with suppress(OSError, InputError):
+            ledger.note(path.name, path)

@@ -9,6 +9,7 @@ from core.document.objects import colour_of, new_object
 
 # Brighter than the colours of objects that have no class, so that the two are not confused.
 CLASS_COLOURS = ("#ff2d78", "#00e0ff", "#9dff3c", "#a273ff", "#ffc9a3", "#ff3b1f", "#2f5bff")
+DERIVED = "Follow the gates"  # the title of a change that is nobody's work
 
 
 def class_colour(used: Collection[str]) -> str:

@@ -31,6 +31,7 @@ class Document:
         self.table = LabelTable()
         self.outlining = Outlining()
         self.source_stamp = ""  # the state of the image's files when they were read
+        self.mask_stamp = ""  # in a study, the content of the mask that the work began from
         self.inputs: set[str] = set()  # a fingerprint of each file that the work was read from
         self.revision = 0  # rises with every edit, undo and redo
         self.listeners: list[Callable[[Change], None]] = []

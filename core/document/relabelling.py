@@ -96,9 +96,11 @@ def moved_by(
     return [old for old, new in listed.items() if new != old and (new or old in table.labels)]
 
 
-def conform(document: Document, table: LabelTable) -> bool:
+def conform(
+    document: Document, table: LabelTable, assigned: Mapping[int, int] | None = None
+) -> bool:
     """As part of opening, so that it cannot be undone. True if any number changed."""
-    change, outlining = _change_to(document, table, TABLE_EDIT), document.outlining
+    change, outlining = _change_to(document, table, TABLE_EDIT, assigned), document.outlining
     numbers = {n: document.table.labels.get(n) for n in outlining.held}
     document.commit(change)
     is_same = (table.successor(a) == n if a else n not in table.labels for n, a in numbers.items())
@@ -136,11 +138,13 @@ def imported(
     replacing: bool,
     categories: Mapping[int, str] | None = None,
     in_masks: Mapping[int, Label] | None = None,
+    counted: bool = False,
 ) -> Change:
     """A mask as objects, matched to the table by name, or else by colour, or else by number.
 
     Unmatched objects keep their numbers where those are free. A case's own mask is older than the
     table's changes, so `in_masks` says what its numbers mean. Any other is taken to follow them.
+    Numbers and colours that have only `counted` the objects match no label.
     Nothing is cut: a layer that meets the open objects goes on to one that has room for it.
     """
     table, infos = document.table, {}
@@ -149,7 +153,7 @@ def imported(
         raise InputError("The file holds no object: all its labels are 0.")
     for old in chain(*layers):
         plain = new_object(old, ())
-        identity = "" if old in names else "colour" if old in colours else "number"
+        identity = "" if old in names or counted else "colour" if old in colours else "number"
         looks = {"name": names.get(old, plain.name), "colour": colours.get(old, plain.colour)}
         looks["category"] = (categories or {}).get(old, "")
         infos[old] = replace(plain, identity=identity, **looks)  # type: ignore[arg-type]
@@ -172,7 +176,9 @@ def imported(
             new, info = numbers[old], replace(infos[old], layer=layer)
             if new != old and old not in names:
                 info = replace(
-                    info, name=new_object(new, ()).name, identity="colour" * (old in colours)
+                    info,
+                    name=new_object(new, ()).name,
+                    identity="colour" * (info.identity == "colour"),
                 )
             if new in staying:
                 info, mask = document.objects[new], union([document.mask_of(new), mask])

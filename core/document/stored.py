@@ -72,6 +72,7 @@ def document_to_tree(document: Document) -> dict[str, Any]:
     return {
         "image": _image_to_tree(document.image),
         "source_stamp": document.source_stamp,
+        "mask_stamp": document.mask_stamp,
         "inputs": sorted(document.inputs),
         "table": document.table.to_json(),
         "labels": [
@@ -126,6 +127,7 @@ def document_from_tree(tree: Any) -> Document:
     try:
         document = Document(_read_image(tree["image"]))
         document.source_stamp = str(tree.get("source_stamp", ""))
+        document.mask_stamp = str(tree.get("mask_stamp", ""))
         document.inputs = set(map(str, tree.get("inputs", ())))
         if tree.get("table") is not None:  # version 1 has none
             document.table = LabelTable.from_json(tree["table"])

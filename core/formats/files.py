@@ -84,4 +84,6 @@ def read_json(path: Path) -> Any:
 
 def write_json(path: Path, content: Any) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")
+        # A file's name may hold bytes that are no text. They become JSON's own escapes.
+        text = json.dumps(content, indent=1, ensure_ascii=False)
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")

@@ -192,6 +192,11 @@ OPTIONS = {each.name: each for each in fields(SegmentationPlan) if each.metadata
 PLAN_KEYS = tuple(each.name for each in fields(SegmentationPlan))
 
 
+def read_option(name: str, stored: Mapping[str, Any]) -> Any:
+    """One option of a stored plan, or None. It needs no image."""
+    return _read_options({name: stored.get(name)}).get(name)
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     labels: np.ndarray

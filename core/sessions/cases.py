@@ -28,13 +28,13 @@ def without_outputs(paths: list[Path], chosen: Path | None = None) -> list[Path]
 
 
 def find_cases(folder: Path, even_in_results: bool = False) -> list[Path]:
-    """The images in a folder and below it, in a person's order: 2 comes before 10."""
+    """The images in a folder and below it."""
+    found = without_outputs(find_images(folder), folder if even_in_results else None)
+    start = len(folder.as_posix())
+    return sorted(found, key=lambda path: natural_order(path.as_posix()[start:]))
 
-    def order(path: Path) -> list[list[str | int]]:
-        pieces = [re.split(r"([0-9]+)", part.casefold()) for part in path.parts[depth:]]
-        return [[int(piece) if n % 2 else piece for n, piece in enumerate(p)] for p in pieces]
 
-    depth = len(folder.parts)
-    return sorted(
-        without_outputs(find_images(folder), folder if even_in_results else None), key=order
-    )
+def natural_order(name: str) -> list[list[str | int]]:
+    """A person's order, in which 2 comes before 10."""
+    pieces = [re.split(r"([0-9]+)", part.casefold()) for part in name.split("/")]
+    return [[int(piece) if n % 2 else piece for n, piece in enumerate(p)] for p in pieces]

@@ -13,7 +13,8 @@ from core.document.objects import ObjectInfo
 from core.formats.native.project import Stamp, stamp_of
 from core.sessions.study import Study
 
-_OVER = ("table", "outlining")  # other cases may now rely on the table, and the run has ended
+# Other cases may now rely on the table and the gates, and the run has ended.
+_OVER = ("table", "gating", "outlining")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from core.document.document import Document
 from core.document.label_table import LabelTable
 from core.errors import Progress, no_progress
-from core.formats.labels import is_flat, save_layers
+from core.formats.labels import is_flat, save_layers, suitable_ending
 from core.imaging.boxes import Patch
 from core.imaging.image import Image
 from core.imaging.layers import overlap_in
@@ -22,6 +22,11 @@ def save_document(
     described: dict[str, Any] = {"names": table.names, "colours": table.colours, "dicom": dicom}
     layers = [document.labels] if is_flat(path) else document.layers
     save_layers(path, layers, like, objects=document.objects, **described, progress=progress)
+
+
+def ending_for(document: Document) -> str:
+    """One that keeps the image's geometry, and every object whole."""
+    return ".seg.nrrd" if needs_layers(document) else suitable_ending(document.image)
 
 
 def needs_layers(document: Document) -> bool:

@@ -1,8 +1,8 @@
 """A study: a folder of cases, with one label table, and a project and a status for each case."""
 
-import time
+import os
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,52 +10,36 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from core.document.document import Document
 from core.document.label_table import Label, LabelTable
 from core.document.relabelling import conform, imported
-from core.errors import InputError, Progress, check_format, no_progress, share_of
-from core.formats.files import make_folder, read_json, write_json
+from core.errors import InputError, Progress, listed, no_progress
+from core.formats.images.masks import Mask
 from core.formats.images.opening import open_image
-from core.formats.images.reading import ChoiceNeeded
-from core.formats.inputs import (
-    files_of,
-    fingerprint,
-    fingerprints,
-    holds_pixels_of,
-    is_among,
-    new_document,
-    same_pixels,
-    source_stamp,
-)
-from core.formats.label_tables import open_label_table
+from core.formats.inputs import files_of, fingerprint, fingerprints, new_document, source_stamp
 from core.formats.labels import read_mask
-from core.formats.native.project import SUFFIX, open_document, peek_document
-from core.imaging.affine import affine_of
+from core.formats.native.project import open_document
 from core.imaging.image import Image
+from core.sessions import study_masks
 from core.sessions.pairing import Case, plain_names
-from core.sessions.study_pairing import WHOLE_FOLDER, Pairing
-from core.sessions.study_settings import SeenMasks, StudySettings
-
-STORE = "contourlab-projects"
-TO_DO, TO_REVIEW, STARTED, DONE, SKIPPED = "To do", "To review", "Started", "Done", "Skipped"
-_STATUS_SUFFIX, _STATUS_VERSION = ".status.json", 1
-_WAITING = (
-    "Left out, because opening them needs an answer, as when a mask lies on another grid: {}. "
-    "Open each once in the window."
-)
-_MAX_NOTES = 5
-_MAX_COMPARED = 50  # images that are opened to find those of projects with no fingerprint
+from core.sessions.study_masks import CLASSES, COUNTED, ONE_LABEL, SAMPLES
+from core.sessions.study_pairing import WHOLE_FOLDER, Paired, Pairing
+from core.sessions.study_settings import FILE, SeenMasks, StudySettings
+from core.sessions.study_store import DONE, SKIPPED, STARTED, STORE, TO_DO, TO_REVIEW, StudyStore
 
 
 def open_study(folder: str | PathLike[str], store: str | PathLike[str] | None = None) -> "Study":
     """A folder's cases, paired with their masks. The work is kept in `store`, or else there."""
     path = Path(folder).absolute()
-    store = path / STORE if store is None else Path(store)
-    settings = StudySettings.read(store)
-    found = settings.pairing.apply(path, _stored(store, SUFFIX))
-    study = Study(path, store, found.cases, found.spare_masks, found.dicom_table)
+    kept = StudyStore(path, path / STORE if store is None else Path(store).absolute())
+    settings = StudySettings.read(kept.store)
+    paired = settings.pairing.apply(path, kept.saved())
+    kept.check_owner()
+    masks = [case.mask for case in paired.cases.values() if case.mask]
+    table, problem = study_masks.table_beside(path, masks)
+    table = table if table.labels else paired.dicom_table
+    samples = tuple(path / mask for mask in masks[:: max(len(masks) // SAMPLES, 1)][:SAMPLES])
+    study = Study(path, kept.store, paired, path.stat(), table, problem, samples)
     if settings.table is not None and (seen := study.seen_masks()) != settings.seen:
         with suppress(InputError):  # a folder that cannot be written can still be read
             study.change(seen=seen)
@@ -63,14 +47,19 @@ def open_study(folder: str | PathLike[str], store: str | PathLike[str] | None = 
 
 
 @dataclass(frozen=True)
-class Study:
+class Study(StudyStore):
     """Any thread may use it. The table, statuses and work are read from disk when asked for."""
 
-    path: Path
-    store: Path  # where the projects are kept
-    cases: Mapping[str, Case]  # by the path of the first image within the folder
-    spare_masks: tuple[str, ...] = ()  # the SEG and RTSTRUCT files that are no case's mask
-    dicom_table: LabelTable = field(default_factory=LabelTable)  # the names in those that are
+    paired: Paired
+    identity: os.stat_result | None = None  # of its folder, whatever that is named
+    found_table: LabelTable = field(default_factory=LabelTable)  # it came with the masks
+    table_problem: str = ""
+    samples: tuple[Path, ...] = ()  # a few masks, which stand for all
+
+    @property
+    def cases(self) -> Mapping[str, Case]:
+        """By the path of the first image within the folder."""
+        return self.paired.cases
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -89,17 +78,31 @@ class Study:
     @property
     def table(self) -> LabelTable:
         settings = self.settings
-        return self._table_beside(settings.seen[0].table if settings.seen else self._found_table)
+        return self._table_beside(settings.seen[0].table if settings.seen else self.found_table)
 
     def labels_in(self, file: Path) -> Mapping[int, Label] | None:
         """What the numbers in a case's mask mean. None for any other file."""
         masks = (case.mask for case in self.cases.values() if case.mask)
         same_name = (mask for mask in masks if Path(mask).name == file.name)
         mask = next((m for m in same_name if (self.path / m).resolve() == file.resolve()), None)
-        if mask is None:
-            return None
+        return None if mask is None else self._labels_in(mask)
+
+    @property
+    def numbers(self) -> str:
+        """What the numbers in the masks stand for: "one" label, "classes" or "counted" objects."""
+        return self.settings.numbers or self._likely_numbers
+
+    @cached_property
+    def _likely_numbers(self) -> str:
+        return CLASSES if len(self.table.labels) > 1 else study_masks.likely_numbers(self.samples)
+
+    @cached_property
+    def _first_number(self) -> int:
+        return study_masks.first_number(self.samples)
+
+    def _labels_in(self, mask: str) -> Mapping[int, Label]:
         tables = (each.table for each in self.settings.seen if each.holds(self.path, mask))
-        return self._table_beside(next(tables, self._found_table)).in_masks
+        return self._table_beside(next(tables, self.found_table)).in_masks
 
     def seen_masks(self) -> tuple[SeenMasks, ...]:
         """The record of what each mask's numbers mean, with any mask that is new or has changed.
@@ -107,13 +110,13 @@ class Study:
         A table that is saved into the folder later then says nothing about these files.
         """
         seen = self.settings.seen
-        masks = {case.mask for case in self.cases.values() if case.mask}
+        masks = {case.mask for case in self.cases.values() if case.mask and not self.table_problem}
         new = {}
         for mask in sorted(masks):
             if not any(each.holds(self.path, mask) for each in seen):
                 with suppress(OSError):
                     new[mask] = fingerprint(self.path / mask)
-        return (*seen, SeenMasks(self._found_table, new)) if new else seen
+        return (*seen, SeenMasks(self.found_table, new)) if new else seen
 
     def _table_beside(self, found: LabelTable) -> LabelTable:
         """The study's table, for masks that came with the table `found`."""
@@ -125,29 +128,23 @@ class Study:
             return stored
         return replace(stored, in_masks=stored.superseded_by(found).labels)
 
-    @cached_property
-    def _found_table(self) -> LabelTable:
-        """Until the study has a table of its own: the one that came with its masks."""
-        masks = [case.mask for case in self.cases.values() if case.mask]
-        slicer = [mask for mask in masks if mask.lower().endswith(".seg.nrrd")]
-        beside = [f"{Path(mask).parent}/labels.txt" for mask in masks[:1]]
-        for name in ("dataset.json", "labels.txt", *beside, *slicer[:1]):
-            with suppress(InputError):
-                table = open_label_table(self.path / name)
-                return table.with_keys({number: f"label {number}" for number in table.labels})
-        return self.dicom_table
-
     @property
-    def pairing_note(self) -> str:
-        spare = listed(list(self.spare_masks))
-        return spare and f"These masks are paired with no case, or it has another: {spare}."
+    def notes(self) -> list[str]:
+        """What whoever opens or exports the study should know about its files."""
+        spare = listed(list(self.paired.spare_masks))
+        unpaired = spare and f"These masks are paired with no case, or it has another: {spare}."
+        return list(filter(None, [self.table_problem, unpaired]))
+
+    def only(self, case: Case) -> "Study":
+        """As much of the study as one case needs, to send to another process."""
+        return replace(self, paired=Paired({case.name: case}))
 
     def change(self, **settings: Any) -> None:
         """Store some of `StudySettings`, such as the `table`."""
         earlier = self.settings
         if earlier.table is None and "table" in settings:
             settings["seen"] = self.seen_masks()
-        replace(earlier, **settings).write(self.store)
+        replace(earlier, **settings).write(self.make_room(self.store / FILE))
 
     def edit_table(self, before: LabelTable, after: LabelTable) -> None:
         """Store one edit, and keep what another window or a command has stored meanwhile."""
@@ -175,13 +172,12 @@ class Study:
         images = tuple(dict.fromkeys([name, *map(self._name_of, others)]))
         return self._with_case(replace(self._case(name), images=images))
 
-    @property
-    def learn_path(self) -> Path:
-        """The project for the Learn workspace, which belongs to no one case."""
-        return self.store / f"learn{SUFFIX}"
-
     def image_path(self, name: str) -> Path:
         return self.path if name == WHOLE_FOLDER else self.path / name
+
+    def case_at(self, path: Path) -> Case | None:
+        """The one whose first image is there."""
+        return self.cases.get(WHOLE_FOLDER if path == self.path else self._within(path))
 
     def files(self) -> list[Path]:
         """All the images and masks."""
@@ -192,21 +188,12 @@ class Study:
         mask = self._case(name).mask
         return None if mask is None else self.path / mask
 
-    def project_path(self, name: str) -> Path:
-        return self.store / "cases" / (name + SUFFIX)
-
     def status(self, name: str) -> str:
-        return self._status(name, True, self.project_path(name).exists())
+        return self.mark(name) or self._unmarked(name, self.is_saved(name))
 
     def statuses(self) -> dict[str, str]:
-        marked, saved = _stored(self.store, _STATUS_SUFFIX), _stored(self.store, SUFFIX)
-        return {name: self._status(name, name in marked, name in saved) for name in self.cases}
-
-    def set_status(self, name: str, status: str) -> None:
-        """Each case has a file of its own, so that two windows can share a folder."""
-        make_folder(self._status_path(name).parent)
-        content = {"format": "contourlab-status", "version": _STATUS_VERSION, "status": status}
-        write_json(self._status_path(name), content)
+        marks, saved = self.marks(), self.saved()
+        return {name: marks.get(name) or self._unmarked(name, name in saved) for name in self.cases}
 
     def finished(self) -> list[str]:
         """The cases to learn from: those marked as done, and those with a mask and no edits."""
@@ -217,159 +204,86 @@ class Study:
 
     def image(self, name: str, progress: Progress = no_progress, **choices: Any) -> Image:
         """From its files, with its sequences as channels. `choices` are as for `open_image`."""
-        return self.settings.sized(self._read_image(name, progress=progress, **choices))
+        return self.settings.sized(self.read_image(name, progress=progress, **choices))
 
     def begin(self, name: str, progress: Progress = no_progress, **choices: Any) -> Document:
         """A case with no objects yet. A pixel size that is filled in can be undone."""
-        document = self._new_document(name, self._read_image(name, progress=progress, **choices))
+        document = self.new_document(name, self.read_image(name, progress=progress, **choices))
         document.table = self.table
         document.set_attributes("Pixel size", image=self.settings.sized(document.image))
         return document
 
     def add_mask(self, name: str, document: Document) -> str:
         """Make objects of the case's mask, if it has one. Returns what to tell the user."""
-        if (path := self.mask_path(name)) is None:
+        if (file := self._case(name).mask) is None:
             return ""
+        path, document.mask_stamp = self.path / file, self.mask_stamp(name)
         mask = read_mask(path, document.image, resample=self.settings.resample)
         document.inputs = document.inputs | fingerprints(files_of(path))
-        if mask.has_objects:
-            facts = (mask.layers, mask.names, mask.colours)
-            document.commit(imported(document, *facts, True, mask.categories, self.labels_in(path)))
-            document.undoable.pop()
+        self.take_mask(mask, document, self._labels_in(file))
         return mask.caution and f"{path.name}: {mask.caution}"
 
-    def document(
-        self, name: str, progress: Progress = no_progress, notes: list[str] | None = None
-    ) -> Document:
-        """A case's saved work, or else its mask, in the table's numbers.
+    def take_mask(self, mask: Mask, document: Document, labels: Mapping[int, Label] | None) -> None:
+        """Its objects, as the study reads numbers. `labels` are as `labels_in` gives them."""
+        if not mask.has_objects:
+            return
+        numbers, known = (
+            self.numbers,
+            replace(document.table, in_masks=labels or {}).for_masks.labels,
+        )
+        # Any other mask follows the table, which may have gained labels since.
+        if numbers == ONE_LABEL and (labels is not None or len(known) < 2):
+            first = self._first_number
+            number = first if first in known else min(known, default=first)
+            mask = study_masks.as_one_label(mask, number)
+        facts = (mask.layers, mask.names, mask.colours, True, mask.categories, labels)
+        document.commit(imported(document, *facts, counted=numbers == COUNTED))
+        document.undoable.pop()
 
-        `notes` gains what was left out of the mask. Without it, that is a warning.
-        """
-        if not self.project_path(name).exists():
-            document = self.begin(name, progress)
-            if (note := self.add_mask(name, document)) and notes is not None:
-                notes.append(f"{self.titles[name]}, {note}")
-            elif note:
-                warnings.warn(note, stacklevel=2)
-            return document
-        document = open_document(self.project_path(name), progress)
-        self.adopt(name, document)
+    def document(self, name: str, progress: Progress = no_progress) -> Document:
+        """A case's saved work, or else its mask, in the table's numbers."""
+        if self.is_saved(name):
+            self.adopt(name, document := open_document(self.project_path(name), progress))
+        elif note := self.add_mask(name, document := self.begin(name, progress)):
+            warnings.warn(note, stacklevel=2)
         return document
 
     def adopt(self, name: str, document: Document) -> bool:
         """Tie a stored document to its case and the present table. True if numbers changed."""
         document.image = document.image.with_source(path=self.image_path(name))
-        table = self.table
-        return conform(
-            document, replace(table, classes={**document.table.classes, **table.classes})
-        )
-
-    def documents(
-        self,
-        left_out: list[str],
-        progress: Progress = no_progress,
-        only: Collection[str] | None = None,
-        notes: list[str] | None = None,
-    ) -> Iterator[tuple[str, Document]]:
-        """Each case that has work or a mask and is not skipped, one at a time.
-
-        `left_out` gains the names of those whose image has changed or gone. `notes` gains what
-        their masks leave out, and names the cases whose mask is a question, which are passed over.
-        """
-        wanted = [name for name in self.with_work() if only is None or name in only]
-        left_out += [name for name in self.orphans() if self.status(name) != SKIPPED]
-        said, waiting = list[str](), []
-        for done, name in enumerate(wanted):
-            if self.image_path(name).exists():
-                watch = share_of(progress, done, len(wanted))
-                try:
-                    document = self.document(name, watch, None if notes is None else said)
-                except ChoiceNeeded as question:
-                    if notes is None:
-                        raise InputError(f"{self.titles[name]}: {question}") from None
-                    waiting.append(self.titles[name])
-                    continue
-                if self.changed_image(name, document) is None:
-                    yield name, document
-                    continue
-            left_out.append(name)
-        if notes is not None:
-            notes += [_WAITING.format(listed(waiting))] * bool(waiting) + said[:_MAX_NOTES]
-            if more := said[_MAX_NOTES:]:
-                notes.append(f"The masks of {len(more):,} more cases have such notes.")
-
-    def changed_image(self, name: str, saved: Document) -> Document | None:
-        """The case's image as it is now, if that is not the one which was outlined."""
-        earlier, stamp = saved.image, self._stamp(name)
-        if stamp == saved.source_stamp:
-            return None
-        choices = earlier.source.choices
-        try:
-            fresh = self._read_image(name, **choices)
-        except InputError:
-            return None  # the saved pixels are the only ones that there are
-        document = self._new_document(name, fresh)
-        # Separated stains and added images make other pixels of the very same files.
-        is_derived = earlier.shape == fresh.shape and earlier.channel_names != fresh.channel_names
-        is_same_pairing = len(stamp.split()) == len(saved.source_stamp.split())
-        if is_derived and is_same_pairing and document.inputs <= saved.inputs:
-            saved.source_stamp = stamp
-            return None
-        # Version 1 knew no sequences, so its cases gain theirs.
-        gains_sequences = not saved.source_stamp and len(self.cases[name].images) > 1
-        compared = open_image(self.image_path(name), **choices) if gains_sequences else fresh
-        is_sized_by_hand = earlier.file_grid.sized_by_hand
-        if same_pixels(compared, earlier) and (
-            is_sized_by_hand or np.allclose(affine_of(fresh), affine_of(earlier), 1e-4, 1e-6)
-        ):
-            saved.source_stamp = stamp
-            saved.inputs = saved.inputs | document.inputs
-            if gains_sequences:
-                sized = is_sized_by_hand and fresh.with_spacing(earlier.spacing, earlier.unit)
-                saved.image = sized or fresh
-            return None
-        document.table = saved.table
-        return document
-
-    def set_aside(self, name: str) -> Path:
-        """Move a case's project out of the way, and return where it is now."""
-        kept = self.store / "earlier" / f"{name}.{time.strftime('%Y%m%d-%H%M%S')}{SUFFIX}"
-        _move(self.project_path(name), kept)
-        self.set_status(name, TO_DO)
-        return kept
+        table, assigned = self.table, {}
+        table = replace(table, classes={**document.table.classes, **table.classes})
+        lone, *more = [n for n, info in document.objects.items() if info.identity == "number"] or [
+            0
+        ]
+        known = table.for_masks.labels
+        if lone and not more and known and lone not in known and self.numbers == ONE_LABEL:
+            number = table.successor(known[min(known)])  # it was saved before there was a label
+            assigned = {lone: number} if number not in document.objects else {}
+        return conform(document, table, assigned)
 
     def orphans(self) -> list[str]:
         """The names of cases that have saved work, but whose image is not in the folder."""
-        return sorted(_stored(self.store, SUFFIX) - self.cases.keys())
+        return sorted(self.saved() - self.cases.keys())
 
-    def renamed(self) -> dict[str, str]:
-        """The present name of each orphan whose image is here under another."""
-        found: dict[str, str] = {}
-        orphans = self.orphans()
-        if not orphans:
-            return found
-        free = [name for name in self.names if not self.project_path(name).exists()]
-        files = {name: files_of(self.image_path(name))[:1] for name in free}
-        budget = _MAX_COMPARED
-        for old in orphans:
-            stored = peek_document(self.project_path(old))
-            candidates = [name for name in free if name not in found.values()]
-            if inputs := stored.get("inputs"):
-                same = (n for n in candidates if any(is_among(f, inputs) for f in files[n]))
-            elif stored and budget > 0:
-                image, tried = open_document(self.project_path(old)).image, candidates[:budget]
-                budget -= len(tried)
-                same = (n for n in tried if holds_pixels_of(self.image_path(n), image))
-            else:
-                continue
-            if new := next(same, None):
-                found[old] = new
-        return found
+    def read_image(self, name: str, **choices: Any) -> Image:
+        paths = [self.image_path(each) for each in self._case(name).images]
+        if choices.get("time") is None:
+            choices.setdefault("axes", self.settings.axes_for(paths[0]))
+        return open_image(paths, **choices)
 
-    def move_work(self, old: str, new: str) -> None:
-        _move(self.project_path(old), self.project_path(new))
-        if self._status_path(old).exists():
-            _move(self._status_path(old), self._status_path(new))
+    def new_document(self, name: str, image: Image) -> Document:
+        document = new_document(image)
+        document.source_stamp = self.stamp(name)
+        return document
+
+    def stamp(self, name: str) -> str:
+        return " ".join(source_stamp(self.image_path(each)) for each in self.cases[name].images)
+
+    def mask_stamp(self, name: str) -> str:
+        """Changes with the content of the case's mask. Empty if it has none."""
+        path = self.mask_path(name)
+        return " ".join(sorted(fingerprints(files_of(path)))) if path else ""
 
     def _case(self, name: str) -> Case:
         if name not in self.cases:
@@ -379,7 +293,9 @@ class Study:
     def _name_of(self, file: Path) -> str:
         if not file.exists():
             raise InputError(f"There is no file {file}.")
-        file = file.absolute()
+        return self._within(file.absolute())
+
+    def _within(self, file: Path) -> str:
         return (file.relative_to(self.path) if file.is_relative_to(self.path) else file).as_posix()
 
     def _with_case(self, case: Case) -> "Study":
@@ -389,56 +305,6 @@ class Study:
         self.change(pairing=pairing)
         return open_study(self.path, self.store)
 
-    def _read_image(self, name: str, **choices: Any) -> Image:
-        paths = [self.image_path(each) for each in self._case(name).images]
-        if choices.get("time") is None:
-            choices.setdefault("axes", self.settings.axes_for(paths[0]))
-        return open_image(paths, **choices)
-
-    def _new_document(self, name: str, image: Image) -> Document:
-        document = new_document(image)
-        document.source_stamp = self._stamp(name)
-        return document
-
-    def _stamp(self, name: str) -> str:
-        return " ".join(source_stamp(self.image_path(each)) for each in self.cases[name].images)
-
-    def _status(self, name: str, may_be_marked: bool, is_saved: bool) -> str:
-        if may_be_marked:
-            with suppress(InputError):
-                content = read_json(self._status_path(name))
-                check_format(content, "status", _STATUS_VERSION, name)
-                if content.get("status") in (DONE, SKIPPED):
-                    return content["status"]
+    def _unmarked(self, name: str, is_saved: bool) -> str:
         has_mask = name in self.cases and self.cases[name].mask
         return STARTED if is_saved else TO_REVIEW if has_mask else TO_DO
-
-    def _status_path(self, name: str) -> Path:
-        return self.store / "cases" / (name + _STATUS_SUFFIX)
-
-
-def _stored(store: Path, suffix: str) -> set[str]:
-    """The names of the cases that have such a file."""
-    start = len((store / "cases").as_posix()) + 1
-    return {
-        path.as_posix()[start : -len(suffix)] for path in (store / "cases").rglob(f"[!.]*{suffix}")
-    }
-
-
-def left_out_note(names: list[str]) -> str:
-    return (
-        f"Left out, because the image has changed or gone since it was outlined: {listed(names)}. "
-        "Open the folder or the case again, to choose what happens to that work."
-    )
-
-
-def listed(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
-
-
-def _move(old: Path, new: Path) -> None:
-    make_folder(new.parent)
-    try:
-        old.rename(new)
-    except OSError as error:
-        raise InputError(f"Cannot move {old.name}: {error.strerror}.") from None

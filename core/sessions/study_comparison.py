@@ -2,23 +2,24 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from core.document.document import Document
-from core.document.label_table import Label
 from core.document.objects import new_object
 from core.document.relabelling import imported
-from core.errors import InputError, Progress, no_progress
+from core.errors import InputError, Progress, listed, no_progress
 from core.formats.images.masks import Mask
 from core.formats.labels import read_mask
 from core.imaging.layers import Layers
 from core.measurement.by_label import compare_layers, matched_by_name, summarise_cases
-from core.sessions.study import SKIPPED, Study, listed, open_study
+from core.sessions.case_opening import work_on
+from core.sessions.study import Study, open_study
 from core.sessions.study_pairing import masks_for
+from core.sessions.study_store import SKIPPED
+from core.sessions.study_tables import PROPOSED, REVIEW, STATUS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,12 +60,12 @@ def compare_study(
     scored = (
         None if labels is None else masks_for(study.cases, study.path, study.titles, Path(labels))
     )
-    names = [name for name, status in study.statuses().items() if status != SKIPPED]
+    names = {name: status for name, status in study.statuses().items() if status != SKIPPED}
     tables, left_out = [], defaultdict(list)
     for done, name in enumerate(names):
         progress(done / len(names))
         # A mask that nobody has edited would only be compared with itself.
-        has_work = study.project_path(name).exists() or (reference is not None and name in own)
+        has_work = study.is_saved(name) or (reference is not None and name in own)
         if name not in references:
             left_out["No reference mask"].append(study.titles[name])
         elif not (has_work if scored is None else name in scored):
@@ -78,19 +79,20 @@ def compare_study(
                 left_out[str(refusal).rstrip(".")].append(study.titles[name])
             else:
                 table.insert(0, "case", study.titles[name])
+                table.insert(1, STATUS, REVIEW[names[name]] if scored is None else PROPOSED)
                 tables.append(table)
     notes = [f"{cause}. Left out: {listed(cases)}." for cause, cases in left_out.items()]
     if not tables:
         raise InputError(" ".join(["No case could be compared.", *notes[:3]]))
     cases = pd.concat(tables, ignore_index=True)
-    return StudyComparison(cases, summarise_cases(cases), notes)
+    return StudyComparison(cases, summarise_cases(cases), notes + study.notes)
 
 
 def as_reference(
-    mask: Mask, document: Document, in_masks: Mapping[int, Label] | None
+    mask: Mask, document: Document, study: Study | None, path: Path
 ) -> tuple[Layers, dict[int, str]]:
     """A mask in the numbers of a document's labels and objects, and the names of both."""
-    theirs = _as_document(mask, document, in_masks)
+    theirs = _as_document(mask, document, study, path)
     return matched_by_name(theirs.layers, given_names(theirs), given_names(document))
 
 
@@ -105,25 +107,27 @@ def _compare_case(
     study: Study, name: str, labels: Any, reference: Path, choices: dict[str, Any]
 ) -> "pd.DataFrame":
     if labels is None:
-        document = study.document(name)
-        if study.changed_image(name, document) is not None:
-            raise InputError("The image has changed since it was outlined.")
+        document, _ = work_on(study, name)
     else:
         blank = study.begin(name)
         mask = read_mask(labels, blank.image, **choices)
-        document = _as_document(mask, blank, study.labels_in(labels))
+        document = _as_document(mask, blank, study, labels)
     image = document.image
     mask = read_mask(reference, image, **choices)
-    truth, names = as_reference(mask, document, study.labels_in(reference))
+    truth, names = as_reference(mask, document, study, reference)
     return compare_layers(document.layers, truth, image.spacing).table(names, image.unit)
 
 
-def _as_document(mask: Mask, like: Document, in_masks: Mapping[int, Label] | None) -> Document:
+def _as_document(mask: Mask, like: Document, study: Study | None, path: Path) -> Document:
     document = Document(like.image)
     document.table = like.table
     # "Object 3" and Slicer's "Segment_3" name nothing, so their numbers count.
     unnamed = {n for n, name in mask.names.items() if _PLACEHOLDER.fullmatch(name)}
     names, colours = ({n: of[n] for n in of.keys() - unnamed} for of in (mask.names, mask.colours))
-    if mask.has_objects:
-        document.commit(imported(document, mask.layers, names, colours, True, in_masks=in_masks))
+    if study:
+        study.take_mask(
+            replace(mask, names=names, colours=colours), document, study.labels_in(path)
+        )
+    elif mask.has_objects:
+        document.commit(imported(document, mask.layers, names, colours, True))
     return document

@@ -1,23 +1,26 @@
 """The labels of all cases, under plain names or as a data set for nnU-Net."""
 
 import hashlib
+import os
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from core.errors import InputError, Progress, counted, no_progress
-from core.formats.files import make_folder, read_json, replacing, write_json
-from core.formats.inputs import fingerprint, is_among
+from core.errors import DAMAGE, InputError, Progress, counted, listed, no_progress
+from core.formats.files import make_folder, read_json, write_json
 from core.formats.label_tables import save_label_table
-from core.formats.labels import suitable_ending
+from core.formats.ledger import Ledger
+from core.sessions.case_opening import each_case
 from core.sessions.cases import OUTPUT_MARK
-from core.sessions.label_files import needs_layers, save_document
+from core.sessions.label_files import ending_for, save_document
 from core.sessions.nnunet_export import plain_word, write_dataset
-from core.sessions.study import Study, left_out_note, listed
+from core.sessions.study import Study
+
+_STAGING = ".contourlab-unfinished"
 
 
 @dataclass
@@ -44,22 +47,23 @@ def export_study(
     """
     if nnunet and dicom:
         raise InputError("nnU-Net takes no DICOM.")
-    if nnunet:
-        return _export_nnunet(study, Path(out), progress)
-    return _export_labels(study, Path(out), dicom, progress)
+    try:
+        if nnunet:
+            return _export_nnunet(study, Path(out), progress)
+        return _export_labels(study, Path(out), dicom, progress)
+    except OSError as error:
+        raise InputError(f"Cannot export to {out}: {error.strerror}.") from None
 
 
 def _export_labels(study: Study, out: Path, dicom: str | None, progress: Progress) -> Export:
     """A label file for each case that has objects, and the table as ITK-SNAP's label file."""
-    if out.exists() and any(out.iterdir()) and not (out / OUTPUT_MARK).exists():
+    if _is_foreign(out):
         out = out / ("labels-export" if _is_foreign(out / "labels") else "labels")
-    result, table, left_out, unnamed = Export(out), study.table, list[str](), []
+    result, table, unnamed = Export(out), study.table, []
     with _replacing_export(study, out) as staging:
-        for name, document in study.documents(left_out, progress, notes=result.notes):
+        for name, document in each_case(study, study.with_work(), result.notes, progress):
             if document.objects:
-                ending = ".seg.nrrd" if needs_layers(document) else suitable_ending(document.image)
-                ending = ".dcm" if dicom else ending
-                path = staging / (study.titles[name] + ending)
+                path = staging / (study.titles[name] + (".dcm" if dicom else ending_for(document)))
                 make_folder(path.parent)
                 try:
                     save_document(path, document, document.image, dicom)
@@ -69,7 +73,6 @@ def _export_labels(study: Study, out: Path, dicom: str | None, progress: Progres
                 unnamed += [name] * bool(table.labels and document.objects.keys() - table.labels)
         if table.labels:
             save_label_table(staging / ("dataset.json" if table.regions else "labels.txt"), table)
-    result.notes += [left_out_note(left_out)] if left_out else []
     if unnamed:
         result.notes.append(f"These have objects that the label table lacks: {listed(unnamed)}.")
     return result
@@ -81,11 +84,10 @@ def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:
     finished = study.finished()
     if not finished:
         raise InputError("No case is finished yet. Mark those to train on as done (Ctrl+D).")
-    result, left_out = Export(out), list[str]()
+    result = Export(out)
     with _replacing_export(study, out) as staging:
-        documents = study.documents(left_out, progress, finished, result.notes)
+        documents = each_case(study, finished, result.notes, progress)
         result.notes.extend(write_dataset(study, documents, staging))
-        result.notes += [left_out_note(left_out)] if left_out else []
         result.count = len([*staging.glob("labels*/*")])
         if not result.count:
             raise InputError(" ".join(result.notes))
@@ -97,59 +99,51 @@ def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:
 def _dataset_folder(parent: Path, title: str) -> Path:
     """This study's earlier export, or else the next free number."""
     earlier = sorted(parent.glob("Dataset[0-9][0-9][0-9]_*"))
-    own = (one for one in earlier if one.name[11:] == title and (one / OUTPUT_MARK).exists())
+    own = (one for one in earlier if one.name[11:] == title and not _is_foreign(one))
     number = max((int(one.name[7:10]) for one in earlier), default=0) + 1
     return next(own, parent / f"Dataset{number:03}_{title}")
 
 
 def _is_foreign(folder: Path) -> bool:
-    return folder.exists() and not (folder / OUTPUT_MARK).exists()
+    return any(folder.glob("[!.]*")) and not (folder / OUTPUT_MARK).exists()
 
 
 @contextmanager
 def _replacing_export(study: Study, out: Path) -> Iterator[Path]:
     """A folder to fill, which replaces the last export once it is complete."""
-    owner = hashlib.sha256(bytes(study.path.resolve())).hexdigest()[:16]
-    earlier = _earlier_export(out, owner)
-    inputs = {path.resolve() for path in study.files()}
-    if used := [file for file in earlier if (out / file).resolve() in inputs]:
-        raise InputError(
-            f"These are now inputs of the study: {listed(used)}. Choose another folder."
-        )
-    make_folder(out)
-    write_json(out / OUTPUT_MARK, {"cases": owner, "files": earlier})
-    with TemporaryDirectory(prefix=".", dir=out) as name:
-        yield (staging := Path(name))
-        staged = [path for path in staging.rglob("*") if path.is_file()]
-        written = {path.relative_to(staging).as_posix(): fingerprint(path) for path in staged}
-        if foreign := [file for file in written.keys() - earlier if (out / file).exists()]:
-            raise InputError(f"In the way in {out}: {listed(foreign)}. Choose another folder.")
-        for file in written:
-            make_folder((out / file).parent)
-            with replacing(out / file) as scratch:
-                (staging / file).replace(scratch)
-    for file in earlier.keys() - written.keys():
-        (out / file).unlink()
-    write_json(out / OUTPUT_MARK, {"cases": owner, "files": written})
-
-
-def _earlier_export(out: Path, owner: str) -> dict[str, str]:
-    """The fingerprints of the files that the last export of these cases left in a folder."""
-    if not out.exists() or not any(out.glob("[!.]*")):
-        return {}
+    ledger, staging = _ledger_of(study, out), out / _STAGING
+    earlier, inputs = ledger.files, {path.resolve() for path in study.files()}
+    _refuse("Edited since the last export", [file for file in earlier if not ledger.owns(file)])
+    _refuse("Now inputs of the study", [f for f in earlier if (out / f).resolve() in inputs])
+    shutil.rmtree(staging, ignore_errors=True)  # what an export that was cut off has left
+    make_folder(staging)
     try:
-        mark = read_json(out / OUTPUT_MARK)
-    except InputError:
-        mark = None
-    match mark:
-        case {"cases": cases, "files": dict(files)} if cases == owner:
-            present = {path.relative_to(out).as_posix() for path in out.rglob("*")}
-            files = {file: str(known) for file, known in files.items() if file in present}
-        case _:
-            raise InputError(f"{out} holds other results. Choose an empty folder for the labels.")
-    if edited := [file for file, known in files.items() if not is_among(out / file, [known])]:
-        raise InputError(
-            f"Edited since the last export, and so not replaced: {listed(edited)}. "
-            "Choose another folder."
-        )
-    return files
+        yield staging
+        staged = [p.relative_to(staging).as_posix() for p in staging.rglob("*") if p.is_file()]
+        _refuse(f"In the way in {out}", [file for file in staged if not ledger.is_free(file)])
+        for file in staged:
+            ledger.put(file, staging / file)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    for file in set(earlier) - set(staged):
+        ledger.remove(file)
+
+
+def _ledger_of(study: Study, out: Path) -> Ledger:
+    """A folder takes the exports of one study, since each export removes the last."""
+    owner, ledger = hashlib.sha256(os.fsencode(study.path.resolve())).hexdigest()[:16], Ledger(out)
+    with suppress(*DAMAGE):
+        if (mark := read_json(out / OUTPUT_MARK))["cases"] == owner:
+            for file, known in mark.get("files", {}).items():  # as earlier releases noted them
+                ledger.recall(file, known)
+            return ledger
+    if any(out.glob("[!.]*")):
+        raise InputError(f"{out} holds other results. Choose an empty folder for the labels.")
+    make_folder(out)
+    write_json(out / OUTPUT_MARK, {"cases": owner})
+    return ledger
+
+
+def _refuse(cause: str, files: list[str]) -> None:
+    if files:
+        raise InputError(f"{cause}, and so not replaced: {listed(files)}. Choose another folder.")

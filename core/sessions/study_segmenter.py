@@ -8,17 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from core.errors import InputError, Progress, check_format, no_progress
-from core.formats.files import make_folder, read_json, write_json
+from core.formats.files import read_json, write_json
 from core.formats.native.segmenter import SUFFIX, open_segmenter
 from core.imaging.image import Image
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.train import prepare_training
 from core.segmentation.segmenter.training import SegmenterTraining
-from core.sessions.study import DONE, STARTED, TO_DO, TO_REVIEW, Study
+from core.sessions.case_opening import Outdated, work_on
+from core.sessions.study import Study
+from core.sessions.study_masks import COUNTED
+from core.sessions.study_store import DONE, STARTED, TO_DO, TO_REVIEW
 
 _VERSION = 1
 _PEEKED_CASES = 4
-_MAX_UNNAMED_LABELS = 8
 
 
 @dataclass(frozen=True)
@@ -45,23 +47,29 @@ class FinishedCases:
                 "No case is finished. Outline a few and mark them as done, or open a study "
                 "that has masks."
             )
+        if study.numbers == COUNTED:
+            return FinishedCases(study, names, True, False)
         if study.table.labels:
             return FinishedCases(study, names, False, False)
         masked_first = sorted(names, key=lambda name: study.mask_path(name) is None)
         peeked = [study.document(name).objects for name in masked_first[:_PEEKED_CASES]]
-        counts = {len(objects) for objects in peeked}
         # Numbers that were given in the order of drawing mean nothing. Those of a mask may.
         in_masks = {n for objects in peeked for n, info in objects.items() if info.identity}
         is_drawn = any(objects.keys() - in_masks for objects in peeked)
-        is_counted = is_drawn or (max(counts) > _MAX_UNNAMED_LABELS and len(counts) > 1)
-        return FinishedCases(study, names, is_counted and max(counts) > 1, is_counted)
+        return FinishedCases(study, names, is_drawn and max(map(len, peeked)) > 1, is_drawn)
 
     def __len__(self) -> int:
         return len(self.names)
 
     def __iter__(self) -> Iterator[tuple[Image, np.ndarray]]:
-        listed, count = self.study.table.labels, 0
-        for _, document in self.study.documents([], only=self.names):
+        listed, count = {} if self.instances else self.study.table.labels, 0
+        for name in self.names:
+            try:
+                document, _ = work_on(self.study, name)
+            except Outdated:
+                continue
+            except InputError as refusal:
+                raise InputError(f"{self.study.titles[name]}: {refusal}") from None
             labels = document.labels
             if listed and document.objects.keys() - listed.keys():
                 labels = labels * np.isin(labels, list(listed))
@@ -108,8 +116,7 @@ def read_segmenter(study: Study) -> Segmenter | None:
 
 def keep_segmenter(study: Study, segmenter: Segmenter) -> None:
     """The one that it replaces is kept beside it."""
-    path = segmenter_path(study)
-    make_folder(path.parent)
+    path = study.make_room(segmenter_path(study))
     with suppress(InputError):
         if earlier := read_segmenter(study):
             earlier.save(path.with_stem("earlier"))
@@ -133,9 +140,8 @@ def propose_the_rest(
             certainties[name] = round(segmenter.certainty(study.image(name)), 4)
         except InputError:
             certainties[name] = 0.0
-    make_folder(study.store)
     content = {"format": "contourlab-certainty", "version": _VERSION, "cases": certainties}
-    write_json(_certainty_path(study), content)
+    write_json(study.make_room(_certainty_path(study)), content)
     return certainties
 
 

@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from core.document.label_table import LabelTable
 from core.errors import DAMAGE, InputError, check_format
-from core.formats.files import make_folder, read_json, write_json
+from core.formats.files import read_json, write_json
 from core.formats.images.opening import list_series
 from core.formats.inputs import is_among
+from core.formats.native.project import Stamp, stamp_of
 from core.imaging.image import Image
+from core.measurement.analysis import Analysis
+from core.sessions.study_masks import NUMBERS
 from core.sessions.study_pairing import Pairing
 
-_FILE, _VERSION = "study.json", 2
+FILE, _VERSION = "study.json", 2
 
 
 @dataclass(frozen=True)
@@ -35,12 +39,21 @@ class StudySettings:
     axes: str = ""  # as the user named them, for the files that leave theirs open
     resample: bool = False  # masks on another grid are laid on their images' without a question
     seen: tuple[SeenMasks, ...] = ()  # the oldest first
+    numbers: str = ""  # what those of the masks stand for, once that is settled
+    analysis: Analysis | None = None  # None while each case has its own gates
+
+    def __post_init__(self) -> None:
+        if self.numbers not in ("", *NUMBERS):
+            raise InputError(f"The masks' numbers are one of {', '.join(NUMBERS)}.")
 
     @staticmethod
     def read(store: Path) -> "StudySettings":
-        path = store / _FILE
-        if not path.is_file():
-            return StudySettings()
+        stamp = stamp_of(store / FILE)
+        return StudySettings._read(store / FILE, stamp) if stamp else StudySettings()
+
+    @staticmethod
+    @lru_cache(8)  # it may list every mask, and is asked for with each case
+    def _read(path: Path, stamp: Stamp) -> "StudySettings":
         stored = read_json(path)
         check_format(stored, "study", _VERSION, str(path))
         table = None if stored.get("table") is None else LabelTable.from_json(stored["table"])
@@ -59,16 +72,19 @@ class StudySettings:
                     )
                     for each in stored.get("seen", ())
                 ),
+                str(stored.get("numbers", "")),
+                None if stored.get("analysis") is None else Analysis.from_json(stored["analysis"]),
             )
         except DAMAGE:
-            raise InputError(f"The pixel size or the pairing in {path} is damaged.") from None
+            raise InputError(f"The settings in {path} are damaged.") from None
 
-    def write(self, store: Path) -> None:
-        make_folder(store)
+    def write(self, path: Path) -> None:
         table = None if self.table is None else self.table.to_json()
         content = {**vars(self), "table": table, **self.pairing.to_json()}
         content["seen"] = [{**vars(each), "table": each.table.to_json()} for each in self.seen]
-        write_json(store / _FILE, {"format": "contourlab-study", "version": _VERSION, **content})
+        content["analysis"] = self.analysis and self.analysis.to_json()
+        write_json(path, {"format": "contourlab-study", "version": _VERSION, **content})
+        self._read.cache_clear()  # a coarse clock can give two states one stamp
 
     def axes_for(self, path: Path) -> str | None:
         if not self.axes or path.is_dir():

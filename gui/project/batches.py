@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
 )
 
 import core
-from core.batch.recipes import recipes_of
+from core.batch.recipes import keep_recipe, kept_recipe, recipes_of
 from core.document.label_table import Label
 from core.errors import InputError
 from core.formats.native.recipe import (
@@ -74,7 +74,16 @@ class Batches:
 
     def _show(self) -> None:
         self.dialog = self.dialog or BatchDialog(self._window)
-        self.dialog.offer(recipes_of(self._window.segment.session, self._plan, self._targets))
+        segment = self._window.segment
+        case = segment.case
+        sequences = len(case.study.cases[case.name].images) if case else 1
+        recipes = recipes_of(segment.session, self._plan, self._targets, sequences)
+        try:
+            if case and (kept := kept_recipe(case.study)):
+                recipes["The study's recipe, as it last ran"] = kept
+        except InputError as refusal:
+            self._window.report(refusal)
+        self.dialog.offer(recipes)
         self.dialog.show()
         self.dialog.raise_()
 
@@ -87,6 +96,7 @@ class BatchDialog(QDialog):
         self.setWindowTitle("Recipe and batch")
         self._window = window
         self.job: Job | None = None
+        self._offered: Path | None = None  # the folder that was open when the form was filled in
         self._news: SimpleQueue[tuple[str, int, int]] = SimpleQueue()
         self._ticker = QTimer(self, interval=100)
         self._ticker.timeout.connect(self._show_news)
@@ -140,7 +150,8 @@ class BatchDialog(QDialog):
         segment = self._window.segment
         source = segment.session.image.source.path
         folder = segment.case.study.path if segment.case else source and source.parent
-        if folder and not self.inputs.text():
+        if folder and folder != self._offered:
+            self._offered = folder
             self.inputs.setText(str(folder))
             self.out.setText(str(folder.with_name(f"{folder.name}-results")) if folder.name else "")
 
@@ -195,11 +206,21 @@ class BatchDialog(QDialog):
         if not inputs or not out:
             self.log.setPlainText("Choose the folder of images, and a folder for the results.")
             return
-        recipe = self.chosen()
+        recipe, segment, folder = self.chosen(), self._window.segment, Path(inputs).expanduser()
+        if segment.case and not self._window.may_discard(segment):  # which saves the case
+            return
+        study = segment.case.study if segment.case else None
+        if study is not None and study.path.resolve() != folder.resolve():
+            study = None
+        if study is not None and recipe.analysis != study.settings.analysis:
+            segment.session.follow_gates(recipe.analysis)
+            segment.session.document_changed.emit()
 
         def work(progress: Any) -> Any:
+            if study is not None:
+                keep_recipe(study, recipe)
             return core.run_batch(
-                *(recipe, Path(inputs).expanduser(), Path(out).expanduser()),
+                *(recipe, study or folder, Path(out).expanduser()),
                 scheduler=scheduler or None,
                 progress=progress,
                 report=lambda outcome, done, count: self._news.put((str(outcome), done, count)),

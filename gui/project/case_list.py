@@ -4,14 +4,20 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QHeaderView, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from core.errors import counted
-from core.sessions.study import DONE, Study
+from core.sessions.study import Study
+from core.sessions.study_masks import NUMBERS_TEXT
+from core.sessions.study_store import DONE
 from gui.widgets.controls import OneLine, action_button, flat_list, plain_tip, row_of
 
 TITLE, STATUS, NOTE = range(3)
 _NAME = Qt.ItemDataRole.UserRole
+_NUMBERS_TIP = (
+    "What the numbers in the masks stand for. With classes, 2 is the same kind of thing in every "
+    "case. With counted objects, it is only the second one."
+)
 
 
 class CaseList(QWidget):
@@ -33,11 +39,16 @@ class CaseList(QWidget):
             lambda item: self.chosen.emit(item.data(TITLE, _NAME)) if item else None
         )
         self.count = OneLine()
+        self.numbers = QComboBox()
+        self.numbers.setToolTip(plain_tip(_NUMBERS_TIP))
+        for numbers, text in NUMBERS_TEXT.items():
+            self.numbers.addItem(f"Masks hold {text}", numbers)
         buttons = [*map(action_button, moves), None, *(action_button(a, True) for a in verdicts)]
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 4, 6, 4)
         layout.setSpacing(4)
         layout.addWidget(self.tree, 1)
+        layout.addWidget(self.numbers)
         layout.addWidget(row_of(self.count, action_button(pairing, True), wide=self.count))
         layout.addWidget(row_of(*buttons))
 
@@ -50,6 +61,8 @@ class CaseList(QWidget):
             item.setToolTip(TITLE, plain_tip(" + ".join(case.images) + mask))
         masks = sum(case.mask is not None for case in study.cases.values())
         self._pairing = f", {counted(masks, 'mask')}" if masks else ""
+        self.numbers.setVisible(bool(masks))
+        self.numbers.setCurrentIndex(self.numbers.findData(study.numbers))
         with QSignalBlocker(self.tree):
             self.tree.clear()
             self.tree.addTopLevelItems(list(self.items.values()))

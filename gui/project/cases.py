@@ -1,21 +1,25 @@
 """Working through a study: each case is saved on the way to the next."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QApplication
 
 from core.document.document import Change, Document
-from core.errors import InputError, Progress
+from core.errors import InputError, Progress, listed
 from core.formats.files import make_folder
 from core.imaging.image import Image
 from core.sessions.case_opening import NewCase, SavedCase, new_case, restarted, saved_case
 from core.sessions.histories import CaseHistories
 from core.sessions.project import Project
-from core.sessions.study import DONE, SKIPPED, STARTED, Study, listed, open_study
+from core.sessions.study import Study, open_study
+from core.sessions.study_changes import followed, renamed_images
 from core.sessions.study_export import Export, export_study
+from core.sessions.study_store import DONE, SKIPPED, STARTED
 from gui.project.case_list import CaseList
 from gui.project.files import ProjectFiles
 from gui.project.pairing import PairingDialog
@@ -26,6 +30,7 @@ from gui.shell.shell import Shell
 
 TITLE = "Cases"
 _KEEP, _RESTART, _LOOK = "Keep the outlines", "Start again", "Show the earlier image"
+_NEW_MASK, _MY_WORK = "Open the new mask", "Keep my work"
 
 
 class Cases(QObject):
@@ -54,6 +59,9 @@ class Cases(QObject):
         self._segment.replaced.connect(self._leave_case)
         self._segment.session.edited.connect(self._share)
         self._segment.session.edited.connect(self._unskip)
+        self._segment.session.analysis_chosen.connect(self._share_analysis)
+        self.list.numbers.activated.connect(self._choose_numbers)
+        QApplication.instance().applicationStateChanged.connect(self._follow_folder)  # type: ignore[union-attr]
         self._enable()
 
     def open_folder(self, path: Path, store: Path | None = None, or_image: bool = False) -> None:
@@ -61,7 +69,8 @@ class Cases(QObject):
 
         def scan(_: object) -> tuple[Study, dict[str, str]]:
             study = open_study(path, store)
-            return study, study.renamed()
+            study.numbers  # noqa: B018 (it may read some masks)
+            return study, renamed_images(study)
 
         def arrive(found: tuple[Study, dict[str, str]]) -> None:
             study = found[0]
@@ -87,6 +96,7 @@ class Cases(QObject):
         self._enter(study, name)
 
     def go_to(self, name: str, then: Callable[[], None] = lambda: None) -> None:
+        self._follow_folder()
         study, segment = self.study, self._segment
         if segment.case is not None:
             self._finish_outlining()
@@ -102,7 +112,7 @@ class Cases(QObject):
         def from_image(case: NewCase) -> None:
             if not agreed():
                 return
-            if path.exists():  # it was saved while its image was being read
+            if study.is_saved(name):  # it was saved while its image was being read
                 self.go_to(name, then)
                 return
             self._begin(study, name, case.document)
@@ -119,7 +129,7 @@ class Cases(QObject):
 
         self._window.banner.hide()
         self.list.show_current(name)
-        if path.exists():
+        if study.is_saved(name):
             self._files.read(path, from_project, agreed, partial(saved_case, study, name))
         else:
             segment.files.read(study.image_path(name), from_image, partial(new_case, study, name))
@@ -127,6 +137,8 @@ class Cases(QObject):
     def _enter(self, study: Study, name: str) -> None:
         segment = self._segment
         segment.name, segment.case = name, OpenCase(study, name, self.go_to)
+        if (analysis := study.settings.analysis) is not None:
+            segment.session.follow_gates(analysis)
         segment.session.document_changed.emit()
         self._window.show_workspace("segment")
         self.list.set_status(name, study.status(name))
@@ -149,14 +161,25 @@ class Cases(QObject):
             answers = [_KEEP, _RESTART, _LOOK] if case.fits_changed_image else [_RESTART, _LOOK]
             question = f"The image {name} has changed since it was outlined."
             answer = dialogs.ask(self._window, question, answers)
-        if answer == _LOOK:
+        elif case.has_changed_mask:
+            question = f"The mask of {name} has changed since your work on it was saved."
+            answer = dialogs.ask(self._window, question, [_NEW_MASK, _MY_WORK, "Not now"])
+        if answer == _NEW_MASK:
+            if self._attempt(partial(study.set_aside, name)):
+                note = f"Your earlier work is kept in {study.store / 'earlier'}."
+                self.go_to(name, lambda: segment.set_hint(note))
+            return False
+        if answer not in (_KEEP, _RESTART):
             case.state.resume_after(segment.session)
             self._histories.restore(study, name, case.state.document)
             segment.set_state(case.state, name)
             self._enter(study, name)
             if case.is_renumbered:
                 segment.set_hint("Its objects now have the numbers of the study's label table.")
-            if case.changed is not None:
+            if answer == _MY_WORK:
+                case.state.document.mask_stamp = study.mask_stamp(name)
+                segment.touch()
+            elif case.changed is not None or case.has_changed_mask:
                 note = f"This is {name} as it was. Exports of all cases leave it out."
                 self._window.banner.say(note)
             return True
@@ -182,13 +205,41 @@ class Cases(QObject):
             if (before.spacing, before.unit) != (after.spacing, after.unit):
                 spacing = after.spacing if _is_sized_by_hand(after) else None
                 settings |= {"spacing": spacing, "unit": after.unit}
+        if case and settings:
+            self._attempt(partial(case.study.change, **settings))
+        if case and "table" in change.attributes:
+            self._attempt(partial(case.study.edit_table, *change.attributes["table"]))
+
+    def _share_analysis(self) -> None:
+        case, session = self._segment.case, self._segment.session
+        if case and self._attempt(partial(case.study.change, analysis=session.analysis)):
+            session.follow_gates(session.analysis)
+
+    def _choose_numbers(self) -> None:
+        study, numbers = self.study, self.list.numbers.currentData()
+        if study is not None and self._attempt(partial(study.change, numbers=numbers)):
+            note = "Cases that have saved work keep their objects as they are."
+            self.go_to(self._wanted, lambda: self._segment.set_hint(note))
+
+    def _attempt(self, write: Callable[[], object]) -> bool:
         try:
-            if case and settings:
-                case.study.change(**settings)
-            if case and "table" in change.attributes:
-                case.study.edit_table(*change.attributes["table"])
+            write()
         except InputError as refusal:
             self._window.report(refusal)
+            return False
+        return True
+
+    def _follow_folder(self) -> None:
+        """Go on under the study's new name, if its folder has been renamed."""
+        old, case, stamps = self.study, self._segment.case, self._files.stamps
+        if old is None or (new := followed(old)) is old:
+            return
+        for path in [path for path in stamps if path.is_relative_to(old.store)]:
+            stamps[new.store / path.relative_to(old.store)] = stamps.pop(path)
+        self.study, self._segment.case = new, case and replace(case, study=new)
+        if case:
+            document = self._segment.session.document
+            document.image = document.image.with_source(path=new.image_path(case.name))
 
     def _unskip(self, change: Change) -> None:
         """Outlining in a skipped case takes it up again, or exports would leave that work out."""
@@ -198,10 +249,7 @@ class Cases(QObject):
             self._set_status(case.study, case.name, STARTED)
 
     def _set_status(self, study: Study, name: str, status: str) -> bool:
-        try:
-            study.set_status(name, status)
-        except InputError as refusal:
-            self._window.report(refusal)
+        if not self._attempt(partial(study.set_status, name, status)):
             return False
         self.list.set_status(name, status)
         return True
@@ -223,10 +271,12 @@ class Cases(QObject):
                 ("Skip", partial(self._mark, SKIPPED), "debug-step-over", ""),
             )
         ]
+        self.commands[2].setAutoRepeat(False)
         tip = "See and change which mask and which other images belong to each case"
         self._pairing = add("Pairing…", self._show_pairing, icon="link-variant", tip=tip)
 
     def _export(self, for_nnunet: bool) -> None:
+        self._follow_folder()
         study, segment = self.study, self._segment
         if study is None or not self._window.may_discard(segment):
             return
@@ -273,7 +323,9 @@ class Cases(QObject):
     def _take(self, study: Study, renamed: dict[str, str]) -> None:
         window = self._window
         try:
-            make_folder(study.store / "cases")
+            make_folder(study.make_room(study.store / "cases"))
+            if study.samples and not study.settings.numbers:
+                study.change(numbers=study.numbers)  # so that more masks do not change it
         except InputError as refusal:
             window.report(InputError(f"{refusal} Choose another folder to keep the work in."))
             if store := dialogs.ask_folder(window, "Keep the work on these cases in"):
@@ -292,8 +344,7 @@ class Cases(QObject):
         def arrive() -> None:
             self._segment.show_panel(TITLE)  # a volume has a layout of its own
             self._open_learning(study)
-            if study.spare_masks:
-                window.banner.add(f"{study.pairing_note} Choose among them under Pairing.")
+            window.banner.add(" ".join(study.notes))
             if orphans := study.orphans():
                 window.banner.add(
                     f"These cases have work, but their images are gone: {listed(orphans)}. "
@@ -306,11 +357,8 @@ class Cases(QObject):
         pairs = listed([f"{old} is now {new}" for old, new in renamed.items()])
         question = f"Images have been renamed: {pairs}. Move the work to the new names?"
         if renamed and dialogs.ask(self._window, question, ("Move it", "Not now")) == "Move it":
-            try:
-                for old, new in renamed.items():
-                    study.move_work(old, new)
-            except InputError as refusal:
-                self._window.report(refusal)
+            for old, new in renamed.items():
+                self._attempt(partial(study.move_work, old, new))
 
     def _list(self, study: Study) -> None:
         self.study = study
@@ -345,15 +393,24 @@ class Cases(QObject):
             self._segment.set_hint(f"This is the {'last' if offset > 0 else 'first'} case.")
 
     def _mark(self, status: str) -> None:
+        self._follow_folder()
         case = self._segment.case
         name = case.name if case and status == DONE else self._wanted
         if case and status == DONE and not self._finish_outlining():
             return
-        if self.study is None or (case and status == DONE and not self._save(case)):
+        if self.study is None or (case and status == DONE and not self._finish_case(case)):
             return
         if self._set_status(self.study, name, status):
             self.marked.emit(name, status)
             self._move(1)
+
+    def _finish_case(self, case: OpenCase) -> bool:
+        """An empty case would teach that there is nothing in it, so a slip must not finish one."""
+        if not self._segment.session.document.objects and case.study.mark(case.name) != DONE:
+            question = f"{case.study.titles[case.name]} has no objects. Is there nothing in it?"
+            if dialogs.ask(self._window, question, ["Done, with nothing", "Cancel"]) == "Cancel":
+                return False
+        return self._save()
 
     def _finish_outlining(self) -> bool:
         """False if there are gestures that have found no object. They are saved with the case."""
@@ -365,11 +422,13 @@ class Cases(QObject):
         session.settle()
         return not session.document.outlining.held
 
-    def _save(self, case: OpenCase) -> bool:
-        path = case.study.project_path(case.name)
+    def _save(self) -> bool:
+        self._follow_folder()
+        case = self._segment.case
+        assert case is not None
         try:
             self._is_saving = True
-            make_folder(path.parent)
+            path = case.study.make_room(case.study.project_path(case.name))
             is_saved = self._files.write(path, [self._segment])
         except InputError as refusal:
             self._window.report(refusal)
@@ -382,13 +441,14 @@ class Cases(QObject):
     def _save_if_changed(self) -> None:
         case = self._segment.case
         if case and self._segment.unsaved and not self._is_saving:
-            self._save(case)
+            self._save()
 
     def _save_everything(self) -> bool | None:
+        self._follow_folder()
         case, learn = self._segment.case, self._window.workspaces.get("learn")
         if case is None:
             return None
-        if not self._save(case):
+        if not self._save():
             return False
         self._window.front.set_hint(f"Saved {case.name}.")
         if learn is None:

@@ -20,6 +20,7 @@ from core.document.relabelling import TABLE_EDIT, moved_by, with_table
 from core.errors import InputError
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
+from core.measurement.analysis import Analysis
 from core.sessions.aiming import Gesture, begun, continued, obstacles_to_run
 from core.sessions.outlining import as_drawn, from_objects, from_result, reseeded, with_groups
 from core.sessions.segment import SegmentState
@@ -45,6 +46,7 @@ class SegmentSession(SegmentState, QObject):
     labels_changed = Signal()  # the label table, or which label or layer is active
     label_chosen = Signal()  # by the user
     moved_on = Signal(list)  # from outlining these objects
+    analysis_chosen = Signal()  # by the user
     settling = Signal()  # whatever is derived from the objects must catch up now
     refused = Signal(object)
 
@@ -58,6 +60,7 @@ class SegmentSession(SegmentState, QObject):
         self.solver_class: type[ContourSolver[Any]] | None = None
         self.probability: np.ndarray | None = None  # the classifier's map
         self.is_practice = False  # in a lesson, a contour is there to be watched
+        self.follows_gates = False  # they are a study's, and so hold without being applied
         self._present = 0  # the object of the last gesture
         self._is_joined = False  # the next gesture brings another object into this run
         self._is_moving_on = False
@@ -90,6 +93,7 @@ class SegmentSession(SegmentState, QObject):
             setattr(self, each.name, getattr(state, each.name))
         self.document.listeners.append(self._note_edit)
         self.selected, self._present, self._is_joined = frozenset(), 0, False
+        self.follows_gates = False
         if self.active_label not in self.document.table.labels:
             self.active_label = 0
         if not is_same_method:
@@ -160,6 +164,14 @@ class SegmentSession(SegmentState, QObject):
         """Parts of the saved state that the run does not depend on."""
         self.choose(**parts)
         self.parts_changed.emit()
+
+    def choose_analysis(self, **choices: Any) -> None:
+        self.change(analysis=replace(self.analysis, **choices))
+        self.analysis_chosen.emit()
+
+    def follow_gates(self, analysis: Analysis) -> None:
+        self.follows_gates = True
+        self.change(analysis=analysis)
 
     def set_options(self, **options: Any) -> None:
         """Options of the plan, or fields of the state, that the run depends on."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QTimer
 
+from core.document.classes import DERIVED
 from core.document.document import Change, Document
 from core.document.relabelling import TABLE_EDIT
 from core.formats.images.opening import open_image
@@ -110,8 +111,8 @@ class SegmentWorkspace(Workbench):
         self.image_panel.show_image()
 
     def _note_edit(self, change: Change) -> None:
-        # A study stores its table at once, and each case follows it when it is opened.
-        is_stored = self.case is not None and change.title == TABLE_EDIT
+        # A study stores its table and gates at once, and each case follows them when it is opened.
+        is_stored = self.case is not None and change.title in (TABLE_EDIT, DERIVED)
         is_practice = self.session.is_practice and "outlining" in change.attributes
         self.touch(unsaved=not (is_stored or is_practice))
         if self.session.document.undoable[-1:] == [change] and "outlining" not in change.attributes:

@@ -16,9 +16,14 @@ if TYPE_CHECKING:
 MENU = "File/Export more"
 
 
-def ask_path(host: Host, title: str, kinds: dialogs.Kinds, what: str, *inputs: Path) -> Path | None:
-    """A place for an export, which is never a file that the work was read from."""
-    name = f"{Path(host.name).name.partition('.')[0]}_{what}"
+def ask_path(
+    host: Host, title: str, kinds: dialogs.Kinds, what: str, *inputs: Path, of: str = ""
+) -> Path | None:
+    """A place for an export, which is never a file that the work was read from.
+
+    It is named after the open image, unless it is `of` something else.
+    """
+    name = f"{of or Path(host.name).name.partition('.')[0]}_{what}"
     path = dialogs.ask_save_path(host.window(), title, kinds, name)
     sources = [source for each in host.shell.workspaces.values() for source in each.sources()]
     if path is None or not path.exists():
@@ -49,6 +54,7 @@ def export_table(
     what: str,
     make: Callable[[Progress], "pd.DataFrame"],
     then: Callable[[], None] = lambda: None,
+    of: str = "",
 ) -> None:
-    if path := ask_path(host, f"Export the {what}", TABLE_KINDS, what):
+    if path := ask_path(host, f"Export the {what}", TABLE_KINDS, what, of=of):
         write(host, path, lambda progress: save_table(path, make(progress)), then)

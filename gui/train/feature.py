@@ -10,7 +10,8 @@ from PySide6.QtCore import QObject
 from core.document.change import Change
 from core.document.relabelling import proposed
 from core.errors import InputError, Progress, counted
-from core.sessions.study import DONE, STARTED, TO_DO, TO_REVIEW, Study
+from core.sessions.study import Study
+from core.sessions.study_store import DONE, STARTED, TO_DO, TO_REVIEW
 from gui.project.cases import Cases
 from gui.shell import dialogs, exports
 from gui.shell.shell import Shell

@@ -11,7 +11,7 @@ import tifffile
 import core
 from core.formats.native.project import open_document, read_project
 from core.home import home_folder
-from core.sessions.study import DONE, STARTED, TO_DO
+from core.sessions.study_store import DONE, STARTED, TO_DO
 from gui.shell.app import open_window
 from tests.conftest import ROOT
 from tests.gui.lessons import set_parameter

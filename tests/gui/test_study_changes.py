@@ -77,8 +77,11 @@ def test_labels_from_another_window_outlast_an_edit_in_this_one(user, tmp_path):
     assert study.table.names == {1: "hepar", 2: "spleen", 3: "kidney"}
 
 
-def test_one_outline_is_work_that_takes_back_a_skip_and_can_be_undone_later(user, tmp_path):
+def test_one_outline_is_work_that_takes_back_a_skip_and_can_be_undone_later(
+    user, tmp_path, answers
+):
     study = open_cases(user, tmp_path / "in")
+    answers.append("Done, with nothing")
     user.command("Skip")
     user.settle()
     do(user, "Ctrl+Left")
@@ -174,3 +177,63 @@ def test_a_label_that_is_painted_inside_another_leaves_that_whole(user, tmp_path
     do(user, "3", "D", [(30, 83), (30, 87)])
     document = user.session.document
     assert (document.objects[3].layer, document.layer(0).tolist()) == (1, MASK.tolist())
+
+
+def test_a_second_ctrl_d_does_not_finish_an_empty_case(user, tmp_path, answers):
+    study = open_cases(user, tmp_path / "in")
+    answers.append("Cancel")
+    do(user, SMALL, "Ctrl+D", "Ctrl+D")
+    assert (study.statuses(), answers) == ({"a.png": "Done", "b.png": "To do"}, [])
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_study_that_is_renamed_while_open_is_followed(user, tmp_path, is_replaced):
+    open_cases(user, tmp_path / "in")
+    do(user, SMALL, "Ctrl+S", [(5, 60), (55, 110)])
+    (tmp_path / "in").rename(tmp_path / "trial")
+    if is_replaced:
+        (tmp_path / "in").mkdir()
+    do(user, "Ctrl+D")
+    assert len(core.open_study(tmp_path / "trial").document("a.png").objects) == 2
+    assert user.segment.case.name == "b.png"
+    assert not list(tmp_path.glob("in/*"))
+
+
+def test_a_study_that_has_moved_away_is_not_made_again(user, tmp_path):
+    open_cases(user, tmp_path / "in")
+    (tmp_path / "far").mkdir()
+    (tmp_path / "in").rename(tmp_path / "far" / "in")
+    do(user, SMALL, "Ctrl+S")
+    assert "has moved" in user.window.banner.message
+    assert user.segment.unsaved
+    assert not (tmp_path / "in").exists()
+
+
+@pytest.mark.parametrize(("answer", "count"), [("Open the new mask", 1), ("Keep my work", 2)])
+def test_a_mask_that_was_corrected_on_disk_is_noticed(user, tmp_path, answers, answer, count):
+    study = open_cases(user, tmp_path / "in", MASK, {"cyst": 1, "liver": 2})
+    do(user, "Ctrl+D")
+    tifffile.imwrite(tmp_path / "in" / "a_mask.tif", MASK % 2)
+    export = core.export_study(study, tmp_path / "out")
+    assert (export.count, "a.png. The mask has changed" in export.notes[0]) == (1, True)
+    answers.append(answer)
+    do(user, "Ctrl+Left", "Ctrl+Right")
+    assert core.export_study(study, tmp_path / "out").count == 2
+    assert core.open_labels(tmp_path / "out" / "a.png").max() == count
+
+
+def test_what_the_masks_hold_is_shown_and_can_be_changed(user, tmp_path):
+    study = open_cases(user, tmp_path / "in", MASK, {"cell": 1})
+    numbers = user.window.features["gui.project"].cases.list.numbers
+    assert (numbers.isVisible(), numbers.currentText()) == (True, "Masks hold classes")
+    user.choose(numbers, "counted")
+    user.settle()
+    for document in (user.session.document, study.document("b.png")):
+        assert {info.name for info in document.objects.values()} == {"Object 2", "Object 3"}
+
+
+def test_a_mask_of_two_values_that_was_saved_follows_the_first_label_too(user, tmp_path):
+    study = open_cases(user, tmp_path / "in", 128 * (MASK % 2))
+    do(user, "Ctrl+D", lambda table: table.with_new("cyst"), "Ctrl+Left")
+    for document in (user.session.document, study.document("b.png")):
+        assert {n: info.name for n, info in document.objects.items()} == {1: "cyst"}

@@ -1,18 +1,15 @@
 """Batches without worker processes, which take seconds to start."""
 
-import json
-
 from core.batch import runner
-from core.batch.worker import perform
+from core.batch.workers import attempt
 
 
 class _InProcess:
     def __init__(self, count):
         pass
 
-    def run(self, tasks):
-        for index, task in enumerate(tasks):
-            yield index, json.loads(json.dumps(perform(json.loads(json.dumps(task)))))
+    def run(self, tasks, tick):
+        return enumerate(map(attempt, tasks))
 
     def close(self):
         pass

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,8 @@ from core.formats.labels import LABEL_SUFFIXES, SHAPE_SUFFIXES
 from core.imaging.image import MILLIMETRES, Image
 from core.measurement.analysis import ANALYSIS_KEYS, Analysis
 from core.segmentation.finder import Finder
-from core.segmentation.plan import PLAN_KEYS, SegmentationPlan
+from core.segmentation.pixel_classifier import PixelClassifier
+from core.segmentation.plan import PLAN_KEYS, SegmentationPlan, read_option
 
 VERSION = 2
 _PLAN_SOURCES = ("seeds", "classifier", "segmenter")  # what lets a plan find objects
@@ -64,13 +66,25 @@ class Recipe:
         seeds = self.plan["seeds"] if self.plan else []
         return [Path(seed["mask"]) for seed in seeds if isinstance(seed.get("mask"), str)]
 
+    @cached_property
+    def table(self) -> LabelTable:
+        """The labels that its objects have."""
+        if self.plan and self.plan.get("segmenter") and not self.plan["seeds"]:
+            return read_option("segmenter", self.plan).table
+        return LabelTable.from_json(self.label_table or {"labels": []})
+
+    @cached_property
+    def classifier(self) -> PixelClassifier | None:
+        return read_option("classifier", self.plan or {})
+
     @property
     def pixel_size(self) -> str:
         return f"{' × '.join(f'{length:g}' for length in self.spacing or ())} {self.unit}"
 
     def to_json(self) -> dict[str, Any]:
         """The plan's keys stand beside the recipe's own."""
-        own = {**vars(self), "outputs": asdict(self.outputs)}
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        own |= {"outputs": asdict(self.outputs)}
         given = {**(own.pop("plan") or {}), **own.pop("analysis").to_json(), **own}
         stated = {
             name: value

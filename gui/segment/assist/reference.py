@@ -70,7 +70,6 @@ class ReferencePanel(AssistPanel):
     def open(self, path: Path) -> None:
         document = self.session.document
         snapshot, case = document.snapshot(), self.workspace.case
-        in_masks = case.study.labels_in(path) if case else None
 
         def check(mask: Mask, progress: Progress) -> tuple[Layers, dict[int, str]]:
             from core.sessions.study_comparison import as_reference
@@ -78,7 +77,7 @@ class ReferencePanel(AssistPanel):
             if not mask.has_objects:
                 raise InputError(f"{path.name} is empty: it marks no pixel.")
             document.inputs = document.inputs | fingerprints(files_of(path))
-            return as_reference(mask, snapshot, in_masks)
+            return as_reference(mask, snapshot, case.study if case else None, path)
 
         def done(found: tuple[Layers, dict[int, str]]) -> None:
             self._use(*found)

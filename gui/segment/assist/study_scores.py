@@ -74,7 +74,7 @@ class StudyScores(QDialog):
         def save() -> None:
             title = self.tabs.tabText(self.tabs.currentIndex())
             what = "comparison_" + title.lower().replace(" ", "_")
-            exports.export_table(workspace, what, lambda _: tables[title])
+            exports.export_table(workspace, what, lambda _: tables[title], of="study")
 
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         self.save = buttons.addButton("Save this table…", QDialogButtonBox.ButtonRole.ActionRole)

@@ -5,10 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import core
 from core.document.document import Change
-from core.errors import InputError, Progress, counted
-from core.imaging.stains import is_colour
+from core.errors import Progress, counted
 from core.measurement.analysis import Analysis
-from core.sessions.study import SKIPPED, left_out_note
 from gui.segment.objects.measuring import MeasurementsPanel
 from gui.segment.objects.panel import go_to_selected
 from gui.segment.workbench import Workbench
@@ -27,11 +25,11 @@ class ClassifyCommands:
         add = partial(workspace.add_action, "Objects", section=60)
         tip = "Train a classifier on the measurements, with the objects' classes as the target"
         send = add("Send to Learn", partial(self._send, False), shortcut="Ctrl+L", tip=tip)
+        export = partial(workspace.add_action, exports.MENU, section=45)
         self._for_cases = [
             add("Send all cases to Learn", partial(self._send, True)),
-            workspace.add_action(
-                exports.MENU, "Measurements of all cases…", self._export_all, section=45
-            ),
+            export("Measurements of all cases…", partial(self._export_all, False)),
+            export("Summary of all cases…", partial(self._export_all, True)),
         ]
         measurements.controls.layout().addWidget(action_button(send, True))  # type: ignore[union-attr]
         self._add_classify(workspace, "Objects", section=60)
@@ -52,48 +50,32 @@ class ClassifyCommands:
         for action in self._for_cases:
             action.setEnabled(self._workspace.case is not None)
 
-    def _gathering(self, all_cases: bool, notes: list[str]) -> Any:
+    def _gathering(self, all_cases: bool, notes: list[str], summary: bool = False) -> Any:
         """Work for another thread, which gives one table with a column for the image."""
         self._session.settle()
-        case, measure = self._workspace.case, self._live.measuring()
-        options = self._session.analysis.options
-        name, document = (
-            case.name if case else self._workspace.name or "image",
-            self._session.document,
-        )
-
-        def gather(progress: Progress) -> "pd.DataFrame":
-            if not (case and all_cases):
-                return core.combine({name: measure(progress)})
-            study, tables, left_out = case.study, {}, []
-            if study.changed_image(name, document):
-                left_out.append(name)
-            elif study.status(name) != SKIPPED:
-                tables[name] = measure(progress)
-            others = set(study.names) - {name}
-            for other, saved in study.documents(left_out, progress, others, notes):
-                own = options | {"stains": options["stains"] and is_colour(saved.image)}
-                first, *rest = saved.layers
-                tables[other] = core.measure(saved.image, first, saved.objects, layers=rest, **own)
-            notes.extend([left_out_note(left_out)] if left_out else [])
-            if not tables:
-                raise InputError("There is no case to measure: each is skipped, changed or new.")
-            return core.combine({each: tables[each] for each in study.names if each in tables})
-
-        return gather
+        case, analysis = self._workspace.case, Analysis(**self._session.analysis.options)
+        if case and all_cases:
+            if not self._shell.may_discard(self._workspace):
+                return None
+            choices = {"summary": summary, "otherwise": analysis, "notes": notes}
+            return lambda progress: core.measure_study(case.study, **choices, progress=progress)
+        name, measure = case.name if case else self._workspace.name, self._live.measuring()
+        return lambda progress: core.combine({name or "image": measure(progress)})
 
     def _tell(self, notes: list[str]) -> None:
         if notes:
             self._shell.banner.say(" ".join(notes))
 
-    def _export_all(self) -> None:
+    def _export_all(self, summary: bool) -> None:
         notes: list[str] = []
-        gather = self._gathering(True, notes)
-        exports.export_table(self._workspace, "measurements", gather, lambda: self._tell(notes))
+        if gather := self._gathering(True, notes, summary):
+            what = "summary" if summary else "measurements"
+            exports.export_table(self._workspace, what, gather, lambda: self._tell(notes), "study")
 
     def _send(self, all_cases: bool) -> None:
         notes: list[str] = []
-        gather = self._gathering(all_cases, notes)
+        if not (gather := self._gathering(all_cases, notes)):
+            return
 
         def prepare(progress: Progress) -> Any:
             from core.learning.objects import classification_task
@@ -115,7 +97,7 @@ class ClassifyCommands:
         analysis = self._session.analysis
 
         def choose(table: "pd.DataFrame") -> Analysis:
-            from core.batch.chain import with_learnt_classifier
+            from core.sessions.classifying import with_learnt_classifier
 
             return with_learnt_classifier(analysis, table, model)
 

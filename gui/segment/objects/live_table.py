@@ -63,7 +63,7 @@ class LiveTable(QObject):
         return measure
 
     def set_analysis(self, **choices: Any) -> None:
-        self._session.change(analysis=replace(self._session.analysis, **choices))
+        self._session.choose_analysis(**choices)
         self._host.touch()
         self._note_analysis()
 
@@ -79,7 +79,7 @@ class LiveTable(QObject):
         measure, earlier = self.measuring(), self._session.analysis
 
         def describe(document: Document, progress: Progress) -> Change:
-            from core.batch.chain import describe_analysis
+            from core.sessions.classifying import describe_analysis
 
             table = measure(progress)
             return describe_analysis(document, title, table, earlier, choose(table), drops)
@@ -97,7 +97,9 @@ class LiveTable(QObject):
             self.analysis_changed.emit()
 
     def _note_document(self) -> None:
-        self._are_classes_stale = False
+        session = self._session
+        has_gates = session.follows_gates and session.analysis.class_names
+        self._are_classes_stale = bool(has_gates and session.document.objects)
         self._forget()
 
     def _forget(self) -> None:
@@ -115,7 +117,8 @@ class LiveTable(QObject):
             # Gates that came from the last image wait until they are applied here.
             names = self._session.analysis.class_names
             infos = chain(self._session.document.objects.values(), change.objects_before.values())
-            self._are_classes_stale |= any(i and i.predicted and i.category in names for i in infos)
+            is_applied = any(i and i.predicted and i.category in names for i in infos)
+            self._are_classes_stale |= is_applied or (self._session.follows_gates and bool(names))
         if "gating" in change.attributes:  # gates are undone with what they did
             gates, model = change.attributes["gating"][1]
             self.set_analysis(gates=gates, model=model)
@@ -146,7 +149,7 @@ class LiveTable(QObject):
         return self._host.jobs.latest(self, "Measuring", self.measuring(), arrive)
 
     def _reclassify(self, table: "pd.DataFrame") -> None:
-        from core.batch.chain import reclassified
+        from core.sessions.classifying import reclassified
 
         document = self._session.document
         try:

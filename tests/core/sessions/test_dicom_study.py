@@ -9,6 +9,7 @@ import tifffile
 
 import core
 from core.document.document import Document
+from core.sessions.study_changes import changed_image
 from tests.support import scans
 
 VOLUME = scans.egg_scan()[:4]
@@ -39,7 +40,7 @@ def test_masks_find_their_series_and_names_get_one_number(tmp_path):
         (("a/CT",), "exported/1-1.dcm"),
         (("b/2-scan", "b/4-scan"), "b/2-scan/AA.dcm"),
     ]
-    assert "b/RS.dcm" in study.pairing_note
+    assert "b/RS.dcm" in study.notes[0]
     table = study.table
     for name in study.names:
         labels = study.document(name).labels
@@ -83,7 +84,7 @@ def test_a_padded_case_of_version_1_is_unchanged_and_gains_its_pet(tmp_path):
     image = core.open_image(scans.save_series(slices, tmp_path / "CT"))
     series(tmp_path / "PET", 2, 1, "PT")
     saved = Document(replace(image, pixels=stored, padding=None))
-    assert core.open_study(tmp_path).changed_image("CT", saved) is None
+    assert changed_image(core.open_study(tmp_path), "CT", saved) is None
     assert saved.image.channel_names == ("CT", "PET")
 
 

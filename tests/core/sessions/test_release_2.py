@@ -75,7 +75,7 @@ def test_a_segmenter_keeps_left_and_right_in_a_study_with_other_numbers(folder):
 
 @pytest.mark.parametrize(("kind", "expected"), [("seeds", [0, 5, 6]), ("finder", [5, 5, 5])])
 def test_a_recipe_gives_its_labels(tmp_path, kind, expected):
-    image = FIXTURES / "study-2" / "images" / "a.png"
+    image = shutil.copy(FIXTURES / "study-2" / "images" / "a.png", tmp_path)
     core.run_batch(FIXTURES / f"recipe-2-{kind}.json", [image], tmp_path / "out", jobs=1)
     (written,) = (tmp_path / "out" / "labels").glob("*.png")
     assert core.open_labels(written)[25, [20, 60, 100]].tolist() == expected

@@ -17,6 +17,7 @@ from core.document.objects import colour_of
 from core.document.relabelling import imported, table_of_objects, with_table
 from core.formats.native.project import open_document
 from core.imaging.boxes import Patch
+from core.sessions.case_opening import each_case
 from core.sessions.pairing import pair_files, plain_names
 from main import main
 from tests.conftest import ROOT
@@ -134,7 +135,7 @@ def test_no_change_to_the_table_changes_a_shape_and_each_can_be_undone(steps):
 def test_a_folder_of_version_1_opens_whole_and_its_names_become_labels(tmp_path):
     study = core.open_study(shutil.copytree(ROOT / "tests/fixtures/cases-1", tmp_path / "in"))
     assert study.statuses() == {"a.png": "Done", "b.png": "Started", "c.png": "Skipped"}
-    for name, document in study.documents(left_out := []):
+    for name, document in each_case(study, study.with_work(), left_out := []):
         stored = open_document(study.project_path(name))
         np.testing.assert_array_equal(document.labels, stored.labels)
         assert document.objects == stored.objects

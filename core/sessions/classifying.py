@@ -3,29 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from core.document.change import as_one
-from core.document.classes import set_classes
+from core.document.classes import DERIVED, set_classes
 from core.document.document import Change, Document
 from core.document.edits import delete
 from core.formats.native.model import model_from_json, model_to_json
-from core.imaging.image import Image
 from core.learning.model import Model
 from core.learning.objects import equivalent_gates, predicted_classes
 from core.measurement.analysis import Analysis
 from core.measurement.gates import apply_gates, with_classes
 from core.measurement.splits import learn_gates, plain_gates
-from core.measurement.table import measure
-
-
-def analyse(
-    image: Image, labels: np.ndarray, analysis: Analysis, classes: Mapping[int, str] | None = None
-) -> pd.DataFrame:
-    """`classes` are those that the objects were found with."""
-    table = measure(image, labels, **analysis.options)
-    return classified(_given(table, classes) if classes else table, analysis)
 
 
 def classified(table: pd.DataFrame, analysis: Analysis) -> pd.DataFrame:
@@ -72,7 +61,7 @@ def describe_analysis(
 
 def reclassified(document: Document, table: pd.DataFrame, analysis: Analysis) -> Change:
     """The classes that an analysis gives the objects as they now measure."""
-    change = describe_analysis(document, "Classify", table, analysis, analysis, drops=False)
+    change = describe_analysis(document, DERIVED, table, analysis, analysis, drops=False)
     return replace(change, attributes={})
 
 
