@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from core.document.document import Document
+from core.document.document import Change, Document
 from core.document.label_table import Label, LabelTable
 from core.document.relabelling import conform, imported
 from core.errors import InputError, Progress, listed, no_progress
@@ -220,13 +220,19 @@ class Study(StudyStore):
         path, document.mask_stamp = self.path / file, self.mask_stamp(name)
         mask = read_mask(path, document.image, resample=self.settings.resample)
         document.inputs = document.inputs | fingerprints(files_of(path))
-        self.take_mask(mask, document, self._labels_in(file))
+        if mask.has_objects:
+            document.commit(self.imported(mask, document, self._labels_in(file)))
+            document.undoable.pop()
         return mask.caution and f"{path.name}: {mask.caution}"
 
-    def take_mask(self, mask: Mask, document: Document, labels: Mapping[int, Label] | None) -> None:
+    def imported(
+        self,
+        mask: Mask,
+        document: Document,
+        labels: Mapping[int, Label] | None,
+        replacing: bool = True,
+    ) -> Change:
         """Its objects, as the study reads numbers. `labels` are as `labels_in` gives them."""
-        if not mask.has_objects:
-            return
         numbers, known = (
             self.numbers,
             replace(document.table, in_masks=labels or {}).for_masks.labels,
@@ -236,9 +242,8 @@ class Study(StudyStore):
             first = self._first_number
             number = first if first in known else min(known, default=first)
             mask = study_masks.as_one_label(mask, number)
-        facts = (mask.layers, mask.names, mask.colours, True, mask.categories, labels)
-        document.commit(imported(document, *facts, counted=numbers == COUNTED))
-        document.undoable.pop()
+        facts = (mask.layers, mask.names, mask.colours, replacing, mask.categories, labels)
+        return imported(document, *facts, counted=numbers == COUNTED)
 
     def document(self, name: str, progress: Progress = no_progress) -> Document:
         """A case's saved work, or else its mask, in the table's numbers."""

@@ -124,10 +124,9 @@ def _as_document(mask: Mask, like: Document, study: Study | None, path: Path) ->
     # "Object 3" and Slicer's "Segment_3" name nothing, so their numbers count.
     unnamed = {n for n, name in mask.names.items() if _PLACEHOLDER.fullmatch(name)}
     names, colours = ({n: of[n] for n in of.keys() - unnamed} for of in (mask.names, mask.colours))
-    if study:
-        study.take_mask(
-            replace(mask, names=names, colours=colours), document, study.labels_in(path)
-        )
+    if mask.has_objects and study:
+        mask = replace(mask, names=names, colours=colours)
+        document.commit(study.imported(mask, document, study.labels_in(path)))
     elif mask.has_objects:
         document.commit(imported(document, mask.layers, names, colours, True))
     return document

@@ -27,8 +27,10 @@ def open_as_objects(workspace: ObjectHost, path: Path) -> None:
     def add(mask: Mask) -> None:
         def work(snapshot: Document, progress: Progress) -> Change:
             document.inputs = document.inputs | fingerprints(files_of(path))
+            if case and in_masks is not None:
+                return case.study.imported(mask, snapshot, in_masks, answer == "Replace")
             facts = (mask.layers, mask.names, mask.colours)
-            return imported(snapshot, *facts, answer == "Replace", mask.categories, in_masks)
+            return imported(snapshot, *facts, answer == "Replace", mask.categories)
 
         def done(change: Change) -> None:
             document.commit(change)
