@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +11,31 @@ from pydicom import uid
 
 from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress
+from core.formats.dicom.slabs import SAME_PLANE, Sheet, Stack, distinct, nearest, placed
 from core.formats.dicom.source import (
     Source,
-    check_frame_of_reference,
+    decimals,
+    identity_of,
     item,
     long_string,
+    names_series,
     new_instance,
 )
-from core.formats.shapes.outlines import pages_of, slabs_around
-from core.formats.shapes.polygons import fill, keyholed
-from core.formats.structures import STRUCTURE_TYPES, Structure, stack_sections
+from core.formats.shapes.outlines import pages_of
+from core.formats.shapes.polygons import fill, fill_nested, keyholed
+from core.formats.structures import STRUCTURE_TYPES, Structure
 from core.imaging.affine import affine_of, file_affine
-from core.imaging.boxes import Plane
+from core.imaging.boxes import Patch, Plane
 from core.imaging.image import Image
 from core.imaging.layers import Layers, masks_in
 from core.imaging.meshes import polygons_of
 
 _CONTOUR_DATA = 0x30060050
 _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"
-_CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
-_SAME_PLANE = 0.25  # of the gap between slices
+_XOR = "CLOSEDPLANAR_XOR"
+_CLOSED = ("CLOSED_PLANAR", _XOR)
+_FLAT = 3 * SAME_PLANE  # how far rounding can move the points of one contour out of their plane
+_OBLIQUE_SAMPLES = 4  # along a voxel's shortest side
 
 
 def write(
@@ -62,6 +68,8 @@ def write(
         drawn.append(item(ReferencedROINumber=label, ROIDisplayColor=colour))
         if contours:
             drawn[-1].ContourSequence = contours
+            if not source.image.source.resampled:
+                drawn[-1].SourcePixelPlanesCharacteristicsSequence = [_pixel_planes(source.image)]
     data = _structure_set(source, references)
     data.ROIContourSequence = drawn
     data.StructureSetROISequence = [
@@ -100,6 +108,22 @@ def _contour(points: np.ndarray, reference: Any) -> Any:
     return contour
 
 
+def _pixel_planes(image: Image) -> Any:
+    """The grid that was drawn on. On another series, it tells an empty slice from a wide gap."""
+    affine = affine_of(image)
+    lengths = np.linalg.norm(affine[:3, :3], axis=0)
+    count, rows, columns = (1, *image.shape)[-3:]
+    return item(
+        PixelSpacing=decimals(lengths[1::-1]),
+        SpacingBetweenSlices=decimals(lengths[2:]),
+        ImageOrientationPatient=decimals((affine[:3, :2] / lengths[:2]).T.ravel()),
+        ImagePositionPatient=decimals(affine[:3, 3]),
+        NumberOfFrames=count,
+        Rows=rows,
+        Columns=columns,
+    )
+
+
 def _structure_set(source: Source, references: list[Any]) -> Any:
     series = item(SeriesInstanceUID=source.series_uid, ContourImageSequence=references)
     study = item(
@@ -122,33 +146,38 @@ def _structure_set(source: Source, references: list[Any]) -> Any:
 
 
 def read(data: Any, like: Image, progress: Progress) -> list[Structure]:
-    """A voxel is in a structure if its centre is inside an odd number of a plane's contours."""
     if like.direction is None or like.frames:
         raise InputError("its contours lie in the patient, and this image has no place there.")
     described = {roi.ROINumber: roi for roi in data.StructureSetROISequence}
-    check_frame_of_reference(like, *drawn_on(data))
+    is_named, frames = names_series(like, *drawn_on(data)), _frames_for(data, like)
     drawn = {roi.ReferencedROINumber: roi for roi in data.ROIContourSequence}
-    to_voxels = np.linalg.inv(file_affine(like))[2::-1]
-    rings = {n: _rings(drawn.get(n, {}), to_voxels) for n in described}
-    every_ring = [ring for some in rings.values() for ring in some]
-    axis, grid = _normal_axis(every_ring), (1, *like.shape)[-3:]
-    slabs = _slabs([_depth(ring, axis) for ring in every_ring], like, axis)
+    # Contours are taken to millimetres along the image's z, y and x, from its first voxel.
+    sides = np.linalg.norm(file_affine(like)[:3, 2::-1], axis=0)
+    to_image = np.linalg.inv(file_affine(like))[2::-1] * sides[:, None]
+    normals, stacks, problems = list(np.eye(3)), {}, {}
+    for done, (number, roi) in enumerate(described.items()):
+        progress(0.8 * done / len(described))
+        if (frame := roi.get("ReferencedFrameOfReferenceUID")) and frame not in frames:
+            problems[number] = "drawn in another frame of reference"
+        elif not (rings := _rings(drawn.get(number, {}), to_image)):
+            problems[number] = "no closed contour"
+        elif (normal := _normal(rings, normals, sides)) is None:
+            problems[number] = "its contours lie in no parallel planes"
+        else:
+            normals.append(normal)
+            stacks[number] = _stack(drawn[number], rings, normal, sides, (1, *like.shape)[-3:])
     kinds = {
         each.get("ReferencedROINumber"): str(each.get("RTROIInterpretedType") or "")
         for each in data.get("RTROIObservationsSequence") or ()
     }
     structures = []
     for done, (number, roi) in enumerate(described.items()):
-        progress(done / len(described))
-        by_plane = defaultdict(list)
-        for ring in rings[number]:
-            by_plane[slabs[_depth(ring, axis)]].append(np.delete(ring, axis, axis=1))
-        sections = [
-            (slab, fill(some, Plane(axis).project(grid))) for slab, some in by_plane.items()
-        ]
-        mask = stack_sections(sections, like.shape, axis)
+        progress(0.8 + 0.2 * done / len(described))
+        mask = Patch.empty(like.ndim)
+        if number in stacks:
+            mask, _ = placed(stacks[number], list(stacks.values()), like, is_named)
         name, colour = str(roi.get("ROIName") or ""), _colour(drawn.get(number, {}))
-        problem = "outside the image" if rings[number] else "no closed contour"
+        problem = problems.get(number, "outside the image")
         structures.append(
             Structure(int(number), name, colour, mask, kinds.get(number, ""), problem)
         )
@@ -170,16 +199,36 @@ def labels_in(data: Any) -> list[tuple[int, str, str]]:
 def drawn_on(data: Any) -> tuple[list[str], list[str]]:
     """The frames of reference and the series that it names."""
     frames = [roi.get("ReferencedFrameOfReferenceUID") for roi in data.StructureSetROISequence]
-    return frames, [
-        series.get("SeriesInstanceUID")
+    return frames, [series for _, series in _sources(data)]
+
+
+def _sources(data: Any) -> list[tuple[str, str]]:
+    """Each series that it names, after its frame of reference."""
+    return [
+        (frame.get("FrameOfReferenceUID"), series.get("SeriesInstanceUID"))
         for frame in data.get("ReferencedFrameOfReferenceSequence", ())
         for study in frame.get("RTReferencedStudySequence", ())
         for series in study.get("RTReferencedSeriesSequence", ())
     ]
 
 
-def _rings(roi: Any, to_voxels: np.ndarray) -> list[np.ndarray]:
-    """Its closed contours, as (z, y, x)."""
+def _frames_for(data: Any, like: Image) -> set[str]:
+    """Of the frames of reference that its structures name, the one that is the image's."""
+    frames, (ours, series) = set(filter(None, drawn_on(data)[0])), identity_of(like)
+    if ours in frames or len(frames) < 2:
+        return frames & {ours} or frames
+    # A converted copy has no identifiers, and anonymising may have changed the frame's.
+    named = {frame for frame, source in _sources(data) if series in (None, source)}
+    if len(named) != 1:
+        raise InputError(
+            "its structures lie in several frames of reference, and the image does not say which "
+            "is its own. Open them on the DICOM series."
+        )
+    return named
+
+
+def _rings(roi: Any, to_image: np.ndarray) -> list[np.ndarray]:
+    """Its closed contours."""
     rings = []
     for contour in roi.get("ContourSequence") or ():
         stored = contour.get_item(_CONTOUR_DATA)
@@ -189,41 +238,44 @@ def _rings(roi: Any, to_voxels: np.ndarray) -> list[np.ndarray]:
         if not np.isfinite(points).all():
             raise InputError("one of its contours has a point that is no number.")
         if len(points) > 2:
-            rings.append(points @ to_voxels[:, :3].T + to_voxels[:, 3])
+            rings.append(points @ to_image[:, :3].T + to_image[:, 3])
     return rings
 
 
-def _normal_axis(rings: list[np.ndarray]) -> int:
-    spread = np.max([np.zeros(3), *(np.ptp(ring, axis=0) for ring in rings)], axis=0)
-    if spread.min() > 0.5:
-        raise InputError(
-            "its contours cut through this image's slices at an angle. "
-            "Open them on the series that they were drawn on."
-        )
-    return 0 if spread[0] <= 0.5 else int(spread.argmin())
+def _normal(
+    rings: list[np.ndarray], known: list[np.ndarray], sides: np.ndarray
+) -> np.ndarray | None:
+    """Across their planes: the first known one that fits as well as any, or else the best."""
+    centred = np.concatenate([ring - ring.mean(axis=0) for ring in rings])
+    best = np.linalg.eigh(centred.T @ centred).eigenvectors[:, 0]
+    spread = np.ptp(centred @ best)
+    if spread > max(np.abs(best * sides).max() / 2, _FLAT):
+        return None
+    return next((one for one in known if np.ptp(centred @ one) < spread + _FLAT), best)
 
 
-def _depth(ring: np.ndarray, axis: int) -> float:
-    return round(float(ring[:, axis].mean()), 2)
-
-
-def _slabs(depths: list[float], like: Image, axis: int) -> dict[float, range]:
-    """The slices that the contours at each depth stand for."""
-    unique, size = np.unique(depths), (1, *like.shape)[-3:][axis]
-    planes = np.array([page.depth for page in pages_of(like)] if axis == 0 else range(size))
-    within = unique[(unique > -0.5) & (unique < size - 0.5)]
-    nearest = np.abs(within[:, None] - planes).argmin(axis=1)
-    if like.ndim == 2 or (np.abs(planes[nearest] - within) < _SAME_PLANE).all():
-        slabs = slabs_around(planes)
-        found = {depth: slabs[n] for depth, n in zip(within.tolist(), nearest, strict=True)}
-        if like.ndim == 2:  # one slice takes only the nearest plane
-            found = {depth: range(1) for depth in found if abs(depth) < min(map(abs, found)) + 0.02}
-        return defaultdict(lambda: range(0), found)
-    # They were drawn on another series of the same session.
-    gaps = np.diff(unique)
-    half = float(np.median(gaps[gaps > 0.05])) / 2 if (gaps > 0.05).any() else 0.5
-    ends = np.ceil(unique[:, None] + (-half - 0.01, half + 0.01)).clip(0, size).astype(int)
-    return {depth: range(*pair) for depth, pair in zip(unique.tolist(), ends, strict=True)}
+def _stack(
+    roi: Any, rings: list[np.ndarray], normal: np.ndarray, sides: np.ndarray, grid: tuple[int, ...]
+) -> Stack:
+    """Each plane is filled on the image's pixels, or on finer ones if it is oblique."""
+    if np.count_nonzero(normal) == 1:
+        plane = Plane(int(normal.argmax()))
+        axes, corner, size = np.array(plane.project(np.diag(1 / sides))), 0, plane.project(grid)
+    else:
+        axes = np.linalg.svd(normal[None]).Vh[1:] * _OBLIQUE_SAMPLES / sides.min()
+        ends = np.array([*product(*((-1, n) for n in grid))]) * sides @ axes.T
+        corner, size = ends.min(axis=0), np.ptp(ends, axis=0).astype(int)
+    to_pixels = np.column_stack([axes * sides, np.zeros(2) - corner])
+    depths = np.array([ring.mean(axis=0) @ normal for ring in rings])
+    planes, by_plane = distinct(depths), defaultdict(list)
+    for ring, depth in zip(rings, planes[nearest(planes, depths)], strict=True):
+        by_plane[depth].append((ring / sides) @ to_pixels[:, :3].T + to_pixels[:, 3])
+    # Planning systems write a hole as one CLOSED_PLANAR contour within another.
+    is_xor = any(one.get("ContourGeometricType") == _XOR for one in roi.ContourSequence)
+    filled = fill if is_xor else fill_nested
+    sheets = [Sheet(depth, filled(some, size), to_pixels) for depth, some in by_plane.items()]
+    source = (roi.get("SourcePixelPlanesCharacteristicsSequence") or [{}])[0]
+    return Stack(normal * sides, sheets, abs(float(source.get("SpacingBetweenSlices") or 0)))
 
 
 def _colour(roi: Any) -> str:

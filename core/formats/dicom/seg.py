@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +11,14 @@ import numpy as np
 from core.errors import InputError, Progress
 from core.formats.dicom.frames import DicomFrame, frames_of
 from core.formats.dicom.series import stored_pixels
-from core.formats.dicom.source import check_frame_of_reference
-from core.formats.images.alignment import OtherGrid, aligned, resampled
-from core.formats.images.reading import check_size
+from core.formats.dicom.slabs import TIE, Sheet, Stack, nearest, placed
+from core.formats.dicom.source import names_series
+from core.formats.images.reading import ChoiceNeeded, check_size
 from core.formats.shapes.outlines import pages_of
-from core.formats.structures import Structure, stack_sections
-from core.imaging.affine import affine_from, file_affine, placed_by
+from core.formats.structures import Structure
+from core.imaging.affine import affine_from, file_affine
 from core.imaging.boxes import Patch, Plane, union
 from core.imaging.image import Image
-from core.imaging.image_parts import ImageSource
 from core.imaging.meshes import objects_in
 
 TRACKING_PREFIX = "ContourLab label "
@@ -32,7 +30,7 @@ Sections = list[tuple[DicomFrame, Patch]]
 def read(
     path: Path, header: Any, like: Image, resample: bool, progress: Progress
 ) -> list[Structure]:
-    check_frame_of_reference(like, *drawn_on(header))
+    is_named = names_series(like, *drawn_on(header))
     frames = frames_of(path, header)
     check_size((header.Rows, header.Columns))
     sections: dict[int, Sections] = defaultdict(list)
@@ -44,13 +42,26 @@ def read(
     structures = []
     if header.get("SegmentationType") == "LABELMAP":
         described.pop(header.get("PixelPaddingValue", 0), None)  # the background
+    stacks = {number: _stack(some, like) for number, some in sections.items()}
+    in_file = [stack for stack in stacks.values() if stack]
     for number in sorted({*sections, *described}):
-        item = described.get(number, {})
-        if number in sections:
-            mask, cause = _placed(sections[number], like, resample), "outside the image"
+        drawn = [(frame, mask) for frame, mask in sections[number] if mask.values.size]
+        if not drawn:
+            mask = Patch.empty(like.ndim)
+        elif stack := stacks[number]:
+            mask, is_own = placed(stack, in_file, like, is_named)
+            if mask.values.size and not resample and (cause := _change(stack, mask, is_own)):
+                raise ChoiceNeeded(
+                    f"Cannot open {path.name} as it is: {cause}. Resample it to lay it on the "
+                    "image's grid, which moves its edges by up to half a pixel.",
+                    "resample",
+                )
         else:
-            mask, cause = stack_sections([], like.shape), "empty"
-        structures.append(Structure(*_label(number, item), mask, if_empty=cause))
+            mask = _placed_by_reference(drawn, like)
+        label = _label(number, described.get(number, {}))
+        structures.append(
+            Structure(*label, mask, if_empty="outside the image" if drawn else "empty")
+        )
     return structures
 
 
@@ -61,9 +72,8 @@ def _masks_in(pixels: np.ndarray, frame: DicomFrame) -> Iterator[tuple[int, Patc
         return
     half = frame.number("MaximumFractionalValue", 255) / 2 if kind == "FRACTIONAL" else 1
     mask = Patch((0, 0), pixels >= half).trimmed()
-    if mask.values.size:
-        number = int(frame.number("ReferencedSegmentNumber", 1))
-        yield number, Patch(mask.origin, mask.values.copy())
+    # An empty frame counts too: it shows where the source has a slice.
+    yield int(frame.number("ReferencedSegmentNumber", 1)), Patch(mask.origin, mask.values.copy())
 
 
 def drawn_on(header: Any) -> tuple[list[str], list[str]]:
@@ -97,90 +107,53 @@ def _colour(item: Any) -> str:
     return "#" + bytes(CIELabColor.from_dicom_value(stored).to_rgb(clip=True)).hex()
 
 
-def _placed(sections: Sections, like: Image, resample: bool) -> Patch:
+def _stack(sections: Sections, like: Image) -> Stack | None:
+    """The frames as they lie in the image, or None if either has no place in the patient."""
     first = sections[0][0]
     axes, spacing, origin = first.axes, first.spacing, first.position
     if axes is None or spacing is None or origin is None or like.direction is None or like.frames:
-        return _placed_by_reference(sections, like)
-    ours = file_affine(like)
-    offsets = np.array([frame.position for frame, _ in sections]) - origin
-    images_gap = float(np.abs(axes[2] @ ours[:3, :3]).max())
-    gap = _slice_gap(offsets @ axes[2], first, images_gap)
-    if like.source.resampled or like.ndim == 2 or gap == images_gap:
-        slack = _SAME_PLACE * min(gap / images_gap, 1)
-        if (mask := _on_scanned_slices(sections, ours, like, slack)) is not None:
-            return mask
-    steps = np.array([axes[0] * spacing[1], axes[1] * spacing[0], axes[2] * gap])
-    corners = np.linalg.solve(steps.T, offsets.T).T[:, ::-1]
-    if np.abs(corners - corners.round()).max() > 0.1:
-        raise InputError("its grid differs from the image's: its frames lie between the slices.")
-    check_size(np.add(np.ptp(corners, axis=0), (1, first.get("Rows"), first.get("Columns"))))
-    mask = union(
-        [
-            Patch((z, y + patch.origin[0], x + patch.origin[1]), patch.values[None])
-            for (z, y, x), (_, patch) in zip(
-                corners.round().astype(int).tolist(), sections, strict=True
-            )
-        ]
-    )
-    theirs = affine_from(steps, origin + mask.origin[::-1] @ steps)
-    found = Image(
-        mask.values.view(np.uint8), source=ImageSource(first.path), **placed_by(theirs, 3)
-    )
-    return _on_grid(found, ours, like, resample)
-
-
-def _on_scanned_slices(
-    sections: Sections, ours: np.ndarray, like: Image, slack: float
-) -> Patch | None:
-    """For frames that lie on the source's own slices, as most do."""
-    first: Any = sections[0][0]
-    if not np.allclose(first.axes[:2].T * first.spacing[::-1], ours[:3, :2], rtol=0, atol=1e-4):
         return None
-    pages, placed = pages_of(like), []
-    depths = np.array([page.depth for page in pages])
-    for frame, mask in sections:
-        z, *corner = np.linalg.solve(ours, np.r_[frame.position, 1])[2::-1]
-        page = pages[np.abs(depths - z).argmin()]
-        shift = np.subtract(corner, page.corner)
-        start = (np.round(page.corner) + shift.round() + mask.origin).astype(int)
-        is_on_slice = abs(page.depth - z) < slack
-        if like.ndim == 2 and not is_on_slice:
-            continue
-        is_inside = (start >= 0).all() and (start + mask.values.shape <= like.shape[-2:]).all()
-        if not (is_on_slice and is_inside and np.abs(shift - shift.round()).max() < _SAME_PLACE):
-            return None
-        placed.append((page.slices, Patch(tuple(start.tolist()), mask.values)))
-    return stack_sections(placed, like.shape)
+    positions = [frame.position for frame, _ in sections]
+    if any(position is None for position in positions):
+        raise InputError("some of its frames do not say where they lie.")
+    ours, grid = file_affine(like), (1, *like.shape)[-3:]
+    theirs = affine_from([axes[0] * spacing[1], axes[1] * spacing[0], axes[2]], origin)
+    steps = np.linalg.solve(theirs, ours)[2::-1, 2::-1]  # depth, row and column for z, y and x
+    # Headers round their directions, so what moves no voxel noticeably is taken to be whole.
+    normal, across = steps[0], steps[1:]
+    normal = normal * np.sign(normal[np.abs(normal).argmax()])
+    if np.sort(np.abs(normal) * grid)[:2].sum() < _SAME_PLACE * normal.max():
+        normal = normal * (normal == normal.max())
+    if (np.abs(across - across.round()) @ grid).max() < _SAME_PLACE:
+        across = across.round()
+    corners = (np.array(positions) - ours[:3, 3]) @ np.linalg.inv(ours)[2::-1, :3].T
+    if like.source.resampled:  # a tilted series' slices were exported to the nearest pixel
+        pages = np.array([(page.depth, *page.corner) for page in pages_of(like)])
+        starts = pages[nearest(pages[:, 0], corners[:, 0]), 1:]
+        is_page = (np.abs(corners[:, 1:] - starts) < 0.01).all(axis=1)
+        corners[is_page, 1:] = starts[is_page].round()
+    sheets = [
+        Sheet(corner @ normal, mask, np.column_stack([across, TIE - across @ corner]))
+        for corner, (_, mask) in zip(corners, sections, strict=True)
+    ]
+    thickness = max(abs(frame.number("SliceThickness", 0)) for frame, _ in sections)
+    return Stack(normal, sheets, abs(first.number("SpacingBetweenSlices", 0)), thickness)
 
 
-def _slice_gap(depths: np.ndarray, frame: DicomFrame, images_gap: float) -> float:
-    """Empty frames are left out of a file, so the gap cannot always be read off the positions."""
-    gaps = np.diff(np.sort(depths))
-    smallest = gaps[gaps > 1e-3].min(initial=np.inf)
-    stated = abs(frame.number("SpacingBetweenSlices", 0)) or images_gap
-    is_images = np.isclose([smallest, stated], images_gap, rtol=0.17).any()
-    return float(images_gap if is_images else min(smallest, stated))
-
-
-def _on_grid(found: Image, ours: np.ndarray, like: Image, resample: bool) -> Patch:
-    """Only the box around a segment is aligned: a file may hold a hundred of them."""
-    values, theirs = found.pixels, file_affine(found)
-    ends = [(-0.5, size - 0.5) for size in values.shape[::-1]]
-    corners = np.linalg.solve(ours, theirs @ np.array(list(product(*ends, [1]))).T)[2::-1]
-    grid = (1, *like.shape)[-3:]
-    low = np.maximum(np.floor(corners.min(axis=1)), 0).astype(int)
-    high = np.minimum(np.ceil(corners.max(axis=1)) + 1, grid).astype(int)
-    if (high <= low).any():
-        return stack_sections([], like.shape)
-    box = affine_from(ours[:3, :3].T, ours[:3] @ (*low[::-1], 1))
-    target = Image(np.broadcast_to(np.uint8(0), high - low), **placed_by(box, 3))
-    try:
-        values = aligned(values, found, target)
-    except OtherGrid as cause:
-        values = resampled(values, found, target, resample, str(cause))
-    mask = Patch(tuple(low.tolist()), values != 0).trimmed()
-    return mask if like.ndim == 3 else mask.section(Plane(0, 0))
+def _change(stack: Stack, mask: Patch, is_on_own_slices: bool) -> str:
+    """Why the mask is not the file's voxel for voxel, if it is not."""
+    mappings = np.array([sheet.to_pixels for sheet in stack.sheets])
+    steps, shifts = mappings[0, :, :3], mappings[:, :, 3]
+    is_turn = np.array_equal(steps, steps.round()) and np.array_equal(steps @ steps.T, np.eye(2))
+    if not is_turn or np.abs(shifts - shifts.round()).max() > _SAME_PLACE:
+        return "its pixels differ from the image's in size, direction or place"
+    if mask.values.ndim == 2:  # one slice is meant to take only its share
+        return ""
+    if not is_on_own_slices:
+        return "its slices are not the image's"
+    sections = [sheet.mask.values for sheet in stack.sheets]
+    is_cut = np.count_nonzero(mask.values) < sum(map(np.count_nonzero, sections))
+    return "it reaches beyond the image" if is_cut else ""
 
 
 def _placed_by_reference(sections: Sections, like: Image) -> Patch:

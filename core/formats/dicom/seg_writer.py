@@ -8,19 +8,17 @@ from typing import Any
 import highdicom
 import numpy as np
 from pydicom import uid
-from pydicom.sr.coding import Code
+from pydicom.sr.codedict import codes
 
 from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress
 from core.formats.dicom.seg import TRACKING_PREFIX
-from core.formats.dicom.source import Source, item, long_string, new_instance
+from core.formats.dicom.source import Source, decimals, item, long_string, new_instance
 from core.formats.shapes.outlines import pages_of
 from core.imaging.affine import affine_of
 from core.imaging.layers import Layers, overlap_in
 
 _MAX_SEGMENTS = 1000
-_TISSUE = Code("85756007", "SCT", "Tissue")
-_ACTIVE_CONTOURS = Code("123104", "DCM", "Deformable Models")
 _STAND_IN = "2.25."  # and a frame's index, as its UID
 
 logging.getLogger("highdicom").disabled = True  # its messages quote headers
@@ -42,14 +40,14 @@ def write(
     segments = np.zeros(max(objects) + 1, np.min_scalar_type(len(objects)))
     segments[sorted(objects)] = np.arange(1, len(objects) + 1)
     algorithm = highdicom.AlgorithmIdentificationSequence(
-        "ContourLab", _ACTIVE_CONTOURS, instance["SoftwareVersions"]
+        "ContourLab", codes.cid7162.DeformableModels, instance["SoftwareVersions"]
     )
     descriptions = [
         highdicom.seg.SegmentDescription(
             int(segments[label]),
             long_string(info.name) or str(label),
-            _TISSUE,
-            _TISSUE,
+            codes.SCT.Tissue,
+            codes.SCT.Tissue,
             "SEMIAUTOMATIC",
             algorithm,
             tracking_uid=uid.generate_uid(None),
@@ -86,6 +84,7 @@ def write(
     data = _joined(parts)
     data.SegmentsOverlap = "YES" if overlap_in(layers) else "NO"
     progress(0.8)
+    _state_uneven_gaps(source, data)
     _point_at(source, data)
     if not _is_placed(source):
         _remove_positions(source, data)
@@ -158,7 +157,7 @@ def _stand_in(source: Source, index: int) -> Any:
         **dict.fromkeys(("PatientID", "PatientName", "PatientBirthDate", "PatientSex")),
         **dict.fromkeys(("AccessionNumber", "StudyID", "StudyDate", "StudyTime")),
     )
-    data.PixelSpacing = _decimals(frame.spacing or (1, 1))
+    data.PixelSpacing = decimals(frame.spacing or (1, 1))
     if _is_placed(source):
         position, orientation = (
             source.positions[index],
@@ -167,9 +166,9 @@ def _stand_in(source: Source, index: int) -> Any:
         gap = float(np.linalg.norm(affine_of(source.image)[:3, 2]))
     else:  # highdicom tells frames apart only by their positions, so these get some for a while
         position, orientation, gap = np.array([0, 0, index]), (1, 0, 0, 0, 1, 0), 1.0
-    data.ImagePositionPatient = _decimals(position)
-    data.ImageOrientationPatient = _decimals(orientation)
-    data.SliceThickness = data.SpacingBetweenSlices = _decimals([gap])[0]
+    data.ImagePositionPatient = decimals(position)
+    data.ImageOrientationPatient = decimals(orientation)
+    data.SliceThickness = data.SpacingBetweenSlices = decimals([gap])[0]
     return data
 
 
@@ -193,6 +192,21 @@ def _remove_positions(source: Source, data: Any) -> None:
         content.DimensionIndexValues = content.DimensionIndexValues[0]
 
 
+def _state_uneven_gaps(source: Source, data: Any) -> None:
+    """No one spacing is true of an uneven series, so each frame gets the thickness of its slab."""
+    depths = np.array([page.depth for page in pages_of(source.image)])
+    if np.array_equal(depths, np.arange(len(depths))):
+        return
+    shared = data.SharedFunctionalGroupsSequence[0].pop("PixelMeasuresSequence").value[0]
+    thicknesses = decimals(np.gradient(depths) * float(shared.SliceThickness))
+    for groups in data.PerFrameFunctionalGroupsSequence:
+        stand_in = groups.DerivationImageSequence[0].SourceImageSequence[0].ReferencedSOPInstanceUID
+        thickness = thicknesses[int(stand_in.removeprefix(_STAND_IN))]
+        groups.PixelMeasuresSequence = [
+            item(PixelSpacing=shared.PixelSpacing, SliceThickness=thickness)
+        ]
+
+
 def _point_at(source: Source, data: Any) -> None:
     """Make the references to the stand-ins those to the real frames."""
     references = {f"{_STAND_IN}{n}": source.reference(n) for n in range(len(source.frames))}
@@ -209,7 +223,3 @@ def _point_at(source: Source, data: Any) -> None:
         instances[reference.ReferencedSOPInstanceUID] = reference
     data.SourceImageSequence = list(instances.values())
     data.ReferencedSeriesSequence[0].ReferencedInstanceSequence = list(instances.values())
-
-
-def _decimals(values: Any) -> list[str]:
-    return [f"{float(value):.10g}" for value in values]

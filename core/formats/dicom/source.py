@@ -124,14 +124,26 @@ def find_source(like: Image, progress: Progress) -> Source:
     raise SourceNeeded(f"{path.name} does not hold the series that this image came from.", "like")
 
 
-def check_frame_of_reference(like: Image, stated: Iterable[Any], series: Iterable[Any]) -> None:
-    """Coordinates mean nothing in another scan, where they would still give a plausible mask."""
+def identity_of(like: Image) -> tuple[str | None, str | None]:
+    """Its frame of reference and its series, as far as its files say."""
     if not (like.source.files and is_dicom(like.source.files[0])):
-        return
+        return None, None
     header = pydicom.dcmread(like.source.files[0], stop_before_pixels=True, force=True)
-    ours, theirs = header.get("FrameOfReferenceUID"), set(filter(None, stated))
-    if ours and theirs and ours not in theirs and header.get("SeriesInstanceUID") not in series:
+    return header.get("FrameOfReferenceUID"), header.get("SeriesInstanceUID")
+
+
+def names_series(like: Image, frames: Iterable[Any], series: Iterable[Any]) -> bool | None:
+    """Whether a file that names these was drawn on the image's series, or None if that is unknown.
+
+    Another scan's is refused: its coordinates mean nothing here, yet would give a plausible mask.
+    """
+    our_frame, ours = identity_of(like)
+    frames, series = set(filter(None, frames)), set(filter(None, series))
+    if our_frame and frames and our_frame not in frames and ours not in series:
         raise InputError("it was drawn on another scan: its frame of reference is not this one's.")
+    if ours and series and ours not in series:
+        return False
+    return series == {ours} or None
 
 
 def new_instance(kind: str) -> dict[str, Any]:
@@ -156,6 +168,10 @@ def item(**attributes: Any) -> pydicom.Dataset:
     data: Any = pydicom.Dataset()
     data.update(attributes)
     return data
+
+
+def decimals(values: Any) -> list[str]:
+    return [f"{float(value):.10g}" for value in values]
 
 
 def long_string(text: str) -> str:

@@ -4,7 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.imaging.boxes import Patch
+from core.imaging.boxes import Patch, difference, union
+
+_SAMPLES = 64  # across a ring, to see whether it lies within another
+_STRAY = 0.01  # the share of a hole that may lie outside, as where rounded outlines touch
+_SAME_AREA = 0.999
 
 
 def fill(rings: Sequence[np.ndarray], shape: Sequence[int]) -> Patch:
@@ -23,6 +27,36 @@ def fill(rings: Sequence[np.ndarray], shape: Sequence[int]) -> Patch:
     flips = np.zeros((rows.max() - top + 1, columns.max() - left + 1), bool)
     np.logical_xor.at(flips, (rows - top, columns - left), True)
     return Patch((top, left), np.logical_xor.accumulate(flips, axis=1)).trimmed()
+
+
+def fill_nested(rings: Sequence[np.ndarray], shape: Sequence[int]) -> Patch:
+    """As `fill`, but only a ring within another is a hole. Rings that cross or repeat add up."""
+    if len(rings) < 2:
+        return fill(rings, shape)
+    rings = sorted(rings, key=_area, reverse=True)
+    areas = np.array([_area(ring) for ring in rings])
+    lows, highs = (np.array([end(ring, axis=0) for ring in rings]) for end in (np.min, np.max))
+    masks = [fill([ring], shape) for ring in rings]
+    levels = np.zeros(len(rings), int)  # 0 is outermost, 1 a hole, 2 an island in it
+    for n, (ring, middle) in enumerate(zip(rings, (lows + highs) / 2, strict=True)):
+        may_hold = ((lows < middle) & (middle < highs)).all(1) & (areas[n] < _SAME_AREA * areas)
+        around = [m for m in np.flatnonzero(may_hold) if _lies_within(ring, rings[m])]
+        levels[n] = levels[around].max(initial=-1) + 1
+        for m in around if levels[n] % 2 else ():
+            masks[m] = difference(masks[m], masks[n])
+    return union([mask for mask, level in zip(masks, levels, strict=True) if not level % 2])
+
+
+def _area(ring: np.ndarray) -> float:
+    y, x = (ring - ring[0]).T
+    return abs(float(y[:-1] @ x[1:] - y[1:] @ x[:-1])) / 2
+
+
+def _lies_within(inner: np.ndarray, outer: np.ndarray) -> bool:
+    """Judged on a grid of its own, so that the image's pixel size and borders play no part."""
+    low, scale = inner.min(axis=0), _SAMPLES / np.ptp(inner, axis=0).clip(1e-6)
+    own, other = (fill([(ring - low) * scale - 0.5], (_SAMPLES,) * 2) for ring in (inner, outer))
+    return bool(difference(own, other).values.sum() < _STRAY * own.values.sum())
 
 
 def keyholed(polygon: Sequence[np.ndarray]) -> np.ndarray:
