@@ -11,7 +11,7 @@ from pydicom import uid
 
 from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress
-from core.formats.dicom.slabs import SAME_PLANE, Sheet, Stack, distinct, nearest, placed
+from core.formats.dicom.slabs import Sheet, Stack, distinct, nearest, placed, slack_for
 from core.formats.dicom.source import (
     Source,
     decimals,
@@ -34,8 +34,7 @@ _CONTOUR_DATA = 0x30060050
 _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"
 _XOR = "CLOSEDPLANAR_XOR"
 _CLOSED = ("CLOSED_PLANAR", _XOR)
-_FLAT = 3 * SAME_PLANE  # how far rounding can move the points of one contour out of their plane
-_OBLIQUE_SAMPLES = 4  # along a voxel's shortest side
+_OBLIQUE_SAMPLES = 2  # along a voxel's shortest side
 
 
 def write(
@@ -249,9 +248,16 @@ def _normal(
     centred = np.concatenate([ring - ring.mean(axis=0) for ring in rings])
     best = np.linalg.eigh(centred.T @ centred).eigenvectors[:, 0]
     spread = np.ptp(centred @ best)
-    if spread > max(np.abs(best * sides).max() / 2, _FLAT):
+    voxel = np.abs(best * sides).max()
+    if spread > voxel / 2:
         return None
-    return next((one for one in known if np.ptp(centred @ one) < spread + _FLAT), best)
+    points = np.concatenate(rings)
+    for normal in known:
+        # Rounding spoils the fit of small contours. A slight tilt shows across distant ones.
+        tilt = np.ptp(points @ (normal - best * np.copysign(1, best @ normal)))
+        if np.ptp(centred @ normal) <= 2 * spread or tilt < slack_for(voxel):
+            return normal
+    return best
 
 
 def _stack(
@@ -267,7 +273,7 @@ def _stack(
         corner, size = ends.min(axis=0), np.ptp(ends, axis=0).astype(int)
     to_pixels = np.column_stack([axes * sides, np.zeros(2) - corner])
     depths = np.array([ring.mean(axis=0) @ normal for ring in rings])
-    planes, by_plane = distinct(depths), defaultdict(list)
+    planes, by_plane = distinct(depths, slack_for(np.abs(normal * sides).max())), defaultdict(list)
     for ring, depth in zip(rings, planes[nearest(planes, depths)], strict=True):
         by_plane[depth].append((ring / sides) @ to_pixels[:, :3].T + to_pixels[:, 3])
     # Planning systems write a hole as one CLOSED_PLANAR contour within another.

@@ -116,6 +116,10 @@ def _stack(sections: Sections, like: Image) -> Stack | None:
     positions = [frame.position for frame, _ in sections]
     if any(position is None for position in positions):
         raise InputError("some of its frames do not say where they lie.")
+    for keyword, count in (("ImageOrientationPatient", 6), ("PixelSpacing", 2)):
+        stated = [frame.numbers(keyword, count) for frame, _ in sections]
+        if any(one is None or np.abs(one - stated[0]).max() > 1e-3 for one in stated[1:]):
+            raise InputError("the frames of one segment differ in direction or pixel size.")
     ours, grid = file_affine(like), (1, *like.shape)[-3:]
     theirs = affine_from([axes[0] * spacing[1], axes[1] * spacing[0], axes[2]], origin)
     steps = np.linalg.solve(theirs, ours)[2::-1, 2::-1]  # depth, row and column for z, y and x

@@ -17,10 +17,9 @@ from core.formats.shapes.outlines import pages_of
 from core.imaging.boxes import Patch, Plane
 from core.imaging.image import Image
 
-SAME_PLANE = 0.06  # files may round their coordinates to a tenth
-_SAME_GAP = 0.2  # of a gap: scanners round their positions
-_ROOM_FOR_A_SLICE = 2 - _SAME_GAP  # gaps
-TIE = 1e-3  # so that rounding does not decide for a centre that lies on a border
+TIE = 1e-3  # of a voxel, so that rounding does not decide for a centre that lies on a border
+_ON_SLICE = 0.2  # of a gap: scanners round their positions
+_ROOM_FOR_A_SLICE = 2 - _ON_SLICE  # gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,18 +41,39 @@ class Stack:
     thickness: float = 0
 
     @cached_property
-    def planes(self) -> np.ndarray:
-        return distinct(np.array([sheet.depth for sheet in self.sheets]))
-
-    @property
     def voxel_depth(self) -> float:
         return float(np.abs(self.normal).max())
 
+    @cached_property
+    def slack(self) -> float:
+        return slack_for(self.voxel_depth)
 
-def distinct(depths: np.ndarray) -> np.ndarray:
+    @cached_property
+    def planes(self) -> np.ndarray:
+        return distinct(np.array([sheet.depth for sheet in self.sheets]), self.slack)
+
+    @cached_property
+    def repeated_steps(self) -> np.ndarray:
+        """The steps from plane to plane that equal one beside them, and 0 for the others."""
+        steps = np.diff(self.planes)
+        beside = np.pad(steps, 1, constant_values=np.inf)
+        return steps * (np.abs([beside[:-2], beside[2:]] - steps) < 2 * self.slack).any(axis=0)
+
+    def holds(self, other: "Stack") -> bool:
+        """Whether it has every plane that the other has."""
+        misses = self.planes[nearest(self.planes, other.planes)] - other.planes
+        return bool(np.abs(misses).max() <= self.slack)
+
+
+def slack_for(voxel: float) -> float:
+    """How far rounding may have moved a point: files round to a tenth, unless voxels are tiny."""
+    return min(0.06, voxel / 8)
+
+
+def distinct(depths: np.ndarray, slack: float) -> np.ndarray:
     """In rising order, one for each plane."""
     depths = np.sort(depths)
-    return depths[np.diff(depths, prepend=-np.inf) > SAME_PLANE]
+    return depths[np.diff(depths, prepend=-np.inf) > slack]
 
 
 def nearest(planes: np.ndarray, depths: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -67,41 +87,42 @@ def placed(
 
     `is_named` is whether the file names the image's series as its source, or None if unknown.
     """
-    parallel = [one for one in in_file if np.allclose(one.normal, stack.normal, atol=1e-3)]
-    # A structure that holds all of these planes and more shows which slices this one skips.
-    planes = max((one.planes for one in parallel if _holds(one.planes, stack.planes)), key=len)
-    slices, step = _slices(stack.normal, like), stack.voxel_depth
+    step = stack.voxel_depth
+    parallel = [one for one in in_file if np.allclose(one.normal, stack.normal, atol=TIE * step)]
+    # A structure that has all of these planes and more shows which slices this one skips.
+    fullest = max((one for one in parallel if one.holds(stack)), key=lambda one: len(one.planes))
+    slabs = _own_slabs(fullest, parallel, like, is_named)
+    is_own = slabs is not None
+    if slabs is None:
+        slabs = _slabs(fullest.planes, _gaps(fullest, parallel, may_be_own=False))
+    sheets = sorted((one for one in stack.sheets if one.mask.values.size), key=lambda s: s.depth)
+    slabs = slabs[nearest(fullest.planes, [sheet.depth for sheet in sheets])]
+    if sheets and not is_own and like.ndim == 3:
+        _widen(slabs, step)
+    mask = _painted(stack.normal, sheets, slabs - TIE * step, (1, *like.shape)[-3:])
+    return mask if like.ndim == 3 else mask.section(Plane(0, 0)), is_own
+
+
+def _own_slabs(
+    stack: Stack, parallel: Sequence[Stack], like: Image, is_named: bool | None
+) -> np.ndarray | None:
+    """The image's slabs, if each plane lies on a slice of its own and stands for no more."""
+    planes, step = stack.planes, stack.voxel_depth
+    slices = _slices(stack.normal, like)
     around = np.r_[slices[0] - step, slices, slices[-1] + step]
     edges, at = (around[:-1] + around[1:]) / 2, nearest(slices, planes)
     inside = (edges[0] < planes) & (planes < edges[-1])
-    is_on_slices = (
-        np.count_nonzero(stack.normal) == 1
-        and (np.abs(slices[at] - planes)[inside] < _SAME_GAP * step).all()
-        and np.diff(at[inside]).all()
-    )
-    slabs = _slabs(planes, _gaps(stack, planes, parallel, is_on_slices and is_named is None))
-    widest = np.maximum(np.diff(around)[:-1], np.diff(around)[1:])[at]
-    is_own = is_on_slices and (
-        is_named
-        or (is_named is None and not stack.spacing and _is_same(stack.thickness, step))
-        or (np.diff(slabs)[:, 0] < (1 + _SAME_GAP) * widest).all()
-    )
-    if is_own:
-        slabs = np.column_stack([edges[at], edges[at + inside]])
-    sheets = sorted((one for one in stack.sheets if one.mask.values.size), key=lambda s: s.depth)
-    slabs = slabs[nearest(planes, [sheet.depth for sheet in sheets])]
-    if sheets and not is_own and like.ndim == 3:
-        _widen(slabs, step)
-    mask = _painted(stack.normal, sheets, slabs - TIE, (1, *like.shape)[-3:])
-    return mask if like.ndim == 3 else mask.section(Plane(0, 0)), bool(is_own)
-
-
-def _holds(planes: np.ndarray, depths: np.ndarray) -> bool:
-    return bool(np.abs(planes[nearest(planes, depths)] - depths).max() <= SAME_PLANE)
-
-
-def _is_same(gaps: np.ndarray | float, others: np.ndarray | float) -> np.ndarray:
-    return np.abs(gaps - others) < _SAME_GAP * np.maximum(gaps, others)
+    is_astray = np.abs(slices[at] - planes)[inside] > _ON_SLICE * step
+    if np.count_nonzero(stack.normal) > 1 or is_astray.any() or not np.diff(at[inside]).all():
+        return None
+    if is_named is None and not stack.spacing:  # as on a converted copy
+        is_named = abs(stack.thickness - step) < stack.slack or None
+    if not is_named:
+        widths = np.diff(_slabs(planes, _gaps(stack, parallel, may_be_own=is_named is None)))[:, 0]
+        ours = np.maximum(np.diff(around)[:-1], np.diff(around)[1:])[at]
+        if (widths > ours + _ON_SLICE * step).any():
+            return None
+    return np.column_stack([edges[at], edges[at + inside]])
 
 
 def _slices(normal: np.ndarray, like: Image) -> np.ndarray:
@@ -111,31 +132,24 @@ def _slices(normal: np.ndarray, like: Image) -> np.ndarray:
     return np.array(places) * abs(normal[axis])
 
 
-def _repeated(steps: np.ndarray) -> np.ndarray:
-    """The steps that equal one beside them, and 0 for the others."""
-    beside = np.pad(steps, 1)
-    return steps * (_is_same(steps, beside[:-2]) | _is_same(steps, beside[2:]))
-
-
-def _gaps(
-    stack: Stack, planes: np.ndarray, parallel: Sequence[Stack], may_be_own: bool
-) -> np.ndarray:
+def _gaps(stack: Stack, parallel: Sequence[Stack], may_be_own: bool) -> np.ndarray:
     """The source's slice gap before, between and after the planes, or 0 where it does not show.
 
     Files leave out empty slices, so a step between two planes may be several gaps.
     """
-    steps = np.diff(planes)
-    if stack.spacing and _is_same(1 + (steps / stack.spacing + 0.5) % 1, 1.5).all():
-        return np.full(len(planes) + 1, stack.spacing)
-    if (repeated := _repeated(steps)).any():
-        return np.pad(repeated, 1)
-    all_steps = [np.diff(one.planes) for one in parallel]
-    shown = np.concatenate([_repeated(some) for some in all_steps])
+    steps = np.diff(stack.planes)
+    if stack.spacing:
+        counts = steps / stack.spacing
+        if (np.abs(counts - counts.round().clip(1)) < _ON_SLICE).all():
+            return np.full(len(steps) + 2, stack.spacing)
+    if stack.repeated_steps.any():
+        return np.pad(stack.repeated_steps, 1)
+    shown = np.concatenate([one.repeated_steps for one in parallel])
     if stack.thickness:
         shown = np.r_[shown, steps, stack.thickness]
     elif not (shown.any() or may_be_own):
-        shown = np.concatenate(all_steps)
-    return np.full(len(planes) + 1, min(shown[shown > 0], default=stack.voxel_depth))
+        shown = np.concatenate([np.diff(one.planes) for one in parallel])
+    return np.full(len(steps) + 2, min(shown[shown > 0], default=stack.voxel_depth))
 
 
 def _slabs(planes: np.ndarray, gaps: np.ndarray) -> np.ndarray:
