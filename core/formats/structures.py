@@ -45,14 +45,10 @@ class Structure:
         return self.name or str(self.number or "unnamed")
 
 
-def stack_sections(
-    sections: Iterable[tuple[range, Patch]], shape: Sequence[int], axis: int = 0
-) -> Patch:
-    """The mask of 2D masks that each fill some slices. A 2D image is slice 0 of axis 0."""
+def stack_sections(sections: Iterable[tuple[range, Patch]], shape: Sequence[int]) -> Patch:
+    """The mask of 2D masks that each fill some slices. A 2D image is slice 0."""
     slabs = [
-        Patch(
-            mask.lifted(Plane(axis, span.start)).origin, np.stack([mask.values] * len(span), axis)
-        )
+        Patch(mask.lifted(Plane(0, span.start)).origin, np.stack([mask.values] * len(span)))
         for span, mask in sections
         if span and mask.values.size
     ]
