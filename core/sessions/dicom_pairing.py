@@ -25,15 +25,17 @@ class DicomPairing:
     ) -> list[Case]:
         """Each with a mask drawn on it, and a CT with its PET, unless that is among `apart`."""
         images = {case.name: _read(of_image, image_path(case.name)) for case in cases}
-        by_series, by_frame = defaultdict(list), defaultdict(list)
+        by_series, by_frame, by_patient = defaultdict(list), defaultdict(list), defaultdict(list)
         for name, image in images.items():
             for uid in image.series:
                 by_series[uid].append(name)
             for uid in image.frames:
                 by_frame[uid].append(name)
+                # Some anonymisers give every patient the same frame of reference.
+                by_patient[uid, image.patient].append(name)
         found = {case.name: case for case in cases}
         hosts = {}
-        for names in by_frame.values():
+        for names in by_patient.values():
             cts, pets = ([n for n in names if images[n].modality == m] for m in ("CT", "PT"))
             if len(cts) == len(pets) == 1 and pets[0] not in apart:
                 ct, pet = found[cts[0]], found[pets[0]]
@@ -75,5 +77,6 @@ def _read(reader: Callable[[Path], References], path: Path) -> References:
 def _nearest(file: str, names: Collection[str]) -> str | None:
     """The one case that shares most of its path, as copies of a series share their identifiers."""
     shared = {name: len(commonpath([file, name])) for name in names}
-    best = [name for name in names if shared[name] == max(shared.values())]
+    most = max(shared.values(), default=0)
+    best = [name for name in names if shared[name] == most]
     return best[0] if len(best) == 1 else None

@@ -1,6 +1,7 @@
 """The dialog that shows which files make up each case, and changes that."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -33,33 +34,42 @@ class PairingDialog(QDialog):
         self.by_names = QCheckBox("Pair files by their names")
         tip = "Such as imagesTr with labelsTr, images with masks, or a suffix like _seg or _0001"
         self.by_names.setToolTip(plain_tip(tip))
-        self.by_names.setChecked(study.settings.pairing.by_names)
         self.by_names.clicked.connect(
             lambda on: self._change(lambda _: self.study.with_pairing(on))
         )
         self.tree = flat_list("Image", "Other sequences", "Mask")
         self.tree.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.rule = plain_label("", wrap=True)
         self.message = plain_label(_ADVICE, wrap=True)
         slots: dict[str, Callable[[], object]] = {
             "Add a sequence…": self._add_sequence,
             "No sequences": lambda: self._change(lambda name: self.study.with_sequences(name, [])),
-            "Choose the mask…": self._choose_mask,
+            "Choose the mask…": lambda: self._choose_mask(self.study.with_mask),
+            "Choose it for all…": lambda: self._choose_mask(self.study.with_rule),
             "No mask": lambda: self._change(lambda name: self.study.with_mask(name, None)),
             "Close": self.accept,
         }
         self.buttons = {text: QPushButton(text, autoDefault=False) for text in slots}
         for text, button in self.buttons.items():
             button.clicked.connect(lambda *_, slot=slots[text]: slot())
+        tip = "Point at this case's mask. Every other case gets the mask that is named likewise."
+        self.buttons["Choose it for all…"].setToolTip(plain_tip(tip))
         *changes, close = self.buttons.values()
         layout = QVBoxLayout(self)
-        for widget in (self.by_names, self.tree, self.message, row_of(*changes, None, close)):
+        for widget in (self.by_names, self.rule, self.tree, self.message):
             layout.addWidget(widget)
+        layout.addWidget(row_of(*changes, None, close))
         close.setDefault(True)
         self.resize(820, 460)
         self._show(current)
 
     def _show(self, current: str) -> None:
+        pairing, cases = self.study.settings.pairing, self.study.cases.values()
+        count = f"Cases with a mask: {sum(bool(case.mask) for case in cases):,} of {len(cases):,}."
+        self.rule.setText(f"{pairing.example or ''} {count}".strip())
+        self.by_names.setChecked(pairing.by_names)
+        self.message.setText(f"{self.study.pairing_note} {_ADVICE}".strip())
         self.tree.clear()
         for name, case in self.study.cases.items():
             others = ", ".join(image.rpartition("/")[2] for image in case.images[1:])
@@ -75,12 +85,11 @@ class PairingDialog(QDialog):
         except InputError as refusal:
             self.message.setText(str(refusal))
         else:
-            self.message.setText(_ADVICE)
             self._show(name)
 
-    def _choose_mask(self) -> None:
+    def _choose_mask(self, pair: Callable[[str, Path], Study]) -> None:
         if path := dialogs.ask_open_path(self, "The case's mask", {"Masks": MASK_SUFFIXES}):
-            self._change(lambda name: self.study.with_mask(name, path))
+            self._change(lambda name: pair(name, path))
 
     def _add_sequence(self) -> None:
         def add(name: str) -> Study:

@@ -9,7 +9,7 @@ from core.formats.dicom import rtstruct, seg
 from core.formats.images.reading import refusing
 from core.formats.images.signatures import holds_structures, is_dicom
 
-_SERIES_TAGS = ["Modality", "SeriesInstanceUID", "FrameOfReferenceUID", "Rows"]
+_SERIES_TAGS = ["Modality", "SeriesInstanceUID", "FrameOfReferenceUID", "Rows", "PatientID"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class References:
     frames: frozenset[str] = frozenset()  # of reference
     series: frozenset[str] = frozenset()
     labels: tuple[tuple[int, str, str], ...] = ()  # each one's number, name and colour
+    patient: str = ""
 
 
 def of_structures(path: Path) -> References:
@@ -36,8 +37,8 @@ def of_image(path: Path) -> References:
         if is_dicom(file) and not holds_structures(file):
             with refusing(file):
                 header = pydicom.dcmread(file, None, True, True, _SERIES_TAGS)  # type: ignore[arg-type]
-                modality, series, frame, rows = map(header.get, _SERIES_TAGS)
+                modality, series, frame, rows, patient = map(header.get, _SERIES_TAGS)
             if rows and modality != "RTDOSE":
                 frames, own = (frozenset([str(one)] if one else ()) for one in (frame, series))
-                return References(str(modality), frames, own)
+                return References(str(modality), frames, own, patient=str(patient or ""))
     return References()
