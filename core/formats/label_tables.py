@@ -10,6 +10,7 @@ from core.errors import InputError
 from core.formats.files import decode, read_bytes, read_json, replacing, write_json
 from core.formats.images.reading import refusing
 
+IGNORE = "ignore"  # nnU-Net's label for pixels that nobody has annotated
 _MAX_BYTES = 16 * 2**20
 # Number, red, green, blue, opacity, shown in slices, shown in 3D, name.
 _SNAP_LINE = re.compile(r'(\d+)\s+(\d+)\s+(\d+)\s+(\d+)\s+[\d.,]+\s+[01]\s+[01]\s+"(.*)"')
@@ -69,13 +70,15 @@ def dataset_labels(table: LabelTable) -> dict[str, Any]:
     names, regions = table.names, table.regions
     if "background" in names.values():
         raise InputError('nnU-Net keeps the name "background" for 0. Rename that label.')
+    if ignored := table.number_of(IGNORE):
+        names[ignored] = IGNORE
     # It paints the regions in their order, so each comes before its parts.
     order = list(dict.fromkeys([*regions, *range(1, max(names, default=0) + 1)]))
     listed = {
         names.get(n, f"unused_{n}"): sorted([n, *regions[n]]) if n in regions else n for n in order
     }
     return {"labels": {"background": 0, **listed}} | (
-        {"regions_class_order": order} if regions else {}
+        {"regions_class_order": [n for n in order if n != ignored]} if regions else {}
     )
 
 

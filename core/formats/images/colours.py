@@ -1,6 +1,10 @@
 """From the ways that pictures are stored to the picture that viewers show."""
 
+from dataclasses import replace
+
 import numpy as np
+
+from core.imaging.image import Image
 
 # For each EXIF orientation: whether rows and columns swap, then the step along each.
 _TURNS = {
@@ -49,6 +53,23 @@ def palette_labels(indices: np.ndarray, table: np.ndarray) -> np.ndarray:
     numbers[0] = clear[0]
     numbers[clear] = 0
     return numbers[indices]
+
+
+def grey_if_colourless(image: Image) -> Image:
+    """Grey that was saved as RGB is grey. A mask comes with its alpha, which must be opaque."""
+    pixels, has_alpha = image.pixels, image.encoding.has_alpha
+    if not (image.rgb or has_alpha):
+        return image
+    if has_alpha:
+        pixels, alpha = pixels[..., :-1], pixels[..., -1]
+        if alpha.min() <= alpha.max() / 2:
+            return image
+    # A few rows are enough to tell most colour pictures.
+    for part in (pixels[..., ::64, :, :], pixels):
+        if any((part[..., n] != part[..., 0]).any() for n in range(1, part.shape[-1])):
+            return image
+    grey, encoding = np.ascontiguousarray(pixels[..., 0]), replace(image.encoding, has_alpha=False)
+    return replace(image, pixels=grey, channels=False, rgb=False, encoding=encoding)
 
 
 def looks_like_alpha(last: np.ndarray) -> bool:

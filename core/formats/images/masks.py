@@ -236,10 +236,6 @@ def _from_colours(found: Image) -> Mask:
         pixels, alpha = pixels[..., :-1], pixels[..., -1]
         opaque = alpha > alpha.max() / 2
         opaque = None if opaque.all() else opaque
-    if opaque is None and all(
-        np.array_equal(pixels[..., 0], part) for part in np.moveaxis(pixels, -1, 0)
-    ):
-        return Mask([_from_greys(pixels[..., 0], found)])
     if pixels.dtype != np.uint8:
         scale = 255 / white_of(pixels) if pixels.max() > 255 or pixels.max() <= 1 else 1
         pixels = np.rint(np.nan_to_num(pixels) * scale).clip(0, 255).astype(np.uint8)

@@ -15,6 +15,7 @@ from core.formats.files import read_json
 from core.formats.images import picture_folders
 from core.formats.images.axes import checked_axes, describe_axes
 from core.formats.images.channel_names import channel_names, kind_in, known_words
+from core.formats.images.colours import grey_if_colourless
 from core.formats.images.companions import companion_path, describe_companion
 from core.formats.images.reading import ChoiceNeeded, ImageSeries, Request, refusing
 from core.formats.images.signatures import family_of, holds_structures, is_dicom
@@ -26,6 +27,7 @@ IMAGE_SUFFIXES = (
     *(".mha", ".mhd"),
 )
 _MAX_LISTED = 30
+_NNUNET_TIFF = re.compile(r"(?:images(?:Tr|Ts|Va)/(.+)_\d{4}|labels(?:Tr|Ts|Va)/(.+))\.tiff?")
 
 
 def open_image(
@@ -132,9 +134,11 @@ def load(
         message = f"{path.name} holds {len(found)} series. Choose one: {listed}{more}."
         raise ChoiceNeeded(message, "series", options, found)
     index = _checked_choice(series, len(found), "series", path)
-    chosen = found[index]
+    chosen, spacing = found[index], _spacing_beside(path)
+    if spacing and axes is None and chosen.axes_guessed and len(chosen.stored_shape) == 3:
+        axes = "ZYX"  # nnU-Net gives each channel a file
     if request.as_labels:
-        axes = _axes_of_labels(chosen, like)
+        axes = axes or _axes_of_labels(chosen, like)
         if chosen.needs_time and axes is None and like is not None:
             request = replace(request, time=like.source.time)
     elif axes is None and request.time is None and (names := _sequence_names(path, chosen)):
@@ -157,6 +161,12 @@ def load(
     progress = share_of(request.progress, share, 1, 1 - share)
     with refusing(path):
         image = chosen.load(Request(time, request.as_labels, progress))
+    if "S" not in (axes or "") or request.as_labels:
+        image = grey_if_colourless(image)
+    if spacing and image.ndim == 3:
+        grid = replace(image.file_grid, affine=None, depth_assumed=False)
+        unit = image.unit if image.calibrated else "mm"
+        image = replace(image, spacing=spacing, unit=unit, file_grid=grid)
     request.progress(1.0)
     return image.with_source(
         path=path.absolute(),
@@ -165,6 +175,19 @@ def load(
         axes=axes,
         guessed_axes=describe_axes(chosen.axes, chosen.stored_shape) if chosen.axes_guessed else "",
     )
+
+
+def _spacing_beside(path: Path) -> tuple[float, ...]:
+    """nnU-Net keeps that of the TIFF volumes CASE_0000.tif and CASE.tif in CASE.json."""
+    match = _NNUNET_TIFF.fullmatch(f"{path.absolute().parent.name}/{path.name}")
+    if match is None or not (file := path.with_name(f"{match[1] or match[2]}.json")).is_file():
+        return ()
+    match read_json(file):
+        case {"spacing": [_, _, _] as given} if all(
+            type(length) in (int, float) and 0 < length < 1e30 for length in given
+        ):
+            return tuple(map(float, given))
+    raise InputError(f'{file.name} must give three lengths, as in {{"spacing": [2, 0.5, 0.5]}}.')
 
 
 def _sequence_names(path: Path, found: ImageSeries) -> tuple[str, ...]:

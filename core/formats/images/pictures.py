@@ -76,9 +76,7 @@ def _decoded(path: Path, picture: PIL.Image.Image, as_labels: bool) -> np.ndarra
     if as_labels and picture.mode in ("L", "RGB") and "transparency" in picture.info:
         return np.asarray(picture.convert(picture.mode + "A"))
     if picture.mode == "P":
-        colours = np.asarray(picture.convert("RGBA"))
-        is_grey = (colours[..., :2] == colours[..., 1:3]).all()
-        return colours[..., 2:] if is_grey else colours
+        return np.asarray(picture.convert("RGBA"))
     if picture.mode == "1":
         return np.asarray(picture).astype(np.uint8) * np.uint8(1 if as_labels else 255)
     return np.asarray(picture.convert("RGB") if picture.mode == "CMYK" else picture)
