@@ -25,17 +25,16 @@ class DicomPairing:
     ) -> list[Case]:
         """Each with a mask drawn on it, and a CT with its PET, unless that is among `apart`."""
         images = {case.name: _read(of_image, image_path(case.name)) for case in cases}
-        by_series, by_frame, by_patient = defaultdict(list), defaultdict(list), defaultdict(list)
+        by_series, by_frame = defaultdict(list), defaultdict(list)
         for name, image in images.items():
             for uid in image.series:
                 by_series[uid].append(name)
             for uid in image.frames:
-                by_frame[uid].append(name)
                 # Some anonymisers give every patient the same frame of reference.
-                by_patient[uid, image.patient].append(name)
+                by_frame[uid, image.patient].append(name)
         found = {case.name: case for case in cases}
         hosts = {}
-        for names in by_patient.values():
+        for names in by_frame.values():
             cts, pets = ([n for n in names if images[n].modality == m] for m in ("CT", "PT"))
             if len(cts) == len(pets) == 1 and pets[0] not in apart:
                 ct, pet = found[cts[0]], found[pets[0]]
@@ -45,7 +44,8 @@ class DicomPairing:
         taken, offers = {case.mask for case in cases}, []
         for file, drawn in self._drawn.items():
             named = {name for uid in drawn.series for name in by_series[uid]}
-            placed = {hosts.get(name, name) for uid in drawn.frames for name in by_frame[uid]}
+            framed = (name for uid in drawn.frames for name in by_frame[uid, drawn.patient])
+            placed = {hosts.get(name, name) for name in framed}
             if file not in taken and (owner := _nearest(file, named or placed)):
                 # One on the case's own grid comes first, and a SEG is exact where contours are not.
                 offers.append((owner in hosts or not named, drawn.modality != "SEG", file, owner))

@@ -84,7 +84,9 @@ def pair_files(
     cases = {name: Case((name,), masks.get(name)) for name in names if name not in claimed}
     for first, *others in groups.values():
         if first in cases and _is_one_case([first, *others], first in masked):
-            joined = [name for name in others if name not in apart and cases.pop(name, None)]
+            joined = [
+                cases.pop(name).name for name in others if name in cases and name not in apart
+            ]
             cases[first] = Case((first, *joined), masks.get(first))
         elif first in masks:
             cases[first] = Case((first,))

@@ -142,7 +142,7 @@ class Pairing:
         return pair_files(
             [*files, *more],
             apart,
-            self.example and self.example.rule,
+            self.example.rule if self.example else None,
             lambda name: count(name.rpartition("/")[0]),
         )
 

@@ -28,7 +28,8 @@ def of_structures(path: Path) -> References:
         header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
         reader = seg if "SegmentSequence" in header else rtstruct
         frames, series = (frozenset(filter(None, ids)) for ids in reader.drawn_on(header))
-        return References(header.get("Modality", ""), frames, series, (*reader.labels_in(header),))
+        labels, patient = (*reader.labels_in(header),), str(header.get("PatientID") or "")
+        return References(header.get("Modality", ""), frames, series, labels, patient)
 
 
 def of_image(path: Path) -> References:
