@@ -53,6 +53,7 @@ _SOURCE = {
     "slices": ("source_slices", list),
     "resampled": ("resampled", str),
     "companions": ("companions", list),
+    "was_rgb": ("was_rgb", bool),
 }
 _GRID = {
     **dict.fromkeys(("affine", "file_affine"), list | None),

@@ -115,6 +115,8 @@ def holds_pixels_of(path: Path, image: Image) -> bool:
 
 def same_pixels(fresh: Image, saved: Image) -> bool:
     """Padding does not count: projects of version 1 hold the scanner's own value there."""
+    if saved.rgb and fresh.source.was_rgb:  # as earlier releases opened it
+        fresh = fresh.in_colour()
     ours, theirs = fresh.pixels, saved.pixels
     if fresh.padding is not None and ours.shape == theirs.shape:
         return not ((ours != theirs) & (ours != fresh.padding)).any()

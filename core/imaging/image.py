@@ -151,10 +151,19 @@ class Image:
         scale = self.millimetres / resized.millimetres
         return replace(resized, origin=tuple(scale * value for value in self.origin))
 
+    def in_colour(self) -> "Image":
+        """A grey picture as RGB, for what was set up on colour pictures. Any other as it is."""
+        is_picture = self.pixels.dtype == np.uint8 and self.direction is None
+        if self.channels or not (is_picture or self.source.was_rgb):
+            return self
+        return replace(self, pixels=self.by_channel.repeat(3, -1), channels=True, rgb=True)
+
     def with_channels(self, chosen: tuple[int, ...] | None) -> "Image":
         """Only these channels, counted from 0. None keeps them all."""
         if chosen is None or tuple(chosen) == tuple(range(self.channel_count)):
             return self
+        if self.source.was_rgb and not self.channels:
+            return self.in_colour().with_channels(chosen)
         if not chosen or not all(index in range(self.channel_count) for index in chosen):
             raise InputError(f"Choose channels from 0 to {self.channel_count - 1}, not {chosen}.")
         units = tuple(map(self.unit_of, chosen))

@@ -41,6 +41,7 @@ class ImageSource:
     # For each image that was added to the first: its number of channels, and how to find its like.
     companions: tuple[Mapping[str, Any], ...] = ()
     is_picture_folder: bool = False
+    was_rgb: bool = False  # it is grey, and its file has three equal channels
     has_renamed_channels: bool = False
 
     @property

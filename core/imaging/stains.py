@@ -17,6 +17,7 @@ _WHITES: WeakKeyDictionary[Image, float] = WeakKeyDictionary()
 
 def separate_stains(image: Image) -> Image:
     """The image with a channel for each stain, in place of red, green and blue."""
+    image = image.in_colour() if image.source.was_rgb else image
     check_colour(image)
     pixels = np.empty(image.pixels.shape, np.float32)
     for source, target in zip(image.pixels, pixels, strict=True):

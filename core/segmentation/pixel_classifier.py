@@ -90,6 +90,9 @@ class PixelClassifier:
         for known, maps in self._latest:
             if known.pixels is image.pixels and known.aspect == image.aspect:
                 return maps
+        given = image
+        if image.source.was_rgb and (self.space.channels or len(self.space.low) == 3):
+            image = image.in_colour()
         if image.with_channels(self.space.channels).channel_count != len(self.space.low):
             raise InputError(f"It was taught on {len(self.space.low)} channel(s).")
         maps = np.empty((self.layers.sizes[-1], *image.shape), np.float32)
@@ -103,7 +106,7 @@ class PixelClassifier:
             coarse = self.layers.outputs(self.layers.sums(self.weights, terms)).T
             for target, values in zip(maps, coarse.reshape(-1, *features.shape[1:]), strict=True):
                 target[tile] = resize(values, shape_of(region))[within(tile, region)]
-        self._latest[:] = [(image, maps)]
+        self._latest[:] = [(given, maps)]
         return maps
 
     def probability(

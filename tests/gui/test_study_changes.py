@@ -23,7 +23,7 @@ def open_cases(user, folder, mask=None, labels=None):
     folder.mkdir()
     for seed, name in enumerate("ab"):
         grey = (photographed(MASK > 0, 0.03, seed).clip(0, 1) * 255).astype(np.uint8)
-        PIL.Image.fromarray(grey).convert("RGB").save(folder / f"{name}.png")
+        PIL.Image.fromarray(np.stack([grey, grey, grey | 1], -1)).save(folder / f"{name}.png")
         if mask is not None:
             tifffile.imwrite(folder / f"{name}_mask.tif", mask)
     if labels:

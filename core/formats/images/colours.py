@@ -69,6 +69,7 @@ def grey_if_colourless(image: Image) -> Image:
         if any((part[..., n] != part[..., 0]).any() for n in range(1, part.shape[-1])):
             return image
     grey, encoding = np.ascontiguousarray(pixels[..., 0]), replace(image.encoding, has_alpha=False)
+    image = image.with_source(was_rgb=image.rgb)
     return replace(image, pixels=grey, channels=False, rgb=False, encoding=encoding)
 
 

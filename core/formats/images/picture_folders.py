@@ -88,6 +88,9 @@ def _load(files: Sequence[Path], scan_one: Scan, frames: bool, request: Request)
             check_size((len(files), *picture.shape), picture.channel_count)
             first = picture
             pixels = np.empty((len(files), *picture.pixels.shape), picture.pixels.dtype)
+        if first.rgb != picture.rgb:  # only some of the slices were saved as RGB
+            first, picture = first.in_colour(), picture.in_colour()
+            pixels = pixels[..., None].repeat(3, -1) if pixels.ndim == 3 else pixels
         if picture.pixels.shape != first.pixels.shape:
             kinds = [" × ".join(map(str, one.pixels.shape)) for one in (picture, first)]
             raise InputError(f"{file.name} is {kinds[0]}, and {files[0].name} is {kinds[1]}.")

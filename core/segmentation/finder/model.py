@@ -48,6 +48,8 @@ class Finder(Appearance):
         from core.segmentation.finder.search import search
 
         excluded = None if excluded is None else _checked_labels(excluded, image)
+        if len(self.weights) == 3 and image.source.was_rgb:
+            image = image.in_colour()
         image = image.with_channels(self.channels)
         if image.channel_count != len(self.weights):
             raise InputError(

@@ -13,7 +13,7 @@ from core.imaging.labels import as_labels
 from core.segmentation.segmenter.crops import Crop, crops_of
 from core.segmentation.segmenter.examples import BORDER, INTERIOR, MAX_LABELS, Example, digest_of
 from core.segmentation.segmenter.model import Segmenter
-from core.segmentation.segmenter.preprocessing import Preprocessing, check_kind
+from core.segmentation.segmenter.preprocessing import Preprocessing, as_kind
 
 MAX_CASES = 5_000
 _MAX_KEPT_ASIDE = 8
@@ -106,11 +106,12 @@ def _checked(cases: Iterable[Any], progress: Progress, count: int) -> Iterator[C
             raise InputError(f"Case {number} must be a pair of a core.Image and its labels.")
         try:
             labels = as_labels(case[1], case[0].shape)
-            kind = kind or (case[0].ndim, case[0].channel_count)
-            check_kind(case[0], *kind)
+            # Files that were saved as RGB may have colour in a later case.
+            kind = kind or (case[0].ndim, 3 if case[0].source.was_rgb else case[0].channel_count)
+            image = as_kind(case[0], *kind)
         except InputError as refusal:
             raise InputError(f"Case {number}: {refusal}") from None
-        yield case[0], labels
+        yield image, labels
 
 
 def _drain(cases: list[Case]) -> Iterator[Case]:

@@ -72,6 +72,7 @@ class Segmenter:
 
     def suits(self, image: Image) -> bool:
         """Whether it has the cases' number of axes and channels."""
+        image = image.in_colour() if self.spec.inputs == 3 else image
         return (image.ndim, image.channel_count) == (self.spec.ndim, self.spec.inputs)
 
     def check_trust(self) -> None:

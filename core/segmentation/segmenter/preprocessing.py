@@ -113,7 +113,7 @@ class Preprocessing:
 
     def apply(self, image: Image) -> np.ndarray:
         """Normalised pixels on the working grid, in the study's pose, with a channel axis."""
-        check_kind(image, self.ndim, self.channels)
+        image = as_kind(image, self.ndim, self.channels)
         shape, channels = self.grid(image).shape, []
         for index, absolute in enumerate(self.levels):
             values = image.by_channel[..., index]
@@ -127,7 +127,9 @@ class Preprocessing:
         return np.ascontiguousarray(Orientation.of(image).apply(np.stack(channels, axis=-1)))
 
 
-def check_kind(image: Image, ndim: int, channels: int) -> None:
+def as_kind(image: Image, ndim: int, channels: int) -> Image:
+    """With the cases' channels, or a refusal. A grey picture can stand among colour ones."""
+    image = image.in_colour() if channels == 3 else image
     if image.ndim != ndim:
         raise InputError(f"The segmenter's cases are {ndim}D, and this image is {image.ndim}D.")
     if image.channel_count != channels:
@@ -135,6 +137,7 @@ def check_kind(image: Image, ndim: int, channels: int) -> None:
             f"The segmenter's cases have {channels} channel{'s' * (channels > 1)}, "
             f"and this image has {image.channel_count}."
         )
+    return image
 
 
 def is_thick(spacing: ArrayLike) -> np.ndarray:

@@ -2,12 +2,16 @@
 
 import random
 
+import numpy as np
+import PIL.Image
 import pytest
 
 import core
+from core.document.document import Document
 from core.sessions.name_rules import Example
 from core.sessions.pairing import Case, pair_files, plain_names
 from core.sessions.study_pairing import Pairing, masks_for
+from tests.support import scans
 
 
 @pytest.mark.parametrize(
@@ -178,3 +182,19 @@ def test_two_sets_of_references_are_refused(tmp_path):
     study_of(tmp_path / "out", ["a_ann.png", "b_bob.png"])
     with pytest.raises(core.InputError, match="_ann and _bob"):
         masks_for(study.cases, study.path, study.titles, tmp_path / "out")
+
+
+def test_two_patients_in_one_frame_of_reference_stay_apart(tmp_path):
+    for patient, modality in (("1", "CT"), ("2", "PT")):
+        tags = {"PatientID": patient, "Modality": modality, "SeriesInstanceUID": f"1.2.{patient}"}
+        slices = scans.slices_of(np.zeros((3, 8, 8), np.int16), FrameOfReferenceUID="1.6", **tags)
+        scans.save_series(slices, tmp_path / patient)
+    assert core.open_study(tmp_path).names == ("1", "2")
+
+
+def test_work_that_was_saved_on_grey_as_rgb_still_fits_its_file(tmp_path):
+    pixels = np.arange(16, dtype=np.uint8).reshape(4, 4, 1).repeat(3, -1)
+    PIL.Image.fromarray(pixels).save(tmp_path / "a.png")
+    saved = Document(core.Image(pixels, channels=True, rgb=True))
+    saved.source_stamp = "of another copy"
+    assert core.open_study(tmp_path).changed_image("a.png", saved) is None
