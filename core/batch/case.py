@@ -79,6 +79,10 @@ def _opened(recipe: Recipe, study: Study) -> tuple[Document, str, list[str]]:
         if document.objects or status == DONE:
             document.image, notes = prepared(recipe, document.image)
             return document, REVIEW[status], [f"{REVIEW[status]} in the study", *notes]
+    if recipe.companions is None and study.has_odd_sequences(name):
+        raise InputError(
+            f"Its sequences are not {' and '.join(study.sequences)}, as the others' are."
+        )
     choices: dict[str, Any] = {"series": recipe.series, "time": recipe.time, "axes": recipe.axes}
     try:
         image = study.image(name, **{key: v for key, v in choices.items() if v is not None})

@@ -30,7 +30,8 @@ class DicomPairing:
             for uid in image.series:
                 by_series[uid].append(name)
             for uid in image.frames:
-                by_frame[uid].append(name)
+                # Some anonymisers give every patient the same frame of reference.
+                by_frame[uid, image.patient].append(name)
         found = {case.name: case for case in cases}
         hosts = {}
         for names in by_frame.values():
@@ -43,7 +44,8 @@ class DicomPairing:
         taken, offers = {case.mask for case in cases}, []
         for file, drawn in self._drawn.items():
             named = {name for uid in drawn.series for name in by_series[uid]}
-            placed = {hosts.get(name, name) for uid in drawn.frames for name in by_frame[uid]}
+            framed = (name for uid in drawn.frames for name in by_frame[uid, drawn.patient])
+            placed = {hosts.get(name, name) for name in framed}
             if file not in taken and (owner := _nearest(file, named or placed)):
                 # One on the case's own grid comes first, and a SEG is exact where contours are not.
                 offers.append((owner in hosts or not named, drawn.modality != "SEG", file, owner))
@@ -75,5 +77,6 @@ def _read(reader: Callable[[Path], References], path: Path) -> References:
 def _nearest(file: str, names: Collection[str]) -> str | None:
     """The one case that shares most of its path, as copies of a series share their identifiers."""
     shared = {name: len(commonpath([file, name])) for name in names}
-    best = [name for name in names if shared[name] == max(shared.values())]
+    most = max(shared.values(), default=0)
+    best = [name for name in names if shared[name] == most]
     return best[0] if len(best) == 1 else None

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -39,7 +40,9 @@ def open_study(folder: str | PathLike[str], store: str | PathLike[str] | None = 
     table, problem = study_masks.table_beside(path, masks)
     table = table if table.labels else paired.dicom_table
     samples = tuple(path / mask for mask in masks[:: max(len(masks) // SAMPLES, 1)][:SAMPLES])
-    study = Study(path, kept.store, paired, path.stat(), table, problem, samples)
+    kinds = Counter(case.sequences * (len(case.images) > 1) for case in paired.cases.values())
+    usual = max(kinds, key=lambda each: (kinds[each], len(each)), default=())
+    study = Study(path, kept.store, paired, path.stat(), table, problem, samples, usual)
     if settings.table is not None and (seen := study.seen_masks()) != settings.seen:
         with suppress(InputError):  # a folder that cannot be written can still be read
             study.change(seen=seen)
@@ -55,6 +58,7 @@ class Study(StudyStore):
     found_table: LabelTable = field(default_factory=LabelTable)  # it came with the masks
     table_problem: str = ""
     samples: tuple[Path, ...] = ()  # a few masks, which stand for all
+    sequences: tuple[str, ...] = ()  # those of most cases, if they have several
 
     @property
     def cases(self) -> Mapping[str, Case]:
@@ -131,9 +135,13 @@ class Study(StudyStore):
     @property
     def notes(self) -> list[str]:
         """What whoever opens or exports the study should know about its files."""
-        spare = listed(list(self.paired.spare_masks))
-        unpaired = spare and f"These masks are paired with no case, or it has another: {spare}."
-        return list(filter(None, [self.table_problem, unpaired]))
+        odd = [name for name in self.cases if self.has_odd_sequences(name)]
+        unlike = f"These lack the usual sequences, {' and '.join(self.sequences)}: {listed(odd)}."
+        return list(filter(None, [self.table_problem, self.paired.note, unlike * bool(odd)]))
+
+    def has_odd_sequences(self, name: str) -> bool:
+        """Then its channels are not the others', and nothing that they have taught holds for it."""
+        return bool(self.sequences) and self._case(name).sequences != self.sequences
 
     def only(self, case: Case) -> "Study":
         """As much of the study as one case needs, to send to another process."""

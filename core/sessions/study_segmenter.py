@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,7 @@ class FinishedCases:
             name
             for name, status in study.statuses().items()
             if status in (DONE, TO_REVIEW) or (status == STARTED and _is_as_masked(study, name))
+            if not study.has_odd_sequences(name)
         )
         if not names:
             raise InputError(
@@ -133,6 +135,7 @@ def propose_the_rest(
     """
     segmenter.check_trust()
     names = [name for name, status in study.statuses().items() if status == TO_DO]
+    names = list(filterfalse(study.has_odd_sequences, names))
     certainties = {}
     for done, name in enumerate(names):
         progress(done / len(names))

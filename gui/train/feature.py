@@ -25,7 +25,7 @@ TITLE = "Segmenter"
 _KINDS = {"Segmenters": [".segmenter"]}
 _PROPOSED = "Proposed. Right-click to take away, or select an object and click to add to it."
 _PLAIN = "Boxes and clicks use plain auto here."
-_OUTSIDE = "This image is not one of the study's cases."
+_OUTSIDE = "This image is not one of the study's cases, or has other sequences."
 
 
 def install(window: Shell) -> "StudySegmenter":
@@ -211,7 +211,9 @@ class StudySegmenter(QObject):
 
     def _fitted(self) -> "Segmenter | None":
         """The segmenter with the open document's numbers, if it is meant for this image."""
-        if self.segmenter is None or (self._is_the_studys and self._segment.case is None):
+        case = self._segment.case
+        is_other = case.study.has_odd_sequences(case.name) if case else self._is_the_studys
+        if self.segmenter is None or is_other:
             return None
         return self.segmenter.for_table(self._session.document.table, self._is_the_studys)
 

@@ -11,8 +11,10 @@ import pytest
 import core
 from core.formats.inputs import fingerprint
 from core.formats.ledger import LEDGER, Ledger
+from core.formats.native.recipe import Recipe
 from core.sessions.study_segmenter import FinishedCases
 from main import main
+from tests.support.batches import run_in_process
 from tests.support.phantoms import ball
 
 SQUARE = np.pad(np.ones((8, 8), np.uint8), 8)
@@ -121,3 +123,17 @@ def test_a_name_that_is_no_text_goes_out(tmp_path):
     assert main(["study", str(tmp_path / "in"), "--measure", str(tmp_path / "all.csv")]) == 0
     row = core.open_table(tmp_path / "all.csv").iloc[0]
     assert (row["image"], row["status"]) == ("images/M?ller.png", "unreviewed")
+
+
+def test_a_case_with_other_sequences_is_neither_learnt_from_nor_outlined(tmp_path, monkeypatch):
+    run_in_process(monkeypatch)
+    (folder := tmp_path / "in").mkdir()
+    for patient, words in enumerate(("flair t1", "flair t1", "t1 t2")):
+        for word in (*words.split(), "seg"):
+            core.save_labels(folder / f"p{patient}_{word}.nii.gz", np.stack([SQUARE] * 8))
+    study = core.open_study(folder)
+    assert FinishedCases.of(study).names == study.names[:2]
+    assert "p2_t1" in study.notes[0]
+    seeds = [{"kind": "box", "points": [[0, 5, 5], [7, 18, 18]]}]
+    (failed,) = core.run_batch(Recipe({"seeds": seeds}), study, tmp_path / "out").failed
+    assert (failed.name, "flair and t1" in failed.problem) == ("p2_t1.nii.gz", True)
