@@ -117,7 +117,7 @@ class OutputFolder:
         """Up to version 2, they and an index held the digests that the ledger holds now."""
         state, records = self.folder / _STATE, {}
         digests: dict[str, str] = {}
-        for path in state.rglob(f"*{_RECORD}"):
+        for path in state.rglob(f"[!.]*{_RECORD}"):  # a hidden one was cut off
             name = path.relative_to(state).as_posix().removesuffix(_RECORD)
             with suppress(*DAMAGE):
                 version = check_format(record := read_json(path), "batch", _VERSION, name)

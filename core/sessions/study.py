@@ -136,7 +136,7 @@ class Study(StudyStore):
     def notes(self) -> list[str]:
         """What whoever opens or exports the study should know about its files."""
         odd = [name for name in self.cases if self.has_odd_sequences(name)]
-        unlike = f"These lack the usual sequences, {' and '.join(self.sequences)}: {listed(odd)}."
+        unlike = f"These have other sequences than {' and '.join(self.sequences)}: {listed(odd)}."
         return list(filter(None, [self.table_problem, self.paired.note, unlike * bool(odd)]))
 
     def has_odd_sequences(self, name: str) -> bool:

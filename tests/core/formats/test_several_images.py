@@ -11,8 +11,6 @@ import tifffile
 from scipy.spatial.transform import Rotation
 
 import core
-from core.batch.case import _open
-from core.batch.runner import _cases_in, _name_cases
 from core.document.display import automatic_display, carried_display, picture_of
 from core.document.document import Document
 from core.document.stored import document_from_tree, document_to_tree
@@ -20,6 +18,7 @@ from core.formats.images.opening import open_companions
 from core.formats.native.recipe import Recipe, opening_choices
 from core.imaging.image_parts import Tones
 from main import main
+from tests.support.batches import run_in_process
 
 
 def scan(path, shape, spacing, origin=(0, 0, 0), angle=0, top=900):
@@ -126,7 +125,7 @@ def test_the_window_is_kept_between_scans_of_different_types():
     assert carried_display(first, chosen, second).levels == chosen.levels
 
 
-def test_a_recipe_and_the_command_line_take_both_images(tmp_path):
+def test_a_recipe_and_the_command_line_take_both_images(tmp_path, monkeypatch):
     (tmp_path / "in").mkdir()
     for name in ("a_t1", "a_t2", "b_t1", "b_t2", "c_t1"):
         scan(tmp_path / f"in/{name}.nii", (6, 10, 10), (5, 10, 20), (3, 3, 3))
@@ -134,11 +133,11 @@ def test_a_recipe_and_the_command_line_take_both_images(tmp_path):
     seeds = [{"kind": "box", "points": [[1, 2, 2], [4, 7, 7]]}]
     plan = {"method": "chan-vese", "seeds": seeds, "channels": [1]}
     recipe = Recipe(plan, **opening_choices(core.open_image(files)))
-    cases = _name_cases({tmp_path / "in": _cases_in(tmp_path / "in", recipe)}, recipe)
-    assert list(cases.values()) == ["a_t1.nii", "b_t1.nii", "c_t1.nii"]
-    assert _open(recipe, files[:1])[0].channel_names == ("t1", "t2")
-    with pytest.raises(core.InputError, match='no companion with "t2"'):
-        _open(recipe, [tmp_path / "in/c_t1.nii"])
+    run_in_process(monkeypatch)
+    outcomes = core.run_batch(recipe, tmp_path / "in", tmp_path / "out").outcomes
+    assert [case.name for case in outcomes] == ["a_t1.nii", "b_t1.nii", "c_t1.nii"]
+    assert ['no companion with "t2"' in case.problem for case in outcomes] == [False, False, True]
+    assert {"mean t1", "mean t2"} <= {*core.open_table(tmp_path / "out" / "measurements.csv")}
     image, labels, table = [files[0], "--add", files[1]], tmp_path / "m.nii", tmp_path / "m.csv"
     for words in (
         ["threshold", *image, "--channels", 1, "--low", 450, "--out", labels],

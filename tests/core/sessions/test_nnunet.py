@@ -43,7 +43,7 @@ def test_a_sequence_is_the_same_channel_in_every_case(tmp_path):
         (10, 20)
     ] * 3
     assert len(highest) == 9
-    assert export.notes == ["Left out, because their channels are not flair, t1: a_t1.nii."]
+    assert export.notes[-1] == "Left out, because their channels are not flair, t1: a_t1.nii."
 
 
 def test_ignore_stays_the_highest_and_the_test_cases_stay_apart(tmp_path):

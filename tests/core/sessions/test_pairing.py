@@ -10,6 +10,7 @@ import core
 from core.document.document import Document
 from core.sessions.name_rules import Example
 from core.sessions.pairing import Case, pair_files, plain_names
+from core.sessions.study_changes import changed_image
 from core.sessions.study_pairing import Pairing, masks_for
 from tests.support import scans
 
@@ -85,11 +86,11 @@ def test_a_doubt_is_told_until_the_user_settles_it(tmp_path, files, images):
     files = files.split()
     study = study_of(tmp_path, files)
     assert masks_of(study) == dict.fromkeys(files[:images])
-    assert study.spare_masks == tuple(files[images:])
+    assert tuple(study.paired.spare) == tuple(files[images:])
     note = Pairing().apply(tmp_path, ()).note
     assert all(name in note for name in files)
     study = study.with_mask(files[0], tmp_path / files[-1])
-    assert (study.cases[files[0]].mask, study.spare_masks) == (files[-1], ())
+    assert (study.cases[files[0]].mask, tuple(study.paired.spare)) == (files[-1], ())
     assert len(study.cases) == images
 
 
@@ -197,4 +198,4 @@ def test_work_that_was_saved_on_grey_as_rgb_still_fits_its_file(tmp_path):
     PIL.Image.fromarray(pixels).save(tmp_path / "a.png")
     saved = Document(core.Image(pixels, channels=True, rgb=True))
     saved.source_stamp = "of another copy"
-    assert core.open_study(tmp_path).changed_image("a.png", saved) is None
+    assert changed_image(core.open_study(tmp_path), "a.png", saved) is None
