@@ -1,15 +1,16 @@
 """Whether a contour that has come to rest has found anything."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
 
 from core.contours.contrast import ContrastModel
-from core.contours.extents import with_margin
+from core.contours.extents import mask_thickness, with_margin
 from core.contours.seed_statistics import SeedReader
 from core.contours.thumbnail import blurred, thumbnail
-from core.imaging.boxes import Patch, Plane
+from core.imaging.boxes import Patch, Plane, shape_of
 from core.imaging.image import Image
 from core.imaging.sampling import read_mask
 from core.solving.stop import Stop, StopCode
@@ -25,27 +26,25 @@ FLOODED = Stop(
 )
 STALLED = Stop(
     StopCode.STALLED,
-    "stalled: the contour found no edge, and stayed by its seed. Draw nearer to the edge",
+    "stalled: the contour found no edge for much of its way. Draw around the object, near its edge",
 )
-_FAR_GROWN = 6  # times its seed
-_FITTED_TO_NOISE = 1.5  # the edge strength that a contour can find in noise alone
+_IN_NOISE = {2: 1.9, 3: 1.25}  # the edge strength that a large contour finds in noise alone
+_LUCKY_BLOB = 13  # pixels: a contour this wide finds 1 more, by going round one blob of the noise
+_CELLS = {2: (48, 256), 3: (24, 64)}  # a side: the fewest, and the most for a thin object
 
 
-def failure_of(reader: SeedReader, contrast: ContrastModel | None, found: Patch) -> Stop | None:
+def failure_of(reader: SeedReader, contrast: ContrastModel, found: Patch) -> Stop | None:
     """What went wrong with the object `found`, or None if it may be right."""
-    area = int(np.count_nonzero(found.values))
+    area, image = int(np.count_nonzero(found.values)), reader.image
     if not area:
         return COLLAPSED
-    growth = area / max(int(np.count_nonzero(reader.drawn.values)), 1)
     found = found.trimmed()
-    if growth > 2 and _fills_image(found, area, reader.image.shape):
+    if area > 2 * np.count_nonzero(reader.drawn.values) and _fills_image(found, area, image.shape):
         return FLOODED
-    if (
-        growth > _FAR_GROWN
-        or edge_strength(reader.image, reader.pixels, found, contrast) > _FITTED_TO_NOISE
-    ):
-        return None
-    return COLLAPSED if growth < 0.25 else STALLED
+    # Clipping flattens all that is far from the threshold, which would make an edge of any slope.
+    unclipped = replace(contrast, limit=np.inf, fold=0)
+    by_chance = _IN_NOISE[image.ndim] + _LUCKY_BLOB / area ** (1 / image.ndim)
+    return None if edge_strength(image, reader.pixels, found, unclipped) > by_chance else STALLED
 
 
 def _fills_image(found: Patch, area: int, shape: tuple[int, ...]) -> bool:
@@ -62,16 +61,22 @@ def _fills_image(found: Patch, area: int, shape: tuple[int, ...]) -> bool:
 def edge_strength(
     image: Image, pixels: np.ndarray, found: Patch, contrast: ContrastModel | None = None
 ) -> float:
-    """The mean slope of the image along an outline, against the usual slope in its surroundings."""
-    region = with_margin(found.region, image, cell=0.5)
-    small = thumbnail(pixels, region, image.aspect, 40 if image.ndim == 2 else 20, contrast)
-    inside = read_mask(Patch(found.origin, found.values != 0), small.grid, image.shape) > 0.3
+    """The median slope along an outline, over that of the calmest quarter around it.
+
+    So it is no use to touch a strong edge here and there, and no harm to have busy neighbours.
+    """
+    found = Patch(found.origin, found.values != 0)
+    region = with_margin(found.region, image)
+    side = math.prod(np.multiply(shape_of(region), image.aspect)) ** (1 / image.ndim)
+    cells = np.clip(3 * side / mask_thickness(found, image), *_CELLS[image.ndim])
+    small = thumbnail(pixels, region, image.aspect, cells, contrast)
+    cover = read_mask(found, small.grid, image.shape)
+    inside = cover > 0.3 * cover.max()
     on_outline = ndimage.maximum_filter(inside, 3) & ~ndimage.minimum_filter(inside, 3)
-    if on_outline.all() or not on_outline.any():
-        return 0.0
-    values = blurred(small.values, 1)
+    values = blurred(small.values, 1.4)
     axes = [axis for axis in range(image.ndim) if values.shape[axis] > 1]
-    squares = sum((np.gradient(values, axis=axis) ** 2).sum(axis=-1) for axis in axes)
-    slopes = np.sqrt(np.nan_to_num(squares))
-    usual = max(np.median(slopes[~on_outline]), 0.01 * slopes.max())
-    return float(slopes[on_outline].mean() / usual) if usual else 0.0
+    slopes = np.sqrt(sum((np.gradient(values, axis=axis) ** 2).sum(axis=-1) for axis in axes))
+    along, around = np.sort(np.nan_to_num(slopes[on_outline])), np.sort(slopes[slopes >= 0])
+    if not (len(along) and len(around)):
+        return 0.0
+    return float(along[len(along) // 2]) / max(float(around[len(around) // 4]), 1e-30)

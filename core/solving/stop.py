@@ -12,7 +12,7 @@ class StopCode(Enum):
     HELD = "held"  # at rest, but the user has not let go
     COLLAPSED = "collapsed"  # the contour shrank to nothing
     FLOODED = "flooded"  # it ran out over the image
-    STALLED = "stalled"  # it never left its seed
+    STALLED = "stalled"  # it came to rest, but found nothing
 
 
 @dataclass(frozen=True)

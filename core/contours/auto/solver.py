@@ -39,7 +39,7 @@ from core.solving.stop import Stop, StopCode
 
 _LOGITS_PER_LOOSENESS = 4.0
 _MAX_FIELD_CELLS = 1024
-_NO_EDGE = 1.15  # the edge strength of an outline that the network makes of noise
+_NO_EDGE = 1.7  # the edge strength of an outline that the network makes of noise
 _COLLAPSED = Stop(StopCode.COLLAPSED, "collapsed: it found no object here. Click on the object")
 _STALLED = Stop(StopCode.STALLED, "stalled: it found no edge here. Draw a box round the object")
 _FLOODED = Stop(
