@@ -43,8 +43,9 @@ class ClassicalSolver(ContourSolver[State]):
     def filled(self, settings: Settings) -> Settings:
         """The settings with what each auto value came to, and what was read to get them.
 
-        That is "reader", "statistics", and "band", which is a `Tether` or None. "by_hand" names the
-        settings that were given. Values that change along the run stay None.
+        That is "reader", "statistics", "band", which is a `Tether` or None, and "is_local", for
+        pixels to be judged against their neighbours. "by_hand" names the settings that were given.
+        Values that change along the run stay None.
         """
         if "statistics" in settings:
             return settings
@@ -113,14 +114,16 @@ class ClassicalSolver(ContourSolver[State]):
         is_steady &= not is_taught
         # A ball bends in two ways, and needs twice the push of a disc.
         strength = self.strength * (self.problem.image.ndim - 1)
-        is_sure = statistics.is_plain or is_taught
+        is_local = statistics.is_cramped and not is_taught
+        trust = 1 if statistics.is_plain or is_taught else 0.8 if is_local else 0.6
         is_fine = is_textbook or is_taught or given["coarse_to_fine"] is False
         values = {
             # A range or a taught map is to be stopped at a leak, so each step is at full size.
             "coarse_to_fine": not (is_textbook or is_taught),
             "pressure": direction * strength / 2 * is_steady + 0,
-            "propagation": 0.0 if is_steady else strength * (1 if is_sure else 0.6),
+            "propagation": 0.0 if is_steady else strength * trust,
             "tether": strength,
+            "is_local": is_local,
             "direction": _name_of(direction, DIRECTIONS),
             "polarity": _name_of(contrast.polarity, POLARITIES),
             "reach": automatic_reach(reader, statistics),

@@ -28,7 +28,7 @@ STALLED = Stop(
     StopCode.STALLED,
     "stalled: the contour found no edge for much of its way. Draw around the object, near its edge",
 )
-_IN_NOISE = {2: 1.9, 3: 1.25}  # the edge strength that a large contour finds in noise alone
+_IN_NOISE = {2: 1.9, 3: 1.2}  # the edge strength that a large contour finds in noise alone
 _LUCKY_BLOB = 13  # pixels: a contour this wide finds 1 more, by going round one blob of the noise
 _CELLS = {2: (48, 256), 3: (24, 64)}  # a side: the fewest, and the most for a thin object
 

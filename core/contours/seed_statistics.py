@@ -30,6 +30,7 @@ _SHELLS = 20  # in a radius, on which that fall is looked for
 _ENCLOSED = 0.3  # the most of a view's rim that an object in it may take
 _NEARLY = 0.6  # of the strongest contrast round a bubble: a nearer one as strong is preferred
 _SAME = 1.15  # the ratio of radii within which two views show one object
+_CRAMPED = 4  # pixels of room round a bubble
 _AS_READ = ContrastModel(np.ones(1), 0.0, 1)
 
 
@@ -46,6 +47,11 @@ class SeedStatistics:
     def is_plain(self) -> bool:
         """One even tone on another, so that the finest detail can be trusted."""
         return self.contrast.spread < _PLAIN
+
+    @property
+    def is_cramped(self) -> bool:
+        """A bubble in a thin, uneven object. No one threshold finds that and keeps out the rest."""
+        return self.room is not None and self.room < _CRAMPED and not self.is_plain
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,7 +42,6 @@ from core.solving.stop import Stop
 _DIRAC_TIME_FACTOR = 8.0  # makes up for δ(φ), which is about 1/8 across the band
 _MISSING = Real(0.1)  # a missing pixel leans this little towards the outside
 _STEPS_BETWEEN_FITS = 4
-_THIN = 4  # pixels of room round a bubble
 
 
 @kernel
@@ -254,12 +253,9 @@ class ChanVese(LevelSet):
         return settings["narrow_band"] is False
 
     def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:
-        # A bubble in a thin, uneven object would leak into all that is as dark anywhere.
-        is_thin = statistics.room is not None and statistics.room < _THIN
-        is_local = is_thin and not statistics.is_plain and not settings["reader"].known
         return {
             **super().defaults(statistics, settings),
-            "model": "smooth" if is_local else "constant",
+            "model": "smooth" if settings["is_local"] else "constant",
             "sigma": 12.0 if statistics.is_plain else max(0.5 * statistics.radius, 3),
             "pressure": 0.0,
             "propagation": 0.0,

@@ -20,6 +20,10 @@ from core.solving.parameters import Number, Settings
 G, AREA_COST = 0, 1  # the rows of `EdgeMaps.maps`
 _DEPENDS_ON = ("sigma", "edge_scale", "statistics", "pressure", "propagation", "tether", "band")
 _MIN_COARSE_BLUR = 0.8  # cells
+# In a volume, sharpening brings back the thin arms and walls that partial voxels blur. S can then
+# change sign nearer to the object's own value, which keeps a third tissue out. In a picture it
+# would bring out texture.
+_SHARPENING, _STRICTER = 3, 0.3
 
 SIGMA = Number(
     "sigma",
@@ -119,8 +123,10 @@ def _find_edges(grid: PyramidLevel, settings: Settings) -> EdgeMaps:
     projected = statistics.contrast.project(settings["reader"].pixels[grid.region], grid.factors)
     sharp = grid.store(projected, maps[AREA_COST])
     grid.store(gaussian(projected, sigma, grid.spacing, overwrite=True), intensity)
+    if is_sharpened := settings["is_local"] and len(grid.shape) == 3:
+        sharp += _SHARPENING * (sharp - intensity) - _STRICTER * statistics.contrast.polarity
     # In a plain image, blur would only shrink small objects, and hide thin ones.
-    inflation(settings, sharp if statistics.is_plain else intensity, maps[AREA_COST])
+    inflation(settings, sharp if statistics.is_plain or is_sharpened else intensity, maps[AREA_COST])
     _squared_gradient(intensity, grid.strides, grid.scales, maps[G])
     per_value = grid.cell_size / statistics.contrast.size
     if settings["edge_scale"] is None:

@@ -102,10 +102,10 @@ def test_a_box_across_a_silhouette_gives_its_far_ends():
     assert dice(labels, cross) > 0.97
 
 
-def arched_tube():
+def arched_tube(taper=0):
     """Dark and curved, as a ventricle is, in tissue of two brighter tones."""
     z, y, x = np.indices((44, 72, 32))
-    tube = (np.hypot(np.hypot(z - 4, y - 36) - 26, x - 16) < 4.5) & (z > 8)
+    tube = (np.hypot(np.hypot(z - 4, y - 36) - 26, x - 16) < 4.5 - taper * abs(y - 36)) & (z > 8)
     random = np.random.default_rng(1)
     folds = ndimage.gaussian_filter(random.normal(size=tube.shape), 3) > 0
     tissue = np.where(folds & ~ndimage.binary_dilation(tube, iterations=3), 900.0, 1350.0)
@@ -119,6 +119,23 @@ def test_one_bubble_fills_a_long_tube(method, threshold):
     image, tube = arched_tube()
     result = core.segment(image, [click(30, 36, 16)], method, threshold=threshold)
     assert dice(result.labels, tube) > 0.85
+
+
+@every_level_set
+def test_one_bubble_fills_a_real_ventricle(shared_data, method):
+    folder = shared_data / "labelled" / "brain3d"
+    for name, place in (("00.nii.gz", (87, 67, 87)), ("01.nii.gz", (92, 100, 66))):
+        image = core.open_image(folder / "images" / name)
+        ventricle = core.open_labels(folder / "truth" / name, like=image) == 52
+        result = core.segment(image, [click(*place)], method)
+        assert dice(result.labels, ventricle) > 0.75
+        assert result.stop_reason.startswith("converged")
+
+
+@pytest.mark.parametrize("method", ["geodesic", "drlse"])
+def test_a_bubble_follows_an_arm_that_partial_voxels_have_paled(method):
+    image, tube = arched_tube(taper=0.075)
+    assert dice(core.segment(image, [click(30, 36, 16)], method).labels, tube) > 0.8
 
 
 @pytest.mark.parametrize("method", [*LEVEL_SETS, "snake"])

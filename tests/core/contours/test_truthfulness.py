@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import core
 from core.contours.methods import METHODS
@@ -107,6 +108,16 @@ def test_a_converged_contour_would_move_no_further(method, seed):
     run.retune(tolerance=0)
     run.advance(400)
     assert run.history["area"][-1] == pytest.approx(area, rel=0.01)
+
+
+@pytest.mark.parametrize("method", [*LEVEL_SETS, "snake", "snap"])
+@pytest.mark.parametrize(("blur", "slope"), [(0, 0), (0, 12), (1, 0), (2, 0)])
+def test_a_box_on_noise_does_not_converge(method, blur, slope):
+    for half in (7, 12, 20, 40):
+        noise = ndimage.gaussian_filter(np.random.default_rng(half).normal(size=(160, 160)), blur)
+        image = core.Image(noise + np.linspace(0, slope, 160))
+        box = shape("box", 80 - half, 80 - half, 80 + half, 80 + half)
+        assert finished(image, [box], method).stop.code is not StopCode.CONVERGED
 
 
 def test_a_snake_that_tension_still_shrinks_has_not_converged():
