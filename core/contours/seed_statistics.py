@@ -28,8 +28,6 @@ _PLAIN = 0.2  # the spread within the two sides, as a share of the contrast
 _EDGE = 0.15  # the fall, as a share of the contrast, that counts as an edge beside a drawing
 _SHELLS = 20  # in a radius, on which that fall is looked for
 _ENCLOSED = 0.3  # the most of a view's rim that an object in it may take
-_NEARLY = 0.6  # of the strongest contrast round a bubble: a nearer one as strong is preferred
-_SAME = 1.15  # the ratio of radii within which two views show one object
 _CRAMPED = 4  # pixels of room round a bubble
 _AS_READ = ContrastModel(np.ones(1), 0.0, 1)
 
@@ -166,13 +164,7 @@ class SeedReader:
             if is_last or (found and found.is_plain):
                 break
             region = with_margin(region, image, share=0.4)
-        if not readings:
-            return None
-        least = _NEARLY * max(map(_strength, readings))
-        nearest = next(each for each in readings if _strength(each) >= least)
-        # A wider view of that same object shows more of its background.
-        same = (each for each in readings if each.radius <= _SAME * nearest.radius)
-        return max(same, key=_strength)
+        return max(readings, key=_strength, default=None)
 
 
 class _View:

@@ -3,12 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from core.contours.seed_masks import rasterise_seed
 from core.contours.seeds import Seed
-from core.imaging.boxes import Patch, Plane
+from core.imaging.boxes import Patch, Plane, Region
 from core.imaging.image import Image
 from core.imaging.outline import Outline
 from core.imaging.resampling import SamplingGrid
@@ -63,6 +65,18 @@ class ContourProblem:
     def pixels(self) -> np.ndarray:
         """By channel: the image, or what a classifier has made of it."""
         return self.image.by_channel if self.probability is None else self.probability[..., None]
+
+    @cached_property
+    def background(self) -> list[Patch]:
+        """What each background mark covers."""
+        return [rasterise_seed(seed, self.image) for seed in self.seeds if not seed.label]
+
+    def barred(self, region: Region) -> np.ndarray | None:
+        """Where background marks and accepted objects lie, if there are any."""
+        masks = [mark.over(region) for mark in self.background]
+        if self.excluded is not None:
+            masks.append(self.excluded[region] != 0)
+        return np.logical_or.reduce(masks) if masks else None
 
     @property
     def labels(self) -> list[int]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.classical import BALLOON, TETHER, tether_cost, tether_terms
+from core.contours.classical import tether_cost, tether_terms
 from core.contours.classical_parameters import PRESET, balloon, time_step
 from core.contours.levelset import band, region_means
 from core.contours.levelset.band import Front
@@ -15,7 +15,7 @@ from core.contours.levelset.equations import FRONT_ONLY, STIFFNESS, equations
 from core.contours.levelset.parameters import shared_parameters
 from core.contours.levelset.pyramid import PyramidLevel
 from core.contours.levelset.region_means import INSIDE, OUTSIDE
-from core.contours.levelset.solver import GRIDS, LENGTH, LevelSet, LevelSetState
+from core.contours.levelset.solver import LENGTH, SHARED_SERIES, LevelSet, LevelSetState
 from core.contours.levelset.stencils import (
     ONE,
     PHI_MAX,
@@ -31,7 +31,7 @@ from core.contours.levelset.stencils import (
 )
 from core.contours.levelset.stepping import GOING, OWN, Steps, finish_step
 from core.contours.seed_statistics import SeedStatistics
-from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL, Field
+from core.contours.solver import ENERGY, Field
 from core.imaging.boxes import Plane, whole
 from core.imaging.filters import block_means, intensity_scale, noise_variance
 from core.solving.equation import Equation, Term, number_text
@@ -240,12 +240,7 @@ class ChanVese(LevelSet):
         Series("inside", "inside fit", "Energy"),
         Series("outside", "outside fit", "Energy"),
         Series("regularity", "roughness of u", "Energy"),
-        BALLOON,
-        TETHER,
-        AREA,
-        CHANGE,
-        LEVEL,
-        GRIDS,
+        *SHARED_SERIES,
     )
     fields = ("fitted", "force", "phi", "band")
 

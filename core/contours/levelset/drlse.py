@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from core.compiled import inlined, kernel
-from core.contours.classical import BALLOON, TETHER, inflation_terms, tether_terms
+from core.contours.classical import inflation_terms, tether_terms
 from core.contours.classical_parameters import PRESET, PROPAGATION, balloon, time_step
 from core.contours.levelset import band
 from core.contours.levelset.band import Front
 from core.contours.levelset.edges import AREA_COST, EDGE_SCALE, SIGMA, EdgeLevelSet, G
 from core.contours.levelset.equations import equations
 from core.contours.levelset.parameters import shared_parameters
-from core.contours.levelset.solver import GRIDS, LENGTH, LevelSetState
+from core.contours.levelset.solver import LENGTH, SHARED_SERIES, LevelSetState
 from core.contours.levelset.stencils import (
     HALF,
     ONE,
@@ -31,7 +31,7 @@ from core.contours.levelset.stencils import (
 )
 from core.contours.levelset.stepping import GOING, OWN, Steps, finish_step
 from core.contours.seed_statistics import SeedStatistics
-from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL
+from core.contours.solver import ENERGY
 from core.errors import InputError
 from core.solving.equation import Equation, Term
 from core.solving.parameters import Integer, Number, Settings, Weight
@@ -214,17 +214,7 @@ class Drlse(EdgeLevelSet):
         ),
         *shared_parameters(),
     )
-    series = (
-        ENERGY,
-        Series("regularity", "regularity", ENERGY.plot),
-        LENGTH,
-        BALLOON,
-        TETHER,
-        AREA,
-        CHANGE,
-        LEVEL,
-        GRIDS,
-    )
+    series = (ENERGY, Series("regularity", "regularity", ENERGY.plot), LENGTH, *SHARED_SERIES)
     strength = 3.0
 
     def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:

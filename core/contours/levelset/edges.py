@@ -126,7 +126,9 @@ def _find_edges(grid: PyramidLevel, settings: Settings) -> EdgeMaps:
     if is_sharpened := settings["is_local"] and len(grid.shape) == 3:
         sharp += _SHARPENING * (sharp - intensity) - _STRICTER * statistics.contrast.polarity
     # In a plain image, blur would only shrink small objects, and hide thin ones.
-    inflation(settings, sharp if statistics.is_plain or is_sharpened else intensity, maps[AREA_COST])
+    inflation(
+        settings, sharp if statistics.is_plain or is_sharpened else intensity, maps[AREA_COST]
+    )
     _squared_gradient(intensity, grid.strides, grid.scales, maps[G])
     per_value = grid.cell_size / statistics.contrast.size
     if settings["edge_scale"] is None:

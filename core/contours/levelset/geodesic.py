@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from core.compiled import kernel
-from core.contours.classical import BALLOON, TETHER, inflation_terms, tether_terms
+from core.contours.classical import inflation_terms, tether_terms
 from core.contours.classical_parameters import PRESET, PROPAGATION, balloon, time_step
 from core.contours.levelset import band
 from core.contours.levelset.band import Front
 from core.contours.levelset.edges import AREA_COST, EDGE_SCALE, SIGMA, EdgeLevelSet, G
 from core.contours.levelset.equations import FRONT_ONLY, equations
 from core.contours.levelset.parameters import shared_parameters
-from core.contours.levelset.solver import GRIDS, LENGTH, LevelSetState
+from core.contours.levelset.solver import LENGTH, SHARED_SERIES, LevelSetState
 from core.contours.levelset.stencils import (
     ONE,
     TINY,
@@ -27,7 +27,7 @@ from core.contours.levelset.stencils import (
     moved,
 )
 from core.contours.levelset.stepping import GOING, Steps, finish_step
-from core.contours.solver import AREA, CHANGE, ENERGY, LEVEL
+from core.contours.solver import ENERGY
 from core.solving.equation import Equation, Term
 from core.solving.parameters import Settings, Weight
 
@@ -108,7 +108,7 @@ class Geodesic(EdgeLevelSet):
         time_step(3.0, 0.01, 20, "Lower it to watch more closely."),
         *shared_parameters(),
     )
-    series = (ENERGY, LENGTH, BALLOON, TETHER, AREA, CHANGE, LEVEL, GRIDS)
+    series = (ENERGY, LENGTH, *SHARED_SERIES)
 
     def evolve(self, state: LevelSetState, settings: Settings, log: np.ndarray) -> Steps:
         dt = settings["time_step"]

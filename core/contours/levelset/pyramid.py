@@ -13,6 +13,7 @@ from core.imaging.resampling import SamplingGrid
 
 GHOSTS = 2  # layers of NaN around a stored field, so that stencils need no test for the border
 _MIN_CELLS = 8
+_FEWEST_CELLS = {2: 40, 3: 20}  # a side: a smaller copy saves less than it costs to make
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,12 @@ class PyramidLevel:
     def first_centre(self) -> tuple[float, ...]:
         pairs = zip(origin_of(self.region), self.factors, strict=True)
         return tuple(start + (n - 1) / 2 for start, n in pairs)
+
+
+def coarsest_level(image: Image, cell: float, region: Region) -> int:
+    """The last level with cells up to this size, at which a region is still worth shrinking."""
+    side = (math.prod(shape_of(region)) * math.prod(image.aspect)) ** (1 / image.ndim)
+    return int(math.log2(max(min(cell, side / _FEWEST_CELLS[image.ndim]), 1)))
 
 
 def level_factors(image: Image, level: int) -> tuple[int, ...]:

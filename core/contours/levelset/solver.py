@@ -4,24 +4,22 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.ndimage import binary_dilation
 
-from core.contours.classical import ClassicalSolver
+from core.contours.classical import BALLOON, TETHER, ClassicalSolver
 from core.contours.extents import mask_thickness, thickness_of, with_margin
 from core.contours.levelset import band, stepping
 from core.contours.levelset.band import Band, Front
-from core.contours.levelset.initialisation import coarsest_level
-from core.contours.levelset.pyramid import PyramidLevel
+from core.contours.levelset.pyramid import PyramidLevel, coarsest_level
 from core.contours.levelset.stencils import PHI_MAX
 from core.contours.levelset.stepping import Steps
 from core.contours.outcome import COLLAPSED
 from core.contours.seed_masks import rasterise_seeds
 from core.contours.seed_statistics import SeedStatistics
-from core.contours.solver import Field, Outline
+from core.contours.solver import AREA, CHANGE, LEVEL, Field, Outline
 from core.errors import InputError
 from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, whole
 from core.imaging.distances import signed_distance
@@ -33,7 +31,8 @@ from core.solving.solver import Series
 from core.solving.stop import Stop, StopCode
 
 LENGTH = Series("length", "length", "Energy")
-GRIDS = Series("grids", "grids", marks_changes=True)
+# What every level set reports, after the terms that are its own.
+SHARED_SERIES = BALLOON, TETHER, AREA, CHANGE, LEVEL, Series("grids", "grids", marks_changes=True)
 CONVERGED = Stop(StopCode.CONVERGED, "converged: the contour has stopped moving")
 _BAND_CHUNK, _WHOLE_CHUNK = 16, 64
 _BATCH, _CELLS_A_CALL = 64, 4_000_000  # the most, so that a run can be cancelled soon
@@ -67,7 +66,7 @@ class LevelSetState:
 
 class LevelSet(ClassicalSolver[LevelSetState]):
     phi_max: ClassVar[float] = float(PHI_MAX)  # |φ| far from the contour
-    patience: ClassVar[int] = 3  # the steps that a chunk stays active without gaining ground
+    patience: ClassVar[int] = 2  # the steps that a chunk stays active without gaining ground
     _passed: Sequence[Sequence[float]] = ()
 
     def defaults(self, statistics: SeedStatistics, settings: Settings) -> Settings:
@@ -130,7 +129,7 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         if settings["coarse_to_fine"] and "mask" not in settings["reader"].shapes:
             radius = min(mask_thickness(self._seed_mask(settings), image), statistics.radius)
             cells = radius / self.min_radius(settings)
-            level = max(finest, coarsest_level(image, settings, cells, statistics.region))
+            level = max(finest, coarsest_level(image, cells, statistics.region))
         for coarse in range(level, -1, -1):
             grid = self._grid(statistics.region, coarse, settings)
             state = LevelSetState(grid, np.empty(0), Band.inactive(grid), min(finest, coarse))
@@ -298,11 +297,6 @@ class LevelSet(ClassicalSolver[LevelSetState]):
             else rasterise_seeds(seeds, image)
         )
 
-    @cached_property
-    def _background(self) -> list[Patch]:
-        marks = [seed for seed in self.problem.seeds if not seed.label]
-        return [rasterise_seeds([seed], self.problem.image) for seed in marks]
-
     def _seed_phi(self, grid: PyramidLevel, settings: Settings) -> np.ndarray:
         phi = self.phi_max * (1 - 2 * grid.cover(self._seed_mask(settings)))
         if (phi < 0).all():  # there must be a contour to move
@@ -312,15 +306,13 @@ class LevelSet(ClassicalSolver[LevelSetState]):
 
     def _with_holes(self, grid: PyramidLevel, phi: np.ndarray) -> np.ndarray:
         """A contour starts around each background mark, from where it can clear a hole."""
-        for mark in self._background:
+        for mark in self.problem.background:
             phi[binary_dilation(grid.touched(mark.over(grid.region)), None, _HOLE)] = self.phi_max
         return phi
 
     def _walls(self, grid: PyramidLevel) -> np.ndarray | None:
-        masks = [mark.over(grid.region) for mark in self._background]
-        if self.problem.excluded is not None:
-            masks.append(self.problem.excluded[grid.region] != 0)
-        return grid.touched(np.logical_or.reduce(masks)) if masks else None
+        barred = self.problem.barred(grid.region)
+        return None if barred is None else grid.touched(barred)
 
     def _phi_map(self, state: LevelSetState) -> np.ndarray:
         return np.fmin(state.grid.view(state.phi), self.phi_max)
@@ -354,11 +346,9 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         self._move_to(state, settings, enclosing([wider, state.grid.region]), level)
 
     def _review_level(self, state: LevelSetState, settings: Settings) -> None:
-        """A contour that has grown thick can go on coarser. One that has worn thin must not."""
+        """A contour that has grown thick can go on coarser."""
         grid, state.first_area = state.grid, state.band.totals[band.AREA]
-        if state.is_coarse and self._thickness(state) < 0.7 * self.min_radius(settings):
-            self._refine(state, settings)
-        elif (level := self._coarsest_level(state, settings)) > grid.level:
+        if (level := self._coarsest_level(state, settings)) > grid.level:
             self._move_to(state, settings, grid.region, level)
 
     def _coarsest_level(self, state: LevelSetState, settings: Settings) -> int:
@@ -366,14 +356,9 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         # In any other image, what has grown thick is most likely a leak from a thin object.
         if state.refining or not (settings["coarse_to_fine"] and settings["statistics"].is_plain):
             return grid.level
-        cells = self._thickness(state) * grid.cell_size / self.min_radius(settings)
-        if cells < 2 ** (grid.level + 1):
-            return grid.level
-        level = coarsest_level(self.problem.image, settings, cells, grid.region)
-        return max(grid.level, level)
-
-    def _thickness(self, state: LevelSetState) -> float:
-        return thickness_of(state.grid.view(state.phi) < 0, state.grid.spacing)
+        radius = thickness_of(grid.view(state.phi) < 0, grid.spacing) * grid.cell_size
+        cells = radius / self.min_radius(settings)
+        return max(grid.level, coarsest_level(self.problem.image, cells, grid.region))
 
     def _move_to(
         self, state: LevelSetState, settings: Settings, region: Region, level: int
@@ -394,10 +379,10 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         gained = self.mean_advance(state, state.round_areas)
         allowed = settings["tolerance"] * (10 if state.is_coarse else math.sqrt(state.rounds))
         if state.is_coarse and (gained <= allowed or not totals[band.AREA] or state.rounds > 2):
-            self._refine(state, settings, is_settled=True)
+            self._refine(state, settings)
         elif gained > allowed or not settings["tolerance"]:
             self.begin_round(state)
-        elif self._background and not state.reopened:
+        elif self.problem.background and not state.reopened:
             # A hole may have closed while the cells were large, or the two means alike.
             state.reopened, grid = True, state.grid
             self._set_phi(state, settings, grid, self._with_holes(grid, self._phi_map(state)))
@@ -405,7 +390,7 @@ class LevelSet(ClassicalSolver[LevelSetState]):
             return self.conclude(state, settings)
         return None
 
-    def _refine(self, state: LevelSetState, settings: Settings, is_settled: bool = False) -> None:
+    def _refine(self, state: LevelSetState, settings: Settings) -> None:
         """In 2D, a contour that has settled in a plain image can skip a level."""
         level, statistics = state.grid.level - 1, settings["statistics"]
         state.refining = True
@@ -413,9 +398,9 @@ class LevelSet(ClassicalSolver[LevelSetState]):
             grid = self._grid(statistics.region, level, settings)
             self._set_phi(state, settings, grid, self._seed_phi(grid, settings))
             return
-        if is_settled and statistics.is_plain and len(state.grid.shape) == 2:
+        if statistics.is_plain and len(state.grid.shape) == 2:
             level -= (level - state.finest) % 2
-        region = with_margin(self._extent(state), self.problem.image, 2**level, 0.02)
+        region = with_margin(self._extent(state), self.problem.image, 2**level / 2, 0.02)
         if not statistics.is_plain:  # local means need their surroundings
             region = enclosing([region, statistics.region])
         self._move_to(state, settings, region, level)

@@ -34,7 +34,7 @@ def finish_step(
     active = band.review(front, chunks)
     if _nears_border(front, chunks):
         return active, NEAR_BORDER
-    if not 0.7 < (totals[band.AREA] + 1) / (front.first_area + 1) < 3:
+    if totals[band.AREA] + 1 >= 3 * (front.first_area + 1):
         return active, RESIZED
     return active, RESTING if len(active) <= front.few else GOING
 

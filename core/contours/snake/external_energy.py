@@ -7,7 +7,6 @@ import numpy as np
 
 from core.compiled import kernel
 from core.contours.classical import inflation, tether_cost
-from core.contours.seed_masks import rasterise_seed
 from core.contours.snake.gvf import gradient_vector_flow
 from core.contours.snake.step import Placement
 from core.contours.solver import ContourProblem, Field
@@ -64,7 +63,9 @@ def external_energy(
     maps[TETHERED] = 0 if tether is None else -tether
     inflation(settings, blurred, maps[PRESSURE])
     maps[PRESSURE] += maps[TETHERED]
-    _bar_marks(problem, region, block, maps[PRESSURE])
+    if (barred := problem.barred(region)) is not None:  # marks overrule the image
+        share = gaussian(pooled(barred, block, np.logical_or), 0.7)
+        maps[PRESSURE] += share * (_BARRED - maps[PRESSURE])
     placement = (float(top / unit[0]), float(left / unit[1]), 1 / cell[0], 1 / cell[1])
     return ExternalEnergy(maps, blurred, (top, left), block, placement)
 
@@ -107,17 +108,6 @@ def _gvf_force(maps: np.ndarray, settings: Settings, cell: tuple[float, float]) 
     calm = edges**2 * (_STEEPEST / settings["sigma"])
     weight = max(settings["edge"], abs(settings["line"]), settings["termination"])
     maps[FORCE] = flow * (_STEEPEST * weight / np.sqrt((flow**2).sum(axis=0) + calm**2 + 1e-18))
-
-
-def _bar_marks(
-    problem: ContourProblem, region: Region, block: tuple[int, int], pressure: np.ndarray
-) -> None:
-    """Marks overrule the image."""
-    barred = [] if problem.excluded is None else [problem.excluded[region] != 0]
-    barred += [rasterise_seed(s, problem.image).over(region) for s in problem.seeds if not s.label]
-    for mask in barred:
-        share = gaussian(pooled(mask, block, np.logical_or), 0.7)
-        pressure += share * (_BARRED - pressure)
 
 
 @kernel

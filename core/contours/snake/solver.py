@@ -76,6 +76,7 @@ class SnakeState:
     work: np.ndarray = field(default_factory=lambda: np.zeros(2))  # by the pressure, and its tether
     change: float = 0.0
     rest: tuple[int, float] | None = None  # its age and area when it seemed to have stopped
+    found: Patch | None = None  # its labels, while it is at rest
 
 
 class Snake(ClassicalSolver[SnakeState]):
@@ -174,7 +175,7 @@ class Snake(ClassicalSolver[SnakeState]):
     def step(self, state: SnakeState, settings: Settings) -> Stop | None:
         settings = self.filled(settings)
         external, limits = self._external(state, settings), self._corners / self._units[state.level]
-        state.age, state.change = state.age + 1, 0.0
+        state.age, state.change, state.found = state.age + 1, 0.0, None
         for chain in state.chains:
             work, moved = chain.advance(external, settings, limits)
             state.work += work * 2**state.level
@@ -217,6 +218,8 @@ class Snake(ClassicalSolver[SnakeState]):
         self._go_to_level(state, settings, state.coarsest)
 
     def labels(self, state: SnakeState) -> Patch:
+        if state.found is not None:
+            return replace(state.found, values=state.found.values.copy())
         image, parts = self.problem.image, []
         for chain in sorted(state.chains, key=lambda chain: -abs(chain.area)):
             points = chain.points * self._units[state.level]
@@ -336,7 +339,8 @@ class Snake(ClassicalSolver[SnakeState]):
             return None
         # A snake that is open, pinned or blind to edges may rest anywhere.
         is_free = settings["edge"] and all(c.closed and not len(c.pins) for c in state.chains)
-        if is_free and (failure := self.failure(self.labels(state), settings)):
+        state.found = self.labels(state)
+        if is_free and (failure := self.failure(state.found, settings)):
             return failure
         is_pinched = any(chain.dropped > _LOOP * abs(chain.area) for chain in state.chains)
         return _PINCHED if is_pinched else _CONVERGED
@@ -350,7 +354,7 @@ class Snake(ClassicalSolver[SnakeState]):
                 chain.respace(settings["spacing"])
         if state.chains:
             state.region = self._region_around(state.chains, level, settings, 3)
-        state.level, state.age, state.rest = level, 0, None
+        state.level, state.age, state.rest, state.found = level, 0, None, None
 
     def _handle(self, state: SnakeState, event: Pull | Pin | Release | Unpin) -> None:
         def placed(place: tuple[float, float]) -> np.ndarray:

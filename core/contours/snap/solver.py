@@ -104,6 +104,7 @@ class Snap(ContourSolver[SnapState]):
     )
     series = (Series("energy", "−log Σ exp(−E)", "Energy of a ray"), AREA, CHANGE)
     fields = ("rays",)
+    _last_read: tuple[Settings, SeedReader] | None = None
 
     def start(self, settings: Settings) -> SnapState:
         reader, targets = self._reader(settings), []
@@ -146,8 +147,9 @@ class Snap(ContourSolver[SnapState]):
     def labels(self, state: SnapState) -> Patch:
         image = self.problem.image
         found = rasterise_seeds([Seed("polygon", each.points) for each in state.targets], image)
-        found = union([found, self._marks(is_object=True)])
-        inside = found.values & ~self._marks(is_object=False).over(found.region)
+        found = union([found, self._marks()])
+        background = union([Patch.empty(2), *self.problem.background])
+        inside = found.values & ~background.over(found.region)
         return Patch(found.origin, inside * np.uint16(self.problem.labels[0]))
 
     def outlines(self, state: SnapState, plane: Plane) -> list[Outline]:
@@ -187,7 +189,9 @@ class Snap(ContourSolver[SnapState]):
         }
 
     def _reader(self, settings: Settings) -> SeedReader:
-        return reader_for(self.problem, settings)
+        if self._last_read is None or self._last_read[0] is not settings:
+            self._last_read = settings, reader_for(self.problem, settings)
+        return self._last_read[1]
 
     def _drawings(self) -> Iterator[tuple[str, np.ndarray]]:
         for seed in self.problem.seeds:
@@ -204,9 +208,8 @@ class Snap(ContourSolver[SnapState]):
         radius = max(np.hypot(*((points - middle) * aspect).T).max(), reader.adaptive().radius, 4)
         return Target(middle + radius * CIRCLE / aspect, [], moves=_MOVES)
 
-    def _marks(self, is_object: bool) -> Patch:
-        seeds = [seed for seed in self.problem.seeds if bool(seed.label) == is_object]
-        seeds = [seed for seed in seeds if seed.kind in DEFAULT_RADIUS or not is_object]
+    def _marks(self) -> Patch:
+        seeds = [seed for seed in self.problem.seeds if seed.label and seed.kind in DEFAULT_RADIUS]
         return rasterise_seeds(seeds, self.problem.image) if seeds else Patch.empty(2)
 
     def _marked(self, fan: Fan) -> Fan:
@@ -215,9 +218,8 @@ class Snap(ContourSolver[SnapState]):
         pixels = np.round(fan.places).astype(int).clip(0, np.subtract(shape, 1))
         low = pixels.min(axis=(0, 1))
         region, at = tuple(map(slice, low, pixels.max(axis=(0, 1)) + 1)), tuple((pixels - low).T)
-        is_object, is_background = (self._marks(side).over(region)[at].T for side in (True, False))
-        if self.problem.excluded is not None:
-            is_background |= self.problem.excluded[region][at].T != 0
+        is_object, barred = self._marks().over(region)[at].T, self.problem.barred(region)
+        is_background = False if barred is None else barred[at].T
         return search.with_marks(fan, is_object & fan.known, is_background & fan.known)
 
     def _area(self, state: SnapState) -> float:
