@@ -37,7 +37,7 @@ def prepared(recipe: Recipe, image: Image) -> tuple[Image, list[str]]:
             return image, ["no slice spacing in the file, so a pixel's width stands in for it"]
         return image.with_depth(recipe.spacing[0], recipe.unit), ["slice spacing from the recipe"]
     if image.calibrated and image.file_grid.sized_by_hand:
-        return image, ["pixel size as set in the study"]
+        return image, ["pixel size as set by hand"]
     if recipe.spacing is None:
         return image, []
     if image.calibrated:

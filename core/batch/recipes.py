@@ -61,11 +61,14 @@ def recipes_of(
 
 
 def kept_recipe(study: Study) -> Recipe | None:
-    """With the study's gates as they are now."""
+    """With the study's gates and pixel size as they are now."""
     if not (study.store / _KEPT).exists():
         return None
-    recipe = open_recipe(study.store / _KEPT)
-    return replace(recipe, analysis=study.settings.analysis or recipe.analysis)
+    recipe, settings = open_recipe(study.store / _KEPT), study.settings
+    if (finder := recipe.finder) and finder.get("spacing"):
+        spacing, unit = settings.corrected(finder["spacing"], finder["unit"])
+        finder = finder | {"spacing": list(spacing), "unit": unit}
+    return replace(recipe, finder=finder, analysis=settings.analysis or recipe.analysis)
 
 
 def keep_recipe(study: Study, recipe: Recipe) -> None:

@@ -81,6 +81,9 @@ def run_batch(
     recipe = read_recipe(recipe.to_json()) if isinstance(recipe, Recipe) else open_recipe(recipe)
     given = [inputs] if isinstance(inputs, Study | str | PathLike) else inputs
     sources = [each if isinstance(each, Study) else Path(os.path.abspath(each)) for each in given]  # noqa: PTH100
+    places = [each.path if isinstance(each, Study) else each for each in sources]
+    if places and not any(map(os.path.lexists, places)):
+        raise InputError(f"There is no file or folder {places[0]}.")
     output = OutputFolder(Path(out), recipe)
     cases = cases_among(sources, recipe, {output.folder / file for file in output.ledger.files})
     with ExitStack() as stack:
@@ -91,7 +94,7 @@ def run_batch(
         for path in skipped:
             output.forget(named.pop(path))
         paths, names = list(named), list(named.values())
-        others = output.other_cases(names, [getattr(each, "path", each) for each in sources])
+        others = output.other_cases(names, places)
         tasks = (partial(run_case, recipe, cases[p][1], *output.state_of(named[p])) for p in paths)
         ended: dict[int, CaseOutcome] = {}
 

@@ -59,6 +59,8 @@ def saved_case(study: Study, name: str, project: Project) -> SavedCase:
     changed = changed_image(study, name, document)
     if document.image.channel_count != count:
         state.fit_to_image()
+    for correction in study.settings.corrections:
+        state.resize_finder(*correction)
     if (analysis := study.settings.analysis) not in (None, state.analysis):
         infos, names = document.objects.items(), state.analysis.class_names
         withdrawn = {n: "" for n, info in infos if info.predicted and info.category in names}

@@ -106,7 +106,9 @@ MARKED_NAME = (
 )
 # Neither masks nor cases: what Cellpose trains on, and MONAI Label's uncorrected proposals.
 BY_PRODUCTS = (
-    Rule(_TOP + "(?P<name>[^/]+?)(?:_img)?", f"{_TOP}{_NAME}_(?:flows|cp_output)"),
+    Rule(
+        _TOP + "(?P<name>[^/]+?)(?:_img)?", f"{_TOP}(?P<name>[^/]+?)(?:_img)?_(?:flows|cp_output)"
+    ),
     Rule(_TOP + _NAME, f"{_TOP}labels/original/{_NAME}"),
 )
 
@@ -117,16 +119,31 @@ class Example:
     def __init__(self, image: str, mask: str) -> None:
         """`image` has no ending."""
         self.image, self.mask = image, mask
-        # Each piece is text, or the number of a part that both paths have.
-        self._paths: list[list[str | int]] = [_PIECES.findall(p) for p in (image, stem_of(mask))]
-        self._count = 0
-        while shared := self._longest_shared():
-            self._count += 1
-            self._paths = [_replaced(path, shared, self._count) for path in self._paths]
+        # Words that two folders' names share may tell the case, or only the data set.
+        for within_folders in (True, False):
+            self._find_shared(within_folders)
+            if self.is_clear:
+                break
         if not self._count:
             raise InputError(
                 f"{image} and {mask} have no word or number in common, so they show no rule."
             )
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the rule pairs its own example."""
+        return bool(claims([self.rule], {self.image: [self.image]}, [self.mask]))
+
+    def _find_shared(self, within_folders: bool) -> None:
+        # Each piece is text, or the number of a part that both paths have.
+        self._paths: list[list[str | int]] = [
+            _PIECES.findall(path) if within_folders else _whole_folders(path)
+            for path in (self.image, stem_of(self.mask))
+        ]
+        self._count = 0
+        while shared := self._longest_shared():
+            self._count += 1
+            self._paths = [_replaced(path, shared, self._count) for path in self._paths]
 
     def _longest_shared(self) -> list[str | int]:
         def parts(path: list[str | int]) -> list[list[str | int]]:
@@ -173,6 +190,11 @@ class Example:
             "".join(p if isinstance(p, str) else words[p] for p in path) for path in self._paths
         )
         return f"The mask of {image} is {mask}{ending_of(self.mask)}."
+
+
+def _whole_folders(path: str) -> list[str | int]:
+    *folders, name = path.split("/")
+    return [piece for folder in folders for piece in (folder, "/")] + _PIECES.findall(name)
 
 
 def _replaced(path: list[str | int], run: list[str | int], number: int) -> list[str | int]:

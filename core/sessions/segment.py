@@ -33,6 +33,7 @@ from core.segmentation.finder.proposals import FoundObjects
 from core.segmentation.pixel_classifier import MAX_CLASSES, default_name
 from core.segmentation.plan import OPTIONS, SegmentationPlan
 from core.sessions.outlining import with_groups
+from core.sessions.study_settings import Size
 from core.solving.comparison import Variant
 
 TEACHING_METHODS = {"network": "Network", "logistic": "Logistic"}
@@ -199,6 +200,11 @@ class SegmentState:
         self.choose(classifier=None, channels=kept or None, display=display)
         if self.threshold is not None and self.threshold.channel >= count:
             self.threshold, self.limit_brush = None, False
+
+    def resize_finder(self, old: Size, new: Size) -> None:
+        """It knows its objects' sizes by the pixel size that it was taught under."""
+        if self.finder and new[0] and (self.finder.spacing, self.finder.unit) == old:
+            self.finder = replace(self.finder, spacing=new[0], unit=new[1])
 
     def followed_by(self, document: Document) -> "SegmentState":
         """The state for the next image: the set-up carries over, as far as it suits."""

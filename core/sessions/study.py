@@ -26,13 +26,21 @@ from core.sessions.pairing import Case, plain_names
 from core.sessions.study_masks import CLASSES, COUNTED, ONE_LABEL, SAMPLES
 from core.sessions.study_pairing import WHOLE_FOLDER, Paired, Pairing
 from core.sessions.study_settings import FILE, SeenMasks, StudySettings
-from core.sessions.study_store import DONE, SKIPPED, STARTED, STORE, TO_DO, TO_REVIEW, StudyStore
+from core.sessions.study_store import (
+    DONE,
+    SKIPPED,
+    STARTED,
+    TO_DO,
+    TO_REVIEW,
+    StudyStore,
+    usual_store,
+)
 
 
 def open_study(folder: str | PathLike[str], store: str | PathLike[str] | None = None) -> "Study":
     """A folder's cases, paired with their masks. The work is kept in `store`, or else there."""
     path = Path(folder).absolute()
-    kept = StudyStore(path, path / STORE if store is None else Path(store).absolute())
+    kept = StudyStore(path, usual_store(path) if store is None else Path(store).absolute())
     settings = StudySettings.read(kept.store)
     paired = settings.pairing.apply(path, kept.saved())
     kept.check_owner()
@@ -135,8 +143,8 @@ class Study(StudyStore):
     @property
     def notes(self) -> list[str]:
         """What whoever opens or exports the study should know about its files."""
-        odd = [name for name in self.cases if self.has_odd_sequences(name)]
-        unlike = f"These have other sequences than {' and '.join(self.sequences)}: {listed(odd)}."
+        odd = [self.titles[name] for name in self.cases if self.has_odd_sequences(name)]
+        unlike = f"Most cases have {', '.join(self.sequences)}, but these do not: {listed(odd)}."
         return list(filter(None, [self.table_problem, self.paired.note, unlike * bool(odd)]))
 
     def has_odd_sequences(self, name: str) -> bool:
@@ -262,8 +270,9 @@ class Study(StudyStore):
         return document
 
     def adopt(self, name: str, document: Document) -> bool:
-        """Tie a stored document to its case and the present table. True if numbers changed."""
-        document.image = document.image.with_source(path=self.image_path(name))
+        """Tie a stored document to its case, table and pixel size. True if numbers changed."""
+        image = self.settings.sized(document.image)
+        document.image = image.with_source(path=self.image_path(name))
         table, assigned = self.table, {}
         table = replace(table, classes={**document.table.classes, **table.classes})
         lone, *more = [n for n, info in document.objects.items() if info.identity == "number"] or [

@@ -7,16 +7,19 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from core.document.document import Document
 from core.document.objects import new_object
 from core.document.relabelling import imported
 from core.errors import InputError, Progress, listed, no_progress
 from core.formats.images.masks import Mask
 from core.formats.labels import read_mask
-from core.imaging.layers import Layers
+from core.imaging.layers import Layers, flattened
 from core.measurement.by_label import compare_layers, matched_by_name, summarise_cases
 from core.sessions.case_opening import work_on
 from core.sessions.study import Study, open_study
+from core.sessions.study_masks import COUNTED
 from core.sessions.study_pairing import masks_for
 from core.sessions.study_store import SKIPPED
 from core.sessions.study_tables import PROPOSED, REVIEW, STATUS
@@ -69,7 +72,9 @@ def compare_study(
         if name not in references:
             left_out["No reference mask"].append(study.titles[name])
         elif not (has_work if scored is None else name in scored):
-            left_out["Nothing to score"].append(study.titles[name])
+            left_out["No saved work to score" if scored is None else "No mask to score"].append(
+                study.titles[name]
+            )
         else:
             try:
                 table = _compare_case(
@@ -115,7 +120,11 @@ def _compare_case(
     image = document.image
     mask = read_mask(reference, image, **choices)
     truth, names = as_reference(mask, document, study, reference)
-    return compare_layers(document.layers, truth, image.spacing).table(names, image.unit)
+    ours = document.layers
+    if study.numbers == COUNTED:  # their numbers say nothing of which is which
+        ours, truth = ([(flattened(side) != 0).astype(np.uint16)] for side in (ours, truth))
+        names = {1: "all objects"}
+    return compare_layers(ours, truth, image.spacing).table(names, image.unit)
 
 
 def _as_document(mask: Mask, like: Document, study: Study | None, path: Path) -> Document:

@@ -19,6 +19,7 @@ from core.sessions.cases import OUTPUT_MARK
 from core.sessions.label_files import ending_for, save_document
 from core.sessions.nnunet_export import plain_word, write_dataset
 from core.sessions.study import Study
+from core.sessions.study_store import STARTED
 
 _STAGING = ".contourlab-unfinished"
 
@@ -56,13 +57,13 @@ def export_study(
 
 
 def _export_labels(study: Study, out: Path, dicom: str | None, progress: Progress) -> Export:
-    """A label file for each case that has objects, and the table as ITK-SNAP's label file."""
+    """A label file for each case that has objects or is finished, and the table."""
     if _is_foreign(out):
         out = out / ("labels-export" if _is_foreign(out / "labels") else "labels")
     result, table, unnamed = Export(out), study.table, []
     with _replacing_export(study, out) as staging:
         for name, document in each_case(study, study.with_work(), result.notes, progress):
-            if document.objects:
+            if document.objects or (not dicom and study.status(name) != STARTED):
                 path = staging / (study.titles[name] + (".dcm" if dicom else ending_for(document)))
                 make_folder(path.parent)
                 try:
@@ -71,6 +72,8 @@ def _export_labels(study: Study, out: Path, dicom: str | None, progress: Progres
                     raise InputError(f"{study.titles[name]}: {refusal}") from None
                 result.count += 1
                 unnamed += [name] * bool(table.labels and document.objects.keys() - table.labels)
+        if not result.count:
+            raise InputError(" ".join(["No case has objects to export.", *result.notes]))
         if table.labels:
             save_label_table(staging / ("dataset.json" if table.regions else "labels.txt"), table)
     if unnamed:

@@ -47,7 +47,7 @@ class Paired:
         said = [
             f"{' or '.join(some)} could be the mask of {names}."
             if names
-            else f"These masks are paired with no case, or it has another: {listed(some)}."
+            else f"These masks fit no single case, or it has another: {listed(some)}. See Pairing."
             for names, some in masks.items()
         ]
         more = len(said) - _MAX_TOLD
@@ -91,7 +91,7 @@ class Pairing:
         """Every case's mask is named after it as this one's is. It replaces an earlier rule."""
         by_hand = self.with_case(replace(case, mask=mask))
         example = Example(case.stem, mask)
-        if not claims([example.rule], {case.name: [case.stem]}, [mask]):
+        if not example.is_clear:
             raise InputError(f"{case.name} and {mask} show no clear rule. Try another case.")
         return replace(
             by_hand if case.name in self.chosen else self, by_names=True, example=example

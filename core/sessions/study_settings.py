@@ -1,6 +1,6 @@
 """What holds for every case of a study, as kept in its study.json."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +17,8 @@ from core.sessions.study_masks import NUMBERS
 from core.sessions.study_pairing import Pairing
 
 FILE, _VERSION = "study.json", 2
+
+Size = tuple[tuple[float, ...], str]  # a spacing and its unit
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class StudySettings:
     seen: tuple[SeenMasks, ...] = ()  # the oldest first
     numbers: str = ""  # what those of the masks stand for, once that is settled
     analysis: Analysis | None = None  # None while each case has its own gates
+    corrections: tuple[tuple[Size, Size], ...] = ()  # sizes that were set by mistake, and the right
 
     def __post_init__(self) -> None:
         if self.numbers not in ("", *NUMBERS):
@@ -74,6 +77,9 @@ class StudySettings:
                 ),
                 str(stored.get("numbers", "")),
                 None if stored.get("analysis") is None else Analysis.from_json(stored["analysis"]),
+                tuple(
+                    (_size(*wrong), _size(*right)) for wrong, right in stored.get("corrections", ())
+                ),
             )
         except DAMAGE:
             raise InputError(f"The settings in {path} are damaged.") from None
@@ -93,9 +99,25 @@ class StudySettings:
         is_open = found.axes_guessed or self.axes in found.other_axes
         return self.axes if is_open and len(found.axes) == len(self.axes) else None
 
+    def correcting(self, wrong: Size, right: Size) -> tuple[tuple[Size, Size], ...]:
+        """`corrections`, with one more."""
+        known = {old: right if new == wrong else new for old, new in self.corrections}
+        return tuple(pair for pair in (known | {wrong: right}).items() if pair[0] != right)
+
+    def corrected(self, spacing: Sequence[float] | None, unit: str) -> Size:
+        size = tuple(spacing or ()), unit
+        return dict(self.corrections).get(size, size)
+
     def sized(self, image: Image) -> Image:
+        """With the study's pixel size, if it has none of its own or one that was set by mistake."""
+        if image.file_grid.sized_by_hand and image.spacing:
+            return image.with_spacing(*self.corrected(image.spacing, image.unit))
         if not self.spacing or len(self.spacing) != image.ndim:
             return image
         if image.file_grid.depth_assumed:
             return image.with_depth(self.spacing[0], self.unit)
         return image if image.calibrated else image.with_spacing(self.spacing, self.unit)
+
+
+def _size(spacing: Sequence[float], unit: str) -> Size:
+    return tuple(map(float, spacing)), str(unit)

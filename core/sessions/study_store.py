@@ -1,19 +1,33 @@
 """The folder in which a study's work is kept: a project and a status for each case."""
 
+import hashlib
 import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.errors import InputError, check_format
+from core.errors import DAMAGE, InputError, check_format
 from core.formats.files import make_folder, read_json, write_json
 from core.formats.native.project import SUFFIX
+from core.home import home_folder
 
 STORE = "contourlab-projects"
 TO_DO, TO_REVIEW, STARTED, DONE, SKIPPED = "To do", "To review", "Started", "Done", "Skipped"
 _STATUS_SUFFIX, _STATUS_VERSION = ".status.json", 1
 _OWNER = "study-folder.json"
+
+
+def usual_store(folder: Path) -> Path:
+    """The one in the folder, unless that could not be made, and the user has chosen another."""
+    with suppress(InputError):
+        if not (folder / STORE).is_dir():
+            return Path(str(read_json(_pointer(folder))))
+    return folder / STORE
+
+
+def _pointer(folder: Path) -> Path:
+    return home_folder() / "stores" / hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -23,13 +37,23 @@ class StudyStore:
 
     def check_owner(self) -> None:
         """Cases are known by their names alone, so two studies cannot share a store."""
-        owner = self.store.parent if self.store.name == STORE else self.path
-        with suppress(InputError):
-            owner = self.store / str(read_json(self.store / _OWNER))
-        if owner.is_dir() and not owner.samefile(self.path) and any(self.store.glob("*")):
+        owner, inode = self.store.parent if self.store.name == STORE else self.path, 0
+        with suppress(*DAMAGE):
+            name, inode = read_json(self.store / _OWNER)
+            owner = Path(name)
+        # A folder keeps its inode under a new name. Some disks have none.
+        is_same = owner.resolve() == self.path.resolve() or 0 != inode == self.path.stat().st_ino
+        if not is_same and any(self.store.glob("*")):
+            advice = f" If that study has moved here, delete {_OWNER} there." * (not owner.exists())
             raise InputError(
-                f"{self.store} holds the work on {owner.resolve()}. Choose another folder."
+                f"{self.store} holds the work on {owner}. Choose another folder.{advice}"
             )
+
+    def remember_store(self) -> None:
+        """From now on, this user's windows and commands find it without being told."""
+        if self.store != usual_store(self.path):
+            make_folder(_pointer(self.path).parent)
+            write_json(_pointer(self.path), str(self.store))
 
     def make_room(self, file: Path) -> Path:
         """For a file in the store. A study that has moved gets no twin under its old name."""
@@ -40,7 +64,7 @@ class StudyStore:
         make_folder(file.parent)
         if self.store != self.path / STORE:
             self.check_owner()
-            write_json(self.store / _OWNER, str(self.path))
+            write_json(self.store / _OWNER, [str(self.path), self.path.stat().st_ino])
         return file
 
     @property

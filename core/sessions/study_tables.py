@@ -78,8 +78,9 @@ def summary_of(tables: Mapping[str, "pd.DataFrame"], statuses: Mapping[str, str]
 
 
 def _with_statuses(table: "pd.DataFrame", statuses: Mapping[str, str]) -> "pd.DataFrame":
-    table.insert(1, STATUS, table["image"].map(statuses))
-    return table.assign(image=table["image"].map(printable))
+    names = table["image"]
+    first = names.map(printable).to_frame().assign(**{STATUS: names.map(statuses)})
+    return first.join(table.drop(columns="image")).copy()
 
 
 def printable(name: str) -> str:

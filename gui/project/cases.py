@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, Signal
 
 from core.document.document import Change, Document
 from core.errors import InputError, Progress, listed
@@ -19,6 +18,7 @@ from core.sessions.project import Project
 from core.sessions.study import Study, open_study
 from core.sessions.study_changes import followed, renamed_images
 from core.sessions.study_export import Export, export_study
+from core.sessions.study_settings import Size
 from core.sessions.study_store import DONE, SKIPPED, STARTED
 from gui.project.case_list import CaseList
 from gui.project.files import ProjectFiles
@@ -61,7 +61,8 @@ class Cases(QObject):
         self._segment.session.edited.connect(self._unskip)
         self._segment.session.analysis_chosen.connect(self._share_analysis)
         self.list.numbers.activated.connect(self._choose_numbers)
-        QApplication.instance().applicationStateChanged.connect(self._follow_folder)  # type: ignore[union-attr]
+        self._watcher = QFileSystemWatcher(self)  # of the folder that holds the study
+        self._watcher.directoryChanged.connect(self._follow_folder)
         self._enable()
 
     def open_folder(self, path: Path, store: Path | None = None, or_image: bool = False) -> None:
@@ -205,10 +206,23 @@ class Cases(QObject):
             if (before.spacing, before.unit) != (after.spacing, after.unit):
                 spacing = after.spacing if _is_sized_by_hand(after) else None
                 settings |= {"spacing": spacing, "unit": after.unit}
+                if case and spacing and _is_sized_by_hand(before) and before.spacing:
+                    sizes = (before.spacing, before.unit), (spacing, after.unit)
+                    settings |= self._correction(case, *sizes)
         if case and settings:
             self._attempt(partial(case.study.change, **settings))
         if case and "table" in change.attributes:
             self._attempt(partial(case.study.edit_table, *change.attributes["table"]))
+
+    def _correction(self, case: OpenCase, old: Size, new: Size) -> dict[str, Any]:
+        """Cases may differ in pixel size, so only the user knows if the old one was wrong."""
+        size = f"{' × '.join(f'{length:.4g}' for length in old[0])} {old[1]}"
+        question = f"Was {size} a mistake, or is it right for the other cases that you have saved?"
+        answers = ["Correct it in all cases", "It is right for them"]
+        has_others = case.study.saved() - {case.name}
+        if has_others and dialogs.ask(self._window, question, answers) != answers[0]:
+            return {}
+        return {"corrections": case.study.settings.correcting(old, new)}
 
     def _share_analysis(self) -> None:
         case, session = self._segment.case, self._segment.session
@@ -324,6 +338,7 @@ class Cases(QObject):
         window = self._window
         try:
             make_folder(study.make_room(study.store / "cases"))
+            study.remember_store()
             if study.samples and not study.settings.numbers:
                 study.change(numbers=study.numbers)  # so that more masks do not change it
         except InputError as refusal:
@@ -362,6 +377,7 @@ class Cases(QObject):
 
     def _list(self, study: Study) -> None:
         self.study = study
+        self._watcher.addPath(str(study.path.parent))
         self.list.show_study(study, study.statuses())
         self._segment.offer_panel(TITLE, True)
         self._segment.show_panel(TITLE)

@@ -431,6 +431,7 @@ class SegmentSession(SegmentState, QObject):
             self.follow_table(change.attributes["table"][0])
             self.labels_changed.emit()
         if "image" in change.attributes:
+            self.resize_finder(*((i.spacing or (), i.unit) for i in change.attributes["image"]))
             self.fit_to_image()
             self._show_image()
         self.edited.emit(change)

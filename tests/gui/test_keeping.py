@@ -75,9 +75,10 @@ def do(user, *steps):
 def test_both_workspaces_come_back_after_the_source_has_gone(user, answers, folder, tmp_path):
     do(user, folder / "a/2.tif", SMALL)
     user.choose_method("geodesic")
-    user.drag(LARGE)
     user.settle()
     set_parameter(user, "sigma", 2)
+    user.drag(LARGE)
+    user.settle()
     do(user, "Ctrl+2")
     learn = user.window.front
     learn.player.seek(20)

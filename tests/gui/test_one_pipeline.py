@@ -67,3 +67,23 @@ def test_a_new_gate_holds_in_the_cases_that_were_done_before(user, plate):
     press(user, *["Ctrl+Left"] * 3)
     assert {info.category for info in user.session.document.objects.values()} == {"positive"}
     assert not user.segment.unsaved
+
+
+@pytest.mark.parametrize(
+    ("answer", "scale"), [("Correct it in all cases", 0.5), ("It is right for them", 5)]
+)
+def test_a_pixel_size_reaches_the_cases_that_were_saved(user, plate, answers, answer, scale):
+    def set_size(length):
+        user.session.set_image("Pixel size", user.session.image.with_spacing((length,) * 2, "µm"))
+
+    study = core.open_study(plate)
+    in_pixels = core.measure_study(study).groupby("image")["area (px²)"].sum()
+    press(user, *["Ctrl+Left"] * 3)
+    set_size(5)
+    press(user, "Ctrl+Right")
+    assert user.session.image.spacing == (5, 5)
+    answers.append(answer)
+    set_size(0.5)
+    press(user, "Ctrl+S")
+    areas = core.measure_study(study).groupby("image")["area (µm²)"].sum()
+    assert (areas / in_pixels).tolist() == pytest.approx([scale**2, 0.25])

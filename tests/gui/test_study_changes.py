@@ -115,7 +115,8 @@ def test_a_copy_of_a_folder_keeps_a_case_whose_stains_were_separated(user, tmp_p
     copy = shutil.copytree(study.path, tmp_path / "copy", copy_function=shutil.copy)
     assert core.export_study(core.open_study(copy), tmp_path / "out").count == 1
     shutil.copy(copy / "b.png", copy / "a.png")
-    assert core.export_study(core.open_study(copy), tmp_path / "out").count == 0
+    with pytest.raises(core.InputError, match="image has changed"):
+        core.export_study(core.open_study(copy), tmp_path / "out")
 
 
 @pytest.mark.parametrize("top", [2, 255, 65535])

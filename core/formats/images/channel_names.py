@@ -17,7 +17,7 @@ _WORDS = (
     r"cd\d{1,3}[a-z]{0,2}|ki-?67|foxp3|pd-?l?1|her2|gfap|neun|iba1|sma|(?:e-)?cadherin|marker",
     r"bright ?field|bf|dic|phase(?: contrast)?|transmitted|t-?pmt|autofluorescence",
     r"far[ -]?red|red|green|blue|cyan|magenta|yellow|ha?ematoxylin|eosin|dab",
-    r"t1(?:w|c|ce|gd)?|t2w?|flair|dwi|adc|swi|ct|pet|suv|ch(?:annel)? ?\d\d?",
+    r"t1(?:w|c|ce|gd|n)?|t2[wf]?|flair|dwi|adc|hbv|swi|ct|pet|suv|ch(?:annel)? ?\d\d?",
 )
 _KNOWN = re.compile(rf"(?<![^\W_])(?:{'|'.join(_WORDS)})(?![^\W_])", re.IGNORECASE)
 # A gene or protein's symbol, such as SOX2, when it is the whole name.

@@ -72,8 +72,34 @@ def test_two_studies_never_share_a_store(tmp_path):
     for store in (tmp_path / "work", tmp_path / "a" / "contourlab-projects"):
         with pytest.raises(core.InputError, match="holds the work on"):
             core.open_study(tmp_path / "b", store)
-    moved = core.open_study((tmp_path / "a").rename(tmp_path / "c"), tmp_path / "work")
-    assert moved.status("images/case.png") == "Done"
+    (tmp_path / "a").rename(tmp_path / "c")
+    with pytest.raises(core.InputError, match="holds the work on"):
+        core.open_study(tmp_path / "b", tmp_path / "work")
+    assert core.open_study(tmp_path / "c", tmp_path / "work").status("images/case.png") == "Done"
+
+
+def test_a_store_elsewhere_is_remembered(tmp_path):
+    study_of(tmp_path / "in", {"a": SQUARE})
+    study = core.open_study(tmp_path / "in", tmp_path / "work")
+    study.set_status("images/a.png", "Done")
+    study.remember_store()
+    assert core.open_study(tmp_path / "in").status("images/a.png") == "Done"
+
+
+def test_an_empty_mask_goes_out_as_one(tmp_path):
+    study = study_of(tmp_path / "in", {"a": SQUARE, "b": 0 * SQUARE})
+    assert not core.open_labels(core.export_study(study, tmp_path / "out").folder / "b.png").any()
+
+
+def test_a_rule_is_found_where_two_folders_share_words(tmp_path):
+    images, masks = tmp_path / "Set2018_Task1-2_Train_Input", tmp_path / "Set2018_Task1_Train_Drawn"
+    for folder, end in ((images, ""), (masks, "_outline")):
+        folder.mkdir()
+        for number in (1, 2):
+            core.save_labels(folder / f"Set_000{number}{end}.png", SQUARE)
+    study = core.open_study(tmp_path)
+    study = study.with_rule(f"{images.name}/Set_0001.png", masks / "Set_0001_outline.png")
+    assert [*map(study.mask_path, study.names)] == sorted(masks.iterdir())
 
 
 @pytest.mark.parametrize("nnunet", [False, True])
@@ -133,7 +159,7 @@ def test_a_case_with_other_sequences_is_neither_learnt_from_nor_outlined(tmp_pat
             core.save_labels(folder / f"p{patient}_{word}.nii.gz", np.stack([SQUARE] * 8))
     study = core.open_study(folder)
     assert FinishedCases.of(study).names == study.names[:2]
-    assert "p2_t1" in study.notes[0]
+    assert study.notes == ["Most cases have flair, t1, but these do not: p2."]
     seeds = [{"kind": "box", "points": [[0, 5, 5], [7, 18, 18]]}]
     (failed,) = core.run_batch(Recipe({"seeds": seeds}), study, tmp_path / "out").failed
     assert (failed.name, "flair and t1" in failed.problem) == ("p2_t1.nii.gz", True)
