@@ -10,7 +10,7 @@ from core.errors import InputError
 from core.networks.optimiser import Muon, segmentation_loss
 from core.networks.prompt_maps import network_input
 from core.networks.torch_unet import TorchUNet
-from core.networks.training.gestures import GestureExample, correct
+from core.networks.examples import GestureExample, correct
 from core.networks.unet import AUTO, UNetSpec, Weights, shipped_weights
 from core.segmentation.segmenter.crops import Crop, draw_view
 from core.segmentation.segmenter.examples import Example

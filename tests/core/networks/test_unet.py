@@ -7,7 +7,7 @@ torch = pytest.importorskip("torch")
 
 from core.networks.optimiser import Muon  # noqa: E402
 from core.networks.torch_unet import TorchUNet  # noqa: E402
-from core.networks.training import loop  # noqa: E402
+from tests.training import loop  # noqa: E402
 
 THICK = unet.UNetSpec(3, 2, (4, 6), 3, ((1, 1, 1), (1, 2, 2)), ((1, 3, 3), (3, 3, 3)))
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import ndimage
 
 from core.compiled import kernel
-from core.networks.training.stock import Stock, log_uniform
+from tests.training.stock import Stock, log_uniform
 
 # Organs and deep nuclei are outlined far more often than the ribs and gyri that outnumber them.
 _BODY_ORGANS = (*range(1, 8), 15, 18, 19, 21, 22, 51, 52, 61, 63, 79)

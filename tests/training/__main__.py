@@ -1,4 +1,4 @@
-"""Train a shipped network afresh: python -m core.networks.training auto2d --out auto2d.npz
+"""Train a shipped network afresh: python -m tests.training finder --out finder.npz
 
 To ship the result, copy it to resources/weights.
 """
@@ -8,19 +8,19 @@ from pathlib import Path
 
 import torch
 
-from core.networks.training.auto import train_auto, train_slices
-from core.networks.training.finder import train_finder
-from core.networks.training.volume import train_volume
+from tests.training.auto import train_auto
+from tests.training.finder import train_finder
+from tests.training.volume import train_volume
 
-STEPS = {"auto2d": 26_000, "auto3d": 6000, "slices": 2000, "finder": 11_000}
+STEPS = {"auto2d": 40_000, "auto3d": 6000, "finder": 11_000}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("network", choices=STEPS)
 parser.add_argument("--out", type=Path, required=True, help="the .npz file to write")
 parser.add_argument("--steps", type=int, help="by default, those of the shipped weights")
-parser.add_argument("--anatomy", type=Path, help="for auto3d and slices: a folder for each source")
+parser.add_argument("--anatomy", type=Path, help="for auto2d and auto3d: a folder for each source")
 given = parser.parse_args()
-if given.network in ("auto3d", "slices") and given.anatomy is None:
+if given.network != "finder" and given.anatomy is None:
     parser.error(f"{given.network} needs --anatomy")
 torch.set_num_threads(1)
 torch.set_flush_denormal(True)
@@ -29,8 +29,6 @@ steps = given.steps or STEPS[given.network]
 if given.network == "finder":
     train_finder(steps, given.out)
 elif given.network == "auto2d":
-    train_auto(steps, given.out)
-elif given.network == "slices":
-    train_slices(given.anatomy, steps, given.out)
+    train_auto(given.anatomy, steps, given.out)
 else:
     train_volume(given.anatomy, steps, given.out)

@@ -1,4 +1,4 @@
-"""Slices of anatomy with a box or a click, for the 2D network that outlines a volume's slices."""
+"""Slices of anatomy with a gesture, for the 2D network."""
 
 from pathlib import Path
 
@@ -6,12 +6,15 @@ import numpy as np
 from scipy import ndimage
 
 from core.imaging.components import largest_components
+from core.imaging.distances import signed_distance
 from core.imaging.resampling import SamplingGrid, resample
-from core.networks.prompt_maps import BOX_MARGIN, VIEW_CELLS, PromptMaps
-from core.networks.training.anatomy import picture
-from core.networks.training.gestures import GestureExample, new_example
-from core.networks.training.stock import Stock, log_uniform
-from core.networks.training.volume_examples import SOURCE_SHARES, VolumeExamples, pick, pose
+from core.networks.examples import GestureExample
+from tests.training.anatomy import picture
+from tests.training.gestures import draw_gesture, new_example
+from tests.training.stock import Stock, log_uniform
+from tests.training.volume_examples import SOURCE_SHARES, VolumeExamples, pick, pose
+
+ANATOMY_SHARE = 0.33
 
 
 class SliceExamples:
@@ -21,7 +24,7 @@ class SliceExamples:
 
     def new(self) -> GestureExample:
         source = pick(self.rng, SOURCE_SHARES)
-        if source == "painted" or self.rng.random() < 0.15:
+        if source == "painted" or self.rng.random() > ANATOMY_SHARE:
             return new_example(self.stock)
         while (example := self._attempt(source)) is None:
             pass
@@ -36,8 +39,8 @@ class SliceExamples:
         near = points[np.abs(points[:, 0] - depth) < 0.06 * np.ptp(points[:, 0]) + voxel, 1:]
         if len(near) < 5:
             return None
-        width = 2.2 * (np.ptp(near, axis=0).max() + 2 * voxel)
-        count = int(np.clip(width / voxel, 30, 110))
+        width = 2.8 * (np.ptp(near, axis=0).max() + 2 * voxel)
+        count = int(np.clip(width / voxel, 30, 112))
         step = width / count
         corner = (near.min(0) + near.max(0) - width) / 2
         affine = np.c_[np.diag([step * log_uniform(rng, 1, 4), step, step]), [depth, *corner]]
@@ -50,26 +53,21 @@ class SliceExamples:
             return None
 
         native = SamplingGrid((0, 0), (1, 1), mask.shape)
-        low, high = native.extent(mask)
         depths = ndimage.uniform_filter(mask * 1.0, 5) * rng.uniform(0.5, 1, mask.shape) * mask
-        click, box = np.array([np.unravel_index(depths.argmax(), mask.shape)]), None
-        if rng.random() < 0.68:
-            box = [low, high] + rng.uniform(-0.01, 0.17, (2, 2)) * (high - low) * [[-1], [1]]
-            low, high = box + BOX_MARGIN * (box[1] - box[0]) * [[-1], [1]]
-        else:
-            middle = click[0] if rng.random() < 0.55 else (low + high) / 2
-            half = (high - low).max() * log_uniform(rng, 0.5, 1.6)
-            low, high = middle - half, middle + half
-        view = SamplingGrid.between(low, high, VIEW_CELLS[2])
-        valid = resample(seen, native, view, beyond=0) > 0.5
-        prompts = PromptMaps(valid, np.zeros_like(valid), np.zeros_like(valid))
-        if box is None:
-            prompts.inside[view.cells(click)] = True
-        else:
-            prompts.bound = valid & view.inside(*box)
-        truth = (
-            resample(truth * ndimage.maximum_filter(mask, 3) * 1.2, native, view).clip(0, 1) * valid
+        click = np.array(np.unravel_index(depths.argmax(), mask.shape), float)
+        gesture = draw_gesture(
+            rng,
+            np.array(native.extent(mask)),
+            click,
+            np.array([native.low, native.high]),
+            lambda grid: resample(signed_distance(mask), native, grid),
         )
-        if (truth > 0.5).sum() < 12:
+        if gesture is None:
+            return None
+        view = gesture.view
+        valid = resample(seen, native, view, beyond=0) > 0.5
+        truth = resample(truth * ndimage.maximum_filter(mask, 3) * 1.2, native, view)
+        truth = truth.clip(0, 1) * valid
+        if (prompts := gesture.prompts(truth, valid, self.stock)) is None:
             return None
         return GestureExample(resample(values[..., None], native, view), prompts, truth)

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from core.imaging.boxes import Region
 from core.networks.finder_input import RADIUS
-from core.networks.training.stock import log_uniform
+from tests.training.stock import log_uniform
 
 SIZE = 112
 _Y, _X = np.mgrid[:SIZE, :SIZE].astype(np.float32)

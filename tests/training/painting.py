@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from core.networks.training.stock import SPAN, Shape, Stock, log_uniform, rotation, sampled
+from tests.training.stock import SPAN, Shape, Stock, log_uniform, rotation, sampled
 
 
 def soft(distance: np.ndarray, width: np.ndarray | float) -> np.ndarray:

@@ -7,9 +7,9 @@ import torch
 
 from core.networks.optimiser import Muon, segmentation_loss
 from core.networks.torch_unet import TorchUNet
-from core.networks.training.gestures import correct
-from core.networks.training.loop import CHECKPOINT_EVERY, train
-from core.networks.training.volume_examples import VolumeExample, VolumeExamples
+from core.networks.examples import correct
+from tests.training.loop import CHECKPOINT_EVERY, train
+from tests.training.volume_examples import VolumeExample, VolumeExamples
 from core.networks.unet import AUTO
 from core.networks.volume_maps import volume_input
 
