@@ -35,3 +35,4 @@ METHODS = {
     ),
 }
 DEFAULT_METHOD = "auto"
+LEVEL_SETS = ("chan-vese", "geodesic", "drlse")

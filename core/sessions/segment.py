@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from core.contours.methods import DEFAULT_METHOD, METHODS
+from core.contours.methods import DEFAULT_METHOD, LEVEL_SETS, METHODS
 from core.contours.seeds import Seed, read_seeds
 from core.document.display import Display, automatic_display, carried_display, refitted_display
 from core.document.document import Document
@@ -37,6 +37,7 @@ from core.sessions.study_settings import Size
 from core.solving.comparison import Variant
 
 TEACHING_METHODS = {"network": "Network", "logistic": "Logistic"}
+_SPEED_IMAGE = ("threshold", "channel_weights")
 
 
 def part(
@@ -188,6 +189,13 @@ class SegmentState:
             getattr(self, name)  # a misspelt name is an error
             setattr(self, name, value)
 
+    def carry_range(self, method: str) -> None:
+        """A range of values is about the image, so the next level set takes it over."""
+        if {self.method, method} <= {*LEVEL_SETS}:
+            ours, theirs = (self.settings.get(each, {}) for each in (self.method, method))
+            if ours.get("threshold") != theirs.get("threshold"):
+                self.settings[method] = theirs | {name: ours.get(name) for name in _SPEED_IMAGE}
+
     @property
     def brush_limit(self) -> Threshold | None:
         return self.threshold if self.limit_brush else None
@@ -219,7 +227,7 @@ class SegmentState:
         is_same_scale = is_alike and "" != earlier.unit_of(at) == image.unit_of(at)
         # A level set keeps its own range and mix of channels among scans of one kind.
         kinds = {(i.unit_of(at), i.pixels.dtype, i.ndim) for i in (earlier, image) if is_alike}
-        stale = () if len(kinds) == 1 else ("threshold", "channel_weights")
+        stale = () if len(kinds) == 1 else _SPEED_IMAGE
         settings = {
             method: {name: value for name, value in given.items() if name not in stale}
             for method, given in self.settings.items()

@@ -20,6 +20,7 @@ class Series:
     label: str
     plot: str = ""
     marks_changes: bool = False  # drawn as a line across the charts wherever it changes
+    if_negative: str = ""  # why it can be, where its formula says that it cannot
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,12 @@ def uphill_note(run: Run[Any]) -> str:
     own = np.cumsum(np.where(at_mark | at_event, 0, changes))
     climbs = own - np.minimum.accumulate(np.minimum(own, 0))
     reasons = {
-        "It jumps at a dotted line, where it is summed on another grid.": changes[at_mark],
-        "It jumps where you changed the run.": changes[at_event & ~at_mark],
+        "It jumps at a dotted line, where it is summed on another grid.": changes[
+            at_mark & ~at_event
+        ],
+        "It jumps where you changed the run.": changes[at_event],
         f"It rose. {run.solver.why_energy_rises(run.settings)}": climbs,
     }
-    return " ".join(reason for reason, rises in reasons.items() if (rises > visible).any())
+    said = [reason for reason, rises in reasons.items() if (rises > visible).any()]
+    said += [s.if_negative for s in history.series if s.if_negative and history[s.name].min() < 0]
+    return " ".join(said)

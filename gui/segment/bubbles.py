@@ -1,17 +1,17 @@
 """Growing bubbles through a range of values, which becomes a level set's speed image."""
 
+from core.contours.methods import LEVEL_SETS
 from core.imaging.thresholds import Threshold
 from core.solving.parameters import OPEN_END
 from gui.segment.host import ToolHost
 
-_LEVEL_SETS = ("chan-vese", "geodesic", "drlse")
 _HINT = "Click to drop bubbles in the range. At a leak, press Space and drag the timeline back."
 
 
 def grow_bubbles(workspace: ToolHost, threshold: Threshold) -> None:
     """Bubbles that are there already grow again, through the new range."""
     session = workspace.session
-    method = session.method if session.method in _LEVEL_SETS else _LEVEL_SETS[0]
+    method = session.method if session.method in LEVEL_SETS else LEVEL_SETS[0]
     if method != session.method:
         session.finish()  # or the last outline would be run again by the level set
     ends = max(threshold.low, -OPEN_END), min(threshold.high, OPEN_END)

@@ -196,6 +196,7 @@ class SegmentSession(SegmentState, QObject):
             if not self.seeds:
                 self.player.prepare(lambda: _warm_up(method), lambda _: None)
 
+        self.carry_range(method)
         self.choose(method=method, solver_class=None)
         self._writer.is_replay = False
         self.player.clear()

@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QOffscreenSurface, QOpenGLContext
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
 from gui.widgets.colours import BACKDROP
 from gui.widgets.controls import plain_label
@@ -48,3 +48,6 @@ class SpaceView(QWidget):
             self.view = GLViewWidget()
             self.view.setBackgroundColor(BACKDROP)
             layout.addWidget(self.view)
+            # Qt makes the window anew for its first OpenGL widget, and that takes the keys away.
+            if active := QApplication.activeWindow():
+                QTimer.singleShot(0, active, active.activateWindow)

@@ -42,6 +42,9 @@ from core.solving.stop import Stop
 _DIRAC_TIME_FACTOR = 8.0  # makes up for δ(φ), which is about 1/8 across the band
 _MISSING = Real(0.1)  # a missing pixel leans this little towards the outside
 _STEPS_BETWEEN_FITS = 4
+_BELOW_ZERO = (
+    "The outside fit leaves out the far surroundings, which are a constant, so it can be below 0."
+)
 
 
 @kernel
@@ -238,7 +241,7 @@ class ChanVese(LevelSet):
         ENERGY,
         LENGTH,
         Series("inside", "inside fit", "Energy"),
-        Series("outside", "outside fit", "Energy"),
+        Series("outside", "outside fit", "Energy", if_negative=_BELOW_ZERO),
         Series("regularity", "roughness of u", "Energy"),
         *SHARED_SERIES,
     )

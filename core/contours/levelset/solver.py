@@ -112,6 +112,9 @@ class LevelSet(ClassicalSolver[LevelSetState]):
         """In the contour's radius, at the coarsest level."""
         return 4.0
 
+    def why_energy_rises(self, settings: Settings) -> str:
+        return "It is summed over whole cells, and so wavers. A long time step can also overshoot."
+
     def reinitialise(self, front: Front, chunks: np.ndarray) -> None:
         """Give a new φ, which is only right in sign and zero level, the method's own form."""
         for _ in range(3):

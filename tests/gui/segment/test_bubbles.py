@@ -110,3 +110,11 @@ def test_a_run_that_was_scrubbed_back_returns_to_that_step(user):
     assert_as_it_was_left()
     user.segment.restore(user.segment.snapshot())
     assert_as_it_was_left()
+
+
+def test_another_level_set_takes_over_the_range(user):
+    user.show(core.Image(100 * ball((48, 48), (24, 24), 12).astype(float)))
+    grow_bubbles_from(user, "50")
+    user.choose_method("geodesic")
+    user.settle()
+    assert user.session.plan.parameters["threshold"][0] == 50
