@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from core.document.gestures import Seed, mask_seed
+from core.document.gestures import CHOICES, Seed, mask_seed
 from core.errors import InputError
 from core.imaging.boxes import Patch, Plane
 from core.imaging.image import Image
@@ -29,6 +29,7 @@ _KEYS = (
     "axis",
     "refine",
     "magnetic",
+    "choice",
 )
 KINDS = (*_MIN_POINTS, "mask")
 
@@ -76,7 +77,10 @@ def _read_seed(entry: Any, image: Image) -> Seed:
     if _switch(entry, "magnetic", False):
         points = _along_edges(points, kind, image)
     seed = Seed(kind, points, int(label), None if radius is None else float(radius), refine=refine)
-    return _with_depth(seed, entry, image)
+    choice = _numbers(entry.get("choice", 0), "choice").tolist()
+    if choice not in range(CHOICES if kind == "click" else 1):
+        raise InputError(f"only a click has a choice, which is from 0 to {CHOICES - 1}.")
+    return _with_depth(replace(seed, choice=int(choice)), entry, image)
 
 
 def _switch(entry: Mapping[str, Any], name: str, default: bool) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from core.imaging.boxes import Patch, Plane
 
 MARKS = ("click", "stroke")
+CHOICES = 3  # the outlines that a click offers
 # Kinds that objects keep, and that no contour starts from.
 BRUSH = "brush"  # a path of the brush, the eraser or the lasso
 SCISSORS = "scissors"  # the eye of the 3D view, and then a loop that it saw a cut through
@@ -27,6 +28,7 @@ class Seed:
     # With "depth": "auto", the axis of the one slice that it is drawn in. It stands for the whole.
     axis: int | None = None
     refine: bool = True  # False: a shape is kept as drawn. So is a mask by `auto`, but for marks
+    choice: int = 0  # which of the outlines that a click offers, the likeliest first
 
     def to_json(self, keep_arrays: bool = False) -> dict[str, Any]:
         entry: dict[str, Any] = {"kind": self.kind, "label": self.label}
@@ -40,6 +42,8 @@ class Seed:
             entry |= {"depth": "auto", "axis": self.axis}
         if not self.refine:
             entry["refine"] = False
+        if self.choice:
+            entry["choice"] = self.choice
         return entry if self.radius is None else {**entry, "radius": self.radius}
 
     @property

@@ -5,14 +5,14 @@ The tree does not say where the image came from: file and folder names often hol
 
 import re
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
 from core.document.colour_maps import is_colour
 from core.document.document import Document
-from core.document.gestures import Seed
+from core.document.gestures import CHOICES, Seed
 from core.document.label_blocks import blocks_of
 from core.document.label_table import LabelTable
 from core.document.objects import ObjectInfo
@@ -193,7 +193,8 @@ def _read_gesture(entry: Any, image: Image) -> Seed:
     _require(entry["label"] in (0, 1) and (radius is None or 0 < radius < 1e7))
     _require(axis is None or (image.ndim == 3 and type(axis) is int and 0 <= axis < 3))
     refine = bool(entry.get("refine", True))
-    return Seed(str(entry["kind"]), points, int(entry["label"]), radius, axis=axis, refine=refine)
+    seed = Seed(str(entry["kind"]), points, int(entry["label"]), radius, axis=axis, refine=refine)
+    return replace(seed, choice=range(CHOICES)[entry.get("choice", 0)])
 
 
 def _read_object(entry: Any, image: Image) -> tuple[int, ObjectInfo]:

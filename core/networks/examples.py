@@ -31,7 +31,9 @@ def correct(example: GestureExample, probability: np.ndarray, rng: np.random.Gen
             wrong[tuple(slice(max(at - reach, 0), at + reach) for at in point)] = False
 
 
-def add_mark(marks: np.ndarray, point: tuple, allowed: np.ndarray, rng: np.random.Generator) -> None:
+def add_mark(
+    marks: np.ndarray, point: tuple, allowed: np.ndarray, rng: np.random.Generator
+) -> None:
     """A click, or now and then a stroke."""
     marks[point] = True
     if rng.random() < 0.12:

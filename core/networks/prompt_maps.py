@@ -22,6 +22,7 @@ class PromptMaps:
     outside: np.ndarray  # it is marked as something else
     bound: np.ndarray | None = None  # it lies in the shape drawn around the object
     previous_mask: np.ndarray | None = None  # its probability in an earlier outline
+    is_rough: bool = False  # the shape may be loose, clip the object, or lie within it
 
 
 def network_input(colours: np.ndarray, prompts: PromptMaps) -> np.ndarray:
@@ -33,7 +34,7 @@ def network_input(colours: np.ndarray, prompts: PromptMaps) -> np.ndarray:
         if marks.any():
             maps[index] = 2 * np.exp(-distance_to(marks) / reach)
     if prompts.bound is not None:
-        maps[2] = np.where(prompts.bound, 1, -1)
+        maps[2] = np.where(prompts.bound, 1, -1) * (0.4 if prompts.is_rough else 1)
     if prompts.previous_mask is not None:
         maps[3] = (2 * prompts.previous_mask - 1) * prompts.valid
     maps[4] = ~prompts.valid

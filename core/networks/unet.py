@@ -7,7 +7,7 @@ the first layer already halves the resolution, and the last answers for every ce
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -107,9 +107,15 @@ AUTO = {2: UNetSpec(2, 10, (32, 48, 64, 96)), 3: UNetSpec(3, 12, (24, 40, 64, 80
 FINDER = UNetSpec(2, 1, (24, 40, 56), 3, stem_window=6, head_window=3, residual_relu=False)
 
 
+def auto_spec(weights: Weights) -> UNetSpec:
+    """That of a 2D network of `auto`. An earlier release tuned narrower ones."""
+    widths = tuple(len(weights[f"down{level}_bias"]) for level in range(len(AUTO[2].widths)))
+    return AUTO[2] if widths == AUTO[2].widths else replace(AUTO[2], widths=widths)
+
+
 @cache
 def shipped_weights(name: str) -> Weights:
-    """Those of "auto2d", "slices" (the same network), "auto3d" or "finder"."""
+    """Those of "auto2d", "auto3d" or "finder"."""
     return load_weights(FOLDER / "weights" / f"{name}.npz")
 
 

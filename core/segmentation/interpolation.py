@@ -8,11 +8,26 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
+from scipy.ndimage import binary_fill_holes
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from core.errors import Progress, no_progress
-from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, overlap, union, whole
+from core.imaging.boxes import (
+    Patch,
+    Plane,
+    Region,
+    difference,
+    enclosing,
+    origin_of,
+    overlap,
+    union,
+    whole,
+)
+from core.imaging.components import connected_components
 from core.imaging.distances import signed_distance
 from core.imaging.image import Image
+from core.imaging.meshes import objects_in
 from core.segmentation.gaps import Gaps, outlined_slices
 from core.segmentation.label_fusion import MARGIN, Atlas, fuse_labels
 
@@ -27,7 +42,7 @@ def filled(
         at = indices.index(first)
         near = indices[max(at - 1, 0) : at + 3]
         outlines = {index: mask.section(Plane(axis, index)).trimmed() for index in near}
-        for part in _between(image, axis, outlines, first, last, refine):
+        for part in _by_pieces(image, axis, outlines, first, last, refine):
             parts.append(part)
             progress((len(parts) - 1) / gaps.count)
     joined = union(parts)
@@ -63,6 +78,50 @@ def around(region: Region, shift: Iterable[int] = (0, 0), margin: int = 0) -> Re
     return tuple(slice(s.start + by - margin, s.stop + by + margin) for s, by in pairs)
 
 
+def _by_pieces(
+    image: Image, axis: int, outlines: dict[int, Patch], first: int, last: int, refine: bool
+) -> Iterator[Patch]:
+    """Thin outlines that miss each other have nothing between their distances.
+
+    So their pieces are paired, and a wall is what lies between its outside and its cavity.
+    """
+
+    def between(start: Patch, end: Patch) -> Iterator[Patch]:
+        return _by_pieces(image, axis, {first: start, last: end}, first, last, refine)
+
+    ends = outlines[first], outlines[last]
+    if _overlap_well(*ends):
+        return _between(image, axis, outlines, first, last, refine)
+    starts, stops = map(_pieces, ends)
+    if len(starts) == len(stops) > 1:
+        gaps = cdist(*([_centre(piece) for piece in side] for side in (starts, stops)))
+        pairs = zip(*linear_sum_assignment(gaps), strict=True)
+        return map(union, zip(*(between(starts[a], stops[b]) for a, b in pairs), strict=True))
+    solids = [Patch(each.origin, binary_fill_holes(each.values)) for each in ends]
+    cavities = [*map(difference, solids, ends)]
+    if all(each.values.size for each in cavities):
+        walls = map(difference, between(*solids), between(*cavities))
+        plain = _between(image, axis, outlines, first, last, refine)
+        return (
+            wall if wall.values.size else other for wall, other in zip(walls, plain, strict=True)
+        )
+    return _between(image, axis, outlines, first, last, refine)
+
+
+def _pieces(mask: Patch) -> list[Patch]:
+    found = objects_in(connected_components(mask.values)[0])
+    return [Patch(tuple(np.add(mask.origin, p.origin).tolist()), p.values) for _, p in found]
+
+
+def _centre(mask: Patch) -> np.ndarray:
+    return np.argwhere(mask.values).mean(axis=0) + mask.origin
+
+
+def _overlap_well(start: Patch, end: Patch) -> bool:
+    shared = np.count_nonzero(start.values & end.over(start.region))
+    return bool(2 * shared >= min(np.count_nonzero(start.values), np.count_nonzero(end.values)))
+
+
 def _between(
     image: Image, axis: int, outlines: dict[int, Patch], first: int, last: int, refine: bool
 ) -> Iterator[Patch]:
@@ -87,6 +146,8 @@ def _between(
         change = float(apart[(np.abs(distances[first]) < 1) | (np.abs(distances[last]) < 1)].mean())
     for index in range(first + 1, last):
         plane, phi = Plane(axis, index), curve(index).astype(np.float32)
+        if phi.min() >= 0:  # nothing is alike in the two, so the nearer one stands
+            phi = distances[min(first, last, key=lambda end: abs(end - index))].astype(np.float32)
         if refine:
             share = (index - first) / (last - first)
             pixels = standardise(window(image, plane, regions[index]))
@@ -104,10 +165,8 @@ def _distance_over(outline: Patch, region: Region, aspect: np.ndarray) -> np.nda
 def _path(outlines: dict[int, Patch], first: int, last: int) -> dict[int, np.ndarray]:
     """How far each slice's outline is shifted. Only outlines that barely overlap need it."""
     indices = range(min(outlines), max(outlines) + 1)
-    start, end = outlines[first], outlines[last]
-    shared = np.count_nonzero(start.values & end.over(start.region))
-    if shared >= 0.5 * min(np.count_nonzero(start.values), np.count_nonzero(end.values)):
+    if _overlap_well(outlines[first], outlines[last]):
         return dict.fromkeys(indices, np.zeros(2, int))
-    centres = [np.argwhere(o.values).mean(axis=0) + o.origin for o in outlines.values()]
+    centres = list(map(_centre, outlines.values()))
     shifts = PchipInterpolator(list(outlines), centres)(indices).round().astype(int)
     return dict(zip(indices, shifts, strict=True))

@@ -15,6 +15,7 @@ from core.contours.solver import ContourProblem, ContourSolver
 from core.errors import InputError, Progress, no_progress
 from core.imaging.boxes import Plane, whole
 from core.imaging.image import Image
+from core.imaging.outline import Outline
 from core.imaging.windowing import IntensityWindow, read_window, windowed
 from core.segmentation.pixel_classifier import PixelClassifier, train_classifier
 from core.solving.catalogue import find_method
@@ -163,6 +164,12 @@ class SegmentationPlan:
         run.finish(progress)
         labels = free_labels(run).lifted(self.plane).over(whole(image.shape))
         return Result(labels, run.step, str(run.stop_reason), run.history)
+
+    def outlines(self, image: Image) -> list[Outline]:
+        """Where the contour ends, in a picture or in the plan's slice."""
+        run = Run(solver := self.solver(image), self.parameters)
+        run.finish()
+        return solver.outlines(run.state, Plane())
 
     def _with_study(self, image: Image, section: Image) -> tuple[Sequence[Seed], Any]:
         """The seeds as the segmenter understands them, and the proposer that it has tuned."""

@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtGui import QActionGroup
 
 from gui.segment.canvas import LABEL_STYLES
+from gui.segment.click_choices import ClickChoices
 from gui.segment.magnetic_tool import MagneticTool
 from gui.segment.seed_layer import SelectTool
 from gui.segment.seed_tools import CornerTool, SeedTool
@@ -15,7 +16,13 @@ _CORNERS = "Click each corner, and double-click the last."
 # Title, kind, icon, key, hint.
 _SEED_TOOLS = (
     ("Box", "box", "selection", "B", FIRST_HINT),
-    ("Click", "click", "cursor-default-click-outline", "C", "Click inside an object."),
+    (
+        "Click",
+        "click",
+        "cursor-default-click-outline",
+        "C",
+        "Click inside an object. O shows another outline.",
+    ),
     ("Ellipse", "ellipse", "selection-ellipse", "E", "Drag an ellipse around an object."),
     ("Polygon", "polygon", "vector-polygon", "P", _CORNERS),
     ("Freehand outline", "polygon", "lasso", "F", "Draw around an object."),
@@ -32,6 +39,7 @@ class Commands:
         self._add_tools()
         self._add_run_commands()
         self._add_view_commands()
+        self.choices = ClickChoices(workspace)
         session = self._session
         for signal in (session.seeds_changed, session.edited, session.selection_changed):
             signal.connect(self._enable)

@@ -36,6 +36,7 @@ class SeedLayer(QObject):
         self.options = SeedOptions(session, canvas)
         self.selected: Seed | None = None
         self.preview: Seed | None = None  # the selected seed, while it is being dragged
+        self.choice = 0  # the outline that the next click asks for
         session.seeds_changed.connect(self._follow_seeds)
 
     def add(
@@ -47,6 +48,7 @@ class SeedLayer(QObject):
             seed = seed_editing.deepened(seed, session.image)
         if kind in ("click", "stroke"):
             seed = replace(seed, radius=self.options.radius.number())
+        seed = replace(seed, choice=self.choice * (kind == "click" and not background))
         label = session.add_gesture(seed, plane, joins)
         self.select(None)
         # A correction leaves the other views where the user has put them.

@@ -21,6 +21,8 @@ class Case:
     box: list
     click: list
     slice_box: list | None = None
+    around: list | None = None
+    within: list | None = None
 
     @classmethod
     def drawn(cls, image, truth, rng):
@@ -43,7 +45,7 @@ def read_cases(folder):
             truth_at(entry["truth"], entry["image"]) == entry["object"],
             entry["box"],
             entry["click"],
-            entry.get("slice_box"),
+            *map(entry.get, ("slice_box", "around", "within")),
         )
         for entry in json.loads((folder / "cases.json").read_text(encoding="utf-8"))
     ]

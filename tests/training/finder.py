@@ -9,9 +9,9 @@ from torch.nn import functional
 from core.networks.finder_input import compressed
 from core.networks.optimiser import Muon
 from core.networks.torch_unet import TorchUNet
+from core.networks.unet import FINDER
 from tests.training.finder_scenes import SIZE, scene
 from tests.training.loop import train
-from core.networks.unet import FINDER
 
 CROP, BATCH = 72, 8
 STEPS_PER_SCENE = 4

@@ -16,7 +16,8 @@ from tests.training.painting import Painter
 from tests.training.stock import FAMILIES, Stock, log_uniform, rotation
 
 FAMILY_SHARES = (0.3, 0.23, 0.25, 0.04, 0.06, 0.09, 0.03)
-GESTURES = {"neat box": 0.25, "careless box": 0.24, "outline": 0.14, "click": 0.33, "mask": 0.04}
+GESTURES = {"neat box": 0.24, "careless box": 0.22, "outline": 0.18, "click": 0.32, "mask": 0.04}
+_TOLD = 0.65  # the share of neat gestures of which the network is told that they are neat
 _OUTWARDS = np.array([[-1], [1]])
 
 
@@ -25,11 +26,13 @@ class Gesture:
     kind: str
     view: SamplingGrid
     points: np.ndarray  # a click, two corners of a box, or all those of an outline
+    is_rough: bool = False
 
     def prompts(self, truth: np.ndarray, valid: np.ndarray, stock: Stock) -> PromptMaps | None:
         """None if it misses the object."""
         view, rng = self.view, stock.rng
         prompts = PromptMaps(valid, np.zeros(view.shape, bool), np.zeros(view.shape, bool))
+        prompts.is_rough = self.is_rough
         if (truth > 0.5).sum() < 12:
             return None
         if self.kind == "click":
@@ -38,7 +41,9 @@ class Gesture:
                 return None
             add_mark(prompts.inside, point, truth > 0.5, rng)
         elif self.kind == "outline":
-            prompts.bound = valid & polygon2mask(view.shape, (self.points - view.origin) / view.step)
+            prompts.bound = valid & polygon2mask(
+                view.shape, (self.points - view.origin) / view.step
+            )
         elif self.kind == "mask":
             cells = len(truth)
             wobble = stock.noise(stock.smooth, truth.shape, np.eye(2) / cells, rng.uniform(0.3, 1))
@@ -65,16 +70,21 @@ def draw_gesture(
         return Gesture(kind, _view(middle + width / 2 * _OUTWARDS, 0), click[None])
     if kind != "outline":
         box = (extent + _slack(rng, kind) * size * _OUTWARDS).clip(*border)
-        return Gesture(kind, _view(box, BOX_MARGIN), box)
+        is_rough = kind == "careless box" or rng.random() > _TOLD
+        return Gesture(kind, _view(box, BOX_MARGIN), box, is_rough)
     grid = SamplingGrid.between(*(extent + 0.4 * size.max() * _OUTWARDS), 56)
-    if (corners := _outline(rng, distance_on(grid), grid)) is None:
+    side = rng.choice([1, -1, 0], p=(0.58, 0.35, 0.07))
+    is_rough = side < 1 or rng.random() > 0.55
+    if (corners := _outline(rng, distance_on(grid), grid, side)) is None:
         return None
     corners = corners.clip(*border)
     box = np.array([corners.min(0), corners.max(0)])
-    if rng.random() < 0.5:  # a second look, after an answer that has left the drawing
+    if is_rough and rng.random() < 0.5:  # a second look, after an answer that has left the drawing
         found = extent + rng.normal(0, 0.05, (2, 2)) * size
         box = np.array([np.minimum(box[0], found[0]), np.maximum(box[1], found[1])])
-    return Gesture(kind, _view(box, BOX_MARGIN), corners) if np.ptp(box, axis=0).all() else None
+    if not np.ptp(box, axis=0).all():
+        return None
+    return Gesture(kind, _view(box, BOX_MARGIN), corners, is_rough)
 
 
 def _view(box: np.ndarray, margin: float) -> SamplingGrid:
@@ -90,12 +100,16 @@ def _slack(rng: np.random.Generator, kind: str) -> np.ndarray:
     return rng.uniform(-0.01, 0.16, (2, 2))
 
 
-def _outline(rng: np.random.Generator, distance: np.ndarray, grid: SamplingGrid) -> np.ndarray | None:
-    """A shaky polygon around the object, within it, or along its edge."""
+def _outline(
+    rng: np.random.Generator, distance: np.ndarray, grid: SamplingGrid, side: int
+) -> np.ndarray | None:
+    """A shaky polygon around the object (1), within it (−1), or along its edge (0)."""
     depth = -distance.min()
     radius = np.sqrt((distance < 0).sum() * np.prod(grid.step) / np.pi)
-    offsets = (rng.uniform(0.06, 0.38) * radius, rng.uniform(-0.45, -0.1) * depth, 0)
-    lines = find_contours(np.pad(distance, 1, constant_values=9e9), rng.choice(offsets, p=(0.46, 0.44, 0.1)))
+    offset = side * (
+        rng.uniform(0.06, 0.38) * radius if side > 0 else rng.uniform(0.1, 0.45) * depth
+    )
+    lines = find_contours(np.pad(distance, 1, constant_values=9e9), offset)
     if not lines or depth <= 0:
         return None
     line = max(lines, key=len)[:-1] - 1

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from core.networks.examples import correct
 from core.networks.optimiser import Muon, segmentation_loss
 from core.networks.torch_unet import TorchUNet
-from core.networks.examples import correct
-from tests.training.loop import CHECKPOINT_EVERY, train
-from tests.training.volume_examples import VolumeExample, VolumeExamples
 from core.networks.unet import AUTO
 from core.networks.volume_maps import volume_input
+from tests.training.loop import CHECKPOINT_EVERY, train
+from tests.training.volume_examples import VolumeExample, VolumeExamples
 
 BATCH = 8
 SLICE_FIXES_FROM = 1500  # the step from which its answers are worth putting right

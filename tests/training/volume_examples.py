@@ -9,17 +9,17 @@ from scipy.spatial.transform import Rotation
 from scipy.special import expit
 
 from core.imaging.resampling import SamplingGrid, resample
+from core.networks.examples import GestureExample
 from core.networks.prompt_maps import BOX_MARGIN, PromptMaps
+from core.networks.volume_maps import SliceInView, slice_weight
 from tests.training.anatomy import (
     Organ,
     hollow_structures,
     picture,
     read_structures,
 )
-from core.networks.examples import GestureExample
 from tests.training.painting import Painter
 from tests.training.stock import FAMILIES, Stock, log_uniform, rotation
-from core.networks.volume_maps import SliceInView, slice_weight
 
 CELLS = 32
 SOURCE_SHARES = {

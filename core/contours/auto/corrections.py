@@ -8,7 +8,6 @@ from scipy import ndimage
 from scipy.special import expit
 
 from core.contours.auto.growing import Grower, influence
-from core.contours.auto.network_proposer import NetworkProposer
 from core.contours.auto.prompts import Bound, Mark, Marks, OutlinedSlice, Prompt, is_mark
 from core.contours.auto.proposals import (
     Proposal,
@@ -105,7 +104,7 @@ def with_slices(
     kept = [known for known in old.slices if known.plane not in planes]
     # A slice that the network outlined gives way to a later one that crosses it and disagrees.
     slices = (*(k for k in kept if k.exact or all(map(k.agrees_with, fixed))), *fixed)
-    grower = Grower(problem.image, NetworkProposer(problem.image))
+    grower = Grower(problem.image, proposer_of(problem))
     answer = grower.revise(old.logit_map, Prompt(old.label, marks, slices=slices))
     before = old.logit_map.on(answer.grid)
     weight = influence(answer, before, fixed)
@@ -123,7 +122,7 @@ def _from_mark(problem: ContourProblem, marks: Marks) -> Proposal:
         mask = flat.pixels(section.image.shape)
         known = OutlinedSlice(plane, union([mask, mark.mask.section(plane)]).trimmed(), exact=False)
         return grown_from(problem, mark.label, (known,), marks)
-    answer = proposer_of(problem).search(mark.points, Prompt(mark.label, marks))
+    answer = proposer_of(problem).search(mark.points, Prompt(mark.label, marks, choice=mark.choice))
     answer = _obeying(answer, marks.near(answer.grid), mark.label)
     return Proposal(mark.label, answer, start_from(mark.support(answer.grid)), marks=marks.all)
 

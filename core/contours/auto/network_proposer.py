@@ -14,7 +14,7 @@ from core.imaging.image import Image
 from core.imaging.resampling import SamplingGrid
 from core.imaging.sampling import read_colours
 from core.networks.prompt_maps import BOX_MARGIN, VIEW_CELLS, PromptMaps, network_input
-from core.networks.unet import AUTO, Weights, predict, shipped_weights
+from core.networks.unet import Weights, auto_spec, predict, shipped_weights
 
 _MIN_VIEW = 20  # pixels
 _SCALE_STEP = 1.45
@@ -66,6 +66,7 @@ class NetworkProposer:
             plain = tuple(size for size in view.shape if size > 1)
             maps = (valid, inside, outside, drawn, prompt.previous_mask)
             prompts = PromptMaps(*(None if m is None else m.reshape(plain) for m in maps))  # type: ignore[arg-type]
+            prompts.is_rough = bool(bound and bound.is_rough)
             shown = network_input(colours.reshape(*plain, -1), prompts)
             weights = self.weights or shipped_weights("auto2d")
             logits = np.mean([_augmented(weights, shown, n) for n in range(augmentations)], axis=0)
@@ -80,7 +81,21 @@ class NetworkProposer:
         size = ((high - low) * self.image.aspect).max()
         views = (self.view_around(low, high, width / size) for width in self._widths(size))
         answers = [self.predict(view, prompt).component_at(points) for view in views]
-        chosen = int(np.argmax(consensus_iou(answers)))
+        overlaps, expected = _overlaps(answers), np.array([*map(_expected_iou, answers)])
+        # An answer's expected overlap with the object, if that is one of the sure answers.
+        chosen = int(np.argmax(overlaps @ expected))
+        found = self._settled(answers, chosen, points, prompt)
+        for _ in range(prompt.choice):
+            # Each further choice is the best for the answers that the earlier ones leave out.
+            expected *= (1 - _overlaps([found, *answers])[0, 1:]) ** 2
+            expected[chosen] = 0
+            chosen = int(np.argmax(expected * (overlaps @ expected) ** 0.5))
+            found = self._again(answers[chosen], points, prompt, _FRAME, 2)
+        return found
+
+    def _settled(
+        self, answers: Sequence[LogitMap], chosen: int, points: np.ndarray, prompt: Prompt
+    ) -> LogitMap:
         best = far = answers[chosen]
         for augmentations in (1, 2):
             best = self._again(best, points, prompt, _FRAME, augmentations)
@@ -90,7 +105,7 @@ class NetworkProposer:
         if _expected_iou(best) > _UNSURE:
             return best
         wholes = [self._whole(part, points, prompt) for part in answers[max(chosen - 1, 0) :][:5]]
-        wholes = [w for w in wholes if _area(w) < 6 * _area(best) and _expected_iou(w) > _CERTAIN]
+        wholes = [w for w in wholes if w.area < 6 * best.area and _expected_iou(w) > _CERTAIN]
         return max(wholes, key=_expected_iou, default=best)
 
     def _again(
@@ -125,9 +140,9 @@ class NetworkProposer:
         return SamplingGrid.between(low, high, np.where(flat, 1, VIEW_CELLS[2]))
 
 
-def consensus_iou(maps: Sequence[LogitMap]) -> np.ndarray:
-    """Each answer's expected overlap with the object, if that is one of the sure answers."""
-    areas = [_area(answer) for answer in maps]
+def _overlaps(maps: Sequence[LogitMap]) -> np.ndarray:
+    """The IoU of each pair."""
+    areas = [answer.area for answer in maps]
     overlaps = np.eye(len(maps))
     for first, second in combinations(range(len(maps)), 2):
         if min(areas[first], areas[second]) > 0.1 * max(areas[first], areas[second]):
@@ -135,22 +150,12 @@ def consensus_iou(maps: Sequence[LogitMap]) -> np.ndarray:
             shared = np.count_nonzero(near.mask & (far.on(near.grid) > 0)) * np.prod(near.grid.step)
             overlap = float(shared / (areas[first] + areas[second] - shared))
             overlaps[first, second] = overlaps[second, first] = min(overlap, 1.0)
-    return overlaps @ [_expected_iou(logit_map) for logit_map in maps]
-
-
-def _area(answer: LogitMap) -> float:
-    return float(np.count_nonzero(answer.mask) * np.prod(answer.grid.step))
+    return overlaps
 
 
 def _expected_iou(logit_map: LogitMap) -> float:
-    """The overlap with the truth that the network's own probabilities expect."""
-    probability = expit(logit_map.logits)
-    hit = probability[logit_map.mask].sum()
-    return float(
-        hit
-        / (logit_map.mask.sum() + probability.sum() - hit)
-        * np.exp(-4 * logit_map.border_fraction())
-    )
+    """An answer that fills its view is no object."""
+    return logit_map.expected_iou * float(np.exp(-4 * logit_map.border_fraction()))
 
 
 def _without_far_values(colours: np.ndarray, valid: np.ndarray, inside: np.ndarray) -> np.ndarray:
@@ -171,5 +176,7 @@ def _without_far_values(colours: np.ndarray, valid: np.ndarray, inside: np.ndarr
 def _augmented(weights: Weights, maps: np.ndarray, augmentation: int) -> np.ndarray:
     order = (1, 0) if augmentation // 2 % 2 else (0, 1)
     flips = [(), (0, 1), (0,), (1,)][augmentation % 4]
-    logits = predict(AUTO[2], weights, np.flip(maps.transpose(*order, 2), flips)[None])[0, 0]
+    logits = predict(auto_spec(weights), weights, np.flip(maps.transpose(*order, 2), flips)[None])[
+        0, 0
+    ]
     return np.flip(logits, flips).transpose(order)

@@ -28,6 +28,7 @@ class Mark:
     mask: Patch
     points: np.ndarray  # the pixels, or an even sample of very many
     axis: int | None = None  # of the slice that it was drawn in, if that is known
+    choice: int = 0  # among the objects that it may mean
 
     @classmethod
     def of(cls, seed: Seed, image: Image) -> "Mark":
@@ -37,7 +38,7 @@ class Mark:
             mask = Patch(tuple(pixel[0].tolist()), np.ones((1,) * image.ndim, bool))
         else:
             mask = rasterise_seed(seed, image)
-        return cls(seed.label, mask, _sample(mask), seed.axis)
+        return cls(seed.label, mask, _sample(mask), seed.axis, seed.choice)
 
     @cached_property
     def span(self) -> np.ndarray:
@@ -75,8 +76,10 @@ class Marks:
 
     def section(self, plane: Plane) -> "Marks":
         """Those that touch a slice, as marks in it."""
-        cuts = [(mark.label, mark.mask.section(plane)) for mark in self.all]
-        flat = (Mark(n, cut, _sample(cut)) for n, cut in cuts if cut.values.any())
+        cuts = [(mark, mark.mask.section(plane)) for mark in self.all]
+        flat = (
+            Mark(m.label, cut, _sample(cut), None, m.choice) for m, cut in cuts if cut.values.any()
+        )
         return Marks(tuple(flat))
 
     def near(self, grid: SamplingGrid) -> list[Mark]:
@@ -95,6 +98,7 @@ class Bound:
     low: np.ndarray
     high: np.ndarray
     shape: Patch | None = None
+    is_rough: bool = False  # it says little of the object's size
 
     @classmethod
     def of(cls, seed: Seed, image: Image) -> "Bound":
@@ -184,6 +188,7 @@ class Prompt:
     bound: Bound | None = None
     previous_mask: np.ndarray | None = None  # an earlier answer's probability, on the view
     slices: tuple[OutlinedSlice, ...] = ()
+    choice: int = 0  # for a search: 0 is the likeliest object, 1 the likeliest other one
 
 
 def _sample(mask: Patch) -> np.ndarray:

@@ -12,6 +12,7 @@ from core.contours.auto.growing import Grower
 from core.contours.auto.network_proposer import NetworkProposer
 from core.contours.auto.prompts import Bound, Mark, OutlinedSlice, Prompt
 from core.contours.auto.proposer import MAX_LOGIT, LogitMap, Proposer
+from core.contours.auto.rough_shapes import better_reading
 from core.contours.seeds import Seed, main_axis
 from core.contours.solver import ContourProblem
 from core.imaging.boxes import Patch, Plane, origin_of
@@ -19,7 +20,6 @@ from core.imaging.components import components_at, connected_components, largest
 from core.imaging.distances import signed_distance
 from core.imaging.resampling import SamplingGrid, resample, resize
 from core.imaging.sampling import read_mask
-from core.networks.unet import shipped_weights
 
 _BOX_PRIOR = 0.5  # in log odds: where the 3D network is in doubt, it takes too little of a box
 _MAX_PIECES = 200
@@ -68,13 +68,10 @@ def grower_of(problem: ContourProblem, view: SamplingGrid | None = None) -> Grow
 
 
 def in_slice(problem: ContourProblem, plane: Plane) -> ContourProblem:
-    """One slice of a volume, which a 2D network that knows anatomy outlines."""
     excluded, probability = (
         None if m is None else plane.cut(m) for m in (problem.excluded, problem.probability)
     )
-    image = problem.image.section(plane)
-    proposer = NetworkProposer(image, shipped_weights("slices")) if probability is None else None
-    return ContourProblem(image, (), excluded, probability, proposer)
+    return ContourProblem(problem.image.section(plane), (), excluded, probability)
 
 
 def from_shape(problem: ContourProblem, seed: Seed) -> list[Proposal]:
@@ -92,12 +89,15 @@ def from_shape(problem: ContourProblem, seed: Seed) -> list[Proposal]:
     if grower := grower_of(problem, view):
         middle = _from_middle_slice(problem, prompt, view, bound)
         answer = answer.replaced((answer.logits + np.float32(_BOX_PRIOR) + middle) / 2)
+    start = bound
+    if len(shape) == 2 and not proposer.pixelwise:
+        answer, bound = better_reading(proposer, answer, replace(prompt, bound=bound), shape)
     answer = bounded(answer, bound, shape)
     if not proposer.pixelwise:
         answer = answer.keeping(largest_components(answer.mask, min_share=0.25))
     if grower:
         answer = bounded(grower.finish([answer], prompt), bound, shape)
-    return [Proposal(seed.label, answer, start_from(bound.share(answer.grid, shape) > 0.5), bound)]
+    return [Proposal(seed.label, answer, start_from(start.share(answer.grid, shape) > 0.5), bound)]
 
 
 def as_given(problem: ContourProblem, label: int, mask: Patch) -> Proposal:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+from scipy.special import expit
 
 from core.contours.auto.prompts import Prompt
 from core.imaging.boxes import Patch, Plane
@@ -25,6 +26,17 @@ class LogitMap:
     @cached_property
     def mask(self) -> np.ndarray:
         return self.logits > 0
+
+    @property
+    def area(self) -> float:
+        return float(np.count_nonzero(self.mask) * np.prod(self.grid.step))
+
+    @cached_property
+    def expected_iou(self) -> float:
+        """The overlap with the truth that its own probabilities expect."""
+        probability = expit(self.logits)
+        hit = probability[self.mask].sum()
+        return float(hit / (self.mask.sum() + probability.sum() - hit))
 
     def on(self, grid: SamplingGrid) -> np.ndarray:
         logits = resample(self.logits, self.grid, grid)

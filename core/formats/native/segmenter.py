@@ -8,7 +8,7 @@ from core.formats.files import read_json, write_json
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.stored import segmenter_from_json, segmenter_to_json
 
-VERSION = 1
+VERSION = 2
 SUFFIX = ".segmenter"
 
 

@@ -13,8 +13,8 @@ from core.imaging.distances import distance_to
 from core.imaging.image import Image
 from core.imaging.resampling import SamplingGrid, resample
 from core.imaging.sampling import read_colours, read_mask
-from core.networks.prompt_maps import BOX_MARGIN, VIEW_CELLS, PromptMaps
 from core.networks.examples import GestureExample
+from core.networks.prompt_maps import BOX_MARGIN, VIEW_CELLS, PromptMaps
 
 _CELLS_ACROSS = {2: 64, 3: 56}  # an object, at most
 _MARGIN = {2: 2.0, 3: 0.4}  # on each side, as a share of the object

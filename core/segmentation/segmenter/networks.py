@@ -7,11 +7,11 @@ import torch
 from torch import nn
 
 from core.errors import InputError
+from core.networks.examples import GestureExample, correct
 from core.networks.optimiser import Muon, segmentation_loss
 from core.networks.prompt_maps import network_input
 from core.networks.torch_unet import TorchUNet
-from core.networks.examples import GestureExample, correct
-from core.networks.unet import AUTO, UNetSpec, Weights, shipped_weights
+from core.networks.unet import AUTO, UNetSpec, Weights, auto_spec, shipped_weights
 from core.segmentation.segmenter.crops import Crop, draw_view
 from core.segmentation.segmenter.examples import Example
 from core.segmentation.segmenter.model import Segmenter
@@ -98,7 +98,9 @@ class GestureNetwork:
     """`auto`'s 2D network, tuned on simulated boxes, clicks and corrections."""
 
     def __init__(self, weights: Weights, device: torch.device) -> None:
-        network = TorchUNet.from_weights(AUTO[2], weights or shipped_weights("auto2d"))
+        is_usable = weights and auto_spec(weights) == AUTO[2]  # not if an earlier release tuned it
+        start = weights if is_usable else shipped_weights("auto2d")
+        network = TorchUNet.from_weights(AUTO[2], start)
         self.network, self.device = network.to(device), device
         self.optimiser = Muon(self.network, 0.003, 0.0005)
         self.corrected: list[GestureExample] = []

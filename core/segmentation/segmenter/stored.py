@@ -3,7 +3,7 @@
 import base64
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from core.document.label_table import LabelTable
 from core.errors import DAMAGE, InputError
 from core.imaging.labels import MAX_OBJECTS
-from core.networks.unet import AUTO, UNetSpec, Weights
+from core.networks.unet import AUTO, UNetSpec, Weights, auto_spec
 from core.segmentation.segmenter.architecture import STEM_WINDOW
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.preprocessing import Preprocessing
@@ -35,7 +35,8 @@ def segmenter_to_json(segmenter: Segmenter) -> dict[str, Any]:
         "digests": segmenter.digests,
         "profiles": segmenter.profiles,
         "weights": _pack(spec, segmenter.weights),
-        "gesture_weights": _pack(AUTO[2], gestures) if gestures else "",
+        "gesture_widths": auto_spec(gestures).widths if gestures else (),
+        "gesture_weights": _pack(auto_spec(gestures), gestures) if gestures else "",
     }
 
 
@@ -56,7 +57,7 @@ def segmenter_from_json(stored: Any) -> Segmenter:
         part("single", lambda given: tuple(map(bool, _numbers(given, 0, 1, len(labels))))),
         part("instances", lambda given: bool(given) and labels == (1, 2)),
         part("mirrors", lambda given: tuple(sorted(set(_whole(given, 0, spec.ndim - 1))))),
-        part("gesture_weights", lambda text: _unpack(AUTO[2], text) if text else {}),
+        part("gesture_weights", lambda text: _unpack(_gesture_spec(stored), text) if text else {}),
         part("table", LabelTable.from_json),
         part("scores", lambda given: tuple(map(_score, given))),
         part("profiles", _profiles),
@@ -101,6 +102,11 @@ def _spec(given: Any, preprocessing: Preprocessing, outputs: int) -> UNetSpec:
     if not 0 < len(widths) == len(strides) == len(windows) <= 6 or np.equal(windows, 2).any():
         raise ValueError
     return UNetSpec(ndim, preprocessing.channels, widths, outputs, strides, windows, STEM_WINDOW)
+
+
+def _gesture_spec(stored: Any) -> UNetSpec:
+    widths = stored.get("gesture_widths", (24, 32, 48, 64))  # version 1 knew only these
+    return replace(AUTO[2], widths=_whole(widths, 1, 1024, len(AUTO[2].widths)))
 
 
 def _score(given: Any) -> Score:
