@@ -20,7 +20,7 @@ from core.solving.solver import Series, Solver, State
 from core.solving.stop import Stop
 
 if TYPE_CHECKING:
-    from core.contours.auto.proposer import Proposer
+    from core.networks.unet import Weights
 
 ENERGY = Series("energy", "total", "Energy")
 AREA = Series("area", "area", "Area (pixels)")
@@ -48,9 +48,17 @@ class ContourProblem:
     seeds: tuple[Seed, ...]
     excluded: np.ndarray | None = None  # not zero where accepted objects are, on the whole grid
     probability: np.ndarray | None = None  # of being object, from a taught classifier
-    proposer: "Proposer | None" = None  # what `auto` asks in place of its own network
+    gesture_weights: "Weights | None" = None  # for `auto`'s 2D network, as tuned on a study
     passable: np.ndarray | None = None  # accepted pixels that a contour may cross, but not take
     unwindowed: Image | None = None  # where the image is clipped to a window: as it was before
+
+    def section(self, plane: Plane, seeds: tuple[Seed, ...] = ()) -> "ContourProblem":
+        """The same problem in one slice, with these seeds."""
+        excluded, probability = (
+            None if each is None else plane.cut(each) for each in (self.excluded, self.probability)
+        )
+        image = self.image.section(plane)
+        return ContourProblem(image, seeds, excluded, probability, self.gesture_weights)
 
     def across_outlines(self) -> "ContourProblem":
         """In a slice of a volume, an outline from another plane is a line, and no barrier."""

@@ -23,6 +23,7 @@ class PromptMaps:
     bound: np.ndarray | None = None  # it lies in the shape drawn around the object
     previous_mask: np.ndarray | None = None  # its probability in an earlier outline
     is_rough: bool = False  # the shape may be loose, clip the object, or lie within it
+    taken: np.ndarray | None = None  # the share of it that other objects have; read in 3D only
 
 
 def network_input(colours: np.ndarray, prompts: PromptMaps) -> np.ndarray:

@@ -103,7 +103,7 @@ class UNetSpec:
         return [batch, *cells, self.outputs, *self.stride(0)], [0, self.ndim + 1, *pairs]
 
 
-AUTO = {2: UNetSpec(2, 10, (32, 48, 64, 96)), 3: UNetSpec(3, 12, (24, 40, 64, 80))}
+AUTO = {2: UNetSpec(2, 10, (32, 48, 64, 96)), 3: UNetSpec(3, 13, (24, 40, 64, 80))}
 FINDER = UNetSpec(2, 1, (24, 40, 56), 3, stem_window=6, head_window=3, residual_relu=False)
 
 

@@ -58,7 +58,9 @@ def volume_input(
     if valid.any():
         inner, outer = ((weights * valid).ravel() for weights in _samples(maps, prompts))
         rows, flat = colours.reshape(valid.size, -1), maps.reshape(AUTO[3].inputs, -1)
-        flat[8:] = _intensity_maps(rows, valid.ravel(), inner / inner.sum(), outer / outer.sum())
+        flat[8:12] = _intensity_maps(rows, valid.ravel(), inner / inner.sum(), outer / outer.sum())
+    if prompts.taken is not None:
+        maps[12] = 2 * prompts.taken
     maps *= valid
     maps[4] = ~valid
     return np.moveaxis(maps, 0, -1)

@@ -10,11 +10,10 @@ import numpy as np
 
 from core.contours.auto.corrections import grown_from, with_slices
 from core.contours.auto.growing import Grower
-from core.contours.auto.network_proposer import NetworkProposer
 from core.contours.auto.object_state import ObjectState
 from core.contours.auto.outputs import draw_labels
 from core.contours.auto.prompts import Marks, OutlinedSlice, Prompt
-from core.contours.auto.proposals import as_given
+from core.contours.auto.proposals import as_given, proposer_of
 from core.contours.auto.uncertainty import uncertain_slice
 from core.contours.solver import ContourProblem
 from core.errors import InputError, Progress, no_progress
@@ -51,7 +50,7 @@ def complete(
     The slices stay exactly as they are. Whatever a label has outside them is taken for an earlier
     answer, which changes only near them. Without `slices`, each label's lone outlines are used.
     """
-    image, given, planes = _read(image, labels, slices, channels, window)
+    problem, given, planes = _read(image, labels, slices, channels, window)
     masks, result = dict(objects_in(given)), given.astype(np.uint16)
     jobs = {n: outlined_planes(mask) if planes is None else planes for n, mask in masks.items()}
     # New outlines come first: a finished object that merely crosses their slices is left alone.
@@ -64,7 +63,8 @@ def complete(
         progress(done / len(jobs))
         mask = masks[label]
         result[mask.region][mask.values] = 0
-        found = completed(image, mask, own, result if len(masks) > 1 else None).mask
+        others = result if len(masks) > 1 else None
+        found = completed(replace(problem, excluded=others), mask, own).mask
         result[found.region][found.values] = label
     return result
 
@@ -78,31 +78,29 @@ def least_sure_slice(
     window: Sequence[float] | None = None,
 ) -> tuple[int, int] | None:
     """The (axis, index) to check next in a finished object, given the slices that are right."""
-    image, given, planes = _read(image, labels, slices, channels, window)
+    problem, given, planes = _read(image, labels, slices, channels, window)
     mask = Patch((0, 0, 0), given).trimmed()
-    plane = slice_to_check(image, Patch(mask.origin, mask.values > 0), planes or [])
+    plane = slice_to_check(problem, Patch(mask.origin, mask.values > 0), planes or [])
     return None if plane is None else (plane.axis or 0, plane.index)
 
 
-def slice_to_check(image: Image, mask: Patch, planes: Sequence[Plane]) -> Plane | None:
+def slice_to_check(problem: ContourProblem, mask: Patch, planes: Sequence[Plane]) -> Plane | None:
     slices = tuple(OutlinedSlice(plane, mask.section(plane).trimmed()) for plane in planes)
-    old = as_given(ContourProblem(image, ()), 1, mask).logit_map
-    answer = Grower(image, NetworkProposer(image)).revise(old, Prompt(1, slices=slices))
+    old = as_given(problem, 1, mask).logit_map
+    answer = Grower(problem.image, proposer_of(problem)).revise(old, Prompt(1, slices=slices))
     return uncertain_slice(answer, planes)
 
 
 def completed(
-    image: Image,
+    problem: ContourProblem,
     mask: Patch,
     planes: Sequence[Plane],
-    excluded: np.ndarray | None = None,
     fixed: Sequence[Plane] | None = None,
 ) -> Completion:
     """One object. It stays as it is in `planes`, and what it has outside them is an earlier answer.
 
     That answer changes only near the `fixed` planes, which by default are all.
     """
-    problem = ContourProblem(image, (), excluded)
     slices = tuple(OutlinedSlice(plane, mask.section(plane).trimmed()) for plane in planes)
     if is_new := _lies_in(mask, planes):
         proposal = grown_from(problem, 1, slices, Marks())
@@ -116,7 +114,7 @@ def completed(
     found = draw_labels(problem, [contour], Marks()).trimmed()
     inside = Patch(found.origin, found.values > 0)
     if is_new and len({plane.axis for plane in planes}) == 1 and len(planes) >= _MANY:
-        inside = _with_gaps_filled(image, inside, slices, excluded)
+        inside = _with_gaps_filled(problem.image, inside, slices, problem.excluded)
     return Completion(inside, uncertain_slice(proposal.logit_map, planes))
 
 
@@ -184,14 +182,15 @@ def _lies_in(mask: Patch, planes: Iterable[Plane]) -> bool:
 
 def _read(
     image: Image, labels: Any, slices: Any, channels: Any, window: Any
-) -> tuple[Image, np.ndarray, list[Plane] | None]:
+) -> tuple[ContourProblem, np.ndarray, list[Plane] | None]:
     if not isinstance(image, Image) or image.ndim != 3 or min(image.shape) == 1:
         raise InputError("Completing from slices needs a volume, not a 2D image.")
     labels = as_labels(labels, image.shape)
     if not labels.any():
         raise InputError("There is no outline to complete. Outline the object in a slice first.")
     plan = SegmentationPlan.from_keywords("auto", {"channels": channels, "window": window})
-    return plan.seen(image), labels, None if slices is None else _read_planes(slices, image.shape)
+    planes = None if slices is None else _read_planes(slices, image.shape)
+    return plan.problem(image), labels, planes
 
 
 def _read_planes(given: Any, shape: tuple[int, ...]) -> list[Plane]:

@@ -127,7 +127,7 @@ class SegmentationPlan:
         """`excluded` covers the whole image, and is not zero where the contour may not go."""
         plane = self.plane
         section = self.seen(self._section(image))
-        given, proposer = self._with_study(image, section)
+        given, weights = self._with_study(image)
         seeds = tuple(filter(None, (seed.section(plane) for seed in given)))
         probability = self.probability(image)
         excluded, probability = (
@@ -138,12 +138,18 @@ class SegmentationPlan:
             for each in fields(ContourProblem)
             if each.name in OPTIONS
         }
-        problem = ContourProblem(section, seeds, excluded, probability, proposer, **shared)
+        problem = ContourProblem(section, seeds, excluded, probability, weights, **shared)
         if self.window is not None:
             problem = replace(problem, unwindowed=self._section(image).with_channels(self.channels))
         return make_solver(
             problem if plane.axis is None else problem.across_outlines(), self.method
         )
+
+    def problem(self, image: Image, excluded: np.ndarray | None = None) -> ContourProblem:
+        """On the whole image and with no seeds, for work that goes on from outlines."""
+        is_tuned = self.segmenter is not None and self.segmenter.knows(image)
+        weights = self.segmenter.gesture_weights if self.segmenter and is_tuned else None
+        return ContourProblem(self.seen(image), (), excluded, gesture_weights=weights)
 
     def seen(self, image: Image) -> Image:
         """The image as solvers get it: through the window, with only the chosen channels."""
@@ -171,8 +177,8 @@ class SegmentationPlan:
         run.finish()
         return solver.outlines(run.state, Plane())
 
-    def _with_study(self, image: Image, section: Image) -> tuple[Sequence[Seed], Any]:
-        """The seeds as the segmenter understands them, and the proposer that it has tuned."""
+    def _with_study(self, image: Image) -> tuple[Sequence[Seed], Any]:
+        """The seeds as the segmenter understands them, and the weights that it has tuned."""
         segmenter, seeds = self.segmenter, self.seeds
         if segmenter is None:
             return seeds, None
@@ -180,7 +186,7 @@ class SegmentationPlan:
             seeds = (*segmenter.proposal_seeds(image), *seeds)
         if self.method != DEFAULT_METHOD or self.classifier or not segmenter.knows(image):
             return seeds, None
-        return segmenter.recognise(image, seeds), segmenter.proposer(section)
+        return segmenter.recognise(image, seeds), segmenter.gesture_weights
 
     def _section(self, image: Image) -> Image:
         axis, index = self.plane.axis, self.plane.index

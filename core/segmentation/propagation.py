@@ -45,14 +45,16 @@ class Propagated:
 class SlicePropagator:
     """A method with its settings, ready to follow objects through a volume or a film."""
 
-    image: Image
+    problem: ContourProblem
     method: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
-    excluded: np.ndarray | None = None  # not zero where other objects are
-    probability: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         resolve(find_method(METHODS, self.method).parameters, self.parameters)
+
+    @property
+    def image(self) -> Image:
+        return self.problem.image
 
     def propagate(
         self, mask: Patch, plane: Plane, ends: tuple[int, ...], progress: Progress = no_progress
@@ -113,14 +115,8 @@ class SlicePropagator:
 
     def _settled(self, outline: Patch, before: Plane, here: Plane, progress: Progress) -> Patch:
         seed = mask_seed(self._predicted(outline, before, here))
-        excluded, probability = (
-            None if a is None else here.cut(a) for a in (self.excluded, self.probability)
-        )
         try:
-            solver = make_solver(
-                ContourProblem(self.image.section(here), (seed,), excluded, probability),
-                self.method,
-            )
+            solver = make_solver(self.problem.section(here, (seed,)), self.method)
             run = Run(solver, self.parameters)
         except InputError:  # the slice is flat, or nothing is left of the seed
             return Patch((0, 0), np.zeros((0, 0), bool))

@@ -43,9 +43,8 @@ def segment_slice(
     plane, ends = plan.plane, _ends(through, image.shape[axis])
     labels = plan.run(image, keep).labels
     excluded = labels if keep is None else (np.asarray(keep) != 0) | (labels != 0)
-    probability = plan.probability(image)
-    chosen = plan.seen(image)
-    propagator = SlicePropagator(chosen, method, plan.parameters, excluded, probability)
+    problem = replace(plan.problem(image, excluded), probability=plan.probability(image))
+    propagator = SlicePropagator(problem, method, plan.parameters)
     masks = list(objects_in(plane.cut(labels).copy()))
     for done, (label, mask) in enumerate(masks):
         watch = share_of(progress, done, len(masks))

@@ -12,7 +12,7 @@ from tests.training.auto import train_auto
 from tests.training.finder import train_finder
 from tests.training.volume import train_volume
 
-STEPS = {"auto2d": 50_000, "auto3d": 6000, "finder": 11_000}
+STEPS = {"auto2d": 50_000, "auto3d": 20_000, "finder": 11_000}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("network", choices=STEPS)

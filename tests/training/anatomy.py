@@ -27,6 +27,7 @@ _BRAIN_TISSUES = (
     ((2, 41, 7, 46, 16, 13, 52, 28, 60, 85), 1.1),
 )
 _MIN_VOXELS = 120
+_HOLLOW_PARTS = 3  # the labels after these are only surroundings
 
 
 @dataclass(eq=False)
@@ -82,24 +83,30 @@ def hollow_structures(stock: Stock, count: int) -> list[Organ]:
         if rng.random() < 0.7:
             # A cup: the image ends before the wall closes.
             labels = labels[: int(36 + 16 * axes[0] * rng.uniform(0.1, 0.6))]
-        found = _structures("hollow", labels.astype(np.uint16), None, np.ones(3), last=3)
-        structures += found
+        labels = labels.astype(np.uint16)
+        structures += _structures("hollow", labels, None, np.ones(3), _HOLLOW_PARTS)
     return structures
 
 
 def picture(
-    stock: Stock, structure: Organ, shape: tuple[int, ...], to_world: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Intensity, the structure's share and the scan's share of each voxel of a grid.
+    stock: Stock,
+    structure: Organ,
+    shape: tuple[int, ...],
+    to_world: np.ndarray,
+    neighbours: np.ndarray | None = None,
+) -> tuple[np.ndarray, ...]:
+    """For each voxel of a grid: intensity, and the shares of structure, scan and `neighbours`.
 
-    `to_world`, of shape (3, 4), takes a voxel's index to millimetres.
+    `to_world`, of shape (3, 4), takes a voxel's index to millimetres. `neighbours` is true at the
+    numbers of some labels.
     """
     rng, scan = stock.rng, structure.scan
     table = _intensities(rng, structure)
     image = np.zeros((1, 1, 1), np.float32) if scan.image is None else scan.image
-    sums = np.zeros((4, *shape), np.float32)
-    _render(scan.labels, image, table, structure.label, to_world / scan.spacing[:, None], sums)
-    values, truth, unlabelled, seen = sums
+    sums, affine = np.zeros((5, *shape), np.float32), to_world / scan.spacing[:, None]
+    neighbours = np.zeros(scan.count, bool) if neighbours is None else neighbours
+    _render(scan.labels, image, table, structure.label, neighbours, affine, sums)
+    values, truth, unlabelled, seen, taken = sums
 
     def noise(source: np.ndarray, low: float, high: float) -> np.ndarray:
         return stock.noise(
@@ -122,7 +129,17 @@ def picture(
         values = ndimage.gaussian_filter(values, rng.uniform(0.3, 0.75, 3), truncate=2.5)
     grain = log_uniform(rng, 0.02, 0.25) * (1 if scan.image is None else 0.4)
     values += grain * rng.standard_normal(shape, np.float32)
-    return values * (-1 if scan.image is not None and rng.random() < 0.2 else 1), truth, seen
+    sign = -1 if scan.image is not None and rng.random() < 0.2 else 1
+    return sign * values, truth, seen, taken
+
+
+def some_neighbours(rng: np.random.Generator, structure: Organ) -> np.ndarray:
+    """For each label of its scan, whether the user has outlined that one before."""
+    chosen = rng.random(structure.scan.count) < rng.uniform(0.3, 1.3)
+    chosen[[0, structure.label]] = False
+    if structure.scan.source == "hollow":
+        chosen[_HOLLOW_PARTS + 1 :] = False
+    return chosen
 
 
 def _intensities(rng: np.random.Generator, structure: Organ) -> np.ndarray:
@@ -182,6 +199,7 @@ def _render(
     image: np.ndarray,
     table: np.ndarray,
     label: int,
+    neighbours: np.ndarray,
     affine: np.ndarray,
     sums: np.ndarray,
 ) -> None:
@@ -204,6 +222,7 @@ def _render(
                     sums[0, k, j, i] += 0.25 * value
                     sums[1, k, j, i] += 0.25 * (found == label)
                     sums[2, k, j, i] += 0.25 * (found == 0)
+                    sums[4, k, j, i] += 0.25 * neighbours[found]
                     sums[3, k, j, i] += 0.25 * (
                         0 <= z < depth and 0 <= y < rows and 0 <= x < columns
                     )

@@ -47,7 +47,7 @@ class SliceExamples:
         shown = picture(
             self.volumes.stock, structure, (1, count, count), np.linalg.inv(matrix) @ affine
         )
-        values, truth, seen = (layer[0] for layer in shown)
+        values, truth, seen, _ = (layer[0] for layer in shown)
         mask = largest_components(truth > 0.4, 0.25)
         if mask.sum() < 40 or mask[[0, -1]].any() or mask[:, [0, -1]].any():
             return None

@@ -17,11 +17,13 @@ from tests.training.anatomy import (
     hollow_structures,
     picture,
     read_structures,
+    some_neighbours,
 )
 from tests.training.painting import Painter
 from tests.training.stock import FAMILIES, Stock, log_uniform, rotation
 
 CELLS = 32
+WITH_NEIGHBOURS = 0.45
 SOURCE_SHARES = {
     "body_ct": 0.16,
     "body_maps": 0.22,
@@ -123,11 +125,13 @@ class VolumeExamples:
             painter = Painter(
                 self.stock, native.shape, np.array(native.origin), np.array(native.step)
             )
-            colours, truth, _ = painter.paint(family, shape, matrix)
+            colours, truth, taken = painter.paint(family, shape, matrix)
             colours = np.moveaxis(colours, 0, -1)
         else:
             to_world = np.linalg.inv(matrix) @ np.c_[np.diag(native.step), native.origin]
-            values, truth, seen = picture(self.stock, structure, native.shape, to_world)
+            values, truth, seen, taken = picture(
+                self.stock, structure, native.shape, to_world, some_neighbours(rng, structure)
+            )
             colours = values[..., None]
             valid &= resample(seen, native, view) > 0.5
             if native.shape[0] < CELLS:
@@ -136,6 +140,8 @@ class VolumeExamples:
         if (truth > 0.5).sum() < 30:
             return None
         prompts = PromptMaps(valid, np.zeros(view.shape, bool), np.zeros(view.shape, bool))
+        if rng.random() < WITH_NEIGHBOURS:
+            prompts.taken = self._as_outlined(rng, resample(taken, native, view))
         thickness = CELLS / np.array(native.shape)
         example = VolumeExample(resample(colours, native, view), prompts, truth, thickness)
         cell = ((anchor - view.origin) / view.step).clip(0, CELLS - 1)
@@ -189,6 +195,17 @@ class VolumeExamples:
                 example.outline(axis, np.clip(at, 0, CELLS - 1))
             return any(known.share.max() > 0.5 for known in example.slices) or prompt == "tile"
         return True
+
+    def _as_outlined(self, rng: np.random.Generator, taken: np.ndarray) -> np.ndarray:
+        """Neighbours as they are, or as an earlier answer has them: short of the edge or leaky."""
+        if rng.random() < 0.35:
+            return taken
+        taken = self._previous_mask(rng, taken, soft=False)
+        if rng.random() < 0.3:
+            spread = ndimage.uniform_filter(taken, rng.integers(5, 12))
+            patchy = self.stock.noise(self.stock.smooth, taken.shape, np.eye(3), 24)
+            taken = np.maximum(taken, spread * patchy > 0.12)
+        return taken
 
     def _previous_mask(self, rng: np.random.Generator, truth: np.ndarray, soft: bool) -> np.ndarray:
         """The truth as a coarser look would give it, or as a person or another tool might."""

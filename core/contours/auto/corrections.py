@@ -15,7 +15,6 @@ from core.contours.auto.proposals import (
     bounded,
     from_shape,
     grower_of,
-    in_slice,
     proposer_of,
     start_from,
 )
@@ -55,7 +54,7 @@ def with_seed(
 
 def _outline_of(problem: ContourProblem, seed: Seed) -> OutlinedSlice:
     """A polygon or a mask is the outline. In a box or an ellipse, it is found."""
-    flat, section = seed.section(seed.plane), in_slice(problem, seed.plane)
+    flat, section = seed.section(seed.plane), problem.section(seed.plane)
     assert flat is not None
     if seed.kind in ("box", "ellipse"):
         found = from_shape(section, flat)[0].logit_map.pixels(section.image.shape)
@@ -117,7 +116,7 @@ def _from_mark(problem: ContourProblem, marks: Marks) -> Proposal:
     mark = marks.all[-1]
     if grower_of(problem):
         plane = mark.plane(problem.image)
-        section = in_slice(problem, plane)
+        section = problem.section(plane)
         flat = _from_mark(section, marks.section(plane)).logit_map
         mask = flat.pixels(section.image.shape)
         known = OutlinedSlice(plane, union([mask, mark.mask.section(plane)]).trimmed(), exact=False)
@@ -172,7 +171,7 @@ def _corrected_slice(
     """
     mark = marks.all[-1]
     plane = mark.plane(problem.image)
-    section, flat_marks = in_slice(problem, plane), marks.section(plane)
+    section, flat_marks = problem.section(plane), marks.section(plane)
     drawn = [known.mask for known in old.slices if known.plane == plane and known.exact]
     cut = drawn[0] if drawn else old.logit_map.pixels(problem.image.shape, plane)
     if not cut.values.any():

@@ -12,7 +12,7 @@ from core.contours.auto.proposer import MAX_LOGIT, LogitMap
 from core.contours.auto.volume_network import bound_map, volume_logits
 from core.imaging.image import Image
 from core.imaging.resampling import SamplingGrid
-from core.imaging.sampling import read_colours
+from core.imaging.sampling import read_colours, read_share
 from core.networks.prompt_maps import BOX_MARGIN, VIEW_CELLS, PromptMaps, network_input
 from core.networks.unet import Weights, auto_spec, predict, shipped_weights
 
@@ -24,12 +24,18 @@ _FRAME = 1.5  # a view's width over that of the object in it
 
 
 class NetworkProposer:
-    """Shows the network a view. `weights` replace the shipped ones of the 2D network."""
+    """Shows the network a view. `weights` replace the shipped ones of the 2D network.
+
+    `taken` is not zero where other objects are. The 3D network has learnt what that says.
+    """
 
     pixelwise = False
 
-    def __init__(self, image: Image, weights: Weights | None = None) -> None:
-        self.image, self.weights, self.shape = image, weights, np.array(image.shape)
+    def __init__(
+        self, image: Image, weights: Weights | None = None, taken: np.ndarray | None = None
+    ) -> None:
+        self.image, self.weights, self.taken = image, weights, taken
+        self.shape = np.array(image.shape)
 
     def view_of_box(self, low: np.ndarray, high: np.ndarray) -> SamplingGrid:
         is_solid = len(low) == 3 and (high - low).min() > 1
@@ -58,6 +64,7 @@ class NetworkProposer:
             previous = prompt.previous_mask
             previous = None if previous is None else previous.astype(np.float32)
             prompts = PromptMaps(valid, inside, outside, drawn, previous)
+            prompts.taken = None if self.taken is None else read_share(self.taken, view)
             logits = volume_logits(image, view, colours, prompts, prompt.slices, augmentations)
         else:
             drawn = None if bound is None else valid & (bound.share(view, image.shape) > 0.5)

@@ -177,11 +177,7 @@ class OutlinedSlice:
 
 @dataclass(frozen=True, eq=False)
 class Prompt:
-    """All that a proposer is told of one object.
-
-    Its neighbours are not part of it. A network keeps well clear of what is marked as background,
-    so they are taken away afterwards.
-    """
+    """All that a proposer is told of one object."""
 
     label: int
     marks: Marks = field(default_factory=Marks)

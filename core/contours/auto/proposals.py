@@ -53,11 +53,10 @@ class Proposal:
 
 
 def proposer_of(problem: ContourProblem) -> Proposer:
-    if problem.proposer is not None:
-        return problem.proposer
+    """The one place that chooses who answers, for gestures, corrections and slices alike."""
     if problem.probability is not None:
         return ClassifierProposer(problem.probability)
-    return NetworkProposer(problem.image)
+    return NetworkProposer(problem.image, problem.gesture_weights, problem.excluded)
 
 
 def grower_of(problem: ContourProblem, view: SamplingGrid | None = None) -> Grower | None:
@@ -65,13 +64,6 @@ def grower_of(problem: ContourProblem, view: SamplingGrid | None = None) -> Grow
     proposer, shape = proposer_of(problem), problem.image.shape if view is None else view.shape
     is_solid = len(shape) == 3 and min(shape) > 1
     return Grower(problem.image, proposer) if is_solid and not proposer.pixelwise else None
-
-
-def in_slice(problem: ContourProblem, plane: Plane) -> ContourProblem:
-    excluded, probability = (
-        None if m is None else plane.cut(m) for m in (problem.excluded, problem.probability)
-    )
-    return ContourProblem(problem.image.section(plane), (), excluded, probability)
 
 
 def from_shape(problem: ContourProblem, seed: Seed) -> list[Proposal]:
@@ -134,7 +126,7 @@ def _from_middle_slice(
     """A second opinion on a solid box: the object that its middle slice shows."""
     axis, corners = main_axis(problem.image), np.array([bound.low, bound.high])
     plane = Plane(axis, round(corners[:, axis].mean()))
-    section = in_slice(problem, plane)
+    section = problem.section(plane)
     (flat,) = from_shape(section, Seed("box", np.delete(corners, axis, axis=1), prompt.label))
     known = OutlinedSlice(plane, flat.logit_map.pixels(section.image.shape), exact=False)
     return proposer_of(problem).predict(view, replace(prompt, slices=(known,)), 2).logits

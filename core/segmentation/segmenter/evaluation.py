@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from core.contours.auto.network_proposer import NetworkProposer
 from core.contours.runs import free_labels, make_solver
 from core.contours.seeds import Seed
 from core.contours.solver import ContourProblem
@@ -127,9 +126,7 @@ def _box_dice(prediction: Prediction, example: Example, label: int) -> float | N
 
 def _gesture_dice(crop: Crop, seed: Seed, weights: Weights | None) -> float:
     image = crop.image
-    problem = ContourProblem(
-        image, (seed,), proposer=NetworkProposer(image, weights) if weights else None
-    )
+    problem = ContourProblem(image, (seed,), gesture_weights=weights)
     try:
         run = Run(make_solver(problem, "auto"), {})
     except InputError:  # a flat crop

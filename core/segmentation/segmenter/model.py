@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import ndimage
 
-from core.contours.auto.network_proposer import NetworkProposer
 from core.contours.seeds import Seed, mask_seed
 from core.document.label_table import LabelTable
 from core.errors import InputError
@@ -116,10 +115,6 @@ class Segmenter:
         except InputError as refusal:
             return str(refusal)
         return unlike and self._doubt(unlike)
-
-    def proposer(self, image: Image) -> NetworkProposer | None:
-        """`auto`'s 2D network as it was tuned on the study."""
-        return NetworkProposer(image, self.gesture_weights) if self.gesture_weights else None
 
     def recognise(self, image: Image, seeds: Sequence[Seed]) -> tuple[Seed, ...]:
         """In a volume, an object's first box or click becomes the piece that is predicted there."""

@@ -1,6 +1,5 @@
 """Pointing to the slice that is least sure, and letting an object follow a slice put right."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -34,13 +33,8 @@ class SliceChecking:
         self.suggested: Plane | None = None
         self._asked: tuple[int, int, int] | None = None
         tip = "Show the slice in which the outline is most likely to be wrong"
-        look: dict[str, Any] = {"section": 62, "shortcut": "J", "tip": tip}
         self._go = workspace.add_action(
-            "Tools/Slices", "Go to the least sure slice", self.go, **look
-        )
-        look |= {"shortcut": "Ctrl+I", "tip": "This slice is right: make the object near it agree"}
-        self._follow = workspace.add_action(
-            "Tools/Slices", "Follow this slice", self.follow, **look
+            "Tools/Slices", "Go to the least sure slice", self.go, section=60, shortcut="J", tip=tip
         )
         self.button = QPushButton()
         self.button.setToolTip(f"{tip} (J)")
@@ -55,8 +49,7 @@ class SliceChecking:
 
     def suggest(self, plane: Plane | None) -> None:
         self.suggested, image = plane, self._session.image
-        for action in (self._go, self._follow):
-            action.setEnabled(image.ndim == 3 and not image.frames)
+        self._go.setEnabled(image.ndim == 3 and not image.frames)
         self._shown.setVisible(plane is not None)
         if plane is not None:
             self.button.setText(f"Check {self._name(plane)}")
@@ -66,11 +59,13 @@ class SliceChecking:
         if self.suggested is not None:
             self._show(self.suggested)
         elif not self._session.seeds:
-            self._with_object(self._find_least_sure)
+            self._find_least_sure()
 
-    def follow(self) -> None:
-        self._session.finish()
-        self._with_object(self._follow_slice)
+    def follow(self, label: int) -> None:
+        """The slice on the screen is right. A finished object comes to agree with it."""
+        plane, info = self._canvas.active.plane, self._session.document.objects[label]
+        planes = list(dict.fromkeys([*settled_slices(info.gestures), plane]))
+        self.complete("Follow slice", [label], planes, [plane])
 
     def complete(
         self, title: str, labels: list[int], planes: list[Plane], fixed: list[Plane] | None = None
@@ -87,9 +82,9 @@ class SliceChecking:
                 union([document.mask_of(n) for n in labels]),
                 document.obstacles(document.objects[label].layer, labels),
             )
-            found = completed(plan.seen(image), mask, planes, others, fixed)
+            found = completed(plan.problem(image, others), mask, planes, fixed)
             uncertain.append(found.uncertain)
-            hint = "J shows the slice that is least sure. Put it right, and press Ctrl+I."
+            hint = "J shows the slice that is least sure. Put it right, and press I."
             earlier = [gesture for n in labels for gesture in document.objects[n].gestures]
             whole = honoured(found.mask, mask, earlier, [], image)
             return dict.fromkeys(labels, Patch.empty(3)) | {label: whole}, hint
@@ -105,17 +100,20 @@ class SliceChecking:
 
         edit_in_background(self._workspace, title, "Completing the object", work, then, remembered)
 
-    def _follow_slice(self, label: int, checked: list[Plane]) -> None:
-        plane = self._canvas.active.plane
-        self.complete("Follow slice", [label], list(dict.fromkeys([*checked, plane])), [plane])
-
-    def _find_least_sure(self, label: int, checked: list[Plane]) -> None:
-        plan, image = self._session.plan, self._session.image
+    def _find_least_sure(self) -> None:
+        session, objects = self._session, self._session.document.objects
+        labels = list(session.selected or objects)
+        if len(labels) != 1:
+            self._workspace.report(InputError("Select the one object that is to be checked."))
+            return
+        session.select(labels)
+        label, plan, image = labels[0], session.plan, session.image
+        checked = settled_slices(objects[label].gestures)
 
         def work(document: Document, progress: Progress) -> Plane | None:
             from core.segmentation.completion import slice_to_check
 
-            return slice_to_check(plan.seen(image), document.mask_of(label), checked)
+            return slice_to_check(plan.problem(image), document.mask_of(label), checked)
 
         def done(plane: Plane | None) -> None:
             self.suggest(plane)
@@ -123,19 +121,6 @@ class SliceChecking:
                 self._show(plane)
 
         self._workspace.jobs.on_document("Checking the object", self._session, work, done)
-
-    def _with_object(self, command: Callable[[int, list[Plane]], None]) -> None:
-        session, objects = self._session, self._session.document.objects
-        labels = list(session.selected or objects)
-        if len(labels) != 1:
-            self._workspace.report(InputError("Select the one object that is to be checked."))
-        elif objects[labels[0]].locked:
-            self._workspace.report(
-                InputError(f"{objects[labels[0]].name} is locked. Unlock it first.")
-            )
-        else:
-            session.select(labels)
-            command(labels[0], settled_slices(objects[labels[0]].gestures))
 
     def _show(self, plane: Plane) -> None:
         point = np.array(self._canvas.crosshair)

@@ -1,30 +1,30 @@
-"""The commands that carry an outline through slices, and that fill the slices between outlines."""
+"""The commands that carry an outline through slices, and that make a whole of its outlines."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from PySide6.QtGui import QAction
 
 from core.document.document import Document
+from core.document.gestures import BRUSH
+from core.document.objects import ObjectInfo
 from core.errors import InputError, Progress, counted, share_of
 from core.imaging.boxes import Patch, Plane, Region, shape_of, union
 from gui.segment.host import ObjectHost
 from gui.segment.volume.checking import SliceChecking
 from gui.segment.volume.editing import edit_in_background
 
-_ALL = 2**31
-# The title of each command, how far it goes each way, and its key.
-_CARRIES = (
-    ("Carry through the slices", (-_ALL, _ALL), "Ctrl+T"),
-    ("Carry forwards", (_ALL,), ""),
-    ("Carry backwards", (-_ALL,), ""),
-    ("Carry to the next slice", (1,), "Ctrl+PgUp"),
-    ("Carry to the previous slice", (-1,), "Ctrl+PgDown"),
+if TYPE_CHECKING:
+    from core.segmentation.gaps import Gaps
+
+_CARRY_TIP = "Run the method from this outline in the slices on each side, until the object ends"
+_COMPLETE_TIP = (
+    "Make the whole object from its outlines on a few slices. "
+    "A finished object follows the slice that you have put right"
 )
-_CARRY_TIP = "Run the method from this outline in the next slice, and so on until the object ends"
-_FILL_TIP = "Make one object of outlines on a few slices, and fill the slices between"
-_COMPLETE_TIP = "Make the whole object from its outlines on a few slices, in any of the views"
 
 
 class SliceCommands:
@@ -33,23 +33,17 @@ class SliceCommands:
         self._workspace, self._session = workspace, workspace.session
         self._newest: list[int] = []
         self._actions = [
-            self._add(title, partial(self._carry, reach), 60, shortcut=key, tip=_CARRY_TIP)
-            for title, reach, key in _CARRIES
-        ]
-        refine = {"tip": f"{_FILL_TIP}, following the image"}
-        self._actions += [
-            self._add(
-                "Complete from outlines", self._complete, 61, shortcut="I", tip=_COMPLETE_TIP
-            ),
-            self._add("Interpolate and refine", partial(self._fill, True), 61, **refine),
-            self._add("Interpolate only", partial(self._fill, False), 61, tip=_FILL_TIP),
+            self._add("Complete the object", self._complete, "I; Ctrl+I", _COMPLETE_TIP),
+            self._add("Carry through the slices", self._carry, "Ctrl+T", _CARRY_TIP),
         ]
         self._session.document_changed.connect(self._show_state)
         self._session.moved_on.connect(lambda labels: setattr(self, "_newest", labels))
 
-    def _add(self, title: str, command: Callable[[], None], section: int, **look: Any) -> Any:
+    def _add(self, title: str, command: Callable[[], None], keys: str, tip: str) -> QAction:
         slot = partial(self._run, command)
-        return self._workspace.add_action("Tools/Slices", title, slot, section=section, **look)
+        return self._workspace.add_action(
+            "Tools/Slices", title, slot, section=60, shortcut=keys, tip=tip
+        )
 
     def _show_state(self) -> None:
         self._newest = []
@@ -63,46 +57,31 @@ class SliceCommands:
         except InputError as refusal:
             self._workspace.shell.report(refusal)
 
-    def _carry(self, reach: tuple[int, ...]) -> None:
-        session, canvas = self._session, self._workspace.canvas
-        plane, image, plan = canvas.active.plane, session.image, session.plan
-        labels = self._outlined_in(plane)
-        axis = plane.axis or 0
-        ends = tuple(min(max(plane.index + far, 0), image.shape[axis] - 1) for far in reach)
-        method, settings = session.method, dict(session.settings.get(session.method, {}))
-        probability, word = session.probability, "frame" if image.frames else "slice"
-        stops: list[tuple[int, str]] = []
+    def _carry(self) -> None:
+        session, plane = self._session, self._workspace.canvas.active.plane
+        image, plan, labels = session.image, session.plan, self._outlined_in(plane)
+        probability = session.probability
+        ends, word = (0, image.shape[plane.axis or 0] - 1), "frame" if image.frames else "slice"
 
         def work(document: Document, progress: Progress) -> tuple[dict[int, Patch], str]:
             from core.segmentation.propagation import SlicePropagator
 
-            chosen = plan.seen(image)
-            propagators = {
-                n: SlicePropagator(chosen, method, settings, document.layer(n), probability)
-                for n in document.by_layer(labels)
-            }
-            masks = {}
+            problem, masks = replace(plan.problem(image), probability=probability), {}
             for done, label in enumerate(labels):
-                watch = share_of(progress, done, len(labels))
-                mask, propagator = (
-                    document.mask_of(label),
-                    propagators[document.objects[label].layer],
+                others = document.layer(document.objects[label].layer)
+                propagator = SlicePropagator(
+                    replace(problem, excluded=others), plan.method, plan.parameters
                 )
-                carried = propagator.propagate(mask, plane, ends, watch)
-                masks[label], stops[:] = union([mask, carried.mask]), carried.stops
+                watch = share_of(progress, done, len(labels))
+                carried = propagator.propagate(document.mask_of(label), plane, ends, watch)
+                masks[label] = carried.mask
             said = " and ".join(
-                f"{word} {n + image.frames}" + f" ({why})" * bool(why) for n, why in stops
+                f"{word} {n + image.frames}" + f" ({why})" * bool(why) for n, why in carried.stops
             )
             hint = f"Carried to {said}." if len(labels) == 1 else f"Carried {len(labels)} objects."
             return masks, hint
 
-        def follow() -> None:
-            if len(reach) == 1:
-                point = np.array(canvas.crosshair)
-                point[axis] = stops[0][0]
-                canvas.go_to(point)
-
-        edit_in_background(self._workspace, "Carry", "Carrying the outline", work, follow)
+        edit_in_background(self._workspace, "Carry", "Carrying the outline", work)
 
     def _outlined_in(self, plane: Plane) -> list[int]:
         """The objects to carry: those selected, or just outlined, or else the slice's only one."""
@@ -116,73 +95,57 @@ class SliceCommands:
         return self._unlocked(sorted(labels or present))
 
     def _complete(self) -> None:
-        """A film, or an object with more than lone outlines, has only its gaps filled."""
-        session, objects = self._session, self._session.document.objects
+        """Lone outlines become a whole, gaps are filled, and a finished object follows a slice."""
+        session, labels = self._session, self._unlocked(self._to_complete())
+        image, plane = session.image, self._workspace.canvas.active.plane
+
+        def work(document: Document, progress: Progress) -> Callable[[], None]:
+            from core.segmentation.completion import outlined_planes
+            from core.segmentation.gaps import gaps_to_fill
+
+            mask = union([document.mask_of(label) for label in labels])
+            if not image.frames and (planes := outlined_planes(mask)):
+                return partial(self._checking.complete, "Complete", labels, planes)
+            follow = partial(self._checking.follow, labels[0])
+            can_follow = len(labels) == 1 and not image.frames
+            if can_follow and _was_erased_in(document.objects[labels[0]], plane):
+                return follow  # and does not fill the gap that the eraser has made
+            try:
+                return partial(self._fill, labels, gaps_to_fill(image, {1: mask})[1])
+            except InputError:
+                if can_follow:
+                    return follow
+                raise
+
+        self._workspace.jobs.on_document("Finding the outlines", session, work, lambda go: go())
+
+    def _to_complete(self) -> list[int]:
+        """Those selected. One lone outline stands for all, as the last drawn is still selected."""
+        objects = self._session.document.objects
         flat = {n: plane for n, info in objects.items() if (plane := _plane_of(info.region))}
-        labels = sorted(session.selected or (objects if len(objects) == 1 else ()))
+        labels = sorted(self._session.selected or (objects if len(objects) == 1 else ()))
         if len(labels) < 2 and set(labels) <= flat.keys() and len(set(flat.values())) == len(flat):
             labels = sorted(flat)
-        if session.image.frames or not self._unlocked(labels):
-            self._fill(True)
-            return
-
-        def work(document: Document, progress: Progress) -> list[Plane]:
-            from core.segmentation.completion import outlined_planes
-
-            return outlined_planes(union([document.mask_of(label) for label in labels]))
-
-        def done(planes: list[Plane]) -> None:
-            if planes:
-                self._checking.complete("Complete", labels, planes)
-            else:
-                self._run(partial(self._fill, True))
-
-        self._workspace.jobs.on_document("Finding the outlines", session, work, done)
-
-    def _fill(self, refine: bool) -> None:
-        session, document = self._session, self._session.document
-        image, channels = session.image, session.channels
-        selected, axis = sorted(session.selected), self._workspace.canvas.active.plane.axis or 0
-        # One outline cannot be what is meant, as when the last to be outlined is still selected.
-        outlines = self._lone_outlines(axis)
-        labels = outlines if set(selected) <= set(outlines) and len(selected) < 2 else selected
-        if not labels and len(document.objects) == 1:
-            labels = list(document.objects)
         if not labels:
             raise InputError("Outline the object on a few slices, and select those outlines.")
-        self._unlocked(labels)
+        return labels
+
+    def _fill(self, labels: list[int], gaps: "Gaps") -> None:
+        session = self._session
+        image = session.image.with_channels(session.channels)
 
         def work(document: Document, progress: Progress) -> tuple[dict[int, Patch], str]:
-            from core.segmentation.gaps import gaps_to_fill
             from core.segmentation.interpolation import filled
 
-            def joined() -> tuple[Patch, Any]:
-                mask = union([document.mask_of(label) for label in labels])
-                return mask, gaps_to_fill(image, {labels[0]: mask})[labels[0]]
-
-            try:
-                mask, gaps = joined()
-            except InputError:
-                # What is selected may be a finished object, left from earlier work.
-                waiting = document.editable(outlines)
-                if len(waiting) < 2 or len(set(waiting) & set(labels)) > 1:
-                    raise
-                labels[:] = waiting
-                mask, gaps = joined()
-            whole = filled(image.with_channels(channels), mask, gaps, refine, progress)
+            mask = union([document.mask_of(label) for label in labels])
+            whole = union([mask, filled(image, mask, gaps, True, progress)])
             hint = f"Filled {counted(gaps.count, 'slice')} between the outlines."
-            return dict.fromkeys(labels, Patch.empty(3)) | {labels[0]: union([mask, whole])}, hint
+            return dict.fromkeys(labels, Patch.empty(3)) | {labels[0]: whole}, hint
 
         def select() -> None:
             session.select(labels[:1])
 
         edit_in_background(self._workspace, "Interpolate", "Interpolating", work, select)
-
-    def _lone_outlines(self, axis: int) -> list[int]:
-        """The objects that are one slice thick, if no two of them share a slice."""
-        spans = {n: info.region[axis] for n, info in self._session.document.objects.items()}
-        slices = {n: span.start for n, span in spans.items() if span.stop - span.start == 1}
-        return sorted(slices) if len(set(slices.values())) == len(slices) else []
 
     def _unlocked(self, labels: list[int]) -> list[int]:
         for label in labels:
@@ -194,3 +157,7 @@ class SliceCommands:
 def _plane_of(region: Region) -> Plane | None:
     shape = shape_of(region)
     return Plane(shape.index(1), region[shape.index(1)].start) if shape.count(1) == 1 else None
+
+
+def _was_erased_in(info: ObjectInfo, plane: Plane) -> bool:
+    return any(g.kind == BRUSH and not g.label and g.plane == plane for g in info.gestures[-1:])

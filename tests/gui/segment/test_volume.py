@@ -69,8 +69,7 @@ def test_outlines_on_a_few_slices_are_interpolated(user):
 
 
 @pytest.mark.usefixtures("series")
-@pytest.mark.parametrize("is_selected_last", [False, True])
-def test_an_old_selection_does_not_keep_outlines_from_being_joined(user, is_selected_last):
+def test_an_old_selection_does_not_keep_outlines_from_being_joined(user):
     finished = np.zeros(scans.SHAPE, np.uint16)
     finished[2:8, 2:9, 2:9] = 1
     document = user.session.document
@@ -83,8 +82,6 @@ def test_an_old_selection_does_not_keep_outlines_from_being_joined(user, is_sele
         user.settle()
         user.key("Return")
         user.settle()
-    if is_selected_last:
-        user.session.select([1])
     user.key("I")
     user.settle()
     assert (user.window.banner.message, len(document.objects)) == ("", 2)
@@ -155,7 +152,7 @@ def test_an_outline_in_the_least_sure_slice_is_kept_and_the_window_is_used(user)
     assert 36 <= np.count_nonzero(view.plane.cut(session.document.labels)) <= 49
     before = session.document.labels.copy()
     canvas.step_slice(view, 2)
-    user.key("Ctrl+I")
+    user.key("I")
     user.settle()
     assert session.document.undoable[-1].title == "Follow slice"
     assert np.array_equal(view.plane.cut(session.document.labels), view.plane.cut(before))
