@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from core.document.change import Change
 from core.document.document import Document
 from core.document.label_table import folded
@@ -11,6 +13,7 @@ from core.errors import InputError
 from core.imaging.boxes import Patch, difference, grown, intersection, origin_of, union
 from core.imaging.image import Image
 
+_SAMPLES = 32  # along each axis
 OPERATIONS = {
     "plus": lambda first, second: union([first, second]),
     "minus": difference,
@@ -70,6 +73,26 @@ def with_margin(mask: Patch, margin: float, image: Image) -> Patch:
     region = grown(mask.region, [max(margin / length, 1) for length in lengths], image.shape)
     reshape = morphology.dilated if margin > 0 else morphology.eroded
     return Patch(origin_of(region), reshape(mask.over(region), abs(margin), lengths)).trimmed()
+
+
+def host_of(document: Document, label: int) -> int:
+    """The editable object on the layer below that holds most of this one, or 0."""
+    info = document.objects[label]
+    if not info.layer:
+        return 0
+    sample = tuple(slice(s.start, s.stop, (s.stop - s.start) // _SAMPLES + 1) for s in info.region)
+    under = document.layer(info.layer - 1)[sample][document.layer(info.layer)[sample] == label]
+    counts = np.bincount(under, minlength=1)
+    host = int(counts.argmax())
+    return host if 2 * counts[host] > under.size and document.editable([host]) else 0
+
+
+def cut_out(document: Document, label: int, host: int) -> Change:
+    """The host loses an object's pixels. The object joins its layer, if it meets no other there."""
+    inner, info = document.mask_of(label), document.objects[label]
+    masks = {host: difference(document.mask_of(host), inner), label: inner}
+    infos = {label: replace(info, layer=document.objects[host].layer)}
+    return with_masks(document, "Cut out", masks, infos, whole=True)
 
 
 def moved(document: Document, labels: list[int], layer: int) -> Change:

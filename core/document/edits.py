@@ -106,9 +106,8 @@ def merge(document: Document, labels: Iterable[int]) -> Change:
     gestures = tuple(gesture for info in infos for gesture in info.gestures)
     masks = dict.fromkeys(chosen, Patch.empty(document.image.ndim))
     masks[heir] = union([document.mask_of(label) for label in chosen])
-    merged = {
-        heir: replace(infos[0], parent=parent, gestures=gestures, is_mended=document.image.frames)
-    }
+    info = replace(infos[0], parent=parent, gestures=gestures, is_mended=document.image.frames)
+    merged = {heir: replace(info, is_found=all(each.is_found for each in infos))}
     others = {n: info for n, info in document.objects.items() if n not in masks}
     daughters = {n: replace(i, parent=heir) for n, i in others.items() if i.parent in masks}
     change = with_masks(document, "Merge", masks, merged, whole=True)

@@ -31,6 +31,7 @@ class ObjectInfo:
     # listed yet, "number" or "colour".
     identity: str = ""
     layer: int = 0  # objects of one layer share out the pixels, and layers overlap
+    is_found: bool = False  # a method made it, so a neighbour may win back what it leaked into
     gestures: tuple[Seed, ...] = ()  # that made it, with label 1 for it and 0 against it
 
 

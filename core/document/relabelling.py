@@ -59,7 +59,8 @@ def _change_to(
         info = document.objects[old]
         if (joined := after.get(new)) is not None:
             region = enclosing([joined.region, info.region])
-            info = replace(joined, region=region, gestures=joined.gestures + info.gestures)
+            gestures, is_found = joined.gestures + info.gestures, joined.is_found and info.is_found
+            info = replace(joined, region=region, gestures=gestures, is_found=is_found)
         elif new != old and info.name == new_object(old, ()).name:
             fresh = new_object(new, ())
             is_plain = info.colour == new_object(old, ()).colour
@@ -192,7 +193,7 @@ def proposed(document: Document, labels: np.ndarray, instances: bool) -> Change:
         return document.describe_new("Proposal", Patch((0,) * labels.ndim, labels).trimmed())[0]
     masks = _with_regions(dict(objects_in(labels)), document.table)
     masks = {number: mask for number, mask in masks.items() if number not in document.objects}
-    infos = {number: replace(new_object(number, ()), identity="number") for number in masks}
+    infos = {n: replace(new_object(n, ()), identity="number", is_found=True) for n in masks}
     return with_masks(document, "Proposal", masks, infos, whole=bool(document.table.regions))
 
 

@@ -108,7 +108,13 @@ def as_drawn(document: Document, run_plane: Plane) -> Patch:
     return drawn_labels(flat, section).lifted(run_plane)
 
 
-def written(document: Document, found: Patch, run_plane: Plane, step: int | None = None) -> Change:
+def written(
+    document: Document,
+    found: Patch,
+    run_plane: Plane,
+    step: int | None = None,
+    is_drawn: bool = False,
+) -> Change:
     """The run's objects as its labels `found` have them, with their earlier gestures honoured."""
     from core.segmentation.honouring import honoured  # scipy is slow to import
 
@@ -132,7 +138,11 @@ def written(document: Document, found: Patch, run_plane: Plane, step: int | None
                 masks[label], held.mask, earlier, new + in_slice, document.image
             )
         info = document.objects.get(label) or held.info or new_object(label, ())
-        infos[label] = replace(info, layer=outlining.layer, gestures=(*earlier, *new))
+        is_found = not is_drawn and (
+            held.info.is_found if held.info else all(seed.refine for seed in own)
+        )
+        gestures = (*earlier, *new)
+        infos[label] = replace(info, layer=outlining.layer, gestures=gestures, is_found=is_found)
     change = with_masks(document, "Outline", masks, infos)
     return change.setting("outlining", outlining, replace(outlining, is_written=True, step=step))
 

@@ -214,7 +214,8 @@ class SegmentSession(SegmentState, QObject):
 
     def add_gesture(self, seed: Seed, plane: Plane, joins: bool = False) -> int:
         """One step that can be undone. Returns the label of its object, or 0 if there is none."""
-        gesture = Gesture(seed, plane, plane if self.works_in_a_slice else Plane(), joins)
+        competes = bool(self.solver_class and self.solver_class.takes_corrections)
+        gesture = Gesture(seed, plane, plane if self.works_in_a_slice else Plane(), joins, competes)
         with self._refusing():
             check_placement(seed, self.image)
             if self._is_moving_on:

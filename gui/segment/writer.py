@@ -64,9 +64,9 @@ class ObjectWriter(QObject):
         self._follow()
 
     def write(self, found: Patch) -> None:
-        """Labels other than the run's, at once."""
+        """Labels that were drawn, in place of the run's, at once."""
         self._jobs.cancel(self)
-        self._record(written(self._session.document, found, self._session.run_plane))
+        self._record(written(self._session.document, found, self._session.run_plane, is_drawn=True))
 
     def _follow(self) -> None:
         frame, session = self._player.frame, self._session

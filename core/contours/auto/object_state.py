@@ -129,9 +129,9 @@ class ObjectState:
         return phi
 
     def _kept_phi(self, kept: Patch, region: Region) -> np.ndarray:
-        """The given mask, but for the corrected cells and their neighbours."""
+        """The given mask, but for the corrected cells and their neighbours. No rival is surer."""
         phi, corrected = (
-            np.where(kept.over(region), np.float32(-1), np.float32(1)),
+            np.where(kept.over(region), np.float32(-MAX_LOGIT), np.float32(MAX_LOGIT)),
             self.proposal.corrected,
         )
         if corrected is not None and corrected.any():

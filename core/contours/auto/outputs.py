@@ -68,10 +68,15 @@ def _pixel_section(region: Region, plane: Plane) -> SamplingGrid | None:
 def _contested(
     contour: ObjectState, rivals: Sequence[ObjectState], grid: SamplingGrid
 ) -> np.ndarray:
-    """φ, raised above zero wherever a rival's is lower."""
+    """φ, raised above zero wherever a rival's is lower. A cavity always wins from its wall."""
     phi = contour.phi_on(grid)
     for rival in rivals:
+        if contour.proposal.lies_in(rival.proposal):
+            continue
         theirs = rival.phi_on(grid, beyond=MAX_LOGIT)
+        if rival.proposal.lies_in(contour.proposal):
+            phi = np.maximum(phi, -theirs)
+            continue
         # The lower label wins a tie.
         lead = np.float32(1e-4 if rival.proposal.label > contour.proposal.label else -1e-4)
         phi = np.maximum(phi, phi - theirs - lead)

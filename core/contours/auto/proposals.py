@@ -15,7 +15,7 @@ from core.contours.auto.proposer import MAX_LOGIT, LogitMap, Proposer
 from core.contours.auto.rough_shapes import better_reading
 from core.contours.seeds import Seed, main_axis
 from core.contours.solver import ContourProblem
-from core.imaging.boxes import Patch, Plane, origin_of
+from core.imaging.boxes import Patch, Plane, Region, origin_of, shape_of
 from core.imaging.components import components_at, connected_components, largest_components
 from core.imaging.distances import signed_distance
 from core.imaging.resampling import SamplingGrid, resample, resize
@@ -42,6 +42,21 @@ class Proposal:
 
     def __deepcopy__(self, memo: dict) -> "Proposal":
         return self
+
+    def lies_in(self, other: "Proposal") -> bool:
+        """Whether its gesture was drawn inside the other's, seen through their slices."""
+        inner, outer = self._drawn, other._drawn
+        if inner is None or outer is None:
+            return False
+        spans = [(a, b) for a, b in zip(inner, outer, strict=True) if min(shape_of((a, b))) > 1]
+        is_held = all(b.start <= a.start and a.stop <= b.stop for a, b in spans)
+        return is_held and any(a != b for a, b in spans)
+
+    @property
+    def _drawn(self) -> Region | None:
+        if self.bound is not None:
+            return self.bound.region
+        return self.slices[0].lifted.region if self.slices and self.kept is None else None
 
     def revised(self, logit_map: LogitMap, corrected: np.ndarray, **changes: Any) -> "Proposal":
         """After a correction that decided these cells. The contour goes on from where it was."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gui.segment.labels.commands import LabelCommands
+from gui.segment.objects.cavities import CavityButton
 from gui.segment.objects.classify import ClassifyCommands
 from gui.segment.objects.editing import Editing
 from gui.segment.objects.gating import GatePanel
@@ -21,6 +22,7 @@ class Objects:
     classify: ClassifyCommands
     gates: GatePanel
     tracks: TracksPanel
+    cavities: CavityButton
 
 
 def install(workspace: Workbench) -> Objects:
@@ -31,4 +33,5 @@ def install(workspace: Workbench) -> Objects:
         ClassifyCommands(workspace, measurements),
         GatePanel(*place, measurements.live),
     )
-    return Objects(editing, labels, panel, measurements, classify, gates, TracksPanel(*place))
+    tracks, cavities = TracksPanel(*place), CavityButton(workspace)
+    return Objects(editing, labels, panel, measurements, classify, gates, tracks, cavities)

@@ -1,0 +1,84 @@
+"""Objects that touch share out their pixels, whichever was outlined first."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import core
+from core.document.relabelling import imported
+from core.measurement.comparison import dice
+from tests.support.phantoms import ball
+
+SHAPE = (128, 128)
+LEFT, RIGHT = ball(SHAPE, (64, 44), 20), ball(SHAPE, (64, 84), 20)
+LEAK = RIGHT & (np.indices(SHAPE)[1] < 78)
+CAVITY, WHOLE = ball(SHAPE, (64, 64), 24), ball(SHAPE, (64, 64), 40)
+
+
+def noisy(pixels):
+    return core.Image((pixels + np.random.default_rng(0).normal(0, 0.05, SHAPE)).astype(np.float32))
+
+
+def box(user, corners):
+    user.drag(corners)
+    user.settle()
+
+
+def outline_the_right_one(user):
+    user.session.select([])
+    box(user, [(42, 62), (86, 106)])
+    user.click((64, 71))
+    user.settle()
+
+
+@pytest.mark.parametrize("is_found", [True, False])
+def test_a_click_wins_back_a_leak_but_nothing_from_a_file(user, is_found):
+    user.show(noisy(1.0 * LEFT + 0.8 * RIGHT))
+    document = user.session.document
+    document.commit(imported(document, (LEFT | LEAK).astype(np.uint16), {}, {}, True))
+    document.objects[1] = replace(document.objects[1], is_found=is_found)
+    outline_the_right_one(user)
+    if is_found:
+        assert min(dice(document.labels == 1, LEFT), dice(document.labels == 2, RIGHT)) > 0.92
+        user.key("Ctrl+Z")
+        user.settle()
+    np.testing.assert_array_equal(document.labels == 1, LEFT | LEAK)
+
+
+def test_only_what_a_method_found_can_be_won(user):
+    user.show(noisy(1.0 * LEFT + 0.8 * RIGHT))
+    for corners, key in (([(42, 22), (86, 66)], "Return"), ([(5, 5), (25, 25)], "Shift+Return")):
+        box(user, corners)
+        user.key(key)
+        user.settle()
+    assert [info.is_found for info in user.session.document.objects.values()] == [True, False]
+
+
+@pytest.mark.parametrize("is_wall_first", [False, True])
+def test_a_wall_and_its_cavity_in_either_order(user, is_wall_first):
+    user.show(noisy(0.8 * WHOLE + 0.3 * CAVITY))
+    for corners in [[(38, 38), (90, 90)], [(22, 22), (106, 106)]][:: -1 if is_wall_first else 1]:
+        user.key("Return")
+        box(user, corners)
+    cavities, document = (
+        user.segment.features["gui.segment.objects"].cavities,
+        user.session.document,
+    )
+    assert cavities.button.isVisible() == is_wall_first
+    if is_wall_first:
+        user.press(cavities.button)
+        user.settle()
+    cavity, wall = (2, 1) if is_wall_first else (1, 2)
+    assert len(document.layers) == 1
+    assert dice(document.labels == cavity, CAVITY) > 0.95
+    assert dice(document.labels == wall, WHOLE & ~CAVITY) > 0.95
+
+
+@pytest.mark.parametrize("labels", [(1, 2), (2, 1)])
+def test_in_one_run_the_cavity_wins_from_its_wall(labels):
+    boxes = [(38, 38), (90, 90)], [(22, 22), (106, 106)]
+    seeds = [{"kind": "box", "points": b, "label": n} for b, n in zip(boxes, labels, strict=True)]
+    found = core.segment(noisy(0.8 * WHOLE + 0.3 * CAVITY), seeds[:: labels[1] - labels[0]]).labels
+    assert dice(found == labels[0], CAVITY) > 0.95
+    assert dice(found == labels[1], WHOLE & ~CAVITY) > 0.95
