@@ -72,9 +72,9 @@ class Auto(ContourSolver[AutoState]):
         φ' = (φ + τ (div p + f − 4b)) / (1 + τ),   φ̄ ← 2φ' − φ,   φ ← φ'
 
     It settles on the network's grid first. If the object is sharp and plain, it settles again on
-    the pixels, which recovers parts too thin for the network. A box, ellipse or polygon bounds the
-    object, and a mask is refined. Further clicks and strokes always hold, and change only the part
-    that they touch.
+    the pixels, which recovers parts too thin for the network. A box, ellipse or polygon is read
+    twice, as close and as rough, and the surer answer stands. A mask is refined. Further clicks and
+    strokes always hold, and change only the part that they touch.
 
     In a volume, a gesture in one slice is outlined there first. A 3D network grows the object from
     its outlined slices, follows it where it runs on, and looks again on a finer grid. Where that

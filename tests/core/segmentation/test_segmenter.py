@@ -8,6 +8,7 @@ import pytest
 import core
 from core.document.label_table import LabelTable
 from core.measurement.comparison import dice
+from core.networks.unet import AUTO
 from core.segmentation.segmenter import scores
 from core.segmentation.segmenter.architecture import choose_mirrors
 from core.segmentation.segmenter.dataset import Dataset
@@ -125,6 +126,25 @@ def test_a_damaged_file_is_refused_by_its_part(kidneys, tmp_path):
             path.write_text(json.dumps({**stored, key: damage}))
             with pytest.raises(core.InputError, match=f'k.segmenter.*"{key}"'):
                 core.open_segmenter(path)
+
+
+def test_a_first_version_with_its_narrower_gesture_network_opens_and_trains_on(tmp_path):
+    from core.networks.torch_unet import TorchUNet
+
+    cases = generated_cases(3, size=48)
+    narrow = TorchUNet(replace(AUTO[2], widths=(24, 32, 48, 64))).weights()
+    trained = core.train_segmenter(cases, steps=1)
+    better = (Score(0.9, box=0.9, plain_box=0.5),)
+    replace(trained, gesture_weights=narrow, scores=better).save(path := tmp_path / "a.segmenter")
+    stored = json.loads(path.read_text())
+    del stored["gesture_widths"]
+    path.write_text(json.dumps(stored | {"version": 1}))
+    opened = core.open_segmenter(path)
+    np.testing.assert_allclose(opened.gesture_weights["middle"], narrow["middle"], atol=1e-4)
+    box = [{"kind": "box", "points": [[8, 8], [40, 40]]}]
+    tuned, plain = (core.segment(cases[0][0], box, segmenter=s).labels for s in (opened, None))
+    assert not np.array_equal(tuned, plain)
+    assert core.train_segmenter(cases, steps=1, start=opened).steps == 2
 
 
 def test_labels_follow_their_names_to_another_table(kidneys, unseen):
