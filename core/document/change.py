@@ -62,7 +62,8 @@ class Change:
     def size(self) -> int:
         size = sum(delta.mask.nbytes + 2 * delta.before.nbytes for delta in self.deltas)
         if "outlining" in self.attributes:
-            before, after = (set(each.held.values()) for each in self.attributes["outlining"])
+            runs = self.attributes["outlining"]
+            before, after = ({*run.held.values(), *run.rivals.values()} for run in runs)
             size += sum(held.nbytes for held in after - before)
         return size + 400 * len(self.objects_after)
 

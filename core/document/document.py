@@ -112,14 +112,14 @@ class Document:
         if not others:
             return None
         taken, region = np.zeros(self.image.shape, bool), enclosing(others)
-        taken[region] = self.layer(layer)[region] != 0
-        for mask in map(self.mask_of, self.by_layer(own).get(layer, ())):
-            taken[mask.region] &= ~mask.values
+        is_other = np.ones(MAX_OBJECTS + 1, bool)
+        is_other[[0, *own]] = False
+        taken[region] = is_other[self.layer(layer)[region]]
         return taken
 
     def unused_labels(self, count: int) -> list[int]:
         """Numbers for new, unnamed objects. Those of the label table are kept for it."""
-        used = self.objects.keys() | self.table.labels.keys() | self.outlining.held.keys()
+        used = {*self.objects, *self.table.labels, *self.outlining.held, *self.outlining.rivals}
         first = max(used, default=0) + 1
         if first + count - 1 <= MAX_OBJECTS:
             return list(range(first, first + count))

@@ -29,5 +29,6 @@ class Outlining:
     plane: Plane = Plane()  # the slice that they were last drawn in
     layer: int = 0
     held: Mapping[int, Held] = field(default_factory=dict)
+    rivals: Mapping[int, Held] = field(default_factory=dict)  # neighbours that lost pixels to them
     is_written: bool = True  # the objects' masks have followed the last gesture
     step: int | None = None  # at which they did, if that was short of the run's end

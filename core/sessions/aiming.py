@@ -12,10 +12,8 @@ from core.document.gestures import MARKS, Seed, mask_seed
 from core.document.outlining import Held, Outlining
 from core.document.placing import has_room, layer_for_shape
 from core.errors import InputError
-from core.imaging.boxes import Patch, Plane, difference, grown, intersection, overlap
+from core.imaging.boxes import Patch, Plane, difference, intersection
 from core.imaging.outline import Outline
-
-_GAP = 3  # pixels that a method may leave between two objects that touch
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +22,6 @@ class Gesture:
     plane: Plane  # where it was drawn
     run_plane: Plane  # the same, if its run stays in that slice
     joins: bool = False  # it is one more part of the object, wherever it lies
-    competes: bool = False  # its method can hold a neighbour as it is, but for what a mark wins
 
     @property
     def is_mark(self) -> bool:
@@ -39,8 +36,6 @@ def continued(
     if not outlining.held or gesture.run_plane not in (Plane(), outlining.plane):
         return None
     if not seed.label and seed.kind == "click" and _is_on_others(document, seed):
-        return None
-    if _rivals(document, gesture, label):
         return None
     new = replace(seed, label=label if seed.label else 0)
     seeds, aimed = with_gesture(outlining.seeds, new, gesture.joins, shown)
@@ -70,7 +65,6 @@ def begun(
     mask = document.mask_of(label)
     part = _part_concerned(document, gesture, mask, label in selected)
     seeds = (replace(seed, label=label if seed.label else 0),)
-    held = dict(earlier.held)
     if not part.values.size:
         shape = rasterise_seed(seed, document.image)
         layer = layer_for_shape(document, shape, gesture.plane, label, layer)
@@ -78,34 +72,11 @@ def begun(
         layer = document.objects[label].layer
         # A mark or one slice corrects the part. Any other shape is another try at it.
         if gesture.is_mark or seed.axis is not None:
-            seeds = (_kept(part, label), *seeds)
-        for rival in _rivals(document, gesture, label):
-            theirs = document.mask_of(rival)
-            touched = _part_concerned(document, gesture, theirs, False)
-            held[rival] = Held(document.objects[rival], theirs, difference(theirs, touched))
-            seeds = (_kept(touched, rival), *seeds)
+            seeds = (replace(mask_seed(part, label), refine=False), *seeds)
     if earlier.held and not has_room(document, layer := earlier.layer, [label]):
         raise InputError("Objects that overlap cannot be outlined in one run. Press Enter first.")
-    held[label] = Held(document.objects.get(label), mask, difference(mask, part))
-    return Outlining((*earlier.seeds, *seeds), gesture.plane, layer, held), label
-
-
-def obstacles_to_run(document: Document) -> np.ndarray | None:
-    """The other objects of the run's layer, less any that one of its shapes is drawn round.
-
-    Those keep their pixels all the same. A contour finds a wall more surely with its cavity.
-    """
-    outlining, surrounded = document.outlining, set[int]()
-    for seed in outlining.seeds:
-        if seed.label and seed.kind in ("box", "ellipse", "polygon"):
-            plane = outlining.plane if seed.axis is None else seed.plane
-            shape = rasterise_seed(seed, document.image).section(plane)
-            under = plane.cut(document.layer(outlining.layer))[shape.region][shape.values]
-            cuts = {
-                n: document.mask_of(n).section(plane) for n in np.unique(under[under > 0]).tolist()
-            }
-            surrounded |= {n for n, cut in cuts.items() if not difference(cut, shape).values.size}
-    return document.obstacles(outlining.layer, {*outlining.held, *surrounded})
+    held = {**earlier.held, label: Held(document.objects.get(label), mask, difference(mask, part))}
+    return Outlining((*earlier.seeds, *seeds), gesture.plane, layer, held, earlier.rivals), label
 
 
 def _target(
@@ -126,29 +97,6 @@ def _target(
         return chosen[0]
     beside = [n for n in under if document.objects[n].layer == layer and seed.kind == "click"]
     return (beside or document.unused_labels(1))[0]
-
-
-def _rivals(document: Document, gesture: Gesture, label: int) -> list[int]:
-    """The neighbours that a mark for an object lies on, and that may have leaked into it."""
-    seed, info = gesture.seed, document.objects.get(label)
-    if not (gesture.competes and gesture.is_mark and seed.label and info):
-        return []
-    under = {n for point in seed.points for n in document.objects_at(point)}
-    beside = document.by_layer(document.editable(under - {label, *document.outlining.held}))
-    found = [n for n in beside.get(info.layer, ()) if document.objects[n].is_found]
-    return [n for n in found if _lie_close(document, n, label)]
-
-
-def _lie_close(document: Document, first: int, second: int) -> bool:
-    from scipy.ndimage import maximum_filter  # scipy is slow to import
-
-    one, other = masks = document.mask_of(first), document.mask_of(second)
-    near = overlap(*(grown(mask.region, _GAP, document.image.shape) for mask in masks))
-    return bool((maximum_filter(one.over(near), 2 * _GAP + 1) & other.over(near)).any())
-
-
-def _kept(mask: Patch, label: int) -> Seed:
-    return replace(mask_seed(mask, label), refine=False)
 
 
 def _is_on_others(document: Document, click: Seed) -> bool:

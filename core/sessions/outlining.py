@@ -14,12 +14,18 @@ from core.document.placing import with_masks
 from core.errors import InputError
 from core.imaging.boxes import Patch, Plane, difference, union
 from core.imaging.meshes import objects_in
+from core.sessions.neighbours import contested
 
 
 def reseeded(document: Document, title: str, outlining: Outlining) -> Change:
-    """The run gets other seeds. An object that is left with none goes back to what it was."""
+    """The run gets other seeds. An object that is left with none goes back to what it was.
+
+    So do the neighbours that it has won pixels from.
+    """
     labels = {seed.label for seed in outlining.seeds}
     dropped = {n: held for n, held in outlining.held.items() if n not in labels}
+    if dropped:
+        dropped, outlining = {**outlining.rivals, **dropped}, replace(outlining, rivals={})
     infos = {}
     for label, held in dropped.items():
         if held.info is not None:
@@ -118,14 +124,19 @@ def written(
     """The run's objects as its labels `found` have them, with their earlier gestures honoured."""
     from core.segmentation.honouring import honoured  # scipy is slow to import
 
-    outlining, masks, infos = document.outlining, {}, {}
-    contours = dict(objects_in(found.values)) if found.values.size else {}
+    outlining = document.outlining
+    contours = {
+        label: Patch(tuple(np.add(mask.origin, found.origin).tolist()), mask.values)
+        for label, mask in (objects_in(found.values) if found.values.size else ())
+    }
+    is_solid = document.image.ndim == 3 and run_plane.axis is None and not is_drawn
+    losses = contested(document, contours, is_solid)
+    # Placed first, the neighbours keep all that is left to them.
+    masks = {label: left for label, (_, left) in losses.items()}
+    infos = {n: document.objects.get(n) or was.info for n, (was, _) in losses.items() if was.info}
     in_slice = [slice_gesture(run_plane)] if run_plane.axis is not None else []
     for label, held in outlining.held.items():
-        parts = [held.spared]
-        if contour := contours.get(label):
-            origin = np.add(contour.origin, found.origin)
-            parts.append(Patch(tuple(origin.tolist()), contour.values))
+        parts = [held.spared, contours.get(label, Patch.empty(document.image.ndim))]
         if run_plane.axis is not None:
             parts.append(_outside(held.mask, [run_plane]))
         own = [seed for seed in outlining.seeds if seed.label in (0, label)]
@@ -144,7 +155,9 @@ def written(
         gestures = (*earlier, *new)
         infos[label] = replace(info, layer=outlining.layer, gestures=gestures, is_found=is_found)
     change = with_masks(document, "Outline", masks, infos)
-    return change.setting("outlining", outlining, replace(outlining, is_written=True, step=step))
+    rivals = {label: was for label, (was, _) in losses.items()}
+    after = replace(outlining, rivals=rivals, is_written=True, step=step)
+    return change.setting("outlining", outlining, after)
 
 
 def record(document: Document, change: Change) -> None:

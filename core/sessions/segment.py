@@ -257,6 +257,7 @@ class SegmentState:
                 "is_written": outlining.is_written,
                 "step": outlining.step,
                 "held": [held_to_tree(label, held) for label, held in outlining.held.items()],
+                "rivals": [held_to_tree(label, held) for label, held in outlining.rivals.items()],
             },
             "settings": {method: dict(values) for method, values in self.settings.items()},
             "slice_only": self.slice_only,
@@ -324,7 +325,8 @@ def _read_outlining(stored: Mapping[str, Any], document: Document) -> Outlining:
         if held.keys() != {seed.label for seed in seeds} - {0}:
             raise ValueError
         layer, step = read_layer(run["layer"]), run["step"] and max(int(run["step"]), 0)
-        return Outlining(seeds, plane, layer, held, bool(run["is_written"]), step)
+        rivals = dict(held_from_tree(entry, document.image) for entry in run.get("rivals", ()))
+        return Outlining(seeds, plane, layer, held, rivals, bool(run["is_written"]), step)
     # In a lesson, and up to version 2 of projects, the seeds have made no objects yet.
     proposed = {seed.label for seed in seeds if seed.mask is not None and not seed.refine}
     targets = {

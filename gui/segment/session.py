@@ -21,7 +21,8 @@ from core.errors import InputError
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
 from core.measurement.analysis import Analysis
-from core.sessions.aiming import Gesture, begun, continued, obstacles_to_run
+from core.sessions.aiming import Gesture, begun, continued
+from core.sessions.neighbours import obstacles_to_run
 from core.sessions.outlining import as_drawn, from_objects, from_result, reseeded, with_groups
 from core.sessions.segment import SegmentState
 from core.solving.parameters import resolve
@@ -214,8 +215,7 @@ class SegmentSession(SegmentState, QObject):
 
     def add_gesture(self, seed: Seed, plane: Plane, joins: bool = False) -> int:
         """One step that can be undone. Returns the label of its object, or 0 if there is none."""
-        competes = bool(self.solver_class and self.solver_class.takes_corrections)
-        gesture = Gesture(seed, plane, plane if self.works_in_a_slice else Plane(), joins, competes)
+        gesture = Gesture(seed, plane, plane if self.works_in_a_slice else Plane(), joins)
         with self._refusing():
             check_placement(seed, self.image)
             if self._is_moving_on:
@@ -313,9 +313,10 @@ class SegmentSession(SegmentState, QObject):
             self.player.clear()
             return
         plan, document = self.plan, self.document.snapshot()
+        competes = self.solver_class.takes_corrections
 
         def make() -> ContourSolver[Any]:
-            return plan.solver(document.image, obstacles_to_run(document))
+            return plan.solver(document.image, obstacles_to_run(document, competes))
 
         left_at = outlining.step if self._writer.is_replay else None
         plays = left_at is None if self._writer.is_replay else self.auto_start

@@ -13,7 +13,7 @@ from core.contours.auto.proposals import (
     Proposal,
     as_given,
     bounded,
-    from_shape,
+    found_in,
     grower_of,
     proposer_of,
     start_from,
@@ -56,10 +56,8 @@ def _outline_of(problem: ContourProblem, seed: Seed) -> OutlinedSlice:
     """A polygon or a mask is the outline. In a box or an ellipse, it is found."""
     flat, section = seed.section(seed.plane), problem.section(seed.plane)
     assert flat is not None
-    if seed.kind in ("box", "ellipse"):
-        found = from_shape(section, flat)[0].logit_map.pixels(section.image.shape)
-        if found.values.size:
-            return OutlinedSlice(seed.plane, found, exact=False)
+    if seed.kind in ("box", "ellipse") and (found := found_in(section, flat)).values.size:
+        return OutlinedSlice(seed.plane, found, exact=False)
     return OutlinedSlice(seed.plane, rasterise_seed(flat, section.image).trimmed())
 
 

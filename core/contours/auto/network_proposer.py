@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import expit
 
-from core.contours.auto.prompts import Bound, Prompt
+from core.contours.auto.prompts import Prompt
 from core.contours.auto.proposer import MAX_LOGIT, LogitMap
 from core.contours.auto.volume_network import bound_map, volume_logits
 from core.imaging.image import Image
@@ -18,8 +18,6 @@ from core.networks.unet import Weights, auto_spec, predict, shipped_weights
 
 _MIN_VIEW = 20  # pixels
 _SCALE_STEP = 1.45
-_UNSURE, _SURE, _CERTAIN = 0.8, 0.85, 0.93  # as expected IoU
-_FAR = 7.0  # times a clicked object's contrast
 _FRAME = 1.5  # a view's width over that of the object in it
 
 
@@ -68,8 +66,6 @@ class NetworkProposer:
             logits = volume_logits(image, view, colours, prompts, prompt.slices, augmentations)
         else:
             drawn = None if bound is None else valid & (bound.share(view, image.shape) > 0.5)
-            if bound is None and inside.any():
-                colours = _without_far_values(colours, valid, inside)
             plain = tuple(size for size in view.shape if size > 1)
             maps = (valid, inside, outside, drawn, prompt.previous_mask)
             prompts = PromptMaps(*(None if m is None else m.reshape(plain) for m in maps))  # type: ignore[arg-type]
@@ -88,48 +84,23 @@ class NetworkProposer:
         size = ((high - low) * self.image.aspect).max()
         views = (self.view_around(low, high, width / size) for width in self._widths(size))
         answers = [self.predict(view, prompt).component_at(points) for view in views]
-        overlaps, expected = _overlaps(answers), np.array([*map(_expected_iou, answers)])
+        overlaps, trust = _overlaps(answers), np.array([*map(_expected_iou, answers)]) ** 2
         # An answer's expected overlap with the object, if that is one of the sure answers.
-        chosen = int(np.argmax(overlaps @ expected))
-        found = self._settled(answers, chosen, points, prompt)
+        chosen = int(np.argmax(overlaps @ trust))
+        found = self._closer(answers[chosen], points, prompt)
         for _ in range(prompt.choice):
             # Each further choice is the best for the answers that the earlier ones leave out.
-            expected *= (1 - _overlaps([found, *answers])[0, 1:]) ** 2
-            expected[chosen] = 0
-            chosen = int(np.argmax(expected * (overlaps @ expected) ** 0.5))
-            found = self._again(answers[chosen], points, prompt, _FRAME, 2)
+            trust *= (1 - _overlaps([found, *answers])[0, 1:]) ** 2
+            trust[chosen] = 0
+            chosen = int(np.argmax(trust * (overlaps @ trust) ** 0.5))
+            found = self._closer(answers[chosen], points, prompt)
         return found
 
-    def _settled(
-        self, answers: Sequence[LogitMap], chosen: int, points: np.ndarray, prompt: Prompt
-    ) -> LogitMap:
-        best = far = answers[chosen]
-        for augmentations in (1, 2):
-            best = self._again(best, points, prompt, _FRAME, augmentations)
-        # Close to, a relief or a texture can pass for the object.
-        if _expected_iou(far) > max(_SURE, _expected_iou(best) + 0.08):
-            return far
-        if _expected_iou(best) > _UNSURE:
-            return best
-        wholes = [self._whole(part, points, prompt) for part in answers[max(chosen - 1, 0) :][:5]]
-        wholes = [w for w in wholes if w.area < 6 * best.area and _expected_iou(w) > _CERTAIN]
-        return max(wholes, key=_expected_iou, default=best)
-
-    def _again(
-        self, old: LogitMap, points: np.ndarray, prompt: Prompt, frame: float, augmentations: int
-    ) -> LogitMap:
+    def _closer(self, old: LogitMap, points: np.ndarray, prompt: Prompt) -> LogitMap:
         # With no previous mask, a close view may be taken to be about some part of the object.
-        view = self.view_around(*old.grid.extent(old.mask), frame)
+        view = self.view_around(*old.grid.extent(old.mask))
         closer = replace(prompt, previous_mask=expit(old.on(view)))
-        return self.predict(view, closer, augmentations).component_at(points)
-
-    def _whole(self, part: LogitMap, points: np.ndarray, prompt: Prompt) -> LogitMap:
-        """What a box round a doubtful answer holds, as it looks from further away."""
-        low, high = part.grid.extent(part.mask)
-        slack = (0.12 * (high - low) + 1) * (np.array(part.view.shape) > 1)
-        bound = Bound(low - slack, high + slack)
-        boxed = self.predict(self.view_of_box(bound.low, bound.high), replace(prompt, bound=bound))
-        return self._again(boxed.component_at(points), points, prompt, 2.6, 1)
+        return self.predict(view, closer, augmentations=2).component_at(points)
 
     def _widths(self, size: float) -> list[float]:
         widths = [max(_MIN_VIEW, 1.3 * size)]
@@ -163,21 +134,6 @@ def _overlaps(maps: Sequence[LogitMap]) -> np.ndarray:
 def _expected_iou(logit_map: LogitMap) -> float:
     """An answer that fills its view is no object."""
     return logit_map.expected_iou * float(np.exp(-4 * logit_map.border_fraction()))
-
-
-def _without_far_values(colours: np.ndarray, valid: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Air, bone or glare beside a clicked object would leave it no contrast."""
-    rows = np.sort(colours[valid][::3], axis=0)
-    if not len(rows):
-        return colours
-    median, own = rows[len(rows) // 2], np.median(colours[inside], axis=0)
-    spread = np.sort(np.abs(rows - median), axis=0)[len(rows) // 2]
-    contrast = np.abs(own - median) + 3 * spread
-    extremes = np.abs(rows[[len(rows) // 200, -1 - len(rows) // 200]] - median).max(axis=0)
-    if not (contrast.all() and (extremes > _FAR * contrast).all()):
-        return colours
-    reach = _FAR / 3 * contrast
-    return colours.clip(np.minimum(own, median) - reach, np.maximum(own, median) + reach)
 
 
 def _augmented(weights: Weights, maps: np.ndarray, augmentation: int) -> np.ndarray:

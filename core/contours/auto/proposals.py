@@ -81,8 +81,8 @@ def grower_of(problem: ContourProblem, view: SamplingGrid | None = None) -> Grow
     return Grower(problem.image, proposer) if is_solid and not proposer.pixelwise else None
 
 
-def from_shape(problem: ContourProblem, seed: Seed) -> list[Proposal]:
-    """The objects that a box, ellipse, polygon or mask asks for."""
+def from_shape(problem: ContourProblem, seed: Seed, is_close: bool = False) -> list[Proposal]:
+    """The objects that a box, ellipse, polygon or mask asks for. It may be rough, unless close."""
     proposer, shape = proposer_of(problem), problem.image.shape
     prompt = Prompt(seed.label)
     if seed.mask is not None:
@@ -97,7 +97,7 @@ def from_shape(problem: ContourProblem, seed: Seed) -> list[Proposal]:
         middle = _from_middle_slice(problem, prompt, view, bound)
         answer = answer.replaced((answer.logits + np.float32(_BOX_PRIOR) + middle) / 2)
     start = bound
-    if len(shape) == 2 and not proposer.pixelwise:
+    if len(shape) == 2 and not (proposer.pixelwise or is_close):
         answer, bound = better_reading(proposer, answer, replace(prompt, bound=bound), shape)
     answer = bounded(answer, bound, shape)
     if not proposer.pixelwise:
@@ -105,6 +105,19 @@ def from_shape(problem: ContourProblem, seed: Seed) -> list[Proposal]:
     if grower:
         answer = bounded(grower.finish([answer], prompt), bound, shape)
     return [Proposal(seed.label, answer, start_from(start.share(answer.grid, shape) > 0.5), bound)]
+
+
+def found_in(section: ContourProblem, box: Seed) -> Patch:
+    """The section of a solid object, from a box in one of its slices.
+
+    Organs lie within and against each other, so a rough reading would often take another one.
+    """
+    (proposal,) = from_shape(section, box, is_close=True)
+    found = proposal.logit_map.pixels(section.image.shape)
+    if section.excluded is None:
+        return found
+    # So a box round a wall and its outlined cavity means the wall.
+    return Patch(found.origin, found.values & (section.excluded[found.region] == 0)).trimmed()
 
 
 def as_given(problem: ContourProblem, label: int, mask: Patch) -> Proposal:
@@ -141,9 +154,8 @@ def _from_middle_slice(
     """A second opinion on a solid box: the object that its middle slice shows."""
     axis, corners = main_axis(problem.image), np.array([bound.low, bound.high])
     plane = Plane(axis, round(corners[:, axis].mean()))
-    section = problem.section(plane)
-    (flat,) = from_shape(section, Seed("box", np.delete(corners, axis, axis=1), prompt.label))
-    known = OutlinedSlice(plane, flat.logit_map.pixels(section.image.shape), exact=False)
+    box = Seed("box", np.delete(corners, axis, axis=1), prompt.label)
+    known = OutlinedSlice(plane, found_in(problem.section(plane), box), exact=False)
     return proposer_of(problem).predict(view, replace(prompt, slices=(known,)), 2).logits
 
 

@@ -12,9 +12,8 @@ from core.contours.auto.prompts import Bound, Prompt
 from core.contours.auto.proposer import LogitMap, Proposer
 from core.imaging.components import components_at, largest_components
 
-_LEAD = -0.02  # in expected IoU, by which a box's rough reading must beat its close one
+_LEAD = -0.01  # in expected IoU, by which a box's rough reading must beat its close one
 _WITHIN = 1.05  # an object this many times an outline's area has that within it
-_LOOKS = 2  # at such an object, each from further away
 _OUTWARDS = np.array([[-1], [1]])
 
 
@@ -32,7 +31,7 @@ def better_reading(
         is_better = rough.area > _WITHIN * int(drawn.shape.values.sum())
     if not (is_better and rough.mask.any()):
         return close, prompt.bound
-    for _ in range(_LOOKS if drawn.shape else 0):
+    if drawn.shape is not None:  # the object lies beyond it, so look from further away
         view = proposer.view_of_box(*_hull(rough, drawn))
         rough = _object_in(proposer.predict(view, asked, augmentations=4), drawn, shape)
     return rough, _bound_of(rough, drawn, shape)

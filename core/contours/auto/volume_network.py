@@ -15,7 +15,7 @@ from core.networks.volume_maps import SliceInView, slice_weight, volume_input
 # Mirrored axes, and whether the two axes of the slices change places.
 _AUGMENTATIONS = (((), False), ((0, 1, 2), True), ((0, 1), False), ((2,), True))
 # People outline a little more than the label maps that the network learnt from.
-_GENEROSITY = 0.4
+_GENEROSITY = 0.2
 
 
 def volume_logits(

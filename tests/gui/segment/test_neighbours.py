@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 import core
+from core.document.gestures import BRUSH, Seed
 from core.document.relabelling import imported
+from core.imaging.boxes import whole
 from core.measurement.comparison import dice
+from core.sessions.segment import SegmentState
 from tests.support.phantoms import ball
 
 SHAPE = (128, 128)
@@ -44,6 +47,25 @@ def test_a_click_wins_back_a_leak_but_nothing_from_a_file(user, is_found):
         user.key("Ctrl+Z")
         user.settle()
     np.testing.assert_array_equal(document.labels == 1, LEFT | LEAK)
+
+
+def test_in_a_volume_a_box_wins_back_a_leak_but_not_what_was_painted(user):
+    left, right = (ball((48, 64, 96), (24, 32, x), 16) for x in (30, 62))
+    noise = np.random.default_rng(0).normal(0, 0.05, left.shape)
+    user.show(core.Image((left + 0.6 * right + noise).astype(np.float32)))
+    document = user.session.document
+    leaky = left | (right & (np.indices(left.shape)[0] > 28))
+    document.commit(imported(document, leaky.astype(np.uint16), {}, {}, True))
+    stroke = Seed(BRUSH, np.array([[32.0, 32, 62]]), radius=2, axis=0)
+    document.objects[1] = replace(document.objects[1], is_found=True, gestures=(stroke,))
+    box(user, [(14, 44), (50, 80)])
+    assert min(dice(document.labels == 1, left), dice(document.labels == 2, right)) > 0.95
+    assert document.labels[32, 32, 62] == 1
+    reopened = SegmentState.from_tree(user.session.to_tree()).document.outlining
+    np.testing.assert_array_equal(reopened.rivals[1].mask.over(whole(left.shape)), leaky)
+    user.key("Escape")
+    user.settle()
+    np.testing.assert_array_equal(document.labels, leaky)
 
 
 def test_only_what_a_method_found_can_be_won(user):
