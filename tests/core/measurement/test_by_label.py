@@ -82,7 +82,7 @@ def test_a_study_is_compared_case_by_case_and_exported_as_dicom(tmp_path, monkey
     assert result.summary["Dice"].tolist() == pytest.approx([2 / 3, 1 / 3, 8 / 9])
     assert result.summary["missed"].tolist() == [0, 1, 0]
     assert result.summary["worst case"].tolist() == ["p10", "p2", "p2"]
-    assert result.notes == ["Nothing to score. Left out: p3."]
+    assert result.notes == ["No mask to score. Left out: p3."]
     with pytest.raises(core.InputError, match="No case could be compared"):
         core.compare_study("study")
     assert main(["study", "study", "--export", "out", "--dicom", "seg"]) == 0
