@@ -87,6 +87,8 @@ def _opened(recipe: Recipe, study: Study) -> tuple[Document, str, list[str]]:
     try:
         image = study.image(name, **{key: v for key, v in choices.items() if v is not None})
     except ChoiceNeeded as question:
+        if question.keyword == "region":
+            raise InputError("It is a large slide. Mark its regions in the window first.") from None
         if question.keyword != "series":
             raise
         # Its message quotes the headers, and the report is a file that is passed on.

@@ -15,7 +15,7 @@ from core.formats.native.recipe import Recipe
 from core.imaging.boxes import Patch
 from core.imaging.image import Image
 from core.imaging.labels import as_labels
-from core.imaging.stains import STAINS, separate_stains
+from core.imaging.stains import OD, STAINS, separate_stains
 from core.measurement.table import objects_of
 from core.segmentation.class_objects import MIN_SIZE, taught_classes, taught_objects
 from core.segmentation.finder import Finder
@@ -27,7 +27,7 @@ def prepared(recipe: Recipe, image: Image) -> tuple[Image, list[str]]:
     if not image.source.companions:
         image = open_companions(image, recipe.companions or ())
     if recipe.separate_stains and image.channel_names != STAINS:
-        image = separate_stains(image)
+        image = separate_stains(image, recipe.stain_unit or OD)
     if recipe.channel_names and len(recipe.channel_names) == image.channel_count:
         image = replace(image, channel_names=tuple(recipe.channel_names))
     if image.frames and not image.interval:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from core.contours.methods import METHODS
 from core.document.label_table import Label
 from core.formats.native.recipe import Recipe, open_recipe, opening_choices, save_recipe
-from core.imaging.stains import STAINS
+from core.imaging.stains import SIXTHS, STAINS
 from core.segmentation.plan import SegmentationPlan
 from core.sessions.segment import SegmentState
 from core.sessions.study import Study
@@ -29,6 +29,7 @@ def recipes_of(
     shared = Recipe(
         analysis=state.analysis,
         separate_stains=image.channel_names == STAINS,
+        stain_unit=SIXTHS if image.unit_of(0) == SIXTHS else "",
         interval=image.interval,
         display=state.display.to_json() if state.display.by_hand else None,
         **opening_choices(image),

@@ -37,6 +37,9 @@ def declare_image(parser: ArgumentParser) -> None:
     add("--series", type=list_of(int), metavar="N,...", help=tip)
     add("--time", type=int, metavar="N", help="which time point, from 0")
     add("--axes", metavar="ZCYX", help="what the stored axes are, from T, Z, C, S (RGB), Y, X")
+    tip = "read only this part of a slide, in pixels of its finest level"
+    add("--region", type=corners, metavar="TOP,LEFT,BOTTOM,RIGHT", help=tip)
+    add("--level", type=int, metavar="N", help="which resolution of a slide; 0 is the finest")
     add("--spacing", type=list_of(float), metavar="[Z,]Y,X", help="the size of a pixel")
     add("--interval", type=float, metavar="SECONDS", help="the time between a film's frames")
     add("--unit", default="", help="that of --spacing: nm, um, mm (the default), cm or m")
@@ -50,6 +53,11 @@ def declare_image(parser: ArgumentParser) -> None:
     add("--invert", action="store_const", const=True, help=tip)
     tip = 'which of a mask\'s overlapping structures to take, later ones on top, or "all"'
     add("--structures", type=structures, metavar="NAME,...", help=tip)
+
+
+def corners(text: str) -> tuple[tuple[int, ...], ...]:
+    ends = list_of(int)(text)
+    return ends[:2], ends[2:]
 
 
 def structures(text: str) -> str | list[str]:
@@ -73,9 +81,8 @@ def open_labels(given: Namespace, path: Path, image: "Image") -> Any:
 def open_image(given: Namespace) -> "Image":
     if given.unit and given.spacing is None:
         raise InputError("--unit is the unit of --spacing, which is missing.")
-    choices = {
-        name: getattr(given, name) for name in ("time", "axes", "spacing", "unit", "interval")
-    }
+    names = ("time", "axes", "spacing", "unit", "interval", "region", "level")
+    choices = {name: getattr(given, name) for name in names}
     series = given.series[0] if given.series and len(given.series) == 1 else given.series
     image = core.open_image([given.image, *given.add], series=series, **choices)
     if image.caution:

@@ -28,14 +28,14 @@ def declare_measure(parser: ArgumentParser) -> None:
 def measure(given: Namespace) -> None:
     """Measure each object of a label image."""
     from core.formats.files import read_json
-    from core.measurement.analysis import Analysis
+    from core.formats.native.recipe import analysis_in
     from core.sessions.classifying import classified
 
     stored = read_json(given.gates) if given.gates else []
     stored = stored if isinstance(stored, dict) and "where" not in stored else {"gates": stored}
     asked = {"ring": given.ring, "stains": given.stains}
     asked["model"] = given.model and read_json(given.model)
-    analysis = Analysis.from_json(stored | {key: value for key, value in asked.items() if value})
+    analysis = analysis_in(stored | {key: value for key, value in asked.items() if value})
     image = flags.open_image(given)
     first, *others = flags.read_mask(given, given.labels, image, given.structures).layers
     others += [

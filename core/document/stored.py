@@ -5,7 +5,7 @@ The tree does not say where the image came from: file and folder names often hol
 
 import re
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from core.imaging.boxes import Patch, Region, enclosing, whole
 from core.imaging.image import Image
 from core.imaging.image_parts import FileGrid, ImageSource, Tones
 from core.imaging.labels import MAX_OBJECTS
+from core.imaging.stains import SIXTHS, STAINS
 
 _IMAGE_FACTS = {
     "spacing": list | None,
@@ -56,10 +57,10 @@ _SOURCE = {
     "was_rgb": ("was_rgb", bool),
 }
 _GRID = {
-    **dict.fromkeys(("affine", "file_affine"), list | None),
+    **dict.fromkeys(("affine", "file_affine", "slide_corner"), list | None),
     **dict.fromkeys(("nifti", "nrrd"), dict | None),
     **dict.fromkeys(("exif_orientation", "tiff_orientation"), int),
-    "other_affines": list,
+    **dict.fromkeys(("other_affines", "downsample"), list),
     "depth_assumed": bool,
 }
 _OBJECT_FACTS = {
@@ -166,10 +167,15 @@ def _read_image(stored: Any) -> Image:
     )
     _require(affine_of(image).shape == (4, 4) and np.isfinite(affine_of(image)).all())
     _require(all(isinstance(name, str) for name in (*image.channel_names, *image.tones.units)))
+    _require(np.isfinite(image.file_grid.slide_corner or (0, 0)).tolist() == [True] * 2)
+    _require([0 < factor < 1e9 for factor in image.file_grid.downsample] == [True] * 3)
     _require(all(map(is_colour, image.tones.colours)))
     _require(all(w is None or float(w[0]) < float(w[1]) for w in image.tones.windows))
     _require(sum(each["channels"] for each in image.source.companions) < image.channel_count)
     _require(not image.rgb or image.channel_count == 3)
+    if image.channel_names[:3] == STAINS and not image.unit_of(0):  # as up to version 2
+        units = (SIXTHS,) * 3 + image.tones.units[3:]
+        return replace(image, tones=replace(image.tones, unit=SIXTHS, units=units))
     return image
 
 

@@ -11,6 +11,8 @@ import numpy as np
 from core.document.document import Document
 from core.errors import InputError
 from core.formats.files import read_json, write_json
+from core.formats.images.regions import read_region
+from core.formats.images.signatures import REGION_SUFFIX, zarr_headers
 from core.home import home_folder
 from core.imaging.image import Image
 
@@ -43,8 +45,13 @@ def is_among(path: Path, known: Collection[str]) -> bool:
 
 def files_of(source: Path) -> list[Path]:
     """The files that an image at this path may be read from."""
+    if source.suffix.lower() == REGION_SUFFIX:
+        with suppress(InputError):
+            return [source, read_region(source).slide]
     if source.is_dir():
-        return sorted(each for each in source.glob("[!.]*") if each.is_file())
+        return zarr_headers(source) or sorted(
+            each for each in source.glob("[!.]*") if each.is_file()
+        )
     if source.suffix.lower() in _DETACHED_HEADERS:
         return sorted(source.parent.glob(f"{escape(source.stem)}.*"))
     return [source]

@@ -20,7 +20,8 @@ from core.formats.images.colours import as_stored, upright
 from core.formats.images.masks import Mask, interpret
 from core.formats.images.opening import load
 from core.formats.images.reading import ChoiceNeeded, Request, refusing
-from core.formats.images.signatures import family_of, is_dicom
+from core.formats.images.signatures import REGION_SUFFIX, family_of, is_dicom, zarr_headers
+from core.formats.inputs import files_of
 from core.formats.structures import (
     Selection,
     Structure,
@@ -319,7 +320,7 @@ def is_of_other_format(image: Image) -> bool:
     source = image.source.path
     if source is None or not source.exists():
         return False
-    return not (source.is_dir() or is_dicom(source))
+    return bool(zarr_headers(source)) or not (source.is_dir() or is_dicom(source))
 
 
 def suitable_ending(image: Image) -> str:
@@ -333,7 +334,9 @@ def suitable_ending(image: Image) -> str:
 
 def protect_source(path: Path, image: Image) -> None:
     """Refuse to write over any file that an image came from, under whatever name."""
-    for source in (image.source.path, *image.source.files):
+    own = image.source.path
+    slide = files_of(own) if own and own.suffix.lower() == REGION_SUFFIX else []
+    for source in (own, *slide, *image.source.files):
         try:
             is_source = source is not None and path.samefile(source)
         except OSError:

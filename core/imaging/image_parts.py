@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 Matrix = Sequence[Sequence[float]]  # an affine, as plain JSON
 
 
@@ -63,6 +65,17 @@ class FileGrid:
     depth_assumed: bool = False  # it gives no slice spacing
     sized_by_hand: bool = False
     file_affine: Matrix | None = None  # from before that
+    # Of a region: the row and column of the slide's finest level at which it starts, and how many
+    # pixels of that level one of its own spans along z, y and x.
+    slide_corner: Sequence[float] | None = None
+    downsample: Sequence[float] = (1, 1, 1)
+
+    def to_slide(self, points: np.ndarray) -> np.ndarray:
+        """For (row, column) with pixel centres on integers. Any other image is its own slide."""
+        return (points + 0.5) * self.downsample[1:] + (self.slide_corner or 0) - 0.5
+
+    def from_slide(self, points: np.ndarray) -> np.ndarray:
+        return (points + 0.5 - (self.slide_corner or 0)) / self.downsample[1:] - 0.5
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from itertools import starmap
 from numbers import Real
 from typing import Any
 
 from core.errors import InputError
-from core.measurement.gates import Gate, read_gates
+from core.imaging.stains import DENSITIES, OD, STAINS
+from core.measurement.columns import STATISTICS
+from core.measurement.gates import Gate, Range, read_gates
 
 MAX_RING = 200
+_AMOUNTS = (*STATISTICS, "ring mean", "ring integrated")
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,20 @@ class Analysis:
         """In place of all that gave classes so far."""
         filters = [gate for gate in self.gates if not gate.name]
         return replace(self, gates=(*filters, *gates), model=model)
+
+    def with_stains_in(self, unit: str, are_separated: bool) -> "Analysis":
+        """With its gates on stains in optical density. Those that name no unit are in `unit`."""
+        titles = [f"{statistic} {stain}" for statistic in _AMOUNTS for stain in STAINS]
+        titles += ["texture"] * are_separated
+
+        def converted(title: str, ends: Range) -> tuple[str, Range]:
+            if title not in titles or not (self.stains or are_separated):
+                return title, ends
+            low, high = (end and end * DENSITIES[unit] for end in ends)
+            return f"{title} ({OD})", (low, high)
+
+        gates = (replace(g, where=dict(starmap(converted, g.where.items()))) for g in self.gates)
+        return replace(self, gates=tuple(gates))
 
     def to_json(self) -> dict[str, Any]:
         stored = {**vars(self), "gates": [gate.to_json() for gate in self.gates]}

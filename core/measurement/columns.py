@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from core.imaging.image import MILLIMETRES, Image
-from core.imaging.stains import STAINS
+from core.imaging.stains import DENSITIES, OD, STAINS
 
 STATISTICS = ("mean", "SD", "min", "median", "max", "integrated")
 EDGE = "touches the edge"
@@ -59,11 +59,8 @@ def columns_of(image: Image, ring: bool = False, stains: bool = False) -> dict[s
         # "max diameter" is taken, and so is the name of a channel that another shares.
         channel = name if repeats[name] == 1 and name != "diameter" else f"{name} #{index + 1}"
         for statistic in (*STATISTICS, *("ring mean", "ring integrated", "ratio to ring") * ring):
-            unit = (
-                ""
-                if statistic == "ratio to ring"
-                else image.unit_of(min(index, image.channel_count - 1))
-            )
+            unit = image.unit_of(index) if index < image.channel_count else OD
+            unit = "" if statistic == "ratio to ring" else unit
             columns[statistic_column(statistic, index)] = _with_unit(f"{statistic} {channel}", unit)
     if ring:
         columns["ring size"] = "ring " + columns["area" if is_2d else "volume"]
@@ -74,7 +71,9 @@ def columns_of(image: Image, ring: bool = False, stains: bool = False) -> dict[s
 
 
 def unit_factor(own: str, wanted: str) -> float:
-    """What turns a length, area, volume or speed into another unit, or 0 if nothing does."""
+    """What turns a size, a speed or a density into another unit, or 0 if nothing does."""
+    if {own, wanted} <= DENSITIES.keys():
+        return DENSITIES[own] / DENSITIES[wanted]
     lengths = [unit.partition("/")[0].rstrip("²³") for unit in (own, wanted)]
     rest = own.removeprefix(lengths[0])
     if not set(lengths) <= MILLIMETRES.keys() or wanted != lengths[1] + rest:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from core.imaging.image import MILLIMETRES
+from core.imaging.stains import DENSITIES, OD
 from core.measurement.columns import LAYER, NUCLEAR, feature_columns, split_title, unit_factor
 
 _AVERAGED = ("mean ", "integrated ", "ring ", "ratio to ring ", "speed ", f"{LAYER} ")
@@ -70,6 +71,7 @@ def _in_unit(table: pd.DataFrame, unit: str) -> pd.DataFrame:
     for title, values in table.items():
         name, own = split_title(str(title))
         wanted = unit + own.removeprefix(own.partition("/")[0].rstrip("²³"))
+        wanted = OD if own in DENSITIES else wanted
         if wanted != own and (factor := unit_factor(own, wanted)):
             title, values = f"{name} ({wanted})", values * factor
         columns[title] = values

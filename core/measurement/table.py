@@ -84,6 +84,11 @@ def _measured(
         "label", kind="stable", ignore_index=True
     )
     table = _identified(table, objects)
+    # A region's centroids are given on its slide.
+    grid, spacing = image.file_grid, (image.spacing or (1, 1))[-2:]
+    table[["centroid y", "centroid x"]] += (
+        grid.to_slide(np.zeros(2)) / grid.downsample[1:] * spacing
+    )
     if "frame" in table:
         table = _with_motion(table, image.interval or 1)
     whole = {key: int for key in ("label", "frame", "parent", EDGE) if key in table}

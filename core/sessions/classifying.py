@@ -10,10 +10,12 @@ from core.document.classes import DERIVED, set_classes
 from core.document.document import Change, Document
 from core.document.edits import delete
 from core.formats.native.model import model_from_json, model_to_json
+from core.imaging.stains import DENSITIES, SIXTHS
 from core.learning.model import Model
 from core.learning.objects import equivalent_gates, predicted_classes
 from core.measurement.analysis import Analysis
-from core.measurement.gates import apply_gates, with_classes
+from core.measurement.columns import split_title
+from core.measurement.gates import apply_gates, values_of, with_classes
 from core.measurement.splits import learn_gates, plain_gates
 
 
@@ -21,7 +23,21 @@ def classified(table: pd.DataFrame, analysis: Analysis) -> pd.DataFrame:
     table = apply_gates(table, analysis.gates)
     if analysis.model is None or table.empty:
         return table
-    return _given(table, predicted_classes(model_from_json(analysis.model, "The model"), table))
+    model = model_from_json(analysis.model, "The model")
+    return _given(table, predicted_classes(model, _with_stains_of(model, table)))
+
+
+def _with_stains_of(model: Model, table: pd.DataFrame) -> pd.DataFrame:
+    """In the units that it was trained on. A stain with none is from before optical density."""
+    stains = {name for name, unit in map(split_title, table.columns) if unit in DENSITIES}
+    titles = {feature: split_title(feature) for feature in model.features}
+    return table.assign(
+        **{
+            feature: values_of(table, f"{name} ({unit or SIXTHS})")
+            for feature, (name, unit) in titles.items()
+            if name in stains
+        }
+    )
 
 
 def with_learnt_classifier(

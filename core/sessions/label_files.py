@@ -26,6 +26,8 @@ def save_document(
 
 def ending_for(document: Document) -> str:
     """One that keeps the image's geometry, and every object whole."""
+    if document.image.file_grid.slide_corner and document.objects:
+        return ".geojson"
     return ".seg.nrrd" if needs_layers(document) else suitable_ending(document.image)
 
 

@@ -10,7 +10,7 @@ from itertools import product
 
 from core.errors import InputError
 
-_ENDING = re.compile(r"(\.ome)?\.(nii\.gz|[a-z][a-z0-9]{1,4})$", re.IGNORECASE)
+_ENDING = re.compile(r"(\.ome)?\.(nii\.gz|region|[a-z][a-z0-9]{1,4})$", re.IGNORECASE)
 IMAGE_WORD = "(?:images?|imgs?|imaging|volumes?|scans?|input|raw)"
 _MASK_WORD = (
     "(?:masks?|labels?|labelmaps?|segs?|segmentations?|annotations?|gt|(?:ground[-_ ]?)?truths?)"

@@ -25,6 +25,7 @@ from core.imaging.boxes import Plane
 from core.imaging.image import Image
 from core.imaging.labels import MAX_OBJECTS
 from core.imaging.layers import Layers, as_layers
+from core.imaging.stains import SIXTHS, STAINS
 from core.imaging.thresholds import Threshold
 from core.measurement.analysis import Analysis
 from core.segmentation.class_objects import MIN_SIZE
@@ -108,6 +109,11 @@ def _read_layers(stored: Any, image: Image) -> Layers:
     return layers
 
 
+def _read_analysis(stored: Any, image: Image) -> Analysis:
+    """A gate on a stain names its unit, except up to version 2 of projects."""
+    return Analysis.from_json(stored).with_stains_in(SIXTHS, image.channel_names[:3] == STAINS)
+
+
 @dataclass(eq=False)
 class SegmentState:
     """To save something more, add a `part`."""
@@ -133,9 +139,7 @@ class SegmentState:
     comparison: Variant | None = part(
         lambda stored, _: Variant.from_json(stored, METHODS), Variant.to_json, carried=True
     )
-    analysis: Analysis = part(
-        lambda stored, _: Analysis.from_json(stored), Analysis.to_json, default=Analysis()
-    )
+    analysis: Analysis = part(_read_analysis, Analysis.to_json, default=Analysis())
     reference: Layers | None = part(_read_layers, list)
     threshold: Threshold | None = part(Threshold.from_json, Threshold.to_json)
     limit_brush: bool = part(lambda stored, _: bool(stored), default=False)

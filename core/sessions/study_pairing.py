@@ -12,6 +12,8 @@ from typing import Any
 from core.document.label_table import LabelTable
 from core.errors import InputError, listed
 from core.formats.images.opening import dataset_channels, find_structures
+from core.formats.images.regions import folder_for
+from core.formats.images.signatures import REGION_SUFFIX
 from core.formats.labels import MASK_SUFFIXES
 from core.sessions.cases import find_cases, without_outputs
 from core.sessions.name_rules import (
@@ -105,6 +107,10 @@ class Pairing:
 
         found = (file.relative_to(folder).as_posix() for file in find_cases(folder, True))
         files = [WHOLE_FOLDER if name == "." else name for name in found]
+        # A slide's regions take its place.
+        regions = (Path(name) for name in files if name.endswith(REGION_SUFFIX))
+        parted = {region.parent for region in regions}
+        files = [name for name in files if name in apart or folder_for(Path(name)) not in parted]
         paired, spare = self._by_names(folder, files, apart)
         structures = without_outputs(find_structures(folder), folder)
         drawn = [file.relative_to(folder).as_posix() for file in structures]

@@ -2,12 +2,15 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from core.document.document import Document
 from core.errors import InputError, Progress, no_progress
+from core.formats.images.channel_names import channel_names
 from core.imaging.stains import is_colour
 from core.measurement.analysis import Analysis
+from core.measurement.columns import columns_of
 from core.sessions.case_opening import each_case
 from core.sessions.study import Study
 from core.sessions.study_store import DONE, STARTED, TO_REVIEW
@@ -56,7 +59,13 @@ def case_table(document: Document, analysis: Analysis) -> "pd.DataFrame":
     image, (first, *others) = document.image, document.layers
     ring, stains = analysis.ring, analysis.stains and is_colour(image)
     table = measure(image, first, document.objects, layers=others, ring=ring, stains=stains)
-    return classified(table, analysis)
+    # Gates and models of earlier releases know a channel only by the known words in its name.
+    earlier = replace(image, channel_names=channel_names(image.channel_names))
+    titles = zip(
+        *(columns_of(one, bool(ring), stains).values() for one in (earlier, image)), strict=True
+    )
+    aliases = {old: table[new] for old, new in titles if old not in table}
+    return classified(table.assign(**aliases), analysis).drop(columns=[*aliases])
 
 
 def joined(tables: Mapping[str, "pd.DataFrame"], statuses: Mapping[str, str]) -> "pd.DataFrame":

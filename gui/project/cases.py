@@ -11,6 +11,7 @@ from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, Signal
 from core.document.document import Change, Document
 from core.errors import InputError, Progress, listed
 from core.formats.files import make_folder
+from core.formats.images.signatures import zarr_headers
 from core.imaging.image import Image
 from core.sessions.case_opening import NewCase, SavedCase, new_case, restarted, saved_case
 from core.sessions.histories import CaseHistories
@@ -330,7 +331,7 @@ class Cases(QObject):
             self.open_folder(path)
 
     def _open_if_cases(self, path: Path) -> bool:
-        if is_folder := path.is_dir():
+        if is_folder := path.is_dir() and not zarr_headers(path):
             self.open_folder(path, or_image=True)
         return is_folder
 

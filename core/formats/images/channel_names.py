@@ -1,11 +1,12 @@
-"""Names for channels from a header's free text, which may also name a patient or a file.
+"""Names for channels. A field that its format defines as a channel's name is taken as it stands.
 
-Only the words known to be dyes, markers and sequences pass.
+Free text may also name a patient or a file, so only known dyes, markers and sequences pass.
 """
 
 import re
 from collections.abc import Iterable
 
+_MAX_LENGTH = 60
 _WORDS = (
     r"dapi|hoechst(?: ?33\d{3})?|draq[57]|sytox|to-?pro-?3?|propidium iodide|pi|dna|rna|edu|brdu",
     r"[em]?[gycbr]fp|m?cherry|tdtomato|dsred|mscarlet|mneongreen|mkate2?|gcamp\d?[a-z]?",
@@ -32,8 +33,13 @@ def known_words(text: str) -> str:
 
 
 def channel_names(texts: Iterable[object]) -> tuple[str, ...]:
-    """A name for each channel. One with no known word, or with another's, gets its number."""
-    words = [known_words(str(text)) for text in texts]
+    """From free text."""
+    return stated_names(known_words(str(text)) for text in texts)
+
+
+def stated_names(texts: Iterable[object]) -> tuple[str, ...]:
+    """A name for each channel. One with no name, or with another's, gets its number."""
+    words = [" ".join(str(text).split())[:_MAX_LENGTH] for text in texts]
     names = (
         word if word and words.count(word) == 1 else f"channel {n}"
         for n, word in enumerate(words, 1)

@@ -12,19 +12,25 @@ from typing import Any
 
 from core.errors import InputError, Progress, no_progress, share_of
 from core.formats.files import read_json
-from core.formats.images import picture_folders
+from core.formats.images import picture_folders, regions, unread
 from core.formats.images.axes import checked_axes, describe_axes
 from core.formats.images.channel_names import channel_names, kind_in, known_words
 from core.formats.images.colours import grey_if_colourless
 from core.formats.images.companions import companion_path, describe_companion
-from core.formats.images.reading import ChoiceNeeded, ImageSeries, Request, refusing
-from core.formats.images.signatures import family_of, holds_structures, is_dicom
+from core.formats.images.reading import ChoiceNeeded, Corners, ImageSeries, Request, refusing
+from core.formats.images.signatures import (
+    REGION_SUFFIX,
+    family_of,
+    holds_structures,
+    is_dicom,
+    zarr_headers,
+)
 from core.imaging.image import Image
 
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff"),
     *(".dcm", ".dicom", ".ima", ".nii", ".nii.gz", ".hdr", ".nrrd", ".nhdr"),
-    *(".mha", ".mhd"),
+    *(".mha", ".mhd", ".czi", ".nd2", ".lif", ".svs", ".ndpi", ".btf", REGION_SUFFIX),
 )
 _MAX_LISTED = 30
 _NNUNET_TIFF = re.compile(r"(?:images(?:Tr|Ts|Va)/(.+)_\d{4}|labels(?:Tr|Ts|Va)/(.+))\.tiff?")
@@ -39,6 +45,8 @@ def open_image(
     spacing: Sequence[float] | None = None,
     unit: str = "",
     interval: float | None = None,
+    region: Corners | None = None,
+    level: int | None = None,
     progress: Progress = no_progress,
 ) -> Image:
     """Open a file, or a folder of DICOM files or of pictures, in real values and true units.
@@ -48,6 +56,8 @@ def open_image(
     `axes` says what the stored array's axes are, such as "ZCYX", where the file is wrong or silent.
     `spacing`, in array order and in `unit` (mm unless given), takes the place of the file's, and
     so does `interval`, the seconds between a film's frames.
+    Of a slide, `region` reads ((top, left), (bottom, right)) in pixels of its finest level, and
+    `level` counts its resolutions from that one.
     """
     paths = [Path(one) for one in ([path] if isinstance(path, str | PathLike) else path)]
     chosen: list[Any] = [*series] if isinstance(series, list | tuple) else [series] * len(paths)
@@ -55,8 +65,9 @@ def open_image(
     if len(chosen) != len(paths) or not paths:
         raise InputError(f"Give a series for each path, not {len(chosen)} for {len(paths)}.")
     parts = len(paths) + (len(paths) > 1)
+    request = Request(time, region=regions.checked_corners(region), level=level)
     images = [
-        load(one, chosen[n], Request(time, progress=share_of(progress, n, parts)), axes)
+        load(one, chosen[n], replace(request, progress=share_of(progress, n, parts)), axes)
         for n, one in enumerate(paths)
     ]
     image = add_images(images[0], images[1:], share_of(progress, parts - 1, parts))
@@ -96,9 +107,12 @@ def list_series(path: str | PathLike[str], progress: Progress = no_progress) -> 
         pictures = picture_folders.pictures_in(path) if path.is_dir() else []
         if len(pictures) > 1 and not any(map(is_dicom, path.iterdir())):
             return picture_folders.scan(pictures, list_series)
-        family = "dicom" if path.is_dir() else family_of(path)
+        unread.check_ending(path)
+        family = family_of(path) or ("dicom" if path.is_dir() else None)
         if family is None:
-            raise InputError(_why_unknown(path))
+            raise InputError(unread.why_unknown(path))
+        if family == "region":
+            return [regions.scan(path, list_series)]
         reader = "dicom.series" if family == "dicom" else f"images.{family}"
         found = import_module(f"core.formats.{reader}").scan(path, progress)
         if not found:
@@ -156,11 +170,12 @@ def load(
         if chosen.other_axes:
             message += f" If they are sequences or channels, give the axes {chosen.other_axes[1]}."
         raise ChoiceNeeded(message, "time", [f"time {n}" for n in range(chosen.times)], found)
+    _check_part(path, chosen, request)
     moment = _checked_choice(request.time, chosen.times, "time", path)
     time = moment if request.time is not None and chosen.times > 1 else None
     progress = share_of(request.progress, share, 1, 1 - share)
     with refusing(path):
-        image = chosen.load(Request(time, request.as_labels, progress))
+        image = chosen.load(replace(request, time=time, progress=progress))
     if "S" not in (axes or "") or request.as_labels:
         image = grey_if_colourless(image)
     if spacing and image.ndim == 3:
@@ -175,6 +190,21 @@ def load(
         axes=axes,
         guessed_axes=describe_axes(chosen.axes, chosen.stored_shape) if chosen.axes_guessed else "",
     )
+
+
+def _check_part(path: Path, chosen: ImageSeries, request: Request) -> None:
+    if request.region is not None and chosen.overview is None:
+        raise InputError(f"{path.name} is no slide, so a region of it cannot be read alone.")
+    _checked_choice(request.level, len(chosen.downsamples) or 1, "level", path)
+    is_whole = request.region is None and request.level is None and not request.as_labels
+    if is_whole and chosen.needs_region(request.time):
+        size = " × ".join(f"{length:,}" for length in reversed(chosen.shape))
+        scales = ", ".join(f"{n} (1/{factor:.3g})" for n, factor in enumerate(chosen.downsamples))
+        raise ChoiceNeeded(
+            f"{path.name} has {size} pixels. Mark regions of it in the window, "
+            f"or give a region or a level: {scales}.",
+            "region",
+        )
 
 
 def _spacing_beside(path: Path) -> tuple[float, ...]:
@@ -241,7 +271,8 @@ def find_images(folder: str | PathLike[str]) -> list[Path]:
             from core.formats.dicom.series import cases_among
 
             cases += cases_among(sorted(scans))
-        cases += [f for f in files if f not in scans and f.name.lower().endswith(IMAGE_SUFFIXES)]
+        others = (file for file in files if file not in scans)
+        cases += [f for f in others if f.name.lower().endswith(IMAGE_SUFFIXES) or zarr_headers(f)]
     return cases
 
 
@@ -251,17 +282,15 @@ def find_structures(folder: Path) -> list[Path]:
 
 
 def _files_by_folder(folder: str | PathLike[str]) -> Iterator[list[Path]]:
+    """A Zarr counts as one file."""
+    if zarr_headers(Path(folder)):
+        yield [Path(folder)]
+        return
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
-
-
-def _why_unknown(path: Path) -> str:
-    if not path.stat().st_size:
-        return "it is empty."
-    if path.suffix.lower() in (".zip", ".gz", ".tgz", ".tar", ".7z", ".bz2"):
-        return "it is an archive. Unpack it first."
-    return "it is not a PNG, JPEG, BMP, PGM, TIFF, DICOM, NIfTI, NRRD or MetaImage file."
+        zarrs = [name for name in folders if zarr_headers(Path(parent, name))]
+        folders[:] = [name for name in folders if name not in zarrs]
+        yield [Path(parent, name) for name in sorted(names + zarrs) if not name.startswith(".")]
 
 
 def _checked_choice(given: Any, count: int, keyword: str, path: Path) -> int:

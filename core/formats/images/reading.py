@@ -19,12 +19,16 @@ from core.errors import Cancelled, InputError, Progress, no_progress
 from core.imaging.image import MAX_VOXELS, Image
 
 MAX_CHANNELS = 1024
+MAX_WHOLE_SLIDE = 2**26  # pixels in a plane, beyond which a slide is opened by regions
 SOFTWARE = "ContourLab"  # marks our label pictures, whose numbers need no interpreting
 _BYTES_AT_ONCE = 4 * 2**20
 
 # These warn of flaws that we refuse or that do no harm, and may quote a patient's data.
-warnings.filterwarnings("ignore", module=r"(pydicom|nibabel|tifffile|PIL)(\.|$)")
+warnings.filterwarnings("ignore", module=r"(pydicom|nibabel|tifffile|PIL|czifile|nd2|zarr)(\.|$)")
 warnings.filterwarnings("ignore", "The DICOM readers are highly experimental")
+
+
+Corners = Sequence[Sequence[int]]  # (top, left) and (bottom, right), which is outside
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class Request:
     time: int | None = None
     as_labels: bool = False  # wants stored numbers, such as a palette's indices, not a picture
     progress: Progress = no_progress
+    region: Corners | None = None  # in pixels of the finest level
+    level: int | None = None  # of a pyramid
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +55,14 @@ class ImageSeries:
     axes_guessed: bool = False
     other_axes: tuple[str, ...] = ()  # all that the format allows, if it limits them
     with_axes: "Callable[[str], ImageSeries] | None" = field(default=None, repr=False)
+    # Where parts can be read alone: how much coarser each level is, and a small picture of it all.
+    downsamples: tuple[float, ...] = ()
+    overview: Callable[[Progress], Image] | None = field(default=None, repr=False)
+
+    def needs_region(self, time: int | None) -> bool:
+        voxels = math.prod(self.shape) * (self.times if time is None else 1)
+        is_large = math.prod(self.shape[-2:]) > MAX_WHOLE_SLIDE or voxels > MAX_VOXELS
+        return is_large and self.overview is not None
 
     @property
     def needs_time(self) -> bool:

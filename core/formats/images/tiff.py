@@ -1,4 +1,4 @@
-"""TIFF: plain pictures and stacks, ImageJ hyperstacks and OME-TIFF."""
+"""TIFF: plain pictures and stacks, ImageJ hyperstacks, OME-TIFF, and slides such as SVS."""
 
 import logging
 import math
@@ -13,7 +13,7 @@ import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from core.errors import InputError, Progress, share_of
-from core.formats.images import tiff_metadata
+from core.formats.images import tiff_metadata, tiff_slides
 from core.formats.images.axes import AXIS_NAMES, guess_axes
 from core.formats.images.colours import (
     from_cmyk,
@@ -32,17 +32,19 @@ _UNNAMED_AXES = "QI"
 # These write any array, and tag its fourth channel as alpha.
 _ARRAY_WRITERS = ("tifffile", "InsightToolkit", "OME")
 _ORIENTATION_TAG = 274
-_JPEG = (6, 7, 33007, 34892)  # whose decoder gives RGB
 
 logging.getLogger("tifffile").disabled = True  # its messages quote headers
 
 
 def scan(path: Path, progress: Progress) -> list[ImageSeries]:
     with _opened(path) as file:
-        return [
-            _described(path, index, series.name or "", series.shape, *_axes_of(series))
-            for index, series in enumerate(file.series)
-        ]
+        found = []
+        for index, series in enumerate(file.series):
+            if not tiff_slides.shows_the_glass(file, index):
+                axes, guessed = _axes_of(series)
+                plain = _described(path, index, series.name or "", series.shape, axes, guessed)
+                found.append(tiff_slides.with_regions(plain, file, index, partial(_opened, path)))
+        return found
 
 
 def _described(
@@ -170,7 +172,7 @@ def _load(path: Path, index: int, axes: str, guessed: bool | None, request: Requ
             )
             fields["file_grid"] = replace(fields.get("file_grid", FileGrid()), **turned)
         if request.as_labels:
-            is_exact, is_lossy = page.software == SOFTWARE, page.compression in _JPEG
+            is_exact, is_lossy = page.software == SOFTWARE, page.compression in tiff_slides.JPEG
             fields["encoding"] = MaskEncoding(True, is_exact, is_lossy, has_alpha)
     several = pixels.shape[-1] > 1
     return Image(
@@ -260,7 +262,7 @@ def _as_shown(
             return table[pixels[..., 0]], True
     if kind == PHOTOMETRIC.SEPARATED and pixels.shape[-1] >= 4:
         return from_cmyk(pixels), True
-    if kind == PHOTOMETRIC.YCBCR and page.compression not in _JPEG:
+    if kind == PHOTOMETRIC.YCBCR and page.compression not in tiff_slides.JPEG:
         raise InputError("its colours are uncompressed YCbCr. Save it as RGB.")
     if kind in (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB):
         raise InputError("its colours are L*a*b*. Save it as RGB.")

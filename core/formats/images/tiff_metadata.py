@@ -1,13 +1,14 @@
 """What a TIFF says of its pixel size and channels, in the words of ImageJ, OME or its own tags."""
 
 import json
+import re
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
 from core.errors import InputError
-from core.formats.images.channel_names import channel_names
+from core.formats.images.channel_names import channel_names, stated_names
 from core.formats.images.reading import rescaled
 from core.imaging.affine import affine_of, placed_by, shown_unit, sized_by, unit_length
 from core.imaging.image import MILLIMETRES, Image
@@ -15,6 +16,7 @@ from core.imaging.image_parts import FileGrid, Tones
 
 # TIFF has no field for an origin or a direction, so our labels carry them under this name.
 _AFFINE = "contourlab_lps_mm"
+_APERIO_SIZE = re.compile(r"\|\s*MPP\s*=\s*(\d+(?:[.,]\d+)?)")
 _INCH = 25.4
 _TAG_UNITS = {2: _INCH, 3: 10.0, 4: 1.0, 5: 1e-3}
 _FINEST_PRINT = 2400
@@ -48,13 +50,16 @@ def read(file: Any, index: int, ndim: int, frames: bool, swapped: bool) -> dict[
         lengths, unit, names, affine = _from_ome(file.ome_metadata, index)
     elif file.is_imagej:
         lengths, unit, names, affine = _from_imagej(file.imagej_metadata, series.keyframe)
+    elif file.is_svs and (stated := _APERIO_SIZE.search(series.keyframe.description)):
+        length = float(stated[1].replace(",", ".")) * MILLIMETRES["µm"]
+        lengths, unit, names, affine = [None, length, length], "µm", (), None
     else:
-        length = _TAG_UNITS.get(series.keyframe.resolutionunit)
-        lengths = [None, *_from_resolution(series.keyframe, length, length)]
+        tagged = _TAG_UNITS.get(series.keyframe.resolutionunit)
+        lengths = [None, *_from_resolution(series.keyframe, tagged, tagged)]
         unit, names, affine = "µm" if (lengths[2] or 1) < 0.01 else "mm", (), None
     depth, *plane = lengths
     plane = plane[::-1] if swapped else plane
-    is_assumed = ndim == 3 and not frames and not depth and series.kind == "ome"
+    is_assumed = ndim == 3 and not frames and not depth and series.kind in ("ome", "svs")
     if frames or is_assumed:
         depth = min(length or 0 for length in plane)
     fields = sized_by([depth, *plane][-ndim:], unit)
@@ -162,7 +167,7 @@ def _from_ome(xml: str, index: int) -> tuple[Lengths, str, tuple[str, ...], str 
     lengths: Lengths = [size * unit for size, unit in zip(sizes, units, strict=True)]
     names = [channel.get("Name", "") for channel in pixels.findall("{*}Channel")]
     affine = image.findtext("{*}Description", "").partition(f"{_AFFINE}=")[2]
-    return lengths, shown_unit(units[-1]), channel_names(names), affine
+    return lengths, shown_unit(units[-1]), stated_names(names), affine
 
 
 def _from_imagej(notes: Any, page: Any) -> tuple[Lengths, str, tuple[str, ...], str | None]:

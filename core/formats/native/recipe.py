@@ -17,12 +17,13 @@ from core.formats.files import read_json, write_json
 from core.formats.images.companions import check_companion
 from core.formats.labels import LABEL_SUFFIXES, SHAPE_SUFFIXES
 from core.imaging.image import MILLIMETRES, Image
+from core.imaging.stains import OD, SIXTHS
 from core.measurement.analysis import ANALYSIS_KEYS, Analysis
 from core.segmentation.finder import Finder
 from core.segmentation.pixel_classifier import PixelClassifier
 from core.segmentation.plan import PLAN_KEYS, SegmentationPlan, read_option
 
-VERSION = 2
+VERSION = 3
 _PLAN_SOURCES = ("seeds", "classifier", "segmenter")  # what lets a plan find objects
 LABEL_KINDS = ("auto", *LABEL_SUFFIXES, ".seg.nrrd", *SHAPE_SUFFIXES, ".dcm")
 TABLE_KINDS = (".csv", ".tsv", ".xlsx")
@@ -55,6 +56,7 @@ class Recipe:
     companions: list[dict[str, Any]] | None = None  # a case's further images; None: as a study's
     channel_names: list[str] | None = None  # in the place of the files' own
     separate_stains: bool = False
+    stain_unit: str = ""  # of the separated channels, if that is not optical density
     interval: float | None = None  # between frames, in seconds, for the films that state none
     spacing: list[float] | None = None  # in `unit`, for the files that state none
     unit: str = ""
@@ -124,20 +126,29 @@ def read_recipe(content: Any, name: str = "The recipe", folder: Path = Path()) -
     given = {key: value for key, value in content.items() if key not in ("format", "version")}
     if content["version"] == 1:  # where each file was a case
         given.setdefault("companions", [])
+    if content["version"] < 3 and given.get("separate_stains"):  # as its finder or plan knows them
+        given.setdefault("stain_unit", SIXTHS)
     try:
         _check_keys(given, _KEYS)
-        return _checked({key: value for key, value in given.items() if value is not None}, folder)
+        given = {key: value for key, value in given.items() if value is not None}
+        return _checked(given, analysis_in({**given, "version": content["version"]}), folder)
     except InputError as refusal:
         raise InputError(f"{name}: {refusal}") from None
 
 
-def _checked(given: dict[str, Any], folder: Path) -> Recipe:
+def analysis_in(content: Mapping[str, Any]) -> Analysis:
+    """Of a recipe of any version, or of its keys alone."""
+    unit = SIXTHS if content.get("version") in (1, 2) else OD
+    return Analysis.from_json(content).with_stains_in(unit, bool(content.get("separate_stains")))
+
+
+def _checked(given: dict[str, Any], analysis: Analysis, folder: Path) -> Recipe:
     finder = given.get("finder")
     if any(given.get(key) for key in _PLAN_SOURCES) == (finder is not None):
         raise InputError(
             'it needs "seeds", a "segmenter" or a "finder", and no finder beside the others.'
         )
-    analysis, interval = Analysis.from_json(given), given.get("interval")
+    interval = given.get("interval")
     if analysis.model is not None:
         from core.formats.native.model import model_from_json
 
@@ -157,6 +168,8 @@ def _checked(given: dict[str, Any], folder: Path) -> Recipe:
         raise InputError(f'"{idle[0]}" goes with seeds only.')
     if not isinstance(given.get("display", {}), dict):
         raise InputError('"display" must be as the window saves it, or be left out.')
+    if given.get("stain_unit", OD) not in (OD, SIXTHS):
+        raise InputError(f'"stain_unit" must be {OD} or {SIXTHS}.')
     if not isinstance(given.get("axes", ""), str):
         raise InputError('"axes" must be letters, such as "CYX".')
     spacing, unit = _read_spacing(given.get("spacing"), given.get("unit", ""))
@@ -169,6 +182,7 @@ def _checked(given: dict[str, Any], folder: Path) -> Recipe:
         analysis=analysis,
         min_size=_count(given.get("min_size"), "min_size"),
         separate_stains=given.get("separate_stains", False),
+        stain_unit=given.get("stain_unit", ""),
         interval=interval,
         series=_count(given.get("series"), "series"),
         time=_count(given.get("time"), "time"),

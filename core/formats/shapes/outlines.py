@@ -35,7 +35,7 @@ class Page:
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """One object on one page. Points are (x, y), from the corner of the page's first pixel."""
+    """One object on one page. Points are (x, y), from the corner of the page or the slide."""
 
     label: int
     info: ObjectInfo
@@ -71,11 +71,11 @@ def pages_of(like: Image) -> list[Page]:
     is_stack = like.ndim == 3
     slices = like.source.slices or [(n, n, 0, 0) for n in range(like.shape[0] if is_stack else 1)]
     ranks = {place: rank for rank, place in enumerate(sorted({entry[1] for entry in slices}))}
-    pages = []
+    pages, thickness = [], like.file_grid.downsample[0]
     for (at, place, *corner), slab in zip(
         slices, slabs_around([s[0] for s in slices]), strict=True
     ):
-        z = ranks[place] if is_stack and not like.frames else None
+        z = round(ranks[place] * thickness) if is_stack and not like.frames else None
         time = round(at) if like.frames else like.source.time
         position: int | None = int(place)
         if not like.source.slices:
@@ -103,7 +103,10 @@ def sections_of(
             progress((count + done / len(crossed)) / len(masks))
             polygons = polygons_of(mask.section(page.plane))
             shift = 0.5 - np.round(page.corner)
-            turned = [[(ring + shift)[:, ::-1] for ring in polygon] for polygon in polygons]
+            turned = [
+                [(like.file_grid.to_slide(ring) + shift)[:, ::-1] for ring in polygon]
+                for polygon in polygons
+            ]
             if turned:
                 yield Section(label, info, page, turned)
 
@@ -118,7 +121,8 @@ def structures_of(drawings: Iterable[Drawing], like: Image, progress: Progress) 
         progress(done / len(groups))
         sections = []
         for drawing in group:
-            rings = [(ring[:, ::-1] - 0.5 - origin) @ axes for ring in drawing.rings]
+            stored = (like.file_grid.from_slide(ring[:, ::-1] - 0.5) for ring in drawing.rings)
+            rings = [(ring - origin) @ axes for ring in stored]
             if not all(np.isfinite(ring).all() for ring in rings):
                 raise InputError("one of its outlines has a point that is no number.")
             for page in drawing.pages:
