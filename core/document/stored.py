@@ -55,6 +55,7 @@ _SOURCE = {
     "resampled": ("resampled", str),
     "companions": ("companions", list),
     "was_rgb": ("was_rgb", bool),
+    "has_regions": ("has_regions", bool),
 }
 _GRID = {
     **dict.fromkeys(("affine", "file_affine", "slide_corner"), list | None),

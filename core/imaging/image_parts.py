@@ -43,6 +43,7 @@ class ImageSource:
     # For each image that was added to the first: its number of channels, and how to find its like.
     companions: tuple[Mapping[str, Any], ...] = ()
     is_picture_folder: bool = False
+    has_regions: bool = False  # parts of its file can be read alone
     was_rgb: bool = False  # it is grey, and its file has three equal channels
     has_renamed_channels: bool = False
 

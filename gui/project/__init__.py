@@ -1,4 +1,4 @@
-"""Keeping work: project files, autosave, folders of cases, and batches."""
+"""Keeping work: project files, autosave, folders of cases, slides and batches."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ from gui.project.autosave import Autosave
 from gui.project.batches import Batches
 from gui.project.cases import Cases
 from gui.project.files import ProjectFiles
+from gui.project.slides import Slides
 from gui.shell.shell import Shell
 
 
@@ -15,9 +16,11 @@ class ProjectFeatures:
     cases: Cases
     autosave: Autosave
     batches: Batches
+    slides: Slides
 
 
 def install(window: Shell) -> ProjectFeatures:
     files = ProjectFiles(window)
     cases = Cases(window, files)
-    return ProjectFeatures(files, cases, Autosave(window, files, cases), Batches(window))
+    autosave = Autosave(window, files, cases)
+    return ProjectFeatures(files, cases, autosave, Batches(window), Slides(window, cases))

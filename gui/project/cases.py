@@ -15,6 +15,7 @@ from core.formats.images.signatures import zarr_headers
 from core.imaging.image import Image
 from core.sessions.case_opening import NewCase, SavedCase, new_case, restarted, saved_case
 from core.sessions.histories import CaseHistories
+from core.sessions.pairing import Case
 from core.sessions.project import Project
 from core.sessions.study import Study, open_study
 from core.sessions.study_changes import followed, renamed_images
@@ -66,8 +67,17 @@ class Cases(QObject):
         self._watcher.directoryChanged.connect(self._follow_folder)
         self._enable()
 
-    def open_folder(self, path: Path, store: Path | None = None, or_image: bool = False) -> None:
-        """With `or_image`, a folder of just one image, such as a DICOM series, opens as that."""
+    def open_folder(
+        self,
+        path: Path,
+        store: Path | None = None,
+        or_image: bool = False,
+        first: Path | None = None,
+    ) -> None:
+        """With `or_image`, a folder of just one image, such as a DICOM series, opens as that.
+
+        `first` is the image of the case to begin with.
+        """
 
         def scan(_: object) -> tuple[Study, dict[str, str]]:
             study = open_study(path, store)
@@ -85,7 +95,7 @@ class Cases(QObject):
                 self._window.show_workspace("segment")
                 segment.files.open(only, partial(open_as_objects, segment, mask) if mask else None)
             elif files:
-                self._take(*found)
+                self._take(*found, study.case_at(first) if first else None)
             else:
                 self._window.report(InputError(f"There is no image in {path.name}."))
 
@@ -335,7 +345,7 @@ class Cases(QObject):
             self.open_folder(path, or_image=True)
         return is_folder
 
-    def _take(self, study: Study, renamed: dict[str, str]) -> None:
+    def _take(self, study: Study, renamed: dict[str, str], first: Case | None) -> None:
         window = self._window
         try:
             make_folder(study.make_room(study.store / "cases"))
@@ -367,7 +377,7 @@ class Cases(QObject):
                     f"Their projects are in {study.store / 'cases'}."
                 )
 
-        self.go_to(next(waiting, study.names[0]), arrive)
+        self.go_to(first.name if first else next(waiting, study.names[0]), arrive)
 
     def _follow_renames(self, study: Study, renamed: dict[str, str]) -> None:
         pairs = listed([f"{old} is now {new}" for old, new in renamed.items()])

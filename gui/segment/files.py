@@ -37,6 +37,9 @@ class ImageFiles:
         self.chooser: Callable[[Path, ChoiceNeeded], dict[str, Any] | None] | None = None
         # Opens a file that can only be labels of the open image, and says whether it is one.
         self.open_labels: Callable[[Path], bool] = lambda _: False
+        # Make cases of a slide's regions, given its series, and of all so many series of a file.
+        self.mark_regions: Callable[[Path, int | None], None] = lambda *_: None
+        self.part_series: Callable[[Path, int], None] = lambda *_: None
         add = partial(workspace.add_action, section=10)
         add(
             "File",
@@ -47,6 +50,9 @@ class ImageFiles:
             toolbar=True,
         )
         add("File", "Open folder as a volume…", self._ask_folder, tip="DICOM files, or pictures")
+        tip = "Numbered pictures, one for each frame"
+        add("File", "Open folder as a film…", self._ask_film, tip=tip)
+        add("File", "Open OME-Zarr…", self._ask_zarr, tip="A folder whose name ends in .zarr")
         for title, name in SAMPLES.items():
             add("File/Open sample", title, partial(self.open, sample_path(name)))
         look: dict[str, Any] = {"icon": "export", "shortcut": "Ctrl+E", "toolbar": True}
@@ -86,6 +92,8 @@ class ImageFiles:
         def fail(error: Exception) -> None:
             if not isinstance(error, ChoiceNeeded) or self.chooser is None:
                 workspace.shell.report(error)
+            elif error.keyword == "region":
+                self.mark_regions(path, choices.get("series"))
             elif (chosen := self.chooser(path, error)) is not None:
                 self.read(path, arrive, load, **{**choices, **chosen})
 
@@ -140,6 +148,14 @@ class ImageFiles:
 
     def _ask_folder(self) -> None:
         if path := dialogs.ask_folder(self._workspace, "Open a folder of DICOM files or pictures"):
+            self.open(path)
+
+    def _ask_film(self) -> None:
+        if path := dialogs.ask_folder(self._workspace, "Open a folder of numbered frames"):
+            self.open(path, axes="TYX")
+
+    def _ask_zarr(self) -> None:
+        if path := dialogs.ask_folder(self._workspace, "Open an OME-Zarr folder"):
             self.open(path)
 
     def _ask_export(self) -> None:

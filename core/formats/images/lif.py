@@ -63,5 +63,6 @@ def _opened(
     path: Path, index: int, axes: Sequence[str], place: Mapping[str, int]
 ) -> Iterator[Reader]:
     with liffile.LifFile(path) as file:
-        pixels = file.images[index].asarray(out="memmap", mode="c")
+        image: Any = file.images[index]
+        pixels = image.asarray(out="memmap", mode="c")  # it puts colours in order, in place
         yield lambda level, box: cut(pixels, axes, box, place)

@@ -188,6 +188,7 @@ def load(
         series=index if len(found) > 1 else None,
         time=time,
         axes=axes,
+        has_regions=image.source.has_regions or chosen.overview is not None,
         guessed_axes=describe_axes(chosen.axes, chosen.stored_shape) if chosen.axes_guessed else "",
     )
 

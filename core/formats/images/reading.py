@@ -55,9 +55,9 @@ class ImageSeries:
     axes_guessed: bool = False
     other_axes: tuple[str, ...] = ()  # all that the format allows, if it limits them
     with_axes: "Callable[[str], ImageSeries] | None" = field(default=None, repr=False)
-    # Where parts can be read alone: how much coarser each level is, and a small picture of it all.
+    # Where parts can be read alone: how much coarser each level is, and a small picture of any.
     downsamples: tuple[float, ...] = ()
-    overview: Callable[[Progress], Image] | None = field(default=None, repr=False)
+    overview: Callable[[Corners | None, Progress], Image] | None = field(default=None, repr=False)
 
     def needs_region(self, time: int | None) -> bool:
         voxels = math.prod(self.shape) * (self.times if time is None else 1)

@@ -61,7 +61,8 @@ def scan(path: Path, scan_slide: Callable[[Path], list[ImageSeries]]) -> ImageSe
         raise InputError(f"{region.slide.name} has no such series or level.")
 
     def load(request: Request) -> Image:
-        return found[0].load(replace(request, region=region.corners, level=region.level))
+        part = found[0].load(replace(request, region=region.corners, level=region.level))
+        return part.with_source(has_regions=True)
 
     shape = found[0].shape
     if region.corners is not None:

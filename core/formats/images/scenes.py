@@ -16,7 +16,7 @@ import numpy as np
 from core.errors import InputError, Progress
 from core.formats.images.channel_names import stated_names
 from core.formats.images.colours import without_alpha
-from core.formats.images.reading import ImageSeries, Request, check_size
+from core.formats.images.reading import Corners, ImageSeries, Request, check_size
 from core.imaging.affine import sized_by
 from core.imaging.image import Image
 from core.imaging.image_parts import FileGrid, Tones
@@ -105,39 +105,41 @@ def _downsample(scene: Scene, level: int) -> tuple[float, ...]:
 
 def _load(scene: Scene, request: Request) -> Image:
     level = request.level or 0
-    factors, (times, depth, *plane) = _downsample(scene, level), _shape(scene.levels[level])
-    box = {"T": slice(0, times) if request.time is None else slice(request.time, request.time + 1)}
-    box["Z"] = slice(0, depth)
-    full = _shape(scene.levels[0])[2:]
-    starts, stops = request.region or ((0, 0), full)
+    box = _box(scene, level, request.region)
+    if request.time is not None:
+        box["T"] = slice(request.time, request.time + 1)
+    image = _image(scene, level, box, 1, request.progress)
+    if request.region is None and not level:
+        return replace(image, file_grid=replace(image.file_grid, slide_corner=None))
+    return image
+
+
+def _overview(scene: Scene, region: Corners | None, progress: Progress) -> Image:
+    """The middle slice of the first time point, small enough for a screen."""
+    boxes = [_box(scene, level, region) for level in range(len(scene.levels))]
+    sides = [max(box[axis].stop - box[axis].start for axis in "YX") for box in boxes]
+    level = max((n for n, side in enumerate(sides) if 2 * side >= _OVERVIEW), default=0)
+    middle = boxes[level]["Z"].stop // 2
+    box = boxes[level] | {"T": slice(0, 1), "Z": slice(middle, middle + 1)}
+    return _image(scene, level, box, math.ceil(sides[level] / _OVERVIEW), progress)
+
+
+def _box(scene: Scene, level: int, region: Corners | None) -> dict[str, slice]:
+    """The pixels of a level that cover a region."""
+    full, sizes = _shape(scene.levels[0])[2:], _shape(scene.levels[level])
+    starts, stops = region or ((0, 0), full)
     if not all(0 <= a < b <= size for a, b, size in zip(starts, stops, full, strict=True)):
         raise InputError(
             f"the region must lie within its {full[0]:,} rows and {full[1]:,} columns, "
             "with the top left corner first."
         )
+    box = {"T": slice(0, sizes[0]), "Z": slice(0, sizes[1])}
+    factors = _downsample(scene, level)[1:]
     for axis, start, stop, factor, size in zip(
-        "YX", starts, stops, factors[1:], plane, strict=True
+        "YX", starts, stops, factors, sizes[2:], strict=True
     ):
         box[axis] = slice(min(int(start / factor), size - 1), min(math.ceil(stop / factor), size))
-    image = _image(scene, _read(scene, level, box, 1, request.progress), factors)
-    if request.region is None and not level:
-        return image
-    corner = (box["Y"].start * factors[1], box["X"].start * factors[2])
-    grid = replace(image.file_grid, slide_corner=corner, downsample=factors)
-    return replace(image, file_grid=grid)
-
-
-def _overview(scene: Scene, progress: Progress) -> Image:
-    """The middle slice of the first time point, small enough for a screen."""
-    sides = [max(_shape(sizes)[2:]) for sizes in scene.levels]
-    level = max((n for n, side in enumerate(sides) if 2 * side >= _OVERVIEW), default=0)
-    _, depth, rows, columns = _shape(scene.levels[level])
-    spans = (slice(0, 1), slice(depth // 2, depth // 2 + 1), slice(0, rows), slice(0, columns))
-    step = math.ceil(sides[level] / _OVERVIEW)
-    pixels = _read(scene, level, dict(zip("TZYX", spans, strict=True)), step, progress)
-    factors = tuple(step * factor for factor in _downsample(scene, level))
-    image = _image(scene, pixels, factors)
-    return replace(image, file_grid=FileGrid(downsample=factors))
+    return box
 
 
 def _read(scene: Scene, level: int, box: Box, step: int, progress: Progress) -> np.ndarray:
@@ -167,7 +169,10 @@ def _read(scene: Scene, level: int, box: Box, step: int, progress: Progress) -> 
     return pixels
 
 
-def _image(scene: Scene, pixels: np.ndarray, factors: Sequence[float]) -> Image:
+def _image(scene: Scene, level: int, box: Box, step: int, progress: Progress) -> Image:
+    pixels, factors = _read(scene, level, box, step, progress), _downsample(scene, level)
+    corner = (box["Y"].start * factors[1], box["X"].start * factors[2])
+    factors = (factors[0], step * factors[1], step * factors[2])
     frames, sizes, fields = len(pixels) > 1, scene.levels[0], dict(scene.fields)
     rgb = sizes.get("S", 1) in (3, 4) and sizes.get("C", 1) == 1
     pixels = pixels.reshape(-1, *pixels.shape[2:])
@@ -179,6 +184,8 @@ def _image(scene: Scene, pixels: np.ndarray, factors: Sequence[float]) -> Image:
     if "spacing" in fields:
         spacing = np.multiply(fields["spacing"][-ndim:], factors[-ndim:])
         fields["spacing"] = (min(spacing[1:]), *spacing[1:]) if frames else tuple(spacing)
+    grid = fields.get("file_grid", FileGrid())
+    fields["file_grid"] = replace(grid, slide_corner=corner, downsample=factors)
     fields["interval"] = fields["interval"] if frames else None
     return Image(
         pixels if several else pixels[..., 0], channels=several, rgb=rgb, frames=frames, **fields

@@ -5,25 +5,33 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QFormLayout, QWidget
+from PySide6.QtGui import QPainter, QShowEvent
+from PySide6.QtWidgets import QFormLayout, QVBoxLayout, QWidget
 
 from core.document.document import Change, Document
 from core.errors import Progress, counted
 from core.imaging.layers import flattened
-from core.measurement.lineage import Spots, spots_in, trails
+from core.measurement.spots import Spots, spots_in, trails
 from gui.running.parameter_form import NumberBox
 from gui.segment.canvas import Canvas
 from gui.segment.drawing import draw_lines
+from gui.segment.objects.track_list import TrackList
 from gui.segment.session import SegmentSession
 from gui.segment.view import SliceView
 from gui.shell.host import Host
 from gui.widgets.colours import colour
-from gui.widgets.controls import action_button, plain_label, plain_tip, row_of, scrolling
+from gui.widgets.controls import (
+    action_button,
+    plain_label,
+    plain_tip,
+    row_of,
+    scrolling,
+    text_button,
+)
 
 TITLE = "Tracks"
 _MAX_TRAILS = 1500
-_ADVICE = "Select a track, go to its first wrong frame, and cut. Select two or three, and join."
+_ADVICE = "Cut a track at its first wrong frame. Select two or three tracks to join them."
 
 
 class TracksPanel(QWidget):
@@ -31,6 +39,7 @@ class TracksPanel(QWidget):
         super().__init__()
         self._host, self._session, self._canvas = host, session, canvas
         self.spots: dict[int, Spots] = {}  # of the frames that have been needed since they changed
+        self._is_listed = False  # the list shows the objects as they are
         self.distance, self.tail = NumberBox(1, 1e4, automatic=True), NumberBox(0, 200, whole=True)
         self.distance.set_number(None)
         self.distance.setToolTip(
@@ -41,13 +50,18 @@ class TracksPanel(QWidget):
         self.tail.valueChanged.connect(self._refresh)
         self.link, self.cut, self.join = self._add_actions()
         self.tally = plain_label(wrap=True)
-        form = QFormLayout(self)
-        form.addRow(
-            row_of(*(action_button(a, True) for a in (self.link, self.cut, self.join)), None)
-        )
+        self.tally.setToolTip(plain_tip(_ADVICE))
+        self.list = TrackList(session, canvas)
+        self.next = text_button("Next doubt", "Go to the next link to check", self._next_doubt)
+        form = QFormLayout()
         form.addRow("Longest step", self.distance)
         form.addRow("Frames drawn", self.tail)
-        form.addRow(self.tally)
+        buttons = (action_button(a, True) for a in (self.link, self.cut, self.join))
+        layout = QVBoxLayout(self)
+        layout.addWidget(row_of(*buttons, None))
+        layout.addLayout(form)
+        layout.addWidget(self.list, 1)
+        layout.addWidget(row_of(self.tally, self.next, wide=self.tally))
         host.add_panel(
             TITLE, scrolling(self), "upper", icon="vector-polyline", tip="Correct the tracks"
         )
@@ -56,6 +70,9 @@ class TracksPanel(QWidget):
         self._session.document_changed.connect(self._note_document)
         self._session.edited.connect(self._note_edit)
         self._session.selection_changed.connect(self._show_state)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
 
     @property
     def _is_film(self) -> bool:
@@ -108,6 +125,12 @@ class TracksPanel(QWidget):
         labels = self._session.selected
         self._edit("Joining", lambda edits, document, _: edits.join(document, labels))
 
+    def _next_doubt(self) -> None:
+        doubt = self.list.next_doubt()
+        self._host.set_hint(
+            f"Track {doubt.label}, frame {doubt.frame + 1}: {doubt.reason}. {_ADVICE}"
+        )
+
     def _edit(self, title: str, describe: Callable[[Any, Document, Progress], Change]) -> None:
         def work(document: Document, progress: Progress) -> Change:
             return describe(import_module("core.segmentation.track_edits"), document, progress)
@@ -119,16 +142,21 @@ class TracksPanel(QWidget):
         self._host.jobs.on_document(title, self._session, work, commit)
 
     def _note_document(self) -> None:
-        self.spots = {}
+        self.spots, self._is_listed = {}, False
         self._host.offer_panel(TITLE, self._is_film)
         self._host.jobs.cancel(self)
         self._refresh()
         self._show_state()
 
     def _note_edit(self, change: Change) -> None:
-        if change.region is not None and self._is_film:
-            span = range(change.region[0].start, change.region[0].stop)
+        if self._is_film:
+            span = (
+                range(0)
+                if change.region is None
+                else range(change.region[0].start, change.region[0].stop)
+            )
             self.spots = {at: spots for at, spots in self.spots.items() if at not in span}
+            self._is_listed = False
             self._host.jobs.cancel(self)
             self._refresh()
         self._show_state()
@@ -143,27 +171,52 @@ class TracksPanel(QWidget):
         self.link.setEnabled(self._is_film and bool(self._session.document.objects))
         self.cut.setEnabled(count == 1)
         self.join.setEnabled(count > 1)
-        self.tally.setText(f"{self._count()} {_ADVICE}" if self._is_film else "")
+        self.next.setEnabled(bool(self.list.doubts))
+        doubts = counted(len(self.list.doubts), "doubt")
+        self.tally.setText(f"{self._count()} {doubts}." if self._is_film else "")
         if self._is_film:
             self._canvas.redraw()
 
     def _refresh(self) -> None:
         # The labels are read as they are, with no snapshot: any edit starts this again.
-        layers, missing = self._session.document.layers, set(self._frames) - self.spots.keys()
+        layers, is_due = self._session.document.layers, self.isVisible() and not self._is_listed
+        if not self._is_film:
+            return
+        missing = set(range(len(layers[0])) if is_due else self._frames) - self.spots.keys()
+
+        def read(progress: Progress) -> dict[int, Spots]:
+            found = {}
+            for done, frame in enumerate(missing):
+                progress(done / len(missing))
+                found[frame] = spots_in(flattened([each[frame] for each in layers]))
+            return found
 
         def arrive(found: dict[int, Spots]) -> None:
             self.spots |= found
             self._refresh()
 
         if missing and not self._host.jobs.busy(self):
-            self._host.jobs.latest(
-                self,
-                "",
-                lambda _: {n: spots_in(flattened([each[n] for each in layers])) for n in missing},
-                arrive,
-            )
-        if self._is_film:
-            self._canvas.redraw()
+            self._host.jobs.latest(self, "", read, arrive)
+        elif is_due and not self._host.jobs.busy(self):
+            self._list_tracks()
+        self._canvas.redraw()
+
+    def _list_tracks(self) -> None:
+        objects, shape = self._session.document.objects, self._session.image.shape[1:]
+        parents = {n: info.parent for n, info in objects.items() if info.parent in objects}
+        frames = [self.spots[frame] for frame in sorted(self.spots)]
+
+        def work(_: Progress) -> tuple[Any, ...]:
+            from core.measurement.doubts import doubts_in, spans_of
+
+            return spans_of(frames), parents, doubts_in(frames, parents, shape)
+
+        def arrive(found: tuple[Any, ...]) -> None:
+            self._is_listed = True
+            self.list.fill(*found)
+            self._show_state()
+
+        self._host.jobs.latest(self, "", work, arrive)
 
     def _paint(self, painter: QPainter, view: SliceView) -> None:
         objects, selected = self._session.document.objects, self._session.selected

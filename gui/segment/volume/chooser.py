@@ -21,6 +21,8 @@ from core.formats.images.opening import ImageSeries, find_again
 from gui.segment.workbench import Workbench
 from gui.widgets.controls import dialog_buttons, plain_label, row_of
 
+_EACH = 2  # the dialog's answer, besides Qt's own two
+
 
 class SeriesDialog(QDialog):
     def __init__(
@@ -49,6 +51,11 @@ class SeriesDialog(QDialog):
         self._axes_row = row_of(plain_label("Read it as"), self.axes)
         self._problem = plain_label(wrap=True)
         buttons, self.open_button = dialog_buttons(self, "Open")
+        self.each_button = buttons.addButton("Each as a case", buttons.ButtonRole.ActionRole)
+        self.each_button.clicked.connect(lambda: self.done(_EACH))
+        are_scenes = all(one.overview and not one.needs_region(None) for one in found)
+        self.each_button.setVisible(len(found) > 1 and are_scenes)
+        self.open_button.setDefault(True)
         what = f"{len(found)} series" if len(found) > 1 else f"{found[0].times} time points"
         if len(found) == 1 and found[0].with_axes and len(found[0].stored_shape) > 2:
             what = f"an array of {' × '.join(map(str, found[0].stored_shape))}"
@@ -138,8 +145,11 @@ class SeriesCommands:
         axes: str | None = None,
     ) -> dict[str, Any] | None:
         dialog = SeriesDialog(self._workspace, path.name, found, series, time, axes)
-        choices = dialog.choices() if dialog.exec() else None
+        answer = dialog.exec()
+        choices = dialog.choices() if answer == QDialog.DialogCode.Accepted else None
         dialog.deleteLater()
+        if answer == _EACH:
+            self._workspace.files.part_series(path, len(found))
         return choices
 
     def _open(self, path: Path, choices: dict[str, Any]) -> None:

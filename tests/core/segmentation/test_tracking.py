@@ -20,7 +20,7 @@ def test_tracks_survive_missed_frames_and_divisions():
     image = core.Image(truth, frames=True)
     tracked = core.track(image, found)
     assert len(np.unique(tracked.astype(int) << 16 | truth * (found > 0))) <= truth.max() + 2
-    assert tracked.max() == pytest.approx(truth.max(), abs=1)
+    assert abs(int(tracked.max()) - int(truth.max())) <= 1
     table = core.measure(image, tracked)
     assert tracking_scores(truth, parents, tracked, parents_in(table))[1:] == (1, 0)
 
