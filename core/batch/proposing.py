@@ -46,7 +46,7 @@ def prepared(recipe: Recipe, image: Image) -> tuple[Image, list[str]]:
         return image, ["in pixels, because the recipe has no slice thickness"]
     spacing = (recipe.spacing[0], *recipe.spacing)[-image.ndim :]
     note = f"pixel size {recipe.pixel_size} from the recipe"
-    return image.with_spacing(spacing, recipe.unit), [note]
+    return image.with_slide_spacing(spacing, recipe.unit), [note]
 
 
 def propose(recipe: Recipe, document: Document) -> None:

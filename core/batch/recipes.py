@@ -36,8 +36,8 @@ def recipes_of(
     )
     if sequences > 1 and sequences == len(image.source.companions) + 1:
         shared = replace(shared, companions=None)
-    if image.file_grid.sized_by_hand and image.spacing and image.calibrated:  # set by hand
-        shared = replace(shared, spacing=list(image.spacing), unit=image.unit)
+    if image.file_grid.sized_by_hand and image.slide_spacing and image.calibrated:  # set by hand
+        shared = replace(shared, spacing=list(image.slide_spacing), unit=image.unit)
     if (segmenter := state.base_plan.segmenter) is not None and not segmenter.distrust:
         plan = SegmentationPlan(segmenter=segmenter).to_json()
         found["The segmenter's proposals"] = replace(shared, plan=plan)

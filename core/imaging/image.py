@@ -111,6 +111,12 @@ class Image:
         """The length of one `unit`. Where there is none, a pixel stands in for a millimetre."""
         return MILLIMETRES.get(self.unit, 1.0)
 
+    @property
+    def slide_spacing(self) -> tuple[float, ...] | None:
+        """That of its slide's finest level, which regions at all levels share. Else its own."""
+        factors = self.file_grid.downsample[-self.ndim :]
+        return self.spacing and tuple(np.divide(self.spacing, factors).tolist())
+
     def length_of(self, span: np.ndarray) -> float:
         """In `unit`, of a line that covers so many pixels along each axis."""
         return float(np.linalg.norm(span * np.array(self.spacing or 1)))
@@ -135,6 +141,10 @@ class Image:
         """With a slice spacing that the user has set, and its own size within the slices."""
         depth *= MILLIMETRES.get(unit, 1.0) / self.millimetres
         return self.with_spacing((depth, *(self.spacing or ())[1:]), self.unit)
+
+    def with_slide_spacing(self, spacing: tuple[float, ...], unit: str) -> "Image":
+        factors = self.file_grid.downsample[-self.ndim :]
+        return self.with_spacing(tuple(np.multiply(spacing, factors).tolist()), unit)
 
     def with_spacing(self, spacing: tuple[float, ...] | None, unit: str = "") -> "Image":
         """The same pixels with a size that the user has set."""

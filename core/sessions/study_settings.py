@@ -116,7 +116,7 @@ class StudySettings:
             return image
         if image.file_grid.depth_assumed:
             return image.with_depth(self.spacing[0], self.unit)
-        return image if image.calibrated else image.with_spacing(self.spacing, self.unit)
+        return image if image.calibrated else image.with_slide_spacing(self.spacing, self.unit)
 
 
 def _size(spacing: Sequence[float], unit: str) -> Size:

@@ -216,7 +216,7 @@ class Cases(QObject):
             before, after = change.attributes["image"]
             if (before.spacing, before.unit) != (after.spacing, after.unit):
                 spacing = after.spacing if _is_sized_by_hand(after) else None
-                settings |= {"spacing": spacing, "unit": after.unit}
+                settings |= {"spacing": spacing and after.slide_spacing, "unit": after.unit}
                 if case and spacing and _is_sized_by_hand(before) and before.spacing:
                     sizes = (before.spacing, before.unit), (spacing, after.unit)
                     settings |= self._correction(case, *sizes)

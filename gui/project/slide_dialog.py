@@ -11,8 +11,8 @@ from PySide6.QtGui import QKeySequence, QPainter, QShortcut
 from PySide6.QtWidgets import QComboBox, QDialog, QGridLayout, QTreeWidgetItem, QWidget
 
 from core.document.display import automatic_display, picture_of
-from core.formats.images.reading import MAX_WHOLE_SLIDE, Corners, ImageSeries
-from core.formats.images.regions import SlideRegion, number_in
+from core.formats.images.reading import Corners, ImageSeries
+from core.formats.images.regions import MAX_REGION, SlideRegion, number_in
 from core.imaging.image import Image
 from core.imaging.orientation import ViewOrientation
 from gui.running.jobs import Jobs
@@ -50,7 +50,9 @@ class SlideDialog(QDialog):
         self._show_pixels(self.view.picture, overview)
         self.levels = QComboBox()
         self.levels.setAccessibleName("Resolution")
-        self.levels.addItems([self._resolution(factor) for factor in series.downsamples])
+        for level, factor in enumerate(series.downsamples):
+            self.levels.addItem(self._resolution(factor), level)
+        self._subject = plain_label()
         self.list = flat_list("Case", "Pixels", "Scale")
         self.remove = text_button("Remove", "Remove the chosen region (Delete)", self._remove)
         self.note = plain_label(_ADVICE, wrap=True)
@@ -65,13 +67,13 @@ class SlideDialog(QDialog):
         self.add_all = text_button("Add all of it", "Make the whole slide one region", everything)
         grid = QGridLayout(self)
         grid.addWidget(self.view, 0, 0, 3, 1)
-        grid.addWidget(row_of(plain_label("Resolution"), self.levels, wide=self.levels), 0, 1)
+        grid.addWidget(row_of(self._subject, self.levels, wide=self.levels), 0, 1)
         grid.addWidget(self.list, 1, 1)
         grid.addWidget(row_of(self.add_all, None, self.remove), 2, 1)
         grid.addWidget(self.note, 3, 0)
         grid.addWidget(buttons, 3, 1)
         grid.setColumnStretch(0, 1)
-        self.list.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 38)
+        self.list.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 44)
         self.resize(1040, 660)
 
     def _connect(self) -> None:
@@ -142,9 +144,9 @@ class SlideDialog(QDialog):
 
     def _put(self, name: str, corners: Corners) -> bool:
         """At the chosen resolution, or else at the finest at which it is not too large."""
-        wanted, limit = self.levels.currentIndex(), f"{MAX_WHOLE_SLIDE / 1e6:.0f} million pixels"
+        wanted, limit = self.levels.currentIndex(), f"{MAX_REGION / 1e6:.0f} million pixels"
         coarser = range(wanted, self.levels.count())
-        fitting = [n for n in coarser if math.prod(self._size(corners, n)) <= MAX_WHOLE_SLIDE]
+        fitting = [n for n in coarser if math.prod(self._size(corners, n)) <= MAX_REGION]
         if not fitting:
             self.note.setText(f"A region has at most {limit}. Drag a smaller one.")
             return False
@@ -174,6 +176,7 @@ class SlideDialog(QDialog):
 
     def _show_choice(self) -> None:
         self.remove.setEnabled(bool(self.chosen))
+        self._subject.setText(f"Resolution of {self.chosen or 'new regions'}")
         if self.chosen:
             self.levels.setCurrentIndex(self.regions[self.chosen].level)
         self.view.redraw()

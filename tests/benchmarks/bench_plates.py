@@ -10,14 +10,15 @@ import numpy as np
 
 import core
 from core.measurement.lineage import infer_parents
-from tests.benchmarks.harness import Row, peak_mb, timed
-from tests.support.films import blurred, film, filmed, scrambled, tracking_scores
+from tests.benchmarks.harness import LABELLED, Row, peak_mb, timed
+from tests.support.films import blurred, film, filmed, marked_film, scrambled, tracking_scores
 from tests.support.plates import write_plate
 
 
 def run(full):
     yield from plate()
     yield from films()
+    yield from real_films()
     yield from long_films(full)
 
 
@@ -59,11 +60,22 @@ def films():
         image, examples = core.Image(pixels, frames=True), np.zeros_like(truth)
         examples[0] = truth[0] * (truth[0] <= 3)
         seconds, labels = timed(lambda: core.find_rest(image, examples), 1)  # noqa: B023
-        links, divisions, false = tracking_scores(truth, parents, labels, infer_parents(labels))
-        scores = (
-            f"{links:.1%} of links, {divisions:.0%} of {len(parents) // 2} divisions, {false} false"
-        )
-        yield Row(f"Find and track, {kind}", "20 frames from 50", seconds, accuracy=scores)
+        accuracy = scores(truth, parents, labels)
+        yield Row(f"Find and track, {kind}", "20 frames from 50", seconds, accuracy=accuracy)
+
+
+def real_films():
+    for path in sorted((LABELLED.parent / "films").glob("*.tif")):
+        truth, parents = marked_film(path)
+        image, found = core.Image(truth, frames=True), scrambled(truth)
+        seconds, labels = timed(lambda: core.track(image, found), 1)  # noqa: B023
+        accuracy = scores(truth, parents, labels)
+        yield Row(f"Track, {path.stem}", f"{len(truth)} frames", seconds, accuracy=accuracy)
+
+
+def scores(truth, parents, labels):
+    links, divisions, false = tracking_scores(truth, parents, labels, infer_parents(labels))
+    return f"{links:.1%} of links, {divisions:.0%} of {len(parents) // 2} divisions, {false} false"
 
 
 def long_films(full):

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+import tifffile
 from scipy.ndimage import gaussian_filter
 from scipy.spatial import KDTree
 
@@ -121,3 +122,11 @@ def merged(labels, share, seed=0):
             if rng.random() < share:
                 frame[frame == first] = second
     return result
+
+
+def marked_film(stem):
+    """A Cell Tracking Challenge film's markers, and the parent of each daughter with a sister."""
+    rows = np.loadtxt(stem.with_suffix(".txt"), int)
+    given = {int(row[0]): int(row[3]) for row in rows if row[3]}
+    pairs = {n: parent for n, parent in given.items() if [*given.values()].count(parent) == 2}
+    return tifffile.imread(stem.with_suffix(".tif")), pairs

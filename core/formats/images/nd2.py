@@ -8,7 +8,7 @@ from pathlib import Path
 import nd2
 import numpy as np
 
-from core.errors import InputError, Progress
+from core.errors import Progress
 from core.formats.images.reading import ImageSeries
 from core.formats.images.scenes import Box, Reader, Scene, cut, fields_of, positions, series_of
 
@@ -17,8 +17,6 @@ _WITHIN_A_FRAME = "CYXS"
 
 def scan(path: Path, progress: Progress) -> list[ImageSeries]:
     with nd2.ND2File(path) as file:
-        if file.is_legacy:
-            raise InputError("it is an ND2 of the old kind. Save it again from NIS-Elements.")
         sizes, channels = dict(file.sizes), file.metadata.channels or []
         volume = channels[0].volume
         stated = zip("XYZ", volume.axesCalibration, volume.axesCalibrated, strict=True)

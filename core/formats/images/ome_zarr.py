@@ -72,7 +72,7 @@ def _scenes(group: Any) -> Iterator[Scene]:
     colours = [f"#{code}" if re.fullmatch("[0-9a-f]{6}", code) else "" for code in codes]
     names = [channel.get("label") or "" for channel in channels]
     fields = fields_of(levels[0], steps, steps.get("T"), names, colours)
-    chunks = dict(zip(axes, arrays[0].chunks, strict=True))
+    chunks = [dict(zip(axes, array.chunks, strict=True)) for array in arrays]
     name = group.path if "/" in group.path else str(pyramid.get("name") or "")
     for place in positions(levels[0]):
         yield Scene(name, levels, partial(_opened, arrays, axes, place), fields, chunks)

@@ -17,6 +17,7 @@ from core.formats.images.reading import Corners, ImageSeries, Request
 from core.formats.images.signatures import REGION_SUFFIX
 from core.imaging.image import Image
 
+MAX_REGION = 6000**2  # pixels of one that is marked in the window, to bound its memory
 _VERSION = 1
 
 

@@ -6,9 +6,9 @@ An adapter describes each `Scene` of its file, and `series_of` does the rest.
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ Reader = Callable[[int, Box], np.ndarray]  # gives a box of a level, ordered T, 
 AXES = "TZYXCS"
 # What scanners call their photographs of the glass. The label there can name a patient.
 GLASS_PICTURES = ("label", "macro", "overview", "thumbnail", "label image", "macro image")
-_BLOCK = 4096  # rows and columns that are read at once
+_BLOCK = {"T": 1, "Z": 1, "Y": 4096, "X": 4096}  # what is read at once, where there are no chunks
 _OVERVIEW = 1600  # pixels along its longer side, at most
 
 
@@ -38,7 +38,7 @@ class Scene:
     levels: Sequence[Sizes]  # the finest first
     opened: Callable[[], AbstractContextManager[Reader]]
     fields: Mapping[str, Any]  # those of its `Image`, at the finest level
-    at_once: Sizes = field(default_factory=dict)  # times and slices that are stored together
+    chunks: Sequence[Sizes] = ()  # for each level, the size of what is stored together
 
 
 def fields_of(
@@ -143,18 +143,15 @@ def _box(scene: Scene, level: int, region: Corners | None) -> dict[str, slice]:
 
 
 def _read(scene: Scene, level: int, box: Box, step: int, progress: Progress) -> np.ndarray:
-    """Every `step`th row and column, in blocks, so that the user can watch and cancel."""
+    """Every `step`th row and column, a chunk at a time, so that the user can watch and cancel."""
     steps, sizes = (1, 1, step, step), scene.levels[level]
     spans = [
         range(box[axis].start, box[axis].stop, n) for axis, n in zip("TZYX", steps, strict=True)
     ]
     shape, channels = [len(span) for span in spans], sizes.get("C", 1) * sizes.get("S", 1)
     check_size((shape[0] * shape[1], *shape[2:]), channels)
-    lengths = (*(scene.at_once.get(axis, 1) for axis in "TZ"), *[max(_BLOCK // step, 1)] * 2)
-    blocks = [
-        [slice(at, at + n) for at in range(0, size, n)]
-        for size, n in zip(shape, lengths, strict=True)
-    ]
+    chunk = {**_BLOCK, **(scene.chunks[level] if scene.chunks else {})}
+    blocks = [_by_chunk(span, chunk[axis]) for axis, span in zip("TZYX", spans, strict=True)]
     pixels, count = np.empty(0), math.prod(map(len, blocks))
     with scene.opened() as read:
         for done, block in enumerate(product(*blocks)):
@@ -167,6 +164,11 @@ def _read(scene: Scene, level: int, box: Box, step: int, progress: Progress) -> 
                 pixels = np.empty((*shape, channels), values.dtype)
             pixels[block] = values[:, :, ::step, ::step]
     return pixels
+
+
+def _by_chunk(span: range, length: int) -> list[slice]:
+    cuts = np.flatnonzero(np.diff(np.array(span) // length)) + 1
+    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(span)])]
 
 
 def _image(scene: Scene, level: int, box: Box, step: int, progress: Progress) -> Image:

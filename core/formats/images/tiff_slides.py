@@ -23,7 +23,9 @@ def shows_the_glass(file: Any, index: int) -> bool:
     """Whether a series is a slide's label, macro picture or thumbnail."""
     series = file.series[index]
     is_beside_slide = series.kind in _SCANNERS or (index > 0 and file.pages.first.is_tiled)
-    return is_beside_slide and (series.name or "").lower() in GLASS_PICTURES
+    # Where tifffile knows no name, Aperio's way is a last line such as "label 387x463".
+    name = series.name or series.keyframe.description.rpartition("\n")[2].partition(" ")[0]
+    return is_beside_slide and name.lower() in GLASS_PICTURES
 
 
 def with_regions(
@@ -47,12 +49,20 @@ def with_regions(
     levels = [dict(zip(axes, level.shape, strict=True)) for level in series.levels]
     frames = plain.times > 1 and not plain.needs_time
     fields = tiff_metadata.read(file, index, len(plain.shape) + frames, frames, swapped=False)
-    slide = series_of(Scene(plain.name, levels, partial(_opened, opened, index, axes), fields))
+    chunks = [_chunk(level.keyframe) for level in series.levels]
+    scene = Scene(plain.name, levels, partial(_opened, opened, index, axes), fields, chunks)
+    slide = series_of(scene)
 
     def load(request: Request) -> Image:
         return (slide if request.region or request.level else plain).load(request)
 
     return replace(plain, load=load, downsamples=slide.downsamples, overview=slide.overview)
+
+
+def _chunk(page: Any) -> dict[str, int]:
+    if page.is_tiled:
+        return {"Y": page.tilelength, "X": page.tilewidth}
+    return {} if page.is_contiguous else {"Y": page.rowsperstrip, "X": page.imagewidth}
 
 
 @contextmanager

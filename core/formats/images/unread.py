@@ -38,6 +38,8 @@ def check_ending(path: Path) -> None:
 def why_unknown(path: Path) -> str:
     if not path.stat().st_size:
         return "it is empty."
+    if path.suffix.lower() == ".nd2":
+        return f"it is damaged, or an ND2 of the old JPEG 2000 kind. {_BIO_FORMATS}"
     if path.suffix.lower() in (".zip", ".gz", ".tgz", ".tar", ".7z", ".bz2"):
         return "it is an archive. Unpack it first."
     return (

@@ -202,13 +202,20 @@ class ObjectsPanel(QWidget):
         classes = {info.category for info in document.objects.values()} - {""}
         names = map(width, document.table.names.values() or ["Object 00"])
         room = self.width() - 3 * _ICON_WIDTH - min(max(names), width("left ventricle")) - 30
+        size = (
+            "000 frames"
+            if document.image.frames
+            else "0,000 mL"
+            if document.image.ndim == 3
+            else "0,000 px"
+        )
         for column, texts in (
             (NUMBER, document.table.labels and [str(max([10, *self.rows.labels]))]),
-            (SIZE, document.objects and ["0,000 px" if document.image.ndim == 2 else "0,000 mL"]),
+            (SIZE, document.objects and [size]),
             (LAYER, document.layer_count > 1 and ["00"]),
             (CLASS, classes and ["Class", *classes]),
         ):
-            needed = min(max(map(width, texts or [""])) + 8, 70)
+            needed = min(max(map(width, texts or [""])) + 8, 80 if column == SIZE else 70)
             is_shown = bool(texts) and needed <= room
             room -= needed * is_shown
             self.list.setColumnHidden(column, not is_shown)

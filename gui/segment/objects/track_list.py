@@ -15,7 +15,7 @@ from gui.widgets.controls import plain_tip
 if TYPE_CHECKING:
     from core.measurement.doubts import Doubt
 
-TRACK, FRAMES, PARENT, CHECK = range(4)
+TRACK, FRAMES, PARENT, DOUBTS = range(4)
 
 
 class TrackList(QTreeWidget):
@@ -26,7 +26,7 @@ class TrackList(QTreeWidget):
         self.doubts: Sequence[Doubt] = ()
         self._spans: Mapping[int, tuple[int, int]] = {}
         self._visited = (-1, 0)  # the frame and label of the last doubt that was shown
-        self.setHeaderLabels(["Track", "Frames", "Parent", "Check"])
+        self.setHeaderLabels(["Track", "Frames", "Parent", "Doubts"])
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
         self.setAccessibleName("Tracks")
@@ -45,21 +45,17 @@ class TrackList(QTreeWidget):
     ) -> None:
         self._spans, self.doubts, self.rows, notes = spans, doubts, {}, defaultdict(list)
         for doubt in doubts:
-            notes[doubt.label].append(f"{doubt.frame + 1}: {doubt.reason}")
+            notes[doubt.label].append(doubt)
         for label, (first, last) in spans.items():
-            texts = [
-                label,
-                f"{first + 1}–{last + 1}",
-                parents.get(label, ""),
-                ", ".join(notes[label]),
-            ]
-            row = self.rows[label] = QTreeWidgetItem([str(text) for text in texts])
-            row.setToolTip(CHECK, plain_tip(row.text(CHECK)) if notes[label] else "")
+            texts = [label, f"{first + 1}–{last + 1}", parents.get(label), len(notes[label])]
+            row = self.rows[label] = QTreeWidgetItem([str(text or "") for text in texts])
+            said = "; ".join(f"Frame {each.frame + 1}: {each.reason}" for each in notes[label][:8])
+            row.setToolTip(DOUBTS, said and plain_tip(f"{said}. Click to go there."))
         scrolled = self.verticalScrollBar().value()
         with QSignalBlocker(self):
             self.clear()
             self.addTopLevelItems(list(self.rows.values()))
-        for column in (TRACK, FRAMES, PARENT):
+        for column in range(self.columnCount()):
             self.resizeColumnToContents(column)
         self.verticalScrollBar().setValue(scrolled)
         self._show_selection()
@@ -83,7 +79,7 @@ class TrackList(QTreeWidget):
     def _go_to(self, row: QTreeWidgetItem, column: int) -> None:
         """To the track's next doubt, or else to the nearest frame that it is in."""
         label, now = int(row.text(TRACK)), self._canvas.views[0].plane.index
-        if column == CHECK and (own := [each for each in self.doubts if each.label == label]):
+        if column == DOUBTS and (own := [each for each in self.doubts if each.label == label]):
             self._show_doubt(next((each for each in own if each.frame > now), own[0]))
         else:
             frame = np.clip(now, *self._spans[label])

@@ -38,6 +38,7 @@ class SeriesDialog(QDialog):
         self.setWindowTitle("Choose what to open")
         self._found = found
         self.series = QListWidget()
+        self.series.ensurePolished()  # or its rows are placed without the style's padding
         self.series.addItems([f"{n}:  {one}" for n, one in enumerate(found)])
         self.series.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.time = QSpinBox()

@@ -182,7 +182,7 @@ def test_recipes_of_version_1_open_whole():
         if "finder" in stored:
             assert Finder.from_json(opened.finder) == Finder.from_json(stored["finder"])
         else:
-            expected = stored | {"version": 2}
+            expected = stored | {"version": 3}
             assert {key: opened.to_json()[key] for key in stored} == expected
 
 

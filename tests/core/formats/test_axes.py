@@ -92,12 +92,17 @@ def test_a_companion_file_describes_the_pixels(tmp_path):
         core.open_image(tmp_path / "a.ome.tif")
 
 
-def test_only_known_words_name_channels(tmp_path):
-    texts = ["Quill_Ada_7731_DAPI.tif", "SOX2", "Ada Quill"]
-    for name, notes in (("a.tif", {"Labels": texts}), ("a.ome.tif", {"Channel": {"Name": texts}})):
-        notes["axes"] = "CYX"
-        tifffile.imwrite(tmp_path / name, noise(3, 8, 9), imagej=name == "a.tif", metadata=notes)
-        assert core.open_image(tmp_path / name).channel_names == ("DAPI", "SOX2", "channel 3")
+def test_only_known_words_of_a_slice_label_name_a_channel(tmp_path):
+    notes = {"axes": "CYX", "Labels": ["Quill_Ada_7731_DAPI.tif", "SOX2", "Ada Quill"]}
+    tifffile.imwrite(tmp_path / "a.tif", noise(3, 8, 9), imagej=True, metadata=notes)
+    assert core.open_image(tmp_path / "a.tif").channel_names == ("DAPI", "SOX2", "channel 3")
+
+
+def test_a_stated_channel_name_is_kept(tmp_path):
+    notes = {"axes": "CYX", "Channel": {"Name": ["gH2AX", "anti-Sox2 AF488", ""]}}
+    tifffile.imwrite(tmp_path / "a.ome.tif", noise(3, 8, 9), metadata=notes)
+    names = core.open_image(tmp_path / "a.ome.tif").channel_names
+    assert names == ("gH2AX", "anti-Sox2 AF488", "channel 3")
 
 
 @pytest.mark.parametrize(

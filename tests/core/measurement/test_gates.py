@@ -47,13 +47,13 @@ def test_stains_are_measured_and_travel_in_the_geojson(tmp_path):
     labels = np.pad(np.repeat([[1, 2]], 6, 0).repeat(6, 1), 3)
     densities = np.array([[0, 0, 0], [0.08, 0, 0], [0.02, 0, 0.06]])
     image = core.Image((255 * hed2rgb(densities[labels])).round().astype("u1"), channels=True)
-    titles = ["mean haematoxylin", "mean eosin", "mean DAB"]
+    titles = ["mean haematoxylin (OD)", "mean eosin (OD)", "mean DAB (OD)"]
     separated = core.separate_stains(image)
     for table in (core.measure(image, labels, stains=True), core.measure(separated, labels)):
-        np.testing.assert_allclose(table[titles], densities[1:], atol=0.002)
+        np.testing.assert_allclose(table[titles], 6 * densities[1:], atol=0.012)
     core.save_labels(tmp_path / "a.geojson", labels, like=separated)
     _, second = json.loads((tmp_path / "a.geojson").read_text())["features"]
-    assert second["properties"]["measurements"]["mean DAB"] == pytest.approx(0.06, abs=0.002)
+    assert second["properties"]["measurements"]["mean DAB (OD)"] == pytest.approx(0.36, abs=0.01)
 
 
 def test_gates_drop_and_classify_in_any_unit_and_the_summary_counts():

@@ -6,7 +6,7 @@ from core.document.document import Document
 from core.imaging.boxes import Patch
 from core.measurement.lineage import infer_parents
 from core.segmentation import track_edits
-from tests.support.films import film, filmed, merged, scrambled, tracking_scores
+from tests.support.films import film, filmed, marked_film, merged, scrambled, tracking_scores
 from tests.support.phantoms import ball
 
 
@@ -98,3 +98,65 @@ def test_linking_afresh_spares_what_was_mended_by_hand():
     assert {n: info.parent for n, info in mended.items()} == {1: 0, 2: 1, 5: 1}
     assert mended.items() <= document.objects.items()
     assert document.labels[:, [3, 21], [3, 10]].T.tolist() == [[1, 1, 1, 5, 5, 5], [3] * 6]
+
+
+def discs(*frames, shape=(120, 200)):
+    """Each frame is a list of (row, column, radius)."""
+    labels = np.zeros((len(frames), *shape), np.uint16)
+    for plane, spots in zip(labels, frames, strict=True):
+        for number, (*centre, radius) in enumerate(spots, 1):
+            plane[ball(shape, centre, radius)] = number
+    return labels
+
+
+def linked(labels, **options):
+    return core.track(core.Image(labels, frames=True), labels, **options)
+
+
+@pytest.mark.parametrize("late", [0, 2, 4])
+def test_a_lone_cell_divides_though_one_daughter_is_seen_late(late):
+    left, right = (60, 82, 13), (60, 118, 13)
+    tracked = linked(discs(*[[(60, 100, 18)]] * 4, *[[left]] * late, *[[left, right]] * 3))
+    assert infer_parents(tracked) == {2: 1, 3: 1}
+    assert tracked[:, 60, 88].tolist() == [1] * 4 + [2] * (late + 3)
+
+
+def test_a_cell_that_is_seen_as_two_for_a_moment_has_not_divided():
+    whole, halves = [(60, 100, 14)], [(60, 90, 10), (60, 110, 10)]
+    assert infer_parents(linked(discs(*[whole] * 4, halves, *[whole] * 4))) == {}
+
+
+@pytest.mark.parametrize(("distance", "count"), [(20.5, 5), (19.5, 10)])
+def test_the_distance_is_the_longest_step_that_is_linked(distance, count):
+    resting = [(20, column, 4) for column in (30, 80, 130, 180)]
+    labels = discs(*([*resting, (90, 20 + 20 * time, 4)] for time in range(6)))
+    assert linked(labels, distance=distance).max() == count
+
+
+@pytest.mark.parametrize("distance", [None, 15])
+def test_a_jolt_of_the_stage_breaks_no_track(distance):
+    truth, parents = film(10, 20, dividing=0.04)
+    truth = np.pad(truth, ((0, 0), (0, 60), (0, 60)))
+    truth[5:] = np.roll(truth[5:], (55, 35), (1, 2))
+    tracked = linked(scrambled(truth), distance=distance)
+    assert tracking_scores(truth, parents, tracked, infer_parents(tracked)) == (1, 1, 0)
+
+
+@pytest.mark.parametrize("frames", [[[]], [[], []], [[(9, 9, 3)]], [[], [(9, 9, 3)], []]])
+def test_a_film_with_next_to_nothing_in_it(frames):
+    tracked = linked(labels := discs(*frames))
+    np.testing.assert_array_equal(tracked, labels)
+    assert infer_parents(tracked) == {}
+
+
+def test_real_films(shared_data):
+    links, right, false = [], 0, 0
+    for name in ("stem_cells", "simulated"):
+        truth, parents = marked_film(shared_data / "films" / name)
+        tracked = linked(scrambled(truth))
+        scores = tracking_scores(truth, parents, tracked, infer_parents(tracked))
+        links.append(scores[0])
+        right, false = right + round(scores[1] * len(parents) / 2), false + scores[2]
+    assert min(links) >= 0.99
+    assert right >= 27
+    assert false <= 2

@@ -1,0 +1,123 @@
+"""Slides, scenes and films, in the window."""
+
+import json
+
+import numpy as np
+import pytest
+import tifffile
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+import core
+from core.formats.images import reading
+from core.imaging.boxes import Patch
+from gui.segment.objects.track_list import DOUBTS
+from tests.support.phantoms import ball
+from tests.support.slides import tissue, write_svs, write_zarr
+
+
+@pytest.fixture
+def slide(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_WHOLE_SLIDE", 300_000)
+    return write_svs(tmp_path / "a.svs", tissue())
+
+
+def overview(user):
+    user.settle()
+    dialog = user.window.features["gui.project"].slides.dialog
+    QTest.qWaitForWindowExposed(dialog)
+    return dialog
+
+
+def open_as_cases(user, dialog):
+    user.press(dialog.open_button)
+    user.settle()
+    user.window.activateWindow()
+    QTest.qWaitForWindowActive(user.window, 500)
+    return user.segment.case.study
+
+
+def test_regions_are_dragged_outlined_and_exported_on_the_slide(user, slide, tmp_path):
+    user.window.open_path(slide)
+    dialog = overview(user)
+    assert not dialog.open_button.isEnabled()
+    user.drag([(40, 120), (180, 300)], view=dialog.view)
+    user.drag([(380, 700), (240, 520)], view=dialog.view)
+    user.choose(dialog.levels, 1)
+    study = open_as_cases(user, dialog)
+    assert (user.segment.case.name, user.session.image.spacing) == ("region 2.region", (2, 2))
+    user.drag([(7, 12), (23, 28)])
+    user.settle()
+    user.key("Ctrl+Left")
+    user.settle()
+    assert user.session.image.shape == pytest.approx((140, 180), abs=2)
+    core.export_study(study, tmp_path / "out")
+    (feature,) = json.loads((tmp_path / "out" / "region 2.geojson").read_text())["features"]
+    assert np.mean(feature["geometry"]["coordinates"][0], 0) == pytest.approx([600, 300], abs=3)
+    user.key("Ctrl+Right")
+    user.settle()
+    user.command("Regions of the slide…")
+    dialog = overview(user)
+    user.click((100, 200), view=dialog.view)
+    user.press(dialog.remove)
+    user.drag([(350, 60), (450, 180)], view=dialog.view)
+    statuses = open_as_cases(user, dialog).statuses()
+    assert statuses == {"region 2.region": "Started", "region 3.region": "To do"}
+
+
+def test_a_study_asks_for_its_slides_regions_and_limits_them(user, slide, monkeypatch):
+    monkeypatch.setattr("gui.project.slide_dialog.MAX_REGION", 30_000)
+    write_svs(slide.with_name("b.svs"), tissue())
+    user.window.open_path(slide.parent)
+    dialog = overview(user)
+    user.press(dialog.add_all)
+    assert "lower resolution" in dialog.note.text()
+    assert open_as_cases(user, dialog).names == ("a.svs regions/region 1.region", "b.svs")
+    assert user.session.image.shape == (128, 192)
+
+
+def test_each_scene_of_a_zarr_becomes_a_case(user, tmp_path):
+    def answer():
+        if (dialog := QApplication.activeModalWidget()) is not None:
+            waiting.stop()
+            user.press(dialog.each_button)
+
+    pixels = np.arange(3, dtype="u1").reshape(3, 1, 1).repeat(20, 1).repeat(20, 2)
+    user.window.open_path(write_zarr(tmp_path / "a.zarr", [pixels], "pyx", (1, 1, 1)))
+    waiting = QTimer(interval=10, timeout=answer)
+    waiting.start()
+    user.wait_until(lambda: user.segment.case is not None)
+    study = user.segment.case.study
+    assert [study.image(name).pixels.max() for name in study.names] == [0, 1, 2]
+
+
+def test_a_folder_opens_as_a_film_whose_list_leads_to_the_doubts(user, answers, tmp_path):
+    labels = np.zeros((8, 100, 160), np.uint16)
+    for time, frame in enumerate(labels):
+        frame[ball(frame.shape, (25, 30 + time), 8)] = 1
+        frame[ball(frame.shape, (70, 30), 8) & (time < 3)] = 2
+        for number, column in ((3, 110),) if time < 5 else ((3, 100), (4, 120)):
+            frame[ball(frame.shape, (50, column), 12 if time < 5 else 8.5)] = number
+        tifffile.imwrite(tmp_path / f"t{time + 5}.tif", frame)
+    answers.append(tmp_path)
+    user.command("Open folder as a film…")
+    user.settle()
+    assert user.session.image.frames
+    user.session.document.edit("Import", Patch((0, 0, 0), labels))
+    user.segment.show_panel("Tracks")
+    user.command("Link over time")
+    user.settle()
+    panel, view = user.segment.features["gui.segment.objects"].tracks, user.segment.canvas.views[0]
+    rows = [[row.text(n) for n in range(4)] for row in panel.list.rows.values()]
+    assert rows[1:4] == [["2", "1–3", "", "1"], ["3", "1–5", "", ""], ["4", "6–8", "3", ""]]
+    user.press(panel.next)
+    assert (user.session.selected, view.plane.index) == ({2}, 2)
+    assert "vanishes" in user.segment.hint
+    for label, frame in ((4, 5), (2, 2)):
+        place = panel.list.visualRect(panel.list.indexFromItem(panel.list.rows[label], DOUBTS))
+        QTest.mouseClick(panel.list.viewport(), Qt.MouseButton.LeftButton, pos=place.center())
+        assert (user.session.selected, view.plane.index) == ({label}, frame)
+    user.key("Ctrl+Z")
+    user.settle()
+    assert panel.list.rows[3].text(1) == "1–8"
