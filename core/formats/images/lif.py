@@ -32,7 +32,8 @@ def _scenes(path: Path, index: int, image: Any) -> Iterator[Scene]:
     stand_ins = {own: ours for own, ours in ("ZY", "λC") if ours not in image.dims}
     axes = [stand_ins.get(axis, axis) for axis in image.dims]
     sizes = dict(zip(axes, image.shape, strict=True))
-    steps = {stand_ins.get(axis, axis): float(at[1] - at[0]) for axis, at in image.coords.items()}
+    places = {axis: image.coords[axis] for axis in "TZYX" if axis in image.coords}
+    steps = {stand_ins.get(axis, axis): float(at[1] - at[0]) for axis, at in places.items()}
     tables = [each.get("LUTName", "").lower() for each in image.xml_element.iterfind(_CHANNELS)]
     colours = [_colour("lime" if table == "green" else table) for table in tables]
     lengths = {axis: 1e3 * metres for axis, metres in steps.items()}
