@@ -56,6 +56,8 @@ def _images_in(group: Any) -> list[Any]:
 def _scenes(group: Any) -> Iterator[Scene]:
     pyramid = _notes(group)["multiscales"][0]
     arrays = [group[level["path"]] for level in pyramid["datasets"]]
+    for array in arrays:
+        _refuse_pickles(array)
     # Up to version 0.3, axes are bare names or are left out.
     stated = [{"name": a} if isinstance(a, str) else a for a in pyramid.get("axes", "tczyx")]
     axes = [_BY_TYPE.get(axis.get("type", ""), axis["name"].upper()) for axis in stated]
@@ -76,6 +78,16 @@ def _scenes(group: Any) -> Iterator[Scene]:
     name = group.path if "/" in group.path else str(pyramid.get("name") or "")
     for place in positions(levels[0]):
         yield Scene(name, levels, partial(_opened, arrays, axes, place), fields, chunks)
+
+
+def _refuse_pickles(array: Any) -> None:
+    """zarr decodes with whichever codec a file names, and to load a pickle is to run its code."""
+    codecs = (*array.filters, *array.compressors)
+    if any(getattr(codec, "codec_id", "") == "pickle" for codec in codecs):
+        raise InputError(
+            "its pixels are stored as Python pickles, which can run code and are never loaded. "
+            "Ask for a copy with a usual compression, such as Blosc."
+        )
 
 
 def _scale(notes: Mapping[str, Any]) -> Any:

@@ -1,5 +1,6 @@
 """CZI, ND2, LIF and OME-Zarr. No library writes ND2 or LIF, so those are tried on the samples."""
 
+import json
 import struct
 
 import numpy as np
@@ -156,3 +157,16 @@ def test_a_sample_that_is_cut_short_is_refused(shared_data, tmp_path, name):
     with pytest.raises(core.InputError, match=f"Cannot open {name}"):
         found = core.list_series(tmp_path / name)
         core.open_image(tmp_path / name, series=len(found) - 1, time=found[-1].times - 1)
+
+
+@pytest.mark.parametrize(
+    "packing", [{"filters": [{"id": "pickle"}]}, {"compressor": {"id": "pickle"}}]
+)
+@pytest.mark.parametrize("level", ["0", "1"])
+def test_a_zarr_that_names_pickle_is_refused_unread(tmp_path, monkeypatch, packing, level):
+    path = write_zarr(tmp_path / "a.zarr", [noise(20, 20), noise(10, 10)], "yx", (1, 1))
+    header = path / level / ".zarray"
+    header.write_text(json.dumps(json.loads(header.read_text()) | packing))
+    monkeypatch.setattr("numcodecs.Pickle.decode", lambda *_: pytest.fail("It was decoded."))
+    with pytest.raises(core.InputError, match="Python pickles"):
+        core.open_image(path, level=int(level))
