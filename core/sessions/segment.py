@@ -204,13 +204,17 @@ class SegmentState:
     def brush_limit(self) -> Threshold | None:
         return self.threshold if self.limit_brush else None
 
-    def fit_to_image(self) -> None:
-        """After an edit gave the document another image on the same grid."""
+    def fit_to_image(self, is_rescaled: bool = False) -> None:
+        """After an edit gave the document another image on the same grid.
+
+        If it `is_rescaled`, as colours are to densities, no range of the earlier values holds.
+        """
         count = self.image.channel_count
         kept = tuple(n for n in self.channels or () if n < count)
         display = refitted_display(self.display, self.image)
+        display = automatic_display(self.image) if is_rescaled else display
         self.choose(classifier=None, channels=kept or None, display=display)
-        if self.threshold is not None and self.threshold.channel >= count:
+        if self.threshold is not None and (is_rescaled or self.threshold.channel >= count):
             self.threshold, self.limit_brush = None, False
 
     def resize_finder(self, old: Size, new: Size) -> None:
@@ -282,6 +286,9 @@ class SegmentState:
             raise InputError("The stored seeds, method or channels are damaged.") from None
         shown = stored.get("display")
         display = automatic_display(image) if shown is None else Display.from_json(shown, image)
+        if image.channel_names == STAINS and not display.by_hand:
+            # Earlier projects hold the levels of the colour picture, which show densities as black.
+            display = replace(display, levels=automatic_display(image).levels)
         slice_only = bool(stored.get("slice_only", image.frames))
         run_plane = document.outlining.plane if slice_only else Plane()
         state = SegmentState(document, display, plan, settings, run_plane, slice_only)

@@ -432,8 +432,9 @@ class SegmentSession(SegmentState, QObject):
             self.follow_table(change.attributes["table"][0])
             self.labels_changed.emit()
         if "image" in change.attributes:
-            self.resize_finder(*((i.spacing or (), i.unit) for i in change.attributes["image"]))
-            self.fit_to_image()
+            before, after = change.attributes["image"]
+            self.resize_finder(*((i.spacing or (), i.unit) for i in (before, after)))
+            self.fit_to_image(is_rescaled=before.unit_of(0) != after.unit_of(0))
             self._show_image()
         self.edited.emit(change)
         is_renumbered = "table" in change.attributes and change.region is not None

@@ -121,3 +121,16 @@ def test_a_folder_opens_as_a_film_whose_list_leads_to_the_doubts(user, answers, 
     user.key("Ctrl+Z")
     user.settle()
     assert panel.list.rows[3].text(1) == "1–8"
+
+
+def test_the_display_follows_the_stains_there_and_back(user):
+    user.show(core.Image(tissue(), channels=True, rgb=True))
+    colours = user.session.display
+    user.command("Separate the stains")
+    user.settle()
+    densities = user.session.display
+    assert densities.levels[0][1] == pytest.approx(user.session.image.pixels[..., 0].max())
+    for keys, display in (("Ctrl+Z", colours), ("Ctrl+Shift+Z", densities)):
+        user.key(keys)
+        user.settle()
+        assert user.session.display == display

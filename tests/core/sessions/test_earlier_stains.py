@@ -92,3 +92,9 @@ def test_a_gate_on_a_channel_whose_name_was_dropped_still_holds(tmp_path, monkey
         tmp_path, "a.ome.tif", labels, version=2, gates=[gate("mean channel 2", 25)]
     )
     assert (table["class"].tolist(), table["mean gH2AX"].tolist()) == (CLASSES, [10, 20, 30, 40])
+
+
+def test_a_project_with_the_colour_pictures_levels_shows_its_stains():
+    tree = stored("separated").to_tree()
+    tree["display"] |= {"levels": [[0, 255]] * 3, "by_hand": False}
+    assert SegmentState.from_tree(tree).display.levels[2][1] < 1
