@@ -19,6 +19,7 @@ from core.imaging.image import Image
 
 MAX_REGION = 6000**2  # pixels of one that is marked in the window, to bound its memory
 _VERSION = 1
+_FOLDER_ENDING = " regions"
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,14 @@ def checked_corners(given: Any) -> Corners | None:
 
 
 def read_region(path: Path) -> SlideRegion:
+    """Its folder's name says which slide it is of, and only failing that the path that it holds."""
     stored = read_json(path)
     check_format(stored, "region", _VERSION, path.name)
     slide, series, level = stored.get("slide"), stored.get("series", 0), stored.get("level", 0)
     if not (isinstance(slide, str) and all(type(n) is int and n >= 0 for n in (series, level))):
         raise InputError('it needs the path of a "slide", and numbers for "series" and "level".')
-    place = Path(os.path.normpath(path.absolute().parent / slide))
+    folder = Path(os.path.normpath(path.absolute().parent))
+    place = slide_beside(folder) or Path(os.path.normpath(folder / slide))
     return SlideRegion(place, series, checked_corners(stored.get("region")), level)
 
 
@@ -74,7 +77,14 @@ def scan(path: Path, scan_slide: Callable[[Path], list[ImageSeries]]) -> ImageSe
 
 def folder_for(slide: Path, parent: Path | None = None) -> Path:
     """Where its regions are kept: beside it, unless that folder cannot be written."""
-    return (parent or slide.parent) / f"{slide.name} regions"
+    return (parent or slide.parent) / (slide.name + _FOLDER_ENDING)
+
+
+def slide_beside(folder: Path) -> Path | None:
+    """The one that a folder of regions is named after, if it is there."""
+    name = folder.name.removesuffix(_FOLDER_ENDING)
+    slide = folder.parent / name
+    return slide if name not in ("", folder.name) and slide.exists() else None
 
 
 def regions_in(folder: Path) -> dict[str, SlideRegion]:
@@ -89,6 +99,9 @@ def number_in(name: str) -> int:
 
 def save_regions(folder: Path, changes: Mapping[str, SlideRegion | None]) -> None:
     """None removes a region."""
+    other = slide_beside(folder)
+    if other and any(r and r.slide.resolve() != other.resolve() for r in changes.values()):
+        raise InputError(f"{folder.parent} has another {other.name}. Choose another folder.")
     make_folder(folder)
     for name, region in changes.items():
         path = folder / (name + REGION_SUFFIX)

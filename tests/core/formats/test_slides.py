@@ -139,3 +139,20 @@ def test_a_pixel_size_set_by_hand_is_that_of_the_finest_level(tmp_path):
     study = core.open_study(tmp_path)
     study.change(spacing=study.image(study.names[1]).with_spacing((2, 2)).slide_spacing, unit="µm")
     assert [study.image(name).spacing for name in study.names] == [(0.5, 0.5), (2, 2)]
+
+
+def test_regions_belong_to_the_slide_that_their_folder_is_named_after(slide, tmp_path):
+    def pixels(folder):
+        return core.open_image(folder / "region 1.region").pixels
+
+    regions = {"region 1": SlideRegion(slide, 0, AROUND)}
+    save_regions(folder_for(slide), regions)
+    own, other = pixels(folder_for(slide)), write_svs(slide.with_name("b.svs"), 255 - tissue())
+    assert (pixels(shutil.copytree(folder_for(slide), folder_for(other))) == 255 - own).all()
+    save_regions(folder_for(slide, tmp_path), regions)
+    assert (pixels(folder_for(slide, tmp_path)) == own).all()
+    write_svs(tmp_path / "a.svs", tissue())
+    with pytest.raises(core.InputError, match=r"has another a\.svs"):
+        save_regions(folder_for(slide, tmp_path), regions)
+    renamed = slide.rename(slide.with_name("c.svs"))
+    assert (pixels(folder_for(slide).rename(folder_for(renamed))) == own).all()
