@@ -7,6 +7,7 @@ from pathlib import Path
 
 from core.errors import InputError
 from core.formats.images.companions import first_images
+from core.formats.images.regions import holds_regions
 from core.formats.native.recipe import Recipe
 from core.sessions.cases import without_outputs
 from core.sessions.pairing import Case
@@ -39,6 +40,8 @@ def cases_among(
         else:
             study, place = opened(source) if os.path.isdir(source) else None, source  # noqa: PTH112
         paths = without_outputs(_images_of(study, recipe) if study else [place])
+        if study and holds_regions(place):  # its study is that of a folder above
+            paths = [path for path in paths if path.is_relative_to(place)]
         if recipe.picture_folders:
             paths = list(dict.fromkeys(path if path.is_dir() else path.parent for path in paths))
         for path in paths:

@@ -17,6 +17,7 @@ from core.document.relabelling import conform, imported
 from core.errors import InputError, Progress, listed, no_progress
 from core.formats.images.masks import Mask
 from core.formats.images.opening import open_image
+from core.formats.images.regions import holds_regions
 from core.formats.inputs import files_of, fingerprint, fingerprints, new_document, source_stamp
 from core.formats.labels import read_mask
 from core.formats.native.project import open_document
@@ -33,13 +34,18 @@ from core.sessions.study_store import (
     TO_DO,
     TO_REVIEW,
     StudyStore,
+    study_around,
     usual_store,
 )
 
 
 def open_study(folder: str | PathLike[str], store: str | PathLike[str] | None = None) -> "Study":
-    """A folder's cases, paired with their masks. The work is kept in `store`, or else there."""
+    """A folder's cases, paired with their masks. The work is kept in `store`, or else there.
+
+    A slide's folder of regions is no study of its own, or a region could have two sets of work.
+    """
     path = Path(folder).absolute()
+    path = study_around(path) if holds_regions(path) else path
     kept = StudyStore(path, usual_store(path) if store is None else Path(store).absolute())
     settings = StudySettings.read(kept.store)
     paired = settings.pairing.apply(path, kept.saved())

@@ -20,10 +20,20 @@ _OWNER = "study-folder.json"
 
 def usual_store(folder: Path) -> Path:
     """The one in the folder, unless that could not be made, and the user has chosen another."""
-    with suppress(InputError):
+    with suppress(InputError, OSError):
         if not (folder / STORE).is_dir():
             return Path(str(read_json(_pointer(folder))))
     return folder / STORE
+
+
+def study_around(regions: Path) -> Path:
+    """The folder whose study holds a slide's regions: the nearest with work, or the slide's."""
+    for folder in regions.parents:
+        if os.path.isdir(usual_store(folder)):  # noqa: PTH112 (Path.is_dir can raise)
+            return folder
+        if folder.name.startswith(".") or folder.is_symlink():  # no study above looks in here
+            break
+    return regions.parent
 
 
 def _pointer(folder: Path) -> Path:

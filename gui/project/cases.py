@@ -11,17 +11,17 @@ from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, Signal
 from core.document.document import Change, Document
 from core.errors import InputError, Progress, listed
 from core.formats.files import make_folder
-from core.formats.images.signatures import zarr_headers
+from core.formats.images.regions import holds_regions
+from core.formats.images.signatures import REGION_SUFFIX, zarr_headers
 from core.imaging.image import Image
 from core.sessions.case_opening import NewCase, SavedCase, new_case, restarted, saved_case
 from core.sessions.histories import CaseHistories
-from core.sessions.pairing import Case
 from core.sessions.project import Project
 from core.sessions.study import Study, open_study
 from core.sessions.study_changes import followed, renamed_images
 from core.sessions.study_export import Export, export_study
 from core.sessions.study_settings import Size
-from core.sessions.study_store import DONE, SKIPPED, STARTED
+from core.sessions.study_store import DONE, SKIPPED, STARTED, StudyStore, study_around, usual_store
 from gui.project.case_list import CaseList
 from gui.project.files import ProjectFiles
 from gui.project.pairing import PairingDialog
@@ -76,7 +76,7 @@ class Cases(QObject):
     ) -> None:
         """With `or_image`, a folder of just one image, such as a DICOM series, opens as that.
 
-        `first` is the image of the case to begin with.
+        `first` is the image of the case to begin with, or a folder that holds it.
         """
 
         def scan(_: object) -> tuple[Study, dict[str, str]]:
@@ -95,11 +95,22 @@ class Cases(QObject):
                 self._window.show_workspace("segment")
                 segment.files.open(only, partial(open_as_objects, segment, mask) if mask else None)
             elif files:
-                self._take(*found, study.case_at(first) if first else None)
+                self._take(*found, first or path.absolute())
             else:
                 self._window.report(InputError(f"There is no image in {path.name}."))
 
         self._window.jobs.start(f"Opening {path.name}", scan, arrive)
+
+    def store_of(self, regions: Path) -> StudyStore:
+        """The open study if a folder of regions lies in it, and otherwise the one around it."""
+        if self.study is not None and regions.is_relative_to(self.study.path):
+            return self.study
+        folder = study_around(regions)
+        return StudyStore(folder, usual_store(folder))
+
+    def open_regions(self, regions: Path, first: Path) -> None:
+        kept = self.store_of(regions)
+        self.open_folder(kept.path, kept.store, first=first)
 
     def adopt(self, study: Study, name: str) -> None:
         """Take the work that is in the window, which has been recovered, as that of a case."""
@@ -341,11 +352,17 @@ class Cases(QObject):
             self.open_folder(path)
 
     def _open_if_cases(self, path: Path) -> bool:
-        if is_folder := path.is_dir() and not zarr_headers(path):
+        path = path.absolute()
+        folder = path.parent if path.suffix.lower() == REGION_SUFFIX else path
+        if holds_regions(folder) and path.exists():
+            self.open_regions(folder, path)
+        elif path.is_dir() and not zarr_headers(path):
             self.open_folder(path, or_image=True)
-        return is_folder
+        else:
+            return False
+        return True
 
-    def _take(self, study: Study, renamed: dict[str, str], first: Case | None) -> None:
+    def _take(self, study: Study, renamed: dict[str, str], first: Path) -> None:
         window = self._window
         try:
             make_folder(study.make_room(study.store / "cases"))
@@ -365,7 +382,9 @@ class Cases(QObject):
         self._segment.mark_saved()
         self._segment.session.change(active_label=next(iter(study.table.labels), 0))
         window.opened.emit(study.path)
-        waiting = (n for n, status in self.list.statuses().items() if status not in (DONE, SKIPPED))
+        asked = [n for n in study.names if study.image_path(n).is_relative_to(first)] or study.names
+        statuses = self.list.statuses()
+        waiting = (name for name in asked if statuses[name] not in (DONE, SKIPPED))
 
         def arrive() -> None:
             self._segment.show_panel(TITLE)  # a volume has a layout of its own
@@ -377,7 +396,7 @@ class Cases(QObject):
                     f"Their projects are in {study.store / 'cases'}."
                 )
 
-        self.go_to(first.name if first else next(waiting, study.names[0]), arrive)
+        self.go_to(next(waiting, asked[0]), arrive)
 
     def _follow_renames(self, study: Study, renamed: dict[str, str]) -> None:
         pairs = listed([f"{old} is now {new}" for old, new in renamed.items()])

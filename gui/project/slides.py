@@ -77,7 +77,6 @@ class Slides:
     def _open(
         self, slide: Path, folder: Path, changes: Mapping[str, SlideRegion | None], first: str
     ) -> None:
-        """In the open study if they lie in it, and otherwise as a study of their own."""
         if not os.access(folder if folder.is_dir() else folder.parent, os.W_OK):
             title = f"The folder of {slide.name} is write-protected. Keep its regions in"
             if parent := dialogs.ask_folder(self._window, title):
@@ -88,12 +87,8 @@ class Slides:
         except InputError as refusal:
             self._window.report(refusal)
             return
-        study = self._cases.study
-        wanted = folder / ((first or next(iter(changes), "")) + REGION_SUFFIX)
-        if study is not None and folder.is_relative_to(study.path):
-            self._cases.open_folder(study.path, study.store, first=wanted)
-        else:
-            self._cases.open_folder(folder, first=wanted)
+        first = first or next((name for name, region in changes.items() if region), "")
+        self._cases.open_regions(folder, folder / (first + REGION_SUFFIX) if first else folder)
 
     def _show_present(self) -> None:
         source = self._window.segment.session.image.source

@@ -23,6 +23,10 @@ def slide(tmp_path, monkeypatch):
     return write_svs(tmp_path / "a.svs", tissue())
 
 
+def case(number):
+    return f"a.svs regions/region {number}.region"
+
+
 def overview(user):
     user.settle()
     dialog = user.window.features["gui.project"].slides.dialog
@@ -46,14 +50,16 @@ def test_regions_are_dragged_outlined_and_exported_on_the_slide(user, slide, tmp
     user.drag([(380, 700), (240, 520)], view=dialog.view)
     user.choose(dialog.levels, 1)
     study = open_as_cases(user, dialog)
-    assert (user.segment.case.name, user.session.image.spacing) == ("region 2.region", (2, 2))
+    assert (user.segment.case.name, user.session.image.spacing) == (case(2), (2, 2))
     user.drag([(7, 12), (23, 28)])
     user.settle()
     user.key("Ctrl+Left")
     user.settle()
     assert user.session.image.shape == pytest.approx((140, 180), abs=2)
     core.export_study(study, tmp_path / "out")
-    (feature,) = json.loads((tmp_path / "out" / "region 2.geojson").read_text())["features"]
+    (feature,) = json.loads(next((tmp_path / "out").rglob("region 2.geojson")).read_text())[
+        "features"
+    ]
     assert np.mean(feature["geometry"]["coordinates"][0], 0) == pytest.approx([600, 300], abs=3)
     user.key("Ctrl+Right")
     user.settle()
@@ -63,7 +69,7 @@ def test_regions_are_dragged_outlined_and_exported_on_the_slide(user, slide, tmp
     user.press(dialog.remove)
     user.drag([(350, 60), (450, 180)], view=dialog.view)
     statuses = open_as_cases(user, dialog).statuses()
-    assert statuses == {"region 2.region": "Started", "region 3.region": "To do"}
+    assert statuses == {case(2): "Started", case(3): "To do"}
 
 
 def test_a_study_asks_for_its_slides_regions_and_limits_them(user, slide, monkeypatch):
@@ -134,3 +140,27 @@ def test_the_display_follows_the_stains_there_and_back(user):
         user.key(keys)
         user.settle()
         assert user.session.display == display
+
+
+def outline_two_regions(user, slide):
+    """The second gets an object."""
+    user.window.open_path(slide)
+    dialog = overview(user)
+    user.drag([(40, 120), (180, 300)], view=dialog.view)
+    user.drag([(240, 520), (380, 700)], view=dialog.view)
+    study = open_as_cases(user, dialog)
+    user.session.document.edit("Import", Patch((0, 0), np.ones((9, 9), np.uint16)))
+    user.settle()
+    return study
+
+
+@pytest.mark.parametrize("way", ["", "a.svs regions", case(2)])
+def test_a_regions_work_is_the_same_however_it_is_reached(user, slide, way):
+    outline_two_regions(user, slide)
+    user.key("Ctrl+D")
+    user.settle()
+    user.window.features["gui.project"].cases.study = None  # as after a new start
+    user.window.open_path(slide.parent / way)
+    user.settle()
+    assert user.segment.case.study.statuses() == {case(1): "To do", case(2): "Done"}
+    assert user.segment.case.name == case(2 if way == case(2) else 1)

@@ -80,6 +80,10 @@ def folder_for(slide: Path, parent: Path | None = None) -> Path:
     return (parent or slide.parent) / (slide.name + _FOLDER_ENDING)
 
 
+def holds_regions(folder: Path) -> bool:
+    return folder.name.endswith(_FOLDER_ENDING) and any(folder.glob(f"[!.]*{REGION_SUFFIX}"))
+
+
 def slide_beside(folder: Path) -> Path | None:
     """The one that a folder of regions is named after, if it is there."""
     name = folder.name.removesuffix(_FOLDER_ENDING)

@@ -9,10 +9,11 @@ import roifile
 import tifffile
 
 import core
+from core.batch.inputs import cases_among
 from core.errors import no_progress
 from core.formats.images import reading
 from core.formats.images.regions import SlideRegion, folder_for, save_regions
-from core.formats.native.recipe import read_recipe
+from core.formats.native.recipe import Recipe, read_recipe
 from main import main
 from tests.support.batches import run_in_process
 from tests.support.slides import shrunk, tissue, write_huge_svs, write_svs
@@ -156,3 +157,13 @@ def test_regions_belong_to_the_slide_that_their_folder_is_named_after(slide, tmp
         save_regions(folder_for(slide, tmp_path), regions)
     renamed = slide.rename(slide.with_name("c.svs"))
     assert (pixels(folder_for(slide).rename(folder_for(renamed))) == own).all()
+
+
+def test_a_folder_of_regions_is_part_of_the_nearest_study(slide, tmp_path):
+    save_regions(folder_for(slide), {"region 1": SlideRegion(slide, 0, AROUND)})
+    write_svs(slide.with_name("b.svs"), tissue())
+    assert core.open_study(folder_for(slide)).path == slide.parent
+    core.open_study(tmp_path).set_status("study/a.svs regions/region 1.region", "Done")
+    assert core.open_study(folder_for(slide)).path == tmp_path
+    ((_, study),) = cases_among([folder_for(slide)], Recipe(), ()).values()
+    assert [*study.statuses().values()] == ["Done"]
