@@ -19,9 +19,11 @@ from core.document.document import Document
 from core.document.edits import delete
 from core.errors import InputError
 from core.formats.files import MAX_JSON_BYTES, read_bytes
-from core.formats.images.opening import ChoiceNeeded
+from core.formats.images.opening import list_series
+from core.formats.images.reading import ChoiceNeeded, NoSuchChoice
 from core.formats.labels import SHAPE_SUFFIXES, is_flat, read_mask, save_layers
 from core.formats.native.recipe import Recipe
+from core.imaging.image import Image
 from core.sessions.case_opening import work_on
 from core.sessions.label_files import ending_for
 from core.sessions.study import Study
@@ -84,21 +86,38 @@ def _opened(recipe: Recipe, study: Study) -> tuple[Document, str, list[str]]:
             f"Its sequences are not {' and '.join(study.sequences)}, as the others' are."
         )
     choices: dict[str, Any] = {"series": recipe.series, "time": recipe.time, "axes": recipe.axes}
-    try:
-        image = study.image(name, **{key: v for key, v in choices.items() if v is not None})
-    except ChoiceNeeded as question:
-        if question.keyword == "region":
-            raise InputError("It is a large slide. Mark its regions in the window first.") from None
-        if question.keyword != "series":
-            raise
-        # Its message quotes the headers, and the report is a file that is passed on.
-        raise InputError(
-            f"It holds {len(question.options)} series, and the recipe names none."
-        ) from None
+    image, taken = _image(study, name, {key: v for key, v in choices.items() if v is not None})
     image, notes = prepared(recipe, image)
     document = Document(image)
     document.table = study.table
-    return document, PROPOSED, notes
+    return document, PROPOSED, [*taken, *notes]
+
+
+def _image(study: Study, name: str, choices: dict[str, Any]) -> tuple[Image, list[str]]:
+    """The recipe's series and time point count only where a file has several."""
+    try:
+        return study.image(name, **choices), []
+    except NoSuchChoice as lack:
+        if lack.keyword not in choices:
+            raise
+        keyword, count, wanted = lack.keyword, lack.count, choices[lack.keyword]
+        if count == 1:
+            image, notes = _image(study, name, {k: v for k, v in choices.items() if k != keyword})
+            return image, [
+                f"from its only {'series' if keyword == 'series' else 'time point'}",
+                *notes,
+            ]
+        problem = f"the recipe's number {wanted} is not among them"
+    except ChoiceNeeded as question:
+        if question.keyword == "region":
+            raise InputError("It is a large slide. Mark its regions in the window first.") from None
+        # Its message quotes the headers, and the report is a file that is passed on.
+        keyword, count, problem = question.keyword, len(question.options), "the recipe names none"
+    advice = "Open the one that you want in the window, and start the batch from there."
+    if keyword == "series" and all(one.overview for one in list_series(study.image_path(name))):
+        advice += " To run on them all, open the file and press Each as a case."
+    what = "series" if keyword == "series" else "time points"
+    raise InputError(f"It holds {count} {what}, and {problem}. {advice}")
 
 
 def _follow_table(document: Document, table: pd.DataFrame, classes: list[str]) -> None:

@@ -17,7 +17,14 @@ from core.formats.images.axes import checked_axes, describe_axes
 from core.formats.images.channel_names import channel_names, kind_in, known_words
 from core.formats.images.colours import grey_if_colourless
 from core.formats.images.companions import companion_path, describe_companion
-from core.formats.images.reading import ChoiceNeeded, Corners, ImageSeries, Request, refusing
+from core.formats.images.reading import (
+    ChoiceNeeded,
+    Corners,
+    ImageSeries,
+    NoSuchChoice,
+    Request,
+    refusing,
+)
 from core.formats.images.signatures import (
     REGION_SUFFIX,
     family_of,
@@ -299,5 +306,6 @@ def _checked_choice(given: Any, count: int, keyword: str, path: Path) -> int:
         return 0
     if not isinstance(given, Integral) or not 0 <= int(given) < count:
         allowed = f"from 0 to {count - 1}" if count > 1 else "0, the only one"
-        raise InputError(f"{path.name} has no {keyword} {given!r:.40}. Choose {allowed}.")
+        message = f"{path.name} has no {keyword} {given!r:.40}. Choose {allowed}."
+        raise NoSuchChoice(message, keyword, count)
     return int(given)

@@ -94,6 +94,14 @@ class ChoiceNeeded(InputError):
         return ChoiceNeeded, (str(self), self.keyword, self.options)
 
 
+class NoSuchChoice(InputError):
+    """A file has only `count` of what `keyword` chooses among."""
+
+    def __init__(self, message: str, keyword: str = "", count: int = 0) -> None:
+        super().__init__(message)
+        self.keyword, self.count = keyword, count
+
+
 @contextmanager
 def refusing(path: Path, lead: str = "Cannot open {name}:") -> Iterator[None]:
     """Turn whatever a library raises on a damaged file into one line that names the file."""

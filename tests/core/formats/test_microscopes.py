@@ -170,3 +170,28 @@ def test_a_zarr_that_names_pickle_is_refused_unread(tmp_path, monkeypatch, packi
     monkeypatch.setattr("numcodecs.Pickle.decode", lambda *_: pytest.fail("It was decoded."))
     with pytest.raises(core.InputError, match="Python pickles"):
         core.open_image(path, level=int(level))
+
+
+@pytest.mark.parametrize(
+    ("choices", "series", "film"),
+    [
+        ({}, "press Each as a case", "3 time points, and the recipe names none. Open the one"),
+        ({"series": 1, "time": 2}, "from its only time point", "from its only series"),
+        ({"series": 5, "time": 5}, "number 5 is not among them", "number 5 is not among them"),
+    ],
+)
+def test_a_batch_chooses_only_where_a_file_has_several(
+    tmp_path, monkeypatch, choices, series, film
+):
+    run_in_process(monkeypatch)
+    (folder := tmp_path / "in").mkdir()
+    write_zarr(folder / "a.zarr", [noise(4, 20, 20)], "zyx", (1, 1, 1))
+    write_zarr(folder / "b.zarr", [noise(2, 4, 20, 20)], "pzyx", (1, 1, 1, 1))
+    write_zarr(folder / "c.zarr", [noise(3, 4, 20, 20)], "tzyx", (1, 1, 1, 1))
+    seeds = [{"kind": "mask", "mask": ball((4, 20, 20), (2, 9, 9), 3).tolist(), "refine": False}]
+    recipe = read_recipe({"format": "contourlab-recipe", "version": 3, "seeds": seeds, **choices})
+    core.run_batch(recipe, [folder], tmp_path / "out", jobs=1)
+    a, b, c = (tmp_path / "out" / "report.txt").read_text().splitlines()[:3]
+    assert "1 object" in a
+    assert series in b
+    assert film in c
