@@ -1,8 +1,10 @@
 """A slide's overview, on which the user drags the regions that become cases."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pyqtgraph as pg
@@ -11,6 +13,7 @@ from PySide6.QtGui import QKeySequence, QPainter, QShortcut
 from PySide6.QtWidgets import QComboBox, QDialog, QGridLayout, QTreeWidgetItem, QWidget
 
 from core.document.display import automatic_display, picture_of
+from core.errors import listed
 from core.formats.images.reading import Corners, ImageSeries
 from core.formats.images.regions import MAX_REGION, SlideRegion, number_in
 from core.imaging.image import Image
@@ -18,6 +21,7 @@ from core.imaging.orientation import ViewOrientation
 from gui.running.jobs import Jobs
 from gui.segment.drawing import Align, draw_bearings, draw_lines, draw_text
 from gui.segment.view import Pointer, SliceView
+from gui.shell import dialogs
 from gui.widgets import colours
 from gui.widgets.controls import dialog_buttons, flat_list, plain_label, row_of, text_button
 
@@ -26,7 +30,10 @@ _MIN_DRAG = 5  # screen pixels
 
 
 class SlideDialog(QDialog):
-    """`regions` are those of this series by name, and `whole` stands for all of it."""
+    """`regions` are those of this series by name, and `whole` stands for all of it.
+
+    New regions are numbered from after `count`. Those in `with_work` change only after a question.
+    """
 
     def __init__(
         self,
@@ -36,12 +43,16 @@ class SlideDialog(QDialog):
         overview: Image,
         whole: SlideRegion,
         regions: dict[str, SlideRegion],
+        count: int,
+        with_work: Collection[str],
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(f"Regions of {whole.slide.name}")
         self._jobs, self._series, self._overview, self._whole = jobs, series, overview, whole
         self.regions = {n: r for n, r in regions.items() if r.series == whole.series and r.corners}
-        self._count = max(map(number_in, regions), default=0)
+        self._count = count
+        self._with_work = {name: self.regions[name] for name in with_work if name in self.regions}
+        self._level = 0  # of new regions: the last that the user chose
         self._display = automatic_display(overview)
         self._press: Pointer | None = None
         self._pointer: Pointer | None = None
@@ -56,6 +67,7 @@ class SlideDialog(QDialog):
         self.list = flat_list("Case", "Pixels", "Scale")
         self.remove = text_button("Remove", "Remove the chosen region (Delete)", self._remove)
         self.note = plain_label(_ADVICE, wrap=True)
+        self.overlaps = plain_label(wrap=True)
         self._lay_out()
         self._connect()
         self._fill("")
@@ -66,12 +78,14 @@ class SlideDialog(QDialog):
         everything = partial(self._add, ((0, 0), self._series.shape[-2:]))
         self.add_all = text_button("Add all of it", "Make the whole slide one region", everything)
         grid = QGridLayout(self)
-        grid.addWidget(self.view, 0, 0, 3, 1)
+        grid.addWidget(self.view, 0, 0, 4, 1)
         grid.addWidget(row_of(self._subject, self.levels, wide=self.levels), 0, 1)
         grid.addWidget(self.list, 1, 1)
-        grid.addWidget(row_of(self.add_all, None, self.remove), 2, 1)
-        grid.addWidget(self.note, 3, 0)
-        grid.addWidget(buttons, 3, 1)
+        grid.addWidget(self.overlaps, 2, 1)
+        grid.addWidget(row_of(self.add_all, None, self.remove), 3, 1)
+        grid.addWidget(self.note, 4, 0)
+        grid.addWidget(buttons, 4, 1)
+        grid.setRowStretch(1, 1)
         grid.setColumnStretch(0, 1)
         self.list.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 44)
         self.resize(1040, 660)
@@ -136,29 +150,51 @@ class SlideDialog(QDialog):
         return ""
 
     def _add(self, corners: Corners) -> None:
-        self._count += self._put(f"region {self._count + 1}", corners)
+        self._count += self._put(f"region {self._count + 1}", corners, self._level)
 
-    def _set_level(self) -> None:
-        if self.chosen and (corners := self.regions[self.chosen].corners):
-            self._put(self.chosen, corners)
+    def _set_level(self, level: int) -> None:
+        corners = self.regions[self.chosen].corners if self.chosen else None
+        if corners is None or self._put(self.chosen, corners, level):
+            self._level = level
+        self._show_choice()
 
-    def _put(self, name: str, corners: Corners) -> bool:
-        """At the chosen resolution, or else at the finest at which it is not too large."""
-        wanted, limit = self.levels.currentIndex(), f"{MAX_REGION / 1e6:.0f} million pixels"
+    def _put(self, name: str, corners: Corners, wanted: int) -> bool:
+        """At the wanted level, or else at the finest at which it is not too large."""
+        limit = f"{MAX_REGION / 1e6:.0f} million pixels"
         coarser = range(wanted, self.levels.count())
         fitting = [n for n in coarser if math.prod(self._size(corners, n)) <= MAX_REGION]
         if not fitting:
             self.note.setText(f"A region has at most {limit}. Drag a smaller one.")
             return False
-        self.regions[name] = replace(self._whole, corners=corners, level=fitting[0])
+        region = replace(self._whole, corners=corners, level=fitting[0])
+        fate = "At another resolution, you will have to outline it again."
+        is_spoilt = self._with_work.get(name) == self.regions.get(name, region) != region
+        if is_spoilt and not self._agrees(name, fate, "Change the resolution"):
+            return False
+        self.regions[name] = region
         self._fill(name)
         coarsened = f"A region has at most {limit}, so {name} has a lower resolution."
         self.note.setText(_ADVICE if fitting[0] == wanted else coarsened)
         return True
 
     def _remove(self) -> None:
-        self.regions.pop(self.chosen, None)
-        self._fill("")
+        name, fate = self.chosen, "If you remove it, its outlines leave the tables and exports."
+        if name not in self._with_work or self._agrees(name, fate, "Remove"):
+            self.regions.pop(name, None)
+            self._fill("")
+
+    def _agrees(self, name: str, fate: str, verb: str) -> bool:
+        return dialogs.ask(self, f"You have worked on {name}. {fate}", [verb, "Cancel"]) == verb
+
+    def _show_overlaps(self) -> None:
+        boxes = {number_in(name): np.array(r.corners) for name, r in self.regions.items()}
+        pairs = [
+            f"{first} and {second}"
+            for (first, a), (second, b) in combinations(boxes.items(), 2)
+            if (a[0] < b[1]).all() and (b[0] < a[1]).all()
+        ]
+        self.overlaps.setText(f"Regions {listed(pairs)} overlap. A cell in both is counted twice.")
+        self.overlaps.setVisible(bool(pairs))
 
     def _fill(self, chosen: str) -> None:
         with QSignalBlocker(self.list):
@@ -172,13 +208,13 @@ class SlideDialog(QDialog):
         for column in range(self.list.columnCount()):
             self.list.resizeColumnToContents(column)
         self.open_button.setEnabled(bool(self.regions))
+        self._show_overlaps()
         self._show_choice()
 
     def _show_choice(self) -> None:
         self.remove.setEnabled(bool(self.chosen))
         self._subject.setText(f"Resolution of {self.chosen or 'new regions'}")
-        if self.chosen:
-            self.levels.setCurrentIndex(self.regions[self.chosen].level)
+        self.levels.setCurrentIndex(self.regions[self.chosen].level if self.chosen else self._level)
         self.view.redraw()
 
     def _sharpen(self) -> None:
@@ -206,6 +242,8 @@ class SlideDialog(QDialog):
             shade = colours.colour("picked").name() if name == self.chosen else colours.SKY
             draw_lines(painter, [np.array([[x0, x1, x1, x0, x0], [y0, y0, y1, y1, y0]]).T], shade)
             if name:
-                room = QRectF(x0 + 3, y0 - 43, 200, 40)
+                # Above its box, or lower where the view has no room there.
+                line = painter.fontMetrics().height() + 3
+                room = QRectF(x0 + 3, max(y0 - 3, min(y1, 0) + line) - 40, 200, 40)
                 draw_text(painter, room, Align.AlignBottom, str(number_in(name)), shade)
         draw_bearings(painter, view, self._overview, is_active=False)

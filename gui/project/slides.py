@@ -12,12 +12,14 @@ from core.formats.images.reading import refusing
 from core.formats.images.regions import (
     SlideRegion,
     folder_for,
+    last_number,
     read_region,
     regions_in,
     save_regions,
 )
 from core.formats.images.signatures import REGION_SUFFIX
 from core.imaging.image import Image
+from core.sessions.study_store import StudyStore
 from gui.project.cases import Cases
 from gui.project.slide_dialog import SlideDialog
 from gui.shell import dialogs
@@ -53,7 +55,11 @@ class Slides:
 
         def arrive(slide: Slide) -> None:
             whole, chosen, overview, regions = slide
-            dialog = SlideDialog(self._window, self._window.jobs, chosen, overview, whole, regions)
+            window, kept = self._window, self._cases.store_of(folder)
+            window.save_unasked()  # so that the open case's work counts too
+            with_work = [name for name in regions if kept.is_saved(_case(kept, folder, name))]
+            facts = (whole, regions, last_number(folder), with_work)
+            dialog = SlideDialog(window, window.jobs, chosen, overview, *facts)
             earlier, self.dialog = dict(dialog.regions), dialog
 
             def accept() -> None:
@@ -84,6 +90,10 @@ class Slides:
             return
         try:
             save_regions(folder, changes)
+            kept = self._cases.store_of(folder)
+            for name, region in changes.items():
+                if region is None and kept.is_saved(case := _case(kept, folder, name)):
+                    kept.set_aside(case)
         except InputError as refusal:
             self._window.report(refusal)
             return
@@ -98,3 +108,7 @@ class Slides:
     def _enable(self) -> None:
         source = self._window.segment.session.image.source
         self._action.setEnabled(source.path is not None and source.has_regions)
+
+
+def _case(kept: StudyStore, folder: Path, region: str) -> str:
+    return (folder.relative_to(kept.path) / (region + REGION_SUFFIX)).as_posix()

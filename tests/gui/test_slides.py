@@ -164,3 +164,37 @@ def test_a_regions_work_is_the_same_however_it_is_reached(user, slide, way):
     user.settle()
     assert user.segment.case.study.statuses() == {case(1): "To do", case(2): "Done"}
     assert user.segment.case.name == case(2 if way == case(2) else 1)
+
+
+def test_a_large_box_leaves_the_next_at_full_resolution_and_overlaps_are_told(
+    user, slide, monkeypatch
+):
+    monkeypatch.setattr("gui.project.slide_dialog.MAX_REGION", 30_000)
+    user.window.open_path(slide)
+    dialog = overview(user)
+    user.press(dialog.add_all)
+    assert not dialog.overlaps.isVisible()
+    user.drag([(40, 120), (140, 220)], view=dialog.view)
+    assert [region.level for region in dialog.regions.values()] == [1, 0]
+    assert dialog.overlaps.isVisible()
+    assert "1 and 2 overlap" in dialog.overlaps.text()
+    dialog.reject()
+
+
+def test_a_region_with_work_goes_only_after_a_question_and_keeps_its_number(user, answers, slide):
+    outline_two_regions(user, slide)
+    user.command("Regions of the slide…")
+    dialog = overview(user)
+    user.click((300, 600), view=dialog.view)
+    answers += ["Cancel", "Cancel", "Remove"]
+    user.choose(dialog.levels, 1)
+    user.press(dialog.remove)
+    assert (dialog.regions["region 2"].level, dialog.levels.currentIndex()) == (0, 0)
+    user.press(dialog.remove)
+    study = open_as_cases(user, dialog)
+    assert (answers, study.names, study.orphans()) == ([], (case(1),), [])
+    assert any(study.store.glob("earlier/*/region 2*"))
+    user.command("Regions of the slide…")
+    dialog = overview(user)
+    user.drag([(350, 60), (450, 180)], view=dialog.view)
+    assert open_as_cases(user, dialog).names == (case(1), case(3))

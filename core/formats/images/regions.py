@@ -20,6 +20,7 @@ from core.imaging.image import Image
 MAX_REGION = 6000**2  # pixels of one that is marked in the window, to bound its memory
 _VERSION = 1
 _FOLDER_ENDING = " regions"
+_REMOVED = ".removed"
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,13 @@ def number_in(name: str) -> int:
     return int(["0", *re.findall("[0-9]+", name)][-1])
 
 
+def last_number(folder: Path) -> int:
+    """Removed regions count too, so that a name in a table only ever means one place."""
+    return max((number_in(file.name) for file in folder.glob("region *")), default=0)
+
+
 def save_regions(folder: Path, changes: Mapping[str, SlideRegion | None]) -> None:
-    """None removes a region."""
+    """None removes a region. Its file stays under another ending, to keep its number taken."""
     other = slide_beside(folder)
     if other and any(r and r.slide.resolve() != other.resolve() for r in changes.values()):
         raise InputError(f"{folder.parent} has another {other.name}. Choose another folder.")
@@ -110,7 +116,10 @@ def save_regions(folder: Path, changes: Mapping[str, SlideRegion | None]) -> Non
     for name, region in changes.items():
         path = folder / (name + REGION_SUFFIX)
         if region is None:
-            path.unlink(missing_ok=True)
+            try:
+                path.replace(path.with_suffix(_REMOVED))
+            except OSError as error:
+                raise InputError(f"Cannot remove {name}: {error.strerror}.") from None
             continue
         # A relative path lets the slide and its regions move together.
         is_near = region.slide.anchor == folder.anchor
