@@ -5,6 +5,7 @@ Each has `scan(path, progress)`, which reads only headers and gives an `ImageSer
 
 import gzip
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -115,7 +116,9 @@ def refusing(path: Path, lead: str = "Cannot open {name}:") -> Iterator[None]:
     except MemoryError:
         raise InputError(f"{lead} there is not enough memory.") from None
     except Exception as error:
-        detail = shorten(str(error), 120, placeholder="…").rstrip(".") or type(error).__name__
+        # What a library puts in quotes comes from the file, and may name a patient.
+        words = re.split(r"""(?<!\w)b?['"]""", str(error))[0]
+        detail = shorten(words, 120, placeholder="…").rstrip(".:,=([ ") or type(error).__name__
         cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({detail})"
         if isinstance(error, FileNotFoundError) and Path(error.filename or path).name != path.name:
             cause = f"its other part, {Path(error.filename).name}, is missing"

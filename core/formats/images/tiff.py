@@ -38,6 +38,8 @@ logging.getLogger("tifffile").disabled = True  # its messages quote headers
 
 def scan(path: Path, progress: Progress) -> list[ImageSeries]:
     with _opened(path) as file:
+        if not file.series:  # a slide's list of pages often comes last
+            raise InputError("it is damaged or cut short: none of its pages can be found.")
         found = []
         for index, series in enumerate(file.series):
             if not tiff_slides.shows_the_glass(file, index):

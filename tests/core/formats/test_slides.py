@@ -167,3 +167,17 @@ def test_a_folder_of_regions_is_part_of_the_nearest_study(slide, tmp_path):
     assert core.open_study(folder_for(slide)).path == tmp_path
     ((_, study),) = cases_among([folder_for(slide)], Recipe(), ()).values()
     assert [*study.statuses().values()] == ["Done"]
+
+
+def test_a_slide_that_ends_before_its_pages_is_cut_short(slide):
+    slide.write_bytes(b"II*\0" + (5000).to_bytes(4, "little") + bytes(2000))
+    with pytest.raises(core.InputError, match="damaged or cut short"):
+        core.open_image(slide)
+
+
+def test_a_message_on_damage_quotes_nothing_of_the_file(slide):
+    with (
+        pytest.raises(core.InputError, match=r"\(Can't read signature\)\.$"),
+        reading.refusing(slide),
+    ):
+        raise ValueError(f"Can't read signature {b'Ada Quill'!r} in file")
