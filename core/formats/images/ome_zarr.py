@@ -25,6 +25,10 @@ from core.imaging.affine import unit_length
 
 _BY_TYPE = {"time": "T", "channel": "C"}
 _SECONDS = {"microsecond": 1e-6, "millisecond": 1e-3, "second": 1, "minute": 60, "hour": 3600}
+_PICKLED = (
+    "its pixels are stored as Python pickles, which can run code and are never loaded. "
+    "Ask for a copy with a usual compression, such as Blosc."
+)
 
 
 def scan(path: Path, progress: Progress) -> list[ImageSeries]:
@@ -55,9 +59,7 @@ def _images_in(group: Any) -> list[Any]:
 
 def _scenes(group: Any) -> Iterator[Scene]:
     pyramid = _notes(group)["multiscales"][0]
-    arrays = [group[level["path"]] for level in pyramid["datasets"]]
-    for array in arrays:
-        _refuse_pickles(array)
+    arrays = [_array(group, level["path"]) for level in pyramid["datasets"]]
     # Up to version 0.3, axes are bare names or are left out.
     stated = [{"name": a} if isinstance(a, str) else a for a in pyramid.get("axes", "tczyx")]
     axes = [_BY_TYPE.get(axis.get("type", ""), axis["name"].upper()) for axis in stated]
@@ -80,14 +82,18 @@ def _scenes(group: Any) -> Iterator[Scene]:
         yield Scene(name, levels, partial(_opened, arrays, axes, place), fields, chunks)
 
 
-def _refuse_pickles(array: Any) -> None:
+def _array(group: Any, name: str) -> Any:
     """zarr decodes with whichever codec a file names, and to load a pickle is to run its code."""
+    try:
+        array = group[name]
+    except ValueError as error:  # zarr stops some itself, as an unknown type of data
+        if "'pickle'" in str(error):
+            raise InputError(_PICKLED) from None
+        raise
     codecs = (*array.filters, *array.compressors)
     if any(getattr(codec, "codec_id", "") == "pickle" for codec in codecs):
-        raise InputError(
-            "its pixels are stored as Python pickles, which can run code and are never loaded. "
-            "Ask for a copy with a usual compression, such as Blosc."
-        )
+        raise InputError(_PICKLED)
+    return array
 
 
 def _scale(notes: Mapping[str, Any]) -> Any:

@@ -118,7 +118,7 @@ def refusing(path: Path, lead: str = "Cannot open {name}:") -> Iterator[None]:
     except Exception as error:
         # What a library puts in quotes comes from the file, and may name a patient.
         words = re.split(r"""(?<!\w)b?['"]""", str(error))[0]
-        detail = shorten(words, 120, placeholder="…").rstrip(".:,=([ ") or type(error).__name__
+        detail = shorten(words, 120, placeholder="…").rstrip(".:,=([{ ") or type(error).__name__
         cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({detail})"
         if isinstance(error, FileNotFoundError) and Path(error.filename or path).name != path.name:
             cause = f"its other part, {Path(error.filename).name}, is missing"

@@ -160,7 +160,12 @@ def test_a_sample_that_is_cut_short_is_refused(shared_data, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "packing", [{"filters": [{"id": "pickle"}]}, {"compressor": {"id": "pickle"}}]
+    "packing",
+    [
+        {"filters": [{"id": "pickle"}]},
+        {"compressor": {"id": "pickle"}},
+        {"dtype": "|O", "fill_value": None, "filters": [{"id": "vlen-bytes"}, {"id": "pickle"}]},
+    ],
 )
 @pytest.mark.parametrize("level", ["0", "1"])
 def test_a_zarr_that_names_pickle_is_refused_unread(tmp_path, monkeypatch, packing, level):
