@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 import core
 from core.formats.images import reading
 from core.imaging.boxes import Patch
+from gui.segment.objects.listing import SIZE
 from gui.segment.objects.track_list import DOUBTS
 from tests.support.phantoms import ball
 from tests.support.slides import tissue, write_svs, write_zarr
@@ -198,3 +199,13 @@ def test_a_region_with_work_goes_only_after_a_question_and_keeps_its_number(user
     dialog = overview(user)
     user.drag([(350, 60), (450, 180)], view=dialog.view)
     assert open_as_cases(user, dialog).names == (case(1), case(3))
+
+
+def test_the_list_of_objects_has_room_for_a_large_size(user):
+    user.show(core.Image(tissue()[..., 0]).with_spacing((2, 2), "µm"))
+    user.session.document.edit("Import", Patch((0, 0), np.ones((300, 300), np.uint16)))
+    user.segment.show_panel("Objects")
+    user.settle()
+    view = user.segment.features["gui.segment.objects"].panel.list
+    assert view.model().index(0, SIZE).data() == "360,000 µm²"
+    user.wait_until(lambda: view.columnWidth(SIZE) >= view.sizeHintForColumn(SIZE), 2)

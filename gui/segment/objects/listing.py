@@ -4,7 +4,7 @@ from bisect import bisect_left
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QFont
 
 from core.document.document import Change
@@ -25,14 +25,17 @@ _ROOT = QModelIndex()
 
 
 class ObjectRows(QAbstractTableModel):
+    widened = Signal()  # a row has come into view whose size is longer than any before
+
     def __init__(self, editing: "Editing") -> None:
         super().__init__(editing.workspace)
         self._editing, self._session = editing, editing.session
         self.labels: list[int] = []
         self._sizes: dict[int, str] = {}  # of the rows that have been in view
+        self.longest_size = ""
 
     def refill(self) -> None:
-        self._sizes = {}
+        self._sizes, self.longest_size = {}, ""
         self._list()
 
     def note_edit(self, change: Change) -> None:
@@ -51,6 +54,14 @@ class ObjectRows(QAbstractTableModel):
         self.beginResetModel()
         self.labels = self._listed()
         self.endResetModel()
+
+    def _size(self, label: int) -> str:
+        if label not in self._sizes:
+            text = self._sizes[label] = size_text(self._session.document, label)
+            if len(text) > len(self.longest_size):
+                self.longest_size = text
+                self.widened.emit()
+        return self._sizes[label]
 
     def row_of(self, label: int) -> int:
         return bisect_left(self.labels, label)
@@ -118,9 +129,7 @@ class ObjectRows(QAbstractTableModel):
             return None
         if role in (Role.DisplayRole, Role.EditRole):
             if info and column == SIZE:
-                return self._sizes.get(label) or self._sizes.setdefault(
-                    label, size_text(document, label)
-                )
+                return self._size(label)
             texts = {CLASS: info.category, LAYER: str(info.layer + 1)} if info else {}
             return (texts | {NUMBER: str(label), NAME: looks.name}).get(column)
         if role == Role.DecorationRole and column == COLOUR:

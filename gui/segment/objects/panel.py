@@ -1,5 +1,6 @@
 """The list of labels and objects, in step with the selection on the canvas."""
 
+import re
 from collections.abc import Iterable, Set
 from functools import partial
 from itertools import groupby
@@ -123,6 +124,7 @@ class ObjectsPanel(QWidget):
             section=10,
             **look,
         )
+        self.rows.widened.connect(self._fit_columns, Qt.ConnectionType.QueuedConnection)
         labels.added.connect(self._rename)
         session.document_changed.connect(self._show_document)
         session.edited.connect(self._show_edit)
@@ -202,21 +204,17 @@ class ObjectsPanel(QWidget):
         classes = {info.category for info in document.objects.values()} - {""}
         names = map(width, document.table.names.values() or ["Object 00"])
         room = self.width() - 3 * _ICON_WIDTH - min(max(names), width("left ventricle")) - 30
-        size = (
-            "000 frames"
-            if document.image.frames
-            else "0,000 mL"
-            if document.image.ndim == 3
-            else "0,000 px"
-        )
+        sizes = ["0,000 px", re.sub("[0-9]", "0", self.rows.longest_size)]
         for column, texts in (
             (NUMBER, document.table.labels and [str(max([10, *self.rows.labels]))]),
-            (SIZE, document.objects and [size]),
+            (SIZE, document.objects and sizes),
             (LAYER, document.layer_count > 1 and ["00"]),
             (CLASS, classes and ["Class", *classes]),
         ):
-            needed = min(max(map(width, texts or [""])) + 8, 80 if column == SIZE else 70)
-            is_shown = bool(texts) and needed <= room
+            needed = max(map(width, texts or [""])) + 8
+            needed = needed if column == SIZE else min(needed, 70)
+            # A long size takes its room from the names, because half a number misleads.
+            is_shown = bool(texts) and (width(sizes[0]) + 8 if column == SIZE else needed) <= room
             room -= needed * is_shown
             self.list.setColumnHidden(column, not is_shown)
             self.list.setColumnWidth(column, needed)
