@@ -10,9 +10,12 @@ import numpy as np
 from core.document.document import Document
 from core.errors import InputError
 from core.formats.images.opening import open_image
+from core.formats.images.signatures import REGION_SUFFIX
 from core.formats.inputs import files_of, holds_pixels_of, is_among, same_pixels
 from core.formats.native.project import open_document, peek_document
 from core.imaging.affine import affine_of
+from core.imaging.image import Image
+from core.imaging.stains import STAINS, separate_stains
 from core.sessions.study import Study
 
 _MAX_COMPARED = 50  # images that are opened to find those of projects with no fingerprint
@@ -31,6 +34,8 @@ def changed_image(study: Study, name: str, saved: Document) -> Document | None:
     document = study.new_document(name, fresh)
     # Separated stains and added images make other pixels of the very same files.
     is_derived = earlier.shape == fresh.shape and earlier.channel_names != fresh.channel_names
+    if is_derived and name.endswith(REGION_SUFFIX):  # whose slide is too large for a fingerprint
+        is_derived = _is_made_from(earlier, fresh)
     is_same_pairing = len(stamp.split()) == len(saved.source_stamp.split())
     if is_derived and is_same_pairing and document.inputs <= saved.inputs:
         saved.source_stamp = stamp
@@ -50,6 +55,13 @@ def changed_image(study: Study, name: str, saved: Document) -> Document | None:
         return None
     document.table = saved.table
     return document
+
+
+def _is_made_from(derived: Image, image: Image) -> bool:
+    if derived.channel_names[:3] == STAINS and image.rgb:
+        image = separate_stains(image, derived.unit_of(0))
+    first = derived.by_channel[..., : image.channel_count]
+    return first.shape == image.by_channel.shape and np.allclose(first, image.by_channel, atol=1e-5)
 
 
 def has_changed_mask(study: Study, name: str, saved: Document) -> bool:

@@ -14,6 +14,7 @@ from core.errors import no_progress
 from core.formats.images import reading
 from core.formats.images.regions import SlideRegion, folder_for, save_regions
 from core.formats.native.recipe import Recipe, read_recipe
+from core.sessions.study_changes import changed_image
 from main import main
 from tests.support.batches import run_in_process
 from tests.support.slides import shrunk, tissue, write_huge_svs, write_svs
@@ -181,3 +182,13 @@ def test_a_message_on_damage_quotes_nothing_of_the_file(slide):
         reading.refusing(slide),
     ):
         raise ValueError(f"Can't read signature {b'Ada Quill'!r} in file")
+
+
+@pytest.mark.parametrize("is_other", [False, True])
+def test_another_slide_is_noticed_under_separated_stains(slide, is_other):
+    save_regions(folder_for(slide), {"region 1": SlideRegion(slide, 0, AROUND)})
+    study = core.open_study(slide.parent)
+    saved = study.begin(name := study.names[0])
+    saved.image, saved.source_stamp = core.separate_stains(saved.image), "earlier"
+    write_svs(slide, 255 - tissue() if is_other else tissue())
+    assert (changed_image(study, name, saved) is not None) == is_other
