@@ -6,7 +6,7 @@ from dataclasses import replace
 from core.contours.methods import METHODS
 from core.document.label_table import Label
 from core.formats.native.recipe import Recipe, open_recipe, opening_choices, save_recipe
-from core.imaging.stains import STAINS
+from core.imaging.stains import SIXTHS, STAINS
 from core.segmentation.plan import SegmentationPlan
 from core.sessions.segment import SegmentState
 from core.sessions.study import Study
@@ -29,14 +29,15 @@ def recipes_of(
     shared = Recipe(
         analysis=state.analysis,
         separate_stains=image.channel_names == STAINS,
+        stain_unit=SIXTHS if image.unit_of(0) == SIXTHS else "",
         interval=image.interval,
         display=state.display.to_json() if state.display.by_hand else None,
         **opening_choices(image),
     )
     if sequences > 1 and sequences == len(image.source.companions) + 1:
         shared = replace(shared, companions=None)
-    if image.file_grid.sized_by_hand and image.spacing and image.calibrated:  # set by hand
-        shared = replace(shared, spacing=list(image.spacing), unit=image.unit)
+    if image.file_grid.sized_by_hand and image.slide_spacing and image.calibrated:  # set by hand
+        shared = replace(shared, spacing=list(image.slide_spacing), unit=image.unit)
     if (segmenter := state.base_plan.segmenter) is not None and not segmenter.distrust:
         plan = SegmentationPlan(segmenter=segmenter).to_json()
         found["The segmenter's proposals"] = replace(shared, plan=plan)

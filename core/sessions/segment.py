@@ -25,6 +25,7 @@ from core.imaging.boxes import Plane
 from core.imaging.image import Image
 from core.imaging.labels import MAX_OBJECTS
 from core.imaging.layers import Layers, as_layers
+from core.imaging.stains import SIXTHS, STAINS
 from core.imaging.thresholds import Threshold
 from core.measurement.analysis import Analysis
 from core.segmentation.class_objects import MIN_SIZE
@@ -108,6 +109,11 @@ def _read_layers(stored: Any, image: Image) -> Layers:
     return layers
 
 
+def _read_analysis(stored: Any, image: Image) -> Analysis:
+    """A gate on a stain names its unit, except up to version 2 of projects."""
+    return Analysis.from_json(stored).with_stains_in(SIXTHS, image.channel_names[:3] == STAINS)
+
+
 @dataclass(eq=False)
 class SegmentState:
     """To save something more, add a `part`."""
@@ -133,9 +139,7 @@ class SegmentState:
     comparison: Variant | None = part(
         lambda stored, _: Variant.from_json(stored, METHODS), Variant.to_json, carried=True
     )
-    analysis: Analysis = part(
-        lambda stored, _: Analysis.from_json(stored), Analysis.to_json, default=Analysis()
-    )
+    analysis: Analysis = part(_read_analysis, Analysis.to_json, default=Analysis())
     reference: Layers | None = part(_read_layers, list)
     threshold: Threshold | None = part(Threshold.from_json, Threshold.to_json)
     limit_brush: bool = part(lambda stored, _: bool(stored), default=False)
@@ -200,13 +204,17 @@ class SegmentState:
     def brush_limit(self) -> Threshold | None:
         return self.threshold if self.limit_brush else None
 
-    def fit_to_image(self) -> None:
-        """After an edit gave the document another image on the same grid."""
+    def fit_to_image(self, is_rescaled: bool = False) -> None:
+        """After an edit gave the document another image on the same grid.
+
+        If it `is_rescaled`, as colours are to densities, no range of the earlier values holds.
+        """
         count = self.image.channel_count
         kept = tuple(n for n in self.channels or () if n < count)
         display = refitted_display(self.display, self.image)
+        display = automatic_display(self.image) if is_rescaled else display
         self.choose(classifier=None, channels=kept or None, display=display)
-        if self.threshold is not None and self.threshold.channel >= count:
+        if self.threshold is not None and (is_rescaled or self.threshold.channel >= count):
             self.threshold, self.limit_brush = None, False
 
     def resize_finder(self, old: Size, new: Size) -> None:
@@ -279,6 +287,9 @@ class SegmentState:
             raise InputError("The stored seeds, method or channels are damaged.") from None
         shown = stored.get("display")
         display = automatic_display(image) if shown is None else Display.from_json(shown, image)
+        if image.channel_names == STAINS and not display.by_hand:
+            # Earlier projects hold the levels of the colour picture, which show densities as black.
+            display = replace(display, levels=automatic_display(image).levels)
         slice_only = bool(stored.get("slice_only", image.frames))
         run_plane = document.outlining.plane if slice_only else Plane()
         state = SegmentState(document, display, plan, settings, run_plane, slice_only)

@@ -5,6 +5,7 @@ Each has `scan(path, progress)`, which reads only headers and gives an `ImageSer
 
 import gzip
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,12 +20,16 @@ from core.errors import Cancelled, InputError, Progress, no_progress
 from core.imaging.image import MAX_VOXELS, Image
 
 MAX_CHANNELS = 1024
+MAX_WHOLE_SLIDE = 2**26  # pixels in a plane, beyond which a slide is opened by regions
 SOFTWARE = "ContourLab"  # marks our label pictures, whose numbers need no interpreting
 _BYTES_AT_ONCE = 4 * 2**20
 
 # These warn of flaws that we refuse or that do no harm, and may quote a patient's data.
-warnings.filterwarnings("ignore", module=r"(pydicom|nibabel|tifffile|PIL)(\.|$)")
+warnings.filterwarnings("ignore", module=r"(pydicom|nibabel|tifffile|PIL|czifile|nd2|zarr)(\.|$)")
 warnings.filterwarnings("ignore", "The DICOM readers are highly experimental")
+
+
+Corners = Sequence[Sequence[int]]  # (top, left) and (bottom, right), which is outside
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Request:
     time: int | None = None
     as_labels: bool = False  # wants stored numbers, such as a palette's indices, not a picture
     progress: Progress = no_progress
+    region: Corners | None = None  # in pixels of the finest level
+    level: int | None = None  # of a pyramid
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +56,14 @@ class ImageSeries:
     axes_guessed: bool = False
     other_axes: tuple[str, ...] = ()  # all that the format allows, if it limits them
     with_axes: "Callable[[str], ImageSeries] | None" = field(default=None, repr=False)
+    # Where parts can be read alone: how much coarser each level is, and a small picture of any.
+    downsamples: tuple[float, ...] = ()
+    overview: Callable[[Corners | None, Progress], Image] | None = field(default=None, repr=False)
+
+    def needs_region(self, time: int | None) -> bool:
+        voxels = math.prod(self.shape) * (self.times if time is None else 1)
+        is_large = math.prod(self.shape[-2:]) > MAX_WHOLE_SLIDE or voxels > MAX_VOXELS
+        return is_large and self.overview is not None
 
     @property
     def needs_time(self) -> bool:
@@ -80,6 +95,14 @@ class ChoiceNeeded(InputError):
         return ChoiceNeeded, (str(self), self.keyword, self.options)
 
 
+class NoSuchChoice(InputError):
+    """A file has only `count` of what `keyword` chooses among."""
+
+    def __init__(self, message: str, keyword: str = "", count: int = 0) -> None:
+        super().__init__(message)
+        self.keyword, self.count = keyword, count
+
+
 @contextmanager
 def refusing(path: Path, lead: str = "Cannot open {name}:") -> Iterator[None]:
     """Turn whatever a library raises on a damaged file into one line that names the file."""
@@ -93,7 +116,9 @@ def refusing(path: Path, lead: str = "Cannot open {name}:") -> Iterator[None]:
     except MemoryError:
         raise InputError(f"{lead} there is not enough memory.") from None
     except Exception as error:
-        detail = shorten(str(error), 120, placeholder="…").rstrip(".") or type(error).__name__
+        # What a library puts in quotes comes from the file, and may name a patient.
+        words = re.split(r"""(?<!\w)b?['"]""", str(error))[0]
+        detail = shorten(words, 120, placeholder="…").rstrip(".:,=([{ ") or type(error).__name__
         cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({detail})"
         if isinstance(error, FileNotFoundError) and Path(error.filename or path).name != path.name:
             cause = f"its other part, {Path(error.filename).name}, is missing"
