@@ -51,14 +51,17 @@ class ContourProblem:
     gesture_weights: "Weights | None" = None  # for `auto`'s 2D network, as tuned on a study
     passable: np.ndarray | None = None  # accepted pixels that a contour may cross, but not take
     unwindowed: Image | None = None  # where the image is clipped to a window: as it was before
+    is_slice: bool = False  # of a volume. A film's frame is a picture
 
     def section(self, plane: Plane, seeds: tuple[Seed, ...] = ()) -> "ContourProblem":
         """The same problem in one slice, with these seeds."""
         excluded, probability = (
             None if each is None else plane.cut(each) for each in (self.excluded, self.probability)
         )
-        image = self.image.section(plane)
-        return ContourProblem(image, seeds, excluded, probability, self.gesture_weights)
+        image, is_slice = self.image.section(plane), not self.image.frames
+        return ContourProblem(
+            image, seeds, excluded, probability, self.gesture_weights, is_slice=is_slice
+        )
 
     def across_outlines(self) -> "ContourProblem":
         """In a slice of a volume, an outline from another plane is a line, and no barrier."""

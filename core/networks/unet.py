@@ -115,7 +115,7 @@ def auto_spec(weights: Weights) -> UNetSpec:
 
 @cache
 def shipped_weights(name: str) -> Weights:
-    """Those of "auto2d", "auto3d" or "finder"."""
+    """Those of "auto2d", "slices", "auto3d" or "finder"."""
     return load_weights(FOLDER / "weights" / f"{name}.npz")
 
 

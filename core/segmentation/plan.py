@@ -139,6 +139,7 @@ class SegmentationPlan:
             if each.name in OPTIONS
         }
         problem = ContourProblem(section, seeds, excluded, probability, weights, **shared)
+        problem = replace(problem, is_slice=plane.axis is not None and not image.frames)
         if self.window is not None:
             problem = replace(problem, unwindowed=self._section(image).with_channels(self.channels))
         return make_solver(

@@ -12,13 +12,13 @@ from tests.training.auto import train_auto
 from tests.training.finder import train_finder
 from tests.training.volume import train_volume
 
-STEPS = {"auto2d": 50_000, "auto3d": 20_000, "finder": 11_000}
+STEPS = {"auto2d": 2500, "slices": 2500, "auto3d": 20_000, "finder": 11_000}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("network", choices=STEPS)
 parser.add_argument("--out", type=Path, required=True, help="the .npz file to write")
 parser.add_argument("--steps", type=int, help="by default, those of the shipped weights")
-parser.add_argument("--anatomy", type=Path, help="for auto2d and auto3d: a folder for each source")
+parser.add_argument("--anatomy", type=Path, help="for all but the finder: a folder for each source")
 given = parser.parse_args()
 if given.network != "finder" and given.anatomy is None:
     parser.error(f"{given.network} needs --anatomy")
@@ -28,7 +28,7 @@ torch.manual_seed(0)
 steps = given.steps or STEPS[given.network]
 if given.network == "finder":
     train_finder(steps, given.out)
-elif given.network == "auto2d":
-    train_auto(given.anatomy, steps, given.out)
-else:
+elif given.network == "auto3d":
     train_volume(given.anatomy, steps, given.out)
+else:
+    train_auto(given.network, given.anatomy, steps, given.out)

@@ -1,5 +1,11 @@
-"""Train the 2D network of `auto`, on generated images and on slices of anatomy."""
+"""Train the 2D network of `auto`: on generated pictures and anatomy, and then for one of the two.
 
+They differ in what a box means. In a picture it is a cell with its nucleus, and in a scan it is
+often a wall without its cavity.
+"""
+
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,19 +15,43 @@ from core.networks.examples import GestureExample, correct
 from core.networks.optimiser import Muon, segmentation_loss
 from core.networks.prompt_maps import network_input
 from core.networks.torch_unet import TorchUNet
-from core.networks.unet import AUTO
+from core.networks.unet import AUTO, load_weights
+from tests.training.gestures import GESTURES
 from tests.training.loop import train
 from tests.training.slice_examples import SliceExamples
 
 BATCH = 24
+SHARED_STEPS = 50_000
+# The share of anatomy among the examples, and the gestures on it.
+SPECIALITIES = {
+    "auto2d": (0.0, GESTURES),
+    "slices": (
+        0.85,
+        {"neat box": 0.55, "careless box": 0.08, "outline": 0.07, "click": 0.26, "mask": 0.04},
+    ),
+}
 
 
-def train_auto(anatomy: Path, steps: int, out: Path) -> None:
-    examples = SliceExamples(anatomy, rng := np.random.default_rng(2))
+def train_auto(name: str, anatomy: Path, steps: int, out: Path) -> None:
+    """The first stage is kept beside `out`, where the other speciality finds it."""
+    examples, shared = SliceExamples(anatomy, np.random.default_rng(2)), out.with_stem("shared")
+    mixed = partial(examples.new, 0.33, GESTURES)
+    _train(Muon(TorchUNet(AUTO[2])), mixed, examples.rng, SHARED_STEPS, shared)
+    optimiser = Muon(TorchUNet.from_weights(AUTO[2], load_weights(shared)), 0.003, 0.0005)
+    _train(optimiser, partial(examples.new, *SPECIALITIES[name]), examples.rng, steps, out)
+
+
+def _train(
+    optimiser: Muon,
+    new: Callable[[], GestureExample],
+    rng: np.random.Generator,
+    steps: int,
+    out: Path,
+) -> None:
     waiting = list[GestureExample]()
 
     def batch_loss(network: TorchUNet, step: int) -> torch.Tensor:
-        batch = waiting + [examples.new() for _ in range(BATCH - len(waiting))]
+        batch = waiting + [new() for _ in range(BATCH - len(waiting))]
         maps = torch.from_numpy(np.stack([network_input(e.colours, e.prompts) for e in batch]))
         with torch.autocast("cpu", torch.bfloat16):
             logits = network(maps)[:, 0].float()
@@ -35,4 +65,4 @@ def train_auto(anatomy: Path, steps: int, out: Path) -> None:
         truth = torch.from_numpy(np.stack([example.truth for example in batch]))
         return segmentation_loss(logits, truth, 1 - maps[..., 4])
 
-    train(Muon(TorchUNet(AUTO[2])), batch_loss, steps, 0.7, out)
+    train(optimiser, batch_loss, steps, 0.7, out)

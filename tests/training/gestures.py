@@ -60,9 +60,10 @@ def draw_gesture(
     click: np.ndarray,
     border: np.ndarray,
     distance_on: Callable[[SamplingGrid], np.ndarray],
+    shares: dict[str, float] = GESTURES,
 ) -> Gesture | None:
     """On an object with this extent, in an image that ends at `border`."""
-    kind, size = rng.choice([*GESTURES], p=[*GESTURES.values()]), extent[1] - extent[0]
+    kind, size = rng.choice([*shares], p=[*shares.values()]), extent[1] - extent[0]
     if kind == "click":
         is_search = rng.random() < 0.55
         width = size.max() * (log_uniform(rng, 0.6, 6) if is_search else rng.uniform(1.1, 2.2))

@@ -14,23 +14,22 @@ from tests.training.gestures import draw_gesture, new_example
 from tests.training.stock import Stock, log_uniform
 from tests.training.volume_examples import SOURCE_SHARES, VolumeExamples, pick, pose
 
-ANATOMY_SHARE = 0.33
-
 
 class SliceExamples:
     def __init__(self, anatomy: Path, rng: np.random.Generator) -> None:
         self.rng, self.volumes, self.stock = rng, VolumeExamples(anatomy), Stock(rng, 2)
         self.volumes.stock.rng = rng
 
-    def new(self) -> GestureExample:
+    def new(self, share: float, gestures: dict[str, float]) -> GestureExample:
+        """Of anatomy, with one of these gestures, or else of a generated picture."""
         source = pick(self.rng, SOURCE_SHARES)
-        if source == "painted" or self.rng.random() > ANATOMY_SHARE:
+        if source == "painted" or self.rng.random() > share:
             return new_example(self.stock)
-        while (example := self._attempt(source)) is None:
+        while (example := self._attempt(source, gestures)) is None:
             pass
         return example
 
-    def _attempt(self, source: str) -> GestureExample | None:
+    def _attempt(self, source: str, gestures: dict[str, float]) -> GestureExample | None:
         rng, structure = self.rng, self.volumes.structure(self.rng, source)
         matrix = pose(rng, upright=0.9 if source == "hollow" else 0.6)
         points = structure.points @ matrix.T
@@ -61,6 +60,7 @@ class SliceExamples:
             click,
             np.array([native.low, native.high]),
             lambda grid: resample(signed_distance(mask), native, grid),
+            gestures,
         )
         if gesture is None:
             return None

@@ -14,7 +14,7 @@ from core.imaging.image import Image
 from core.imaging.resampling import SamplingGrid
 from core.imaging.sampling import read_colours, read_share
 from core.networks.prompt_maps import BOX_MARGIN, VIEW_CELLS, PromptMaps, network_input
-from core.networks.unet import Weights, auto_spec, predict, shipped_weights
+from core.networks.unet import Weights, auto_spec, predict
 
 _MIN_VIEW = 20  # pixels
 _SCALE_STEP = 1.45
@@ -22,16 +22,14 @@ _FRAME = 1.5  # a view's width over that of the object in it
 
 
 class NetworkProposer:
-    """Shows the network a view. `weights` replace the shipped ones of the 2D network.
+    """Shows the network a view. `weights` are those of the 2D network.
 
     `taken` is not zero where other objects are. The 3D network has learnt what that says.
     """
 
     pixelwise = False
 
-    def __init__(
-        self, image: Image, weights: Weights | None = None, taken: np.ndarray | None = None
-    ) -> None:
+    def __init__(self, image: Image, weights: Weights, taken: np.ndarray | None = None) -> None:
         self.image, self.weights, self.taken = image, weights, taken
         self.shape = np.array(image.shape)
 
@@ -71,8 +69,8 @@ class NetworkProposer:
             prompts = PromptMaps(*(None if m is None else m.reshape(plain) for m in maps))  # type: ignore[arg-type]
             prompts.is_rough = bool(bound and bound.is_rough)
             shown = network_input(colours.reshape(*plain, -1), prompts)
-            weights = self.weights or shipped_weights("auto2d")
-            logits = np.mean([_augmented(weights, shown, n) for n in range(augmentations)], axis=0)
+            answers = [_augmented(self.weights, shown, n) for n in range(augmentations)]
+            logits = np.mean(answers, axis=0)
         logits = np.where(
             valid, logits.reshape(view.shape).clip(-MAX_LOGIT, MAX_LOGIT), np.float32(-MAX_LOGIT)
         )
@@ -139,7 +137,6 @@ def _expected_iou(logit_map: LogitMap) -> float:
 def _augmented(weights: Weights, maps: np.ndarray, augmentation: int) -> np.ndarray:
     order = (1, 0) if augmentation // 2 % 2 else (0, 1)
     flips = [(), (0, 1), (0,), (1,)][augmentation % 4]
-    logits = predict(auto_spec(weights), weights, np.flip(maps.transpose(*order, 2), flips)[None])[
-        0, 0
-    ]
+    shown = np.flip(maps.transpose(*order, 2), flips)[None]
+    logits = predict(auto_spec(weights), weights, shown)[0, 0]
     return np.flip(logits, flips).transpose(order)

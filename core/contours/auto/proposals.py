@@ -20,6 +20,7 @@ from core.imaging.components import components_at, connected_components, largest
 from core.imaging.distances import signed_distance
 from core.imaging.resampling import SamplingGrid, resample, resize
 from core.imaging.sampling import read_mask
+from core.networks.unet import shipped_weights
 
 _BOX_PRIOR = 0.5  # in log odds: where the 3D network is in doubt, it takes too little of a box
 _MAX_PIECES = 200
@@ -71,7 +72,9 @@ def proposer_of(problem: ContourProblem) -> Proposer:
     """The one place that chooses who answers, for gestures, corrections and slices alike."""
     if problem.probability is not None:
         return ClassifierProposer(problem.probability)
-    return NetworkProposer(problem.image, problem.gesture_weights, problem.excluded)
+    is_scan = problem.is_slice or (problem.image.ndim == 3 and not problem.image.frames)
+    weights = problem.gesture_weights or shipped_weights("slices" if is_scan else "auto2d")
+    return NetworkProposer(problem.image, weights, problem.excluded)
 
 
 def grower_of(problem: ContourProblem, view: SamplingGrid | None = None) -> Grower | None:

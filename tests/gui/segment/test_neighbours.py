@@ -97,6 +97,11 @@ def test_a_wall_and_its_cavity_in_either_order(user, is_wall_first):
     assert dice(document.labels == wall, WHOLE & ~CAVITY) > 0.95
 
 
+def test_a_box_round_a_cell_takes_its_nucleus_too():
+    seeds = [{"kind": "box", "points": [(21, 21), (107, 107)]}]
+    assert dice(core.segment(noisy(0.5 * WHOLE + 0.5 * CAVITY), seeds).labels, WHOLE) > 0.97
+
+
 @pytest.mark.parametrize("labels", [(1, 2), (2, 1)])
 def test_in_one_run_the_cavity_wins_from_its_wall(labels):
     boxes = [(38, 38), (90, 90)], [(22, 22), (106, 106)]
