@@ -27,7 +27,7 @@ _MAX_VIEW = 8  # times the image, or no cell of a view would lie on a thin stack
 _MAX_STEPS = 30  # along a long object
 _MIN_RUN = 0.55  # from a section to the end, in widths, for an object to count as a tube
 _MIN_GAIN = 0.15  # the share of a step's answer that must be new
-_SURE_START, _SURE_STEP = 0.93, 0.88  # the mean probability of a step's answer
+_SURE = 0.88  # the mean probability of a step's answer
 _FINE_SHARE = 0.7  # of the fine answer, against the coarse one
 _REACH = 0.25  # of the object's length: how far from a slice a correction is felt
 _TRUST = 2.0  # the log odds that a finished outline is right
@@ -139,10 +139,8 @@ class Grower:
                 onward = replace(prompt, slices=(section, *prompt.slices))
                 step = _anchored(self.proposer.predict(view, onward), [section])
                 new = step.mask & (np.max([other.on(step.grid) for other in parts], axis=0) < 0)
-                # The first step decides whether this is a tube, or an organ that lies on another.
-                needed = _SURE_START if part is start else _SURE_STEP
                 gains = new.sum() > _MIN_GAIN * step.mask.sum()
-                if gains and expit(step.logits[step.mask]).mean() > needed:
+                if gains and expit(step.logits[step.mask]).mean() > _SURE:
                     parts.append(step)
                     origins.append((section,))
         return parts

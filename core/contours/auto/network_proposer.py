@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import expit
 
-from core.contours.auto.prompts import Prompt
+from core.contours.auto.prompts import Bound, Prompt
 from core.contours.auto.proposer import MAX_LOGIT, LogitMap
 from core.contours.auto.volume_network import bound_map, volume_logits
 from core.imaging.image import Image
@@ -18,6 +18,7 @@ from core.networks.unet import Weights, auto_spec, predict
 
 _MIN_VIEW = 20  # pixels
 _SCALE_STEP = 1.45
+_MARGINS_AROUND = (0.4, 0.8, 1.4, 2.3)  # of an object's size
 _FRAME = 1.5  # a view's width over that of the object in it
 
 
@@ -82,10 +83,13 @@ class NetworkProposer:
         size = ((high - low) * self.image.aspect).max()
         views = (self.view_around(low, high, width / size) for width in self._widths(size))
         answers = [self.predict(view, prompt).component_at(points) for view in views]
-        overlaps, trust = _overlaps(answers), np.array([*map(_expected_iou, answers)]) ** 2
         # An answer's expected overlap with the object, if that is one of the sure answers.
-        chosen = int(np.argmax(overlaps @ trust))
+        chosen = int(np.argmax(_overlaps(answers) @ _trust(answers)))
         found = self._closer(answers[chosen], points, prompt)
+        if not prompt.choice:
+            return found
+        answers += self._around(found, points, prompt)
+        overlaps, trust = _overlaps(answers), _trust(answers)
         for _ in range(prompt.choice):
             # Each further choice is the best for the answers that the earlier ones leave out.
             trust *= (1 - _overlaps([found, *answers])[0, 1:]) ** 2
@@ -93,6 +97,16 @@ class NetworkProposer:
             chosen = int(np.argmax(trust * (overlaps @ trust) ** 0.5))
             found = self._closer(answers[chosen], points, prompt)
         return found
+
+    def _around(self, part: LogitMap, points: np.ndarray, prompt: Prompt) -> list[LogitMap]:
+        """What ever larger boxes round an object hold, such as the cell of a plain nucleus."""
+        low, high = part.grid.extent(part.mask)
+        size, answers = (high - low) * (np.array(part.view.shape) > 1), []
+        for margin in _MARGINS_AROUND:
+            box = Bound(low - margin * size, high + margin * size)
+            answer = self.predict(self.view_of_box(box.low, box.high), replace(prompt, bound=box))
+            answers.append(answer.component_at(points))
+        return answers
 
     def _closer(self, old: LogitMap, points: np.ndarray, prompt: Prompt) -> LogitMap:
         # With no previous mask, a close view may be taken to be about some part of the object.
@@ -129,9 +143,9 @@ def _overlaps(maps: Sequence[LogitMap]) -> np.ndarray:
     return overlaps
 
 
-def _expected_iou(logit_map: LogitMap) -> float:
-    """An answer that fills its view is no object."""
-    return logit_map.expected_iou * float(np.exp(-4 * logit_map.border_fraction()))
+def _trust(answers: Sequence[LogitMap]) -> np.ndarray:
+    """The sure ones count for most, and one that fills its view is no object."""
+    return np.array([a.expected_iou * np.exp(-4 * a.border_fraction()) for a in answers]) ** 2
 
 
 def _augmented(weights: Weights, maps: np.ndarray, augmentation: int) -> np.ndarray:

@@ -37,7 +37,7 @@ def test_hot_pixels_do_not_hide_a_dim_object():
 
 
 @pytest.mark.parametrize(
-    ("point", "area"), [((263, 300), 1950), ((193, 212), 1480), ((54, 44), 1350)]
+    ("point", "area"), [((263, 300), 1950), ((193, 212), 1740), ((54, 44), 1350)]
 )
 def test_a_click_on_a_relief_gives_the_whole_coin(point, area):
     assert np.count_nonzero(click(data.coins(), point).labels) == pytest.approx(area, rel=0.1)
