@@ -76,15 +76,14 @@ def with_margin(mask: Patch, margin: float, image: Image) -> Patch:
 
 
 def host_of(document: Document, label: int) -> int:
-    """The editable object on the layer below that holds most of this one, or 0."""
+    """The editable object on the layer below that holds the most of this one, or 0."""
     info = document.objects[label]
     if not info.layer:
         return 0
     sample = tuple(slice(s.start, s.stop, (s.stop - s.start) // _SAMPLES + 1) for s in info.region)
     under = document.layer(info.layer - 1)[sample][document.layer(info.layer)[sample] == label]
-    counts = np.bincount(under, minlength=1)
-    host = int(counts.argmax())
-    return host if 2 * counts[host] > under.size and document.editable([host]) else 0
+    host = int(np.bincount(under[under > 0], minlength=1).argmax())
+    return host if document.editable([host]) else 0
 
 
 def cut_out(document: Document, label: int, host: int) -> Change:

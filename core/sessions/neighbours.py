@@ -8,7 +8,7 @@ from core.contours.seed_masks import rasterise_seed, rasterise_stroke
 from core.document.document import Document
 from core.document.gestures import MARKS
 from core.document.outlining import Held
-from core.imaging.boxes import Patch, difference, intersection, union
+from core.imaging.boxes import Patch, Region, difference, intersection, overlap, shape_of, union
 
 
 def obstacles_to_run(document: Document, competes: bool) -> np.ndarray | None:
@@ -27,28 +27,48 @@ def contested(
 ) -> dict[int, tuple[Held, Patch]]:
     """For each neighbour that loses pixels to these contours, or had: how it was, and what is left.
 
-    A later object in a volume wins all that it covers, because leaks there are large and lie out
-    of sight. In a picture, it wins only the pieces that it is marked in.
+    It is large objects that swallow small ones. So in a volume, where a leak lies out of sight, a
+    contour wins all that it covers of a larger neighbour. Otherwise it wins only the pieces that
+    it is marked in, and never the greater part of the neighbour.
     """
-    from core.imaging.components import components_at  # scipy is slow to import
-    from core.segmentation.honouring import honoured
+    from core.segmentation.honouring import honoured  # scipy is slow to import
 
-    outlining, image = document.outlining, document.image
-    covered = union([Patch.empty(image.ndim), *contours.values()])
-    under = np.unique(document.layer(outlining.layer)[covered.region][covered.values]).tolist()
-    marks = [seed.points for seed in outlining.seeds if seed.label and seed.kind in MARKS]
-    marked = union([Patch.empty(image.ndim), *(rasterise_stroke(m, 0, image) for m in marks)])
-    yielding, result = _yielding(document), {}
-    for label in yielding & set(under) | outlining.rivals.keys():
+    outlining, yielding, result = document.outlining, _yielding(document), {}
+    regions = [contour.region for contour in contours.values()]
+    for label in yielding | outlining.rivals.keys():
+        is_rival = label in outlining.rivals
+        if not (is_rival or any(_meet(document.objects[label].region, r) for r in regions)):
+            continue
         before = _as_it_was(document, label)
-        won = intersection(covered, before.mask) if label in yielding else Patch.empty(image.ndim)
-        if not is_solid and won.values.size:
-            won = Patch(won.origin, components_at(won.values, marked.over(won.region)))
-        if won.values.any() or label in outlining.rivals:
+        left = before.mask
+        for own, contour in contours.items() if label in yielding else ():
+            left = difference(left, _won(document, own, contour, before.mask, is_solid))
+        if is_rival or _size(left) < _size(before.mask):
             gestures = before.info.gestures if before.info else ()
-            left = honoured(difference(before.mask, won), before.mask, gestures, [], image)
-            result[label] = before, left
+            result[label] = before, honoured(left, before.mask, gestures, [], document.image)
     return result
+
+
+def _won(document: Document, label: int, contour: Patch, theirs: Patch, is_solid: bool) -> Patch:
+    from core.imaging.components import components_at  # scipy is slow to import
+
+    shared, image = intersection(contour, theirs), document.image
+    if not shared.values.size or (is_solid and _size(contour) < _size(theirs)):
+        return shared
+    marks = [s for s in document.outlining.seeds if s.label == label and s.kind in MARKS]
+    marked = union(
+        [Patch.empty(image.ndim), *(rasterise_stroke(m.points, 0, image) for m in marks)]
+    )
+    pieces = Patch(shared.origin, components_at(shared.values, marked.over(shared.region)))
+    return pieces if 2 * _size(pieces) < _size(theirs) else Patch.empty(image.ndim)
+
+
+def _size(mask: Patch) -> int:
+    return int(np.count_nonzero(mask.values))
+
+
+def _meet(first: Region, second: Region) -> bool:
+    return all(shape_of(overlap(first, second)))
 
 
 def _yielding(document: Document) -> set[int]:

@@ -105,7 +105,9 @@ class Run(Generic[State]):
         self._log_event(event, self.settings)
 
     def _log_event(self, event: Any, settings: Settings) -> None:
+        began = perf_counter()
         self.solver.apply(self.state, settings, event)
+        self._seconds_to_checkpoint -= perf_counter() - began
         self._drop_future()
         self.settings = settings
         counted_from = self._limit_counted_from()

@@ -119,7 +119,9 @@ class Worker(QThread):
             while not run.finished and perf_counter() < deadline:
                 run.advance(run.solver.stride(run.settings))
             self._pace = FLAT_OUT
-            if run.finished and run.step > first and perf_counter() < deadline + _SHOW_SECONDS:
+            # Going back to show a correction would ask its network a second time.
+            is_shown = run.step > first and not (run.events and _takes_corrections(run))
+            if run.finished and is_shown and perf_counter() < deadline + _SHOW_SECONDS:
                 self._pace = (run.step - first) / _SHOW_SECONDS
                 run.seek(first)
         self._paced_from = (perf_counter(), run.step)
@@ -190,3 +192,7 @@ class Worker(QThread):
         except Exception as error:
             self.playing = False
             self.raised.emit(error)
+
+
+def _takes_corrections(run: Any) -> bool:
+    return getattr(run.solver, "takes_corrections", False)

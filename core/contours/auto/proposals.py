@@ -115,12 +115,30 @@ def found_in(section: ContourProblem, box: Seed) -> Patch:
 
     Organs lie within and against each other, so a rough reading would often take another one.
     """
-    (proposal,) = from_shape(section, box, is_close=True)
+    (proposal,) = from_shape(_without_cavity(section, box), box, is_close=True)
     found = proposal.logit_map.pixels(section.image.shape)
     if section.excluded is None:
         return found
     # So a box round a wall and its outlined cavity means the wall.
     return Patch(found.origin, found.values & (section.excluded[found.region] == 0)).trimmed()
+
+
+def _without_cavity(section: ContourProblem, box: Seed) -> ContourProblem:
+    """An outlined neighbour in the middle of a box, and all within it, takes its wall's colour."""
+    if section.excluded is None:
+        return section
+    region = Bound.of(box, section.image).region
+    taken = section.excluded[region] != 0
+    middle = np.zeros_like(taken)
+    middle[tuple(size // 2 for size in taken.shape)] = True
+    cavity = components_at(taken, middle)
+    if not cavity.any() or cavity[[0, -1]].any() or cavity[:, [0, -1]].any():
+        return section
+    cavity = ndimage.binary_dilation(ndimage.binary_fill_holes(cavity))
+    pixels = section.image.pixels.copy()
+    wall = pixels[region][ndimage.binary_dilation(cavity, iterations=2) & ~cavity]
+    pixels[region][cavity] = np.median(wall, axis=0) if len(wall) else pixels[region][cavity]
+    return replace(section, image=replace(section.image, pixels=pixels))
 
 
 def as_given(problem: ContourProblem, label: int, mask: Patch) -> Proposal:

@@ -200,7 +200,8 @@ class Auto(ContourSolver[AutoState]):
                 continue
             if contour.fills(self.problem.image.shape):
                 return _FLOODED
-            if len(state.seeds) == 1 and contour.numbers[2] and not self._lies_on_edges(state):
+            is_click = len(state.seeds) == 1 and is_mark(state.seeds[0])
+            if is_click and contour.numbers[2] and not self._lies_on_edges(state):
                 return _STALLED
         return None if all(areas.values()) else _COLLAPSED
 

@@ -1,20 +1,22 @@
 """An object inside another may be its cavity. One click says so, and they share out the pixels."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QPushButton
 
 from core.document.combining import cut_out, host_of
 from gui.segment.workbench import Workbench
-from gui.widgets.controls import text_button
 
-_TIP = "This object is a cavity: take it out of the one around it, and put both on one layer"
+_TIP = "Take this object out of the one around it, as for a cavity or a leak"
 _MAX_NAME = 20
 
 
 class CavityButton:
     def __init__(self, workspace: Workbench) -> None:
         self._workspace, self._session = workspace, workspace.session
-        self.button = text_button("", _TIP, self._cut)
+        self.button = QPushButton()
+        self.button.setToolTip(_TIP)
         self.button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.button.clicked.connect(lambda: self._cut())
         self._shown = workspace.add_options(self.button)
         session = self._session
         for signal in (session.selection_changed, session.edited, session.document_changed):

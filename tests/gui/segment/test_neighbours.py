@@ -68,6 +68,18 @@ def test_in_a_volume_a_box_wins_back_a_leak_but_not_what_was_painted(user):
     np.testing.assert_array_equal(document.labels, leaky)
 
 
+def test_a_larger_object_takes_nothing_from_a_smaller_one(user):
+    large, small = ball((48, 64, 96), (24, 32, 40), 22), ball((48, 64, 96), (36, 32, 52), 6)
+    noise = np.random.default_rng(0).normal(0, 0.05, large.shape)
+    user.show(core.Image((large + noise).astype(np.float32)))
+    document = user.session.document
+    document.commit(imported(document, small.astype(np.uint16), {}, {}, True))
+    document.objects[1] = replace(document.objects[1], is_found=True)
+    box(user, [(8, 16), (56, 64)])
+    np.testing.assert_array_equal(document.labels == 1, small)
+    assert dice(document.labels == 2, large & ~small) > 0.95
+
+
 def test_only_what_a_method_found_can_be_won(user):
     user.show(noisy(1.0 * LEFT + 0.8 * RIGHT))
     for corners, key in (([(42, 22), (86, 66)], "Return"), ([(5, 5), (25, 25)], "Shift+Return")):
