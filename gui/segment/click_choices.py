@@ -24,7 +24,7 @@ class ClickChoices:
         self.shown: tuple[Plane, list[Outline]] = Plane(), []
         tip = "A click may mean a part, the object or its surroundings. Show the next of these"
         workspace.add_action(
-            "Run", "Another outline", self._next, shortcut="Shift+O", tip=tip, section=20
+            "Run", "Another outline", self._next, shortcut="Shift+A", tip=tip, section=20
         )
         workspace.mouse.hovered.connect(self._hover)
         workspace.canvas.layers.append(self._paint)
@@ -45,7 +45,7 @@ class ClickChoices:
         else:
             self._workspace.set_hint("With Auto, click an object first, or point at it with Click.")
             return
-        self._workspace.set_hint(f"Outline {choice + 1} of {CHOICES}. Shift+O shows the next.")
+        self._workspace.set_hint(f"Outline {choice + 1} of {CHOICES}. Shift+A shows the next.")
 
     def _is_lone_click(self, seed: Seed) -> bool:
         labels = [each.label for each in self._session.seeds]

@@ -30,7 +30,7 @@ def test_a_key_goes_through_the_outlines_of_a_click(user, cell):
     for _ in range(4):
         user.settle()
         masks.append(user.session.document.labels > 0)
-        user.key("Shift+O")
+        user.key("Shift+A")
     assert min(best_matches(masks)) > 0.9
     np.testing.assert_array_equal(masks[3], masks[0])
     user.settle()
@@ -42,7 +42,7 @@ def test_a_click_takes_the_outline_that_was_shown_under_the_pointer(user, cell):
     choices = user.segment.commands.choices
     QTest.mouseMove(user.segment.canvas.views[0].viewport(), user.spot((63, 63)))
     QTest.mouseMove(user.segment.canvas.views[0].viewport(), user.spot((64, 64)))
-    user.key("Shift+O")
+    user.key("Shift+A")
     user.settle()
     shown = polygon2mask(SHAPE, max(choices.shown[1], key=lambda line: len(line.points)).points)
     assert not (user.session.document.objects or user.segment.unsaved)
