@@ -76,7 +76,8 @@ def _yielding(document: Document) -> set[int]:
     outlining = document.outlining
     beside = document.by_layer(document.editable(document.objects)).get(outlining.layer, ())
     found = {n for n in beside if document.objects[n].is_found} | outlining.rivals.keys()
-    return found - outlining.held.keys() - _surrounded(document)
+    others = found - outlining.held.keys()
+    return others and others - _surrounded(document)
 
 
 def _surrounded(document: Document) -> set[int]:
