@@ -13,6 +13,7 @@ from core.errors import DAMAGE, InputError
 from core.imaging.labels import MAX_OBJECTS
 
 _NEAR_COLOUR = 12  # of 255, in each of red, green and blue: what JPEG and rounding move
+IGNORE = "ignore"  # nnU-Net's label for pixels that nobody has annotated
 
 
 def _new_key() -> str:

@@ -5,12 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from core.document.label_table import LabelTable
+from core.document.label_table import IGNORE, LabelTable
 from core.errors import InputError
 from core.formats.files import decode, read_bytes, read_json, replacing, write_json
 from core.formats.images.reading import refusing
 
-IGNORE = "ignore"  # nnU-Net's label for pixels that nobody has annotated
 _MAX_BYTES = 16 * 2**20
 # Number, red, green, blue, opacity, shown in slices, shown in 3D, name.
 _SNAP_LINE = re.compile(r'(\d+)\s+(\d+)\s+(\d+)\s+(\d+)\s+[\d.,]+\s+[01]\s+[01]\s+"(.*)"')

@@ -10,12 +10,12 @@ from shutil import copyfile
 import numpy as np
 
 from core.document.document import Document
-from core.document.label_table import LabelTable
+from core.document.label_table import IGNORE, LabelTable
 from core.document.relabelling import WHITE
 from core.errors import InputError, listed
 from core.formats.files import make_folder, write_json
 from core.formats.images.opening import dataset_channels, open_image
-from core.formats.label_tables import IGNORE, dataset_labels
+from core.formats.label_tables import dataset_labels
 from core.formats.labels import save_labels
 from core.imaging.image import Image
 from core.sessions.label_files import needs_layers

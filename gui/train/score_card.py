@@ -11,15 +11,15 @@ from gui.widgets.controls import plain_label
 if TYPE_CHECKING:
     from core.segmentation.segmenter.model import Segmenter
 
-_GESTURES = 3
+_ROWS = 4
 
 
 class ScoreCard(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.summary, self.verdict = plain_label(wrap=True), plain_label(wrap=True)
-        headings = [plain_label(text) for text in ("Dice", "Segmenter", "Plain auto")]
-        self.rows = [headings, *([plain_label() for _ in headings] for _ in range(_GESTURES))]
+        headings = [plain_label(text) for text in ("", "Segmenter", "Plain auto")]
+        self.rows = [headings, *([plain_label() for _ in headings] for _ in range(_ROWS))]
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setVerticalSpacing(3)
@@ -29,7 +29,7 @@ class ScoreCard(QWidget):
                 cell.setProperty("role", "faint" if row == 1 else "")
                 side = Qt.AlignmentFlag.AlignRight if column else Qt.AlignmentFlag.AlignLeft
                 grid.addWidget(cell, row, column, side)
-        grid.addWidget(self.verdict, _GESTURES + 2, 0, 1, 3)
+        grid.addWidget(self.verdict, _ROWS + 2, 0, 1, 3)
         self.show_segmenter(None)
 
     def show_segmenter(self, segmenter: "Segmenter | None") -> None:

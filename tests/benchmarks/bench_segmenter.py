@@ -8,22 +8,39 @@ import numpy as np
 
 import core
 from core.measurement.comparison import dice
+from core.segmentation.segmenter.evaluation import count_score
+from core.segmentation.segmenter.scores import Score
 from tests.benchmarks.auto_cases import read_cases
 from tests.benchmarks.harness import LABELLED, Row
 
 VOLUMES = {"hippocampus3d": 8, "mr_abdomen3d": 6, "mr_heart3d": 10}
 PICTURES = ("brain_lgg", "busi", "isic")
+COUNTED = ("phase_cells", "nuclei_he", "nuclei_fluo")
 OUTLINES = 10
 
 
-def without_a_gesture(name, count, seconds=120):
-    study = [
+def study_of(name):
+    return [
         (image := core.open_image(path), core.open_labels(truth, like=image))
         for path, truth in zip(
             *(sorted((LABELLED / name / kind).iterdir()) for kind in ("images", "truth")),
             strict=True,
         )
     ]
+
+
+def counted(name, count=5, seconds=60):
+    study = study_of(name)
+    segmenter = core.train_segmenter(study[:count], seconds=seconds, instances=True)
+    scores = [count_score(segmenter.propose(i, force=True), truth) for i, truth in study[count:]]
+    true, expected = Score.mean(scores), Score.mean(segmenter.scores)
+    accuracy = f"F1 {true.no_gesture:.3f} on {len(scores)}, expected {expected.no_gesture:.3f}"
+    accuracy += f"; count error {true.count_error:.0%}; {segmenter.steps} steps"
+    return Row(f"{name}, counted", f"{count} pictures", seconds, accuracy=accuracy)
+
+
+def without_a_gesture(name, count, seconds=120):
+    study = study_of(name)
     began = time.perf_counter()
     segmenter = core.train_segmenter(study[:count], seconds=seconds)
     spent, scores = time.perf_counter() - began, []
@@ -85,3 +102,4 @@ def run(full):
     if LABELLED.exists():
         yield from (without_a_gesture(name, count) for name, count in VOLUMES.items())
         yield from map(with_gestures, PICTURES)
+        yield from map(counted, COUNTED)

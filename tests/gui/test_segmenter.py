@@ -31,7 +31,7 @@ def test_it_trains_proposes_and_learns_only_from_finished_cases(user, tmp_path, 
     user.press(feature.panel.train_button)
     user.settle()
     assert user.window.front is train
-    assert train.view.preview.dice > 0.85 and "proposes outlines" in train.card.verdict.text()
+    assert train.view.preview.score > 0.85 and "proposes outlines" in train.card.verdict.text()
     user.key(",")
     user.settle()
     assert train.player.frame.step == 109

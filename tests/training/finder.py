@@ -10,6 +10,7 @@ from core.networks.finder_input import compressed
 from core.networks.optimiser import Muon
 from core.networks.torch_unet import TorchUNet
 from core.networks.unet import FINDER
+from core.segmentation.finder.flows import centre_flows
 from tests.training.finder_scenes import SIZE, scene
 from tests.training.loop import train
 
@@ -25,14 +26,7 @@ def example(rng: np.random.Generator, scenes: list[tuple[np.ndarray, np.ndarray]
     picture, labels = (np.rot90(part[window], turns)[::flip] for part in (picture, labels))
     picture = compressed(picture * np.exp(rng.normal(0, 0.2)) + rng.normal(0, 0.06))
     areas = np.bincount(labels.ravel()).clip(1)
-    offsets = np.stack(
-        [
-            (np.bincount(labels.ravel(), at.ravel()) / areas)[labels] - at
-            for at in np.indices(labels.shape)
-        ]
-    )
-    inside = labels > 0
-    flows = inside * offsets / np.sqrt((offsets**2).sum(axis=0) + 1)
+    inside, flows = labels > 0, centre_flows(labels)
     # Small objects count as much as large ones in the score, so their pixels weigh more.
     weight = np.where(inside, np.sqrt(150 / areas).clip(0.6, 2.5)[labels], 1)
     return np.stack([picture, inside, *flows, weight]).astype(np.float32)

@@ -48,20 +48,24 @@ def upsample_labels(labels: np.ndarray, flows: np.ndarray, inside: np.ndarray) -
     return carried
 
 
+def centre_flows(labels: np.ndarray) -> np.ndarray:
+    """The flows that a network should give for these objects, as a map for each axis."""
+    where, flows = np.nonzero(labels), np.zeros((labels.ndim, *labels.shape), np.float32)
+    owners = labels[where]
+    areas = np.bincount(owners, minlength=1).clip(1)
+    offsets = np.stack([(np.bincount(owners, at, 1) / areas)[owners] - at for at in where])
+    flows[:, labels > 0] = offsets / np.sqrt((offsets**2).sum(axis=0) + 1)
+    return flows
+
+
 def flow_error(labels: np.ndarray, flows: np.ndarray) -> np.ndarray:
     """For each label, the mean squared gap between its vectors and those to its own centre.
 
     It is large where the network was unsure, or saw something that is no compact object.
     """
-    where = np.nonzero(labels)
-    owners = labels[where]
-    areas = np.bincount(owners, minlength=1).clip(1)
-    offsets = np.stack([(np.bincount(owners, at, 1) / areas)[owners] - at for at in where])
-    ideal = offsets / np.sqrt((offsets**2).sum(axis=0) + 1)
-    return (
-        np.bincount(owners, ((np.moveaxis(flows, 0, -1)[where].T - ideal) ** 2).sum(axis=0), 1)
-        / areas
-    )
+    inside = labels > 0
+    gaps = np.square(flows - centre_flows(labels)).sum(axis=0)[inside]
+    return np.bincount(labels[inside], gaps, 1) / np.bincount(labels[inside], None, 1).clip(1)
 
 
 @kernel

@@ -11,7 +11,7 @@ from core.errors import InputError, Progress, no_progress
 from core.imaging.image import Image
 from core.imaging.labels import as_labels
 from core.segmentation.segmenter.crops import Crop, crops_of
-from core.segmentation.segmenter.examples import BORDER, INTERIOR, MAX_LABELS, Example, digest_of
+from core.segmentation.segmenter.examples import MAX_LABELS, Example, digest_of
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.preprocessing import Preprocessing, as_kind
 
@@ -20,7 +20,7 @@ _MAX_KEPT_ASIDE = 8
 # The preprocessing is fitted on the first cases, which must be in memory together.
 _FIRST_CASES, _FIRST_BYTES = 10, 2**29
 
-Case = tuple[Image, np.ndarray]
+Case = tuple[Image, np.ndarray, np.ndarray | None]  # with where nothing is known
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Dataset:
     @property
     def labels(self) -> tuple[int, ...]:
         if self.instances:
-            return INTERIOR, BORDER
+            return (1,)
         earlier = self.start.labels if self.start else ()
         return tuple(sorted({*earlier, *(n for example in self.examples for n in example.labels)}))
 
@@ -45,18 +45,22 @@ class Dataset:
         instances: bool = False,
         start: Segmenter | None = None,
         progress: Progress = no_progress,
+        ignored: int = 0,
     ) -> "Dataset":
-        """Every fourth case that `start` has not seen is kept aside, to be scored on."""
+        """Every fourth case that `start` has not seen is kept aside, to be scored on.
+
+        The label `ignored` marks pixels that nobody has outlined.
+        """
         count = len(cases) if isinstance(cases, Sized) else 0
         if count > MAX_CASES:
             raise InputError(f"There are more than the limit of {MAX_CASES:,} cases.")
-        remaining, first = _checked(cases, progress, count), []
-        for image, labels in remaining:
-            first.append((image, labels))
-            size = sum(image.pixels.nbytes + labels.nbytes for image, labels in first)
+        remaining, first = _checked(cases, progress, count, ignored), []
+        for image, labels, unknown in remaining:
+            first.append((image, labels, unknown))
+            size = sum(image.pixels.nbytes + labels.nbytes for image, labels, _ in first)
             if labels.any() and (start or len(first) >= _FIRST_CASES or size > _FIRST_BYTES):
                 break
-        if not any(labels.any() for _, labels in first):
+        if not any(labels.any() for _, labels, _ in first):
             raise InputError("No case has an outline to learn from.")
         if start is not None and start.instances != instances:
             kinds = ("named labels", "counted objects")
@@ -64,20 +68,24 @@ class Dataset:
                 f"The earlier segmenter learnt {kinds[start.instances]}, and these cases have "
                 f"{kinds[instances]}. Train a new one."
             )
-        preprocessing = start.preprocessing if start else Preprocessing.fit(first, instances)
+        if start is not None and instances and not start.has_flows:
+            start = None  # it learnt borders, which have nothing in common with flows
+        pairs = [case[:2] for case in first]
+        preprocessing = start.preprocessing if start else Preprocessing.fit(pairs, instances)
+        del pairs
         dataset, seen = (
             Dataset(preprocessing, instances, start),
             set(start.digests if start else ()),
         )
         fresh = 1 if start else 0
-        for number, (image, labels) in enumerate(chain(_drain(first), remaining), 1):
+        for number, (image, labels, unknown) in enumerate(chain(_drain(first), remaining), 1):
             digest = digest_of(image)
             is_new = digest not in seen and bool(labels.any())
             is_aside = is_new and fresh % 4 == 1 and len(dataset.kept_aside) < _MAX_KEPT_ASIDE
             fresh += is_new
             seen.add(digest)
             try:
-                dataset._add(image, labels, is_aside)
+                dataset._add(image, labels, unknown, is_aside)
             except InputError as refusal:
                 raise InputError(f"Case {number}: {refusal}") from None
         if len(dataset.labels) > MAX_LABELS - 1:
@@ -87,16 +95,20 @@ class Dataset:
             )
         return dataset
 
-    def _add(self, image: Image, labels: np.ndarray, is_aside: bool) -> None:
+    def _add(
+        self, image: Image, labels: np.ndarray, unknown: np.ndarray | None, is_aside: bool
+    ) -> None:
         if is_aside:
             self.kept_aside.append(len(self.examples))
-        self.examples.append(Example.of(image, labels, self.preprocessing, self.instances))
+        self.examples.append(Example.of(image, labels, self.preprocessing, self.instances, unknown))
         # A volume's crops serve only to score plain `auto`.
         count = (16 if len(self.examples) <= 20 else 2) if image.ndim == 2 else 3 * is_aside
         self.crops.append(crops_of(image, labels, count) if count else [])
 
 
-def _checked(cases: Iterable[Any], progress: Progress, count: int) -> Iterator[Case]:
+def _checked(
+    cases: Iterable[Any], progress: Progress, count: int, ignored: int = 0
+) -> Iterator[Case]:
     if not isinstance(cases, Iterable):
         raise InputError("The cases must be a list of (image, labels) pairs.")
     kind: tuple[int, int] | None = None
@@ -111,7 +123,8 @@ def _checked(cases: Iterable[Any], progress: Progress, count: int) -> Iterator[C
             image = as_kind(case[0], *kind)
         except InputError as refusal:
             raise InputError(f"Case {number}: {refusal}") from None
-        yield image, labels
+        unknown = labels == ignored if ignored else None
+        yield image, labels if unknown is None else labels * ~unknown, unknown
 
 
 def _drain(cases: list[Case]) -> Iterator[Case]:

@@ -1,6 +1,6 @@
 """Scoring a segmenter on cases that were kept aside, beside plain `auto`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -13,13 +13,13 @@ from core.imaging.boxes import Plane, whole
 from core.imaging.components import largest_components
 from core.imaging.resampling import SamplingGrid
 from core.imaging.tracing import trace
-from core.measurement.comparison import dice
+from core.measurement.comparison import dice, overlaps
 from core.networks.unet import Weights
 from core.segmentation.segmenter.crops import Crop
 from core.segmentation.segmenter.dataset import Dataset
 from core.segmentation.segmenter.examples import UNKNOWN, Example
 from core.segmentation.segmenter.model import Segmenter
-from core.segmentation.segmenter.prediction import Prediction, class_probabilities
+from core.segmentation.segmenter.prediction import Prediction, network_maps
 from core.segmentation.segmenter.scores import Score
 from core.solving.run import Run
 
@@ -35,19 +35,35 @@ class Preview:
     truth: dict[int, list[np.ndarray]]
     found: dict[int, list[np.ndarray]]
     size: tuple[float, ...]  # its height and width, in proportion
-    dice: float  # of the whole case
+    score: float  # of the whole case, with no gesture
 
 
 def score_cases(segmenter: Segmenter, dataset: Dataset) -> tuple[Score, ...]:
+    """Of this network, on the cases that were kept aside.
+
+    Training further may bring no new case. A score on an old one flatters, so there it counts only
+    where the earlier network had earned trust, and as no higher than that one's.
+    """
+    if dataset.kept_aside or (start := dataset.start) is None or start.distrust:
+        return _scores(segmenter, dataset, dataset.kept_aside)
+    outlined = [n for n, example in enumerate(dataset.examples) if example.labels]
+    present = _scores(segmenter, dataset, outlined[-len(start.scores) :])
+    return tuple(
+        replace(new, no_gesture=min(new.no_gesture or 0, old.no_gesture or 0))
+        for new, old in zip(present, start.scores, strict=False)
+    )
+
+
+def _scores(segmenter: Segmenter, dataset: Dataset, cases: list[int]) -> tuple[Score, ...]:
     scores, rng = [], np.random.default_rng(0)
     is_flat = dataset.preprocessing.ndim == 2
-    tries = -(-_GESTURES[dataset.preprocessing.ndim] // max(len(dataset.kept_aside), 1))
-    for index in dataset.kept_aside:
+    tries = -(-_GESTURES[dataset.preprocessing.ndim] // max(len(cases), 1))
+    for index in cases:
         example, crops = dataset.examples[index], dataset.crops[index]
         if is_flat and not segmenter.gesture_weights:
             crops = []
         prediction = _predict(segmenter, example)
-        attempts = [Score(_case_dice(segmenter, example, segmenter.decode(prediction)))]
+        attempts = [_case_score(example, segmenter.decode(prediction))]
         for crop in (crops * tries if is_flat else crops)[:tries]:
             box, click = Seed("box", crop.box(rng)), Seed("click", crop.click(rng))
             if is_flat:
@@ -66,8 +82,6 @@ def preview(segmenter: Segmenter, example: Example) -> Preview:
     found = segmenter.decode(_predict(segmenter, example, mirrored=False))
     truth = np.array([0, *example.labels], np.uint16).take(example.target, mode="clip")
     truth[example.target == UNKNOWN] = 0
-    if segmenter.instances:
-        truth = np.minimum(truth, 1)
     size = np.multiply(example.pixels.shape[:-1], segmenter.preprocessing.spacing)
     plane = coarse = Plane()
     if truth.ndim == 3:
@@ -84,8 +98,8 @@ def preview(segmenter: Segmenter, example: Example) -> Preview:
     way = -1 if plane.axis in (1, 2) else 1  # the head is at the top
     shown = np.minimum(found, 1) if segmenter.instances else found
     lines = [_outlines(plane.cut(each)[::way]) for each in (truth, shown)]
-    whole_dice = _case_dice(segmenter, example, found)
-    return Preview(picture[::way], lines[0], lines[1], plane.project(size.tolist()), whole_dice)
+    score = _case_score(example, found).no_gesture or 0.0
+    return Preview(picture[::way], lines[0], lines[1], plane.project(size.tolist()), score)
 
 
 def _outlines(labels: np.ndarray) -> dict[int, list[np.ndarray]]:
@@ -99,17 +113,28 @@ def _outlines(labels: np.ndarray) -> dict[int, list[np.ndarray]]:
 
 def _predict(segmenter: Segmenter, example: Example, mirrored: bool = True) -> Prediction:
     mirrors = segmenter.mirrors if mirrored else ()
-    found = class_probabilities(segmenter.spec, segmenter.weights, example.pixels, mirrors)
-    return Prediction(found, example.target.shape)
+    classes = len(segmenter.labels) + 1
+    found = network_maps(segmenter.spec, segmenter.weights, example.pixels, classes, mirrors)
+    return Prediction(found[:classes], example.target.shape, found[classes:])
 
 
-def _case_dice(segmenter: Segmenter, example: Example, found: np.ndarray) -> float:
+def _case_score(example: Example, found: np.ndarray) -> Score:
     target = example.target
     found = np.where(target == UNKNOWN, 0, found)
-    if segmenter.instances:
-        return dice(found > 0, (target > 0) & (target != UNKNOWN))
+    if example.objects is not None:
+        return count_score(found, example.objects)
     each = [dice(found == label, target == n) for n, label in enumerate(example.labels, 1)]
-    return float(np.mean(each)) if each else float(not found.any())
+    return Score(float(np.mean(each)) if each else float(not found.any()))
+
+
+def count_score(found: np.ndarray, truth: np.ndarray) -> Score:
+    """An object is found if it shares more than half of its union with a true one."""
+    own, true, shared = overlaps(found, truth)
+    sizes = [np.bincount(each[each > 0], minlength=1) for each in (found, truth)]
+    hits = np.count_nonzero(3 * shared > sizes[0][own] + sizes[1][true])
+    count, true_count = (int(np.count_nonzero(each)) for each in sizes)
+    f1 = 2 * int(hits) / (count + true_count) if count + true_count else 1.0
+    return Score(f1, count_error=min(abs(count - true_count) / max(true_count, 1), 1.0))
 
 
 def _box_dice(prediction: Prediction, example: Example, label: int) -> float | None:

@@ -14,8 +14,6 @@ from core.segmentation.segmenter.profiles import profile_of
 
 UNKNOWN = 255
 MAX_LABELS = 254
-# Objects that are only counted are learnt as two classes, so that touching ones come apart.
-INTERIOR, BORDER = 1, 2
 _MAX_TARGET_CELLS = 4_000_000
 _POINTS = 400
 _SPECK = 0.05  # of a label's largest piece
@@ -32,10 +30,15 @@ class Example:
     is_single: tuple[bool, ...]  # each is in one piece
     digest: int
     profile: tuple[float, ...]
+    objects: np.ndarray | None  # on the target's grid, the number of each object that is counted
 
     @staticmethod
     def of(
-        image: Image, labels: np.ndarray, preprocessing: Preprocessing, instances: bool
+        image: Image,
+        labels: np.ndarray,
+        preprocessing: Preprocessing,
+        instances: bool,
+        unknown: np.ndarray | None = None,
     ) -> "Example":
         pixels = preprocessing.apply(image)
         posed = Orientation.of(image).apply(labels)
@@ -43,8 +46,7 @@ class Example:
         while shape.prod() > _MAX_TARGET_CELLS:
             shape = np.minimum(shape, int(0.9 * shape.max()))
         small = nearest_cells(posed, tuple(shape))
-        if instances:
-            small = _with_borders(small, np.divide(small.shape, pixels.shape[:-1]))
+        objects, small = (small, np.minimum(small, 1)) if instances else (None, small)
         boxes = {n: box for n, box in enumerate(ndimage.find_objects(small), 1) if box}
         target = np.zeros(small.shape, np.uint8)
         points, is_single = [], []
@@ -57,9 +59,11 @@ class Example:
             is_single.append(np.count_nonzero(sizes > _SPECK * sizes.max()) == 1)
         for axis, is_skipped in _skipped_slices(posed, preprocessing.spacing_of(image)):
             np.moveaxis(target, axis, 0)[nearest_cells(is_skipped, (shape[axis],))] = UNKNOWN
+        if unknown is not None:
+            target[nearest_cells(Orientation.of(image).apply(unknown), target.shape)] = UNKNOWN
         parts = tuple(boxes), tuple(points), tuple(is_single)
         marks = digest_of(image), profile_of(image, pixels)
-        return Example(pixels.astype(np.float16), target, *parts, *marks)
+        return Example(pixels.astype(np.float16), target, *parts, *marks, objects)
 
 
 def digest_of(image: Image) -> int:
@@ -73,16 +77,10 @@ def nearest_cells(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return values[np.ix_(*(((np.arange(n) + 0.5) * (old / n)).astype(int) for n, old in pairs))]
 
 
-def _with_borders(labels: np.ndarray, cell: np.ndarray) -> np.ndarray:
-    window = 2 * np.maximum(cell.round().astype(int), 1) + 1
-    other = ndimage.minimum_filter(labels, window) != ndimage.maximum_filter(labels, window)
-    return np.where(labels > 0, np.where(other, BORDER, INTERIOR), 0).astype(np.uint8)
-
-
 def _skipped_slices(labels: np.ndarray, spacing: np.ndarray) -> list[tuple[int, np.ndarray]]:
     """If only some lone slices were outlined, all the others. They say nothing of background."""
     outlined = Patch((0,) * labels.ndim, labels).trimmed()
-    if labels.ndim < 3 or not outlined.values.size:
+    if labels.ndim < 3 or min(labels.shape) == 1 or not outlined.values.size:
         return []
     for axis in range(3):
         areas = np.count_nonzero(np.moveaxis(outlined.values, axis, 0), axis=(1, 2))

@@ -16,7 +16,7 @@ from core.imaging.boxes import Patch, origin_of
 from core.imaging.image import Image
 from core.networks.unet import UNetSpec, Weights
 from core.segmentation.segmenter import profiles, scores
-from core.segmentation.segmenter.prediction import Prediction, class_probabilities
+from core.segmentation.segmenter.prediction import Prediction, network_maps
 from core.segmentation.segmenter.preprocessing import Orientation, Preprocessing, is_absolute
 from core.segmentation.segmenter.scores import Score
 
@@ -41,9 +41,19 @@ class Segmenter:
     steps: int = 0
 
     @property
+    def has_flows(self) -> bool:
+        """Counted objects come apart by these. In version 1 they did by a class of borders."""
+        return self.spec.outputs > len(self.labels) + 1
+
+    @property
+    def measure(self) -> str:
+        """What its score with no gesture is."""
+        return "F1" if self.has_flows else "Dice"
+
+    @property
     def distrust(self) -> str:
         """Why it has not earned the trust to propose outlines, or nothing if it has."""
-        return scores.distrust(self.scores)
+        return scores.distrust(self.scores, self.measure)
 
     @property
     def helps_gestures(self) -> bool:
@@ -137,13 +147,13 @@ class Segmenter:
         return tuple(result)
 
     def score_table(self) -> list[tuple[str, float | None, float | None]]:
-        return scores.table(self.scores)
+        return scores.table(self.scores, self.measure)
 
     def report(self) -> str:
         """Its scores and what it may do, in a few lines."""
         lines = [f"Trained on {len(self.digests)} cases, for {self.steps:,} steps."]
         if self.scores:
-            lines.append(f"Dice on {len(self.scores)} that it had not yet trained on:")
+            lines.append(f"Scores on {len(self.scores)} that it had not yet trained on:")
         for gesture, own, plain in self.score_table():
             beside = "" if plain is None else f" (plain auto {plain:.3f})"
             lines.append(f"  {gesture}: {own:.3f}{beside}")
@@ -170,7 +180,7 @@ class Segmenter:
         if unlike := self._unlike(image):
             raise InputError(self._doubt(unlike))
         prediction = self._predict(image)
-        if prediction.winner.any() and self._certainty(prediction) < _MIN_CERTAINTY:
+        if self._certainty(prediction) < _MIN_CERTAINTY and self.decode(prediction).any():
             raise InputError("The segmenter is too unsure of this image to propose an outline.")
         return prediction
 
@@ -184,9 +194,11 @@ class Segmenter:
     def _predict(self, image: Image) -> Prediction:
         seen = self._seen(image)
         if seen.prediction is None:
-            found = class_probabilities(self.spec, self.weights, seen.pixels, self.mirrors)
-            own = np.moveaxis(Orientation.of(image).undo(np.moveaxis(found, 0, -1)), -1, 0)
-            seen.prediction = Prediction(own, image.shape)
+            classes, pose = len(self.labels) + 1, Orientation.of(image)
+            found = network_maps(self.spec, self.weights, seen.pixels, classes, self.mirrors)
+            own = np.moveaxis(pose.undo(np.moveaxis(found, 0, -1)), -1, 0)
+            flows = pose.undo_vectors(own[classes:]) if self.has_flows else own[classes:]
+            seen.prediction = Prediction(own[:classes], image.shape, flows)
         return seen.prediction
 
     def _seen(self, image: Image) -> "_ImageCache":
@@ -194,7 +206,8 @@ class Segmenter:
             raise InputError("The image must be a core.Image: wrap an array as core.Image(pixels).")
         if (seen := _LAST.get(image)) is None or seen.weights is not self.weights:
             pixels = self.preprocessing.apply(image)
-            unlike = profiles.difference(profiles.profile_of(image, pixels), self.profiles)
+            profile = profiles.profile_of(image, pixels)
+            unlike = profiles.difference(profile, self.profiles, may_be_sparse=self.has_flows)
             for channel, levels in enumerate(self.preprocessing.levels):
                 if levels and not is_absolute(image, channel):
                     unlike = "its values, which are not Hounsfield units"

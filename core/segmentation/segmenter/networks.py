@@ -1,6 +1,7 @@
 """The two networks while they train. Importing this needs the `train` extra."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -19,6 +20,7 @@ from core.segmentation.segmenter.patches import PatchSampler
 
 PATCHES = {2: 4, 3: 4}
 VIEWS = 12
+_FLOW_WEIGHT = 2.0
 _BACKGROUND_LOGIT = 3.0  # most of an image is background, which need not be learnt
 
 
@@ -29,8 +31,19 @@ def check_device(name: str) -> torch.device:
         raise InputError(f"PyTorch cannot use the device {name!r:.40}. Try cpu.") from None
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Layers this small gain little from more, which spin for each other on a busy machine."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 class DenseNetwork:
-    """Labels every cell, with no gesture. Its loss is cross-entropy plus Dice."""
+    """Labels every cell, with no gesture. Its loss is cross-entropy, Dice and the flows' error."""
 
     def __init__(self, spec: UNetSpec, seed: int, device: torch.device) -> None:
         with torch.random.fork_rng(devices=[]):
@@ -51,6 +64,10 @@ class DenseNetwork:
         drawn = zip(*(sampler.draw(example, rng) for example in chosen), strict=True)
         pixels, shares = (torch.from_numpy(np.stack(each)).to(self.device) for each in drawn)
         logits, shares = self.network(pixels).flatten(2), shares.flatten(2)
+        classes = len(sampler.labels) + 1
+        misses = (logits[:, classes:] - shares[:, classes:]).square().sum(1)  # of any flows
+        logits, shares = logits[:, :classes], shares[:, :classes]
+        drift = _FLOW_WEIGHT * (misses * shares[:, -1]).sum() / (shares[:, -1].sum() + 1)
         # A label that a case lacks may only be unoutlined there, so it may pass for background.
         lacks = [[bool(e.labels) and n not in e.labels for n in sampler.labels] for e in chosen]
         if np.any(lacks):
@@ -63,7 +80,7 @@ class DenseNetwork:
         shared, sizes = (found * truth).sum((0, 2)), found.sum((0, 2)) + truth.sum((0, 2))
         entropy = -(log_found * shares).sum() / (known.sum() + 1)
         dice = (2 * shared + 1) / (sizes + 1)
-        return entropy + 1 - dice.mean(), (2 * shared.sum() / (sizes.sum() + 1)).item()
+        return entropy + 1 - dice.mean() + drift, (2 * shared.sum() / (sizes.sum() + 1)).item()
 
     @torch.no_grad()
     def take_over(self, start: Segmenter, labels: Sequence[int], pixels: np.ndarray) -> None:
@@ -74,8 +91,11 @@ class DenseNetwork:
             weight, bias = (folded.get_parameter(f"{name}.0.{part}") for part in ("weight", "bias"))
             if name == "head":
                 rows = [0, *(labels.index(label) + 1 for label in start.labels)]
+                rows += range(len(rows), start.spec.outputs)  # flows
                 for part, old in (("weight", weight), ("bias", bias)):
-                    new = layers.get_parameter(f"0.{part}").unflatten(0, (len(labels) + 1, -1))
+                    new = layers.get_parameter(f"0.{part}").unflatten(
+                        0, (self.network.spec.outputs, -1)
+                    )
                     new[rows] = old.unflatten(0, (len(rows), -1))
                 continue
             gain = weight.flatten(1).norm(dim=1) + 1e-6

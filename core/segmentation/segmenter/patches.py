@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from core.compiled import kernel
+from core.segmentation.finder.flows import centre_flows
 from core.segmentation.segmenter.examples import UNKNOWN, Example
 from core.segmentation.segmenter.preprocessing import is_thick
 
@@ -29,7 +30,8 @@ class PatchSampler:
     def draw(self, example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The pixels, (cells..., channels), and each class's share of a cell, (classes, cells...).
 
-        The shares sum to 0 beyond the image, and where nothing is known.
+        The shares sum to 0 beyond the image, and where nothing is known. For counted objects,
+        the flow to each one's centre follows them, along each axis.
         """
         ndim, channels = len(self.patch), example.pixels.shape[-1]
         places = self._spread(self._knots(example, rng)).reshape(ndim, -1)
@@ -44,7 +46,16 @@ class PatchSampler:
         if self.augments:
             is_inside = np.logical_and.reduce((places >= 0) & (places <= 1))
             pixels = self._relight(pixels, shares[:-1], is_inside, rng) * is_inside
-        return pixels.T.reshape(*self.patch, channels), shares[:-1].reshape(-1, *self.patch)
+        targets = shares[:-1].reshape(-1, *self.patch)
+        if (objects := example.objects) is not None:
+            cells = (
+                (places[-ndim:].T * objects.shape)
+                .astype(int)
+                .clip(0, np.subtract(objects.shape, 1))
+            )
+            owners = objects[tuple(cells.T)].reshape(self.patch) * (targets[1] > 0.5)
+            targets = np.concatenate([targets, centre_flows(owners)])
+        return pixels.T.reshape(*self.patch, channels), targets
 
     @cached_property
     def _thick(self) -> list[int]:

@@ -10,33 +10,44 @@ from core.imaging.boxes import Patch, grown, origin_of, whole
 from core.imaging.components import components_at, connected_components, largest_components
 from core.imaging.resampling import SamplingGrid, resample, resize
 from core.networks.unet import UNetSpec, Weights, predict
-from core.segmentation.segmenter.examples import INTERIOR, nearest_cells
+from core.segmentation.finder.flows import flow_error, follow_flows, upsample_labels
+from core.segmentation.segmenter.examples import nearest_cells
 
+_INTERIOR = 1  # the class of version 1, beside that of the borders
+_MIN_CELLS = 3  # across an object
+_MAX_FLOW_ERROR = 0.6
+_SECOND_PIECE = 0.2  # of the largest: from this size on, one that is as sure is no speck
 _SLACK = 0.06  # by which people draw a box too large, on each side
 _MIN_BOX_OVERLAP = 0.4  # between a drawn box and the box round what was predicted in it
 
 
-def class_probabilities(
-    spec: UNetSpec, weights: Weights, pixels: np.ndarray, mirrors: Sequence[int] = ()
+def network_maps(
+    spec: UNetSpec, weights: Weights, pixels: np.ndarray, classes: int, mirrors: Sequence[int] = ()
 ) -> np.ndarray:
-    """(classes, cells...) for pixels of shape (cells..., channels), with one mirror image."""
-    shape = pixels.shape[:-1]
+    """Each class's probability, and then any flows, for pixels of shape (cells..., channels).
+
+    It is the mean with one mirror image.
+    """
+    shape, views = pixels.shape[:-1], sorted({(), tuple(mirrors)})
     padding = [(0, -size % step) for size, step in zip(shape, spec.divisor, strict=True)]
     total = np.zeros((spec.outputs, *shape), np.float32)
-    for axes in sorted({(), tuple(mirrors)}):
+    for axes in views:
         padded = np.pad(np.flip(pixels, axes).astype(np.float32), [*padding, (0, 0)])
-        scores = predict(spec, weights, padded[None])[0][:, *whole(shape)]
+        maps = predict(spec, weights, padded[None])[0][:, *whole(shape)]
+        scores, flows = maps[:classes], maps[classes:]
         scores -= scores.max(axis=0)
         np.exp(scores, out=scores)
         scores /= scores.sum(axis=0)
-        total += np.flip(scores, tuple(axis + 1 for axis in axes))
-    return total / total.sum(axis=0)
+        flows[list(axes) if len(flows) else []] *= -1
+        total += np.flip(maps, tuple(axis + 1 for axis in axes))
+    return total / len(views)
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
     probabilities: np.ndarray  # (classes, cells...), over the whole of an image
     shape: tuple[int, ...]  # the image's
+    flows: np.ndarray  # to each object's centre, along each axis; empty for labels
 
     @cached_property
     def winner(self) -> np.ndarray:
@@ -48,7 +59,7 @@ class Prediction:
         return SamplingGrid.between(pixels.low, pixels.high, self.winner.shape)
 
     def labels(self, numbers: Sequence[int], is_single: Sequence[bool]) -> np.ndarray:
-        """Class n gets `numbers[n - 1]`. One that is always in one piece keeps its largest."""
+        """Class n gets `numbers[n - 1]`. One that was always in one piece loses its specks."""
         labels = np.zeros(self.shape, np.uint16)
         for index, (number, single) in enumerate(zip(numbers, is_single, strict=True), 1):
             mask = self._mask(index, self._cells(index, single))
@@ -56,18 +67,27 @@ class Prediction:
         return labels
 
     def instances(self) -> np.ndarray:
-        """Each interior, grown through the border class, is an object."""
+        """Cells that flow to one place are an object, unless their flows fit it badly."""
+        if not len(self.flows):
+            return self._within_borders()
+        labels = follow_flows(self.winner > 0, self.flows)
+        is_large = np.bincount(labels.ravel()) > _MIN_CELLS**labels.ndim
+        is_kept = is_large & (flow_error(labels, self.flows) < _MAX_FLOW_ERROR)
+        inside = resize(self.probabilities[0], self.shape) < 0.5
+        return _counted(upsample_labels(labels * is_kept[labels], self.flows, inside))
+
+    def _within_borders(self) -> np.ndarray:
+        """For a segmenter of version 1: each interior, grown through the border class."""
         from skimage.segmentation import watershed
 
-        interiors, count = connected_components(self.winner == INTERIOR)
+        interiors, count = connected_components(self.winner == _INTERIOR)
         pieces, _ = connected_components(self.winner > 0)
         is_lone = ~components_at(self.winner > 0, interiors > 0) & (pieces > 0)
         is_lone &= (np.bincount(pieces.ravel()) > 3**pieces.ndim)[pieces]
         markers = nearest_cells(np.where(is_lone, count + pieces, interiors), self.shape)
         inside = resize(self.probabilities[0], self.shape) < 0.5
-        found = watershed(-resize(self.probabilities[INTERIOR], self.shape), markers, mask=inside)
-        numbers = np.cumsum(np.bincount(found.ravel()) > 0) - (found == 0).any()
-        return np.where(numbers[found] < 2**16, numbers[found], 0).astype(np.uint16)
+        found = watershed(-resize(self.probabilities[_INTERIOR], self.shape), markers, mask=inside)
+        return _counted(found)
 
     def certainty(self, is_single: Sequence[bool] | None) -> float:
         """The Dice that the probabilities themselves expect of `labels`, or else of `instances`."""
@@ -122,7 +142,13 @@ class Prediction:
 
     def _cells(self, index: int, is_single: bool) -> np.ndarray:
         cells = self.winner == index
-        return largest_components(cells, 0.999) if is_single else cells
+        if not (is_single and cells.any()):
+            return cells
+        pieces = connected_components(cells)[0]
+        sizes = np.bincount(pieces[cells])
+        sureness = np.bincount(pieces[cells], self.probabilities[index][cells]) / sizes.clip(1)
+        is_sure = sureness >= 0.9 * sureness[sizes.argmax()]
+        return (is_sure & (sizes >= _SECOND_PIECE * sizes.max()))[pieces]
 
     def _mask(self, index: int, cells: np.ndarray) -> Patch:
         """Where a class beats all others, interpolated to the pixels, around these cells."""
@@ -137,3 +163,9 @@ class Prediction:
         source = SamplingGrid(tuple(origin.tolist()), self.grid.step, margin.shape)
         region = source.pixels(self.shape)
         return Patch(origin_of(region), resample(margin, source, SamplingGrid.of(region)) > 0)
+
+
+def _counted(found: np.ndarray) -> np.ndarray:
+    """Numbered from 1, with no gaps."""
+    numbers = np.cumsum(np.bincount(found.ravel()) > 0) - (found == 0).any()
+    return np.where(numbers[found] < 2**16, numbers[found], 0).astype(np.uint16)

@@ -18,6 +18,8 @@ from core.imaging.resampling import SamplingGrid, resize
 
 MAX_CELLS = 3_000_000  # of one case on the working grid, over all its channels
 _CELLS_ACROSS = {2: 14, 3: 6}  # the thickness of the thinnest label
+_RADIUS = {2: 9, 3: 6}  # of an object that is counted
+_LONE_SLICE = 1000  # pixels thick
 _FAT = -100  # few whole numbers but Hounsfield units go this low
 
 
@@ -46,6 +48,11 @@ class Orientation:
         rest = range(len(self.order), values.ndim)
         return np.flip(values, self.flipped).transpose(*np.argsort(self.order), *rest)
 
+    def undo_vectors(self, vectors: np.ndarray) -> np.ndarray:
+        """Their components, which lie along the first axis."""
+        signs = [-1 if axis in self.flipped else 1 for axis in range(len(self.order))]
+        return (vectors.T * np.array(signs, np.float32)).T[np.argsort(self.order)]
+
 
 @dataclass(frozen=True)
 class Preprocessing:
@@ -56,6 +63,9 @@ class Preprocessing:
     spacing: tuple[float, ...]  # of the working grid
     # For each channel in absolute units, as CT is: what to clip to, and the mean and deviation.
     levels: tuple[tuple[float, ...], ...]
+    # For counted objects, each channel's least deviation over its noise. A field with less is
+    # sparse or empty, and its noise must not be stretched until it looks like objects.
+    contrasts: tuple[float, ...] = ()
 
     @property
     def ndim(self) -> int:
@@ -76,7 +86,7 @@ class Preprocessing:
             for label, thickness in _thicknesses(posed, spacing, instances).items():
                 thicknesses.setdefault(label, []).append(thickness)
         thinnest = min((float(np.median(each)) for each in thicknesses.values()), default=0)
-        step = max(thinnest / _CELLS_ACROSS[first.ndim], native.min())
+        step = max(thinnest / (_RADIUS if instances else _CELLS_ACROSS)[first.ndim], native.min())
         extent = np.max(extents, axis=0)
         while np.prod(extent / np.maximum(native, step)) * draft.channels > MAX_CELLS:
             step *= 1.05
@@ -85,18 +95,22 @@ class Preprocessing:
             native=tuple(native.tolist()),
             spacing=tuple(np.maximum(native, step).tolist()),
             levels=tuple(_absolute_levels(cases, n) for n in range(draft.channels)),
+            contrasts=tuple(_least_contrast(cases, n) for n in range(draft.channels * instances)),
         )
 
     def spacing_of(self, image: Image) -> np.ndarray:
         """An image's spacing in the study's pose and scale."""
-        order = list(Orientation.of(image).order)
+        if self.scale == "mm" and image.spacing is None:
+            return np.array(self.native)
         if self.scale == "mm":
-            if image.spacing is None:
-                return np.array(self.native)
-            return np.array(image.spacing)[order] * image.millimetres
-        aspect = np.array(image.aspect)
-        size = np.prod(aspect * image.shape) ** (1 / image.ndim) if self.scale == "image" else 1
-        return aspect[order] / size
+            spacing = np.multiply(image.spacing or (), image.millimetres)
+        else:
+            spacing = np.array(image.aspect, float)
+        if self.scale == "image":
+            spacing /= np.prod(spacing * image.shape) ** (1 / image.ndim)
+        # A lone slice counts as a thick one, so that patches are never turned out of it.
+        spacing[np.equal(image.shape, 1)] = _LONE_SLICE * spacing.max()
+        return spacing[list(Orientation.of(image).order)]
 
     def grid(self, image: Image) -> SamplingGrid:
         """The working grid, along the image's own axes."""
@@ -118,6 +132,14 @@ class Preprocessing:
         for index, absolute in enumerate(self.levels):
             values = image.by_channel[..., index]
             low, high, mean, deviation = absolute or _levels(sample_of(values, image.padding))
+            if self.contrasts and not absolute:
+                least = self.contrasts[index] * _noise(values)
+                if deviation < least:
+                    low, high, deviation = (
+                        min(low, mean - 5 * least),
+                        max(high, mean + 5 * least),
+                        least,
+                    )
             scaled = np.subtract(values, mean, dtype=np.float32)
             np.fmax(scaled, low - mean, out=scaled)  # and so a missing pixel is dark
             np.minimum(scaled, high - mean, out=scaled)
@@ -168,6 +190,21 @@ def _levels(sample: np.ndarray) -> tuple[float, ...]:
         low, high = sample.min(), sample.max()
     usual, room = sample.clip(low, high), (high - low) / 2
     return float(low - room), float(high + room), float(usual.mean()), float(usual.std()) or 1.0
+
+
+def _noise(values: np.ndarray) -> float:
+    """The mean of the smaller steps between neighbours, which are seldom edges."""
+    rows = np.moveaxis(values, np.argmax(values.shape), -1)
+    stride = max(round((values.size / 100_000) ** (1 / (values.ndim - 1))), 1)
+    rows = rows[(slice(None, None, stride),) * (values.ndim - 1)].astype(float)
+    steps = np.abs(np.nan_to_num(np.diff(rows, append=rows[..., -1:]), posinf=0, neginf=0))
+    return float(steps[steps <= np.percentile(steps, 75)].mean())
+
+
+def _least_contrast(cases: Sequence[tuple[Image, np.ndarray]], channel: int) -> float:
+    planes = [image.by_channel[..., channel] for image, labels in cases if labels.any()]
+    ratios = [_levels(sample_of(v))[3] / noise for v in planes if (noise := _noise(v))]
+    return 0.8 * min(ratios, default=0.0)
 
 
 def _absolute_levels(cases: Sequence[tuple[Image, np.ndarray]], channel: int) -> tuple[float, ...]:

@@ -38,9 +38,14 @@ def profile_of(image: Image, pixels: np.ndarray) -> tuple[float, ...]:
     return tuple(round(float(number), 2) for number in numbers)
 
 
-def difference(profile: Sequence[float], study: Sequence[Sequence[float]]) -> str:
-    """In what a profile lies much further from the study's than they do from each other."""
-    for name, part, allowance in _ASPECTS:
+def difference(
+    profile: Sequence[float], study: Sequence[Sequence[float]], may_be_sparse: bool = False
+) -> str:
+    """In what a profile lies much further from the study's than they do from each other.
+
+    A field that `may_be_sparse` has the contrast of however many objects lie in it.
+    """
+    for name, part, allowance in _ASPECTS[: -1 if may_be_sparse else None]:
         known = np.array([profile, *study])[:, part]
         distances = np.sqrt(np.square(known[:, None] - known).mean(axis=-1))
         if distances[0, 1:].min() > allowance + distances[1:, 1:].mean():

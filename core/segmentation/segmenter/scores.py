@@ -15,11 +15,12 @@ _ENOUGH_OUTLINES = 6
 class Score:
     """Mean Dice over a case's objects. None where it was not measured."""
 
-    no_gesture: float | None = None
+    no_gesture: float | None = None  # for counted objects, F1 at an IoU of 0.5
     box: float | None = None
     click: float | None = None
     plain_box: float | None = None  # `auto` with no segmenter
     plain_click: float | None = None
+    count_error: float | None = None  # as a share of the true count, up to 1
 
     @staticmethod
     def mean(scores: Sequence["Score"]) -> "Score":
@@ -30,7 +31,7 @@ class Score:
         return Score(*means)
 
 
-def distrust(scores: Sequence[Score]) -> str:
+def distrust(scores: Sequence[Score], measure: str = "Dice") -> str:
     """Why it may not propose outlines, or nothing if it may."""
     dice = [score.no_gesture for score in scores if score.no_gesture is not None]
     if not dice:
@@ -39,11 +40,11 @@ def distrust(scores: Sequence[Score]) -> str:
     needed = MIN_MEAN_DICE + max(float(np.std(dice)), _MIN_SPREAD) / len(dice) ** 0.5
     if np.mean(dice) < needed:
         return (
-            f"its Dice on cases that it did not train on is {np.mean(dice):.2f}, "
+            f"its {measure} on cases that it did not train on is {np.mean(dice):.2f}, "
             f"and it needs {needed:.2f}"
         )
     if (worst := np.quantile(dice, 0.15, method="lower")) < MIN_WORST_DICE:
-        return f"it failed on a case that it did not train on, with a Dice of {worst:.2f}"
+        return f"it failed on a case that it did not train on, where its {measure} is {worst:.2f}"
     return ""
 
 
@@ -58,12 +59,13 @@ def helps_gestures(scores: Sequence[Score], outlines: int) -> bool:
     return mean.box - mean.plain_box > -margin and click_gain >= -4 * margin
 
 
-def table(scores: Sequence[Score]) -> list[tuple[str, float | None, float | None]]:
-    """For each gesture that was tried, the segmenter's Dice and plain `auto`'s."""
+def table(scores: Sequence[Score], measure: str) -> list[tuple[str, float | None, float | None]]:
+    """For each gesture that was tried, the segmenter's score and plain `auto`'s."""
     mean = Score.mean(scores)
     rows = [
-        ("No gesture", mean.no_gesture, None),
-        ("One box", mean.box, mean.plain_box),
-        ("One click", mean.click, mean.plain_click),
+        (f"No gesture, {measure}", mean.no_gesture, None),
+        ("Count error", mean.count_error, None),
+        ("One box, Dice", mean.box, mean.plain_box),
+        ("One click, Dice", mean.click, mean.plain_click),
     ]
     return [row for row in rows if row[1] is not None]

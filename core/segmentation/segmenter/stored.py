@@ -48,14 +48,16 @@ def segmenter_from_json(stored: Any) -> Segmenter:
             raise InputError(f'The segmenter is damaged: its "{key}" cannot be read.') from None
 
     preprocessing, labels = part("preprocessing", _preprocessing), part("labels", _labels)
-    spec = part("network", lambda given: _spec(given, preprocessing, len(labels) + 1))
+    instances = part("instances", lambda given: bool(given) and labels in ((1,), (1, 2)))
+    flows = preprocessing.ndim * (instances and labels == (1,))
+    spec = part("network", lambda given: _spec(given, preprocessing, len(labels) + 1 + flows))
     return Segmenter(
         preprocessing,
         spec,
         part("weights", lambda text: _unpack(spec, text)),
         labels,
         part("single", lambda given: tuple(map(bool, _numbers(given, 0, 1, len(labels))))),
-        part("instances", lambda given: bool(given) and labels == (1, 2)),
+        instances,
         part("mirrors", lambda given: tuple(sorted(set(_whole(given, 0, spec.ndim - 1))))),
         part("gesture_weights", lambda text: _unpack(_gesture_spec(stored), text) if text else {}),
         part("table", LabelTable.from_json),
@@ -92,7 +94,9 @@ def _preprocessing(given: Any) -> Preprocessing:
     if not is_sound or given["scale"] not in ("mm", "px", "image"):
         raise ValueError
     native = _numbers(given["native"], 1e-12, 1e12, len(spacing))
-    return Preprocessing(len(levels), given["scale"], native, spacing, levels)
+    contrasts = given.get("contrasts", ())
+    contrasts = _numbers(contrasts, 0, math.inf, len(levels) * bool(contrasts))
+    return Preprocessing(len(levels), given["scale"], native, spacing, levels, contrasts)
 
 
 def _spec(given: Any, preprocessing: Preprocessing, outputs: int) -> UNetSpec:

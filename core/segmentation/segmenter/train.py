@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from time import perf_counter
 from typing import Any
 
-from core.document.label_table import LabelTable
+from core.document.label_table import IGNORE, LabelTable
 from core.errors import InputError, Progress, no_progress, share_of
 from core.segmentation.segmenter.dataset import Dataset
 from core.segmentation.segmenter.model import Segmenter
@@ -61,9 +61,10 @@ def prepare_training(
         raise InputError("start must be a segmenter, such as core.open_segmenter(path) gives.")
     if instances is None:
         instances = start is not None and start.instances
-    dataset = Dataset.read(cases, bool(instances), start, progress)
     table = names if isinstance(names, LabelTable) else LabelTable.of(names or {})
     table = start.table if start is not None and not names else table
+    ignored = 0 if instances else table.number_of(IGNORE)
+    dataset = Dataset.read(cases, bool(instances), start, progress, ignored)
     return SegmenterTraining(dataset, table, device, watch)
 
 

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from core.segmentation.segmenter.networks import DenseNetwork, GestureNetwork
 
 _TRIAL = 0.7  # the share of the training after which the cases kept aside are scored, and join
-_MIN_SCORES = 3  # fewer new ones are made up with the earlier segmenter's
 _MAX_PROFILES = 100
 
 
@@ -39,7 +38,7 @@ class SegmenterState:
     step: int = 0
     scores: tuple[Score, ...] | None = None  # None until the trial
     has_joined: bool = False
-    trial_dice: float = 0.0  # of the watched case, just before it joined
+    trial_score: float = 0.0  # of the watched case, just before it joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +69,8 @@ class SegmenterTraining(Solver[SegmenterState]):
         self.dataset, self.device, self.watch = dataset, check_device(device), watch
         examples, preprocessing, labels = dataset.examples, dataset.preprocessing, dataset.labels
         shape = np.median([example.pixels.shape[:-1] for example in examples], axis=0).tolist()
-        spec, patch = choose_network(
-            preprocessing.spacing, shape, preprocessing.channels, len(labels) + 1
-        )
+        outputs = len(labels) + 1 + preprocessing.ndim * dataset.instances
+        spec, patch = choose_network(preprocessing.spacing, shape, preprocessing.channels, outputs)
         if start := dataset.start:
             spec = replace(start.spec, outputs=spec.outputs)
             patch = fit_patch(patch, spec)
@@ -103,7 +101,7 @@ class SegmenterTraining(Solver[SegmenterState]):
         self.series = (
             Series("loss", "training", "Loss"),
             Series("training", "training patches", "Dice"),
-            *[Series("validation", "case kept aside", "Dice")]
+            *[Series("validation", "case kept aside" + ", F1" * dataset.instances, "Dice")]
             * (watch and bool(dataset.kept_aside)),
             Series("joined", "all cases", marks_changes=True),
         )
@@ -138,8 +136,11 @@ class SegmenterTraining(Solver[SegmenterState]):
     def advance(
         self, state: SegmenterState, settings: Settings, count: int
     ) -> tuple[int, Stop | None]:
+        from core.segmentation.segmenter.networks import one_thread
+
         began = perf_counter()
-        self._step(state, settings)
+        with one_thread():
+            self._step(state, settings)
         if len(self._elapsed) == state.step:
             self._elapsed.append(self._elapsed[-1] + self._unbilled + perf_counter() - began)
         self._unbilled = 0.0
@@ -152,7 +153,7 @@ class SegmenterTraining(Solver[SegmenterState]):
     def measure(self, state: SegmenterState, settings: Settings) -> Sequence[float]:
         if len(self.series) == 3:
             return state.loss, state.dice, state.has_joined
-        kept_aside = state.trial_dice if state.has_joined else self.preview(state).dice
+        kept_aside = state.trial_score if state.has_joined else self.preview(state).score
         return state.loss, state.dice, kept_aside, state.has_joined
 
     def stride(self, settings: Settings) -> int:
@@ -184,9 +185,8 @@ class SegmenterTraining(Solver[SegmenterState]):
         if self.dataset.kept_aside:
             caption = "Scored, and now trained on too" if state.has_joined else "A case kept aside"
         colours = {} if self.dataset.instances else self._untrained.table.colours
-        return Status(
-            self.progress(state, settings), shown, f"{caption}: Dice {shown.dice:.3f}", colours
-        )
+        caption += f": {self._untrained.measure} {shown.score:.3f}"
+        return Status(self.progress(state, settings), shown, caption, colours)
 
     def result(self, run: Run[SegmenterState]) -> Segmenter:
         """Of a finished run."""
@@ -202,14 +202,11 @@ class SegmenterTraining(Solver[SegmenterState]):
             *(self.dataset.examples[n].digest for n in used),
         }
         outlines = max(sum(len(self.dataset.crops[n]) for n in used), len(digests))
-        scores = state.scores or ()
-        if start is not None:
-            scores = (*scores, *start.scores)[: max(len(scores), _MIN_SCORES)]
         return replace(
             self._untrained,
             weights=_as_stored(state.dense.network.weights()),
             gesture_weights=_as_stored(state.gestures.weights(outlines)) if state.gestures else {},
-            scores=scores,
+            scores=state.scores or (),
             digests=tuple(sorted(digests)),
             outlines=outlines,
             steps=state.step + (start.steps if start else 0),
@@ -221,7 +218,7 @@ class SegmenterTraining(Solver[SegmenterState]):
         progress = self.progress(state, settings)
         if state.scores is None and settings["refit"] and progress >= _TRIAL:
             state.scores = score_cases(self.segmenter(state), self.dataset)
-            state.trial_dice = self.preview(state).dice if self.watch else 0.0
+            state.trial_score = self.preview(state).score if self.watch else 0.0
             state.has_joined = True
         rng = np.random.default_rng([settings["seed"], state.step])
         # Those that join late are drawn twice as often.

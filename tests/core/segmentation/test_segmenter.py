@@ -12,9 +12,11 @@ from core.networks.unet import AUTO
 from core.segmentation.segmenter import scores
 from core.segmentation.segmenter.architecture import choose_mirrors
 from core.segmentation.segmenter.dataset import Dataset
+from core.segmentation.segmenter.evaluation import count_score
 from core.segmentation.segmenter.examples import UNKNOWN
 from core.segmentation.segmenter.generated import generated_cases
 from core.segmentation.segmenter.parameters import PARAMETERS
+from core.segmentation.segmenter.prediction import Prediction
 from core.segmentation.segmenter.scores import Score
 from core.segmentation.segmenter.train import prepare_training
 from core.solving.parameters import resolve
@@ -201,7 +203,7 @@ def test_pictures_with_no_up_or_down_are_mirrored():
     assert choose_mirrors(Dataset.read(generated_cases(12, size=48)).examples, False) == (0, 1)
 
 
-def test_counted_objects_come_apart():
+def test_counted_objects_come_apart(tmp_path):
     def plate(seed):
         rng, (y, x) = np.random.default_rng(seed), np.mgrid[:64, :64]
         centres = np.reshape(np.mgrid[10:64:21, 7:64:12].T, (-1, 2)) + rng.uniform(-1, 1, (15, 2))
@@ -213,7 +215,71 @@ def test_counted_objects_come_apart():
 
     cases = [plate(seed) for seed in range(3)]
     segmenter = core.train_segmenter(cases, steps=90, instances=True, gestures=False)
-    assert segmenter.predict(plate(9)[0]).max() == 15
+    segmenter.save(tmp_path / "a.segmenter")
+    opened, (image, truth) = core.open_segmenter(tmp_path / "a.segmenter"), plate(9)
+    assert count_score(opened.predict(image), truth) == Score(1.0, count_error=0.0)
+    assert "F1" in opened.report()
+    empty = core.Image(np.random.default_rng(1).normal(0, 0.03, (64, 64)))
+    assert not opened.propose(empty).any()
+    further = core.train_segmenter(cases, steps=2, start=opened, gestures=False)
+    assert further.predict(image).max() == 15
+
+
+def test_touching_objects_come_apart_in_a_volume_that_is_stored_in_any_order():
+    def stack(seed):
+        rng, at = np.random.default_rng(seed), np.indices((20, 32, 32)).T
+        centres = [(10, y, x) for y in (9, 23) for x in (7, 16, 25)] + rng.uniform(-1, 1, (6, 3))
+        distances = np.linalg.norm(at[..., None, :] - centres, axis=-1).T
+        inside = distances.min(0) < 5.3
+        pixels = inside * (1 - distances.min(0) / 10) + rng.normal(0, 0.03, inside.shape)
+        image = core.Image(pixels, (1, 1, 1), direction=((0, 0, 1), (0, 1, 0), (1, 0, 0)))
+        return image, (distances.argmin(0) + 1) * inside
+
+    segmenter = core.train_segmenter(map(stack, range(3)), steps=120, instances=True)
+    image, truth = stack(9)
+    turned = core.Image(
+        image.pixels.transpose(2, 0, 1)[::-1],
+        (1, 1, 1),
+        direction=((-1, 0, 0), (0, 0, 1), (0, 1, 0)),
+    )
+    assert count_score(segmenter.predict(image), truth).no_gesture == 1
+    assert count_score(segmenter.predict(turned), truth.transpose(2, 0, 1)[::-1]).no_gesture == 1
+
+
+def test_counts_are_scored_by_object():
+    truth = np.repeat([[1, 2, 3, 0]], 4, axis=1)
+    assert count_score(np.minimum(truth, 2), truth) == Score(0.4, count_error=pytest.approx(1 / 3))
+
+
+def test_a_first_version_parts_objects_by_its_class_of_borders():
+    classes = np.repeat([[0, 1, 1, 2, 1, 1, 0]], 2, axis=1)
+    probabilities = (classes == np.reshape([0, 1, 2], (3, 1, 1))).astype(np.float32)
+    found = Prediction(probabilities, classes.shape, probabilities[:0]).instances()
+    assert found[0].tolist() == [0, 0, *[1] * 5, *[2] * 5, 0, 0]
+
+
+def test_a_second_piece_stays_if_it_is_as_sure_and_no_speck():
+    chance = np.array([[0.99] * 10 + [0] + [0.97] * 8 + [0] + [0.6] * 8 + [0, 0.99]], np.float32)
+    prediction = Prediction(np.stack([1 - chance, chance]), chance.shape, chance[:0])
+    assert np.array_equal(prediction.labels([1], [True])[0, :28], chance[0, :28] > 0.9)
+    assert not prediction.labels([1], [True])[0, -1]
+
+
+def test_what_is_to_be_ignored_is_unknown_and_not_learnt():
+    image, labels = generated_cases(1)[0]
+    labels[:, :20] = 9
+    solver = prepare_training([(image, labels)], names={1: "wall", 2: "cavity", 9: "ignore"})
+    assert solver.dataset.labels == (1, 2)
+    assert (solver.dataset.examples[0].target[:, :20] == UNKNOWN).all()
+
+
+def test_training_further_is_scored_afresh(kidneys):
+    cases = paired_organs(6)
+    for _, labels in cases:
+        labels[:3, :6, :6] = 9
+    further = core.train_segmenter(cases, steps=2, start=kidneys)
+    assert Score.mean(further.scores).no_gesture < 0.7 < Score.mean(kidneys.scores).no_gesture
+    assert not core.train_segmenter(cases, steps=2, start=further).scores
 
 
 @pytest.mark.parametrize(

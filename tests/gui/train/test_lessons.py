@@ -30,7 +30,7 @@ def test_the_outline_tightens_on_a_case_that_it_never_trains_on(user):
     frame, view = student.play(), student.workspace.view
     assert len(frame.solver.dataset.examples) - len(frame.solver.dataset.kept_aside) == 6
     assert "kept aside" in view.caption
-    assert view.preview.dice == pytest.approx(0.9, abs=0.06)  # it varies with the threads
+    assert view.preview.score == pytest.approx(0.9, abs=0.06)  # it varies with the threads
     assert gap(frame.history) < 0.05  # as the next lesson says of this one
     assert view.preview.found.keys() == view.preview.truth.keys() == {1, 2}
     assert stray(view.preview) < 0.25  # no further than a lump that touches the wall
@@ -39,7 +39,7 @@ def test_the_outline_tightens_on_a_case_that_it_never_trains_on(user):
     middle = timeline.height() / 2
     student.click(timeline, (timeline.width() - 6, middle), to=(0.06 * timeline.width(), middle))
     assert 0 < student.frame.step < 20
-    assert view.preview.dice < 0.6
+    assert view.preview.score < 0.6
 
 
 def test_one_case_is_learnt_by_heart_and_varying_it_leaves_the_gap(user):
