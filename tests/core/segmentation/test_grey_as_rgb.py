@@ -17,7 +17,7 @@ def test_a_grey_picture_stands_among_colour_ones(tmp_path):
     colour = core.Image(grey.by_channel + np.uint8([0, 9, 30]), channels=True, rgb=True)
     np.testing.assert_array_equal(grey.with_channels((1,)).pixels, grey.pixels)
     assert Finder.train(colour, mask).find(grey)[27, 27] == 1
-    cases = list(_checked([(grey, mask), (colour, mask)], lambda share: None, 2))
+    cases = [case[:2] for case in _checked([(grey, mask), (colour, mask)], lambda share: None, 2)]
     assert Preprocessing.fit(cases, False).apply(grey).shape[-1] == 3
 
 
