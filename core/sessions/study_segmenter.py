@@ -129,11 +129,10 @@ def keep_segmenter(study: Study, segmenter: Segmenter) -> None:
 def propose_the_rest(
     study: Study, segmenter: Segmenter, progress: Progress = no_progress
 ) -> dict[str, float]:
-    """How certain its proposal is for each case still to do: 0 where it would make none.
+    """How certain its proposal is for each case still to do: 0 for one unlike the others.
 
     The proposals themselves are made again when a case opens, so none can pass for a person's work.
     """
-    segmenter.check_trust()
     names = [name for name, status in study.statuses().items() if status == TO_DO]
     names = list(filterfalse(study.has_odd_sequences, names))
     certainties = {}

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 TITLE = "Segmenter"
 _KINDS = {"Segmenters": [".segmenter"]}
-_PROPOSED = "Proposed. Right-click to take away, or select an object and click to add to it."
+_PROPOSED = "A draft. {} Right-click to take away, or select an object and click to add to it."
 _PLAIN = "Boxes and clicks use plain auto here."
 _OUTSIDE = "This image is not one of the study's cases, or has other sequences."
 
@@ -91,34 +91,40 @@ class StudySegmenter(QObject):
             return
         table = document.table
 
-        def arrive(labels: np.ndarray) -> None:
+        def work(_: Progress) -> tuple[np.ndarray, str] | None:
+            return segmenter.draft(image) if is_asked or not segmenter.misfit(image) else None
+
+        def arrive(draft: tuple[np.ndarray, str] | None) -> None:
             # The labels are in the numbers of the table as it was.
-            if session.document is not document or document.table is not table:
+            if draft is None or session.document is not document or document.table is not table:
                 return
+            labels, note = draft
             if not labels.any():
                 segment.set_hint("The segmenter finds nothing in this image.")
             elif is_asked or not (document.objects or session.seeds):
                 session.finish()
-                work = partial(proposed, labels=labels, instances=segmenter.instances)
                 self._window.jobs.on_document(
-                    "Proposing", session, lambda d, _: work(d), add, key=self, pixels=labels.size
+                    "Proposing",
+                    session,
+                    lambda snapshot, _: proposed(snapshot, labels, segmenter.instances),
+                    partial(add, note),
+                    key=self,
+                    pixels=labels.size,
                 )
 
-        def add(change: Change) -> None:
+        def add(note: str, change: Change) -> None:
             was_unsaved, self._proposal = segment.unsaved, change
             segment.commit(change, "Objects hold all that the segmenter finds already.")
             if not (was_unsaved or is_asked):  # looking at a proposal does not start the case
                 segment.mark_saved()
             if change.objects_after:
-                segment.set_hint(_PROPOSED)
+                segment.set_hint(_PROPOSED.format(note))
 
         def fail(error: Exception) -> None:
             if session.image is image:
                 self._window.report(error)
 
-        if is_asked or not segmenter.distrust:
-            work = lambda _: segmenter.propose(image)  # noqa: E731
-            self._window.jobs.latest(self, "Proposing", work, arrive, fail)
+        self._window.jobs.latest(self, "Proposing", work, arrive, fail)
 
     def propose_the_rest(self) -> None:
         study, segmenter = self._cases.study, self.segmenter
@@ -276,9 +282,8 @@ class StudySegmenter(QObject):
             action.setEnabled(study is not None and finished > 0)
         for action in (self._save, self._drop):
             action.setEnabled(segmenter is not None)
-        is_trusted = segmenter is not None and not segmenter.distrust
-        self._uses[0].setEnabled(is_trusted and self._fitted() is not None)
-        self._uses[1].setEnabled(is_trusted and study is not None)
+        self._uses[0].setEnabled(self._fitted() is not None)
+        self._uses[1].setEnabled(segmenter is not None and study is not None)
 
     def _ask_open(self) -> None:
         if path := dialogs.ask_open_path(self._window, "Open a segmenter", _KINDS):

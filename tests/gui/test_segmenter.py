@@ -7,6 +7,7 @@ import core
 from core.document.label_table import LabelTable
 from core.imaging.boxes import Patch
 from core.measurement.comparison import dice
+from core.segmentation.segmenter.scores import Score
 from core.sessions.study_segmenter import FinishedCases, segmenter_path
 from tests.gui.user import RIGHT
 from tests.support.studies import paired_organs, write_study
@@ -89,9 +90,22 @@ def test_it_trains_proposes_and_learns_only_from_finished_cases(user, tmp_path, 
     assert feature.segmenter.steps == 110 and len(feature.certainties) == 3
 
     segmenter = feature.segmenter
+    _shows_a_doubtful_draft(user, feature, cases, ranked[0])
     _corrects_after_renumbering(user, cases, ranked[2], made[int(ranked[2][-8])][1])
     _keeps_the_masks_numbers_without_a_table(user, tmp_path / "bare", made, segmenter)
     _tells_a_gesture_that_the_image_is_unlike(user)
+
+
+def _shows_a_doubtful_draft(user, feature, cases, name):
+    trusted = feature.segmenter
+    feature.segmenter = replace(trusted, scores=(Score(0.4),))
+    cases.go_to(next(other for other in cases.study.names if other != name))
+    user.settle()
+    cases.go_to(name)
+    user.settle()
+    assert len(user.session.document.objects) == 2 and cases.study.status(name) == "To do"
+    assert "Dice was 0.40" in user.segment.hint
+    feature.segmenter = trusted
 
 
 def _corrects_after_renumbering(user, cases, name, truth):

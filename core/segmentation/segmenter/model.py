@@ -69,6 +69,15 @@ class Segmenter:
         """The labels, or a refusal if the segmenter or this image gives cause for doubt."""
         return self.decode(self._predict(image) if force else self._trusted(image))
 
+    def draft(self, image: Image) -> tuple[np.ndarray, str]:
+        """The labels, however doubtful, for a person to correct, and what to expect of them."""
+        labels, expected = self.decode(self._predict(image)), Score.mean(self.scores).no_gesture
+        if unlike := self._unlike(image):
+            return labels, self._doubt(unlike)
+        if expected is None:
+            return labels, "It has no score yet."
+        return labels, f"On unseen cases its {self.measure} was {expected:.2f}."
+
     def proposal_seeds(self, image: Image) -> list[Seed]:
         """The proposal as seeds, from which `auto` makes a contour that can be corrected."""
         labels = self.propose(image)
@@ -76,17 +85,13 @@ class Segmenter:
         return [_kept(Patch(origin_of(box), labels[box] == n), n) for n, box in boxes]
 
     def certainty(self, image: Image) -> float:
-        """Of the proposal, from 0 to 1. It ranks cases, and is no promise."""
-        return self._certainty(self._trusted(image))
+        """Of the draft, from 0 to 1. It ranks cases, and is no promise."""
+        return 0.0 if self._unlike(image) else self._certainty(self._predict(image))
 
     def suits(self, image: Image) -> bool:
         """Whether it has the cases' number of axes and channels."""
         image = image.in_colour() if self.spec.inputs == 3 else image
         return (image.ndim, image.channel_count) == (self.spec.ndim, self.spec.inputs)
-
-    def check_trust(self) -> None:
-        if self.distrust:
-            raise InputError(self._doubt(""))
 
     def for_table(self, table: LabelTable, is_own: bool = False) -> "Segmenter":
         """With the numbers that its labels have in another table, or 0 where they have none.
@@ -161,7 +166,10 @@ class Segmenter:
 
     def verdict(self) -> str:
         gestures = "know the study" if self.helps_gestures else "stay with plain auto"
-        return f"{self._doubt('') or 'It proposes outlines.'} Boxes and clicks {gestures}."
+        rough = (
+            self.distrust and f"Its drafts need care, and a batch refuses them: {self.distrust}."
+        )
+        return f"{rough or 'It proposes outlines.'} Boxes and clicks {gestures}."
 
     def save(self, path: str | PathLike[str]) -> None:
         from core.formats.native.segmenter import save_segmenter
@@ -176,9 +184,8 @@ class Segmenter:
         return ""
 
     def _trusted(self, image: Image) -> Prediction:
-        self.check_trust()
-        if unlike := self._unlike(image):
-            raise InputError(self._doubt(unlike))
+        if doubt := self._doubt("") or self._doubt(self._unlike(image)):
+            raise InputError(doubt)
         prediction = self._predict(image)
         if self._certainty(prediction) < _MIN_CERTAINTY and self.decode(prediction).any():
             raise InputError("The segmenter is too unsure of this image to propose an outline.")

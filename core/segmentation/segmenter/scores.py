@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-MIN_MEAN_DICE = 0.72
-MIN_WORST_DICE = 0.5
+# The least mean and the least worst score. F1 is the stricter, as a near miss counts for nothing.
+_BARS = {"Dice": (0.72, 0.5), "F1": (0.6, 0.4)}
 _MIN_SPREAD = 0.08
 _ENOUGH_OUTLINES = 6
 
@@ -36,14 +36,15 @@ def distrust(scores: Sequence[Score], measure: str = "Dice") -> str:
     dice = [score.no_gesture for score in scores if score.no_gesture is not None]
     if not dice:
         return "it has no score on a case that it did not train on"
+    least_mean, least_worst = _BARS[measure]
     # A few cases may have been lucky ones, so the mean must clear the bar by its standard error.
-    needed = MIN_MEAN_DICE + max(float(np.std(dice)), _MIN_SPREAD) / len(dice) ** 0.5
+    needed = least_mean + max(float(np.std(dice)), _MIN_SPREAD) / len(dice) ** 0.5
     if np.mean(dice) < needed:
         return (
             f"its {measure} on cases that it did not train on is {np.mean(dice):.2f}, "
             f"and it needs {needed:.2f}"
         )
-    if (worst := np.quantile(dice, 0.15, method="lower")) < MIN_WORST_DICE:
+    if (worst := np.quantile(dice, 0.15, method="lower")) < least_worst:
         return f"it failed on a case that it did not train on, where its {measure} is {worst:.2f}"
     return ""
 
