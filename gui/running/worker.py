@@ -120,7 +120,7 @@ class Worker(QThread):
                 run.advance(run.solver.stride(run.settings))
             self._pace = FLAT_OUT
             # Going back to show a correction would ask its network a second time.
-            is_shown = run.step > first and not (run.events and _takes_corrections(run))
+            is_shown = run.step > first and not _is_corrected(self.current)
             if run.finished and is_shown and perf_counter() < deadline + _SHOW_SECONDS:
                 self._pace = (run.step - first) / _SHOW_SECONDS
                 run.seek(first)
@@ -194,5 +194,5 @@ class Worker(QThread):
             self.raised.emit(error)
 
 
-def _takes_corrections(run: Any) -> bool:
-    return getattr(run.solver, "takes_corrections", False)
+def _is_corrected(run: Run[Any] | None) -> bool:
+    return bool(run and run.events and getattr(run.solver, "takes_corrections", False))
