@@ -26,7 +26,7 @@ def honoured(
     if not region:
         return mask
     new, old = mask.over(region), before.over(region)
-    asked = _marked(later, image)
+    asked = marked_by(later, image)
     fixed = Patch(origin_of(region), np.zeros(shape_of(region), bool))
     for plane in set(settled_slices(earlier)) - {gesture.plane for gesture in later}:
         fixed.section(plane).values[...] = True
@@ -36,7 +36,7 @@ def honoured(
     strokes += [seen_through(at_stake, points[0], points[1:]) for points in cuts]
     painted = [stroke for stroke in strokes if not intersection(asked, stroke).values.size]
     undone = (new != old) & union([fixed, *painted]).over(region)
-    marks, wanted = _marked(earlier, image).over(region), asked.over(region)
+    marks, wanted = marked_by(earlier, image).over(region), asked.over(region)
     for changed in (new & ~old, old & ~new):
         if (changed & marks).any():
             undone |= components_at(changed, marks) & ~components_at(changed, wanted)
@@ -49,7 +49,7 @@ def honoured(
     return Patch(fixed.origin, new ^ undone)
 
 
-def _marked(gestures: Sequence[Seed], image: Image) -> Patch:
+def marked_by(gestures: Sequence[Seed], image: Image) -> Patch:
     """The pixels under the paths of clicks and strokes."""
     paths = [rasterise_stroke(each.points, 0, image) for each in gestures if each.kind in MARKS]
     return union(paths or [Patch.empty(image.ndim)])

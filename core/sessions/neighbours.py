@@ -4,11 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from core.contours.seed_masks import rasterise_seed, rasterise_stroke
+from core.contours.seed_masks import rasterise_seed
 from core.document.document import Document
-from core.document.gestures import MARKS
 from core.document.outlining import Held
-from core.imaging.boxes import Patch, Region, difference, intersection, overlap, shape_of, union
+from core.imaging.boxes import Patch, Region, difference, intersection, overlap, shape_of
 
 
 def obstacles_to_run(document: Document, competes: bool) -> np.ndarray | None:
@@ -51,14 +50,12 @@ def contested(
 
 def _won(document: Document, label: int, contour: Patch, theirs: Patch, is_solid: bool) -> Patch:
     from core.imaging.components import components_at  # scipy is slow to import
+    from core.segmentation.honouring import marked_by
 
     shared, image = intersection(contour, theirs), document.image
     if not shared.values.size or (is_solid and _size(contour) < _size(theirs)):
         return shared
-    marks = [s for s in document.outlining.seeds if s.label == label and s.kind in MARKS]
-    marked = union(
-        [Patch.empty(image.ndim), *(rasterise_stroke(m.points, 0, image) for m in marks)]
-    )
+    marked = marked_by([seed for seed in document.outlining.seeds if seed.label == label], image)
     pieces = Patch(shared.origin, components_at(shared.values, marked.over(shared.region)))
     return pieces if 2 * _size(pieces) < _size(theirs) else Patch.empty(image.ndim)
 

@@ -42,10 +42,13 @@ def exposure_of(
     chosen = np.unravel_index(np.linspace(0, rows - 1, count).astype(int), image.shape[:-1])
     signal = channel_offsets(image.by_channel[chosen], background, by_texture) @ np.array(weights)
     floor, peak = np.percentile(signal, [10, 99.9])
-    # The lower half of the steps between neighbours is noise, and seldom an edge.
-    steps = np.abs(np.diff(signal, append=signal[:, -1:]))
-    noise = steps[steps <= np.percentile(steps, 75)].mean()
-    return float(floor), float(peak - floor), float(noise)
+    return float(floor), float(peak - floor), noise_of(signal)
+
+
+def noise_of(rows: np.ndarray) -> float:
+    """The mean of the smaller steps between neighbours in a row, which are seldom edges."""
+    steps = np.abs(np.nan_to_num(np.diff(rows, append=rows[..., -1:]), posinf=0, neginf=0))
+    return float(steps[steps <= np.percentile(steps, 75)].mean())
 
 
 def exposure_change(then: Sequence[float], now: Sequence[float]) -> tuple[float, float]:

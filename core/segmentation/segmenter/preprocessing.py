@@ -15,6 +15,7 @@ from core.imaging.boxes import whole
 from core.imaging.image import Image
 from core.imaging.orientation import nearest_patient_axes
 from core.imaging.resampling import SamplingGrid, resize
+from core.segmentation.finder.signal import noise_of
 
 MAX_CELLS = 3_000_000  # of one case on the working grid, over all its channels
 _CELLS_ACROSS = {2: 14, 3: 6}  # the thickness of the thinnest label
@@ -193,12 +194,10 @@ def _levels(sample: np.ndarray) -> tuple[float, ...]:
 
 
 def _noise(values: np.ndarray) -> float:
-    """The mean of the smaller steps between neighbours, which are seldom edges."""
+    """From a sample of rows along the longest axis."""
     rows = np.moveaxis(values, np.argmax(values.shape), -1)
     stride = max(round((values.size / 100_000) ** (1 / (values.ndim - 1))), 1)
-    rows = rows[(slice(None, None, stride),) * (values.ndim - 1)].astype(float)
-    steps = np.abs(np.nan_to_num(np.diff(rows, append=rows[..., -1:]), posinf=0, neginf=0))
-    return float(steps[steps <= np.percentile(steps, 75)].mean())
+    return noise_of(rows[(slice(None, None, stride),) * (values.ndim - 1)].astype(float))
 
 
 def _least_contrast(cases: Sequence[tuple[Image, np.ndarray]], channel: int) -> float:
