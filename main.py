@@ -29,6 +29,7 @@ COMMANDS = {
     "threshold": (thresholding.declare_threshold, thresholding.threshold),
     "pieces": (thresholding.declare_pieces, thresholding.pieces),
     "train-segmenter": (segmenter.declare_train_segmenter, segmenter.train_segmenter),
+    "get-pretrained": (segmenter.declare_get_pretrained, segmenter.get_pretrained),
     "propose": (segmenter.declare_propose, segmenter.propose),
     "measure": (measuring.declare_measure, measuring.measure),
     "compare": (comparing.declare_compare, comparing.compare),

@@ -43,7 +43,8 @@ _HOMES = {
     "open_table": "core.formats.tables.reading",
     "train": "core.learning.train",
     "cross_validate": "core.learning.validation",
-    "train_segmenter": "core.segmentation.segmenter.train",
+    "train_segmenter": "core.sessions.study_segmenter",
+    "get_pretrained": "core.networks.pretrained",
     "open_segmenter": "core.formats.native.segmenter",
     "open_model": "core.formats.native.model",
 }

@@ -10,6 +10,9 @@ from gui.shell.system import obstacle_to_a_window
 ROOT = Path(__file__).parent.parent
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# Only the tests that ask for the pretrained features find them.
+HUB_CACHE = os.environ.setdefault("USERS_HUB_CACHE", os.environ.get("HF_HUB_CACHE", ""))
+os.environ["HF_HUB_CACHE"] = str(ROOT / "tests" / "no-hub-cache")
 os.environ["PYTEST_QT_API"] = "pyside6"
 pytest_plugins = [] if obstacle_to_a_window() else ["pytestqt.plugin"]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -35,6 +38,18 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the evaluation data is not beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def pretrained_folder():
+    from huggingface_hub import constants, try_to_load_from_cache
+
+    from core.networks.pretrained import FILE, MODEL
+
+    found = try_to_load_from_cache(MODEL, FILE, HUB_CACHE or constants.default_cache_path)
+    if not isinstance(found, str):
+        pytest.skip("DINOv2 has not been downloaded: run `contourlab get-pretrained`")
+    return Path(found).parent
 
 
 @pytest.fixture(autouse=True)

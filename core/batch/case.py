@@ -54,8 +54,9 @@ def run_case(recipe: Recipe, study: Study, earlier: str | None, edited: Path | N
     record: dict[str, Any] = {"fingerprint": _fingerprint(recipe, document, status)}
     if record["fingerprint"] == earlier:
         return CaseResult(record)
-    if status == PROPOSED:
-        propose(recipe, document)
+    if status == PROPOSED and (doubt := propose(recipe, document)) is not None:
+        record["doubt"] = doubt
+        notes += ["a doubtful draft, as the tables say"] * bool(doubt)
     # Where a person has said which objects there are, no gate drops one.
     analysis = recipe.analysis if status == PROPOSED else recipe.analysis.without_drops()
     table, taught = case_table(document, analysis), recipe.classifier

@@ -49,15 +49,19 @@ def prepared(recipe: Recipe, image: Image) -> tuple[Image, list[str]]:
     return image.with_slide_spacing(spacing, recipe.unit), [note]
 
 
-def propose(recipe: Recipe, document: Document) -> None:
-    """Give an empty document the recipe's objects. Its labels join the study's by name."""
+def propose(recipe: Recipe, document: Document) -> str | None:
+    """Give an empty document the recipe's objects. Its labels join the study's by name.
+
+    A segmenter also says why its draft needs care, or "" if it does not.
+    """
     image, wanted, classes = document.image, _with_labels_of(recipe, document.table), {}
     document.table = table = recipe.table
+    doubt = None
     plan = None if recipe.plan is None else SegmentationPlan.from_json(recipe.plan, image)
     if plan is None:
         labels = _numbered(Finder.from_json(recipe.finder).find(image), recipe)
     elif plan.segmenter is not None and not plan.seeds:
-        labels = plan.segmenter.propose(image)
+        labels, doubt = plan.segmenter.propose(image, force=True), plan.segmenter.doubt(image)
     elif plan.classifier is not None and not plan.seeds:
         min_size = MIN_SIZE if recipe.min_size is None else recipe.min_size
         pieces, taught = taught_objects(image, plan.classifier, min_size)
@@ -71,6 +75,7 @@ def propose(recipe: Recipe, document: Document) -> None:
         document.edit("Propose", Patch((0,) * labels.ndim, labels), objects_of(image, labels))
     document.commit(set_classes(document, classes, predicted=True))
     conform(document, table.superseded_by(wanted))
+    return doubt
 
 
 def add_labels(recipe: Recipe, document: Document, mask: Mask) -> None:

@@ -38,26 +38,26 @@ def recipes_of(
         shared = replace(shared, companions=None)
     if image.file_grid.sized_by_hand and image.slide_spacing and image.calibrated:  # set by hand
         shared = replace(shared, spacing=list(image.slide_spacing), unit=image.unit)
-    if (segmenter := state.base_plan.segmenter) is not None and not segmenter.distrust:
+    if (segmenter := state.base_plan.segmenter) is not None:
         plan = SegmentationPlan(segmenter=segmenter).to_json()
-        found["The segmenter's proposals"] = replace(shared, plan=plan)
+        found["Drafts from the finished cases"] = replace(shared, plan=plan)
     table = replace(state.document.table, classes={}, in_masks={})
     listed = replace(shared, label_table=table.to_json()) if table.labels else shared
     if state.finder is not None:
-        title = "Find the rest, as it was last taught"
+        title = "Drafts from the last example objects"
         recipe = replace(listed, finder=state.finder.to_json())
         if label := table.labels.get(state.active_label):
             title += f", all as {label.name}"
             recipe = replace(recipe, targets=[[1, state.active_label]])
         found[title] = recipe
     if last_plan is not None:
-        taught = " and Teach" * (last_plan.classifier is not None)
+        taught = " and the strokes" * (last_plan.classifier is not None)
         title = f"{METHODS[last_plan.method].title}, from the last seeds{taught}"
         pairs = [[group, n] for group, label in targets.items() if (n := table.successor(label))]
         found[title] = replace(listed, plan=last_plan.to_json(), targets=pairs or None)
     if (classifier := state.base_plan.classifier) is not None:
         plan, min_size = SegmentationPlan(classifier=classifier).to_json(), state.teaching.min_size
-        found["The pieces of Teach's map"] = replace(listed, plan=plan, min_size=min_size)
+        found["Drafts from the painted strokes"] = replace(listed, plan=plan, min_size=min_size)
     return found
 
 

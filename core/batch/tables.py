@@ -9,7 +9,7 @@ import pandas as pd
 
 from core.batch.plot import summary_png
 from core.formats.tables.export import save_table
-from core.sessions.study_tables import PROPOSED, joined, summary_of
+from core.sessions.study_tables import PROPOSED, joined, printable, summary_of
 
 
 def table_files(
@@ -27,6 +27,16 @@ def table_files(
                 classes = [name for each in records.values() for name in each.get("classes", ())]
                 path.write_bytes(summary_png(summary, classes))
             else:
-                save_table(path, summary if path.stem == "summary" else joined(cases, statuses))
+                table = summary if path.stem == "summary" else joined(cases, statuses)
+                save_table(path, _with_doubts(table, records))
             files[path.name] = path.read_bytes()
     return files
+
+
+def _with_doubts(table: pd.DataFrame, records: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    """After the status, if a segmenter made any draft."""
+    if any("doubt" in record for record in records.values()):
+        doubts = {printable(name): record.get("doubt", "") for name, record in records.items()}
+        table = table.copy()
+        table.insert(2, "doubt", table["image"].map(doubts))
+    return table

@@ -1,5 +1,6 @@
 """The commands that train a segmenter on a study, and outline an image with it."""
 
+import warnings
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -20,35 +21,44 @@ def declare_train_segmenter(parser: ArgumentParser) -> None:
     add("--start", type=Path, metavar="FILE.segmenter", help="a segmenter to go on from")
     tip = "whether the numbers only count objects of one kind (default: from the study)"
     add("--instances", choices=("true", "false"), help=tip)
+    tip = "whether to learn from masks that nobody has marked as done (default: true)"
+    add("--unreviewed", choices=("true", "false"), help=tip)
+    tip = "whether pictures start from the features that get-pretrained fetches (default: true)"
+    add("--pretrained", choices=("true", "false"), help=tip)
     add("--device", default="cpu", help="where PyTorch trains, such as cuda (default: cpu)")
 
 
 def train_segmenter(given: Namespace) -> None:
     """Learn from a study's finished cases to outline the others."""
-    from dataclasses import replace
-
     from tqdm import tqdm
 
-    from core.sessions.study_segmenter import FinishedCases
-
-    study = core.open_study(given.study)
-    cases = FinishedCases.of(study)
-    if given.instances is not None:
-        cases = replace(cases, instances=given.instances == "true", is_binary=False)
-    start = given.start and core.open_segmenter(given.start).for_table(study.table)
+    chosen = {name: getattr(given, name) for name in ("instances", "unreviewed", "pretrained")}
     look = "Training {percentage:3.0f}% |{bar}| {elapsed}"
-    with tqdm(total=1.0, bar_format=look, leave=False, delay=1, mininterval=0.5) as bar:
+    with (
+        tqdm(total=1.0, bar_format=look, leave=False, delay=1, mininterval=0.5) as bar,
+        warnings.catch_warnings(record=True) as cautions,
+    ):
         segmenter = core.train_segmenter(
-            cases,
-            start=start,
-            instances=cases.instances,
-            names=study.table,
+            core.open_study(given.study),
+            start=given.start and core.open_segmenter(given.start),
             device=given.device,
             progress=lambda fraction: bar.update(fraction - bar.n),
+            **{name: word == "true" for name, word in chosen.items() if word},
             **{parameter.name: getattr(given, parameter.name) for parameter in PARAMETERS},
         )
     segmenter.save(given.out)
-    print(f"{segmenter.report()}\nSaved the segmenter to {given.out}.")
+    lines = [segmenter.report(), *(str(each.message) for each in cautions)]
+    print(*lines, f"Saved the segmenter to {given.out}.", sep="\n")
+
+
+def declare_get_pretrained(parser: ArgumentParser) -> None:
+    tip = "a folder that holds its model.safetensors, in place of the download"
+    parser.add_argument("--folder", type=Path, help=tip)
+
+
+def get_pretrained(given: Namespace) -> None:
+    """Download DINOv2-small from huggingface.co, for segmenters of pictures to start from."""
+    print(f"The pretrained features are in {core.get_pretrained(given.folder)}.")
 
 
 def declare_propose(parser: ArgumentParser) -> None:

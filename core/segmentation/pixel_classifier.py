@@ -1,4 +1,4 @@
-"""Teach: strokes train a classifier of pixels, on colour and texture at several scales.
+"""Strokes train a classifier of pixels, on colour and texture at several scales.
 
 As in ilastik (Berg et al. 2019, doi:10.1038/s41592-019-0582-9), but with a small network or
 logistic regression in place of its random forest.

@@ -1,19 +1,22 @@
 """A study's segmenter: the cases that it learns from, where it is kept, and how sure it is."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from core.errors import InputError, Progress, check_format, no_progress
+from core.errors import DAMAGE, InputError, Progress, check_format, counted, no_progress
 from core.formats.files import read_json, write_json
 from core.formats.native.segmenter import SUFFIX, open_segmenter
 from core.imaging.image import Image
+from core.networks.pretrained import pretrained_path
+from core.segmentation.segmenter import train
 from core.segmentation.segmenter.model import Segmenter
-from core.segmentation.segmenter.train import prepare_training
 from core.segmentation.segmenter.training import SegmenterTraining
 from core.sessions.case_opening import Outdated, work_on
 from core.sessions.study import Study
@@ -22,6 +25,7 @@ from core.sessions.study_store import DONE, STARTED, TO_DO, TO_REVIEW
 
 _VERSION = 1
 _PEEKED_CASES = 4
+_TEST_MASKS = "labelsTs"  # nnU-Net's, which are kept for scoring
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,16 @@ class FinishedCases:
     names: tuple[str, ...]
     instances: bool  # the numbers only count objects
     is_binary: bool  # each case has one object, whatever its number
+    unreviewed: int = 0  # how many are masks that nobody has marked as done
+    stamps: dict[str, Any] | None = None  # of the files when training began
 
     @staticmethod
-    def of(study: Study) -> "FinishedCases":
+    def of(study: Study, with_unreviewed: bool = True) -> "FinishedCases":
+        statuses = study.statuses()
         names = tuple(
             name
-            for name, status in study.statuses().items()
-            if status in (DONE, TO_REVIEW) or (status == STARTED and _is_as_masked(study, name))
+            for name, status in statuses.items()
+            if status == DONE or (with_unreviewed and _is_as_masked(study, name, status))
             if not study.has_odd_sequences(name)
         )
         if not names:
@@ -49,16 +56,46 @@ class FinishedCases:
                 "No case is finished. Outline a few and mark them as done, or open a study "
                 "that has masks."
             )
-        if study.numbers == COUNTED:
-            return FinishedCases(study, names, True, False)
-        if study.table.labels:
-            return FinishedCases(study, names, False, False)
+        unreviewed = sum(statuses[name] != DONE for name in names)
+        if study.numbers == COUNTED or study.table.labels:
+            return FinishedCases(study, names, study.numbers == COUNTED, False, unreviewed)
         masked_first = sorted(names, key=lambda name: study.mask_path(name) is None)
         peeked = [study.document(name).objects for name in masked_first[:_PEEKED_CASES]]
         # Numbers that were given in the order of drawing mean nothing. Those of a mask may.
         in_masks = {n for objects in peeked for n, info in objects.items() if info.identity}
         is_drawn = any(objects.keys() - in_masks for objects in peeked)
-        return FinishedCases(study, names, is_drawn and max(map(len, peeked)) > 1, is_drawn)
+        instances = is_drawn and max(map(len, peeked)) > 1
+        return FinishedCases(study, names, instances, is_drawn, unreviewed)
+
+    def stamped(self) -> "FinishedCases":
+        """With the times at which its files were last changed."""
+        stamps: dict[str, Any] = {}
+        for name in self.names:
+            files = (self.study.project_path(name), self.study.mask_path(name))
+            stamps[name] = [file.stat().st_mtime_ns for file in files if file and file.exists()]
+        image = self.study.image(self.names[0])
+        are_pictures = not self.instances and image.ndim == 2 and image.channel_count in (1, 3)
+        has_features = pretrained_path() is not None if are_pictures else None
+        return replace(self, stamps={"cases": stamps, "pretrained": has_features})
+
+    @property
+    def lacks_features(self) -> bool:
+        """Whether pretrained features would serve these cases, and have not been fetched."""
+        return self.stamps is not None and self.stamps["pretrained"] is False
+
+    def news(self) -> tuple[bool, bool]:
+        """Whether any has changed since the study's segmenter trained, and whether any has gone."""
+        with suppress(InputError, *DAMAGE):
+            learnt = read_json(_learnt_path(self.study))
+            return learnt != self.stamps, bool(learnt["cases"].keys() - set(self.names))
+        return True, False
+
+    def prepare(self, start: Segmenter | None, progress: Progress) -> SegmenterTraining:
+        """It goes on from `start`, which has the study's numbers, unless its labels are others."""
+        if start and (start.instances != self.instances or not all(start.labels)):
+            start = None
+        table = self.study.table
+        return train.prepare_training(self, start, self.instances, table, progress=progress)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -86,10 +123,13 @@ class FinishedCases:
             )
 
 
-def _is_as_masked(study: Study, name: str) -> bool:
+def _is_as_masked(study: Study, name: str, status: str) -> bool:
     """A case is also saved for a renamed label or a Ctrl+S, which leave its mask as it came."""
-    if study.mask_path(name) is None:
+    mask = study.mask_path(name)
+    if mask is None or mask.parent.name == _TEST_MASKS:
         return False
+    if status != STARTED:
+        return status == TO_REVIEW
     with suppress(InputError):
         masked = study.begin(name)
         study.add_mask(name, masked)
@@ -97,14 +137,25 @@ def _is_as_masked(study: Study, name: str) -> bool:
     return False
 
 
-def prepare_study(
-    study: Study, start: Segmenter | None, progress: Progress = no_progress
-) -> SegmenterTraining:
-    """It goes on from `start`, which has the study's numbers, unless its labels are others."""
-    cases, table = FinishedCases.of(study), study.table
-    if start and (start.instances != cases.instances or not all(start.labels)):
-        start = None
-    return prepare_training(cases, start, cases.instances, table, progress=progress)
+def train_segmenter(cases: Study | Iterable[Any], **options: Any) -> Segmenter:
+    """Train on a study's finished cases, or on (image, labels) pairs.
+
+    `options` are as for `core.segmentation.segmenter.train.train_segmenter`. A study's masks that
+    nobody has reviewed are used with a warning, unless `unreviewed` says whether to.
+    """
+    if not isinstance(cases, Study):
+        return train.train_segmenter(cases, **options)
+    unreviewed, instances = options.pop("unreviewed", None), options.pop("instances", None)
+    finished = FinishedCases.of(cases, unreviewed is not False)
+    if unreviewed is None and finished.unreviewed:
+        count = counted(finished.unreviewed, "mask")
+        warnings.warn(f"It learns from {count} that nobody has marked as done.", stacklevel=2)
+    if instances is not None:
+        finished = replace(finished, instances=instances, is_binary=False)
+    if isinstance(start := options.get("start"), Segmenter):
+        options["start"] = start.for_table(cases.table)
+    options.setdefault("names", cases.table)
+    return train.train_segmenter(finished, instances=finished.instances, **options)
 
 
 def segmenter_path(study: Study) -> Path:
@@ -116,13 +167,15 @@ def read_segmenter(study: Study) -> Segmenter | None:
     return open_segmenter(path) if path.exists() else None
 
 
-def keep_segmenter(study: Study, segmenter: Segmenter) -> None:
+def keep_segmenter(cases: FinishedCases, segmenter: Segmenter) -> None:
     """The one that it replaces is kept beside it."""
+    study = cases.study
     path = study.make_room(segmenter_path(study))
     with suppress(InputError):
         if earlier := read_segmenter(study):
             earlier.save(path.with_stem("earlier"))
     segmenter.save(path)
+    write_json(_learnt_path(study), cases.stamps)
     _certainty_path(study).unlink(missing_ok=True)
 
 
@@ -157,3 +210,7 @@ def read_certainties(study: Study) -> dict[str, float]:
 
 def _certainty_path(study: Study) -> Path:
     return study.store / "certainty.json"
+
+
+def _learnt_path(study: Study) -> Path:
+    return study.store / "learnt.json"

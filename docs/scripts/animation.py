@@ -38,13 +38,15 @@ def record(user: User, study: Path) -> list[tuple[PIL.Image.Image, int]]:
     window.resize(1180, 700)
     window.open_path(study)
     user.settle()
-    user.segment.show_panel("Segmenter")
+    user.segment.show_panel("Draft")
     hold(2000)
     train = window.workspace("train")
     train.session.retune({"steps": _STEPS, "gestures": False})
-    panel = window.features["gui.train.feature"].panel
-    user.press(panel.train_button)
+    feature = window.features["gui.train.feature"]
+    feature.training.has_asked = True
+    user.key("Ctrl+F")
     user.wait_until(lambda: train.player.frame is not None)
+    feature.training.show()
     train.player.pause()
     for step in range(15, _STEPS + 1, 15):
         train.player.replay([], step)

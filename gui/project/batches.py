@@ -101,7 +101,7 @@ class BatchDialog(QDialog):
         self._ticker = QTimer(self, interval=100)
         self._ticker.timeout.connect(self._show_news)
         self.recipe, self.labels, self.table = QComboBox(), QComboBox(), QComboBox()
-        self.recipe.setPlaceholderText("Draw seeds or use Find the rest first, or open a recipe")
+        self.recipe.setPlaceholderText("Draw seeds or use Draft the rest first, or open a recipe")
         self.recipe.currentIndexChanged.connect(self._show_recipe)
         self.labels.addItems([*LABEL_KINDS, "none"])
         self.table.addItems([*TABLE_KINDS, "none"])

@@ -307,7 +307,8 @@ class Cases(QObject):
                 ("Skip", partial(self._mark, SKIPPED), "debug-step-over", ""),
             )
         ]
-        self.commands[2].setAutoRepeat(False)
+        self.done = self.commands[2]
+        self.done.setAutoRepeat(False)
         tip = "See and change which mask and which other images belong to each case"
         self._pairing = add("Pairing…", self._show_pairing, icon="link-variant", tip=tip)
 
@@ -507,7 +508,7 @@ class Cases(QObject):
     def _enable(self) -> None:
         for action in (*self.commands, *self._exports, self._pairing):
             action.setEnabled(self.study is not None)
-        self.commands[2].setEnabled(self._segment.case is not None)
+        self.done.setEnabled(self._segment.case is not None)
 
 
 def _is_sized_by_hand(image: Image) -> bool:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 WORKSPACES = {
     "segment": ("gui.segment.workspace:SegmentWorkspace", "vector-polyline", "Outline objects"),
     "learn": ("gui.learn.workspace:LearnWorkspace", "chart-scatter-plot", "Train on a table"),
-    "train": ("gui.train.workspace:TrainWorkspace", "brain", "Train a segmenter on your cases"),
+    "train": ("gui.train.workspace:TrainWorkspace", "brain", "Watch a segmenter train"),
 }
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 

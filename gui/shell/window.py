@@ -99,6 +99,7 @@ class Window(Shell):
 
     def _note_front(self, front: Workspace) -> None:
         self._switches[front.key].setChecked(True)
+        self._switches["train"].setVisible(front.key == "train")  # the Draft panel leads there
         self._keyboard.release()
         self._show_status_bar()
 
@@ -146,11 +147,12 @@ class Window(Shell):
         for number, (key, (_, icon, tip)) in enumerate(WORKSPACES.items(), 1):
             look: dict[str, Any] = {
                 "icon": icon,
-                "shortcut": f"Ctrl+{number}",
+                "shortcut": f"Ctrl+{number}" * (key != "train"),
                 "tip": tip,
                 "section": 0,
             }
-            action = self.add_action("View", key.title(), partial(self.show_workspace, key), **look)
+            title = "Training" if key == "train" else key.title()
+            action = self.add_action("View", title, partial(self.show_workspace, key), **look)
             self.add_switch(action)
             self._switches[key] = action
         self.add_action("File", "Quit", self.close, shortcut="Ctrl+Q", section=99)

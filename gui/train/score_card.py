@@ -1,35 +1,30 @@
-"""A segmenter's scores beside plain auto's, and what they entitle it to."""
+"""What to expect of a segmenter, for each label, and what would help most."""
 
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
 
 from core.errors import counted
-from gui.widgets.controls import plain_label
+from gui.widgets.controls import OneLine, plain_label
 
 if TYPE_CHECKING:
     from core.segmentation.segmenter.model import Segmenter
-
-_ROWS = 4
 
 
 class ScoreCard(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.summary, self.verdict = plain_label(wrap=True), plain_label(wrap=True)
-        headings = [plain_label(text) for text in ("", "Segmenter", "Plain auto")]
-        self.rows = [headings, *([plain_label() for _ in headings] for _ in range(_ROWS))]
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 0)
-        grid.setVerticalSpacing(3)
-        grid.addWidget(self.summary, 0, 0, 1, 3)
-        for row, cells in enumerate(self.rows, 1):
-            for column, cell in enumerate(cells):
-                cell.setProperty("role", "faint" if row == 1 else "")
-                side = Qt.AlignmentFlag.AlignRight if column else Qt.AlignmentFlag.AlignLeft
-                grid.addWidget(cell, row, column, side)
-        grid.addWidget(self.verdict, _ROWS + 2, 0, 1, 3)
+        self.rows: list[list[QLabel]] = []
+        self._grid = QGridLayout()
+        self._grid.setVerticalSpacing(2)
+        self._grid.setColumnStretch(0, 1)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.summary)
+        column.addLayout(self._grid)
+        column.addWidget(self.verdict)
         self.show_segmenter(None)
 
     def show_segmenter(self, segmenter: "Segmenter | None") -> None:
@@ -39,13 +34,23 @@ class ScoreCard(QWidget):
         table = segmenter.score_table()
         summary = f"Trained on {counted(len(segmenter.digests), 'case')}."
         if table:
-            summary += f" Scored on {len(segmenter.scores)} that it had not yet seen:"
+            summary += f" Scored on {len(segmenter.scores)} before it saw them:"
         self.summary.setText(summary)
         self.verdict.setText(segmenter.verdict())
+        texts = [["", "Expect", "Plain Auto"]] * bool(table)
+        texts += [[name, *("" if n is None else f"{n:.2f}" for n in both)] for name, *both in table]
+        while len(self.rows) < len(texts):
+            self._add_row()
         for row, cells in enumerate(self.rows):
-            for cell in cells:
-                cell.setVisible(bool(table) and row <= len(table))
-        for cells, (gesture, *scores) in zip(self.rows[1:], table, strict=False):
-            texts = [gesture, *("–" if each is None else f"{each:.3f}" for each in scores)]
-            for cell, text in zip(cells, texts, strict=True):
-                cell.setText(text)
+            for column, cell in enumerate(cells):
+                cell.setVisible(row < len(texts))
+                cell.setText(texts[row][column] if row < len(texts) else "")
+
+    def _add_row(self) -> None:
+        cells = [OneLine(), plain_label(), plain_label()]
+        for column, cell in enumerate(cells):
+            cell.setProperty("role", "" if self.rows else "faint")
+            if column:
+                cell.setAlignment(Qt.AlignmentFlag.AlignRight)
+            self._grid.addWidget(cell, len(self.rows), column)
+        self.rows.append(cells)

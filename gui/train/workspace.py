@@ -28,7 +28,7 @@ from gui.widgets.controls import action_button, primary_button, row_of, scrollin
 
 _NOTHING = (
     "Open a folder of cases in Segment, outline a few and mark them as done.\n"
-    "Then press Train, and watch the segmenter learn to outline the rest."
+    "Then press Draft the rest, and Show training."
 )
 _EXAMPLE_CASES = 8
 
@@ -80,7 +80,7 @@ class TrainWorkspace(Workspace):
         self.session.settings["segmenter"] |= {"seconds": seconds}
         self.player.set_speed(AUTOMATIC)
         self.session.begin(prepare, keep)
-        self.set_hint("You can go on working in Segment meanwhile.")
+        self.set_hint("Ctrl+1 goes back to Segment. The training goes on meanwhile.")
         self._show_frame(None)
 
     def sources(self) -> list[Path]:

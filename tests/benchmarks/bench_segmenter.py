@@ -3,18 +3,23 @@
 import resource
 import time
 import warnings
+from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
 import core
+from core.contours.seeds import mask_seed
+from core.imaging.boxes import Patch
 from core.measurement.comparison import dice
 from core.segmentation.segmenter.evaluation import count_score
 from core.segmentation.segmenter.scores import Score
-from tests.benchmarks.auto_cases import read_cases
+from tests.benchmarks.auto_cases import next_correction, read_cases
+from tests.benchmarks.bench_gestures import _thickness, from_slice_box
 from tests.benchmarks.harness import LABELLED, Row
 
 VOLUMES = {"hippocampus3d": 8, "mr_abdomen3d": 6, "mr_heart3d": 10}
-PICTURES = ("brain_lgg", "busi", "isic")
+PICTURES = ("brain_lgg", "busi", "isic", "wounds")
 COUNTED = ("phase_cells", "nuclei_he", "nuclei_fluo")
 OUTLINES = 10
 
@@ -47,7 +52,8 @@ def without_a_gesture(name, count, seconds=120):
     for image, truth in study[count:]:
         found = segmenter.predict(image)
         scores.append(np.mean([dice(found == n, truth == n) for n in segmenter.labels]))
-    accuracy = f"Dice {np.mean(scores):.3f}, worst {min(scores):.3f}; {segmenter.steps} steps"
+    accuracy = f"Dice {np.mean(scores):.3f}, worst {min(scores):.3f}, "
+    accuracy += f"expected {Score.mean(segmenter.scores).no_gesture:.3f}; {segmenter.steps} steps"
     return Row(f"{name}, no gesture", f"{count} cases", spent, accuracy=accuracy)
 
 
@@ -68,8 +74,40 @@ def with_gestures(name, seconds=30):
             scores.append(np.mean([dice(result.labels, c.truth) for result, c in pairs]))
     alone = np.mean([dice(segmenter.predict(c.image), c.truth) for c in cases[OUTLINES:]])
     accuracy = "box {:.3f} (plain {:.3f}), click {:.3f} (plain {:.3f})".format(*scores)
-    accuracy += f", no gesture {alone:.3f} ({'withheld' if segmenter.distrust else 'proposed'})"
+    accuracy += f", no gesture {alone:.3f}, expected {Score.mean(segmenter.scores).no_gesture:.3f}"
     return Row(name, f"{OUTLINES} outlines", spent, accuracy=f"{accuracy}; {segmenter.steps} steps")
+
+
+def corrections_needed(case, seeds, goal=0.88, most=10):
+    for count in range(most):
+        found = core.segment(case.image, seeds).labels > 0
+        if dice(found, case.truth) >= goal:
+            return count
+        seeds = [*seeds, next_correction(found, case.truth)]
+    return most
+
+
+def from_rough_outlines(name="mr_heart3d", count=5, seconds=60):
+    """The finished cases are Auto's own, with two corrections for each label."""
+    scans = [list(some) for _, some in groupby(read_cases(LABELLED / name), lambda c: id(c.image))]
+    rough = []
+    for cases in scans[:count]:
+        labels = np.zeros(cases[0].truth.shape, np.uint8)
+        for number, case in sorted(enumerate(cases, 1), key=lambda n: -_thickness(n[1])):
+            labels[from_slice_box(case, labels > 0, 2)] = number
+        rough.append((cases[0].image, labels))
+    segmenter, needed, drafts = core.train_segmenter(rough, seconds=seconds), [], []
+    for cases in scans[count:]:
+        draft = segmenter.propose(cases[0].image, force=True)
+        for number, case in enumerate(cases, 1):
+            box = [{"kind": "box", "points": case.slice_box, "depth": "auto"}]
+            mask = Patch((0, 0, 0), draft == number).trimmed()
+            seeds = [replace(mask_seed(mask, 1), refine=False)] if mask.values.size else box
+            needed.append([corrections_needed(case, each) for each in (seeds, box)])
+            drafts.append(dice(draft == number, case.truth))
+    accuracy = "{:.1f} corrections to 0.88, {:.1f} afresh".format(*np.mean(needed, axis=0))
+    accuracy += f"; drafts {np.mean(drafts):.3f} on {len(drafts)} objects"
+    return Row(f"{name}, from rough outlines", f"{count} cases", seconds, accuracy=accuracy)
 
 
 def large_scans(count):
@@ -103,3 +141,4 @@ def run(full):
         yield from (without_a_gesture(name, count) for name, count in VOLUMES.items())
         yield from map(with_gestures, PICTURES)
         yield from map(counted, COUNTED)
+        yield from_rough_outlines()

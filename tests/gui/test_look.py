@@ -41,9 +41,9 @@ def test_panels_take_turns_and_empty_ones_take_no_room(user):
     user.settle()
     assert showing(segment) == {"Method", "Objects"}
     assert share_of_pictures(user.window) >= 0.6
-    find = segment.docks.rail.widgetForAction(segment.panels["Find"].action)
+    find = segment.docks.rail.widgetForAction(segment.panels["Draft"].action)
     user.press(find)
-    assert showing(segment) == {"Find", "Objects"}
+    assert showing(segment) == {"Draft", "Objects"}
     user.press(find)
     assert showing(segment) == {"Objects"}
 

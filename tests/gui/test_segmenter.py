@@ -1,12 +1,14 @@
 from dataclasses import replace
 
 import numpy as np
+import PIL.Image
 import pytest
 
 import core
 from core.document.label_table import LabelTable
 from core.imaging.boxes import Patch
 from core.measurement.comparison import dice
+from core.segmentation.segmenter.generated import generated_cases
 from core.segmentation.segmenter.scores import Score
 from core.sessions.study_segmenter import FinishedCases, segmenter_path
 from tests.gui.user import RIGHT
@@ -19,8 +21,12 @@ NAMES = {3: "right kidney", 7: "left kidney"}
 def open_study(user, folder):
     user.window.open_path(folder)
     user.settle()
-    user.segment.show_panel("Segmenter")
+    user.segment.show_panel("Draft")
     return user.window.features["gui.train.feature"], user.window.features["gui.project"].cases
+
+
+def draft_panel(user):
+    return user.segment.features["gui.segment.assist"].drafting
 
 
 def test_it_trains_proposes_and_learns_only_from_finished_cases(user, tmp_path, answers):
@@ -29,20 +35,32 @@ def test_it_trains_proposes_and_learns_only_from_finished_cases(user, tmp_path, 
     feature, cases = open_study(user, tmp_path / "study")
     train = user.window.workspace("train")
     train.session.retune({"steps": 110})
-    user.press(feature.panel.train_button)
+    panel = draft_panel(user)
+    assert panel.learner is feature.page
+    assert feature.page.unreviewed.isVisible() and "6 unreviewed" in feature.page.unreviewed.text()
+    user.press(panel.draft_button)
+    user.wait_until(lambda: feature.certainties, 60)
     user.settle()
-    assert user.window.front is train
-    assert train.view.preview.score > 0.85 and "proposes outlines" in train.card.verdict.text()
+    assert user.window.front is user.segment
+    assert "proposes outlines" in feature.page.card.verdict.text()
+    assert "  left kidney" in [row[0].text() for row in feature.page.card.rows]
+    user.segment.show_panel("Draft")
+    user.press(feature.page.watch_button)
+    assert user.window.front is train and train.view.preview.score > 0.85
     user.key(",")
     user.settle()
     assert train.player.frame.step == 109
 
     user.key("Ctrl+1")
-    user.press(feature.panel.buttons[1])
+    user.press(panel.discard_button)
+    assert not user.session.document.objects and not user.segment.unsaved
+    user.key("Ctrl+F")  # nothing is new, so it only drafts
     user.settle()
+    assert feature.segmenter.steps == 110 and train.player.frame.step == 109
     ranked = sorted(feature.certainties, key=feature.certainties.get)
     assert len(ranked) == 3 and cases.list.names()[:3] == ranked
     assert user.segment.case.name == ranked[0] and len(user.session.document.objects) == 2
+    user.segment.mark_saved()
     user.key("Ctrl+Right")
     user.settle()
     assert cases.study.status(ranked[0]) == "To do"  # it was only looked at
@@ -64,15 +82,15 @@ def test_it_trains_proposes_and_learns_only_from_finished_cases(user, tmp_path, 
         plane.cut(document.labels)[tuple(removed)],
         plane.cut(document.labels)[tuple(added)],
     ) == (0, 3)
-    user.key("Ctrl+D")
+    user.press(panel.accept_button)
     user.settle()
-    assert len(cases.study.finished()) == 7 and "1 of them since" in feature.panel.note.text()
+    assert len(cases.study.finished()) == 7 and "from 1 more" in feature.page.note.text()
 
     kept = segmenter_path(cases.study).read_bytes()
-    user.press(feature.panel.train_button)
-    user.wait_until(lambda: train.player.frame and train.player.frame.step > 0)
+    user.key("Ctrl+F")
+    user.wait_until(lambda: feature.training.is_at_work and train.player.frame)
     assert len(train.player.frame.solver.dataset.examples) == 7
-    user.command("Cancel training")
+    user.press(feature.page.cancel_button)
     user.settle()
     assert segmenter_path(cases.study).read_bytes() == kept
 
@@ -146,7 +164,7 @@ def _tells_a_gesture_that_the_image_is_unlike(user):
     user.show(core.Image(np.pad(np.ones((20, 20)), 20)))
     user.click((30, 30))
     user.settle()
-    assert "this image is 2D. Boxes and clicks use plain auto" in user.window.banner.message
+    assert "this image is 2D. Boxes and clicks use plain Auto" in user.window.banner.message
 
 
 def test_a_mask_still_counts_after_a_save_but_not_after_an_edit(user, tmp_path):
@@ -170,5 +188,31 @@ def test_unnamed_objects_never_pass_for_background(tmp_path):
 def test_without_pytorch_the_button_names_the_command(user, tmp_path, monkeypatch):
     monkeypatch.setattr("core.segmentation.segmenter.train.find_spec", lambda name: None)
     write_study(tmp_path / "study", paired_organs(2), masks=2, names=NAMES)
-    user.press(open_study(user, tmp_path / "study")[0].panel.train_button)
+    open_study(user, tmp_path / "study")
+    draft_panel(user).learners[2].wanted.emit()
+    user.key("Ctrl+F")
     assert 'pip install ".[train]"' in user.window.banner.message
+
+
+def test_pictures_ask_once_for_pretrained_features(user, tmp_path, answers, pretrained_folder):
+    for kind in ("images", "masks"):
+        (tmp_path / "study" / kind).mkdir(parents=True)
+    for number, (image, labels) in enumerate(generated_cases(4)):
+        for kind, values in [("images", image.pixels), ("masks", labels)][: 1 + (number < 3)]:
+            PIL.Image.fromarray(values).save(tmp_path / "study" / kind / f"case{number}.png")
+    feature, _ = open_study(user, tmp_path / "study")
+    user.window.workspace("train").session.retune({"steps": 2, "gestures": False})
+    answers.append("Not now")
+    user.key("Ctrl+F")
+    user.wait_until(lambda: feature.certainties)
+    user.settle()
+    assert feature.segmenter.probe is None
+    user.segment.show_panel("Draft")
+    answers += ["Take from a folder…", pretrained_folder]
+    user.press(feature.page.features_button)
+    user.settle()
+    user.key("Ctrl+F")
+    user.wait_until(lambda: feature.segmenter.steps == 4)
+    user.settle()
+    assert "pretrained features" in draft_panel(user).method.text()
+    assert user.session.document.objects.keys() == {1, 2}

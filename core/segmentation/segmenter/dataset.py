@@ -10,13 +10,17 @@ import numpy as np
 from core.errors import InputError, Progress, no_progress
 from core.imaging.image import Image
 from core.imaging.labels import as_labels
+from core.networks.unet import Weights
 from core.segmentation.segmenter.crops import Crop, crops_of
 from core.segmentation.segmenter.examples import MAX_LABELS, Example, digest_of
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.preprocessing import Preprocessing, as_kind
+from core.segmentation.segmenter.probe import View, views_of
 
 MAX_CASES = 5_000
 _MAX_KEPT_ASIDE = 8
+# Pretrained features take half a second a picture, and a probe gains little from more than these.
+_DESCRIBED = 40
 # The preprocessing is fitted on the first cases, which must be in memory together.
 _FIRST_CASES, _FIRST_BYTES = 10, 2**29
 
@@ -31,6 +35,7 @@ class Dataset:
     examples: list[Example] = field(default_factory=list)
     crops: list[list[Crop]] = field(default_factory=list)  # of each example
     kept_aside: list[int] = field(default_factory=list)  # which examples
+    views: dict[int, list[View]] = field(default_factory=dict)  # of some examples, for the probe
 
     @property
     def labels(self) -> tuple[int, ...]:
@@ -46,14 +51,17 @@ class Dataset:
         start: Segmenter | None = None,
         progress: Progress = no_progress,
         ignored: int = 0,
+        pretrained: Weights | None = None,
     ) -> "Dataset":
-        """Every fourth case that `start` has not seen is kept aside, to be scored on.
+        """Every third case that `start` has not seen is kept aside, to be scored on.
 
         The label `ignored` marks pixels that nobody has outlined.
         """
         count = len(cases) if isinstance(cases, Sized) else 0
         if count > MAX_CASES:
             raise InputError(f"There are more than the limit of {MAX_CASES:,} cases.")
+        if start is not None and instances and start.instances and not start.has_flows:
+            start = None  # it learnt borders, which have nothing in common with flows
         remaining, first = _checked(cases, progress, count, ignored), []
         for image, labels, unknown in remaining:
             first.append((image, labels, unknown))
@@ -68,8 +76,6 @@ class Dataset:
                 f"The earlier segmenter learnt {kinds[start.instances]}, and these cases have "
                 f"{kinds[instances]}. Train a new one."
             )
-        if start is not None and instances and not start.has_flows:
-            start = None  # it learnt borders, which have nothing in common with flows
         pairs = [case[:2] for case in first]
         preprocessing = start.preprocessing if start else Preprocessing.fit(pairs, instances)
         del pairs
@@ -77,17 +83,21 @@ class Dataset:
             Dataset(preprocessing, instances, start),
             set(start.digests if start else ()),
         )
+        if instances or not preprocessing.takes_pictures:
+            pretrained = None
         fresh = 1 if start else 0
         for number, (image, labels, unknown) in enumerate(chain(_drain(first), remaining), 1):
             digest = digest_of(image)
             is_new = digest not in seen and bool(labels.any())
-            is_aside = is_new and fresh % 4 == 1 and len(dataset.kept_aside) < _MAX_KEPT_ASIDE
+            is_aside = is_new and fresh % 3 == 1 and len(dataset.kept_aside) < _MAX_KEPT_ASIDE
             fresh += is_new
             seen.add(digest)
             try:
                 dataset._add(image, labels, unknown, is_aside)
             except InputError as refusal:
                 raise InputError(f"Case {number}: {refusal}") from None
+            if pretrained and (is_aside or number <= _DESCRIBED):
+                dataset.views[number - 1] = views_of(pretrained, image, dataset.examples[-1])
         if len(dataset.labels) > MAX_LABELS - 1:
             raise InputError(
                 f"The cases have more than {MAX_LABELS - 1} labels. If the numbers only count "

@@ -1,5 +1,6 @@
 """Scoring a segmenter on cases that were kept aside, beside plain `auto`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,11 +20,15 @@ from core.segmentation.segmenter.crops import Crop
 from core.segmentation.segmenter.dataset import Dataset
 from core.segmentation.segmenter.examples import UNKNOWN, Example
 from core.segmentation.segmenter.model import Segmenter
-from core.segmentation.segmenter.prediction import Prediction, network_maps
+from core.segmentation.segmenter.prediction import Prediction
 from core.segmentation.segmenter.scores import Score
 from core.solving.run import Run
 
 _GESTURES = {2: 8, 3: 4}  # of each kind, over all the cases
+_SHARES = (0.75, 1.0, 0.0)
+
+# For each example that has features, those of a probe that was fitted without it.
+Responses = Mapping[int, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,23 +43,59 @@ class Preview:
     score: float  # of the whole case, with no gesture
 
 
-def score_cases(segmenter: Segmenter, dataset: Dataset) -> tuple[Score, ...]:
-    """Of this network, on the cases that were kept aside.
+def with_scores(segmenter: Segmenter, dataset: Dataset, unseen: Responses) -> Segmenter:
+    """Scored on the cases that were kept aside, which also choose the share of its probe.
 
     Training further may bring no new case. A score on an old one flatters, so there it counts only
     where the earlier network had earned trust, and as no higher than that one's.
     """
-    if dataset.kept_aside or (start := dataset.start) is None or start.distrust:
-        return _scores(segmenter, dataset, dataset.kept_aside)
-    outlined = [n for n, example in enumerate(dataset.examples) if example.labels]
-    present = _scores(segmenter, dataset, outlined[-len(start.scores) :])
-    return tuple(
-        replace(new, no_gesture=min(new.no_gesture or 0, old.no_gesture or 0))
-        for new, old in zip(present, start.scores, strict=False)
+    start, aside = dataset.start, dataset.kept_aside
+    if segmenter.probe is not None:
+        earlier = start.probe.share if start and start.probe else 0.0
+        share = _best_share(segmenter, dataset, unseen) if aside else earlier
+        segmenter = segmenter.with_share(share)
+    if aside or start is None or (start.distrust and segmenter.probe is None):
+        scores = _scores(segmenter, dataset, aside, unseen)
+    else:
+        outlined = [n for n, example in enumerate(dataset.examples) if example.labels]
+        aside = [n for n in outlined if n in unseen or not unseen][-len(start.scores) :]
+        pairs = zip(_scores(segmenter, dataset, aside, unseen), start.scores, strict=False)
+        scores = [
+            new if (new.no_gesture or 0) < (old.no_gesture or 0) else _capped(new, old)
+            for new, old in pairs
+        ]
+    if segmenter.probe is not None and scores:
+        # The probe alone can be scored on every other case too, which steadies the mean.
+        alone = segmenter.with_share(1.0)
+        others = [n for n in unseen if n not in aside and dataset.examples[n].labels]
+        scores += [_draft_score(alone, dataset.examples[n], unseen[n]) for n in others]
+    return replace(segmenter, scores=tuple(scores))
+
+
+def _capped(new: Score, old: Score) -> Score:
+    ratio = (old.no_gesture or 0) / (new.no_gesture or 1)
+    by_label = tuple(dice and dice * ratio for dice in new.by_label)
+    return replace(new, no_gesture=old.no_gesture, by_label=by_label)
+
+
+def _best_share(segmenter: Segmenter, dataset: Dataset, unseen: Responses) -> float:
+    def dice(share: float) -> float:
+        shared, examples = segmenter.with_share(share), dataset.examples
+        scores = [_draft_score(shared, examples[n], unseen[n]) for n in dataset.kept_aside]
+        return Score.mean(scores).no_gesture or 0.0
+
+    return max(_SHARES, key=dice)
+
+
+def _draft_score(segmenter: Segmenter, example: Example, responses: np.ndarray) -> Score:
+    return _case_score(
+        segmenter, example, segmenter.decode(_predict(segmenter, example, responses))
     )
 
 
-def _scores(segmenter: Segmenter, dataset: Dataset, cases: list[int]) -> tuple[Score, ...]:
+def _scores(
+    segmenter: Segmenter, dataset: Dataset, cases: list[int], unseen: Responses
+) -> list[Score]:
     scores, rng = [], np.random.default_rng(0)
     is_flat = dataset.preprocessing.ndim == 2
     tries = -(-_GESTURES[dataset.preprocessing.ndim] // max(len(cases), 1))
@@ -62,24 +103,24 @@ def _scores(segmenter: Segmenter, dataset: Dataset, cases: list[int]) -> tuple[S
         example, crops = dataset.examples[index], dataset.crops[index]
         if is_flat and not segmenter.gesture_weights:
             crops = []
-        prediction = _predict(segmenter, example)
-        attempts = [_case_score(example, segmenter.decode(prediction))]
+        prediction = _predict(segmenter, example, unseen.get(index))
+        attempts = [_case_score(segmenter, example, segmenter.decode(prediction))]
         for crop in (crops * tries if is_flat else crops)[:tries]:
             box, click = Seed("box", crop.box(rng)), Seed("click", crop.click(rng))
             if is_flat:
                 sets = (segmenter.gesture_weights, None)
                 dice = [_gesture_dice(crop, seed, each) for each in sets for seed in (box, click)]
-                attempts.append(Score(None, *dice))
+                attempts.append(Score(None, dice[0], dice[1], dice[2], dice[3]))
             else:
                 plain = _gesture_dice(crop, box, None)
                 own = None if dataset.instances else _box_dice(prediction, example, crop.label)
                 attempts.append(Score(box=plain if own is None else own, plain_box=plain))
         scores.append(Score.mean(attempts))
-    return tuple(scores)
+    return scores
 
 
 def preview(segmenter: Segmenter, example: Example) -> Preview:
-    found = segmenter.decode(_predict(segmenter, example, mirrored=False))
+    found = segmenter.decode(_predict(replace(segmenter, mirrors=()), example))
     truth = np.array([0, *example.labels], np.uint16).take(example.target, mode="clip")
     truth[example.target == UNKNOWN] = 0
     size = np.multiply(example.pixels.shape[:-1], segmenter.preprocessing.spacing)
@@ -98,7 +139,7 @@ def preview(segmenter: Segmenter, example: Example) -> Preview:
     way = -1 if plane.axis in (1, 2) else 1  # the head is at the top
     shown = np.minimum(found, 1) if segmenter.instances else found
     lines = [_outlines(plane.cut(each)[::way]) for each in (truth, shown)]
-    score = _case_score(example, found).no_gesture or 0.0
+    score = _case_score(segmenter, example, found).no_gesture or 0.0
     return Preview(picture[::way], lines[0], lines[1], plane.project(size.tolist()), score)
 
 
@@ -111,20 +152,21 @@ def _outlines(labels: np.ndarray) -> dict[int, list[np.ndarray]]:
     return found
 
 
-def _predict(segmenter: Segmenter, example: Example, mirrored: bool = True) -> Prediction:
-    mirrors = segmenter.mirrors if mirrored else ()
-    classes = len(segmenter.labels) + 1
-    found = network_maps(segmenter.spec, segmenter.weights, example.pixels, classes, mirrors)
-    return Prediction(found[:classes], example.target.shape, found[classes:])
+def _predict(
+    segmenter: Segmenter, example: Example, responses: np.ndarray | None = None
+) -> Prediction:
+    probabilities, flows = segmenter.maps(example.pixels, responses)
+    return Prediction(probabilities, example.target.shape, flows)
 
 
-def _case_score(example: Example, found: np.ndarray) -> Score:
+def _case_score(segmenter: Segmenter, example: Example, found: np.ndarray) -> Score:
     target = example.target
     found = np.where(target == UNKNOWN, 0, found)
     if example.objects is not None:
         return count_score(found, example.objects)
-    each = [dice(found == label, target == n) for n, label in enumerate(example.labels, 1)]
-    return Score(float(np.mean(each)) if each else float(not found.any()))
+    each = {label: dice(found == label, target == n) for n, label in enumerate(example.labels, 1)}
+    mean = float(np.mean([*each.values()])) if each else float(not found.any())
+    return Score(mean, by_label=tuple(map(each.get, segmenter.labels)))
 
 
 def count_score(found: np.ndarray, truth: np.ndarray) -> Score:

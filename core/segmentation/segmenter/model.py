@@ -14,10 +14,12 @@ from core.document.label_table import LabelTable
 from core.errors import InputError
 from core.imaging.boxes import Patch, origin_of
 from core.imaging.image import Image
+from core.networks.pretrained import pretrained_path, pretrained_weights
 from core.networks.unet import UNetSpec, Weights
 from core.segmentation.segmenter import profiles, scores
 from core.segmentation.segmenter.prediction import Prediction, network_maps
 from core.segmentation.segmenter.preprocessing import Orientation, Preprocessing, is_absolute
+from core.segmentation.segmenter.probe import Probe, features_of, picture_of
 from core.segmentation.segmenter.scores import Score
 
 _MIN_CERTAINTY = 0.6
@@ -34,11 +36,13 @@ class Segmenter:
     mirrors: tuple[int, ...] = ()
     gesture_weights: Weights = field(default_factory=dict, repr=False)  # of `auto`'s 2D network
     table: LabelTable = field(default_factory=LabelTable)
-    scores: tuple[Score, ...] = ()  # one for each case that was kept aside
+    scores: tuple[Score, ...] = ()  # one for each case that it had not trained on
     profiles: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
     digests: tuple[int, ...] = field(default=(), repr=False)  # of the cases that it trained on
     outlines: int = 0
     steps: int = 0
+    fit: float = 1.0  # its Dice on the patches that it last trained on
+    probe: Probe | None = None
 
     @property
     def has_flows(self) -> bool:
@@ -53,7 +57,21 @@ class Segmenter:
     @property
     def distrust(self) -> str:
         """Why it has not earned the trust to propose outlines, or nothing if it has."""
+        if self.probe is not None and pretrained_path() is None:
+            return "it was scored with pretrained features, which are not on this computer"
         return scores.distrust(self.scores, self.measure)
+
+    @property
+    def learner(self) -> str:
+        if self.probe is None:
+            return "a small neural network"
+        return "pretrained features" + " and a small neural network" * (self.probe.share < 1)
+
+    @property
+    def advice(self) -> str:
+        """What would help most."""
+        is_linear = self.probe is not None and self.probe.share == 1  # so time gains it nothing
+        return scores.advice(self.scores, 1.0 if is_linear else self.fit)
 
     @property
     def helps_gestures(self) -> bool:
@@ -67,16 +85,23 @@ class Segmenter:
 
     def propose(self, image: Image, force: bool = False) -> np.ndarray:
         """The labels, or a refusal if the segmenter or this image gives cause for doubt."""
-        return self.decode(self._predict(image) if force else self._trusted(image))
+        if not force and (doubt := self.doubt(image)):
+            raise InputError(doubt)
+        return self.decode(self._predict(image))
 
-    def draft(self, image: Image) -> tuple[np.ndarray, str]:
-        """The labels, however doubtful, for a person to correct, and what to expect of them."""
-        labels, expected = self.decode(self._predict(image)), Score.mean(self.scores).no_gesture
-        if unlike := self._unlike(image):
-            return labels, self._doubt(unlike)
-        if expected is None:
-            return labels, "It has no score yet."
-        return labels, f"On unseen cases its {self.measure} was {expected:.2f}."
+    def doubt(self, image: Image) -> str:
+        """Why its draft of an image needs care, or nothing if it does not."""
+        if doubt := self._doubt("") or self._doubt(self._unlike(image)):
+            return doubt
+        prediction = self._predict(image)
+        if self._certainty(prediction) < _MIN_CERTAINTY and self.decode(prediction).any():
+            return "The segmenter is too unsure of this image."
+        return ""
+
+    def expectation(self) -> str:
+        if (expected := Score.mean(self.scores).no_gesture) is None:
+            return "It has no score yet."
+        return f"On unseen cases its {self.measure} was {expected:.2f}."
 
     def proposal_seeds(self, image: Image) -> list[Seed]:
         """The proposal as seeds, from which `auto` makes a contour that can be corrected."""
@@ -113,6 +138,20 @@ class Segmenter:
         if (tuple(numbers), table) == (self.labels, self.table):
             return self
         return replace(self, labels=tuple(numbers), table=table)
+
+    def with_share(self, share: float) -> "Segmenter":
+        """Of its probe in the answer."""
+        return replace(
+            self, probe=replace(self.probe, share=share) if self.probe and share else None
+        )
+
+    def maps(self, pixels: np.ndarray, responses: np.ndarray | None) -> list[np.ndarray]:
+        """The probabilities and the flows, from working pixels and the probe's responses."""
+        classes = len(self.labels) + 1
+        found = network_maps(self.spec, self.weights, pixels, classes, self.mirrors)
+        if self.probe is not None and responses is not None:
+            found = self.probe.blended(responses, found)
+        return np.split(found, [classes])
 
     def decode(self, prediction: Prediction) -> np.ndarray:
         if self.instances:
@@ -152,11 +191,13 @@ class Segmenter:
         return tuple(result)
 
     def score_table(self) -> list[tuple[str, float | None, float | None]]:
-        return scores.table(self.scores, self.measure)
+        names = [self.table.names.get(number, f"label {number}") for number in self.labels]
+        return scores.table(self.scores, self.measure, names)
 
     def report(self) -> str:
         """Its scores and what it may do, in a few lines."""
         lines = [f"Trained on {len(self.digests)} cases, for {self.steps:,} steps."]
+        lines.append(f"It drafts with {self.learner}.")
         if self.scores:
             lines.append(f"Scores on {len(self.scores)} that it had not yet trained on:")
         for gesture, own, plain in self.score_table():
@@ -166,10 +207,9 @@ class Segmenter:
 
     def verdict(self) -> str:
         gestures = "know the study" if self.helps_gestures else "stay with plain auto"
-        rough = (
-            self.distrust and f"Its drafts need care, and a batch refuses them: {self.distrust}."
-        )
-        return f"{rough or 'It proposes outlines.'} Boxes and clicks {gestures}."
+        rough = self.distrust and f"Its drafts need care: {self.distrust}."
+        said = [rough or "It proposes outlines.", f"Boxes and clicks {gestures}.", self.advice]
+        return " ".join(filter(None, said))
 
     def save(self, path: str | PathLike[str]) -> None:
         from core.formats.native.segmenter import save_segmenter
@@ -180,16 +220,8 @@ class Segmenter:
         if unlike:
             return f"This image is unlike the segmenter's cases, in {unlike}."
         if reason := self.distrust:
-            return f"The segmenter proposes nothing yet: {reason}."
+            return f"The segmenter's drafts need care: {reason}."
         return ""
-
-    def _trusted(self, image: Image) -> Prediction:
-        if doubt := self._doubt("") or self._doubt(self._unlike(image)):
-            raise InputError(doubt)
-        prediction = self._predict(image)
-        if self._certainty(prediction) < _MIN_CERTAINTY and self.decode(prediction).any():
-            raise InputError("The segmenter is too unsure of this image to propose an outline.")
-        return prediction
 
     def _certainty(self, prediction: Prediction) -> float:
         return prediction.certainty(None if self.instances else self.is_single)
@@ -201,17 +233,25 @@ class Segmenter:
     def _predict(self, image: Image) -> Prediction:
         seen = self._seen(image)
         if seen.prediction is None:
-            classes, pose = len(self.labels) + 1, Orientation.of(image)
-            found = network_maps(self.spec, self.weights, seen.pixels, classes, self.mirrors)
-            own = np.moveaxis(pose.undo(np.moveaxis(found, 0, -1)), -1, 0)
-            flows = pose.undo_vectors(own[classes:]) if self.has_flows else own[classes:]
-            seen.prediction = Prediction(own[:classes], image.shape, flows)
+            responses, pose = None, Orientation.of(image)
+            if self.probe is not None and (pretrained := pretrained_weights()):
+                responses = self.probe.responses(features_of(pretrained, picture_of(image)))
+            probabilities, flows = (
+                np.moveaxis(pose.undo(np.moveaxis(each, 0, -1)), -1, 0)
+                for each in self.maps(seen.pixels, responses)
+            )
+            flows = pose.undo_vectors(flows) if self.has_flows else flows
+            seen.prediction = Prediction(probabilities, image.shape, flows)
         return seen.prediction
 
     def _seen(self, image: Image) -> "_ImageCache":
         if not isinstance(image, Image):
             raise InputError("The image must be a core.Image: wrap an array as core.Image(pixels).")
-        if (seen := _LAST.get(image)) is None or seen.weights is not self.weights:
+        if (
+            (seen := _LAST.get(image)) is None
+            or seen.weights is not self.weights
+            or seen.probe is not self.probe
+        ):
             pixels = self.preprocessing.apply(image)
             profile = profiles.profile_of(image, pixels)
             unlike = profiles.difference(profile, self.profiles, may_be_sparse=self.has_flows)
@@ -219,7 +259,7 @@ class Segmenter:
                 if levels and not is_absolute(image, channel):
                     unlike = "its values, which are not Hounsfield units"
             _LAST.clear()
-            seen = _LAST[image] = _ImageCache(self.weights, pixels, unlike)
+            seen = _LAST[image] = _ImageCache(self.weights, self.probe, pixels, unlike)
         return seen
 
 
@@ -228,6 +268,7 @@ class _ImageCache:
     """The work on the latest image, which every gesture on it shares."""
 
     weights: Weights
+    probe: Probe | None
     pixels: np.ndarray
     unlike: str
     prediction: Prediction | None = None

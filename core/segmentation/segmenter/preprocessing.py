@@ -72,6 +72,11 @@ class Preprocessing:
     def ndim(self) -> int:
         return len(self.spacing)
 
+    @property
+    def takes_pictures(self) -> bool:
+        """Grey or colour ones, which pretrained features can describe."""
+        return self.ndim == 2 and self.channels in (1, 3)
+
     @staticmethod
     def fit(cases: Sequence[tuple[Image, np.ndarray]], instances: bool) -> "Preprocessing":
         first = cases[0][0]

@@ -1,7 +1,8 @@
 """How the segmenter did on cases that it had not trained on, and what that entitles it to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ import numpy as np
 _BARS = {"Dice": (0.72, 0.5), "F1": (0.6, 0.4)}
 _MIN_SPREAD = 0.08
 _ENOUGH_OUTLINES = 6
+_GOOD = 0.88  # about as far as two people's outlines agree
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,18 @@ class Score:
     plain_box: float | None = None  # `auto` with no segmenter
     plain_click: float | None = None
     count_error: float | None = None  # as a share of the true count, up to 1
+    by_label: tuple[float | None, ...] = ()  # Dice with no gesture, in the segmenter's order
 
     @staticmethod
     def mean(scores: Sequence["Score"]) -> "Score":
-        means = []
-        for each in fields(Score):
-            values = [v for score in scores if (v := getattr(score, each.name)) is not None]
-            means.append(float(np.mean(values)) if values else None)
-        return Score(*means)
+        wholes = [[getattr(score, each.name) for score in scores] for each in fields(Score)[:-1]]
+        by_label = zip(*(score.by_label for score in scores if score.by_label), strict=True)
+        return replace(Score(*map(_mean, wholes)), by_label=tuple(map(_mean, by_label)))
+
+
+def _mean(values: Sequence[Any]) -> Any:
+    measured = [value for value in values if value is not None]
+    return float(np.mean(measured)) if measured else None
 
 
 def distrust(scores: Sequence[Score], measure: str = "Dice") -> str:
@@ -60,11 +66,27 @@ def helps_gestures(scores: Sequence[Score], outlines: int) -> bool:
     return mean.box - mean.plain_box > -margin and click_gain >= -4 * margin
 
 
-def table(scores: Sequence[Score], measure: str) -> list[tuple[str, float | None, float | None]]:
+def advice(scores: Sequence[Score], fit: float) -> str:
+    """What would help most. `fit` is its Dice on the cases that it trains on."""
+    expected = Score.mean(scores).no_gesture
+    if expected is None:
+        return "Finish another case, so that it can be scored."
+    if expected >= _GOOD:
+        return ""
+    if fit < _GOOD and fit - expected < _MIN_SPREAD:
+        return "Training for longer would help most."
+    return "More finished cases would help most."
+
+
+def table(
+    scores: Sequence[Score], measure: str, names: Sequence[str]
+) -> list[tuple[str, float | None, float | None]]:
     """For each gesture that was tried, the segmenter's score and plain `auto`'s."""
     mean = Score.mean(scores)
+    by_label = zip(names, mean.by_label, strict=False) if len(names) > 1 else ()
     rows = [
         (f"No gesture, {measure}", mean.no_gesture, None),
+        *((f"  {name}", dice, None) for name, dice in by_label),
         ("Count error", mean.count_error, None),
         ("One box, Dice", mean.box, mean.plain_box),
         ("One click, Dice", mean.click, mean.plain_click),

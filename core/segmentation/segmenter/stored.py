@@ -11,10 +11,13 @@ import numpy as np
 from core.document.label_table import LabelTable
 from core.errors import DAMAGE, InputError
 from core.imaging.labels import MAX_OBJECTS
+from core.networks.dinov2 import FEATURES
 from core.networks.unet import AUTO, UNetSpec, Weights, auto_spec
 from core.segmentation.segmenter.architecture import STEM_WINDOW
+from core.segmentation.segmenter.finder_start import finder_spec
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.preprocessing import Preprocessing
+from core.segmentation.segmenter.probe import PARTS, Probe
 from core.segmentation.segmenter.profiles import PROFILE_LENGTH
 from core.segmentation.segmenter.scores import Score
 
@@ -31,12 +34,16 @@ def segmenter_to_json(segmenter: Segmenter) -> dict[str, Any]:
         "outlines": segmenter.outlines,
         "preprocessing": asdict(segmenter.preprocessing),
         "mirrors": segmenter.mirrors,
-        "network": {"widths": spec.widths, "strides": spec.strides, "windows": spec.windows},
+        "network": "finder"
+        if spec == finder_spec(spec.inputs)
+        else {"widths": spec.widths, "strides": spec.strides, "windows": spec.windows},
         "digests": segmenter.digests,
         "profiles": segmenter.profiles,
         "weights": _pack(spec, segmenter.weights),
         "gesture_widths": auto_spec(gestures).widths if gestures else (),
         "gesture_weights": _pack(auto_spec(gestures), gestures) if gestures else "",
+        "fit": segmenter.fit,
+        "probe": segmenter.probe and _probe_to_json(segmenter.probe),
     }
 
 
@@ -47,6 +54,7 @@ def segmenter_from_json(stored: Any) -> Segmenter:
         except DAMAGE:
             raise InputError(f'The segmenter is damaged: its "{key}" cannot be read.') from None
 
+    stored = {"fit": 1.0, "probe": None} | stored  # version 1 had neither
     preprocessing, labels = part("preprocessing", _preprocessing), part("labels", _labels)
     instances = part("instances", lambda given: bool(given) and labels in ((1,), (1, 2)))
     flows = preprocessing.ndim * (instances and labels == (1,))
@@ -61,11 +69,13 @@ def segmenter_from_json(stored: Any) -> Segmenter:
         part("mirrors", lambda given: tuple(sorted(set(_whole(given, 0, spec.ndim - 1))))),
         part("gesture_weights", lambda text: _unpack(_gesture_spec(stored), text) if text else {}),
         part("table", LabelTable.from_json),
-        part("scores", lambda given: tuple(map(_score, given))),
+        part("scores", lambda given: tuple(_score(each, len(labels)) for each in given)),
         part("profiles", _profiles),
         part("digests", lambda given: _whole(given, 0, 2**24)),
         part("outlines", int),
         part("steps", int),
+        part("fit", lambda given: _numbers([given], 0, 1)[0]),
+        part("probe", lambda given: given and _probe(given, len(labels), spec, instances)),
     )
 
 
@@ -100,6 +110,8 @@ def _preprocessing(given: Any) -> Preprocessing:
 
 
 def _spec(given: Any, preprocessing: Preprocessing, outputs: int) -> UNetSpec:
+    if given == "finder" and (preprocessing.ndim, outputs) == (2, 4):
+        return finder_spec(preprocessing.channels)
     widths, ndim = _whole(given["widths"], 1, 1024), preprocessing.ndim
     strides = tuple(_whole(each, 1, 2, ndim) for each in given["strides"])
     windows = tuple(_whole(each, 1, 3, ndim) for each in given["windows"])
@@ -113,8 +125,30 @@ def _gesture_spec(stored: Any) -> UNetSpec:
     return replace(AUTO[2], widths=_whole(widths, 1, 1024, len(AUTO[2].widths)))
 
 
-def _score(given: Any) -> Score:
-    return Score(**{k: None if v is None else _numbers([v], 0, 1)[0] for k, v in given.items()})
+def _score(given: Any, labels: int) -> Score:
+    def share(value: Any) -> Any:
+        return None if value is None else _numbers([value], 0, 1)[0]
+
+    by_label = tuple(map(share, given.get("by_label", ())))
+    if len(by_label) not in (0, labels):
+        raise ValueError
+    return Score(**{k: share(v) for k, v in given.items() if k != "by_label"}, by_label=by_label)
+
+
+def _probe_to_json(probe: Probe) -> dict[str, Any]:
+    weights = base64.b64encode(probe.weights.astype("<f4").tobytes()).decode()
+    return {"weights": weights, "always": probe.is_always, "share": probe.share}
+
+
+def _probe(given: Any, labels: int, spec: UNetSpec, instances: bool) -> Probe:
+    values = np.frombuffer(base64.b64decode(given["weights"], validate=True), "<f4")
+    if instances or spec.ndim != 2 or spec.inputs not in (1, 3) or not np.isfinite(values).all():
+        raise ValueError
+    return Probe(
+        values.reshape(FEATURES + 1, labels * PARTS**2),
+        tuple(map(bool, _numbers(given["always"], 0, 1, labels))),
+        _numbers([given["share"]], 0, 1)[0],
+    )
 
 
 def _profiles(given: Any) -> tuple[tuple[float, ...], ...]:

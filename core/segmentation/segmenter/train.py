@@ -7,6 +7,7 @@ from typing import Any
 
 from core.document.label_table import IGNORE, LabelTable
 from core.errors import InputError, Progress, no_progress, share_of
+from core.networks.pretrained import pretrained_weights
 from core.segmentation.segmenter.dataset import Dataset
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.parameters import PARAMETERS
@@ -22,18 +23,20 @@ def train_segmenter(
     instances: bool | None = None,
     names: LabelTable | Mapping[int, str] | None = None,
     device: str = "cpu",
+    pretrained: bool = True,
     progress: Progress = no_progress,
     **parameters: Any,
 ) -> Segmenter:
     """Train on (image, labels) pairs, for `seconds` or for `steps`.
 
     `cases` is read once, so a generator keeps a large study out of memory. `start` is a segmenter
-    to go on from. With `instances`, the labels' numbers only count objects of one kind.
+    to go on from. With `instances`, the labels' numbers only count objects of one kind. Pictures
+    start from `pretrained` features, if `get_pretrained` has fetched them.
     """
     began = perf_counter()
     settings = resolve(PARAMETERS, {n: v for n, v in parameters.items() if v is not None})
     options = (start, instances, names, device)
-    solver = prepare_training(cases, *options, share_of(progress, 0, 20), watch=False)
+    solver = prepare_training(cases, *options, share_of(progress, 0, 20), False, pretrained)
     # Reading counts towards the time, but a slow disk does not eat the training.
     settings["seconds"] -= min(
         perf_counter() - began, settings["seconds"] / 4, settings["seconds"] - 0.1
@@ -53,6 +56,7 @@ def prepare_training(
     device: str = "cpu",
     progress: Progress = no_progress,
     watch: bool = True,
+    pretrained: bool = True,
 ) -> SegmenterTraining:
     """The solver, for a run that the caller drives."""
     if obstacle := obstacle_to_training():
@@ -64,7 +68,8 @@ def prepare_training(
     table = names if isinstance(names, LabelTable) else LabelTable.of(names or {})
     table = start.table if start is not None and not names else table
     ignored = 0 if instances else table.number_of(IGNORE)
-    dataset = Dataset.read(cases, bool(instances), start, progress, ignored)
+    weights = pretrained_weights() if pretrained else None
+    dataset = Dataset.read(cases, bool(instances), start, progress, ignored, weights)
     return SegmenterTraining(dataset, table, device, watch)
 
 

@@ -10,12 +10,14 @@ import numpy as np
 from core.document.label_table import LabelTable
 from core.errors import InputError
 from core.networks.unet import Weights
+from core.segmentation.segmenter import finder_start
 from core.segmentation.segmenter.architecture import choose_mirrors, choose_network, fit_patch
 from core.segmentation.segmenter.dataset import Dataset
-from core.segmentation.segmenter.evaluation import Preview, preview, score_cases
+from core.segmentation.segmenter.evaluation import Preview, preview, with_scores
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.parameters import MAX_STEPS, PARAMETERS
 from core.segmentation.segmenter.patches import PatchSampler
+from core.segmentation.segmenter.probe import fit_probe
 from core.segmentation.segmenter.scores import Score
 from core.solving.parameters import Settings
 from core.solving.run import Run
@@ -37,6 +39,7 @@ class SegmenterState:
     dice: float  # on the patches that it trains on
     step: int = 0
     scores: tuple[Score, ...] | None = None  # None until the trial
+    share: float = 0.0  # of the probe, which the trial chooses
     has_joined: bool = False
     trial_score: float = 0.0  # of the watched case, just before it joined
 
@@ -71,9 +74,13 @@ class SegmenterTraining(Solver[SegmenterState]):
         shape = np.median([example.pixels.shape[:-1] for example in examples], axis=0).tolist()
         outputs = len(labels) + 1 + preprocessing.ndim * dataset.instances
         spec, patch = choose_network(preprocessing.spacing, shape, preprocessing.channels, outputs)
-        if start := dataset.start:
+        start = dataset.start
+        self._is_finder = start is None and dataset.instances and preprocessing.ndim == 2
+        if start is not None:
             spec = replace(start.spec, outputs=spec.outputs)
-            patch = fit_patch(patch, spec)
+        elif self._is_finder:
+            spec = finder_start.finder_spec(preprocessing.channels)
+        patch = fit_patch(patch, spec)
         mirrors = choose_mirrors(examples, preprocessing.ndim == 3 and not dataset.instances)
         self.sampler = PatchSampler(
             patch, preprocessing.spacing, mirrors, labels, any(preprocessing.levels)
@@ -82,6 +89,9 @@ class SegmenterTraining(Solver[SegmenterState]):
         is_single = [
             len(examples) > 2 and all(each.get(n, True) for each in pieces) for n in labels
         ]
+        probe, self._unseen = (
+            fit_probe(dataset.views, examples, labels) if dataset.views else (None, {})
+        )
         own = tuple(example.profile for example in examples[:_MAX_PROFILES])
         self._untrained = Segmenter(
             preprocessing,
@@ -92,6 +102,7 @@ class SegmenterTraining(Solver[SegmenterState]):
             dataset.instances,
             mirrors,
             table=table,
+            probe=probe,
             profiles=tuple(dict.fromkeys((*own, *(start.profiles if start else ()))))[
                 :_MAX_PROFILES
             ],
@@ -119,6 +130,8 @@ class SegmenterTraining(Solver[SegmenterState]):
         start, rng = self.dataset.start, np.random.default_rng(settings["seed"])
         dense = DenseNetwork(self._untrained.spec, settings["seed"], self.device)
         examples = [self.dataset.examples[n] for n in self._trained_on(False)]
+        if self._is_finder:
+            start = replace(self._untrained, weights=finder_start.finder_weights(examples))
         if start is not None:
             patches = [self.sampler.draw(examples[n % len(examples)], rng)[0] for n in range(8)]
             dense.take_over(start, self.sampler.labels, np.stack(patches))
@@ -147,7 +160,7 @@ class SegmenterTraining(Solver[SegmenterState]):
         if self.progress(state, settings) < 1:
             return 1, None
         if state.scores is None:
-            state.scores = score_cases(self.segmenter(state), self.dataset)
+            self._score(state)
         return 1, Stop(StopCode.LIMIT, "trained for as long as was asked")
 
     def measure(self, state: SegmenterState, settings: Settings) -> Sequence[float]:
@@ -203,21 +216,27 @@ class SegmenterTraining(Solver[SegmenterState]):
         }
         outlines = max(sum(len(self.dataset.crops[n]) for n in used), len(digests))
         return replace(
-            self._untrained,
+            self._untrained.with_share(state.share),
             weights=_as_stored(state.dense.network.weights()),
             gesture_weights=_as_stored(state.gestures.weights(outlines)) if state.gestures else {},
             scores=state.scores or (),
             digests=tuple(sorted(digests)),
             outlines=outlines,
             steps=state.step + (start.steps if start else 0),
+            fit=round(state.dice, 3),
         )
+
+    def _score(self, state: SegmenterState) -> None:
+        unscored = replace(self.segmenter(state), probe=self._untrained.probe)
+        scored = with_scores(unscored, self.dataset, self._unseen)
+        state.scores, state.share = scored.scores, scored.probe.share if scored.probe else 0.0
 
     def _step(self, state: SegmenterState, settings: Settings) -> None:
         from core.networks.optimiser import schedule
 
         progress = self.progress(state, settings)
         if state.scores is None and settings["refit"] and progress >= _TRIAL:
-            state.scores = score_cases(self.segmenter(state), self.dataset)
+            self._score(state)
             state.trial_score = self.preview(state).score if self.watch else 0.0
             state.has_joined = True
         rng = np.random.default_rng([settings["seed"], state.step])
@@ -227,7 +246,7 @@ class SegmenterTraining(Solver[SegmenterState]):
         sampler = self.sampler if settings["augment"] else replace(self.sampler, augments=False)
         loss, dice = state.dense.loss(sampler, [self.dataset.examples[n] for n in used], rng)
         loss.backward()
-        state.dense.optimiser.step(pace)
+        state.dense.optimiser.step(pace * (finder_start.PACE if self._is_finder else 1))
         if state.gestures and (crops := [crop for n in used for crop in self.dataset.crops[n]]):
             state.gestures.loss(crops, self.sampler.mirrors, rng).backward()
             state.gestures.optimiser.step(pace)

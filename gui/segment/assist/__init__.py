@@ -1,29 +1,33 @@
-"""Help with outlining: find the rest, teach a classifier, and compare with a reference."""
+"""Help with outlining: draft the rest from examples, and compare with a reference."""
 
 from dataclasses import dataclass
 from functools import partial
 
-from gui.segment.assist.find import FindPanel
+from gui.segment.assist.draft import TITLE, DraftPanel
+from gui.segment.assist.from_objects import FromObjects
+from gui.segment.assist.from_strokes import FromStrokes
 from gui.segment.assist.reference import ReferencePanel
-from gui.segment.assist.teach import TeachPanel
 from gui.segment.host import ToolHost
 from gui.widgets.controls import scrolling
 
 
 @dataclass(frozen=True)
 class Assist:
-    finding: FindPanel
-    teaching: TeachPanel
+    drafting: DraftPanel
+    from_objects: FromObjects
+    from_strokes: FromStrokes
     reference: ReferencePanel
 
 
 def install(workspace: ToolHost) -> Assist:
-    assist = Assist(FindPanel(workspace), TeachPanel(workspace), ReferencePanel(workspace))
+    panel, reference = DraftPanel(workspace), ReferencePanel(workspace)
+    assist = Assist(panel, FromObjects(workspace), FromStrokes(workspace), reference)
+    panel.add(assist.from_objects)
+    panel.add(assist.from_strokes)
     for title, page, icon, tip in (
-        ("Find", assist.finding, "auto-fix", "Find all objects like the outlined ones"),
-        ("Teach", assist.teaching, "school-outline", "Teach a classifier with a few strokes"),
-        ("Compare", assist.reference, "compare", "Compare the objects with a reference"),
+        (TITLE, panel, "auto-fix", "It learns from what you have outlined, and drafts the rest"),
+        ("Compare", reference, "compare", "Compare the objects with a reference"),
     ):
         workspace.add_panel(title, scrolling(page), "upper", icon=icon, tip=tip)
-        page.wanted.connect(partial(workspace.show_panel, title))
+    reference.wanted.connect(partial(workspace.show_panel, "Compare"))
     return assist

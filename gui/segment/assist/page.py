@@ -1,4 +1,4 @@
-"""What the Find, Teach and Compare panels share: a layout, a job and an overlay."""
+"""What the learners and the Compare panel share: a layout, a job and an overlay."""
 
 from collections.abc import Callable
 from functools import partial

@@ -25,7 +25,7 @@ from main import main
 from tests.support.studies import paired_organs, write_study
 
 pytest.importorskip("torch", reason="training needs the train extra")
-pytestmark = pytest.mark.filterwarnings("ignore:The segmenter proposes nothing")
+pytestmark = pytest.mark.filterwarnings("ignore:The segmenter's drafts need care")
 NAMES = {3: "right kidney", 7: "left kidney"}
 
 
@@ -91,9 +91,9 @@ def test_trust_is_earned_on_cases_kept_aside(dices, cause):
 
 def test_without_trust_it_proposes_nothing_and_says_so(kidneys, unseen):
     doubtful = replace(kidneys, scores=(Score(0.45),))
-    with pytest.raises(core.InputError, match=r"proposes nothing.*0\.45"):
+    with pytest.raises(core.InputError, match=r"need care.*0\.45"):
         doubtful.propose(unseen[0])
-    with pytest.warns(UserWarning, match="proposes nothing"):
+    with pytest.warns(UserWarning, match="need care"):
         assert doubtful.predict(unseen[0]).any()
 
 
@@ -304,7 +304,7 @@ def test_commands_and_recipes_use_it(kidneys, unseen, tmp_path, monkeypatch, cap
     assert core.open_segmenter("new.segmenter").table.names == NAMES
     case = "study/images/case2.nii.gz"
     assert main(["propose", case, "--segmenter", "new.segmenter", "--out", "a.nrrd"]) == 1
-    assert "proposes nothing" in capsys.readouterr().err
+    assert "need care" in capsys.readouterr().err
     kidneys.save("k.segmenter")
     assert main(["propose", case, "--segmenter", "k.segmenter", "--out", "a.nrrd"]) == 0
     image = core.open_image(case)
@@ -315,3 +315,37 @@ def test_commands_and_recipes_use_it(kidneys, unseen, tmp_path, monkeypatch, cap
     (written,) = (tmp_path / "out" / "labels").glob("*.nii.gz")
     assert np.array_equal(core.open_labels(written, like=image), kidneys.predict(image))
     assert "left kidney" in next((tmp_path / "out").glob("measure*.csv")).read_text()
+
+
+def test_a_batch_marks_the_rows_of_doubtful_drafts(kidneys, tmp_path):
+    write_study(tmp_path / "study", paired_organs(1), masks=0, names=NAMES)
+    replace(kidneys, scores=(Score(0.45),)).save(tmp_path / "k.segmenter")
+    recipe = {"format": "contourlab-recipe", "version": 2, "segmenter": "k.segmenter"}
+    (tmp_path / "recipe.json").write_text(json.dumps(recipe))
+    outcome = core.run_batch(tmp_path / "recipe.json", tmp_path / "study", tmp_path / "out", jobs=1)
+    table = core.open_table(tmp_path / "out" / "measurements.csv")
+    assert not outcome.failed and len(table) == 2
+    assert table["doubt"].str.contains("0.45").all()
+
+
+def test_a_study_says_that_its_masks_are_unreviewed(tmp_path):
+    write_study(tmp_path, paired_organs(3), masks=2, names=NAMES)
+    study = core.open_study(tmp_path)
+    with pytest.warns(UserWarning, match="2 masks that nobody has marked"):
+        assert core.train_segmenter(study, steps=1).table.names == NAMES
+    with pytest.raises(core.InputError, match="No case is finished"):
+        core.train_segmenter(study, steps=1, unreviewed=False)
+
+
+def test_an_inverted_scan_is_not_certain(kidneys, unseen):
+    image = unseen[0]
+    assert kidneys.certainty(image) > 0.8
+    assert kidneys.certainty(replace(image, pixels=image.pixels.max() - image.pixels)) == 0
+
+
+@pytest.mark.parametrize(
+    ("dices", "fit", "advice"),
+    [([], 1, "Finish another"), ([0.6], 0.62, "longer"), ([0.6], 0.9, "More finished")],
+)
+def test_it_says_what_would_help_most(dices, fit, advice):
+    assert advice in scores.advice([Score(each) for each in dices], fit)

@@ -32,14 +32,14 @@ def propose(user, truth=TRUTH):
 
 def test_clicks_reject_and_restore_and_accept_is_one_edit(user, assist):
     propose(user)
-    panel, document = assist.finding, user.session.document
+    panel, document = assist.from_objects, user.session.document
     assert panel.isVisible()
     assert panel.overlay.items[user.segment.canvas.active].image[..., 3].any()
     for label in (5, 6, 6):
         user.click(middle(label))
-    assert panel.tally.text() == "11 proposed, 1 rejected"
+    assert panel.tally.text() == "11 drafted, 1 rejected"
     assert not user.session.seeds
-    user.press(panel.accept_button)
+    user.press(assist.drafting.accept_button)
     user.settle()
     assert f1(document.labels, TRUTH * (TRUTH != 5)) == 1
     assert panel.overlay.items[user.segment.canvas.active].image is None
@@ -72,7 +72,7 @@ def test_proposals_in_a_volume_are_rejected_from_any_slice(user, assist):
     user.segment.canvas.go_to(middle(5, truth))
     view = user.segment.canvas.views[1]
     user.click(view.plane.project(middle(5, truth)), view=view)
-    user.press(assist.finding.accept_button)
+    user.press(assist.drafting.accept_button)
     user.settle()
     assert f1(user.session.document.labels, truth * (truth != 5)) == 1
 
@@ -81,11 +81,11 @@ def test_the_finder_and_the_verdicts_are_in_the_snapshot(user, assist):
     propose(user)
     user.click(middle(5))
     finder, snapshot = user.session.finder, user.segment.snapshot()
-    user.press(assist.finding.discard_button)
+    user.press(assist.drafting.discard_button)
     user.session.finder = None
     user.segment.restore(snapshot)
     assert user.session.finder == finder
-    assert assist.finding.tally.text() == "11 proposed, 1 rejected"
+    assert assist.from_objects.tally.text() == "11 drafted, 1 rejected"
 
 
 def test_the_next_image_needs_no_examples(user, assist):
@@ -112,8 +112,9 @@ def teach_the_disc(user):
 
 def test_strokes_teach_a_map_that_drives_the_contour(user, assist):
     teach_the_disc(user)
-    losses = assist.teaching.curve.getData()[1]
-    assert assist.teaching.isVisible()
+    user.press(assist.from_strokes.watch_button)
+    losses = assist.from_strokes.curve.getData()[1]
+    assert assist.from_strokes.isVisible()
     assert losses[-1] < losses[0] / 3
     user.key("C")
     user.click((64, 64))
@@ -125,7 +126,7 @@ def test_strokes_teach_a_map_that_drives_the_contour(user, assist):
 def test_teaching_is_restored_and_can_be_undone(user, assist):
     teach_the_disc(user)
     probability, snapshot = user.session.probability, user.segment.snapshot()
-    user.press(assist.teaching.undo_button)
+    user.press(assist.from_strokes.undo_button)
     assert user.session.probability is None
     user.segment.restore(snapshot)
     user.settle()

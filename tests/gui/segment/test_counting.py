@@ -70,7 +70,7 @@ def test_teaching_two_classes_makes_objects_of_each(user):
     classes[10:80, 70:110] = 2
     noise = np.random.default_rng(0).normal(0, 8, (*classes.shape, 3))
     user.show(core.Image(200 - 90 * np.eye(3)[classes] + noise, channels=True))
-    panel = user.segment.features["gui.segment.assist"].teaching
+    panel = user.segment.features["gui.segment.assist"].from_strokes
     user.key("T")
     user.drag([(20, 20), (30, 40)])
     user.drag([(5, 60), (85, 60)], modifiers=SHIFT)
@@ -79,7 +79,7 @@ def test_teaching_two_classes_makes_objects_of_each(user):
     user.segment.restore(user.segment.snapshot())
     user.settle()
     assert panel.shares["class 2"] == pytest.approx(100 * np.mean(classes == 2), abs=2)
-    user.press(panel.objects_button)
+    user.key("Ctrl+Return")
     user.settle()
     found = Counter(info.category for info in user.session.document.objects.values())
     assert found == {"object": 2, "class 2": 1}

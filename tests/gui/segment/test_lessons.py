@@ -239,7 +239,7 @@ def test_outline_to_classifier(user):
         user.settle()
     user.key("Ctrl+F")
     user.settle()
-    user.press(segment.features["gui.segment.assist"].finding.accept_button)
+    user.press(segment.features["gui.segment.assist"].drafting.accept_button)
     user.settle()
     objects = user.session.document.objects
     assert 24 <= len(objects) <= 26

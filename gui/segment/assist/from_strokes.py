@@ -1,4 +1,4 @@
-"""Teach: strokes train a classifier, whose map drives the contour or becomes objects."""
+"""Drafting from strokes: a classifier's map drives the contour, or becomes objects."""
 
 from dataclasses import replace
 from itertools import count
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtGui import QColor, QShowEvent
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTreeWidgetItem
 
 from core.contours.seeds import Seed
@@ -23,14 +23,14 @@ from core.segmentation.pixel_classifier import (
 )
 from core.sessions.segment import TEACHING_METHODS, Teaching
 from gui.running.parameter_form import NumberBox
-from gui.segment.assist.page import AssistPanel, Overlay
+from gui.segment.assist.draft import Claim, Learner
+from gui.segment.assist.page import Overlay
 from gui.segment.assist.strokes import StrokeTool, stroke_colour
 from gui.segment.host import ToolHost
 from gui.segment.view import SliceView
 from gui.widgets import theme
 from gui.widgets.colours import colour
 from gui.widgets.controls import (
-    check_box,
     icon_button,
     narrow_combo,
     plain_label,
@@ -43,10 +43,15 @@ from gui.widgets.controls import (
 _MAX_ALPHA = 130
 
 
-class TeachPanel(AssistPanel):
+class FromStrokes(Learner):
+    examples = "painted strokes"
+    accept_tip = "Make an object of each connected piece of the map"
+    method = "A classifier learns their colour and texture as you paint."
+
     def __init__(self, workspace: ToolHost) -> None:
         super().__init__(workspace)
         self.curve: pg.PlotCurveItem | None = None
+        self._is_shown = True  # the map
         self.overlay = Overlay(workspace.canvas, 5, self._paint)
         self.shares: dict[str, float] = {}  # of the area, by class
         self.tool = StrokeTool(
@@ -54,7 +59,7 @@ class TeachPanel(AssistPanel):
         )
         self._add_controls()
         workspace.canvas.layers.append(self.tool.paint_strokes)
-        self.action = workspace.add_tool(self.tool, "Teach", "school-outline", "T")
+        self.action = workspace.add_tool(self.tool, "Paint examples", "school-outline", "T")
         self.action.triggered.connect(self.wanted)
         self.action.toggled.connect(self._show_state)
         self.session.document_changed.connect(self._train)
@@ -65,13 +70,31 @@ class TeachPanel(AssistPanel):
     def strokes(self) -> tuple[Seed, ...]:
         return self.session.teaching.strokes
 
+    @property
+    def claim(self) -> Claim:
+        return Claim.AT_WORK if self.strokes else Claim.NONE
+
+    @property
+    def can_accept(self) -> bool:
+        return bool(self.shares) and self._is_shown
+
+    def draft(self) -> None:
+        self._show_map(True)
+        if not self.shares:
+            self.action.trigger()
+
+    def discard(self) -> None:
+        self._show_map(False)
+
+    def _show_map(self, is_shown: bool) -> None:
+        self._is_shown = is_shown
+        self.overlay.draw()
+        self.changed.emit()
+
     def _change(self, **changes: Any) -> None:
         self.session.change(teaching=replace(self.session.teaching, **changes))
         self._train()
         self.workspace.touch(unsaved=bool(self.strokes))
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._make_curve()
 
     def _add_controls(self) -> None:
         self.classes = two_columns("Class", "Area", 64)
@@ -91,27 +114,26 @@ class TeachPanel(AssistPanel):
             "Drop the strokes and classes, and what they taught",
             lambda: self._change(strokes=(), names=Teaching().names),
         )
-        self.classifier = narrow_combo("The Learn workspace's classifier to train")
+        self.classifier = narrow_combo("The kind of classifier")
         for name, title in TEACHING_METHODS.items():
             self.classifier.addItem(title, name)
         self.classifier.activated.connect(
             lambda: self._change(method=self.classifier.currentData())
         )
-        self.shown = check_box("Map", "Tint each class where the classifier sees it", checked=True)
-        self.shown.toggled.connect(lambda: self.overlay.draw())
+        self.classifier.hide()
+        self.watch_button = text_button("Show training", "Its loss at each epoch", self._watch)
+        self.watch_button.setCheckable(True)
         self.min_size = NumberBox(0, 1e9, whole=True)
         self.min_size.setSuffix(" px")
         self.min_size.setToolTip(plain_tip("Smaller pieces of the map do not become objects"))
         self.min_size.valueChanged.connect(self._set_min_size)
-        tip = "Make an object of each connected piece of the map"
-        self.objects_button = text_button("Make objects", tip, self._make_objects)
         self.advice = plain_label(wrap=True)
         for widget in (
             self.advice,
             self.classes,
             row_of(self.paint_button, self.add_button, None, self.undo_button, self.forget_button),
-            row_of(self.classifier, self.shown),
-            row_of(self.objects_button, plain_label("from"), self.min_size),
+            row_of(plain_label("Smallest object"), self.min_size, None),
+            row_of(self.watch_button, self.classifier, None, wide=self.classifier),
         ):
             self.column.addWidget(widget)
 
@@ -135,7 +157,7 @@ class TeachPanel(AssistPanel):
     def _set_min_size(self, size: float) -> None:
         self.session.change(teaching=replace(self.session.teaching, min_size=int(size)))
 
-    def _make_objects(self) -> None:
+    def accept(self) -> None:
         classifier, min_size = self.session.base_plan.classifier, self.session.teaching.min_size
         assert classifier is not None
         self.session.finish()
@@ -143,7 +165,7 @@ class TeachPanel(AssistPanel):
 
         def add(result: tuple[Change, list[int]]) -> None:
             self.session.document.commit(result[0])
-            self.shown.setChecked(not result[1])
+            self._show_map(not result[1])
             self.workspace.set_hint(f"Made {counted(len(result[1]), 'object')}.")
 
         self.workspace.jobs.on_document(
@@ -155,18 +177,17 @@ class TeachPanel(AssistPanel):
             add,
         )
 
-    def _make_curve(self) -> pg.PlotCurveItem:
+    def _watch(self) -> None:
         if self.curve is None:
-            plot = theme.make_plot("epoch", "loss")
-            plot.setMouseEnabled(False, False)
-            plot.setMinimumHeight(100)
-            plot.sizeHint = plot.minimumSize  # so that the page never needs to scroll
+            self._plot = theme.make_plot("epoch", "loss")
+            self._plot.setMouseEnabled(False, False)
+            self._plot.setFixedHeight(140)
             self.curve = pg.PlotCurveItem(pen=pg.mkPen(colour("training"), width=2), antialias=True)
-            plot.addItem(self.curve)
-            plot.setMaximumHeight(200)
-            self.column.addWidget(plot, 1)
-            self.column.addStretch()
-        return self.curve
+            self._plot.addItem(self.curve)
+            self.column.addWidget(self._plot)
+        for widget in (self._plot, self.classifier):
+            widget.setVisible(self.watch_button.isChecked())
+        self._show_state()
 
     def _train(self) -> None:
         """The same strokes always train the same classifier."""
@@ -180,7 +201,6 @@ class TeachPanel(AssistPanel):
             def work(progress: Progress) -> tuple[np.ndarray, dict[str, float]]:
                 return classifier.probability(image, progress), classifier.area_shares(image)
 
-            self._make_curve().setData(*classifier.curve)
             self.start_job("Classifying the pixels", work, lambda maps: mapped(classifier, *maps))
 
         def mapped(
@@ -191,14 +211,11 @@ class TeachPanel(AssistPanel):
             self._show_state()
 
         self.cancel_job()
-        self.shares = {}
+        self.shares, self._is_shown = {}, True
         if len({stroke.label for stroke in teaching.strokes}) > 1:
             self.start_job("Training", train, trained)
-        else:
-            if self.curve is not None:
-                self.curve.setData([], [])
-            if self.session.base_plan.classifier is not None:
-                self.session.set_options(classifier=None, probability=None)
+        elif self.session.base_plan.classifier is not None:
+            self.session.set_options(classifier=None, probability=None)
         self._show_state()
 
     def _show_state(self) -> None:
@@ -207,17 +224,19 @@ class TeachPanel(AssistPanel):
         self.undo_button.setEnabled(bool(self.strokes))
         self.forget_button.setEnabled(bool(self.strokes) or teaching.names != Teaching().names)
         self.add_button.setEnabled(len(teaching.names) < MAX_CLASSES)
-        self.shown.setEnabled(self.session.probability is not None)
-        self.objects_button.setEnabled(bool(self.shares))
+        if self.curve is not None:
+            classifier = self.session.base_plan.classifier
+            self.curve.setData(*(classifier.curve if classifier else ([], [])))
         self.classifier.setCurrentIndex(self.classifier.findData(teaching.method))
         self.min_size.set_number(teaching.min_size)
         self._show_classes()
         labels = {stroke.label for stroke in self.strokes}
-        advice = "Paint where the map is wrong. Then click (C) an object, or make them all."
+        advice = "Paint where the map is wrong. Then accept it, or click (C) one object."
         if len(labels) < 2:
             advice = "Paint over some background." if labels - {0} else "Paint over an object."
         self.advice.setText(advice)
         self.workspace.canvas.redraw()
+        self.changed.emit()
 
     def _show_classes(self) -> None:
         names, tree = [default_name(0), *self.session.teaching.names], self.classes
@@ -239,7 +258,7 @@ class TeachPanel(AssistPanel):
 
     def _paint(self, view: SliceView, region: Region) -> np.ndarray | None:
         classifier = self.session.base_plan.classifier
-        if classifier is None or self.session.probability is None or not self.shown.isChecked():
+        if classifier is None or self.session.probability is None or not self._is_shown:
             return None
         outputs = np.array(
             [view.plane.cut(each)[region] for each in classifier.outputs(self.session.image)]

@@ -1,7 +1,6 @@
-"""Find the rest: propose objects like the outlined ones, to reject or accept."""
+"""Drafting from a few outlined objects: the finder proposes all that are like them."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from PySide6.QtWidgets import QCheckBox
@@ -15,21 +14,26 @@ from core.errors import InputError, Progress
 from core.imaging.boxes import Patch, Region
 from core.segmentation.finder import Finder
 from core.segmentation.finder.proposals import FoundObjects
-from gui.segment.assist.page import AssistPanel, Overlay, enlargement
+from gui.segment.assist.draft import Claim, Learner
+from gui.segment.assist.page import Overlay, enlargement
 from gui.segment.host import ToolHost
 from gui.segment.mouse import has_moved
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
 from gui.widgets.colours import QUANTITIES
-from gui.widgets.controls import action_button, plain_label, row_of
+from gui.widgets.controls import plain_label
 
 _PROPOSED, _REJECTED = ObjectInfo("", QUANTITIES["contour"], ()), ObjectInfo("", "#4a4a4a", ())
-_START = "Outline about three typical objects. Then find all that are like them."
-_AGAIN = "Find objects like the last examples, or outline a few here as new examples."
-_REVIEW = "Click a proposal to reject it, and again to restore it. Ctrl+Enter accepts the rest."
+_START = "Outline about three typical objects, such as cells. Then draft the rest."
+_AGAIN = "It remembers the last examples. Outline a few here to give it new ones."
+_REVIEW = "Click a drafted object to reject it, and again to restore it. Then accept the rest."
 
 
-class FindPanel(AssistPanel):
+class FromObjects(Learner):
+    examples = "the objects in this image"
+    accept_tip = "Add the drafted objects that you have not rejected"
+    method = "The finder needs no training, and answers in seconds."
+
     def __init__(self, workspace: ToolHost) -> None:
         super().__init__(workspace)
         self._colours = LabelColours()
@@ -40,8 +44,24 @@ class FindPanel(AssistPanel):
         self.session.edited.connect(lambda: self._show_state())
         self._show_state()
 
-    def find_rest(self) -> None:
-        self.wanted.emit()
+    @property
+    def claim(self) -> Claim:
+        if self.session.proposals is not None:
+            return Claim.AT_WORK
+        if self.session.finder is not None:
+            return Claim.HAS_SERVED
+        return Claim.EXAMPLES if self.session.document.objects else Claim.NONE
+
+    @property
+    def can_accept(self) -> bool:
+        proposals = self.session.proposals
+        return proposals is not None and proposals.count > len(proposals.rejected)
+
+    @property
+    def can_discard(self) -> bool:
+        return self.session.proposals is not None
+
+    def draft(self) -> None:
         self.session.finish()
         document, earlier = self.session.document.snapshot(), self.session.finder
         chosen = list(self.session.selected) if self.only_selected.isChecked() else None
@@ -66,7 +86,7 @@ class FindPanel(AssistPanel):
             return finder, FoundObjects(labels, int(labels.max()))
 
         self.workspace.shell.banner.hide()
-        self.start_job("Finding the rest", work, self._show_found)
+        self.start_job("Drafting the rest", work, self._show_found)
 
     def toggle(self, label: int) -> None:
         if (proposals := self.session.proposals) is not None:
@@ -87,12 +107,12 @@ class FindPanel(AssistPanel):
             kept = proposals.kept(document.layer(layer))
             if active:
                 mask, own = Patch(kept.origin, kept.values != 0), document.layer_for(active, layer)
-                return with_addition(document, "Accept proposals", mask, active, own), [active]
+                return with_addition(document, "Accept the draft", mask, active, own), [active]
             if not document.image.frames:
-                return document.describe_new("Accept proposals", kept, layer)
+                return document.describe_new("Accept the draft", kept, layer)
             from core.segmentation.track_edits import add_tracks
 
-            return add_tracks(document, "Accept proposals", kept, progress, layer)
+            return add_tracks(document, "Accept the draft", kept, progress, layer)
 
         def add(result: tuple[Change, list[int]]) -> None:
             self.session.document.commit(result[0])
@@ -115,31 +135,10 @@ class FindPanel(AssistPanel):
         )
 
     def _add_controls(self) -> None:
-        def add(text: str, slot: Any, **look: Any) -> Any:
-            return self.workspace.add_action("Objects", text, slot, section=70, **look)
-
-        tip = "Find the rest: propose all objects that are like the outlined ones"
-        look = {"icon": "auto-fix", "shortcut": "Ctrl+F", "tip": tip, "toolbar": True}
-        find = add("Find the rest", self.find_rest, **look)
-        keys = "Ctrl+Return; Ctrl+Enter"
-        self._accept = add("Accept proposals", self.accept, icon="check-all", shortcut=keys)
-        self._discard = add("Discard proposals", self.discard, icon="close")
-        self._accept.setIconText("Accept")
-        self._discard.setIconText("Discard")
-        self.find_button, self.accept_button, self.discard_button = (
-            action_button(action, with_text=True) for action in (find, self._accept, self._discard)
-        )
         self.only_selected = QCheckBox("Only selected objects are examples")
         self.advice, self.tally = plain_label(wrap=True), plain_label()
-        for widget in (
-            self.advice,
-            row_of(self.find_button, None),
-            self.only_selected,
-            self.tally,
-            row_of(self.accept_button, self.discard_button, None),
-        ):
+        for widget in (self.advice, self.only_selected, self.tally):
             self.column.addWidget(widget)
-        self.column.addStretch()
 
     def _show_found(self, result: tuple[Finder, FoundObjects]) -> None:
         finder, proposals = result
@@ -165,13 +164,12 @@ class FindPanel(AssistPanel):
         finder, names = self.session.finder, dict(enumerate(self.session.image.channel_names))
         read = ", ".join(names.get(n, "?") for n in (finder and finder.channels) or ())
         self.tally.setText(
-            f"{proposals.count:,} proposed, {len(proposals.rejected):,} rejected"
+            f"{proposals.count:,} drafted, {len(proposals.rejected):,} rejected"
             + f"\nFound in {read[:30]}" * bool(read)
             if proposals
             else ""
         )
-        self._accept.setEnabled(proposals is not None and proposals.count > len(proposals.rejected))
-        self._discard.setEnabled(proposals is not None)
+        self.changed.emit()
 
     def _paint(self, view: SliceView, region: Region) -> np.ndarray | None:
         if self.session.proposals is None:
@@ -183,7 +181,7 @@ class FindPanel(AssistPanel):
 class _RejectTool(Tool):
     """Takes a click on a proposal, unless an object is being outlined by other means."""
 
-    def __init__(self, panel: FindPanel) -> None:
+    def __init__(self, panel: FromObjects) -> None:
         self._panel = panel
         self._pressed: tuple[Pointer, int] | None = None
 
