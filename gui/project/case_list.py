@@ -29,7 +29,7 @@ class CaseList(QWidget):
         super().__init__()
         self.items: dict[str, QTreeWidgetItem] = {}
         self._pairing = ""
-        self.tree = flat_list("Case", "Status", "Proposal")
+        self.tree = flat_list("Case", "Status", "Certainty")
         self.tree.setTextElideMode(Qt.TextElideMode.ElideLeft)
         header = self.tree.header()
         header.setStretchLastSection(False)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLabel, QWidget
 from gui.running.jobs import Jobs
 from gui.running.player import Player
 from gui.shell.actions import Menus
-from gui.shell.docks import Panel, Place
+from gui.shell.docks import Docks, Panel, Place
 from gui.widgets.controls import Banner
 
 
@@ -42,6 +42,7 @@ class Host(Protocol):
     """A workspace, as its panels and views see it. `Workspace` explains each member."""
 
     name: str
+    docks: Docks
     jobs: Jobs
     player: Player
     shell: Services

@@ -178,12 +178,10 @@ class StudySegmenter(QObject):
         def done(certainties: dict[str, float]) -> None:
             if self._is_open(study) and self.segmenter is segmenter:
                 self._take_certainties(certainties)
+                is_idle = self._window.front is self._segment and not self._segment.unsaved
                 if not certainties and self._status() not in (TO_DO, STARTED):
                     self._segment.set_hint("No case is left to draft.")
-                elif certainties and not self._segment.unsaved and self._status() != STARTED:
-                    if self._window.front is not self._segment:  # the user is watching the training
-                        return
-                    self._segment.show_panel("Cases")
+                elif certainties and is_idle and self._status() != STARTED:
                     self._cases.go_to(min(certainties, key=certainties.__getitem__))
 
         self._window.jobs.latest("the rest", "Drafting the other cases", work, done)

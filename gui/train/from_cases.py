@@ -68,8 +68,8 @@ class FromCases(Learner):
     @property
     def method(self) -> str:
         if (segmenter := self._feature.segmenter) is None:
-            return "A segmenter trains on them, and drafts the other cases."
-        return f"The segmenter drafts with {segmenter.learner}."
+            return "A small neural network trains on them."
+        return f"It uses {segmenter.learner}."
 
     @property
     def can_accept(self) -> bool:

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
 
 from core.errors import counted
-from gui.widgets.controls import OneLine, plain_label
+from gui.widgets.controls import OneLine, plain_label, plain_tip
 
 if TYPE_CHECKING:
     from core.segmentation.segmenter.model import Segmenter
@@ -34,9 +34,13 @@ class ScoreCard(QWidget):
         table = segmenter.score_table()
         summary = f"Trained on {counted(len(segmenter.digests), 'case')}."
         if table:
-            summary += f" Scored on {len(segmenter.scores)} before it saw them:"
+            summary += f" Tested on {len(segmenter.scores)}:"
         self.summary.setText(summary)
-        self.verdict.setText(segmenter.verdict())
+        self.summary.setToolTip(plain_tip(segmenter.verdict()))
+        self.verdict.setText(
+            f"{'Its drafts need care.' * bool(segmenter.distrust)} {segmenter.advice}".strip()
+        )
+        self.verdict.setToolTip(self.summary.toolTip())
         texts = [["", "Expect", "Plain Auto"]] * bool(table)
         texts += [[name, *("" if n is None else f"{n:.2f}" for n in both)] for name, *both in table]
         while len(self.rows) < len(texts):

@@ -42,7 +42,7 @@ def test_it_trains_proposes_and_learns_only_from_finished_cases(user, tmp_path, 
     user.wait_until(lambda: feature.certainties, 60)
     user.settle()
     assert user.window.front is user.segment
-    assert "proposes outlines" in feature.page.card.verdict.text()
+    assert "proposes outlines" in feature.page.card.verdict.toolTip()
     assert "  left kidney" in [row[0].text() for row in feature.page.card.rows]
     user.segment.show_panel("Draft")
     user.press(feature.page.watch_button)

@@ -65,7 +65,7 @@ class Segmenter:
     def learner(self) -> str:
         if self.probe is None:
             return "a small neural network"
-        return "pretrained features" + " and a small neural network" * (self.probe.share < 1)
+        return "pretrained features" + " and a network" * (self.probe.share < 1)
 
     @property
     def advice(self) -> str:
@@ -206,7 +206,7 @@ class Segmenter:
         return "\n".join([*lines, self.verdict()])
 
     def verdict(self) -> str:
-        gestures = "know the study" if self.helps_gestures else "stay with plain auto"
+        gestures = "know the study" if self.helps_gestures else "stay with plain Auto"
         rough = self.distrust and f"Its drafts need care: {self.distrust}."
         said = [rough or "It proposes outlines.", f"Boxes and clicks {gestures}.", self.advice]
         return " ".join(filter(None, said))
