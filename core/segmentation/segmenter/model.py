@@ -147,10 +147,15 @@ class Segmenter:
 
     def maps(self, pixels: np.ndarray, responses: np.ndarray | None) -> list[np.ndarray]:
         """The probabilities and the flows, from working pixels and the probe's responses."""
-        classes = len(self.labels) + 1
-        found = network_maps(self.spec, self.weights, pixels, classes, self.mirrors)
-        if self.probe is not None and responses is not None:
-            found = self.probe.blended(responses, found)
+        classes, probe = len(self.labels) + 1, self.probe if responses is not None else None
+        share = probe.share if probe else 0.0
+        found = np.zeros((self.spec.outputs, *pixels.shape[:-1]), np.float32)
+        if share < 1:
+            found += (1 - share) * network_maps(
+                self.spec, self.weights, pixels, classes, self.mirrors
+            )
+        if probe is not None and responses is not None:
+            found += share * probe.probabilities(responses, pixels.shape[:-1])
         return np.split(found, [classes])
 
     def decode(self, prediction: Prediction) -> np.ndarray:

@@ -37,15 +37,14 @@ class Probe:
         cells = tiles.reshape(rows, columns, PARTS, PARTS, -1).transpose(0, 2, 1, 3, 4)
         return cells.reshape(rows * PARTS, columns * PARTS, -1)
 
-    def blended(self, responses: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        """With the U-Net's probabilities, (classes, cells...).
+    def probabilities(self, responses: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """(classes, cells...) on a grid of this shape.
 
         An unfamiliar object responds weakly, so a label that every case has ends at half its peak.
         """
         peaks = responses.max(axis=(0, 1)).clip(np.where(self.is_always, 1e-3, 1))
-        margins = np.moveaxis(resize(responses, probabilities.shape[1:]) / peaks - 0.5, -1, 0)
-        own = special.softmax(np.insert(_STEEPNESS * margins, 0, 0, axis=0), axis=0)
-        return (self.share * own + (1 - self.share) * probabilities).astype(np.float32)
+        margins = np.moveaxis(resize(responses, shape) / peaks - 0.5, -1, 0)
+        return special.softmax(np.insert(_STEEPNESS * margins, 0, 0, axis=0), axis=0)
 
 
 @dataclass(frozen=True, eq=False)
