@@ -23,6 +23,7 @@ from core.segmentation.segmenter.probe import Probe, features_of, picture_of
 from core.segmentation.segmenter.scores import Score
 
 _MIN_CERTAINTY = 0.6
+_MUCH_SURER = 0.7  # of the uncertainty
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,7 +234,18 @@ class Segmenter:
 
     def _unlike(self, image: Image) -> str:
         """In what an image is unlike the study's, if it is."""
-        return self._seen(image).unlike
+        seen = self._seen(image)
+        if not seen.unlike and seen.is_inverted is None:
+            seen.is_inverted = self._is_inverted(image, seen.pixels)
+        return seen.unlike or "its contrast, which looks inverted" * bool(seen.is_inverted)
+
+    def _is_inverted(self, image: Image, pixels: np.ndarray) -> bool:
+        """Whether it is much surer of a scan's negative, which can have the very same histogram."""
+        if self.spec.ndim == 2 or self.instances or any(self.preprocessing.levels):
+            return False
+        probabilities, flows = self.maps(-pixels, None)
+        negative = self._certainty(Prediction(probabilities, image.shape, flows))
+        return 1 - negative < _MUCH_SURER * (1 - self._certainty(self._predict(image)))
 
     def _predict(self, image: Image) -> Prediction:
         seen = self._seen(image)
@@ -277,6 +289,7 @@ class _ImageCache:
     pixels: np.ndarray
     unlike: str
     prediction: Prediction | None = None
+    is_inverted: bool | None = None
 
 
 def _kept(mask: Patch, label: int) -> Seed:

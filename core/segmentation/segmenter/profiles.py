@@ -8,7 +8,6 @@ from core.imaging.image import Image
 from core.segmentation.segmenter.preprocessing import sample_of
 
 _QUANTILES = (2, 10, 25, 40, 50, 60, 75, 90, 98)
-_INVERSION_MARGIN = 0.3  # a histogram that is nearly symmetric says nothing of it
 _AIR = -1000
 PROFILE_LENGTH = 6 + len(_QUANTILES)
 # What each part of a profile describes, and the difference that any study may show in it.
@@ -51,6 +50,4 @@ def difference(
         distances = np.sqrt(np.square(known[:, None] - known).mean(axis=-1))
         if distances[0, 1:].min() > allowance + distances[1:, 1:].mean():
             return name
-    own, cases = np.array(profile[6:]), np.array(study)[:, 6:]
-    direct, inverted = (np.linalg.norm(cases - each, axis=1).min() for each in (own, -own[::-1]))
-    return "its contrast, which looks inverted" * bool(direct > 2 * inverted + _INVERSION_MARGIN)
+    return ""
