@@ -84,10 +84,15 @@ class FinishedCases:
         return self.stamps is not None and self.stamps["pretrained"] is False
 
     def news(self) -> tuple[bool, bool]:
-        """Whether any has changed since the study's segmenter trained, and whether any has gone."""
+        """Whether the study's segmenter is out of date, and whether it must then begin again.
+
+        It cannot forget one case, nor weigh pretrained features on cases that it knows.
+        """
         with suppress(InputError, *DAMAGE):
             learnt = read_json(_learnt_path(self.study))
-            return learnt != self.stamps, bool(learnt["cases"].keys() - set(self.names))
+            has_lost = bool(learnt["cases"].keys() - set(self.names))
+            has_gained = learnt["pretrained"] is False and not self.lacks_features
+            return learnt != self.stamps, has_lost or has_gained
         return True, False
 
     def prepare(self, start: Segmenter | None, progress: Progress) -> SegmenterTraining:

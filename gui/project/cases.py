@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, Signal
 
 from core.document.document import Change, Document
-from core.errors import InputError, Progress, listed
+from core.errors import InputError, Progress, counted, listed
 from core.formats.files import make_folder
 from core.formats.images.regions import holds_regions
 from core.formats.images.signatures import REGION_SUFFIX, zarr_headers
@@ -32,6 +32,7 @@ from gui.shell.shell import Shell
 
 TITLE = "Cases"
 _KEEP, _RESTART, _LOOK = "Keep the outlines", "Start again", "Show the earlier image"
+_ACCEPT = "Accept them"
 _NEW_MASK, _MY_WORK = "Open the new mask", "Keep my work"
 
 
@@ -449,10 +450,26 @@ class Cases(QObject):
             return
         if self._set_status(self.study, name, status):
             self.marked.emit(name, status)
-            self._move(1)
+            names, statuses = self.list.names(), self.list.statuses()
+            after = names[names.index(name) :] + names
+            waiting = [each for each in after if statuses[each] not in (DONE, SKIPPED)]
+            if waiting:
+                self.go_to(waiting[0])
+            else:
+                self._segment.set_hint("Every case is done or skipped. Export gives the tables.")
 
     def _finish_case(self, case: OpenCase) -> bool:
         """An empty case would teach that there is nothing in it, so a slip must not finish one."""
+        if (waiting := self._segment.session.proposals) and len(waiting.rejected) < waiting.count:
+            count = counted(waiting.count - len(waiting.rejected), "drafted object")
+            answers = [_ACCEPT, "Leave them out", "Cancel"]
+            answer = dialogs.ask(self._window, f"You have not yet accepted {count}.", answers)
+            if answer == "Cancel":
+                return False
+            segment: Any = self._segment
+            finder = segment.features["gui.segment.assist"].from_objects
+            finder.accept() if answer == _ACCEPT else finder.discard()
+            self._window.jobs.wait_for_edits(segment.session.document)
         if not self._segment.session.document.objects and case.study.mark(case.name) != DONE:
             question = f"{case.study.titles[case.name]} has no objects. Is there nothing in it?"
             if dialogs.ask(self._window, question, ["Done, with nothing", "Cancel"]) == "Cancel":

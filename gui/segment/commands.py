@@ -43,6 +43,7 @@ class Commands:
         session = self._session
         for signal in (session.seeds_changed, session.edited, session.selection_changed):
             signal.connect(self._enable)
+        session.parts_changed.connect(self._enable)
         workspace.seeds.changed.connect(self._enable)
         self._enable()
 
@@ -105,7 +106,8 @@ class Commands:
 
     def _undo(self) -> None:
         document = self._session.document
-        if not self._workspace.mouse.cancel() and document.undoable:
+        mouse = self._workspace.mouse
+        if not (mouse.cancel() or mouse.tool.undo()) and document.undoable:
             document.undo()
             self._workspace.set_hint(f"Undid: {document.redoable[-1]}.")
 
@@ -152,6 +154,7 @@ class Commands:
             title = changes[-1].title.lower() if changes else ""
             action.setText(f"{verb} {title}".strip())
             action.setEnabled(bool(title))
+        self.undo.setEnabled(bool(document.undoable or session.teaching.strokes))
         self.delete.setEnabled(self._workspace.seeds.selected is not None or bool(session.selected))
         for action in (self.reseed, self.join):
             action.setEnabled(bool(session.seeds))

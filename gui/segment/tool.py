@@ -45,6 +45,10 @@ class Tool:
         """Esc was pressed, with no gesture in progress. True if the tool had marks to clear."""
         return False
 
+    def undo(self) -> bool:
+        """Ctrl+Z was pressed. True if the tool took back a mark that is no part of the document."""
+        return False
+
     def cancel(self) -> bool:
         """Drop the gesture in progress. True if there was one."""
         return False

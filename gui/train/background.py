@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from core.errors import Progress
 from core.networks.pretrained import MEGABYTES, get_pretrained
+from core.sessions.study import Study
 from gui.running.worker import RunFrame
 from gui.shell import dialogs
 from gui.shell.shell import Shell
@@ -34,6 +35,7 @@ class BackgroundTraining(QObject):
         super().__init__(window)
         self._window = window
         self._workspace: Any = None
+        self.study: Study | None = None  # the one that it last began on
         self.has_asked = self._was_at_work = False
 
     @property
@@ -49,6 +51,7 @@ class BackgroundTraining(QObject):
             self._workspace = self._window.workspace("train")
             self._workspace.player.frame_changed.connect(self._follow)
             self._window.jobs.job_ended.connect(lambda: self._follow(self._workspace.player.frame))
+        self.study = cases.study
         prepare, keep = partial(cases.prepare, start), partial(self.trained.emit, cases)
         self._workspace.begin(cases.study.path.name, prepare, keep, seconds)
         self._follow(None)
@@ -58,20 +61,18 @@ class BackgroundTraining(QObject):
             return get_pretrained(folder)
 
         def done(_: object = None) -> None:
+            self.has_asked = True
             self.changed.emit()
             then()
 
-        def failed(error: Exception) -> None:
-            self._window.report(error)
-            done()
-
-        self.has_asked, folder = True, None
+        self._window.banner.hide()
+        folder = None
         answer = dialogs.ask(self._window, _QUESTION, (_DOWNLOAD, _FOLDER, _NOT_NOW))
         if answer == _FOLDER:
             folder = dialogs.ask_folder(self._window, "The folder that holds model.safetensors")
         if answer == _DOWNLOAD or folder:
-            self._window.jobs.latest(self, "Getting the pretrained features", work, done, failed)
-        else:
+            self._window.jobs.latest(self, "Getting the pretrained features", work, done)
+        elif answer == _NOT_NOW:
             done()
 
     def cancel(self) -> None:

@@ -43,6 +43,7 @@ class StudySegmenter(QObject):
         self.certainties: dict[str, float] = {}
         self.drafted: Change | None = None  # the edit that made the last draft
         self._misfit = ""  # why it does not serve the open image, until a gesture has been told
+        self._asked_in: object = None  # the document in which drafts were last asked for
         self.training = BackgroundTraining(window)
         self._add_commands()
         self.page = FromCases(self._segment, cases, self)
@@ -63,10 +64,16 @@ class StudySegmenter(QObject):
         self._session.seeds_changed.connect(self._tell_gesture)
         self._show()
 
+    @property
+    def is_training_here(self) -> bool:
+        study = self.training.study
+        return self.training.is_at_work and study is not None and self._is_open(study)
+
     def draft_the_rest(self) -> None:
         """It first learns from any case that has been finished or changed since it last did."""
         from core.segmentation.segmenter.train import obstacle_to_training
 
+        self._asked_in = self._session.document
         may_train = self.is_the_studys and self._segment.case and not obstacle_to_training()
         if self.segmenter is None or (may_train and self.page.finished):
             self.train(if_needed=self.segmenter is not None)
@@ -89,14 +96,15 @@ class StudySegmenter(QObject):
             return cases, *cases.news()
 
         def begin(found: tuple[FinishedCases, bool, bool]) -> None:
-            cases, has_changed, has_lost = found
-            if self.training.is_at_work or (if_needed and not has_changed):
+            cases, has_changed, is_void = found
+            if if_needed and (self.training.is_at_work or not has_changed):
                 self._draft()
+            elif self.training.is_at_work:
+                self._segment.set_hint("It is still training. Wait for that, or cancel it.")
             elif cases.lacks_features and not self.training.has_asked:
                 self.training.ask_features(then=partial(self.train, afresh, seconds))
             elif self._is_open(study):
-                # What it learnt from a case that no longer counts can only be forgotten whole.
-                start = None if afresh or (has_lost and self.is_the_studys) else self.segmenter
+                start = None if afresh or (is_void and self.is_the_studys) else self.segmenter
                 start = start and start.for_table(study.table, self.is_the_studys)
                 self.training.begin(cases, start, seconds or self.page.duration.currentData())
 
@@ -108,17 +116,20 @@ class StudySegmenter(QObject):
         document, was_unsaved = self._session.document, self._segment.unsaved
         if document.undoable[-1:] == [self.drafted]:
             document.undo()
+            self._segment.set_hint(self._segment.mouse.tool.hint)
             if not was_unsaved and self._status() == TO_DO:
                 self._segment.mark_saved()
 
     def _draft(self) -> None:
         """In this case, unless it is finished. The others are ranked, if they have not been."""
-        if self._status() in ("", TO_DO, STARTED):
+        if self._status() not in ("", TO_DO, STARTED):
+            self._rank()
+        elif self.fitted() is None:
+            self._segment.set_hint(_OUTSIDE)
+        else:
             self.propose()
             if self._segment.case is not None and not self.certainties:
                 self._rank()
-        else:
-            self._rank()
 
     def propose(self, is_asked: bool = True) -> None:
         segment, session = self._segment, self._session
@@ -178,11 +189,14 @@ class StudySegmenter(QObject):
         def done(certainties: dict[str, float]) -> None:
             if self._is_open(study) and self.segmenter is segmenter:
                 self._take_certainties(certainties)
-                is_idle = self._window.front is self._segment and not self._segment.unsaved
-                if not certainties and self._status() not in (TO_DO, STARTED):
-                    self._segment.set_hint("No case is left to draft.")
-                elif certainties and is_idle and self._status() != STARTED:
-                    self._cases.go_to(min(certainties, key=certainties.__getitem__))
+                # From a finished case, and only if the user is still waiting there.
+                is_waiting = self._window.front is self._segment and not self._segment.unsaved
+                is_waiting &= self._session.document is self._asked_in
+                if is_waiting and self._status() not in (TO_DO, STARTED):
+                    if certainties:
+                        self._cases.go_to(min(certainties, key=certainties.__getitem__))
+                    else:
+                        self._segment.set_hint("No case is left to draft.")
 
         self._window.jobs.latest("the rest", "Drafting the other cases", work, done)
 
@@ -234,6 +248,10 @@ class StudySegmenter(QObject):
         if self._is_open(cases.study):
             self._segment.set_hint(note)
             self._take(segmenter, is_the_studys=True)
+        else:
+            self._segment.set_hint(
+                f"The segmenter of {cases.study.path.name} is trained and saved."
+            )
 
     def _take(self, segmenter: "Segmenter | None", is_the_studys: bool = False) -> None:
         self.segmenter, self.is_the_studys = segmenter, is_the_studys

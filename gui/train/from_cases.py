@@ -23,6 +23,7 @@ _ENOUGH_CASES = 3
 class FromCases(Learner):
     examples = "finished cases"
     accept_tip = "Mark this case as done, and open the next"
+    accept_word = "Done"
 
     def __init__(self, workspace: ToolHost, cases: Cases, feature: "StudySegmenter") -> None:
         super().__init__(workspace)
@@ -59,11 +60,11 @@ class FromCases(Learner):
 
     @property
     def claim(self) -> Claim:
-        if self._feature.fitted() is not None or self._feature.training.is_at_work:
+        if self._feature.fitted() is not None or self._feature.is_training_here:
             return Claim.HAS_TRAINED
         if self.workspace.case is None or not self.finished:
             return Claim.NONE
-        return Claim.ENOUGH_CASES if self.finished >= _ENOUGH_CASES else Claim.FEW_EXAMPLES
+        return Claim.ENOUGH_CASES if self.finished >= _ENOUGH_CASES else Claim.FEW_CASES
 
     @property
     def method(self) -> str:
@@ -74,8 +75,11 @@ class FromCases(Learner):
     @property
     def can_accept(self) -> bool:
         case = self.workspace.case
-        is_drafted = self._feature.drafted in self.session.document.undoable
-        return is_drafted and case is not None and case.study.status(case.name) != DONE
+        return (
+            bool(self.session.document.objects)
+            and case is not None
+            and case.study.status(case.name) != DONE
+        )
 
     @property
     def can_discard(self) -> bool:
@@ -98,8 +102,10 @@ class FromCases(Learner):
         )
         statuses = list(self._cases.list.statuses().values()) if study else []
         note = "Open a folder of cases, outline a few and mark them as done."
-        if training.is_at_work:
+        if self._feature.is_training_here:
             note = "It is training. You can go on working meanwhile."
+        elif training.is_at_work and training.study is not None:
+            note = f"It is still training on {training.study.path.name}."
         elif study is not None:
             note = f"{counted(statuses.count(DONE), 'case')} done."
             if segmenter is None and self.finished < 5:

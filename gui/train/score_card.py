@@ -19,6 +19,7 @@ class ScoreCard(QWidget):
         self.rows: list[list[QLabel]] = []
         self._grid = QGridLayout()
         self._grid.setVerticalSpacing(2)
+        self._grid.setHorizontalSpacing(12)
         self._grid.setColumnStretch(0, 1)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
@@ -34,14 +35,14 @@ class ScoreCard(QWidget):
         table = segmenter.score_table()
         summary = f"Trained on {counted(len(segmenter.digests), 'case')}."
         if table:
-            summary += f" Tested on {len(segmenter.scores)}:"
+            summary += " On new ones, expect:"
         self.summary.setText(summary)
         self.summary.setToolTip(plain_tip(segmenter.verdict()))
         self.verdict.setText(
             f"{'Its drafts need care.' * bool(segmenter.distrust)} {segmenter.advice}".strip()
         )
         self.verdict.setToolTip(self.summary.toolTip())
-        texts = [["", "Expect", "Plain Auto"]] * bool(table)
+        texts = [["", "Score", "Untrained"]] * bool(table)
         texts += [[name, *("" if n is None else f"{n:.2f}" for n in both)] for name, *both in table]
         while len(self.rows) < len(texts):
             self._add_row()

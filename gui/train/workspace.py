@@ -112,7 +112,9 @@ class TrainWorkspace(Workspace):
 
     def _train_generated(self, count: int, play: bool, settings: dict | None = None) -> None:
         def prepare(progress: Progress) -> SegmenterTraining:
-            return prepare_training(generated_cases(count), names=TABLE, progress=progress)
+            return prepare_training(
+                generated_cases(count), names=TABLE, progress=progress, pretrained=False
+            )
 
         self.replaced.emit()
         self.name, self._generated = "Generated cases", count

@@ -212,7 +212,7 @@ def test_pictures_ask_once_for_pretrained_features(user, tmp_path, answers, pret
     user.press(feature.page.features_button)
     user.settle()
     user.key("Ctrl+F")
-    user.wait_until(lambda: feature.segmenter.steps == 4)
+    user.wait_until(lambda: feature.segmenter.probe)
     user.settle()
     assert "pretrained features" in draft_panel(user).method.text()
     assert user.session.document.objects.keys() == {1, 2}

@@ -1,10 +1,11 @@
 """The Draft panel: one set of controls for every way of learning from the user's outlines."""
 
-from enum import IntEnum
+from enum import IntEnum, auto
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from gui.segment.assist.page import AssistPanel
@@ -17,13 +18,14 @@ TITLE = "Draft"
 class Claim(IntEnum):
     """How well a learner serves now. The highest is chosen, and among equals the quickest."""
 
-    NONE = 0
-    FEW_EXAMPLES = 1
-    EXAMPLES = 2
-    ENOUGH_CASES = 3
-    HAS_SERVED = 4
-    HAS_TRAINED = 5
-    AT_WORK = 6
+    NONE = auto()
+    SERVED_ELSEWHERE = auto()
+    FEW_CASES = auto()
+    OBJECTS = auto()
+    ENOUGH_CASES = auto()
+    HAS_SERVED = auto()  # in this study
+    HAS_TRAINED = auto()
+    AT_WORK = auto()
 
 
 class Learner(AssistPanel):
@@ -32,6 +34,7 @@ class Learner(AssistPanel):
     changed = Signal()  # any of its properties may have
     examples: ClassVar[str]
     accept_tip: ClassVar[str]
+    accept_word: ClassVar[str] = "Accept"
 
     def __init__(self, workspace: ToolHost) -> None:
         super().__init__(workspace)
@@ -70,8 +73,12 @@ class DraftPanel(QWidget):
         self._workspace = workspace
         self.learners: list[Learner] = []
         self._picked: Learner | None = None
+        self._picked_in: Path | None = None
         self._add_controls()
-        workspace.session.document_changed.connect(self._forget_idle_pick)
+        # Later, because a case is known to be one only once its document is in place.
+        workspace.session.document_changed.connect(
+            lambda: QTimer.singleShot(0, self, self._recheck)
+        )
 
     @property
     def learner(self) -> Learner:
@@ -96,7 +103,6 @@ class DraftPanel(QWidget):
         keys = "Ctrl+Return; Ctrl+Enter"
         self._accept = add("Accept the draft", lambda: self.learner.accept(), shortcut=keys)
         self._discard = add("Discard the draft", lambda: self.learner.discard(), icon="close")
-        self._accept.setIconText("Accept")
         self.draft_button = primary_button(draft)
         self.accept_button = action_button(self._accept, with_text=True)
         self.discard_button = action_button(self._discard)
@@ -123,13 +129,14 @@ class DraftPanel(QWidget):
         self._pick(learner)
 
     def _pick(self, learner: Learner | None) -> None:
-        self._picked = learner
+        self._picked, self._picked_in = learner, study_path(self._workspace)
         self._show()
 
-    def _forget_idle_pick(self) -> None:
-        """The user's choice holds in the next image, if it has anything to go on there."""
-        if self._picked is not None and self._picked.claim == Claim.NONE:
-            self._pick(None)
+    def _recheck(self) -> None:
+        """The user's choice holds in the study's next image, if it has anything to go on there."""
+        is_idle = self._picked is not None and self._picked.claim == Claim.NONE
+        is_elsewhere = self._picked_in != study_path(self._workspace)
+        self._pick(None if is_idle or is_elsewhere else self._picked)
 
     def _show(self) -> None:
         chosen = self.learner
@@ -138,6 +145,11 @@ class DraftPanel(QWidget):
         self.examples.setCurrentIndex(self.learners.index(chosen))
         self.method.setText(chosen.method)
         self._accept.setEnabled(chosen.can_accept)
+        self._accept.setIconText(chosen.accept_word)
         self._accept.setToolTip(f"{chosen.accept_tip} (Ctrl+Enter)")
         self._discard.setEnabled(chosen.can_discard)
         self._workspace.docks.fit()
+
+
+def study_path(workspace: ToolHost) -> Path | None:
+    return workspace.case.study.path if workspace.case else None

@@ -1,6 +1,7 @@
 """Drafting from a few outlined objects: the finder proposes all that are like them."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtWidgets import QCheckBox
@@ -14,7 +15,7 @@ from core.errors import InputError, Progress
 from core.imaging.boxes import Patch, Region
 from core.segmentation.finder import Finder
 from core.segmentation.finder.proposals import FoundObjects
-from gui.segment.assist.draft import Claim, Learner
+from gui.segment.assist.draft import Claim, Learner, study_path
 from gui.segment.assist.page import Overlay, enlargement
 from gui.segment.host import ToolHost
 from gui.segment.mouse import has_moved
@@ -37,6 +38,7 @@ class FromObjects(Learner):
     def __init__(self, workspace: ToolHost) -> None:
         super().__init__(workspace)
         self._colours = LabelColours()
+        self._served_in: Path | None = None
         self.overlay = Overlay(workspace.canvas, 9, self._paint)
         self._add_controls()
         workspace.mouse.grabbers.append(_RejectTool(self))
@@ -48,9 +50,12 @@ class FromObjects(Learner):
     def claim(self) -> Claim:
         if self.session.proposals is not None:
             return Claim.AT_WORK
-        if self.session.finder is not None:
+        has_finder = self.session.finder is not None
+        if has_finder and self._served_in == study_path(self.workspace):
             return Claim.HAS_SERVED
-        return Claim.EXAMPLES if self.session.document.objects else Claim.NONE
+        if self.session.document.objects:
+            return Claim.OBJECTS
+        return Claim.SERVED_ELSEWHERE if has_finder else Claim.NONE
 
     @property
     def can_accept(self) -> bool:
@@ -142,6 +147,7 @@ class FromObjects(Learner):
 
     def _show_found(self, result: tuple[Finder, FoundObjects]) -> None:
         finder, proposals = result
+        self._served_in = study_path(self.workspace)
         self.session.change(finder=finder)
         self._propose(proposals if proposals.count else None)
         if not proposals.count:

@@ -54,9 +54,7 @@ class FromStrokes(Learner):
         self._is_shown = True  # the map
         self.overlay = Overlay(workspace.canvas, 5, self._paint)
         self.shares: dict[str, float] = {}  # of the area, by class
-        self.tool = StrokeTool(
-            self.session, lambda stroke: self._change(strokes=(*self.strokes, stroke))
-        )
+        self.tool = StrokeTool(self.session, lambda strokes: self._change(strokes=strokes))
         self._add_controls()
         workspace.canvas.layers.append(self.tool.paint_strokes)
         self.action = workspace.add_tool(self.tool, "Paint examples", "school-outline", "T")

@@ -23,8 +23,9 @@ class StrokeTool(TrailTool):
     group = "teach"
     hint = "Paint over an object, and with Shift over the background."
 
-    def __init__(self, session: SegmentSession, add: Callable[[Seed], None]) -> None:
-        self._session, self._add = session, add
+    def __init__(self, session: SegmentSession, keep: Callable[[tuple[Seed, ...]], None]) -> None:
+        self._session, self._keep = session, keep
+        self._edits_before: dict[int, int] = {}  # for each stroke by its place
         self.label = 1  # of the class that is painted
         self.is_chosen = False
         super().__init__()
@@ -41,7 +42,15 @@ class StrokeTool(TrailTool):
         except InputError as refusal:
             self._session.refused.emit(refusal)
         else:
-            self._add(stroke)
+            strokes = self._session.teaching.strokes
+            self._edits_before[len(strokes)] = len(self._session.document.undoable)
+            self._keep((*strokes, stroke))
+
+    def undo(self) -> bool:
+        strokes, edits = self._session.teaching.strokes, len(self._session.document.undoable)
+        if is_latest := bool(strokes) and self._edits_before.get(len(strokes) - 1, 0) >= edits:
+            self._keep(strokes[:-1])
+        return is_latest
 
     def paint_strokes(self, painter: QPainter, view: SliceView) -> None:
         """They are shown only while teaching, so as not to be taken for seeds."""

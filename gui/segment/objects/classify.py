@@ -7,6 +7,7 @@ import core
 from core.document.document import Change
 from core.errors import Progress, counted
 from core.measurement.analysis import Analysis
+from core.sessions.study_store import TO_DO
 from gui.segment.objects.measuring import MeasurementsPanel
 from gui.segment.objects.panel import go_to_selected
 from gui.segment.workbench import Workbench
@@ -57,6 +58,11 @@ class ClassifyCommands:
         if case and all_cases:
             if not self._shell.may_discard(self._workspace):
                 return None
+            if to_do := list(case.study.statuses().values()).count(TO_DO):
+                notes.append(
+                    f"The table leaves out {counted(to_do, 'case')} still to do. "
+                    "Recipe and batch can draft and measure those too."
+                )
             choices = {"summary": summary, "otherwise": analysis, "notes": notes}
             return lambda progress: core.measure_study(case.study, **choices, progress=progress)
         name, measure = case.name if case else self._workspace.name, self._live.measuring()

@@ -88,6 +88,21 @@ def test_the_finder_and_the_verdicts_are_in_the_snapshot(user, assist):
     assert assist.from_objects.tally.text() == "11 drafted, 1 rejected"
 
 
+def test_done_asks_about_a_draft_that_is_waiting(user, answers, tmp_path):
+    for name in "ab":
+        tifffile.imwrite(tmp_path / f"{name}.tif", photographed(TRUTH > 0, 0.05))
+    user.window.open_path(tmp_path)
+    user.settle()
+    user.session.document.add_objects("Accept", Patch((0, 0), TRUTH * (TRUTH <= 3)))
+    user.key("Ctrl+F")
+    user.settle()
+    answers.append("Accept them")
+    user.key("Ctrl+D")
+    user.settle()
+    assert user.segment.case.name == "b.tif"
+    assert len(user.segment.case.study.document("a.tif").objects) == 14
+
+
 def test_the_next_image_needs_no_examples(user, assist):
     propose(user)
     user.show(core.Image(photographed(crowd((90, 90), 9, 5, seed=4) > 0, 0.05)))
@@ -126,7 +141,8 @@ def test_strokes_teach_a_map_that_drives_the_contour(user, assist):
 def test_teaching_is_restored_and_can_be_undone(user, assist):
     teach_the_disc(user)
     probability, snapshot = user.session.probability, user.segment.snapshot()
-    user.press(assist.from_strokes.undo_button)
+    user.key("Ctrl+Z")
+    assert len(user.session.teaching.strokes) == 1
     assert user.session.probability is None
     user.segment.restore(snapshot)
     user.settle()

@@ -28,7 +28,7 @@ def stray(preview):
 def test_the_outline_tightens_on_a_case_that_it_never_trains_on(user):
     student = take(user, "segmenter")
     frame, view = student.play(), student.workspace.view
-    assert len(frame.solver.dataset.examples) - len(frame.solver.dataset.kept_aside) == 6
+    assert len(frame.solver.dataset.examples) - len(frame.solver.dataset.kept_aside) == 5
     assert "kept aside" in view.caption
     assert view.preview.score == pytest.approx(0.9, abs=0.06)  # it varies with the threads
     assert gap(frame.history) < 0.05  # as the next lesson says of this one
