@@ -62,7 +62,7 @@ class Commands:
 
     def _add_tools(self) -> None:
         workspace = self._workspace
-        select = SelectTool(workspace.seeds)
+        select = SelectTool(workspace.seeds, workspace.mouse)
         workspace.add_tool(select, "Select", "cursor-default-outline", "V")
         for title, kind, icon, key, hint in _SEED_TOOLS:
             maker = CornerTool if title in ("Polygon", "Open snake") else SeedTool

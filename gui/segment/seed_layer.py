@@ -12,7 +12,7 @@ from core.contours.seeds import Seed
 from core.imaging.boxes import Plane
 from gui.segment.canvas import Canvas
 from gui.segment.drawing import draw_lines
-from gui.segment.mouse import has_moved
+from gui.segment.mouse import Mouse, has_moved
 from gui.segment.seed_options import SeedOptions
 from gui.segment.session import SegmentSession
 from gui.segment.tool import Tool
@@ -126,10 +126,10 @@ class _Hold:
 
 
 class SeedHandles(Tool):
-    """Takes a press on a shape's handle, whichever tool is chosen."""
+    """Takes a drag from a shape's handle, whichever tool is chosen. A click is that tool's."""
 
-    def __init__(self, layer: SeedLayer) -> None:
-        self._layer = layer
+    def __init__(self, layer: SeedLayer, mouse: Mouse) -> None:
+        self._layer, self._mouse = layer, mouse
         self._hold: _Hold | None = None
 
     def press(self, pointer: Pointer) -> bool:
@@ -137,13 +137,14 @@ class SeedHandles(Tool):
             flat = section_in(seed, pointer.view.plane)
             self._hold = None if flat is None else self._take_hold(seed, flat, pointer)
             if self._hold is not None:
-                self._layer.select(seed)
                 return True
         return False
 
     def drag(self, pointer: Pointer) -> None:
         hold = self._hold
         if hold is not None and (self._layer.preview or has_moved(hold.start, pointer)):
+            if self._layer.preview is None:
+                self._layer.select(hold.seed)
             shift = pointer.position - hold.start.position
             self._layer.preview = seed_editing.dragged(
                 hold.seed, hold.handle, shift, pointer.view.plane
@@ -157,6 +158,12 @@ class SeedHandles(Tool):
             seeds = [moved if seed is hold.seed else seed for seed in session.seeds]
             if session.set_seeds(seeds, title="Move seed"):
                 self._layer.select(moved)
+        elif hold is not None:
+            self._clicked(hold, pointer)
+
+    def _clicked(self, hold: _Hold, pointer: Pointer) -> None:
+        tool = self._mouse.tool
+        (tool.release if tool.press(hold.start) else tool.click)(pointer)
 
     def cancel(self) -> bool:
         hold, self._hold, self._layer.preview = self._hold, None, None
@@ -187,6 +194,9 @@ class SelectTool(SeedHandles):
         else:  # where objects overlap, each click goes one further down
             after = next((at + 1 for at, n in enumerate(under) if session.selected == {n}), 0)
             session.select((under[after:] or under)[:1])
+
+    def _clicked(self, hold: _Hold, pointer: Pointer) -> None:
+        self._layer.select(hold.seed)
 
     def _take_hold(self, seed: Seed, flat: Seed, pointer: Pointer) -> _Hold | None:
         if hold := super()._take_hold(seed, flat, pointer):

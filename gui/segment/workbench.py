@@ -53,7 +53,7 @@ class Workbench(Workspace):
         self.contour = ContourLayer(self.session, self.canvas)
         self.canvas.layers += [self.seeds.paint, self.contour.paint]
         self.canvas.layers.append(lambda painter, view: self.mouse.tool.paint(painter, view))
-        self.mouse.grabbers.append(SeedHandles(self.seeds))
+        self.mouse.grabbers.append(SeedHandles(self.seeds, self.mouse))
         self.stage = QSplitter(childrenCollapsible=False)  # the canvas, and what stands beside it
         self.stage.addWidget(self.canvas)
         self.set_content(self.stage)

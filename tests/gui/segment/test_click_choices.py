@@ -51,3 +51,14 @@ def test_a_click_takes_the_outline_that_was_shown_under_the_pointer(user, cell):
     assert [seed.choice for seed in user.session.seeds] == [1]
     assert dice(user.session.document.labels > 0, shown) > 0.95
     assert not choices.shown[1]
+
+
+def test_a_click_on_the_handle_of_a_box_is_a_click(user, cell):
+    user.key("B")
+    user.drag([(50, 50), (78, 78)])
+    user.settle()
+    user.key("C")
+    user.click((50, 50))
+    user.settle()
+    assert [seed.kind for seed in user.session.seeds] == ["box", "click"]
+    assert user.session.document.labels[50, 50]
