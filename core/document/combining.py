@@ -94,6 +94,17 @@ def cut_out(document: Document, label: int, host: int) -> Change:
     return with_masks(document, "Cut out", masks, infos, whole=True)
 
 
+def laid_over(document: Document) -> Change:
+    """The run's objects go to a layer above, and its neighbours get back what they lost to them."""
+    run = document.outlining
+    infos = {n: document.objects.get(n) or was.info for n, was in run.rivals.items() if was.info}
+    masks = {n: run.rivals[n].mask for n in infos}
+    for label in document.editable(run.held):
+        masks[label] = document.mask_of(label)
+        infos[label] = replace(document.objects[label], layer=run.layer + 1)
+    return with_masks(document, "Keep whole", masks, infos, whole=True)
+
+
 def moved(document: Document, labels: list[int], layer: int) -> Change:
     """Objects on another layer, with all their pixels."""
     chosen = document.editable(labels)

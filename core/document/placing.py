@@ -10,6 +10,7 @@ import numpy as np
 
 from core.document.change import Change, Delta
 from core.document.document import Document
+from core.document.gestures import settled_slices
 from core.document.objects import ObjectInfo, new_object
 from core.imaging.boxes import Patch, Plane, Region, enclosing, union
 
@@ -114,10 +115,14 @@ def layer_over(document: Document, mask: Patch, label: int, first: int) -> int:
     return next(n for n in layers if is_mostly_free(n) and has_room(document, n, [label]))
 
 
-def layer_for_shape(document: Document, drawn: Patch, plane: Plane, label: int, first: int) -> int:
+def layer_for_shape(
+    document: Document, drawn: Patch, plane: Plane, label: int, first: int, competes: bool = False
+) -> int:
     """The first layer on which a shape is not drawn inside another object.
 
-    It is inside one that holds most of it, and whose own box in that slice is the larger.
+    It is inside one that holds most of it, and whose own box in that slice is the larger. If it
+    `competes` with one that a method found, it may be meant for a leak or a cavity. It is then
+    inside only as a lesion is: wholly, and less than half as wide.
     """
     shape = drawn.section(plane).trimmed()
 
@@ -126,7 +131,12 @@ def layer_for_shape(document: Document, drawn: Patch, plane: Plane, label: int, 
         host = int(counts.argmax())
         if host in (0, label) or 2 * counts[host] <= counts.sum():
             return False
-        return document.mask_of(host).section(plane).trimmed().values.size > shape.values.size
+        ratio = document.mask_of(host).section(plane).trimmed().values.size / shape.values.size
+        info = document.objects[host]
+        may_yield = info.is_found and plane not in settled_slices(info.gestures)
+        if competes and may_yield and document.editable([host]):
+            return bool(counts[host] == counts.sum() and ratio > 2**shape.values.ndim)
+        return ratio > 1
 
     layers = count(document.layer_for(label, first))
     return next(n for n in layers if not is_inside(n) and has_room(document, n, [label]))

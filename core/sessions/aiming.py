@@ -22,6 +22,7 @@ class Gesture:
     plane: Plane  # where it was drawn
     run_plane: Plane  # the same, if its run stays in that slice
     joins: bool = False  # it is one more part of the object, wherever it lies
+    competes: bool = False  # its method can win pixels from the objects that a method found
 
     @property
     def is_mark(self) -> bool:
@@ -67,7 +68,8 @@ def begun(
     seeds = (replace(seed, label=label if seed.label else 0),)
     if not part.values.size:
         shape = rasterise_seed(seed, document.image)
-        layer = layer_for_shape(document, shape, gesture.plane, label, layer)
+        competes = gesture.competes and not gesture.is_mark
+        layer = layer_for_shape(document, shape, gesture.plane, label, layer, competes)
     else:
         layer = document.objects[label].layer
         # A mark or one slice corrects the part. Any other shape is another try at it.

@@ -14,6 +14,7 @@ from core.document.placing import with_masks
 from core.errors import InputError
 from core.imaging.boxes import Patch, Plane, difference, union
 from core.imaging.meshes import objects_in
+from core.segmentation.plan import SegmentationPlan
 from core.sessions.neighbours import contested
 
 
@@ -117,20 +118,20 @@ def as_drawn(document: Document, run_plane: Plane) -> Patch:
 def written(
     document: Document,
     found: Patch,
-    run_plane: Plane,
+    plan: SegmentationPlan,
     step: int | None = None,
     is_drawn: bool = False,
 ) -> Change:
     """The run's objects as its labels `found` have them, with their earlier gestures honoured."""
     from core.segmentation.honouring import honoured  # scipy is slow to import
 
-    outlining = document.outlining
+    outlining, run_plane = document.outlining, plan.plane
     contours = {
         label: Patch(tuple(np.add(mask.origin, found.origin).tolist()), mask.values)
         for label, mask in (objects_in(found.values) if found.values.size else ())
     }
     is_solid = document.image.ndim == 3 and run_plane.axis is None and not is_drawn
-    losses = contested(document, contours, is_solid)
+    losses = contested(document, contours, plan if is_solid else None)
     # Placed first, the neighbours keep all that is left to them.
     masks = {label: left for label, (_, left) in losses.items()}
     infos = {n: document.objects.get(n) or was.info for n, (was, _) in losses.items() if was.info}

@@ -80,6 +80,10 @@ class SegmentSession(SegmentState, QObject):
         is_flat_method = self.solver_class is not None and 3 not in self.solver_class.dimensions
         return self.image.ndim == 3 and (self.slice_only or is_flat_method)
 
+    @property
+    def _competes(self) -> bool:
+        return self.solver_class is not None and self.solver_class.takes_corrections
+
     def solver_plane(self, plane: Plane) -> Plane | None:
         """A view's plane as the run's solver knows it, or None if the run is in another slice."""
         if self.run_plane.axis is None:
@@ -215,7 +219,8 @@ class SegmentSession(SegmentState, QObject):
 
     def add_gesture(self, seed: Seed, plane: Plane, joins: bool = False) -> int:
         """One step that can be undone. Returns the label of its object, or 0 if there is none."""
-        gesture = Gesture(seed, plane, plane if self.works_in_a_slice else Plane(), joins)
+        run_plane = plane if self.works_in_a_slice else Plane()
+        gesture = Gesture(seed, plane, run_plane, joins, self._competes)
         with self._refusing():
             check_placement(seed, self.image)
             if self._is_moving_on:
@@ -312,8 +317,7 @@ class SegmentSession(SegmentState, QObject):
         if self.solver_class is None or not any(seed.label for seed in seeds):
             self.player.clear()
             return
-        plan, document = self.plan, self.document.snapshot()
-        competes = self.solver_class.takes_corrections
+        plan, document, competes = self.plan, self.document.snapshot(), self._competes
 
         def make() -> ContourSolver[Any]:
             return plan.solver(document.image, obstacles_to_run(document, competes))

@@ -66,7 +66,7 @@ class ObjectWriter(QObject):
     def write(self, found: Patch) -> None:
         """Labels that were drawn, in place of the run's, at once."""
         self._jobs.cancel(self)
-        self._record(written(self._session.document, found, self._session.run_plane, is_drawn=True))
+        self._record(written(self._session.document, found, self._session.plan, is_drawn=True))
 
     def _follow(self) -> None:
         frame, session = self._player.frame, self._session
@@ -89,21 +89,25 @@ class ObjectWriter(QObject):
 
     def _fetch(self, step: int | None, then: Callable[[Change], None]) -> None:
         session = self._session
-        seeds, plane = session.seeds, session.run_plane
+        seeds, plan = session.seeds, session.plan
 
         def arrive(found: Patch) -> None:
             if session.seeds is seeds:
+                pixels = found.values.size + session.document.extent(
+                    session.document.outlining.held
+                )
+                # In a volume, a neighbour may have to be found again.
+                is_solid = session.image.ndim == 3 and plan.plane.axis is None
                 self._jobs.on_document(
                     "Outlining",
                     session,
-                    lambda document, _: written(document, found, plane, step),
+                    lambda document, _: written(document, found, plan, step),
                     then,
                     key=self,
-                    pixels=found.values.size
-                    + session.document.extent(session.document.outlining.held),
+                    pixels=float("inf") if is_solid else pixels,
                 )
 
-        self._player.ask(lambda run: free_labels(run).trimmed().lifted(plane), arrive)
+        self._player.ask(lambda run: free_labels(run).trimmed().lifted(plan.plane), arrive)
 
     def _record(self, change: Change) -> None:
         document = self._session.document

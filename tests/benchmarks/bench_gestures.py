@@ -12,7 +12,15 @@ import numpy as np
 from scipy import ndimage
 
 import core
+from core.contours.seeds import read_seeds
+from core.document.document import Document
+from core.document.outlining import Outlining
+from core.imaging.boxes import Patch, Plane, whole
 from core.measurement.comparison import dice
+from core.segmentation.plan import SegmentationPlan
+from core.sessions.aiming import Gesture, begun
+from core.sessions.neighbours import obstacles_to_run
+from core.sessions.outlining import reseeded, written
 from tests.benchmarks.auto_cases import loose_box, next_correction, read_cases
 from tests.benchmarks.harness import LABELLED, Row
 
@@ -69,6 +77,24 @@ def whole_case(cases, corrections=0):
     return scores
 
 
+def as_in_the_window(cases, thickest_first=True):
+    """The same by the window's rules, under which a later object can win pixels back."""
+    document, labels = Document(cases[0].image), []
+    cases = sorted(cases, key=_thickness, reverse=thickest_first)
+    for case in cases:
+        box = [{"kind": "box", "points": case.slice_box, "depth": "auto"}]
+        (seed,) = read_seeds(box, case.image)
+        run, label = begun(document, Gesture(seed, seed.plane, Plane(), competes=True), 0, (), 0)
+        document.commit(reseeded(document, "Box", run))
+        plan = SegmentationPlan(seeds=run.seeds)
+        found = plan.run(case.image, obstacles_to_run(document, competes=True)).labels
+        document.commit(written(document, Patch((0, 0, 0), found).trimmed(), plan))
+        document.outlining = Outlining()
+        labels.append(label)
+    masks = (document.mask_of(label).over(whole(document.image.shape)) for label in labels)
+    return [dice(mask, case.truth) for mask, case in zip(masks, cases, strict=True)]
+
+
 def gains(cases):
     """What each object gains from having its true neighbours outlined."""
     every = np.any([case.truth for case in cases], axis=0)
@@ -83,6 +109,8 @@ SOLID = {
     "the gain from true neighbours": gains,
     "a whole case": whole_case,
     "a whole case, with five corrections for each": lambda cases: whole_case(cases, 5),
+    "as in the window": as_in_the_window,
+    "as in the window, the thinnest first": lambda cases: as_in_the_window(cases, False),
 }
 
 

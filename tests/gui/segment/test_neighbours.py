@@ -95,18 +95,54 @@ def test_a_wall_and_its_cavity_in_either_order(user, is_wall_first):
     for corners in [[(38, 38), (90, 90)], [(22, 22), (106, 106)]][:: -1 if is_wall_first else 1]:
         user.key("Return")
         box(user, corners)
-    cavities, document = (
-        user.segment.features["gui.segment.objects"].cavities,
-        user.session.document,
-    )
-    assert cavities.button.isVisible() == is_wall_first
-    if is_wall_first:
-        user.press(cavities.button)
-        user.settle()
+    document = user.session.document
     cavity, wall = (2, 1) if is_wall_first else (1, 2)
     assert len(document.layers) == 1
     assert dice(document.labels == cavity, CAVITY) > 0.95
     assert dice(document.labels == wall, WHOLE & ~CAVITY) > 0.95
+
+
+def test_in_a_volume_a_wall_is_the_same_whether_before_or_after_its_cavity(user):
+    cavity, outer = (ball((48, 64, 64), (24, 32, 32), radius) for radius in (14, 20))
+    noise = np.random.default_rng(0).normal(0, 0.05, outer.shape)
+    boxes, found = {1: [(10, 10), (54, 54)], 2: [(16, 16), (48, 48)]}, []
+    for order in ((1, 2), (2, 1)):
+        user.show(core.Image((0.3 * outer + 0.7 * cavity + noise).astype(np.float32)))
+        user.session.set_table(core.LabelTable.of({1: "wall", 2: "cavity"}))
+        for label in order:
+            user.key(str(label))
+            box(user, boxes[label])
+        found.append(user.session.document.labels.copy())
+    np.testing.assert_array_equal(*found)
+    assert min(dice(found[0] == 1, outer & ~cavity), dice(found[0] == 2, cavity)) > 0.9
+
+
+def test_a_box_on_a_leak_wins_it_and_a_button_gives_it_back(user):
+    user.show(noisy(1.0 * LEFT + 0.6 * RIGHT))
+    document = user.session.document
+    document.commit(imported(document, (LEFT | RIGHT).astype(np.uint16), {}, {}, True))
+    document.objects[1] = replace(document.objects[1], is_found=True)
+    box(user, [(42, 62), (86, 106)])
+    assert len(document.layers) == 1
+    assert min(dice(document.labels == 1, LEFT), dice(document.labels == 2, RIGHT)) > 0.95
+    button = user.segment.features["gui.segment.objects"].cavities.button
+    for text, first in (("Keep Object 1 whole", LEFT | RIGHT), ("Cut out of Object 1", LEFT)):
+        assert (button.isVisible(), button.text()) == (True, text)
+        user.press(button)
+        user.settle()
+        assert dice(document.layer(0) == 1, first) > 0.95
+        assert dice(document.labels == 2, RIGHT) > 0.95
+
+
+def test_a_lesion_lies_over_an_organ_that_auto_found(user):
+    lesion = ball(SHAPE, (64, 64), 9)
+    user.show(noisy(WHOLE - 0.3 * lesion))
+    box(user, [(22, 22), (106, 106)])
+    user.key("Return")
+    box(user, [(53, 53), (75, 75)])
+    document = user.session.document
+    assert document.layer(0)[lesion].all()
+    assert dice(document.layer(1) == 2, lesion) > 0.9
 
 
 def test_a_box_round_a_cell_takes_its_nucleus_too():
