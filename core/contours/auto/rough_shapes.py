@@ -1,7 +1,8 @@
 """A shape that is not close around its object: a careless box, or an outline drawn within.
 
 The network reads every shape twice, as a close one and as a rough one. A close one also tells the
-object's size, which is all that there is to go by where its edge is faint.
+object's size, which is all that there is to go by where its edge is faint. Where both readings
+of a box are in doubt, it is read once more from further away.
 """
 
 from dataclasses import replace
@@ -11,8 +12,10 @@ import numpy as np
 from core.contours.auto.prompts import Bound, Prompt
 from core.contours.auto.proposer import LogitMap, Proposer
 from core.imaging.components import components_at, largest_components
+from core.imaging.resampling import SamplingGrid
 
 _LEAD = -0.01  # in expected IoU, by which a box's rough reading must beat its close one
+_FAR_LEAD = 0.15  # and by which one from further away must beat both
 _WITHIN = 1.05  # an object this many times an outline's area has that within it
 _OUTWARDS = np.array([[-1], [1]])
 
@@ -23,17 +26,23 @@ def better_reading(
     """The answer, and the bound that holds it. `close` answers the prompt as it is."""
     assert prompt.bound is not None
     drawn = replace(prompt.bound, is_rough=True)
-    asked = replace(prompt, bound=drawn)
-    rough = _object_in(proposer.predict(close.view, asked, augmentations=4), drawn, shape)
+
+    def read(view: SamplingGrid, shown: Bound = drawn) -> LogitMap:
+        answer = proposer.predict(view, replace(prompt, bound=shown), augmentations=4)
+        return _object_in(answer, drawn, shape)
+
+    rough = read(close.view)
     if drawn.shape is None:
+        # A box that clips its object may show only a part of it, which is no object to be sure of.
+        if (to_beat := max(close.expected_iou, rough.expected_iou) + _FAR_LEAD) < 1:
+            wider = Bound(close.view.low, close.view.high, is_rough=True)
+            far = read(proposer.view_of_box(wider.low, wider.high), wider)
+            rough = far if far.expected_iou > to_beat else rough
         is_better = rough.expected_iou > close.expected_iou + _LEAD
-    else:
-        is_better = rough.area > _WITHIN * int(drawn.shape.values.sum())
+    elif is_better := rough.area > _WITHIN * int(drawn.shape.values.sum()):
+        rough = read(proposer.view_of_box(*_hull(rough, drawn)))  # the object lies beyond it
     if not (is_better and rough.mask.any()):
         return close, prompt.bound
-    if drawn.shape is not None:  # the object lies beyond it, so look from further away
-        view = proposer.view_of_box(*_hull(rough, drawn))
-        rough = _object_in(proposer.predict(view, asked, augmentations=4), drawn, shape)
     return rough, _bound_of(rough, drawn, shape)
 
 

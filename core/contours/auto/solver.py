@@ -73,7 +73,7 @@ class Auto(ContourSolver[AutoState]):
 
     It settles on the network's grid first. If the object is sharp and plain, it settles again on
     the pixels, which recovers parts too thin for the network. A box, ellipse or polygon is read
-    twice, as close and as rough, and the surer answer stands. A mask is refined. Further clicks and
+    as close and as rough, and the surer answer stands. A mask is refined. Further clicks and
     strokes always hold, and change only the part that they touch.
 
     In a volume, a gesture in one slice is outlined there first. A 3D network grows the object from

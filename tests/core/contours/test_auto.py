@@ -43,6 +43,14 @@ def test_a_click_on_a_relief_gives_the_whole_coin(point, area):
     assert np.count_nonzero(click(data.coins(), point).labels) == pytest.approx(area, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    "corners", [[(28, 305), (76, 365)], [(24, 305), (76, 365)], [(28, 300), (80, 372)]]
+)
+def test_a_box_that_clips_a_coin_gives_the_whole_coin(corners):
+    found = core.segment(core.Image(data.coins()), [{"kind": "box", "points": corners}]).labels
+    assert dice(found, np.hypot(*(np.indices(found.shape).T - (43.6, 334.5)).T) < 28.8) > 0.95
+
+
 def test_taking_the_background_is_not_called_converged():
     assert click(np.uint8(200) * DISC, (30, 30)).stop_reason.startswith(("flooded", "stalled"))
 
