@@ -120,37 +120,21 @@ class SegmentationPlan:
         """If the plan has a plane, the seeds' points may leave out its axis."""
         if self.plane.axis is None or not _are_flat(entries):
             return replace(self, seeds=read_seeds(entries, image))
-        flat = read_seeds(entries, self._section(image))
+        flat = read_seeds(entries, image.section(self._checked_plane(image)))
         return replace(self, seeds=tuple(_lifted(seed, self.plane) for seed in flat))
 
     def solver(self, image: Image, excluded: np.ndarray | None = None) -> ContourSolver[Any]:
         """`excluded` covers the whole image, and is not zero where the contour may not go."""
-        plane = self.plane
-        section = self.seen(self._section(image))
-        given, weights = self._with_study(image)
-        seeds = tuple(filter(None, (seed.section(plane) for seed in given)))
-        probability = self.probability(image)
-        excluded, probability = (
-            None if each is None else plane.cut(each) for each in (excluded, probability)
-        )
-        shared = {
-            each.name: getattr(self, each.name)
-            for each in fields(ContourProblem)
-            if each.name in OPTIONS
-        }
-        problem = ContourProblem(section, seeds, excluded, probability, weights, **shared)
-        problem = replace(problem, is_slice=plane.axis is not None and not image.frames)
-        if self.window is not None:
-            problem = replace(problem, unwindowed=self._section(image).with_channels(self.channels))
-        return make_solver(
-            problem if plane.axis is None else problem.across_outlines(), self.method
-        )
+        plane = self._checked_plane(image)
+        seeds = tuple(filter(None, (seed.section(plane) for seed in self._meant_seeds(image))))
+        problem = self._given(image, seeds, excluded, self.probability(image))
+        if plane.axis is not None:
+            problem = problem.section(plane, seeds).across_outlines()
+        return make_solver(self._as_chosen(problem), self.method)
 
     def problem(self, image: Image, excluded: np.ndarray | None = None) -> ContourProblem:
         """On the whole image and with no seeds, for work that goes on from outlines."""
-        is_tuned = self.segmenter is not None and self.segmenter.knows(image)
-        weights = self.segmenter.gesture_weights if self.segmenter and is_tuned else None
-        return ContourProblem(self.seen(image), (), excluded, gesture_weights=weights)
+        return self._as_chosen(self._given(image, (), excluded, None))
 
     def seen(self, image: Image) -> Image:
         """The image as solvers get it: through the window, with only the chosen channels."""
@@ -178,28 +162,47 @@ class SegmentationPlan:
         run.finish()
         return solver.outlines(run.state, Plane())
 
-    def _with_study(self, image: Image) -> tuple[Sequence[Seed], Any]:
-        """The seeds as the segmenter understands them, and the weights that it has tuned."""
+    def _given(
+        self,
+        image: Image,
+        seeds: tuple[Seed, ...],
+        excluded: np.ndarray | None,
+        probability: np.ndarray | None,
+    ) -> ContourProblem:
+        """With the weights that a segmenter has tuned for such images."""
+        segmenter = self.segmenter
+        weights = segmenter.gesture_weights if segmenter and segmenter.knows(image) else None
+        return ContourProblem(image, seeds, excluded, probability, weights)
+
+    def _as_chosen(self, problem: ContourProblem) -> ContourProblem:
+        """This comes last, so that a run in one slice windows only that."""
+        names = OPTIONS.keys() & {each.name for each in fields(problem)}
+        image, shared = problem.image, {name: getattr(self, name) for name in names}
+        unwindowed = None if self.window is None else image.with_channels(self.channels)
+        return replace(problem, image=self.seen(image), unwindowed=unwindowed, **shared)
+
+    def _meant_seeds(self, image: Image) -> Sequence[Seed]:
+        """The seeds as the segmenter understands them."""
         segmenter, seeds = self.segmenter, self.seeds
         if segmenter is None:
-            return seeds, None
+            return seeds
         if not any(seed.label for seed in seeds):
             seeds = (*segmenter.proposal_seeds(image), *seeds)
         if self.method != DEFAULT_METHOD or self.classifier or not segmenter.knows(image):
-            return seeds, None
-        return segmenter.recognise(image, seeds), segmenter.gesture_weights
+            return seeds
+        return segmenter.recognise(image, seeds)
 
-    def _section(self, image: Image) -> Image:
+    def _checked_plane(self, image: Image) -> Plane:
         axis, index = self.plane.axis, self.plane.index
         if axis is None:
-            return image
+            return self.plane
         if image.ndim != 3:
             raise InputError("Working slice by slice needs a volume or a film, not a 2D image.")
         if index >= image.shape[axis]:
             raise InputError(
                 f"There is no slice {index}. Choose from 0 to {image.shape[axis] - 1}."
             )
-        return image.section(self.plane)
+        return self.plane
 
 
 OPTIONS = {each.name: each for each in fields(SegmentationPlan) if each.metadata}

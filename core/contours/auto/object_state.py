@@ -118,22 +118,15 @@ class ObjectState:
         if self.voxel_edges is not None:
             self.voxel_edges.sharpen(phi, region)
         for known in proposal.slices:
-            if (
-                known.exact
-                and 0
-                <= (index := known.plane.index - region[known.axis].start)
-                < grid.shape[known.axis]
-            ):
+            index = known.plane.index - region[known.axis].start
+            if known.exact and 0 <= index < grid.shape[known.axis]:
                 inside = known.mask.over(known.plane.project(region))
-                Plane(known.axis, index).cut(phi)[...] = np.where(inside, -1, 1)
+                Plane(known.axis, index).cut(phi)[...] = _certain(inside)
         return phi
 
     def _kept_phi(self, kept: Patch, region: Region) -> np.ndarray:
-        """The given mask, but for the corrected cells and their neighbours. No rival is surer."""
-        phi, corrected = (
-            np.where(kept.over(region), np.float32(-MAX_LOGIT), np.float32(MAX_LOGIT)),
-            self.proposal.corrected,
-        )
+        """The given mask, but for the corrected cells and their neighbours."""
+        phi, corrected = _certain(kept.over(region)), self.proposal.corrected
         if corrected is not None and corrected.any():
             near = ndimage.maximum_filter(corrected, 3)
             part = overlap(
@@ -190,6 +183,11 @@ def _terms(
         np.maximum(region, 2 * MAX_LOGIT * (0.5 - free), out=region)
         pins[free < 0.5] = 1
     return Terms(grid, region, np.ascontiguousarray(edges, np.float32), pins)
+
+
+def _certain(inside: np.ndarray) -> np.ndarray:
+    """φ of a mask that was given or drawn. No rival is surer."""
+    return np.where(inside, np.float32(-MAX_LOGIT), np.float32(MAX_LOGIT))
 
 
 def _solid(values: np.ndarray) -> np.ndarray:
