@@ -98,9 +98,7 @@ def with_slices(
 ) -> Proposal:
     """An object after some of its slices were put right."""
     planes = {known.plane for known in fixed}
-    kept = [known for known in old.slices if known.plane not in planes]
-    # A slice that the network outlined gives way to a later one that crosses it and disagrees.
-    slices = (*(k for k in kept if k.exact or all(map(k.agrees_with, fixed))), *fixed)
+    slices = (*(known for known in old.slices if known.plane not in planes), *fixed)
     grower = Grower(problem.image, proposer_of(problem))
     answer = grower.revise(old.logit_map, Prompt(old.label, marks, slices=slices))
     before = old.logit_map.on(answer.grid)

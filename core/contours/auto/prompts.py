@@ -158,18 +158,6 @@ class OutlinedSlice:
     def points(self) -> np.ndarray:
         return _sample(self.lifted)
 
-    def agrees_with(self, other: "OutlinedSlice") -> bool:
-        """Whether two slices are nearly alike along the line in which they cross."""
-        if self.axis == other.axis:
-            return True
-        own, theirs = self.lifted.section(other.plane), other.lifted.section(self.plane)
-        along = 3 - self.axis - other.axis
-        first, second = (
-            set((np.nonzero(line.values)[at] + line.origin[at]).tolist())
-            for line, at in ((own, int(along > self.axis)), (theirs, int(along > other.axis)))
-        )
-        return len(first ^ second) <= 0.15 * len(first | second) + 2
-
     def contradicts(self, mark: Mark, label: int) -> bool:
         cut = mark.mask.section(self.plane)
         return bool((self.mask.over(cut.region)[cut.values] != (mark.label == label)).any())

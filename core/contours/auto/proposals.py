@@ -22,7 +22,6 @@ from core.imaging.resampling import SamplingGrid, resample, resize
 from core.imaging.sampling import read_mask
 from core.networks.unet import shipped_weights
 
-_BOX_PRIOR = 0.5  # in log odds: where the 3D network is in doubt, it takes too little of a box
 _MAX_PIECES = 200
 _MAX_KEPT_PIECES = 2000
 _MAX_DISTANCE_CELLS = 50_000
@@ -98,7 +97,7 @@ def from_shape(problem: ContourProblem, seed: Seed, is_close: bool = False) -> l
     answer = proposer.predict(view, replace(prompt, bound=bound), augmentations=4)
     if grower := grower_of(problem, view):
         middle = _from_middle_slice(problem, prompt, view, bound)
-        answer = answer.replaced((answer.logits + np.float32(_BOX_PRIOR) + middle) / 2)
+        answer = answer.replaced((answer.logits + middle) / 2)
     start = bound
     if len(shape) == 2 and not (proposer.pixelwise or is_close):
         answer, bound = better_reading(proposer, answer, replace(prompt, bound=bound), shape)
