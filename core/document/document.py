@@ -59,14 +59,6 @@ class Document:
         """All objects as one label image. Where they overlap, the smaller lies on top."""
         return flattened(self.layers)
 
-    def copied(self, labels: np.ndarray, index: int) -> np.ndarray:
-        """A copy of a layer's `labels`, of which only the objects' box is read."""
-        copy = np.zeros(self.image.shape, np.uint16)
-        if regions := [info.region for info in self.objects.values() if info.layer == index]:
-            region = enclosing(regions)
-            copy[region] = labels[region]
-        return copy
-
     def snapshot(self) -> "Document":
         """The document as it is now, for another thread to read. Taking one copies no pixels."""
         snapshot = Snapshot(self)
@@ -295,7 +287,10 @@ class Snapshot(Document):
     def _copy(self, index: int) -> np.ndarray:
         if index not in self._live:
             return blank_layer(self.image.shape)
-        labels = self.copied(self._live[index], index)
+        labels = np.zeros(self.image.shape, np.uint16)
+        if regions := [info.region for info in self.objects.values() if info.layer == index]:
+            region = enclosing(regions)
+            labels[region] = self._live[index][region]
         # An edit is listed before it is written, so one that tore the copy is among these.
         for change in self.later[::-1]:
             for delta in change.reversed().deltas:

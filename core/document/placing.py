@@ -1,7 +1,7 @@
 """Giving objects new masks, each on a layer. No other object loses a pixel by it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import count
 from types import MappingProxyType
@@ -12,34 +12,38 @@ from core.document.change import Change, Delta
 from core.document.document import Document
 from core.document.gestures import settled_slices
 from core.document.objects import ObjectInfo, new_object
-from core.imaging.boxes import Patch, Plane, Region, enclosing, union
+from core.imaging.boxes import Patch, Plane, Region, enclosing, union, within
 
 
 class Sketch:
-    """A document's layers as an edit will leave them."""
+    """A document's layers as an edit will leave them, over the box that the edit stays in."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, labels: Iterable[int], masks: Iterable[Patch]) -> None:
+        """The edit clears only these objects, and places only their pixels and these masks."""
+        regions = [document.objects[n].region for n in labels if n in document.objects]
+        regions += [mask.region for mask in masks if mask.values.size]
+        self._region = enclosing(regions or [Patch.empty(document.image.ndim).region])
         self._document = document
         self._layers: dict[int, np.ndarray] = {}
         self._touched: dict[int, list[Region]] = defaultdict(list)
 
     def clear(self, label: int) -> None:
         if info := self._document.objects.get(label):
-            part = self._layer(info.layer)[info.region]
+            part = self._part(info.layer, info.region)
             part[part == label] = 0
             self._touched[info.layer].append(info.region)
 
     def room_for(self, mask: Patch, first: int) -> int:
         """The first layer, from this one on, in which a mask meets no object."""
-        return next(n for n in count(first) if not self._layer(n)[mask.region][mask.values].any())
+        return next(n for n in count(first) if not self._part(n, mask.region)[mask.values].any())
 
     def place(self, label: int, mask: Patch, layer: int) -> Region | None:
         """On the free pixels. Returns their box, if there are any."""
-        part = self._layer(layer)[mask.region]
-        free = Patch(mask.origin, mask.values & (part == 0)).trimmed()
+        is_free = self._part(layer, mask.region) == 0
+        free = Patch(mask.origin, np.logical_and(is_free, mask.values, out=is_free)).trimmed()
         if not free.values.size:
             return None
-        self._layer(layer)[free.region][free.values] = label
+        self._part(layer, free.region)[free.values] = label
         self._touched[layer].append(free.region)
         return free.region
 
@@ -47,16 +51,16 @@ class Sketch:
         found = []
         for layer, regions in self._touched.items():
             region = enclosing(regions)
-            before, after = self._document.layer(layer)[region], self._layers[layer][region]
+            before, after = self._document.layer(layer)[region], self._part(layer, region)
             if (differs := before != after).any():
                 pixels = (np.packbits(differs), before[differs], after[differs])
                 found.append(Delta(layer, region, *pixels))
         return tuple(found)
 
-    def _layer(self, index: int) -> np.ndarray:
+    def _part(self, index: int, region: Region) -> np.ndarray:
         if index not in self._layers:
-            self._layers[index] = self._document.copied(self._document.layer(index), index)
-        return self._layers[index]
+            self._layers[index] = self._document.layer(index)[self._region].copy()
+        return self._layers[index][within(region, self._region)]
 
 
 def with_masks(
@@ -71,8 +75,9 @@ def with_masks(
     Other objects of that layer keep their pixels, so a mask loses what they hold. To stay `whole`,
     it goes on to the next layer that has room for it. Locked objects stay as they are.
     """
-    known, sketch = document.objects, Sketch(document)
+    known = document.objects
     masks = {n: mask for n, mask in masks.items() if not (n in known and known[n].locked)}
+    sketch = Sketch(document, masks, masks.values())
     for label in masks:
         sketch.clear(label)
     after: dict[int, ObjectInfo | None] = {}

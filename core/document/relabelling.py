@@ -71,10 +71,11 @@ def _change_to(
         colour = table.classes.get(info.category, info.colour)
         is_new_colour = colour != document.table.classes.get(info.category)
         after[new] = table.applied(new, replace(info, colour=colour) if is_new_colour else info)
-    sketch, groups = Sketch(document), defaultdict(list)
+    groups = defaultdict(list)
     for old, new in numbers.items():
         groups[new].append(old)
     moved = {new: group for new, group in groups.items() if group != [new]}
+    sketch = Sketch(document, chain(*moved.values()), ())
     for old in chain(*moved.values()):
         sketch.clear(old)
     # Those that join others come last, since only they can lack room on their layer.
@@ -168,8 +169,9 @@ def imported(
     staying = [n for n, info in document.objects.items() if info.locked or not replacing]
     numbers = _numbers(listed, table, infos.keys(), staying)
     masks = dict.fromkeys(document.objects.keys() - set(staying), Patch.empty(document.image.ndim))
-    objects, sketch = {}, Sketch(document)
-    for label in {*masks, *numbers.values()}:
+    objects, cleared = {}, {*masks, *numbers.values()}
+    sketch = Sketch(document, cleared, chain(*(found.values() for found in layers)))
+    for label in cleared:
         sketch.clear(label)
     for first, found in enumerate(layers):
         layer = sketch.room_for(union([*found.values()]), first) if found and staying else first

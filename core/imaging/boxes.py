@@ -125,6 +125,8 @@ class Patch:
 def union(masks: Sequence[Patch]) -> Patch:
     """The mask of all that is in any of these, of which there is at least one."""
     masks = [mask for mask in masks if mask.values.size] or masks[:1]
+    if len(masks) == 1:
+        return Patch(masks[0].origin, masks[0].values.astype(bool))
     region = enclosing(mask.region for mask in masks)
     values = np.zeros(shape_of(region), bool)
     for mask in masks:

@@ -48,6 +48,10 @@ def objects_in(labels: np.ndarray) -> Iterator[tuple[int, Patch]]:
     """Each label with its mask."""
     from scipy.ndimage import find_objects
 
+    last = int(labels.max(initial=0))
+    if last and np.count_nonzero(lone := labels == last) == np.count_nonzero(labels):
+        yield last, Patch((0,) * labels.ndim, lone).trimmed()  # much quicker for a large one
+        return
     for label, region in enumerate(find_objects(labels), 1):
         if region is not None:
             yield label, Patch(origin_of(region), labels[region] == label)

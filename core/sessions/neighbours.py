@@ -45,14 +45,16 @@ def contested(
         if not (is_rival or any(_meet(document.objects[label].region, r) for r in regions)):
             continue
         before = _as_it_was(document, label)
-        left, gestures = before.mask, before.info.gestures if before.info else ()
+        gestures = before.info.gestures if before.info else ()
         if solid and is_auto and contours and label in yielding and _is_wall(document, label):
             result[label] = before, _found_again(document, label, gestures, contours, solid)
             continue
+        lost = nothing = Patch.empty(document.image.ndim)
         for own, contour in contours.items() if label in yielding else ():
-            left = difference(left, _won(document, own, contour, before.mask, bool(solid)))
-        if is_rival or _size(left) < _size(before.mask):
-            result[label] = before, honoured(left, before.mask, gestures, [], document.image)
+            lost = union([lost, _won(document, own, contour, before.mask, bool(solid))])
+        if is_rival or lost.values.size:
+            lost = difference(lost, honoured(nothing, lost, gestures, [], document.image))
+            result[label] = before, difference(before.mask, lost)
     return result
 
 

@@ -1,5 +1,6 @@
 """Labels and outlines of several objects. A contested pixel goes to the surest of them."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,8 @@ from core.imaging.boxes import Patch, Plane, Region, enclosing, origin_of, overl
 from core.imaging.resampling import SamplingGrid
 from core.imaging.tracing import trace
 
+_SLAB_VOXELS = 2_000_000
+
 
 def draw_labels(problem: ContourProblem, objects: Sequence[ObjectState], marks: Marks) -> Patch:
     shape = problem.image.shape
@@ -20,18 +23,18 @@ def draw_labels(problem: ContourProblem, objects: Sequence[ObjectState], marks: 
     outer = enclosing([*regions, *marked])
     labels = np.zeros(shape_of(outer), np.uint16)
     for contour, region, rivals in zip(objects, regions, _neighbours(objects), strict=True):
-        if all(shape_of(region)):
-            others = [r for r in rivals if r.proposal.label != contour.proposal.label]
-            inside = _contested(contour, others, SamplingGrid.of(region)) < 0
+        others = [r for r in rivals if r.proposal.label != contour.proposal.label]
+        for slab in _slabs(region):
+            inside = _contested(contour, others, SamplingGrid.of(slab)) < 0
             if contour.proposal.bound is not None:
-                contour.proposal.bound.trim(inside, region)
-            np.copyto(labels[within(region, outer)], contour.proposal.label, where=inside)
+                contour.proposal.bound.trim(inside, slab)
+            np.copyto(labels[within(slab, outer)], contour.proposal.label, where=inside)
     for mark in marks.all:
         shared = overlap(mark.mask.region, outer)
         if all(shape_of(shared)):
             labels[within(shared, outer)][mark.mask.over(shared)] = mark.label
     if problem.excluded is not None:
-        labels[problem.excluded[outer] != 0] = 0
+        np.copyto(labels, 0, where=problem.excluded[outer].astype(bool, copy=False))
     return Patch(origin_of(outer), labels)
 
 
@@ -57,6 +60,15 @@ def section_of(contour: ObjectState, plane: Plane) -> SamplingGrid | None:
     grid, axis = contour.grid, plane.axis
     missed = axis is not None and not grid.low[axis] <= plane.index < grid.high[axis]
     return None if missed else grid.section(plane)
+
+
+def _slabs(region: Region) -> list[Region]:
+    """A large organ's φ all at once takes longer to allocate than to work out."""
+    if not all(shape := shape_of(region)):
+        return []
+    first, depth = region[0], max(_SLAB_VOXELS // math.prod(shape[1:]), 1)
+    starts = range(first.start, first.stop, depth)
+    return [(slice(start, min(start + depth, first.stop)), *region[1:]) for start in starts]
 
 
 def _pixel_section(region: Region, plane: Plane) -> SamplingGrid | None:
