@@ -28,6 +28,7 @@ _MAX_STEPS = 30  # along a long object
 _MIN_RUN = 0.55  # from a section to the end, in widths, for an object to count as a tube
 _MIN_GAIN = 0.15  # the share of a step's answer that must be new
 _SURE = 0.88  # the mean probability of a step's answer
+_FINE_SHARE = 0.7  # of the fine answer, against the coarse one
 _REACH = 0.25  # of the object's length: how far from a slice a correction is felt
 _TRUST = 2.0  # the log odds that a finished outline is right
 
@@ -56,6 +57,10 @@ class Grower:
         view = frame(low, high, _MARGIN)
         previous = old.on(view) > 0
         new = self.proposer.predict(view, replace(prompt, bound=None, previous_mask=previous), 2)
+        if count := max(len(prompt.slices) - 1, 0):
+            # The more slices are known, the less the old answer should hold the new one back.
+            fresh = self.proposer.predict(view, replace(prompt, bound=None), 2)
+            new = new.replaced(new.logits + count / (count + 2) * (fresh.logits - new.logits))
         anchors = old.on(new.grid) > 0
         if added is not None:
             anchors |= added.support(new.grid)
@@ -86,7 +91,9 @@ class Grower:
 
     def _closer(self, view: SamplingGrid, parts: Sequence[LogitMap], prompt: Prompt) -> LogitMap:
         coarse = np.max([part.on(view) for part in parts], axis=0)
-        return self.proposer.predict(view, replace(prompt, bound=None, previous_mask=expit(coarse)))
+        fine = self.proposer.predict(view, replace(prompt, bound=None, previous_mask=expit(coarse)))
+        coarse = coarse[view.on_image(self.image.shape)[1]]
+        return fine.replaced(coarse + _FINE_SHARE * (fine.logits - coarse))
 
     def _covering(self, view: SamplingGrid, low: np.ndarray, high: np.ndarray) -> SamplingGrid:
         """The same view if it will do, because every change of grid blurs the object a little."""
