@@ -2,6 +2,7 @@
 # ruff: noqa: RUF009 (a part is a field)
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -233,13 +234,9 @@ class SegmentState:
         # A range of values means the same only in a unit such as HU.
         at = self.threshold.channel if self.threshold else 0
         is_same_scale = is_alike and "" != earlier.unit_of(at) == image.unit_of(at)
-        # A level set keeps its own range and mix of channels among scans of one kind.
+        # Parameters that suit a retina would go unseen in a CT scan, and spoil it.
         kinds = {(i.unit_of(at), i.pixels.dtype, i.ndim) for i in (earlier, image) if is_alike}
-        stale = () if len(kinds) == 1 else _SPEED_IMAGE
-        settings = {
-            method: {name: value for name, value in given.items() if name not in stale}
-            for method, given in self.settings.items()
-        }
+        settings = deepcopy(self.settings) if len(kinds) == 1 else {}
         return SegmentState(
             document,
             carried_display(earlier, self.display, image),

@@ -3,29 +3,17 @@
 xvfb-run -a -s "-screen 0 1920x1080x24" python -m docs.scripts.animation
 """
 
-import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import PIL.Image
 
-from core.segmentation.segmenter.generated import TABLE, generated_cases
+from core.sessions.practice import practice_study
 from docs.scripts.screenshots import FOLDER, come_to_rest
 from tests.benchmarks.screen import user_at_a_window
 from tests.gui.user import User
 
 _CASES, _FINISHED, _STEPS = 14, 8, 360
-
-
-def write_study(folder: Path) -> None:
-    for kind in ("images", "masks"):
-        (folder / kind).mkdir(parents=True)
-    for number, (image, labels) in enumerate(generated_cases(_CASES, seed=1, size=160), 1):
-        PIL.Image.fromarray(image.pixels).save(folder / "images" / f"case{number:02}.png")
-        if number <= _FINISHED:
-            PIL.Image.fromarray(labels).save(folder / "masks" / f"case{number:02}.png")
-    names = {"background": 0, **{name: number for number, name in TABLE.names.items()}}
-    (folder / "dataset.json").write_text(json.dumps({"labels": names}))
 
 
 def record(user: User, study: Path) -> list[tuple[PIL.Image.Image, int]]:
@@ -62,7 +50,7 @@ def record(user: User, study: Path) -> list[tuple[PIL.Image.Image, int]]:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch, user_at_a_window() as user:
-        write_study(Path(scratch, "Generated cases"))
+        practice_study(Path(scratch, "Generated cases"), _CASES, _FINISHED)
         (first, *others), times = zip(*record(user, Path(scratch, "Generated cases")), strict=True)
     first.save(
         FOLDER / "segmenter.webp",

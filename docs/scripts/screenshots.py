@@ -20,6 +20,7 @@ from skimage import data
 import core
 from core.formats.native.lesson import shipped_lessons
 from core.samples import SAMPLES, sample_path
+from core.sessions.practice import practice_scan, practice_study
 from gui.shell.start_page import THUMBNAIL, THUMBNAILS, thumbnail_of
 from gui.widgets.figure import Figure
 from tests.benchmarks.screen import user_at_a_window
@@ -132,6 +133,16 @@ def thumbnails(user: User) -> None:
     for path in map(sample_path, SAMPLES.values()):
         with PIL.Image.open(path) as sample:
             save(sample, thumbnail_of(path))
+    scan = core.open_image(practice_scan()).pixels[54]
+    save(
+        PIL.Image.fromarray(np.uint8(np.interp(scan, (-160, 240), (0, 255)))),
+        THUMBNAILS / "scan.webp",
+    )
+    tiles = [PIL.Image.open(path) for path in sorted((practice_study() / "images").iterdir())[:6]]
+    save(
+        PIL.Image.fromarray(np.block([[*map(np.array, tiles[n::2])] for n in (0, 1)])),
+        THUMBNAILS / "study.webp",
+    )
     user.command("Light")
     user.window.resize(1060, 600)
     user.window.show_workspace("learn")

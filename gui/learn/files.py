@@ -29,7 +29,7 @@ class TableFiles:
         self.preview: PreviewDialog | None = None
         self._choices: dict[str, Any] = {}
         add = partial(workspace.add_action, "File", section=10, toolbar=True)
-        self.open = add("Open table…", self._ask_open, icon="folder-open", shortcut="Ctrl+O")
+        self.open = add("Open table…", self._ask_open, icon="folder-open")
         tip = "Correct the sheet, header row, encoding or column types"
         self.reread = workspace.add_action(
             "Data", "How the file is read…", self._reread, icon="table-cog", tip=tip

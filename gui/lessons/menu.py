@@ -62,8 +62,6 @@ class Lessons(QObject):
         ]
         self._moves.append(window.add_action("Lessons", "Leave the lesson", self.leave, section=20))
         window.add_action("Lessons", "Open a lesson file…", self._ask_open)
-        tip = "Take the lessons in a folder, one after another"
-        window.add_action("Lessons", "Open a course…", self._ask_course, tip=tip)
         window.add_action("Lessons", "Save as a lesson…", self._ask_words)
         window.openers.insert(0, self._open_if_lesson)
         window.opened.connect(self._note_opened)
@@ -167,10 +165,6 @@ class Lessons(QObject):
         if is_lesson:
             self.open(path)
         return is_lesson
-
-    def _ask_course(self) -> None:
-        if path := dialogs.ask_folder(self._window, "Open a folder of lessons"):
-            self.open(path)
 
     def _ask_open(self) -> None:
         if path := dialogs.ask_open_path(self._window, "Open a lesson", _KINDS):

@@ -49,7 +49,7 @@ class CaseList(QWidget):
         layout.setSpacing(4)
         layout.addWidget(self.tree, 1)
         layout.addWidget(self.numbers)
-        layout.addWidget(row_of(self.count, action_button(pairing, True), wide=self.count))
+        layout.addWidget(row_of(self.count, action_button(pairing), wide=self.count))
         layout.addWidget(row_of(*buttons))
 
     def show_study(self, study: Study, statuses: dict[str, str]) -> None:

@@ -54,7 +54,7 @@ class Cases(QObject):
         self.list = CaseList(self.commands[:2], self.commands[2:], self._pairing)
         self.list.chosen.connect(self.go_to)
         look: dict[str, Any] = {"icon": "folder-multiple-image", "tip": "The cases of the study"}
-        self._segment.add_panel(TITLE, self.list, "upper left", **look)
+        self._segment.add_panel(TITLE, self.list, "side", **look)
         self._segment.offer_panel(TITLE, False)
         files.save_case = self._save_everything
         window.save_unasked = self._save_if_changed
@@ -292,7 +292,6 @@ class Cases(QObject):
         return True
 
     def _add_commands(self) -> None:
-        self._window.add_action("File", "Open folder of cases…", self._ask_folder, section=11)
         add = partial(self._segment.add_action, exports.MENU, section=45)
         self._exports = [
             add("Labels of all cases…", partial(self._export, False)),
@@ -349,10 +348,6 @@ class Cases(QObject):
         dialog.finished.connect(finish)
         dialog.open()
 
-    def _ask_folder(self) -> None:
-        if path := dialogs.ask_folder(self._window, "Open a folder of cases"):
-            self.open_folder(path)
-
     def _open_if_cases(self, path: Path) -> bool:
         path = path.absolute()
         folder = path.parent if path.suffix.lower() == REGION_SUFFIX else path
@@ -389,7 +384,7 @@ class Cases(QObject):
         waiting = (name for name in asked if statuses[name] not in (DONE, SKIPPED))
 
         def arrive() -> None:
-            self._segment.show_panel(TITLE)  # a volume has a layout of its own
+            self._segment.show_panel("Draft")
             self._open_learning(study)
             window.banner.add(" ".join(study.notes))
             if orphans := study.orphans():
@@ -412,7 +407,6 @@ class Cases(QObject):
         self._watcher.addPath(str(study.path.parent))
         self.list.show_study(study, study.statuses())
         self._segment.offer_panel(TITLE, True)
-        self._segment.show_panel(TITLE)
         self._enable()
         self.study_opened.emit(study)
 

@@ -35,7 +35,6 @@ class ProjectFiles:
         # Saves the open case instead, and says whether it did. None if there is no case.
         self.save_case: Callable[[], bool | None] = lambda: None
         add = partial(window.add_action, "File")
-        add("Open project…", self._ask_open, shortcut="Ctrl+Shift+O", section=11)
         add("Save project", self.save, shortcut="Ctrl+S", section=30, icon="content-save-outline")
         add("Save project as…", self.save_as, shortcut="Ctrl+Shift+S", section=30)
         window.save_work = self.save
@@ -166,10 +165,6 @@ class ProjectFiles:
         # Ctrl+S after opening another image must not write over the last one's project.
         workspace.replaced.connect(lambda: setattr(self, "path", None))
         workspace.replaced.connect(lambda: self._alone.pop(workspace.key, None))
-
-    def _ask_open(self) -> None:
-        if path := dialogs.ask_open_path(self._window, "Open a project", _KINDS):
-            self._open(path)
 
     def _open_if_project(self, path: Path) -> bool:
         is_project = path.suffix.lower() == SUFFIX

@@ -119,7 +119,9 @@ class RunComparison(QObject):
                 plots.pin(comparable_history(frame, first, first.ratio), "B")
 
         look: dict[str, Any] = {"icon": "compare", "tip": _TIP, "checked": False, "section": 20}
-        self.action = workspace.add_action("Run", "Compare two runs", toggle, **look)
+        self.action = workspace.add_action(
+            "Run", "Compare two runs", toggle, shortcut="Shift+W", **look
+        )
         workspace.transport.controls.addWidget(action_button(self.action))
         self.changed.connect(show_state)
         self.frame_changed.connect(show_history)

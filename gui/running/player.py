@@ -22,6 +22,7 @@ class Player(QObject):
         super().__init__(parent)
         self.frame: RunFrame | None = None
         self.loading = False
+        self._is_play_due = False  # it was asked for before there was a run
         self.speed = AUTOMATIC
         self._generation = self._serial = self._answers_due = 0
         self._worker = Worker()
@@ -45,6 +46,7 @@ class Player(QObject):
     def load(self, make: Callable[[], Solver[Any]], settings: Settings, play: bool = True) -> None:
         """Replace the run. `make` is called on the worker's thread."""
         generation, worker, settings = self._forget(loading=True), self._worker, dict(settings)
+        play = play or self._is_play_due
 
         def act() -> None:
             worker.current, worker.playing, worker.generation = None, False, generation
@@ -72,11 +74,13 @@ class Player(QObject):
 
         self._post(act)
 
-    def clear(self) -> None:
+    def clear(self, is_expecting: bool = False) -> None:
+        """With `is_expecting`, another run will be loaded once something has been prepared."""
+
         def act() -> None:
             self._worker.current, self._worker.pair, self._worker.playing = None, None, False
 
-        self._forget(loading=False)
+        self._forget(loading=is_expecting)
         self._post(act, "load")
 
     def play(self) -> None:
@@ -87,6 +91,7 @@ class Player(QObject):
                 run.seek(0)
             self._worker.play()
 
+        self._is_play_due = self.loading
         self._drive(act)
 
     def pause(self) -> None:
@@ -214,6 +219,7 @@ class Player(QObject):
     def _forget(self, loading: bool) -> int:
         self._generation += 1
         self.frame, self.loading = None, loading
+        self._is_play_due &= loading
         self.frame_changed.emit(None)
         return self._generation
 
@@ -231,5 +237,5 @@ class Player(QObject):
     def _take_frame(self) -> None:
         frame = self._worker.take_frame()
         if frame is not None and frame.generation == self._generation:
-            self.frame, self.loading = frame, False
+            self.frame, self.loading, self._is_play_due = frame, False, False
             self.frame_changed.emit(frame)

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QAction, QResizeEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QWidget
 
 from gui.running.player import Player
 from gui.running.worker import AUTOMATIC, FLAT_OUT, RunFrame
 from gui.widgets import theme
-from gui.widgets.controls import OneLine, action_button, plain_label
+from gui.widgets.controls import TwoLines, action_button
 
 SPEEDS = {
     "Automatic speed": AUTOMATIC,
@@ -41,11 +41,12 @@ class Transport(QWidget):
         for text, speed in SPEEDS.items():
             self.speed.addItem(text, speed)
         self.speed.activated.connect(lambda: player.set_speed(self.speed.currentData()))
-        self.status = OneLine()
+        self.status = TwoLines()
         self.setProperty("role", "controls")
         self.setObjectName("transport")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self.controls = QHBoxLayout()
+        self.controls = QHBoxLayout(self)
+        self.controls.setContentsMargins(4, 1, 4, 1)
         self.controls.setSpacing(2)
         for action in (self.restart, self.back, self.play, self.step):
             button = action_button(action)
@@ -53,31 +54,13 @@ class Transport(QWidget):
             button.setAutoRepeat(action in (self.back, self.step))
             self.controls.addWidget(button)
         self.controls.addSpacing(4)
-        self.controls.addWidget(self.timeline, 4)
+        self.controls.addWidget(self.timeline, 3)
         self.controls.addSpacing(8)
-        self.controls.addWidget(self.status, 7)
+        self.controls.addWidget(self.status, 8)
         self.controls.addWidget(self.speed)
-        self.advice = plain_label(wrap=True)  # a reason to stop that is too long for the status
-        self.advice.setContentsMargins(6, 0, 6, 3)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(4, 1, 4, 1)
-        layout.setSpacing(0)
-        layout.addLayout(self.controls)
-        layout.addWidget(self.advice)
         player.frame_changed.connect(self._show)
         player.speed_changed.connect(self._show_speed)
         self._show(None)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._show_advice()
-
-    def _show_advice(self) -> None:
-        text = self._describe(self._player.frame)
-        step, _, reason = text.partition(": ")
-        is_long = self.status.fontMetrics().horizontalAdvance(text) > self.status.width()
-        self.status.setText(step if is_long else text)
-        self.advice.setText(reason[:1].upper() + reason[1:])
-        self.advice.setVisible(is_long and bool(reason))
 
     def _toggle(self) -> None:
         frame = self._player.frame
@@ -95,11 +78,12 @@ class Transport(QWidget):
         playing = frame is not None and frame.playing
         self.play.setText("Pause" if playing else "Play")
         theme.set_icon(self.play, "pause" if playing else "play")
-        for control in (self.play, self.restart, self.timeline):
+        self.play.setEnabled(frame is not None or self._player.loading)
+        for control in (self.restart, self.timeline):
             control.setEnabled(frame is not None)
         self.back.setEnabled(frame is not None and frame.step > 0)
         self.step.setEnabled(frame is not None and not frame.finished)
-        self._show_advice()
+        self.status.setText(self._describe(frame))
         if frame is None or (self._player.settled and not self.timeline.isSliderDown()):
             with QSignalBlocker(self.timeline):
                 self.timeline.setMaximum(min(frame.reached, _MAX_TIMELINE) if frame else 0)

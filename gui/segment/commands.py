@@ -23,9 +23,9 @@ _SEED_TOOLS = (
         "C",
         "Click inside an object. O shows another outline.",
     ),
+    ("Freehand outline", "polygon", "lasso", "F", "Draw around an object."),
     ("Ellipse", "ellipse", "selection-ellipse", "E", "Drag an ellipse around an object."),
     ("Polygon", "polygon", "vector-polygon", "P", _CORNERS),
-    ("Freehand outline", "polygon", "lasso", "F", "Draw around an object."),
     ("Object stroke", "stroke", "pencil-plus", "S", "Draw inside the object."),
     ("Background stroke", "stroke", "pencil-minus", "X", "Draw over what is not the object."),
     ("Open snake", "line", "vector-line", "L", f"For the snake method. {_CORNERS}"),
@@ -68,9 +68,12 @@ class Commands:
         for title, kind, icon, key, hint in _SEED_TOOLS:
             maker = CornerTool if title in ("Polygon", "Open snake") else SeedTool
             tool = maker(workspace.seeds, kind, hint, background=title.startswith("Background"))
-            workspace.add_tool(tool, title, icon, key)
+            family = {"box": "", "click": "", "stroke": "Stroke"}.get(kind, "Draw")
+            workspace.add_tool(tool, title, icon, key, family)
             if title == "Freehand outline":
-                workspace.add_tool(MagneticTool(workspace.seeds), "Magnetic outline", "magnet", "Q")
+                workspace.add_tool(
+                    MagneticTool(workspace.seeds), "Magnetic outline", "magnet", "Q", family
+                )
 
     def _add_run_commands(self) -> None:
         add = partial(self._workspace.add_action, "Run", section=20)

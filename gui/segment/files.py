@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from core.document.document import Document
 from core.errors import InputError, Progress
-from core.formats.images.opening import IMAGE_SUFFIXES, ChoiceNeeded, open_image
+from core.formats.images.opening import ChoiceNeeded, open_image
 from core.formats.inputs import new_document, protect_inputs
 from core.formats.labels import is_flat, save_layers
 from core.imaging.layers import Layers, flattened, overlap_in
@@ -40,23 +40,14 @@ class ImageFiles:
         # Make cases of a slide's regions, given its series, and of all so many series of a file.
         self.mark_regions: Callable[[Path, int | None], None] = lambda *_: None
         self.part_series: Callable[[Path, int], None] = lambda *_: None
-        add = partial(workspace.add_action, section=10)
-        add(
-            "File",
-            "Open image…",
-            self._ask_open,
-            icon="folder-open",
-            shortcut="Ctrl+O",
-            toolbar=True,
-        )
-        add("File", "Open folder as a volume…", self._ask_folder, tip="DICOM files, or pictures")
-        tip = "Numbered pictures, one for each frame"
-        add("File", "Open folder as a film…", self._ask_film, tip=tip)
-        add("File", "Open OME-Zarr…", self._ask_zarr, tip="A folder whose name ends in .zarr")
+        workspace.shell.ways_to_open |= {
+            "slices of a volume": self.open,
+            "frames of a film": partial(self.open, axes="TYX"),
+        }
         for title, name in SAMPLES.items():
-            add("File/Open sample", title, partial(self.open, sample_path(name)))
-        look: dict[str, Any] = {"icon": "export", "shortcut": "Ctrl+E", "toolbar": True}
-        self.export = add("File", "Export labels…", self._ask_export, section=40, **look)
+            workspace.add_action("File/Open sample", title, partial(self.open, sample_path(name)))
+        look: dict[str, Any] = {"shortcut": "Ctrl+E", "tip": "Export the objects as a label image"}
+        workspace.add_action(exports.MENU, "Labels…", self._ask_export, section=40, **look)
 
     def open(self, path: Path, then: Callable[[], None] | None = None, **choices: Any) -> None:
         """The open work stays until the new image has arrived."""
@@ -141,22 +132,6 @@ class ImageFiles:
         if answer in alone:
             return lambda layers: [layers[alone[answer]]]
         return (lambda layers: [flattened(layers)]) if answer == _ON_TOP else None
-
-    def _ask_open(self) -> None:
-        if path := dialogs.ask_open_path(self._workspace, "Open", {"Images": [*IMAGE_SUFFIXES]}):
-            self._workspace.shell.open_path(path)
-
-    def _ask_folder(self) -> None:
-        if path := dialogs.ask_folder(self._workspace, "Open a folder of DICOM files or pictures"):
-            self.open(path)
-
-    def _ask_film(self) -> None:
-        if path := dialogs.ask_folder(self._workspace, "Open a folder of numbered frames"):
-            self.open(path, axes="TYX")
-
-    def _ask_zarr(self) -> None:
-        if path := dialogs.ask_folder(self._workspace, "Open an OME-Zarr folder"):
-            self.open(path)
 
     def _ask_export(self) -> None:
         kinds = dict(_VOLUME_LABELS)

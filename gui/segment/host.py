@@ -39,6 +39,8 @@ class ToolHost(ObjectHost, Protocol):
     mouse: Mouse
     tools: dict[str, QAction]
 
-    def add_tool(self, tool: Tool, title: str, icon: str, key: str) -> QAction: ...
+    def add_tool(
+        self, tool: Tool, title: str, icon: str, key: str, family: str = ""
+    ) -> QAction: ...
 
     def add_options(self, widget: QWidget) -> QAction: ...

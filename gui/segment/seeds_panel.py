@@ -1,6 +1,6 @@
 """The list of seeds."""
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QAction, QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
@@ -18,7 +18,7 @@ class SeedsPanel(QWidget):
         self.list.currentRowChanged.connect(
             lambda row: layer.select(session.seeds[row] if row >= 0 else None)
         )
-        self.auto_start = QCheckBox("Start when a seed is drawn")
+        self.auto_start = QCheckBox("Run as soon as I draw")
         self.auto_start.setToolTip(plain_tip("Turn this off to step through a run from its start."))
         self.auto_start.clicked.connect(lambda on: session.set_options(auto_start=on))
         layout = QVBoxLayout(self)
@@ -26,7 +26,6 @@ class SeedsPanel(QWidget):
         layout.setSpacing(4)
         layout.addWidget(self.list, 1)
         layout.addWidget(row_of(*map(action_button, actions), None))
-        layout.addWidget(self.auto_start)
         layer.changed.connect(self._show_seeds)
         session.options_changed.connect(self._show_options)
 
@@ -42,8 +41,6 @@ class SeedsPanel(QWidget):
                     f"object {seed.label}" if seed.label else "background"
                 )
                 QListWidgetItem(QIcon(swatch), f"{seed.kind.title()}, {role}", self.list)
-            if not seeds:
-                QListWidgetItem("No seeds yet", self.list).setFlags(Qt.ItemFlag.NoItemFlags)
             self.list.setCurrentRow(seeds.index(layer.selected) if layer.selected in seeds else -1)
 
     def _show_options(self) -> None:

@@ -204,7 +204,7 @@ class SegmentSession(SegmentState, QObject):
         self.carry_range(method)
         self.choose(method=method, solver_class=None)
         self._writer.is_replay = False
-        self.player.clear()
+        self.player.clear(is_expecting=bool(self.seeds))
         self.method_changed.emit()
         self.player.prepare(METHODS[method].load, arrive)
 
@@ -315,7 +315,7 @@ class SegmentSession(SegmentState, QObject):
         self.run_plane = plane
         seeds = tuple(filter(None, (seed.section(plane) for seed in self.seeds)))
         if self.solver_class is None or not any(seed.label for seed in seeds):
-            self.player.clear()
+            self.player.clear(is_expecting=self.solver_class is None and bool(seeds))
             return
         plan, document, competes = self.plan, self.document.snapshot(), self._competes
 

@@ -58,12 +58,15 @@ class ThresholdPanel(QWidget):
         self._form.addRow(self.limits)
         self._form.addRow(self.make)
         self._form.addRow(self.grow)
-        tip = "A range of values, as an object or as a limit on the brush"
-        workspace.add_panel("Threshold", scrolling(self), "upper", icon="chart-histogram", tip=tip)
+        workspace.add_page("Threshold", scrolling(self), "Image")
         self._tool = ThresholdTool(self.accept)
         self._action = workspace.add_tool(self._tool, "Threshold", "chart-histogram", "H")
         self._action.triggered.connect(lambda: workspace.show_panel("Threshold"))
         self._action.toggled.connect(self._show_image)
+        tabs = workspace.docks.panels["Image"].tabs
+        self._session.document_changed.connect(
+            lambda: tabs.setCurrentIndex(self._action.isChecked())
+        )
         workspace.canvas.layers.insert(0, self._draw)
         self._session.document_changed.connect(self._show_image)
 

@@ -23,6 +23,7 @@ from gui.segment.seed_layer import SeedHandles, SeedLayer
 from gui.segment.session import SegmentSession
 from gui.segment.tool import Tool
 from gui.shell.host import Services
+from gui.shell.menu_plan import Listing
 from gui.shell.tool_rail import GROUPS, ToolRail
 from gui.shell.workspace import Workspace
 from gui.widgets import theme
@@ -36,6 +37,7 @@ class Workbench(Workspace):
         "picture": ("Method", "Objects", "Plots"),
         "volume": ("Image", "Objects"),
     }
+    listing: ClassVar = Listing.NEVER
     delete_requested = Signal()  # Delete was pressed, and no seed is selected
 
     def __init__(self, shell: Services) -> None:
@@ -69,20 +71,21 @@ class Workbench(Workspace):
             self.session.settle()
             slot(*arguments)
 
-        is_on_objects = menu.startswith(("Objects", "Tools/"))
+        is_on_objects = menu.startswith("Objects")
         return super().add_action(menu, text, settled if is_on_objects else slot, **look)
 
     def set_practice(self, is_practice: bool) -> None:
         self.session.set_practice(is_practice)
 
-    def add_tool(self, tool: Tool, title: str, icon: str, key: str) -> QAction:
+    def add_tool(self, tool: Tool, title: str, icon: str, key: str, family: str = "") -> QAction:
+        """The tools of a `family` share one button, which has that name."""
         look: dict[str, Any] = {"icon": icon, "shortcut": key, "tip": f"{title}. {tool.hint}"}
         section = 10 + GROUPS.index(tool.group)
         action = self.add_action("Tools", title, partial(self._use, tool), section=section, **look)
         action.setCheckable(True)
         theme.refresh(action)
         self.tools[title] = self._tool_group.addAction(action)
-        self.tool_rail.add(action, tool.group, tool.options)
+        self.tool_rail.add(action, tool.group, family or title, icon, tool.options)
         return action
 
     def commit(self, change: Change, otherwise: str = "") -> None:
@@ -120,6 +123,7 @@ class Workbench(Workspace):
     def _take(self, state: SegmentState, name: str) -> None:
         self.mouse.cancel()
         self.name = name
+        self.set_hint(self.mouse.tool.hint)
         self.session.take(state)
         self.use_layout("volume" if state.image.ndim == 3 else "picture")
         self.mark_saved()

@@ -79,9 +79,11 @@ class SegmentWorkspace(Workbench):
                 "contrast-box",
                 "Contrast, channels, pixel size",
             ),
-            ("Seeds", self.seeds_panel, "seed-outline", "The marks that the contour starts from"),
         ):
             self.add_panel(title, widget, "upper", icon=icon, tip=tip)
+        self.add_page("Seeds", self.seeds_panel, "Method")
+        column = self.method_panel.column
+        column.insertWidget(column.count() - 1, self.seeds_panel.auto_start)
         self.add_plots(self.plots)
         self.method_panel.form.shown.connect(self.docks.fit)
         tip = "Leave this object as it is, so that a gesture begins another (Enter)"
@@ -119,6 +121,7 @@ class SegmentWorkspace(Workbench):
             self.set_hint(self.mouse.tool.hint)  # the last message was about another edit
 
     def _note_seeds(self) -> None:
+        self.panels["Method"].tabs.setTabEnabled(1, bool(self.session.seeds))
         self._enable_next()
         self.shell.banner.hide()
         self.touch(unsaved=False)

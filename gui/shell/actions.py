@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar
 
+from gui.shell.menu_plan import Listing, listing_of
 from gui.widgets import theme
 from gui.widgets.controls import plain_tip
 
@@ -52,33 +53,52 @@ def make_action(
 class Menus:
     def __init__(self, bar: QMenuBar) -> None:
         self.entries: list[Entry] = []
+        self._window = bar.window()
+        self._listings: dict[Entry, Listing] = {}
         self._front: QObject | None = None
         self._only: Collection[str] = MENUS
         self._menus: dict[str, QMenu] = {name: bar.addMenu(f"&{name}") for name in MENUS}
 
-    def add(self, entry: Entry) -> None:
+    def __getitem__(self, name: str) -> QMenu:
+        return self._menus[name]
+
+    def add(self, entry: Entry, otherwise: Listing = Listing.NEVER) -> None:
+        """`otherwise` is for a command that the plan does not name."""
         parent, _, title = entry.menu.rpartition("/")
         if entry.menu not in self._menus:
             self._menus[entry.menu] = QMenu(title, self._menus[parent])
-            self.add(Entry(parent, entry.section, self._menus[entry.menu].menuAction(), None))
+            submenu = self._menus[entry.menu].menuAction()
+            self.add(Entry(parent, entry.section, submenu, None), Listing.ALWAYS)
         self.entries.append(entry)
+        self._listings[entry] = listing_of(entry.menu, entry.action.text(), otherwise)
         entry.action.visibleChanged.connect(lambda: self._hide_if_empty(entry.menu))
-        if self._front is not None:
+        if self._listings[entry] is Listing.WHERE_IT_APPLIES:
+            entry.action.enabledChanged.connect(lambda: self._fill(entry.menu))
+        if self._front is not None and self._is_offered(entry):
+            self._window.addAction(entry.action)
             self._fill(entry.menu)
 
     def show(self, workspace: QObject, only: Collection[str] = MENUS) -> None:
         """The workspace's commands are offered `only` in these menus."""
+        for entry in self.shown():
+            self._window.removeAction(entry.action)
         self._front, self._only = workspace, only
+        self._window.addActions([entry.action for entry in self.shown()])  # for their shortcuts
         for name in reversed(self._menus):  # submenus first
             self._fill(name)
 
     def shown(self) -> list[Entry]:
-        return [
-            entry
-            for entry in self.entries
-            if entry.owner is None
-            or (entry.owner is self._front and entry.menu.split("/")[0] in self._only)
-        ]
+        """Those on offer, in a menu or not."""
+        return list(filter(self._is_offered, self.entries))
+
+    def _is_offered(self, entry: Entry) -> bool:
+        is_front = entry.owner is self._front and entry.menu.split("/")[0] in self._only
+        return entry.owner is None or is_front
+
+    def _is_listed(self, entry: Entry) -> bool:
+        if (listing := self._listings[entry]) is Listing.WHERE_IT_APPLIES:
+            return entry.action.isEnabled()
+        return listing is Listing.ALWAYS
 
     def _fill(self, name: str) -> None:
         menu = self._menus[name]
@@ -88,7 +108,8 @@ class Menus:
             if action.isSeparator():
                 action.deleteLater()
         menu.setToolTipsVisible(True)
-        entries = sorted((e for e in self.shown() if e.menu == name), key=lambda e: e.section)
+        entries = [e for e in self.shown() if e.menu == name and self._is_listed(e)]
+        entries.sort(key=lambda entry: entry.section)
         for _, section in groupby(entries, key=lambda entry: entry.section):
             menu.addActions([entry.action for entry in section])
             menu.addSeparator()

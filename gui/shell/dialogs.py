@@ -2,9 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QLabel,
+    QMessageBox,
+    QPushButton,
+    QWidget,
+)
 
 from core.home import home_folder
 
@@ -14,6 +23,36 @@ Kinds = Mapping[str, Sequence[str]]
 
 def preferences() -> QSettings:
     return QSettings(str(home_folder() / "settings.ini"), QSettings.Format.IniFormat)
+
+
+class OpenDialog(QFileDialog):
+    """Qt's own, because no system's dialog takes either a file or a folder."""
+
+    def __init__(self, parent: QWidget, ways: Sequence[str]) -> None:
+        super().__init__(parent, "Open", _last_folder())
+        self.setOption(QFileDialog.Option.DontUseNativeDialog)
+        self.setFileMode(QFileDialog.FileMode.ExistingFile)
+        self.way, self.folder_button = QComboBox(), QPushButton("Open folder", autoDefault=False)
+        self.way.addItems(["whatever it is", *ways])
+        self.folder_button.setToolTip("The selected folder, or else the one that is shown")
+        self.folder_button.clicked.connect(lambda: QDialog.accept(self))
+        grid: Any = self.layout()
+        row = grid.rowCount()
+        for column, widget in enumerate((QLabel("Open as:"), self.way, self.folder_button)):
+            grid.addWidget(widget, row, column)
+        self.resize(780, 500)
+
+    @property
+    def path(self) -> str:
+        return next(iter(self.selectedFiles()), self.directory().absolutePath())
+
+
+def ask_to_open(parent: QWidget, ways: Sequence[str]) -> tuple[Path, str] | None:
+    """A file or a folder, and which of the `ways` it is to be opened in, if any."""
+    dialog = OpenDialog(parent, ways)
+    path = _remembered(dialog.path if dialog.exec() else "")
+    dialog.deleteLater()
+    return None if path is None else (path, dialog.way.currentText())
 
 
 def ask_open_path(parent: QWidget, title: str, kinds: Kinds) -> Path | None:

@@ -6,65 +6,25 @@ is empty. Each kind of work has its own list of open panels.
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Literal
 
 from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QAction, QCloseEvent
-from PySide6.QtWidgets import (
-    QDockWidget,
-    QFrame,
-    QHBoxLayout,
-    QMainWindow,
-    QScrollArea,
-    QToolBar,
-    QWidget,
-)
+from PySide6.QtWidgets import QMainWindow, QToolBar, QWidget
 
 from gui.shell.actions import make_action
 from gui.shell.dialogs import preferences
+from gui.shell.panel import Panel, Place
 from gui.widgets import theme
-from gui.widgets.controls import heading, icon_button
 
-# In a narrow window, the two places on the left are those on the right.
-Place = Literal["upper", "lower", "upper left", "lower left", "bottom"]
 Area = Qt.DockWidgetArea
 WIDE = 1700  # a window that has room for two columns
 _COLUMN, _WIDE_COLUMN, _MIN_COLUMN = 270, 330, 240
 _BOTTOM, _BUTTON_HEIGHT = 260, 43
 
 
-class Panel(QDockWidget):
-    def __init__(self, owner: QWidget, widget: QWidget, place: Place, action: QAction) -> None:
-        super().__init__(title := action.text(), owner)
-        self.place, self.action = place, action
-        self.is_empty = False
-        self.setObjectName(title)
-        self.setWidget(widget)
-        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # see Keyboard
-        self.close_button = icon_button("close", "Close this panel", self.close, 14)
-        bar = QFrame()
-        bar.setObjectName("title")
-        row = QHBoxLayout(bar)
-        row.setContentsMargins(7, 3, 2, 0)
-        row.addWidget(heading(title), 1)
-        row.addWidget(self.close_button)
-        self.setTitleBarWidget(bar)
-
-    def closeEvent(self, event: QCloseEvent) -> None:
-        if self.action.isChecked():
-            self.action.trigger()
-
-    def wanted_height(self) -> int:
-        widget = self.widget()
-        inner = widget.widget() if isinstance(widget, QScrollArea) else widget
-        assert inner is not None
-        height = inner.heightForWidth(self.width()) if inner.hasHeightForWidth() else -1
-        return 30 + (inner.sizeHint().height() if height < 0 else height)
-
-
 class Docks:
     def __init__(self, owner: QMainWindow, key: str, layouts: Mapping[str, Sequence[str]]) -> None:
         self.panels: dict[str, Panel] = {}
+        self._homes: dict[str, Panel] = {}  # of each page
         self.layout = next(iter(layouts))
         self.rail = QToolBar("Panels", owner, movable=False, iconSize=QSize(20, 20))
         self.rail.setObjectName("panels")
@@ -94,19 +54,28 @@ class Docks:
         action = make_action(self._owner, title, partial(self._toggle, title), icon=icon, tip=tip)
         action.setCheckable(True)
         theme.refresh(action)
-        panel = self.panels[title] = Panel(self._owner, widget, place, action)
+        panel = self.panels[title] = Panel(self._owner, place, action)
+        panel.closed.connect(partial(self.close, title))
+        panel.tabs.currentChanged.connect(self.fit)
+        self.add_page(title, widget, title)
         if place != "bottom":
             widget.setMinimumWidth(max(widget.minimumSizeHint().width(), _MIN_COLUMN))
         if place.startswith("upper"):
             self.rail.insertAction(self._line, action)
-        else:
+        elif place != "side":
             self.rail.addAction(action)
         panel.hide()
         self._dock_all()
         self._show()
         return panel
 
+    def add_page(self, title: str, widget: QWidget, panel: str) -> None:
+        self._homes[title] = self.panels[panel]
+        self.panels[panel].add_page(title, widget)
+
     def open(self, title: str) -> None:
+        self._homes[title].show_page(title)
+        title = self._homes[title].objectName()
         if self._is_presenting:
             self.presented.add(title)
         self._needs_rail = True  # it is the way back from this panel
@@ -135,7 +104,9 @@ class Docks:
             self._show()
 
     def set_offered(self, title: str, is_offered: bool) -> None:
-        if self.panels[title].action.isVisible() != is_offered:
+        if title not in self.panels:
+            self._homes[title].offer_page(title, is_offered)
+        elif self.panels[title].action.isVisible() != is_offered:
             self.panels[title].action.setVisible(is_offered)
             self.fit()
             self._show()
@@ -205,7 +176,7 @@ class Docks:
             area = (
                 Area.BottomDockWidgetArea if panel.place == "bottom" else Area.RightDockWidgetArea
             )
-            if "left" in panel.place and self._is_wide:
+            if panel.place == "side" or ("left" in panel.place and self._is_wide):
                 area = Area.LeftDockWidgetArea
             if not panel.isFloating():
                 self._owner.addDockWidget(area, panel)
@@ -220,7 +191,8 @@ class Docks:
         is_spared = self.is_crowded and not (self._needs_rail or self._is_wide)
         self.rail.setVisible(not (self._is_presenting or is_spared))
         fronts: dict[object, str] = {}
-        for title in self._open[self.layout]:
+        sides = [title for title, panel in self.panels.items() if panel.place == "side"]
+        for title in self._open[self.layout] + sides * (self.layout in self._defaults):
             panel = self.panels.get(title)
             is_worth_it = panel and (not panel.is_empty or title in self._asked_for)
             is_left_out = self._is_presenting and title not in self.presented
@@ -266,10 +238,13 @@ class Docks:
             is_roomy = self._is_wide and area == Area.RightDockWidgetArea
             stored = str(preferences().value(self._width_key(area)))
             width = int(stored) if stored.isdecimal() else _WIDE_COLUMN if is_roomy else _COLUMN
+            width = _MIN_COLUMN if not self._is_wide and area == Area.LeftDockWidgetArea else width
             width = owner.width() // 5 if self._is_presenting else width
             widths = [min(width, owner.width() // 2)] * len(column)
             room = owner.height()
             upper = min(column[0].wanted_height(), int(0.64 * room)) if len(column) == 2 else 0
+            if upper and column[1].tabs.currentIndex():  # a page that the user has turned to
+                upper = min(upper, max(room - column[1].wanted_height(), room // 3))
             # Resizing repaints the whole window, even to the sizes that it has.
             if self._shares.get(area) != (share := (column, widths, upper, room)):
                 self._shares[area] = share

@@ -42,10 +42,10 @@ class FigureCommands:
         self.dialog: FigureDialog | None = None
         look: dict[str, Any] = {"icon": "image-outline", "shortcut": "Ctrl+Shift+F", "section": 44}
         tip = "Save or copy views and plots as PNG, SVG or PDF"
-        host.add_action("File", "Export a figure…", lambda: self._ask(False), tip=tip, **look)
+        host.add_action(exports.MENU, "Figure…", lambda: self._ask(False), tip=tip, **look)
         tip = "Save the run, as the views show it, as a GIF or WebP"
         animate = host.add_action(
-            "File", "Export an animation…", lambda: self._ask(True), tip=tip, section=44
+            exports.MENU, "Animation…", lambda: self._ask(True), tip=tip, section=44
         )
         look = {"icon": "content-copy", "shortcut": "Ctrl+Shift+C", "section": 80}
         host.add_action("Edit", "Copy figure", self._copy_all, **look)

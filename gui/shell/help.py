@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QVBoxLayout
 from gui.shell import dialogs
 from gui.shell.actions import MENUS
 from gui.shell.shell import Shell
+from gui.widgets.controls import native_keys
 
 _MOUSE = {
     "segment": {
@@ -32,8 +33,15 @@ _ABOUT = (
 
 
 def install(window: Shell) -> None:
-    window.add_action("Help", "Shortcuts", lambda: _show_shortcuts(window), shortcut="F1")
+    window.add_action("Help", "Manual", lambda: _show_manual(window), shortcut="F1", section=5)
+    window.add_action("Help", "Shortcuts", lambda: _show_shortcuts(window))
     window.add_action("Help", "About ContourLab", lambda: dialogs.ask(window, _ABOUT, ["Close"]))
+
+
+def _show_manual(window: Shell) -> None:
+    from gui.shell.manual import Manual
+
+    Manual(window).show()
 
 
 def _show_shortcuts(window: Shell) -> None:
@@ -46,7 +54,9 @@ def _show_shortcuts(window: Shell) -> None:
     tree.setHeaderLabels(["Command", "Shortcut"])
     for title, commands in groups.items():
         if commands:
-            children = [QTreeWidgetItem(list(pair)) for pair in commands.items()]
+            children = [
+                QTreeWidgetItem([name, native_keys(keys)]) for name, keys in commands.items()
+            ]
             QTreeWidgetItem(tree, [title]).addChildren(children)
     tree.expandAll()
     tree.resizeColumnToContents(0)

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QLabel, QWidget
 from gui.running.jobs import Jobs
 from gui.running.player import Player
 from gui.shell.actions import Menus
-from gui.shell.docks import Docks, Panel, Place
+from gui.shell.docks import Docks
+from gui.shell.panel import Panel, Place
 from gui.widgets.controls import Banner
 
 
@@ -22,6 +23,7 @@ class Services(Protocol):
     workspaces: dict[str, Any]
     jobs: Jobs
     menus: Menus
+    ways_to_open: dict[str, Callable[[Path], None]]
     banner: Banner
     position: QLabel  # in the status bar: what is under the pointer
 
@@ -65,6 +67,8 @@ class Host(Protocol):
     def add_panel(
         self, title: str, widget: QWidget, place: Place, *, icon: str, tip: str = ""
     ) -> Panel: ...
+
+    def add_page(self, title: str, widget: QWidget, panel: str) -> None: ...
 
     def show_panel(self, title: str) -> None: ...
 

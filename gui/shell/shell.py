@@ -43,6 +43,8 @@ class Shell(QMainWindow):
         self.workspaces: dict[str, Workspace] = {}
         # Asked in turn about each path; one that takes it returns True.
         self.openers: list[Callable[[Path], bool]] = []
+        # What else a path could be opened as, where the path alone cannot tell.
+        self.ways_to_open: dict[str, Callable[[Path], None]] = {}
         # Saves all the work, and says whether it did.
         self.save_work: Callable[[], bool] | None = None
         # Saves what is saved without asking, such as the open case.
@@ -115,6 +117,14 @@ class Shell(QMainWindow):
         action = make_action(self, text, slot, **look)
         self.menus.add(Entry(menu, section, action, None))
         return action
+
+    def ask_to_open(self) -> None:
+        if chosen := dialogs.ask_to_open(self, list(self.ways_to_open)):
+            path, way = chosen
+            self.banner.hide()
+            if way in self.ways_to_open:
+                self.show_workspace("segment")
+            self.ways_to_open.get(way, self.open_path)(path)
 
     def open_path(self, path: Path) -> None:
         """Open anything that the user can drop on the window or name on the command line."""

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QAction, QIcon, QPainter, QPainterPath, QPaintEvent, QPixmap
+from PySide6.QtGui import QIcon, QPainter, QPainterPath, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QAbstractButton,
     QFrame,
@@ -29,13 +30,7 @@ THUMBNAILS = resources.FOLDER / "thumbnails"
 THUMBNAIL = QSize(152, 96)
 _GAP = 12
 _ABOUT = "Outline objects in scans and micrographs, and watch solvers work, step by step."
-# The text of each button, its workspace, and how its menu item begins.
-_OPENERS = (
-    ("Open an image…", "segment", "Open image"),
-    ("Open a folder of cases…", "segment", "Open folder of cases"),
-    ("Open a table…", "learn", "Open table"),
-    ("Open a project…", "segment", "Open project"),
-)
+_GENERATED = {"A generated CT scan": "scan", "A generated study": "study"}
 
 
 class Card(QAbstractButton):
@@ -124,7 +119,10 @@ class StartPage(QWidget):
         name.setObjectName("name")
         about = plain_label(_ABOUT, wrap=True)
         self._nothing_yet = plain_label("What you open is listed here.")
-        drop = plain_label("Or drop a file or folder on this window.", wrap=True)
+        drop = plain_label(
+            "Images, DICOM, folders of cases, tables and projects all open here. Or drop one.",
+            wrap=True,
+        )
         for label in (about, self._nothing_yet, drop):
             label.setProperty("role", "faint")
         column = QVBoxLayout(side)
@@ -132,11 +130,10 @@ class StartPage(QWidget):
         for widget in (logo, name, about):
             column.addWidget(widget)
         column.addSpacing(14)
-        for at, (text, key, command) in enumerate(_OPENERS):
-            button = QPushButton(text)
-            button.setProperty("role", "" if at else "primary")
-            button.clicked.connect(lambda _=False, k=key, c=command: self._command(k, c).trigger())
-            column.addWidget(button)
+        self.open_button = QPushButton("Open a file or a folder…")
+        self.open_button.setProperty("role", "primary")
+        self.open_button.clicked.connect(lambda: self._shell.ask_to_open())
+        column.addWidget(self.open_button)
         column.addWidget(drop)
         column.addSpacing(14)
         column.addWidget(heading("Recent"))
@@ -150,6 +147,10 @@ class StartPage(QWidget):
         samples = [
             Card(title, thumbnail_of(path := sample_path(name)), partial(shell.open_path, path))
             for title, name in SAMPLES.items()
+        ]
+        samples += [
+            Card(title, THUMBNAILS / f"{kind}.webp", partial(self._open_generated, kind))
+            for title, kind in _GENERATED.items()
         ]
         to_learn = partial(shell.show_workspace, "learn")
         samples.append(Card("Train on a table", THUMBNAILS / "learn.webp", to_learn))
@@ -173,11 +174,11 @@ class StartPage(QWidget):
         column.addStretch()
         return body
 
-    def _command(self, key: str, text: str) -> QAction:
-        owners, entries = (None, self._shell.workspace(key)), self._shell.menus.entries
-        return next(
-            e.action for e in entries if e.owner in owners and e.action.text().startswith(text)
-        )
+    def _open_generated(self, kind: str) -> None:
+        def work(_: object) -> Path:
+            return resolve_name(f"core.sessions.practice:practice_{kind}")()
+
+        self._shell.jobs.latest(self, f"Making the {kind}", work, self._shell.open_path)
 
 
 class Home:
@@ -193,6 +194,7 @@ class Home:
         }
         self._action = shell.add_action("View", "Start page", self.show, section=0, **look)
         self._action.setIconText("Start")
+        shell.add_action("Lessons", "All lessons", self.show, section=0)
         shell.add_switch(self._action, first=True)
         shell.workspace_built.connect(self._follow)
         self._follow(shell.segment)
@@ -203,6 +205,7 @@ class Home:
             self.page = StartPage(shell)
             shell.pages.addWidget(self.page)
         self.page.show_recent()
+        shell.banner.hide()
         self._action.setChecked(True)
         shell.show_page(self.page)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from PySide6.QtCore import QByteArray, QEvent, QSize
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
 from PySide6.QtGui import (
     QAction,
     QActionGroup,
@@ -16,17 +16,16 @@ from PySide6.QtGui import (
     QIcon,
     QResizeEvent,
 )
-from PySide6.QtWidgets import (
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QGridLayout, QToolButton, QWidget
 
 import resources
 from gui.shell import dialogs
 from gui.shell.keyboard import Keyboard
+from gui.shell.menu_plan import EXPORT
 from gui.shell.shell import WORKSPACES, Shell
 from gui.shell.workspace import Workspace
 from gui.widgets import theme, typesetting
+from gui.widgets.controls import action_button
 
 # Each of these modules has `install(window)`.
 FEATURES = (
@@ -55,6 +54,7 @@ class Window(Shell):
         self.workspace("segment")
         for name in FEATURES:  # each may build on those before it
             self.features[name] = resolve_name(name).install(self)
+        self._add_file_buttons()
         self.show_workspace("segment")
         self.jobs.shown.connect(self._show_status_bar)
         self.pages.currentChanged.connect(self._show_status_bar)
@@ -97,6 +97,10 @@ class Window(Shell):
             return True
         return super().event(event)
 
+    def _switch_to(self, key: str) -> None:
+        self.banner.hide()  # it was about the other workspace
+        self.show_workspace(key)
+
     def _note_front(self, front: Workspace) -> None:
         self._switches[front.key].setChecked(True)
         self._switches["train"].setVisible(front.key == "train")  # the Draft panel leads there
@@ -127,12 +131,16 @@ class Window(Shell):
         self.setWindowIcon(QIcon(str(resources.FOLDER / "icon.svg")))
         self.setAcceptDrops(True)
         middle = QWidget()
-        layout = QVBoxLayout(middle)
+        layout = QGridLayout(middle)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addWidget(self.top_bar)
-        layout.addWidget(self.banner)
-        layout.addWidget(self.pages, 1)
+        layout.addWidget(self.top_bar, 0, 0)
+        layout.addWidget(self.pages, 1, 0)
+        # Over the pages, so that a message moves nothing.
+        layout.addWidget(
+            self.banner, 1, 0, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignHCenter
+        )
+        layout.setRowStretch(1, 1)
         self.setCentralWidget(middle)
         self._hint.setContentsMargins(6, 0, 0, 0)
         self.statusBar().setSizeGripEnabled(False)
@@ -143,6 +151,18 @@ class Window(Shell):
         if isinstance(geometry := dialogs.preferences().value("geometry"), QByteArray):
             self.restoreGeometry(geometry)
 
+    def _add_file_buttons(self) -> None:
+        export = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        export.setText("Export")
+        export.setMenu(self.menus[EXPORT])
+        toolbar = self.segment.toolbar
+        first = toolbar.actions()[0]
+        self._open.setIconText("Open")
+        for button, icon in ((action_button(self._open), "folder-open"), (export, "export")):
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            theme.set_icon(button, icon)
+            toolbar.insertWidget(first, button)
+
     def _add_commands(self) -> None:
         for number, (key, (_, icon, tip)) in enumerate(WORKSPACES.items(), 1):
             look: dict[str, Any] = {
@@ -152,9 +172,12 @@ class Window(Shell):
                 "section": 0,
             }
             title = "Training" if key == "train" else key.title()
-            action = self.add_action("View", title, partial(self.show_workspace, key), **look)
+            action = self.add_action("View", title, partial(self._switch_to, key), **look)
             self.add_switch(action)
             self._switches[key] = action
+        tip = "Open an image, a folder of cases, a table, a project or a lesson"
+        look = {"icon": "folder-open", "shortcut": "Ctrl+O", "tip": tip, "section": 1}
+        self._open = self.add_action("File", "Open…", self.ask_to_open, **look)
         self.add_action("File", "Quit", self.close, shortcut="Ctrl+Q", section=99)
         self.add_action("View", "Reset layout", lambda: self.front.docks.reset(), section=80)
         themes = QActionGroup(self)

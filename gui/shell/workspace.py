@@ -12,9 +12,11 @@ from gui.running.method_panel import MethodPanel
 from gui.running.player import Player
 from gui.running.transport import Transport
 from gui.shell.actions import Entry, make_action
-from gui.shell.docks import Docks, Panel, Place
+from gui.shell.docks import Docks
 from gui.shell.figures import FigureCommands
 from gui.shell.host import Services
+from gui.shell.menu_plan import Listing
+from gui.shell.panel import Panel, Place
 from gui.widgets.controls import stretch
 from gui.widgets.equation import EquationView
 
@@ -23,6 +25,7 @@ class Workspace(QMainWindow):
     key: ClassVar[str]
     # For each kind of work, the panels that are open at first.
     layouts: ClassVar[Mapping[str, Sequence[str]]]
+    listing: ClassVar = Listing.ALWAYS  # of its commands, where the menu plan is silent
     method_panel: MethodPanel
     changed = Signal()  # the snapshot would differ
     replaced = Signal()  # other work is taking the place of this
@@ -73,7 +76,7 @@ class Workspace(QMainWindow):
     ) -> QAction:
         """A command in a menu while this workspace is in front. `look` is as for make_action."""
         action = make_action(self, text, slot, **look)
-        self.shell.menus.add(Entry(menu, section, action, self))
+        self.shell.menus.add(Entry(menu, section, action, self), self.listing)
         if toolbar and menu in ("File", "Edit"):
             self.toolbar.insertAction(self._toolbar_middle, action)
         elif toolbar:
@@ -92,11 +95,15 @@ class Workspace(QMainWindow):
         self.shell.menus.add(Entry("View/Panels", 80, panel.action, self))
         return panel
 
+    def add_page(self, title: str, widget: QWidget, panel: str) -> None:
+        """Under a tab in a panel. It is shown and offered by its title, as a panel is."""
+        self.docks.add_page(title, widget, panel)
+
     def add_plots(self, plots: QWidget) -> None:
         """They take no room until there is a run."""
         self.add_panel("Plots", plots, "lower", icon="chart-line", tip="The numbers of the run")
         self.views["Plots"] = plots
-        self.set_panel_empty("Plots", True)
+        self._note_run()
         self.player.frame_changed.connect(self._note_run)
 
     def show_panel(self, title: str) -> None:
@@ -187,3 +194,4 @@ class Workspace(QMainWindow):
     def _note_run(self) -> None:
         if not self.player.loading:
             self.set_panel_empty("Plots", self.player.frame is None)
+            self.panels["Plots"].action.setEnabled(self.player.frame is not None)

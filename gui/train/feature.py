@@ -206,8 +206,9 @@ class StudySegmenter(QObject):
         self.train_action = add("Train further", lambda: self.train(), tip=tip)
         tip = "Learn from the finished cases, forgetting any earlier training"
         self._afresh = add("Train afresh", lambda: self.train(afresh=True), tip=tip)
-        add("Open a segmenter…", self._ask_open, section=41)
-        self._save = add("Save the segmenter…", self._ask_save, section=41)
+        self._save = self._segment.add_action(
+            exports.MENU, "Segmenter…", self._ask_save, section=46
+        )
         tip = "Go back to plain Auto, until a segmenter is next trained or opened"
         self._drop = add("Put the segmenter aside", lambda: self._take(None), tip=tip, section=41)
 
@@ -327,10 +328,6 @@ class StudySegmenter(QObject):
             action.setEnabled(segmenter is not None and self.page.finished > 0)
         for action in (self._save, self._drop):
             action.setEnabled(segmenter is not None)
-
-    def _ask_open(self) -> None:
-        if path := dialogs.ask_open_path(self._window, "Open a segmenter", _KINDS):
-            self._open(path)
 
     def _open_if_segmenter(self, path: Path) -> bool:
         if is_segmenter := path.suffix.lower() in _KINDS["Segmenters"]:

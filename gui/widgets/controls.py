@@ -1,6 +1,7 @@
 """Small widgets that all workspaces use."""
 
 import html
+import sys
 from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
@@ -24,10 +25,22 @@ from PySide6.QtWidgets import (
 
 from gui.widgets import theme
 
+_BANNER_WIDTH = 620
+
+
+def native_keys(text: str) -> str:
+    """With the keys named as on this computer's keyboard."""
+    return text.replace("Ctrl+", "⌘").replace("Alt+", "⌥") if sys.platform == "darwin" else text
+
+
+class _Label(QLabel):
+    def setText(self, text: str) -> None:
+        super().setText(native_keys(text))
+
 
 def plain_label(text: str = "", wrap: bool = False) -> QLabel:
     """A label that never reads its text as markup."""
-    label = QLabel(wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
+    label = _Label(wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
     label.setText(text)
     return label
 
@@ -48,7 +61,7 @@ def heading(text: str) -> QLabel:
 
 def plain_tip(text: str) -> str:
     """A tooltip that wraps, and never reads its text as markup."""
-    return "<qt>" + html.escape(text).replace("\n", "<br>") + "</qt>"
+    return "<qt>" + html.escape(native_keys(text)).replace("\n", "<br>") + "</qt>"
 
 
 def text_button(text: str, tip: str, slot: Callable[[], object]) -> QToolButton:
@@ -154,7 +167,7 @@ def scrolling(widget: QWidget) -> QScrollArea:
     return area
 
 
-class OneLine(QLabel):
+class OneLine(_Label):
     """Plain text that is shortened to fit, and whole in its tooltip."""
 
     def __init__(self) -> None:
@@ -173,6 +186,20 @@ class OneLine(QLabel):
         text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, room.width())
         with QPainter(self) as painter:
             painter.drawText(room, self.alignment(), text)
+
+
+class TwoLines(OneLine):
+    """It has the same height whatever it says."""
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(40, 2 * self.fontMetrics().lineSpacing())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        room, metrics = self.contentsRect(), self.fontMetrics()
+        width = 2 * room.width() - 10 * metrics.averageCharWidth()  # a line may end early
+        text = metrics.elidedText(self.text(), Qt.TextElideMode.ElideRight, width)
+        with QPainter(self) as painter:
+            painter.drawText(room, self.alignment() | Qt.TextFlag.TextWordWrap, text)
 
 
 class Banner(QFrame):
@@ -196,7 +223,11 @@ class Banner(QFrame):
 
     def say(self, text: str) -> None:
         self.label.setText(text)
+        self.label.setFixedWidth(min(self.fontMetrics().horizontalAdvance(text) + 8, _BANNER_WIDTH))
+        self.label.setMinimumHeight(0)  # or the last message's height would be the least
+        self.label.setFixedHeight(self.label.heightForWidth(self.label.width()))
         self.show()
+        self.raise_()
 
     def add(self, text: str) -> None:
         """Say this too, after whatever is showing."""

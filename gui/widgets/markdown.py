@@ -10,6 +10,7 @@ from PySide6.QtGui import QFont, QImage, QPainter, QTextCharFormat, QTextCursor,
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
 from gui.widgets import theme
+from gui.widgets.controls import native_keys
 from gui.widgets.typesetting import Formula, typeset, when_set
 
 # As Pandoc reads them: "$5 and $6" is no formula. Code and escaped signs are passed over.
@@ -47,7 +48,7 @@ class MarkdownView(QTextBrowser):
             if self.markdown == markdown:
                 self._show(rest, [(each.result(), is_inline) for each, is_inline in formulas])
 
-        rest = _FORMULA.sub(lift, markdown.replace(_MARK, "")).replace("![", "[")
+        rest = _FORMULA.sub(lift, native_keys(markdown).replace(_MARK, "")).replace("![", "[")
         when_set(self, [each for each, _ in formulas], show)
 
     def loadResource(self, kind: int, name: QUrl | str) -> Any:

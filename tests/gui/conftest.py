@@ -19,7 +19,7 @@ def app(qapp):
 def answers(monkeypatch):
     """The replies to the dialogs that follow, in order: a path, a button's text, or None."""
     replies = []
-    for name in ("ask", "ask_open_path", "ask_save_path", "ask_folder"):
+    for name in ("ask", "ask_to_open", "ask_open_path", "ask_save_path", "ask_folder"):
         monkeypatch.setattr(dialogs, name, lambda *_: replies.pop(0))
     return replies
 

@@ -82,8 +82,9 @@ class Walk:
     def take(self, count, between=lambda: None):
         replies = {
             "ask": self._some_answer,
+            "ask_to_open": lambda _, ways: (self._some_file(), self.random.choice(["", "", *ways])),
             "ask_open_path": lambda *_: self._some_file(),
-            "ask_folder": lambda _, title: self.folder / ("cases" if "Open" in title else "all"),
+            "ask_folder": lambda *_: self.folder / "all",
             "ask_save_path": self._some_new_path,
         }
         dismisser = QTimer(interval=20)
@@ -213,7 +214,7 @@ class Walk:
         session.choose_layer(self.random.randint(0, session.document.layer_count))
 
     def _export(self):
-        self._in_segment("Export labels…")
+        self._in_segment("Labels…")
         self._settle()
 
     def _save(self):
@@ -221,7 +222,8 @@ class Walk:
 
     def _change_case(self):
         if self.window.segment.case is None:
-            self._in_segment("Open folder of cases…")
+            self.recent.append("open the cases")
+            self.window.open_path(self.folder / "cases")
         else:
             self._in_segment(self.random.choice(["Next case", "Previous case"]))
         if self.random.random() < 0.7:

@@ -106,7 +106,7 @@ class Student:
         self.user.settle()
 
     def status(self):
-        return f"{self.transport.status.text()} {self.transport.advice.text()}"
+        return self.transport.status.text()
 
 
 def on_plot(plot, place):

@@ -21,7 +21,7 @@ def count_of(quantity, picture):
     return (np.abs(pixels - colour(quantity).getRgb()[:3]).max(axis=-1) < 25).sum()
 
 
-def export(user, answers, path, command="Export a figure…", width=900, without=()):
+def export(user, answers, path, command="Figure…", width=900, without=()):
     user.command(command)
     dialog = user.window.front.figures.dialog
     for name in without:
@@ -72,7 +72,7 @@ def test_an_animation_shows_each_step_and_comes_back(user, answers, tmp_path):
     player = user.segment.player
     player.seek(3)
     user.settle()
-    export(user, answers, tmp_path / "a.gif", "Export an animation…", width=400)
+    export(user, answers, tmp_path / "a.gif", "Animation…", width=400)
     user.wait_until(lambda: (tmp_path / "a.gif").exists() and not user.window.findChild(Recorder))
     user.settle()
     with PIL.Image.open(tmp_path / "a.gif") as film:

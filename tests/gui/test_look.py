@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QMenu, QPushButton
+from PySide6.QtWidgets import QMenu
 from skimage.color import deltaE_ciede2000, rgb2lab
 
 import core
@@ -102,10 +102,8 @@ def test_the_start_page_and_the_palette_lead_to_work(user, answers):
     page = window.features["gui.shell.start_page"].page
     assert page.isVisible() and not user.segment.isVisible()
     assert all(card.picture.exists() for shelf in page.shelves.values() for card in shelf.cards)
-    openers = [each for each in page.findChildren(QPushButton) if each.text().startswith("Open")]
-    answers += [None] * 4
-    for button in openers:
-        user.press(button)
+    answers.append(None)
+    user.press(page.open_button)
     assert not answers
     user.press(page.shelves["Try a sample"].cards[1])
     user.wait_until(lambda: user.segment.name == "cell.png")

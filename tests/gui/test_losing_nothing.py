@@ -79,8 +79,8 @@ def test_an_image_that_arrives_during_a_save_does_not_inherit_the_project(
 
 def test_no_input_is_exported_over_after_reopening_and_a_move(user, answers, folder, tmp_path):
     core.save_labels(folder / "mask.tif", DISC)
-    answers += [folder / "mask.tif", tmp_path / "p.contourlab"]
-    do(user, folder / "a.tif", "Open labels as objects…", 2, "Ctrl+S")
+    answers += [(folder / "mask.tif", "labels of this image"), tmp_path / "p.contourlab"]
+    do(user, folder / "a.tif", "Ctrl+O", 2, "Ctrl+S")
     moved = folder.rename(tmp_path / "moved")
     do(user, tmp_path / "p.contourlab")
     for path in (moved / "a.tif", moved / "mask.tif"):

@@ -96,7 +96,7 @@ def test_it_trains_proposes_and_learns_only_from_finished_cases(user, tmp_path, 
 
     user.key("Ctrl+1")
     answers.append(tmp_path / "mine")
-    user.command("Save the segmenter…")
+    user.command("Segmenter…")
     user.settle()
     assert "case" not in (tmp_path / "mine.segmenter").read_text()[:2000]
     assert core.open_segmenter(tmp_path / "mine.segmenter").table.names == NAMES

@@ -107,8 +107,8 @@ def test_a_folder_opens_as_a_film_whose_list_leads_to_the_doubts(user, answers, 
         for number, column in ((3, 110),) if time < 5 else ((3, 100), (4, 120)):
             frame[ball(frame.shape, (50, column), 12 if time < 5 else 8.5)] = number
         tifffile.imwrite(tmp_path / f"t{time + 5}.tif", frame)
-    answers.append(tmp_path)
-    user.command("Open folder as a film…")
+    answers.append((tmp_path, "frames of a film"))
+    user.key("Ctrl+O")
     user.settle()
     assert user.session.image.frames
     user.session.document.edit("Import", Patch((0, 0, 0), labels))

@@ -40,11 +40,7 @@ def test_a_run_stops_by_itself_says_why_and_plots_every_step(user, player):
     user.key("Space")
     radii = np.hypot(*(outline(user) - (48, 64)).T)
     assert np.abs(radii - 25).max() < 1.5
-    transport = user.segment.transport
-    said = [
-        each.text().lower() for each in (transport.status, transport.advice) if each.isVisible()
-    ]
-    assert "".join(said).count(player.frame.stop_reason) == 1
+    assert player.frame.stop_reason in user.segment.transport.status.text()
     steps, _ = user.segment.plots.charts[0].curves["energy"].getData()
     assert list(steps) == list(range(player.frame.step + 1))
 
@@ -87,3 +83,11 @@ def test_a_slow_run_can_be_paused(user, player):
     user.settle()
     assert not player.frame.playing
     assert not player.frame.finished
+
+
+def test_play_is_not_lost_while_a_method_is_prepared(user, player):
+    user.session.set_method("geodesic")
+    assert player.loading and player.frame is None
+    user.key("Space")
+    user.settle()
+    assert player.frame.finished

@@ -24,10 +24,7 @@ def install(workspace: ToolHost) -> Assist:
     assist = Assist(panel, FromObjects(workspace), FromStrokes(workspace), reference)
     panel.add(assist.from_objects)
     panel.add(assist.from_strokes)
-    for title, page, icon, tip in (
-        (TITLE, panel, "auto-fix", "It learns from what you have outlined, and drafts the rest"),
-        ("Compare", reference, "compare", "Compare the objects with a reference"),
-    ):
-        workspace.add_panel(title, scrolling(page), "upper", icon=icon, tip=tip)
+    tip = "It learns from what you have outlined, and drafts the rest"
+    workspace.add_panel(TITLE, scrolling(panel), "upper", icon="auto-fix", tip=tip)
     reference.wanted.connect(partial(workspace.show_panel, "Compare"))
     return assist

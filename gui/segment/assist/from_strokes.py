@@ -57,7 +57,9 @@ class FromStrokes(Learner):
         self.tool = StrokeTool(self.session, lambda strokes: self._change(strokes=strokes))
         self._add_controls()
         workspace.canvas.layers.append(self.tool.paint_strokes)
-        self.action = workspace.add_tool(self.tool, "Paint examples", "school-outline", "T")
+        self.action = workspace.add_tool(
+            self.tool, "Paint examples", "school-outline", "T", "Examples"
+        )
         self.action.triggered.connect(self.wanted)
         self.action.toggled.connect(self._show_state)
         self.session.document_changed.connect(self._train)

@@ -25,7 +25,7 @@ from gui.segment.view import SliceView
 from gui.segment.volume.mask_questions import read_mask_asking
 from gui.shell import dialogs, exports
 from gui.widgets.colours import QUANTITIES
-from gui.widgets.controls import action_button, check_box, plain_label, plain_tip, row_of
+from gui.widgets.controls import action_button, check_box, plain_label, plain_tip, row_of, scrolling
 
 if TYPE_CHECKING:
     from core.measurement.comparison import Agreement, Reference
@@ -57,6 +57,8 @@ class ReferencePanel(AssistPanel):
         self._coloured = 0  # the highest label that has been given its colour
         self.overlay = Overlay(workspace.canvas, 12, self._paint)
         self._add_controls()
+        workspace.add_page("Compare", scrolling(self), "Objects")
+        workspace.shell.ways_to_open["a reference to compare with"] = self.open
         self.session.document_changed.connect(lambda: self._use(self.session.reference))
         self.session.edited.connect(lambda: self._outdate("Selected", "All, pooled"))
         self.session.selection_changed.connect(lambda: self._outdate("Selected"))
@@ -91,9 +93,11 @@ class ReferencePanel(AssistPanel):
     def _add_controls(self) -> None:
         add = self.workspace.add_action
         tip = "Compare the contour and the objects with a mask from a file"
-        load = add("File", "Open reference mask…", self._ask, section=10, icon="compare", tip=tip)
+        load = add(
+            "Objects", "Compare with a reference…", self._ask, section=80, icon="compare", tip=tip
+        )
         self._remove = add(
-            "File", "Close reference mask", partial(self._use, None), section=10, icon="close"
+            "Objects", "Close the reference", partial(self._use, None), section=10, icon="close"
         )
         load.setIconText("Open mask…")
         self._remove.setIconText("Close")
@@ -103,7 +107,7 @@ class ReferencePanel(AssistPanel):
         self._save = add(exports.MENU, "Comparison by label…", self._export, section=45)
         tip = "Score every case, label by label, against its own mask or a folder of masks"
         whole = partial(compare_study, self.workspace)
-        self._study = add("File/Cases", "Compare the study…", whole, section=12, tip=tip)
+        self._study = add("Objects", "Compare the study…", whole, section=80, tip=tip)
         self._save.setIconText("Save table…")
         self._study.setIconText("All cases…")
         self.study_button = action_button(self._study, with_text=True)
@@ -157,14 +161,12 @@ class ReferencePanel(AssistPanel):
             self._show(row, None)
         for control in (self._remove, self._save, self.shown):
             control.setEnabled(labels is not None)
-        self.by_label.setVisible(labels is not None)
+        self.workspace.offer_panel("Compare", labels is not None)
         self.by_label.restart(names or {})
         self._study.setEnabled(self.workspace.case is not None)
         self.study_button.setVisible(self.workspace.case is not None)
         self.caption.setText(
-            "Open a mask of this image, to see how well outlines agree with it."
-            if labels is None
-            else f"Mean and 95% are distances between the surfaces, in {self.session.image.unit}."
+            f"Mean and 95% are distances between the surfaces, in {self.session.image.unit}."
         )
         self.overlay.draw()
         self._outdate(*_ROWS)

@@ -13,9 +13,9 @@ from gui.segment.inspect.map_styles import TITLES
 from gui.segment.inspect.maps import MapPane
 from gui.segment.inspect.points import Picking, PointLayer
 from gui.segment.inspect.pulling import Pulling
-from gui.segment.inspect.traces import PinnedRun, TrailLayer
+from gui.segment.inspect.traces import TrailLayer
 from gui.segment.workbench import Workbench
-from gui.widgets.controls import check_box, narrow_combo, row_of, text_button
+from gui.widgets.controls import check_box, narrow_combo, row_of
 
 if TYPE_CHECKING:
     from core.contours.snake.point_step import PickedPoint
@@ -41,7 +41,6 @@ class Inspector:
         self.maps = MapPane(session, canvas, contour, workspace.stage)
         self.forces, self.trail = Forces(session, canvas), TrailLayer(session, canvas)
         self.guides = Guides(session, canvas)
-        self.pinned = PinnedRun(session, canvas, contour, workspace.plots)
         self.pulling = Pulling(session, canvas, contour, workspace.set_hint)
         workspace.mouse.grabbers.append(self.pulling)
         self.points = PointLayer(session, canvas)
@@ -74,12 +73,7 @@ class Inspector:
         self.switches = {text: check_box(text, t) for text, t in tips.items()}
         for switch in self.switches.values():
             switch.clicked.connect(self._choose)
-        tip = "Keep this run on the canvas and the plots, to compare the next one with"
-        self._pin_action = self._workspace.add_action(
-            "Run", "Pin or unpin the run", self._toggle_pin, shortcut="Shift+W", tip=tip
-        )
-        self.pin = text_button("Pin run", f"{tip} (Shift+W)", self._toggle_pin)
-        self.bar = row_of(self.map_choice, *self.switches.values(), self.pin)
+        self.bar = row_of(self.map_choice, *self.switches.values())
         self.bar.setContentsMargins(2, 0, 4, 0)
         self._bar_action = self._workspace.toolbar.addWidget(self.bar)
 
@@ -160,14 +154,7 @@ class Inspector:
             return PointView(self.points, self._workspace.contour)
         return MatrixView(self.points, self._pick)
 
-    def _toggle_pin(self) -> None:
-        self.pinned.clear() if self.pinned.is_set else self.pinned.take()
-        self._show_frame(self._workspace.player.frame)
-
     def _show_frame(self, frame: RunFrame | None) -> None:
-        self.pin.setText("Unpin" if self.pinned.is_set else "Pin run")
-        for control in (self.pin, self._pin_action):
-            control.setEnabled(self.pinned.is_set or frame is not None)
         if frame is not None or not self._workspace.player.loading:
             is_wanted = self.action.isChecked() or self._session.method != DEFAULT_METHOD
             equations = frame.views.get("equation", ()) if frame and is_wanted else ()

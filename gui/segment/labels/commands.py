@@ -37,7 +37,7 @@ class LabelCommands(QObject):
         self.derive = add("Labels from the objects", self._derive, icon="playlist-plus", tip=tip)
         add = partial(add, section=6)
         tip = "Open a label table: ITK-SNAP's label file, dataset.json or a .seg.nrrd"
-        add("Open label table…", self._ask_open, icon="folder-open-outline", tip=tip)
+        workspace.add_action("Objects", "Open label table…", self._ask_open, tip=tip, section=5)
         self.save = add("Save label table…", self._ask_save, icon="content-save-outline")
         add = partial(add, section=7)
         add("Unnamed objects", partial(self._choose, 0), shortcut="0")

@@ -35,8 +35,10 @@ class Editing:
             (Lasso, "Lasso", "selection-drag", "Y"),
             (SmoothingBrush, "Smoothing brush", "iron-outline", "Shift+Y"),
         ):
-            workspace.add_tool(tool(workspace, self.radius, self.radius_row), title, icon, key)
-        workspace.add_tool(Knife(workspace), "Cut", "content-cut", "K")
+            workspace.add_tool(
+                tool(workspace, self.radius, self.radius_row), title, icon, key, "Brush"
+            )
+        workspace.add_tool(Knife(workspace), "Cut", "content-cut", "K", "Brush")
         for text, key, factor in (("Smaller brush", "[", 1 / 1.4), ("Larger brush", "]", 1.4)):
             resize = partial(self._resize_brush, factor)
             workspace.add_action("Tools", text, resize, shortcut=key, section=31)

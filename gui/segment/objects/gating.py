@@ -48,7 +48,10 @@ class GatePanel(QWidget):
         look: dict[str, Any] = {"icon": "chart-histogram", "shortcut": "Ctrl+G", "section": 59}
         tip = "Select, classify or drop objects by their measurements"
         host.add_action("Objects", "Gate", lambda: host.show_panel(TITLE), tip=tip, **look)
-        host.add_panel(TITLE, self, "bottom", icon="filter-outline", tip=tip)
+        host.add_page(TITLE, self, "Measurements")
+        # A patient's scan has a few organs, and no crowd of objects to sort.
+        offer = lambda: host.offer_panel(TITLE, self._session.image.direction is None)  # noqa: E731
+        self._session.document_changed.connect(offer)
         live.serve(self)
         self._session.document_changed.connect(self._note_document)
         live.changed.connect(self._show_table)

@@ -55,7 +55,7 @@ class MeasurementsPanel(QWidget):
         )
         look: dict[str, Any] = {"icon": "table", "shortcut": "Ctrl+M"}
         host.add_action("Objects", "Measure", lambda: host.show_panel(TITLE), **look)
-        export = host.add_action("File", "Export measurements…", self._export, section=40)
+        export = host.add_action(exports.MENU, "Measurements…", self._export, section=40)
         export.setIconText("Export…")
         self.controls = row_of(
             plain_label("Ring"),
@@ -71,7 +71,10 @@ class MeasurementsPanel(QWidget):
         layout.setSpacing(2)
         layout.addWidget(self.controls)
         layout.addWidget(self.view)
-        host.add_panel(TITLE, self, "bottom", icon="table").action.setIconText("Measure")
+        button = host.add_panel(TITLE, self, "bottom", icon="table").action
+        button.setIconText("Measure")
+        for signal in (self._session.edited, self._session.document_changed):
+            signal.connect(lambda: button.setEnabled(bool(self._session.document.objects)))
         self.live.serve(self)
         self.live.changed.connect(self._show_table)
         self.live.analysis_changed.connect(self._show_options)

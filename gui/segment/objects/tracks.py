@@ -62,9 +62,7 @@ class TracksPanel(QWidget):
         layout.addLayout(form)
         layout.addWidget(self.list, 1)
         layout.addWidget(row_of(self.tally, self.next, wide=self.tally))
-        host.add_panel(
-            TITLE, scrolling(self), "upper", icon="vector-polyline", tip="Correct the tracks"
-        )
+        host.add_page(TITLE, scrolling(self), "Objects")
         canvas.layers.append(self._paint)
         canvas.planes_changed.connect(self._refresh)
         self._session.document_changed.connect(self._note_document)
@@ -106,7 +104,7 @@ class TracksPanel(QWidget):
         actions = []
         for text, slot, icon, keys, tip in commands:
             look: dict[str, Any] = {"icon": icon, "shortcut": keys, "tip": f"{text}. {tip}"}
-            actions.append(self._host.add_action("Objects/Tracks", text, slot, section=75, **look))
+            actions.append(self._host.add_action("Objects", text, slot, section=75, **look))
             actions[-1].setIconText(text.split()[0])
         return actions
 

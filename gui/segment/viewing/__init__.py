@@ -17,7 +17,7 @@ class Viewing:
 def install(workspace: Workbench) -> Viewing:
     ruler = Ruler(workspace)
     window = WindowLevel(workspace.session, workspace.canvas)
-    workspace.add_tool(window, "Window and level", "contrast-circle", "A")
+    workspace.add_tool(window, "Window and level", "contrast-circle", "A", "Contrast")
     workspace.add_tool(ruler, "Ruler", "ruler", "G")
     tip = "Zooming one view zooms the others about the crosshair"
     link = workspace.canvas.link_zoom

@@ -8,11 +8,10 @@ from PySide6.QtCore import QTimer
 
 from core.document.document import Document
 from core.errors import Progress
-from core.formats.images.opening import IMAGE_SUFFIXES, add_images, open_image
+from core.formats.images.opening import add_images, open_image
 from core.formats.inputs import new_document
 from core.imaging.image import Image
 from gui.segment.workbench import Workbench
-from gui.shell import dialogs
 
 
 class CaseImages:
@@ -23,9 +22,7 @@ class CaseImages:
             workspace.canvas,
         )
         add, menu = workspace.add_action, "File/Add an image to this case"
-        tip = "Another sequence, or PET with CT. It is resampled on this image's grid."
-        add(menu, "From a file…", self._ask_file, section=10, tip=tip)
-        add(menu, "From a folder…", self._ask_folder, section=10, tip=tip)
+        workspace.shell.ways_to_open["another image of this case"] = self.add
         self._series = add(menu, "Another series of this scan…", self._ask_series, section=10)
         self._remove = add(menu, "Remove the last one added", self._remove_last, section=11)
         tip = "Show the next channel or image alone"
@@ -94,14 +91,6 @@ class CaseImages:
             hint = f"Read as {image.source.guessed_axes}. If not, see File > Series, time and axes."
             # After the hint that each new image brings.
             QTimer.singleShot(0, self._workspace, lambda: self._workspace.set_hint(hint))
-
-    def _ask_file(self) -> None:
-        if path := dialogs.ask_open_path(self._workspace, "Add", {"Images": [*IMAGE_SUFFIXES]}):
-            self.add(path)
-
-    def _ask_folder(self) -> None:
-        if path := dialogs.ask_folder(self._workspace, "Add a folder of DICOM files or pictures"):
-            self.add(path)
 
     def _ask_series(self) -> None:
         if source := self._session.image.source.path:

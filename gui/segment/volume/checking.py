@@ -34,7 +34,12 @@ class SliceChecking:
         self._asked: tuple[int, int, int] | None = None
         tip = "Show the slice in which the outline is most likely to be wrong"
         self._go = workspace.add_action(
-            "Tools/Slices", "Go to the least sure slice", self.go, section=60, shortcut="J", tip=tip
+            "Objects/Slices",
+            "Go to the least sure slice",
+            self.go,
+            section=60,
+            shortcut="J",
+            tip=tip,
         )
         self.button = QPushButton()
         self.button.setToolTip(f"{tip} (J)")

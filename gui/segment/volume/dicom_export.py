@@ -29,9 +29,7 @@ class DicomExport:
     def __init__(self, workspace: ObjectHost) -> None:
         self._workspace = workspace
         tip = "As SEG or RTSTRUCT, filed under the patient and study of the source series"
-        self._action = workspace.add_action(
-            "File", "Export as DICOM…", self._ask, section=40, tip=tip
-        )
+        self._action = workspace.add_action(exports.MENU, "DICOM…", self._ask, section=40, tip=tip)
         workspace.session.document_changed.connect(self._show_state)
 
     def _show_state(self) -> None:

@@ -7,27 +7,25 @@ import core
 from core.document.document import Document
 from core.errors import Progress
 from core.formats.images.signatures import holds_structures
-from core.formats.labels import MASK_SUFFIXES, save_layers
+from core.formats.labels import save_layers
 from core.imaging.layers import Layers
 from gui.segment.labels.masks import open_as_objects
 from gui.segment.workbench import Workbench
-from gui.shell import dialogs
+from gui.shell import dialogs, exports
 
 _OUTLINES = {"ImageJ ROI set": [".zip"], "GeoJSON for QuPath": [".geojson"]}
 _SURFACES = {"STL in millimetres": [".stl"]}
-_READABLE = {"Labels": MASK_SUFFIXES}
 
 
 class Exchange:
     def __init__(self, workspace: Workbench) -> None:
         self._workspace = workspace
         add = workspace.add_action
-        tip = "Make objects of a label image or a mask that lies on this image's grid"
-        add("File", "Open labels as objects…", self._ask_labels, section=10, tip=tip)
+        workspace.shell.ways_to_open["labels of this image"] = partial(open_as_objects, workspace)
         outlines = partial(self._export, "outlines", _OUTLINES)
-        add("File", "Export outlines…", outlines, section=40, tip="For ImageJ or QuPath")
+        add(exports.MENU, "Outlines…", outlines, section=40, tip="For ImageJ or QuPath")
         surfaces = partial(self._export, "surfaces", _SURFACES)
-        self._surfaces = add("File", "Export surfaces…", surfaces, section=40, tip="As STL")
+        self._surfaces = add(exports.MENU, "Surfaces…", surfaces, section=40, tip="As STL")
         workspace.session.document_changed.connect(self._show_state)
         workspace.files.open_labels = self._open_if_labels
 
@@ -39,10 +37,6 @@ class Exchange:
     def _show_state(self) -> None:
         image = self._workspace.session.image
         self._surfaces.setEnabled(image.ndim == 3 and not image.frames)
-
-    def _ask_labels(self) -> None:
-        if path := dialogs.ask_open_path(self._workspace, "Open labels as objects", _READABLE):
-            open_as_objects(self._workspace, path)
 
     def _export(self, what: str, kinds: dialogs.Kinds) -> None:
         options = self._workspace.session.analysis.options

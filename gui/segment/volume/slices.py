@@ -42,7 +42,7 @@ class SliceCommands:
     def _add(self, title: str, command: Callable[[], None], keys: str, tip: str) -> QAction:
         slot = partial(self._run, command)
         return self._workspace.add_action(
-            "Tools/Slices", title, slot, section=60, shortcut=keys, tip=tip
+            "Objects/Slices", title, slot, section=60, shortcut=keys, tip=tip
         )
 
     def _show_state(self) -> None:

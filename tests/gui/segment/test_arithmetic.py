@@ -75,8 +75,6 @@ def test_each_view_is_presented_and_makes_a_figure(user, inspector):
         view = take_lesson(user, f"segment/{lesson}").shown_views()[title]
         user.wait_until(lambda shown=view.equations: shown.ready and shown.height() > 30, 30)
         assert Figure([view]).svg().count(b"<path") > 20
-    user.key("Shift+W")
-    assert inspector.pinned.is_set
     user.command("Present")
 
 

@@ -160,7 +160,7 @@ def test_the_reference_scores_the_run_and_then_the_objects(user, assist, answers
     core.save_labels(tmp_path / "truth.png", TRUTH)
     user.show(image)
     answers.append(tmp_path / "truth.png")
-    user.command("Open reference mask…")
+    user.command("Compare with a reference…")
     assert scores("Contour") == ["–"] * 3
     assert "in mm" in panel.caption.text()
     user.drag([middle(1) - 11, middle(1), middle(1) + 11])
@@ -183,7 +183,7 @@ def test_the_reference_scores_the_run_and_then_the_objects(user, assist, answers
 def test_a_reference_of_another_size_is_refused(user, window, answers, tmp_path):
     core.save_labels(tmp_path / "small.png", TRUTH)
     answers.append(tmp_path / "small.png")
-    user.command("Open reference mask…")
+    user.command("Compare with a reference…")
     user.settle()
     assert "small.png" in window.banner.message
 

@@ -27,7 +27,7 @@ def test_swapped_labels_show_for_the_case_and_for_the_study(user, window, answer
     window.open_path(tmp_path / "study")
     user.settle()
     answers.append(tmp_path / "reader/a.png")
-    user.command("Open reference mask…")
+    user.command("Compare with a reference…")
     user.settle()
     scores = window.findChild(LabelScores)
     assert rows(scores, (0, 1)) == [["1", "0.000"], ["2", "0.000"]]

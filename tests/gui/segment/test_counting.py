@@ -120,7 +120,7 @@ def test_classes_from_a_gate_follow_an_edit_and_its_undo_into_an_export(user, an
     user.segment.features["gui.segment.objects"].editing.distance.setValue(12)
     answers.append(tmp_path / "a.csv")
     user.key("Shift+G")
-    user.command("Export measurements…")
+    user.command("Measurements…")
     user.settle()
     assert core.open_table(tmp_path / "a.csv").set_index("label")["class"][cell] == "negative"
     for keys, expected in (("Ctrl+Z", positive), ("Ctrl+Y", positive - {cell})):

@@ -38,12 +38,12 @@ def test_a_reopened_project_exports_under_its_patient_and_says_so(
     user.window.open_path(tmp_path / "work.contourlab")
     user.settle()
     answers += ["SEG", tmp_path / "seg.dcm"]
-    user.command("Export as DICOM…")
+    user.command("DICOM…")
     user.settle()
     assert "patient's name" in asked[0]
     moved = series.rename(tmp_path / "moved")
     answers += ["RTSTRUCT", tmp_path / "rs.dcm", "Find the series…", moved]
-    user.command("Export as DICOM…")
+    user.command("DICOM…")
     user.settle()
     for name in ("seg.dcm", "rs.dcm"):
         assert pydicom.dcmread(tmp_path / name).PatientID == scans.PATIENT["PatientID"]
@@ -77,7 +77,7 @@ def test_overlapping_structures_open_whole_and_a_margin_goes_out_with_its_type(
     user.type_into(objects.panel.class_name, "PTV")
     for kind in ("SEG", "RTSTRUCT"):
         answers += [kind, tmp_path / "out.dcm"]
-        user.command("Export as DICOM…")
+        user.command("DICOM…")
         user.settle()
         back = core.open_structures(tmp_path / "out.dcm", image)
         assert [mask.sum() for mask in back.values()][:3] == [12 * 45**2, 3 * 17**2, 100]

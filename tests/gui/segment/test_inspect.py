@@ -96,18 +96,6 @@ def test_the_trail_holds_only_the_past_and_leaves_the_run_as_it_was(user, inspec
     assert len(inspector.trail.answer) == 3
 
 
-def test_a_pinned_run_stays_while_another_is_made(user, inspector):
-    outline(user, "chan-vese")
-    user.press(inspector.pin)
-    energy = user.segment.player.frame.history["energy"]
-    user.choose_method("geodesic")
-    user.settle()
-    np.testing.assert_array_equal(user.segment.plots.charts[0].pinned.getData()[1], energy)
-    assert "Chan–Vese" in inspector.pinned.caption
-    user.press(inspector.pin)
-    assert not len(user.segment.plots.charts[0].pinned.getData()[1])
-
-
 def test_a_snake_can_be_pulled_pinned_and_let_go(user):
     def rightmost():
         user.settle()

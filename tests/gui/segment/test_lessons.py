@@ -49,9 +49,10 @@ def choose_method(student, title):
     assert student.panel.controls.method.currentText() == title
 
 
-def pin(user):
+def compare(user):
     user.key("Shift+W")
-    assert inspector(user).pinned.is_set
+    user.settle()
+    assert len(user.segment.player.frame.sides) == 2
 
 
 def inspector(user):
@@ -122,7 +123,7 @@ def test_alpha_and_beta(user):
     assert student.frame.settings["pressure"] == 0
     assert dice(played(student), truth("star")) > 0.96
     tips, notches = tips_and_notches()
-    pin(user)
+    compare(user)
     student.set("alpha", "2")
     assert tips_and_notches() == pytest.approx((tips - 4, notches), abs=1.5)
     student.set("alpha", "0.1")
@@ -208,7 +209,7 @@ def test_no_edge(user):
     rim = np.diff(ndimage.gaussian_filter(pixels, 5)).max()
     assert np.median(abs(np.diff(pixels[:20]))) > 3 * rim
     assert dice(played(student), truth("cloud")) > 0.9
-    pin(user)
+    compare(user)
     choose_method(student, "Geodesic")
     assert dice(played(student), truth("cloud")) < 0.05
 
@@ -355,7 +356,7 @@ def test_optic_disc(user):
     disc = np.hypot((rows - 197) / 108, (columns - 167) / 94) < 1  # model-labelled
     assert dice(played(student), disc) > 0.9
     assert dent() > 12
-    pin(user)
+    compare(user)
     student.set("beta", "3000")
     assert dent() < 4
     assert dice(mask(user), disc) > 0.9

@@ -99,7 +99,7 @@ def test_the_list_renames_locks_and_hides(user, objects, answers, tmp_path):
     user.drag([(40, 30), (40, 80), (40, 120)])
     np.testing.assert_array_equal(labels(user), LABELS)
     answers.append(tmp_path / "a.xlsx")
-    user.command("Export measurements…")
+    user.command("Measurements…")
     user.settle()
     assert core.open_table(tmp_path / "a.xlsx")["name"].tolist() == ["Object 1", "=1+1"]
 

@@ -36,8 +36,8 @@ def test_a_mask_that_fits_a_turned_picture_both_ways(user, answers, tmp_path):
     PIL.Image.fromarray(stored).save(tmp_path / "mask.png")
     user.window.open_path(tmp_path / "a.png")
     user.settle()
-    answers += [tmp_path / "mask.png", "Stored"]
-    user.command("Open labels as objects…")
+    answers += [(tmp_path / "mask.png", "labels of this image"), "Stored"]
+    user.key("Ctrl+O")
     user.settle()
     np.testing.assert_array_equal(user.session.document.labels, user.session.image.pixels)
 

@@ -29,8 +29,8 @@ def test_pet_is_added_blended_flipped_saved_and_undone(user, answers, tmp_path):
     user.show(core.Image(np.zeros((12, 24, 24), np.int16), (2, 2, 2), direction=AXES))
     canvas, session = user.segment.canvas, user.session
     canvas.go_to(np.array([5, 3, 4]))
-    answers.append(tmp_path / "pet.nii")
-    user.command("From a file…")
+    answers.append((tmp_path / "pet.nii", "another image of this case"))
+    user.key("Ctrl+O")
     user.settle()
     assert (canvas.display.shown, session.channels, canvas.crosshair) == ((0, 1), (0,), (5, 3, 4))
     red, _, blue = canvas.views[0].picture.image[10, 10]

@@ -1,0 +1,130 @@
+"""The window shows little, and nothing in it moves under the mouse."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QUrl
+from PySide6.QtWidgets import QLineEdit
+
+import core
+from core.samples import sample_path
+from gui.shell.dialogs import OpenDialog
+from gui.shell.manual import Manual
+from gui.shell.menu_plan import PLAN
+from gui.widgets.controls import native_keys
+
+COIN = [(14, 303), (74, 367)]
+
+
+def listed(menu):
+    for action in menu.actions():
+        if action.isVisible() and action.menu():
+            yield from listed(action.menu())
+        elif action.isVisible() and not action.isSeparator():
+            yield action.text()
+
+
+def tabs(panel):
+    return [title for n, title in enumerate(panel.titles) if panel.tabs.isTabVisible(n)]
+
+
+def try_sample(user, title):
+    user.key("Ctrl+0")
+    cards = user.window.features["gui.shell.start_page"].page.shelves["Try a sample"].cards
+    user.press(next(card for card in cards if title in card.text()))
+    user.wait_until(user.segment.isVisible)
+    user.settle()
+
+
+def test_each_kind_of_work_shows_what_applies_to_it(user):
+    window, panels = user.window, user.segment.panels
+
+    def entries():
+        assert len(found := list(listed(window.menuBar()))) <= 60
+        buttons = [each for each in user.segment.docks.rail.actions() if not each.isSeparator()]
+        assert sum(each.isVisible() for each in buttons) <= 6
+        return set(found)
+
+    assert not entries() & {"Surfaces…", "Complete the object", "Labels of all cases…"}
+    assert tabs(panels["Measurements"]) == ["Measurements", "Gate"]
+    assert tabs(panels["Objects"]) == ["Objects"] and not panels["Plots"].action.isEnabled()
+
+    try_sample(user, "CT")
+    assert entries() >= {"Surfaces…", "Complete the object"}
+    assert tabs(panels["Measurements"]) == ["Measurements"]
+    user.segment.canvas.go_to(np.array([27, 106, 65]))
+    user.drag([(88, 49), (124, 81)])
+    user.settle()
+    assert 0.8 < user.session.document.labels.astype(bool).sum() * 6.4 / 115_000 < 1.25  # a kidney
+
+    user.segment.mark_saved()
+    try_sample(user, "study")
+    user.segment.show_panel("Draft")
+    assert "Labels of all cases…" in entries()
+    assert all(panels[title].isVisible() for title in ("Cases", "Draft", "Objects"))
+
+    window.workspace("learn")
+    known = {name for each in window.menus.entries for name in (each.menu, each.action.text())}
+    assert not {name for names in PLAN.values() for name in names} - known
+
+
+def test_a_family_of_tools_shares_a_button(user):
+    rail, tools = user.segment.tool_rail, user.segment.tools
+    user.press(rail.widgetForAction(rail.buttons["Brush"]))
+    assert tools["Brush"].isChecked()
+    user.choose(rail.variants, tools["Eraser"])
+    user.key("B")
+    assert [name for name, button in rail.buttons.items() if button.isChecked()] == ["Box"]
+    user.press(rail.widgetForAction(rail.buttons["Brush"]))
+    assert tools["Eraser"].isChecked()
+
+
+def test_messages_move_nothing_and_stay_behind(user):
+    window, segment = user.window, user.segment
+
+    def places():
+        user.settle()
+        return [(w.mapTo(window, w.pos()), w.size()) for w in (segment.canvas, segment.transport)]
+
+    before = places()
+    user.drag(COIN)
+    window.report(core.InputError("A long message. " * 30))
+    segment.transport.status.setText("A long reason to stop. " * 20)
+    assert places() == before and window.banner.isVisible()
+    user.key("Ctrl+2")
+    assert not window.banner.message
+
+
+def test_parameters_follow_only_to_a_like_image(user):
+    user.show(core.open_image(sample_path("retina.jpg")), "snake")
+    user.session.retune({"beta": 200})
+    user.show(core.open_image(sample_path("ihc.png")))
+    assert user.segment.method_panel.form.values["beta"] == 200
+    user.show(core.Image(np.zeros((30, 30), np.int16)))
+    assert user.segment.method_panel.form.values["beta"] != 200
+
+
+@pytest.mark.parametrize("name", ["a.png", "cases", ""])
+def test_one_dialog_opens_files_and_folders(user, tmp_path, name):
+    (tmp_path / "cases").mkdir()
+    (tmp_path / "a.png").touch()
+    dialog = OpenDialog(user.window, ["frames of a film"])
+    dialog.setDirectory(str(tmp_path))
+    dialog.show()
+    dialog.findChild(QLineEdit, "fileNameEdit").setText(name)
+    dialog.accept() if name == "a.png" else user.press(dialog.folder_button)
+    assert dialog.result() and dialog.path == (tmp_path / name).as_posix()
+
+
+def test_help_opens_the_manual_and_follows_its_links(user):
+    user.key("F1")
+    manual = user.window.findChild(Manual)
+    assert "ContourLab" in manual.text.toPlainText()
+    manual.follow(QUrl("segmenter.md#from-a-script"))
+    assert "train_segmenter" in manual.text.toPlainText()
+    assert manual.text.verticalScrollBar().value() > 0
+    manual.close()
+
+
+def test_a_mac_shows_its_own_keys(monkeypatch):
+    monkeypatch.setattr("sys.platform", "darwin")
+    assert native_keys("Ctrl+Z takes it back") == "⌘Z takes it back"
