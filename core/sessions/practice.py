@@ -28,7 +28,7 @@ _ORGANS = (
 
 
 def practice_scan() -> Path:
-    """Something like a CT scan of an abdomen."""
+    """Something like a CT scan of an abdomen, cut to the values of soft tissue."""
     import nibabel
 
     path = home_folder() / "samples" / "Generated CT.nii.gz"
@@ -44,9 +44,8 @@ def practice_scan() -> Path:
             values[np.square((places - centre) / radii).sum(axis=-1) < 1] = level
         values = ndimage.gaussian_filter(values + rng.normal(0, 40, values.shape), 0.7)
         affine = np.diag([-_VOXEL[2], -_VOXEL[1], _VOXEL[0], 1])
-        scan = nibabel.Nifti1Image(values.astype(np.int16), affine)
+        scan = nibabel.Nifti1Image(values.clip(-200, 300).astype(np.int16), affine)
         scan.header.set_xyzt_units("mm")
-        scan.header["cal_min"], scan.header["cal_max"] = -160, 240
         make_folder(path.parent)
         nibabel.save(scan, part := path.with_name(f".{path.name}"))
         part.replace(path)
