@@ -84,7 +84,7 @@ def _opened(recipe: Recipe, study: Study) -> tuple[Document, str, list[str]]:
             return document, REVIEW[status], [f"{REVIEW[status]} in the study", *notes]
     if recipe.companions is None and study.has_odd_sequences(name):
         raise InputError(
-            f"Its sequences are not {' and '.join(study.sequences)}, as the others' are."
+            f"It does not have the other cases' sequences, {' and '.join(study.sequences)}."
         )
     choices: dict[str, Any] = {"series": recipe.series, "time": recipe.time, "axes": recipe.axes}
     image, taken = _image(study, name, {key: v for key, v in choices.items() if v is not None})

@@ -54,7 +54,7 @@ def cases_among(
     studies = dict(found.values())
     if not (firsts := first_images(studies, recipe.companions or ())):
         where = place if len(sources) == 1 else "the inputs"
-        raise InputError(f"There is no image in {where}. The results of a batch do not count.")
+        raise InputError(f"There is no image in {where}. Results of earlier batches are ignored.")
     roots = {
         anchor: os.path.commonpath([base for base in bases if base.anchor == anchor])
         for anchor in {base.anchor for base in bases}

@@ -141,11 +141,12 @@ class OutputFolder:
             for mask in self._masks:
                 if mask.resolve().is_relative_to(part.resolve()):
                     raise InputError(
-                        f"The results could replace the seed {mask.name}. Move it away."
+                        f"The results could overwrite the seed {mask.name}. "
+                        "Move it out of the results folder."
                     )
         if foreign:
             raise InputError(
-                f"{self.folder} already holds {foreign[0].name}, which no batch wrote. "
+                f"{self.folder} already holds {foreign[0].name}, which is not from a batch. "
                 "Choose another folder for the results."
             )
 

@@ -113,7 +113,7 @@ def moved(document: Document, labels: list[int], layer: int) -> Change:
     change = with_masks(document, "Move to layer", masks, infos, whole=True)
     if any((change.objects_after.get(n) or document.objects[n]).layer != layer for n in chosen):
         raise InputError(
-            f"Objects of one layer cannot overlap, and on layer {layer + 1} these would. "
-            "Take one from the other first, with Combine."
+            f"These objects would overlap others on layer {layer + 1}, which is not allowed. "
+            "Use Combine to subtract one from the other first."
         )
     return change

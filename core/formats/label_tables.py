@@ -42,7 +42,7 @@ def open_label_table(path: str | PathLike[str]) -> LabelTable:
         with refusing(path):
             table = _from_snap(text)
     if not table.labels:
-        raise InputError(f"{path.name} names no label.")
+        raise InputError(f"{path.name} does not list any labels.")
     return table
 
 

@@ -265,7 +265,7 @@ def _structures_in(
     if reader is None or family_of(path):
         return None
     if like is None:
-        raise InputError("it has no grid of its own. Give the image that it is for.")
+        raise InputError("it cannot be opened alone. Open it with the image that it outlines.")
     return import_module(f"core.formats.shapes.{reader}").read(path, like, progress)
 
 

@@ -126,7 +126,7 @@ class Example:
                 break
         if not self._count:
             raise InputError(
-                f"{image} and {mask} have no word or number in common, so they show no rule."
+                f"{image} and {mask} have no word or number in common to pair files by."
             )
 
     @property

@@ -73,7 +73,9 @@ def from_objects(document: Document, labels: Sequence[int], plane: Plane) -> Out
     """A run that starts from these objects' outlines, and from their marks that still hold."""
     layer, *others = document.by_layer(labels)
     if others:
-        raise InputError("Objects of several layers cannot evolve together. Select those of one.")
+        raise InputError(
+            "Objects on different layers cannot evolve together. Select objects on one layer."
+        )
     shapes, marks, held = [], [], {}
     for label in labels:
         info, mask = document.objects[label], document.mask_of(label)

@@ -62,7 +62,7 @@ class Project:
                 "question": Task.from_tree(trees["learn"].get("question")),
             }
         if segment is None and learn is None:
-            raise InputError("it holds nothing that this ContourLab knows.")
+            raise InputError("it has no work that this version of ContourLab can read.")
         return Project(segment, learn, stored.front)
 
 

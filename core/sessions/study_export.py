@@ -47,7 +47,7 @@ def export_study(
     With `dicom`, "seg" or "rtstruct", each file carries its patient's identity.
     """
     if nnunet and dicom:
-        raise InputError("nnU-Net takes no DICOM.")
+        raise InputError("An export for nnU-Net cannot be in DICOM format.")
     try:
         if nnunet:
             return _export_nnunet(study, Path(out), progress)
@@ -116,14 +116,23 @@ def _replacing_export(study: Study, out: Path) -> Iterator[Path]:
     """A folder to fill, which replaces the last export once it is complete."""
     ledger, staging = _ledger_of(study, out), out / _STAGING
     earlier, inputs = ledger.files, {path.resolve() for path in study.files()}
-    _refuse("Edited since the last export", [file for file in earlier if not ledger.owns(file)])
-    _refuse("Now inputs of the study", [f for f in earlier if (out / f).resolve() in inputs])
+    _refuse(
+        "These files were edited since the last export",
+        [file for file in earlier if not ledger.owns(file)],
+    )
+    _refuse(
+        "These files are now inputs of the study",
+        [f for f in earlier if (out / f).resolve() in inputs],
+    )
     shutil.rmtree(staging, ignore_errors=True)  # what an export that was cut off has left
     make_folder(staging)
     try:
         yield staging
         staged = [p.relative_to(staging).as_posix() for p in staging.rglob("*") if p.is_file()]
-        _refuse(f"In the way in {out}", [file for file in staged if not ledger.is_free(file)])
+        _refuse(
+            f"These files are in the way in {out}",
+            [file for file in staged if not ledger.is_free(file)],
+        )
         for file in staged:
             ledger.put(file, staging / file)
     finally:
@@ -149,4 +158,4 @@ def _ledger_of(study: Study, out: Path) -> Ledger:
 
 def _refuse(cause: str, files: list[str]) -> None:
     if files:
-        raise InputError(f"{cause}, and so not replaced: {listed(files)}. Choose another folder.")
+        raise InputError(f"{cause}: {listed(files)}. To keep them safe, export to another folder.")

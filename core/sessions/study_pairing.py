@@ -94,7 +94,9 @@ class Pairing:
         by_hand = self.with_case(replace(case, mask=mask))
         example = Example(case.stem, mask)
         if not example.is_clear:
-            raise InputError(f"{case.name} and {mask} show no clear rule. Try another case.")
+            raise InputError(
+                f"No clear rule for pairing follows from {case.name} and {mask}. Try another case."
+            )
         return replace(
             by_hand if case.name in self.chosen else self, by_names=True, example=example
         )

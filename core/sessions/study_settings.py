@@ -47,7 +47,9 @@ class StudySettings:
 
     def __post_init__(self) -> None:
         if self.numbers not in ("", *NUMBERS):
-            raise InputError(f"The masks' numbers are one of {', '.join(NUMBERS)}.")
+            raise InputError(
+                f"Say what the masks' numbers stand for, with one of: {', '.join(NUMBERS)}."
+            )
 
     @staticmethod
     def read(store: Path) -> "StudySettings":

@@ -26,7 +26,7 @@ def read(
     if not is_seg and header.get("Modality") != "RTSTRUCT":
         return None
     if like is None:
-        raise InputError("it has no grid of its own. Give the image that it is for.")
+        raise InputError("it cannot be opened alone. Open it with the image that it outlines.")
     if is_seg:
         return seg.read(path, header, like, resample, progress)
     return rtstruct.read(header, like, progress)

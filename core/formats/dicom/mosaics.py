@@ -15,7 +15,7 @@ def tiles_of(path: Path, header: Any) -> list[DicomFrame]:
     """One frame for each slice. Their count and order stand in Siemens' private fields."""
     mosaic = wrapper_from_data(pydicom.dcmread(path, stop_before_pixels=True, force=True))
     if not isinstance(mosaic, MosaicWrapper):
-        raise InputError("it is a Siemens mosaic that has lost the fields which place its slices.")
+        raise InputError("it is a Siemens mosaic whose header lacks the positions of its slices.")
     rows, columns, count = mosaic.image_shape
     across, affine = math.ceil(math.sqrt(count)), mosaic.affine
     frames = []

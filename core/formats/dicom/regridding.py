@@ -62,7 +62,7 @@ def regular_grid(
     """
     gaps, span, causes = np.diff(depths), float(depths[-1] - depths[0]), []
     if not ((gaps > 0).all() or (gaps < 0).all()):
-        raise InputError("the positions of its slices repeat or turn back.")
+        raise InputError("its slice positions repeat or are out of order.")
     gap, places = span / len(gaps), np.zeros((len(depths), 3))
     places[:, 0] = np.arange(len(depths))
     # Positions are often written to a tenth or a hundredth of a millimetre.

@@ -46,7 +46,7 @@ def write(
 ) -> None:
     if source.image.direction is None:
         raise InputError(
-            "This image has no place in the patient, which an RTSTRUCT needs. Use SEG."
+            "An RTSTRUCT needs patient coordinates, which this image lacks. Export a SEG instead."
         )
     if source.image.frames:
         raise InputError("An RTSTRUCT cannot hold the frames of a film.")
@@ -146,7 +146,7 @@ def _structure_set(source: Source, references: list[Any]) -> Any:
 
 def read(data: Any, like: Image, progress: Progress) -> list[Structure]:
     if like.direction is None or like.frames:
-        raise InputError("its contours lie in the patient, and this image has no place there.")
+        raise InputError("its contours are in patient coordinates, which this image lacks.")
     described = {roi.ROINumber: roi for roi in data.StructureSetROISequence}
     is_named, frames = names_series(like, *drawn_on(data)), _frames_for(data, like)
     drawn = {roi.ReferencedROINumber: roi for roi in data.ROIContourSequence}
@@ -235,7 +235,7 @@ def _rings(roi: Any, to_image: np.ndarray) -> list[np.ndarray]:
             continue
         points = np.array(stored.value.strip(b"\0 ").split(b"\\"), float).reshape(-1, 3)
         if not np.isfinite(points).all():
-            raise InputError("one of its contours has a point that is no number.")
+            raise InputError("one of its contours has a coordinate that is not a number.")
         if len(points) > 2:
             rings.append(points @ to_image[:, :3].T + to_image[:, 3])
     return rings

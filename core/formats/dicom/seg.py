@@ -115,7 +115,7 @@ def _stack(sections: Sections, like: Image) -> Stack | None:
         return None
     positions = [frame.position for frame, _ in sections]
     if any(position is None for position in positions):
-        raise InputError("some of its frames do not say where they lie.")
+        raise InputError("some of its frames have no position.")
     for keyword, count in (("ImageOrientationPatient", 6), ("PixelSpacing", 2)):
         stated = [frame.numbers(keyword, count) for frame, _ in sections]
         if any(one is None or np.abs(one - stated[0]).max() > 1e-3 for one in stated[1:]):

@@ -103,7 +103,7 @@ def find_source(like: Image, progress: Progress) -> Source:
     if path is None or not path.exists():
         raise SourceNeeded(
             "A DICOM export takes the patient and the study from the series that the image came "
-            "from, and that series is not at hand.",
+            "from, and that series cannot be found.",
             "like",
         )
     with refusing(path):

@@ -168,7 +168,7 @@ def load(
     if axes is not None:
         with refusing(path):
             if chosen.with_axes is None:
-                raise InputError("its format fixes its axes, so they cannot be chosen.")
+                raise InputError("you cannot choose the axes for a file of this format.")
             axes = checked_axes(axes, chosen.stored_shape)
             chosen = chosen.with_axes(axes)
     if request.time is None and chosen.needs_time:
@@ -202,7 +202,7 @@ def load(
 
 def _check_part(path: Path, chosen: ImageSeries, request: Request) -> None:
     if request.region is not None and chosen.overview is None:
-        raise InputError(f"{path.name} is no slide, so a region of it cannot be read alone.")
+        raise InputError(f"{path.name} is not a slide, so you cannot open just a region of it.")
     _checked_choice(request.level, len(chosen.downsamples) or 1, "level", path)
     is_whole = request.region is None and request.level is None and not request.as_labels
     if is_whole and chosen.needs_region(request.time):

@@ -84,7 +84,7 @@ def open_lesson(path: Path, arrays: "_Arrays | None" = None) -> Lesson:
     except InputError:
         raise
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError, zlib.error):
-        raise InputError(f"{path.name} is damaged: its picture or table is not whole.") from None
+        raise InputError(f"{path.name} is damaged: its picture or table is incomplete.") from None
 
 
 def is_course(folder: Path) -> bool:

@@ -110,7 +110,7 @@ def _layers(content: dict[str, Any], width: int) -> tuple[Layers, np.ndarray]:
 def _finite(values: Any, ndim: int) -> np.ndarray:
     array = np.array(values, float)
     if array.ndim != ndim or not np.isfinite(array).all():
-        raise ValueError(f"{values!r:.40} is not what numbers should be there")
+        raise ValueError(f"{values!r:.40} does not have the expected numbers")
     return array
 
 

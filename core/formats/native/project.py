@@ -151,7 +151,7 @@ def parse_index(text: bytes, fetch: Callable[[str], np.ndarray]) -> StoredProjec
             workspaces and all(isinstance(snapshot, dict) for snapshot in workspaces.values())
         ):
             return StoredProject(workspaces, front, notes)
-    raise InputError("it is damaged: its list of workspaces is not whole.")
+    raise InputError("it is damaged: its list of workspaces is incomplete.")
 
 
 def open_document(path: str | PathLike[str], progress: Progress = no_progress) -> Document:

@@ -146,7 +146,7 @@ def _checked(given: dict[str, Any], analysis: Analysis, folder: Path) -> Recipe:
     finder = given.get("finder")
     if any(given.get(key) for key in _PLAN_SOURCES) == (finder is not None):
         raise InputError(
-            'it needs "seeds", a "segmenter" or a "finder", and no finder beside the others.'
+            'it needs "seeds", a "segmenter" or a "finder". A finder must be used alone.'
         )
     interval = given.get("interval")
     if analysis.model is not None:
@@ -165,7 +165,7 @@ def _checked(given: dict[str, Any], analysis: Analysis, folder: Path) -> Recipe:
             raise InputError(f'"{key}" must be a list of {what}.')
     idle = [key for key in PLAN_KEYS if given.get(key) and given[key] != DEFAULT_METHOD]
     if finder is not None and idle:
-        raise InputError(f'"{idle[0]}" goes with seeds only.')
+        raise InputError(f'"{idle[0]}" cannot be used with a "finder".')
     if not isinstance(given.get("display", {}), dict):
         raise InputError('"display" must be as the window saves it, or be left out.')
     if given.get("stain_unit", OD) not in (OD, SIXTHS):

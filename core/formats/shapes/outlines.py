@@ -92,7 +92,7 @@ def sections_of(
     # Both programs show a picture as it is stored, whatever its EXIF orientation.
     turn = like.file_grid.exif_orientation
     if not (masks := masks_in([as_stored(layer, turn) for layer in layers])):
-        raise InputError("There is no object to outline.")
+        raise InputError("There is no object to export as an outline.")
     pages = pages_of(like)
     indices = np.array([page.plane.index for page in pages])
     for count, (label, mask) in enumerate(masks.items()):
@@ -124,7 +124,7 @@ def structures_of(drawings: Iterable[Drawing], like: Image, progress: Progress) 
             stored = (like.file_grid.from_slide(ring[:, ::-1] - 0.5) for ring in drawing.rings)
             rings = [(ring - origin) @ axes for ring in stored]
             if not all(np.isfinite(ring).all() for ring in rings):
-                raise InputError("one of its outlines has a point that is no number.")
+                raise InputError("one of its outlines has a coordinate that is not a number.")
             for page in drawing.pages:
                 moved = [ring + np.round(page.corner) for ring in rings]
                 sections.append((page.slices, fill(moved, like.shape[-2:])))

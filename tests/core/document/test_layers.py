@@ -183,7 +183,7 @@ def test_two_objects_combine_into_a_third_or_into_one_of_them(document, operatio
 
 
 def test_an_object_moves_only_to_a_layer_with_room(document):
-    with pytest.raises(core.InputError, match="cannot overlap"):
+    with pytest.raises(core.InputError, match="would overlap others"):
         moved(document, [3], 1)
     document.commit(combined(document, Combination("liver", 2, 0, "minus", 3))[0])
     document.commit(moved(document, [3], 1))

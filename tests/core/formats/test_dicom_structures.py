@@ -97,7 +97,7 @@ def test_the_identity_is_read_at_the_moment_of_export(image, kind):
 
 def test_labels_are_never_filed_under_another_scan(image):
     shutil.rmtree(image.source.path)
-    with pytest.raises(ChoiceNeeded, match="not at hand"):
+    with pytest.raises(ChoiceNeeded, match="series cannot be found"):
         exported(image, "seg")
     save_series(slices_of(VOLUME + 1, PatientID="other"), image.source.path)
     with pytest.raises(ChoiceNeeded, match="does not hold the series"):
@@ -149,7 +149,7 @@ def test_a_picture_with_no_place_has_a_seg_and_no_rtstruct(tmp_path, time):
     image = core.open_image(save(data, tmp_path / "us.dcm"), time=time)
     path = exported(image, "seg", phantom()[2])
     assert np.array_equal(core.open_labels(path, image), phantom()[2])
-    with pytest.raises(core.InputError, match="no place in the patient"):
+    with pytest.raises(core.InputError, match="needs patient coordinates"):
         exported(image, "rtstruct", phantom()[2])
 
 

@@ -136,7 +136,7 @@ def test_an_export_of_an_earlier_release_is_replaced_unless_it_was_edited(tmp_pa
     (out / LEDGER).unlink()
     assert core.export_study(study, out).count == 2
     core.save_labels(out / "a.png", 7 * SQUARE)
-    with pytest.raises(core.InputError, match=r"Edited.*a\.png"):
+    with pytest.raises(core.InputError, match=r"edited.*a\.png"):
         core.export_study(study, out)
 
 
