@@ -50,7 +50,7 @@ class Slides:
             chosen = list_series(whole.slide)[whole.series]
             with refusing(whole.slide):
                 if chosen.overview is None:
-                    raise InputError("it is no slide, so a region of it cannot be read alone.")
+                    raise InputError("it is not a slide, so a region of it cannot be read alone.")
                 return whole, chosen, chosen.overview(None, progress), regions_in(folder)
 
         def arrive(slide: Slide) -> None:

@@ -86,7 +86,9 @@ class ToolRail(QToolBar):
         self.variants.setVisible(len(family) > 1)
         self.variants.clear()
         for each in family:
-            self.variants.addItem(f"{each.text()} ({each.shortcut().toString()})", each)
+            self.variants.addItem(each.text(), each)
+            row = self.variants.count() - 1
+            self.variants.setItemData(row, each.toolTip(), Qt.ItemDataRole.ToolTipRole)
         self.variants.setCurrentIndex(family.index(tool))
         for widget in self._shown:
             self._row.removeWidget(widget)

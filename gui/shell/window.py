@@ -25,7 +25,6 @@ from gui.shell.menu_plan import EXPORT
 from gui.shell.shell import WORKSPACES, Shell
 from gui.shell.workspace import Workspace
 from gui.widgets import theme, typesetting
-from gui.widgets.controls import action_button
 
 # Each of these modules has `install(window)`.
 FEATURES = (
@@ -153,15 +152,14 @@ class Window(Shell):
 
     def _add_file_buttons(self) -> None:
         export = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
-        export.setText("Export")
+        export.setAccessibleName("Export")
+        export.setToolTip("Export what this work can give")
         export.setMenu(self.menus[EXPORT])
+        theme.set_icon(export, "export")
         toolbar = self.segment.toolbar
         first = toolbar.actions()[0]
-        self._open.setIconText("Open")
-        for button, icon in ((action_button(self._open), "folder-open"), (export, "export")):
-            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-            theme.set_icon(button, icon)
-            toolbar.insertWidget(first, button)
+        toolbar.insertAction(first, self._open)
+        toolbar.insertWidget(first, export)
 
     def _add_commands(self) -> None:
         for number, (key, (_, icon, tip)) in enumerate(WORKSPACES.items(), 1):

@@ -96,7 +96,7 @@ def test_messages_move_nothing_and_stay_behind(user):
 
 def test_parameters_follow_only_to_a_like_image(user):
     user.show(core.open_image(sample_path("retina.jpg")), "snake")
-    user.session.retune({"beta": 200})
+    user.type_into(user.segment.method_panel.form.editor("beta"), "200")
     user.show(core.open_image(sample_path("ihc.png")))
     assert user.segment.method_panel.form.values["beta"] == 200
     user.show(core.Image(np.zeros((30, 30), np.int16)))
@@ -119,8 +119,8 @@ def test_help_opens_the_manual_and_follows_its_links(user):
     user.key("F1")
     manual = user.window.findChild(Manual)
     assert "ContourLab" in manual.text.toPlainText()
-    manual.follow(QUrl("segmenter.md#from-a-script"))
-    assert "train_segmenter" in manual.text.toPlainText()
+    manual.follow(QUrl("architecture.md#glossary"))
+    assert "Glossary" in manual.text.toPlainText()
     assert manual.text.verticalScrollBar().value() > 0
     manual.close()
 

@@ -115,7 +115,7 @@ def test_classes_from_a_gate_follow_an_edit_and_its_undo_into_an_export(user, an
     drag_threshold(user, panel, 620)
     user.press(panel.classify)
     user.settle()
-    user.segment.docks.close("Gate")
+    user.segment.docks.close("Measurements")
     user.session.select([cell := min(positive)])
     user.segment.features["gui.segment.objects"].editing.distance.setValue(12)
     answers.append(tmp_path / "a.csv")
