@@ -39,7 +39,8 @@ def test_each_kind_of_work_shows_what_applies_to_it(user):
     window, panels = user.window, user.segment.panels
 
     def entries():
-        assert len(found := list(listed(window.menuBar()))) <= 60
+        found = list(listed(window.menuBar()))
+        assert len(found) <= 60
         buttons = [each for each in user.segment.docks.rail.actions() if not each.isSeparator()]
         assert sum(each.isVisible() for each in buttons) <= 6
         return set(found)

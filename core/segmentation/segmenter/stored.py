@@ -91,8 +91,9 @@ def _whole(given: Any, low: int, high: int, count: int | None = None) -> tuple[i
 
 
 def _labels(given: Any) -> tuple[int, ...]:
-    labels = _whole(given, 1, MAX_OBJECTS)
-    if not 0 < len(set(labels)) == len(labels) < 255:
+    """A class whose label has left the table has 0, and merged ones share a number."""
+    labels = _whole(given, 0, MAX_OBJECTS)
+    if not 0 < len(labels) < 255:
         raise ValueError
     return labels
 

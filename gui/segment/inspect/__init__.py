@@ -62,7 +62,7 @@ class Inspector:
     def _add_bar(self) -> None:
         self.map_choice = narrow_combo("A map, or the arithmetic, to show beside the image")
         self.map_choice.setMaximumWidth(220)
-        self.map_choice.setMinimumContentsLength(14)
+        self.map_choice.setMinimumContentsLength(13)
         self.map_choice.activated.connect(self._choose_map)
         tips = {
             "3D": "Show the map as a surface that you can turn",

@@ -149,8 +149,10 @@ def test_a_first_version_with_its_narrower_gesture_network_opens_and_trains_on(t
     assert core.train_segmenter(cases, steps=1, start=opened).steps == 2
 
 
-def test_labels_follow_their_names_to_another_table(kidneys, unseen):
+def test_labels_follow_their_names_to_another_table(kidneys, unseen, tmp_path):
     moved = kidneys.for_table(LabelTable.of({1: "Left_Kidney", 3: "liver"}))
+    moved.save(tmp_path / "a.segmenter")
+    moved = core.open_segmenter(tmp_path / "a.segmenter")
     assert np.array_equal(moved.predict(unseen[0]), kidneys.predict(unseen[0]) == 7)
 
 
