@@ -72,6 +72,7 @@ DRAWING_PARAMETERS = (
         unit="px",
         minimum=0,
         maximum=10_000,
+        useful=(1, 200),
     ),
     Weight(
         "tether",
@@ -92,6 +93,7 @@ DRAWING_PARAMETERS = (
         maximum=256,
         live=False,
         advanced=True,
+        useful=(1, 32),
     ),
     Number(
         "contrast",
@@ -103,6 +105,7 @@ DRAWING_PARAMETERS = (
         maximum=1e12,
         live=False,
         advanced=True,
+        useful=(0.01, 10_000),
     ),
     CHANNEL_WEIGHTS,
     Switch(
@@ -116,7 +119,7 @@ DRAWING_PARAMETERS = (
 )
 
 
-def balloon(largest: float, keyword: str, sign: int) -> Number:
+def balloon(useful: float, largest: float, keyword: str, sign: int) -> Number:
     """`keyword` is the method's own name for `sign` times the pressure."""
     opposite = f" The keyword {keyword} sets {'−' * (sign < 0)}b."
     return Number(
@@ -127,11 +130,13 @@ def balloon(largest: float, keyword: str, sign: int) -> Number:
         symbol="b",
         minimum=-largest,
         maximum=largest,
+        useful=(-useful, useful),
         alias=(keyword, sign),
     )
 
 
 def time_step(default: float, least: float, most: float, advice: str) -> Number:
-    limits: Any = {"minimum": least, "maximum": most, "advanced": True}
+    useful = (default / 20, min(10 * default, most))
+    limits: Any = {"minimum": least, "maximum": most, "useful": useful, "advanced": True}
     help = f"How far a step goes. {advice}"
     return Number("time_step", "Time step", default, help, symbol="Δt", **limits)

@@ -37,6 +37,7 @@ def iteration_limit(default: int) -> Integer:
         minimum=1,
         maximum=1_000_000,
         advanced=True,
+        useful=(10, 100_000),
     )
 
 

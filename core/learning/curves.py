@@ -42,7 +42,16 @@ class CurveDescent(Solver[CurveState]):
     """x ← x − η·f′(x), until x stops changing."""
 
     parameters = (
-        Number("start", "Start", 4.0, "Where x begins.", minimum=-100, maximum=100, live=False),
+        Number(
+            "start",
+            "Start",
+            4.0,
+            "Where x begins.",
+            minimum=-100,
+            maximum=100,
+            live=False,
+            useful=(-5, 5),
+        ),
         Number(
             "learning_rate",
             "Learning rate",
@@ -51,8 +60,11 @@ class CurveDescent(Solver[CurveState]):
             symbol="η",
             minimum=1e-6,
             maximum=100,
+            useful=(0.01, 2),
         ),
-        Integer("steps", "Step limit", 200, "The most steps.", minimum=1, maximum=8000),
+        Integer(
+            "steps", "Step limit", 200, "The most steps.", minimum=1, maximum=8000, useful=(1, 1000)
+        ),
     )
     series = (Series("f(x)", "f(x)", "f(x)"), Series("x", "x", "x"), Series("slope", "slope"))
 

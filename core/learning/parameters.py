@@ -11,6 +11,7 @@ LEARNING_RATE = Number(
     symbol="η",
     minimum=1e-15,
     maximum=1e6,
+    useful=(0.0001, 10),
 )
 EPOCHS = Integer(
     "epochs",
@@ -19,6 +20,7 @@ EPOCHS = Integer(
     "The most passes through the training rows.",
     minimum=1,
     maximum=1_000_000,
+    useful=(1, 10_000),
 )
 BATCH_SIZE = Integer(
     "batch_size",
@@ -29,6 +31,7 @@ BATCH_SIZE = Integer(
     minimum=0,
     maximum=1e9,
     live=False,
+    useful=(1, 1000),
 )
 RIDGE = Number(
     "ridge",
@@ -38,6 +41,7 @@ RIDGE = Number(
     symbol="λ",
     minimum=0,
     maximum=1e9,
+    useful=(1e-6, 100),
 )
 DEGREE = Integer(
     "degree",
@@ -93,6 +97,7 @@ TOLERANCE = Number(
     minimum=0,
     maximum=1,
     advanced=True,
+    useful=(1e-8, 0.01),
 )
 STANDARDIZE = Switch(
     "standardize",
@@ -112,11 +117,12 @@ SHUFFLE = Switch(
 )
 SEED = Integer(
     "seed",
-    "Seed",
+    "Random seed",
     0,
     "Fixes the random start and the order of the rows.",
     minimum=0,
     maximum=2**31 - 1,
     live=False,
     advanced=True,
+    useful=(0, 20),
 )

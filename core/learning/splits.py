@@ -12,7 +12,15 @@ from core.solving.parameters import Integer
 
 TRAINING, VALIDATION, TEST = range(3)
 SPLITS = {"70/20/10": (0.2, 0.1), "80/10/10": (0.1, 0.1), "80/20/0": (0.2, 0), "100/0/0": (0, 0)}
-FOLDS = Integer("folds", "Folds", 5, "The parts that take turns to judge.", minimum=2, maximum=100)
+FOLDS = Integer(
+    "folds",
+    "Folds",
+    5,
+    "The parts that take turns to judge.",
+    minimum=2,
+    maximum=100,
+    useful=(2, 20),
+)
 
 
 def split_rows(

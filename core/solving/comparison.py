@@ -9,7 +9,7 @@ from typing import Any
 from core.errors import InputError
 from core.solving.catalogue import Method
 from core.solving.history import History
-from core.solving.parameters import Settings, resolve
+from core.solving.parameters import Settings, plain_words, resolve
 from core.solving.run import Run
 from core.solving.stop import Stop
 
@@ -33,22 +33,18 @@ class Variant:
         raise InputError("The stored comparison is damaged.")
 
 
-def differences(run: Any, other: Any) -> list[str]:
-    """The settings that tell one run, or its frame, from another. With two methods: all changes."""
+def differences(run: Any, other: Any = None) -> list[str]:
+    """The settings that tell one run, or its frame, from another, or else from the defaults."""
     parameters = run.solver.parameters
-    usual = other.settings if type(run.solver) is type(other.solver) else resolve(parameters, {})
+    is_alike = other is not None and type(run.solver) is type(other.solver)
+    usual = other.settings if is_alike else resolve(parameters, {})
     words = []
     for each in parameters:
         if (value := run.settings[each.name]) != usual[each.name] and each.applies(run.settings):
             values = value if isinstance(value, tuple) else (value,)
-            text = ", ".join(
-                f"{v:g}" if isinstance(v, float) else _WORDS.get(repr(v), str(v)) for v in values
-            )
+            text = ", ".join(f"{v:g}" if isinstance(v, float) else plain_words(v) for v in values)
             words.append(f"{each.symbol or each.label.lower()} {text}")
     return words
-
-
-_WORDS = {"None": "auto", "True": "on", "False": "off"}
 
 
 def comparable_history(run: Any, other: Any, ratio: float) -> History:

@@ -11,6 +11,7 @@ from core.errors import InputError
 
 Settings = Mapping[str, Any]
 OPEN_END = 1e30
+_ROUND = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9)  # a logarithmic slider's stops in a decade
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,23 @@ class Parameter(ABC):
 class Number(Parameter):
     minimum: float
     maximum: float
+    # What its slider covers, if that is less than all. It is logarithmic if it begins above 0.
+    useful: tuple[float, float] | None = None
+
+    @property
+    def stops(self) -> list[float]:
+        """The round values of its slider, rising. 0 is one of them wherever it is allowed."""
+        low, high = self.useful or (self.minimum, self.maximum)
+        if low > 0:
+            powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+            values = [digits * 10.0**power for power in powers for digits in _ROUND]
+        else:
+            power = 10.0 ** math.floor(math.log10((high - low) / 50))
+            step = next(n * power for n in (1, 2, 5, 10) if high - low <= 100 * n * power)
+            values = [n * step for n in range(round(low / step), round(high / step) + 1)]
+        rounded = {float(f"{value:.6g}") for value in values}
+        stops = {value for value in rounded if low < value < high} | {low, high}
+        return sorted(stops | {0} if self.minimum <= 0 <= self.maximum else stops)
 
     @property
     def allowed(self) -> str:
@@ -77,10 +95,15 @@ class Weight(Number):
 
     minimum: float = 0
     maximum: float = 100
+    useful: tuple[float, float] | None = (0.05, 10)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Integer(Number):
+    @property
+    def stops(self) -> list[float]:
+        return [value for value in super().stops if value == int(value)]
+
     @property
     def allowed(self) -> str:
         return f"a whole number from {self.minimum:.0f} to {self.maximum:.0f}"
@@ -156,6 +179,12 @@ class Interval(Numbers):
         if not low <= high:
             raise ValueError
         return low, high
+
+
+def plain_words(value: object) -> str:
+    """A choice or a switch as the window shows it."""
+    words = {"None": "auto", "True": "on", "False": "off"}
+    return words.get(repr(value), str(value).replace("-", " "))
 
 
 def _listed(value: Any) -> list[float]:

@@ -5,24 +5,37 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QValidator
+from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QMouseEvent, QValidator, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QDoubleSpinBox,
-    QFormLayout,
-    QLabel,
+    QGridLayout,
     QLineEdit,
     QSizePolicy,
+    QSlider,
+    QStyle,
     QVBoxLayout,
     QWidget,
 )
 
 from core.errors import InputError
 from core.solving.equation import number_text
-from core.solving.parameters import OPEN_END, Choice, Integer, Number, Parameter, Settings, Switch
+from core.solving.parameters import (
+    OPEN_END,
+    Choice,
+    Integer,
+    Number,
+    Parameter,
+    Settings,
+    Switch,
+    plain_words,
+)
 from gui.widgets.controls import plain_label, plain_tip, row_of, text_button
+
+_REST_MILLISECONDS = 150
+_HANDLE = 12  # a slider's, as the style sheet has it
 
 
 def automatic_text(value: Any, unit: str = "") -> str:
@@ -32,7 +45,7 @@ def automatic_text(value: Any, unit: str = "") -> str:
         value = ", ".join(f"{number:.2f}" for number in value)
     elif isinstance(value, int | float) and not isinstance(value, bool):
         value = number_text(value) + unit
-    return f"auto: {str(value).lower()}"
+    return f"auto: {plain_words(value)}"
 
 
 class NumberBox(QDoubleSpinBox):
@@ -43,13 +56,17 @@ class NumberBox(QDoubleSpinBox):
     ) -> None:
         super().__init__()
         self._whole, self._lowest, self._automatic = whole, minimum, automatic
-        self._came_to: float | None = None
+        self.came_to: float | None = None
         self.setDecimals(0 if whole else 15)
         self.setKeyboardTracking(False)  # or half-typed values would reach the solver
         self.setRange(minimum - max(1, abs(minimum)) * automatic, maximum)
         self.setSpecialValueText("auto" if automatic else "")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)  # the wheel must not take the keyboard
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Until the box is clicked, the wheel scrolls the panel."""
+        super().wheelEvent(event) if self.hasFocus() else event.ignore()
 
     def sizeHint(self) -> QSize:
         """Room for a usual number. Qt would make room for the longest one in the range."""
@@ -71,7 +88,7 @@ class NumberBox(QDoubleSpinBox):
 
     def show_automatic(self, value: Any) -> None:
         """What "auto" has come to. A step goes on from there."""
-        self._came_to = value if isinstance(value, int | float) else None
+        self.came_to = value if isinstance(value, int | float) else None
         text = automatic_text(value, self.suffix())
         if self._automatic and text != self.specialValueText() and not self.lineEdit().isModified():
             self.setSpecialValueText(text)
@@ -98,8 +115,8 @@ class NumberBox(QDoubleSpinBox):
     def stepBy(self, steps: int) -> None:
         self.interpretText()
         value = self.number()
-        if value is None and self._came_to is not None:
-            value = float(f"{self._came_to:.2g}")
+        if value is None and self.came_to is not None:
+            value = float(f"{self.came_to:.2g}")
         if value is None:
             self.setValue(max(self._lowest, min(1 if self._whole else 0.1, self.maximum())))
             return
@@ -123,6 +140,55 @@ class NumberBox(QDoubleSpinBox):
         return None if math.isnan(number) else min(max(number, self._lowest), self.maximum())
 
 
+class _Menu(QComboBox):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # the wheel scrolls the panel
+
+
+class NumberSlider(QSlider):
+    """Works a spinbox, which shows each stop at once but reports it only when the hand rests."""
+
+    def __init__(self, box: NumberBox, stops: Sequence[float]) -> None:
+        super().__init__(Qt.Orientation.Horizontal, maximum=len(stops) - 1)
+        self._box, self._stops = box, stops
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys are the spinbox's
+        self._rest = QTimer(self, singleShot=True, interval=_REST_MILLISECONDS)
+        self._rest.timeout.connect(lambda: box.valueChanged.emit(box.value()))
+        box.valueChanged.connect(self.follow)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.setSliderDown(True)
+            self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        place, span = round(event.position().x()) - _HANDLE // 2, self.width() - _HANDLE
+        stop = QStyle.sliderValueFromPosition(0, self.maximum(), place, span)
+        if self.isSliderDown() and self._stops[stop] != self._box.number():
+            self.setValue(stop)
+            self._box.set_number(self._stops[stop])
+            self._rest.start()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self.setSliderDown(False)
+        if self._rest.isActive():
+            self._rest.stop()
+            self._box.valueChanged.emit(self._box.value())
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def follow(self) -> None:
+        """On auto the handle is grey, and stands at what that has come to."""
+        is_automatic = self._box.number() is None
+        value = (self._box.came_to if is_automatic else self._box.number()) or 0
+        self.setValue(min(range(len(self._stops)), key=lambda at: abs(self._stops[at] - value)))
+        if is_automatic != self.property("automatic"):
+            self.setProperty("automatic", is_automatic)
+            self.style().polish(self)
+            self.update()
+
+
 @dataclass(frozen=True)
 class Editor:
     widget: QWidget
@@ -132,37 +198,29 @@ class Editor:
     show_automatic: Callable[[Any], None] = lambda _: None
 
 
-def make_editor(parameter: Parameter) -> Editor:
+def _make_editor(parameter: Parameter) -> Editor:
     if isinstance(parameter, Number):
         whole, automatic = isinstance(parameter, Integer), parameter.default is None
         box = NumberBox(parameter.minimum, parameter.maximum, whole, automatic)
         box.setSuffix(f" {parameter.unit}" if parameter.unit else "")
         return Editor(box, box.number, box.set_number, box.valueChanged, box.show_automatic)
     if isinstance(parameter, Switch) and parameter.default is not None:
-        tick = QCheckBox()
+        tick = QCheckBox(parameter.label)
         return Editor(tick, tick.isChecked, tick.setChecked, tick.toggled)
     if isinstance(parameter, Choice | Switch):
-        menu = QComboBox(minimumContentsLength=7)
-        menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        choices = parameter.choices if isinstance(parameter, Choice) else ("true", "false")
-        menu.addItems(["auto"] * (parameter.default is None) + list(choices))
+        menu = _Menu()
+        choices = parameter.choices if isinstance(parameter, Choice) else (True, False)
+        for choice in (None,) * (parameter.default is None) + choices:
+            menu.addItem(plain_words(choice), choice)
 
         def choose(value: Any) -> None:
-            match = Qt.MatchFlag.MatchFixedString
-            menu.setCurrentIndex(0 if value is None else menu.findText(str(value), match))
-
-        def read() -> str | None:
-            return (
-                None
-                if parameter.default is None and not menu.currentIndex()
-                else menu.currentText()
-            )
+            menu.setCurrentIndex(0 if value is None else menu.findData(value))
 
         def show(value: Any) -> None:
             if parameter.default is None:
                 menu.setItemText(0, automatic_text(value))
 
-        return Editor(menu, read, choose, menu.currentIndexChanged, show)
+        return Editor(menu, menu.currentData, choose, menu.currentIndexChanged, show)
     line = QLineEdit(placeholderText="auto" if parameter.default is None else "")
 
     def write(numbers: Sequence[float] | None) -> None:
@@ -175,15 +233,68 @@ def make_editor(parameter: Parameter) -> Editor:
     return Editor(line, lambda: line.text().strip() or None, write, line.editingFinished, hint)
 
 
-def label_for(parameter: Parameter, editor: Editor) -> QLabel:
-    """It and the editor both get the parameter's tooltip."""
-    label = plain_label(f"{parameter.label} {parameter.symbol}".strip())
-    restarts = "" if parameter.live else " A change starts the run again."
-    tip = f"{parameter.help}{restarts}\n\n{parameter.name}: {parameter.allowed}"
-    for widget in (label, editor.widget):
-        widget.setToolTip(plain_tip(tip))
-    editor.widget.setAccessibleName(parameter.label)
-    return label
+class ParameterRow(QWidget):
+    """A label and an editor. A number's slider lies under the label, where it costs no width."""
+
+    def __init__(self, parameter: Parameter, edit: Callable[[Parameter, Any], None]) -> None:
+        super().__init__()
+        editor = self.editor = _make_editor(parameter)
+        field = self.widget = editor.widget
+        editor.edited.connect(lambda *_: edit(parameter, editor.read()))
+        field.setAccessibleName(parameter.label)
+        notes = " A change starts the run again." * (not parameter.live)
+        self.slider: NumberSlider | None = None
+        layout = QGridLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setVerticalSpacing(0)
+        layout.setColumnStretch(0, 1)
+        if isinstance(field, QCheckBox):
+            layout.addWidget(field)
+        else:
+            layout.addWidget(plain_label(f"{parameter.label} {parameter.symbol}".strip()), 0, 0)
+            layout.addWidget(field, 0, 1, 2, 1)
+        if isinstance(parameter, Number) and isinstance(field, NumberBox):
+            self.slider = NumberSlider(field, parameter.stops)
+            self.slider.setAccessibleName(parameter.label)
+            layout.addWidget(self.slider, 1, 0)
+            notes += " Delete the number to go back to auto." * (parameter.default is None)
+        tip = f"{parameter.help}{notes}\n\n{parameter.name}: {parameter.allowed}"
+        self.setToolTip(plain_tip(tip))
+        self._size_field()
+
+    @property
+    def is_held(self) -> bool:
+        return self.slider is not None and self.slider.isSliderDown()
+
+    def show_value(self, value: Any) -> None:
+        """It is not reported as an edit, and a slider that is held keeps its own."""
+        if not self.is_held:
+            with QSignalBlocker(self.widget):
+                self.editor.write(value)
+        if self.slider is not None:
+            self.slider.follow()
+
+    def show_automatic(self, value: Any) -> None:
+        self.editor.show_automatic(value)
+        if self.slider is not None:
+            self.slider.follow()
+
+    def discard(self) -> None:
+        self.widget.blockSignals(True)  # losing the focus would count as an edit
+        self.hide()
+        self.deleteLater()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.FontChange:
+            self._size_field()
+
+    def _size_field(self) -> None:
+        """All have one width, unless a menu has a longer entry."""
+        if not isinstance(self.widget, QCheckBox):
+            texts = ["auto: 0.000123"]
+            if isinstance(self.widget, QComboBox):
+                texts += map(self.widget.itemText, range(self.widget.count()))
+            self.widget.setFixedWidth(max(map(self.fontMetrics().horizontalAdvance, texts)) + 28)
 
 
 class ParameterForm(QWidget):
@@ -196,9 +307,8 @@ class ParameterForm(QWidget):
         self.values: dict[str, Any] = {}
         self.automatic: Settings = {}
         self.parameters: tuple[Parameter, ...] = ()
-        self._editors: dict[str, Editor] = {}
-        self._form = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy(2))
-        self._form.setVerticalSpacing(4)
+        self.rows: dict[str, ParameterRow] = {}
+        self._form = QVBoxLayout(spacing=4)
         self.more = text_button("More", "Show every parameter", self._show_rows)
         self.more.setCheckable(True)
         self.reset = text_button("Reset", "Go back to the defaults", self._reset)
@@ -209,15 +319,15 @@ class ParameterForm(QWidget):
         self._show_rows()
 
     def editor(self, name: str) -> QWidget:
-        return self._editors[name].widget
+        return self.rows[name].widget
 
     def set_parameters(self, parameters: Sequence[Parameter], values: Settings) -> None:
-        for editor in self._editors.values():
-            editor.widget.blockSignals(True)  # losing the focus would count as an edit
-        while self._form.rowCount():
-            self._form.removeRow(0)
+        for row in self.rows.values():
+            row.discard()
         self.parameters = tuple(sorted(parameters, key=lambda parameter: parameter.advanced))
-        self._editors = {parameter.name: self._add_row(parameter) for parameter in self.parameters}
+        self.rows = {each.name: ParameterRow(each, self.edit) for each in self.parameters}
+        for row in self.rows.values():
+            self._form.addWidget(row)
         self.values, self.automatic = {}, {}
         self.set_values({p.name: values.get(p.name, p.default) for p in parameters})
 
@@ -226,37 +336,27 @@ class ParameterForm(QWidget):
         new = {
             name: value
             for name, value in values.items()
-            if name in self._editors and (name not in self.values or self.values[name] != value)
+            if name in self.rows and (name not in self.values or self.values[name] != value)
         }
         for name, value in new.items():
-            self._write(name, value)
+            self.rows[name].show_value(value)
         self.values.update(new)
-        if new or not self._editors:
+        if new or not self.rows:
             self._show_rows()
 
     def show_automatic(self, values: Settings) -> None:
         """What the parameters that are left to "auto" have come to."""
         if values != self.automatic:
             self.automatic = values
-            for name, editor in self._editors.items():
-                editor.show_automatic(values.get(name))
+            for name, row in self.rows.items():
+                row.show_automatic(values.get(name))
             self.shown.emit()
-
-    def _add_row(self, parameter: Parameter) -> Editor:
-        editor = make_editor(parameter)
-        editor.edited.connect(lambda *_: self.edit(parameter, editor.read()))
-        self._form.addRow(label_for(parameter, editor), editor.widget)
-        return editor
-
-    def _write(self, name: str, value: Any) -> None:
-        with QSignalBlocker(self._editors[name].widget):
-            self._editors[name].write(value)
 
     def edit(self, parameter: Parameter, value: Any) -> None:
         try:
             self._report({parameter.name: parameter.check(value)})
         except InputError as refusal:
-            self._write(parameter.name, self.values[parameter.name])
+            self.rows[parameter.name].show_value(self.values[parameter.name])
             self.refused.emit(refusal)
 
     def _reset(self) -> None:
@@ -269,10 +369,11 @@ class ParameterForm(QWidget):
 
     def _show_rows(self) -> None:
         """A folded parameter still shows while it is not at its default."""
-        for row, parameter in enumerate(self.parameters):
+        for parameter in self.parameters:
+            row = self.rows[parameter.name]
             is_default = self.values[parameter.name] == parameter.default
             is_folded = parameter.advanced and is_default and not self.more.isChecked()
-            self._form.setRowVisible(row, parameter.applies(self.values) and not is_folded)
+            row.setVisible(row.is_held or (parameter.applies(self.values) and not is_folded))
         self.more.setVisible(any(parameter.advanced for parameter in self.parameters))
         self.reset.setEnabled(any(self.values[p.name] != p.default for p in self.parameters))
         self.shown.emit()

@@ -90,6 +90,7 @@ class Auto(ContourSolver[AutoState]):
             symbol="μ",
             minimum=0,
             maximum=30,
+            useful=(0.1, 30),
         ),
         Number(
             "looseness",

@@ -197,8 +197,9 @@ class ChanVese(LevelSet):
             "The cost of a pixel of length, for intensities from 0 to 1. Raise it to ignore "
             "specks, lower it for fine detail. Auto follows the noise.",
             symbol="μ",
+            useful=(0.001, 10),
         ),
-        balloon(10, "nu", -1),
+        balloon(0.5, 10, "nu", -1),
         Weight(
             "lambda1",
             "Inside fit",
@@ -224,7 +225,7 @@ class ChanVese(LevelSet):
         ),
         Number(
             "sigma",
-            "Width of the means",
+            "Local width",
             None,
             "The width of the local means: less than the scale on which the lighting changes.",
             symbol="σ",
@@ -233,6 +234,7 @@ class ChanVese(LevelSet):
             maximum=1000,
             only_if=("model", ("smooth", None)),
             advanced=True,
+            useful=(1, 100),
         ),
         time_step(2.0, 0.01, 10, "It is relative to the contrast."),
         *shared_parameters("the textbook form, which also finds holes and objects with no seed."),

@@ -172,7 +172,7 @@ class Drlse(EdgeLevelSet):
     patience = 8
     parameters = (
         PRESET,
-        balloon(100, "alpha", -1),
+        balloon(5, 100, "alpha", -1),
         PROPAGATION,
         Weight(
             "lambda",
@@ -180,6 +180,7 @@ class Drlse(EdgeLevelSet):
             5.0,
             "Smooths the contour, and draws it to edges.",
             symbol="λ",
+            useful=(0.5, 50),
         ),
         Weight(
             "mu",
@@ -189,6 +190,7 @@ class Drlse(EdgeLevelSet):
             symbol="μ",
             maximum=25,
             advanced=True,
+            useful=(0, 0.25),
         ),
         Number(
             "epsilon",
@@ -198,6 +200,7 @@ class Drlse(EdgeLevelSet):
             symbol="ε",
             minimum=0.1,
             maximum=10,
+            useful=(0.3, 10),
         ),
         SIGMA,
         EDGE_SCALE,
@@ -211,6 +214,7 @@ class Drlse(EdgeLevelSet):
             minimum=0,
             maximum=1000,
             advanced=True,
+            useful=(0, 50),
         ),
         *shared_parameters(),
     )

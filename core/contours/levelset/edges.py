@@ -35,6 +35,7 @@ SIGMA = Number(
     unit="px",
     minimum=0,
     maximum=50,
+    useful=(0.3, 20),
 )
 EDGE_SCALE = Number(
     "edge_scale",
@@ -46,6 +47,7 @@ EDGE_SCALE = Number(
     minimum=1e-12,
     maximum=1e12,
     advanced=True,
+    useful=(0.001, 1000),
 )
 
 

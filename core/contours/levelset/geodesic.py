@@ -87,7 +87,7 @@ class Geodesic(EdgeLevelSet):
 
     parameters = (
         PRESET,
-        balloon(100, "balloon", -1),
+        balloon(2, 100, "balloon", -1),
         PROPAGATION,
         Weight(
             "curvature",

@@ -30,6 +30,7 @@ def shared_parameters(
             maximum=1,
             unit="px",
             advanced=True,
+            useful=(0.001, 1),
         ),
         iteration_limit(50_000),
     )

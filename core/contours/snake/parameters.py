@@ -20,6 +20,7 @@ PARAMETERS = (
         "Resists stretching, so the snake shortens. Raise it where gradients mislead.",
         symbol="α",
         maximum=1000,
+        useful=(0.01, 100),
     ),
     Weight(
         "beta",
@@ -28,6 +29,7 @@ PARAMETERS = (
         "Resists bending. Lower it for sharp corners.",
         symbol="β",
         maximum=100_000,
+        useful=(0.01, 1000),
     ),
     Number(
         "sigma",
@@ -38,8 +40,9 @@ PARAMETERS = (
         unit="px",
         minimum=0.5,
         maximum=50,
+        useful=(0.5, 20),
     ),
-    balloon(10, "balloon", 1),
+    balloon(1, 10, "balloon", 1),
     PROPAGATION,
     Switch(
         "gvf",
@@ -68,10 +71,11 @@ PARAMETERS = (
         minimum=-100,
         maximum=100,
         advanced=True,
+        useful=(-20, 20),
     ),
     Weight(
         "termination",
-        "Termination weight",
+        "Corner weight",
         0.0,
         "The pull towards corners and the ends of lines, where level lines bend.",
         advanced=True,
@@ -87,12 +91,13 @@ PARAMETERS = (
         minimum=0.5,
         maximum=50,
         advanced=True,
+        useful=(0.5, 20),
     ),
     Choice(
         "ends",
-        "Ends of an open snake",
+        "Open ends",
         "fixed",
-        "Fixed ends stay where they were drawn. Free ends follow the image.",
+        "Fixed ends of an open snake stay where they were drawn. Free ends follow the image.",
         choices=("fixed", "free"),
         advanced=True,
     ),
@@ -112,6 +117,7 @@ PARAMETERS = (
         minimum=0,
         maximum=1,
         advanced=True,
+        useful=(0.001, 1),
     ),
     iteration_limit(3000),
 )

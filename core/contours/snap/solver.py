@@ -88,6 +88,7 @@ class Snap(ContourSolver[SnapState]):
             "The gain from enclosing what looks like the object.",
             symbol="ρ",
             maximum=30,
+            useful=(0.5, 30),
         ),
         Weight(
             "smoothness",

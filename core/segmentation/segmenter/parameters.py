@@ -21,6 +21,7 @@ PARAMETERS = (
         unit="s",
         minimum=0.1,
         maximum=86_400,
+        useful=(10, 3600),
     ),
     Integer(
         "steps",
@@ -30,6 +31,7 @@ PARAMETERS = (
         minimum=1,
         maximum=MAX_STEPS,
         advanced=True,
+        useful=(10, 10_000),
     ),
     Integer(
         "seed",
@@ -40,6 +42,7 @@ PARAMETERS = (
         maximum=2**32 - 1,
         live=False,
         advanced=True,
+        useful=(0, 20),
     ),
     Switch(
         "augment",
