@@ -12,7 +12,7 @@ from core.imaging.image import Image
 from core.imaging.outline import Outline
 
 ENCLOSING = ("box", "ellipse", "polygon", "line")
-_MAX_HANDLES = 40
+_FEW_CORNERS = 16  # a line with no more was clicked, and each corner has a handle
 
 
 def drawn_seed(kind: str, points: np.ndarray, plane: Plane, label: int, deep: bool) -> Seed:
@@ -163,15 +163,28 @@ def path_of(seed: Seed) -> np.ndarray:
     return np.vstack([seed.points, seed.points[:1]]) if seed.kind == "polygon" else seed.points
 
 
-def handles_of(seed: Seed) -> np.ndarray:
-    """The points of a 2D seed that can be dragged to reshape it."""
+def handles_of(seed: Seed, gap: float) -> np.ndarray:
+    """The points of a 2D seed that can be dragged. On a freehand line they are `gap` apart."""
     if seed.kind in ("box", "ellipse"):
         return path_of(replace(seed, kind="box"))[:4]
-    return np.empty((0, 2)) if seed.kind == "click" else seed.points[:: _handle_step(seed)]
+    if seed.kind in ("click", "mask"):
+        return np.empty((0, 2))
+    return seed.points[_handled(seed, gap)]
 
 
-def _handle_step(seed: Seed) -> int:
-    return max(-(-len(seed.points) // _MAX_HANDLES), 1)
+def _along(seed: Seed) -> np.ndarray:
+    """The length of a line up to each point, and for a polygon round to its start."""
+    path = np.vstack([seed.points, seed.points[:1]]) if seed.kind == "polygon" else seed.points
+    return np.r_[0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum()]
+
+
+def _handled(seed: Seed, gap: float) -> np.ndarray:
+    """The indices of the points that have handles."""
+    if len(seed.points) <= _FEW_CORNERS:
+        return np.arange(len(seed.points))
+    along = _along(seed)
+    places = np.linspace(0, along[-1], max(int(along[-1] / gap), 3) + 1)
+    return np.unique(np.searchsorted(along, places) % len(seed.points))
 
 
 def distance_to_path(path: np.ndarray, point: np.ndarray) -> float:
@@ -181,8 +194,8 @@ def distance_to_path(path: np.ndarray, point: np.ndarray) -> float:
     return float(np.linalg.norm(nearest - point, axis=1).min())
 
 
-def dragged(seed: Seed, handle: int | None, shift: np.ndarray, plane: Plane) -> Seed:
-    """A seed with one handle, or with None the whole of it, shifted within a plane."""
+def dragged(seed: Seed, handle: int | None, shift: np.ndarray, plane: Plane, gap: float) -> Seed:
+    """A seed with one of `handles_of`, or with None the whole of it, shifted within a plane."""
     shift = Plane(plane.axis, 0).lift(shift)
     if seed.mask is not None:
         origin = tuple(int(start) for start in np.round(seed.mask.origin + shift))
@@ -196,10 +209,12 @@ def dragged(seed: Seed, handle: int | None, shift: np.ndarray, plane: Plane) -> 
         points[(0, 1, 1, 0)[handle], columns] += shift[columns]
         points.sort(axis=0)
     else:
-        # The points between two handles follow in proportion, so a freehand line stays smooth.
-        step = _handle_step(seed)
-        pull = (1 - abs(np.arange(len(points)) - handle * step) / step).clip(0)
-        points += pull[:, None] * shift
+        # The points as far as the next handles follow less and less, so the line stays smooth.
+        along, handled = _along(seed), _handled(seed, gap)
+        period = (along[-1] or 1) if seed.kind == "polygon" else None
+        is_held = np.arange(len(handled)) == handle
+        share = np.interp(along[: len(points)], along[handled], is_held, period=period)
+        points += np.sin(share * np.pi / 2)[:, None] ** 2 * shift
     # A box that is pulled out of its slice has been given a depth.
     is_flat = seed.axis is not None and np.ptp(points[:, seed.axis]) < 1
     return replace(seed, points=points, axis=seed.axis if is_flat else None)

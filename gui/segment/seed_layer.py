@@ -21,10 +21,15 @@ from gui.widgets import colours, theme
 
 BACKGROUND = colours.VERMILION
 _REACH = 7  # screen pixels within which the pointer takes hold
+_HANDLE_GAP = 80  # screen pixels along a freehand line, so that zooming in gives more handles
 
 
 def seed_colour(label: int) -> str:
     return (colours.SKY, colours.GREEN, colours.PURPLE)[(label - 1) % 3] if label else BACKGROUND
+
+
+def _gap(view: SliceView) -> float:
+    return _HANDLE_GAP / view.zoom_by_axis().mean()
 
 
 class SeedLayer(QObject):
@@ -97,10 +102,10 @@ class SeedLayer(QObject):
                 draw_lines(painter, [path], colour, min(max(width, 3), 60) / theme.line_scale)
             else:
                 draw_lines(painter, [path], colour, 1.2, dashed=True)
-            if is_selected or flat.kind != "stroke":
+            if shown is seed and (is_selected or flat.kind != "stroke"):
                 painter.setPen(QPen(QColor("black"), 1))
                 painter.setBrush(colour)
-                for x, y in view.to_screen(seed_editing.handles_of(flat)):
+                for x, y in view.to_screen(seed_editing.handles_of(flat, _gap(view))):
                     painter.drawRect(QRectF(x - 3, y - 3, 6, 6))
 
     def _follow_seeds(self) -> None:
@@ -147,7 +152,7 @@ class SeedHandles(Tool):
                 self._layer.select(hold.seed)
             shift = pointer.position - hold.start.position
             self._layer.preview = seed_editing.dragged(
-                hold.seed, hold.handle, shift, pointer.view.plane
+                hold.seed, hold.handle, shift, pointer.view.plane, _gap(pointer.view)
             )
 
     def release(self, pointer: Pointer) -> None:
@@ -174,7 +179,8 @@ class SeedHandles(Tool):
         is_line = seed.kind == "stroke" or (seed.kind == "polygon" and seed.axis is not None)
         if is_line and seed is not self._layer.selected:
             return None
-        gaps = np.hypot(*(pointer.view.to_screen(seed_editing.handles_of(flat)) - pointer.screen).T)
+        handles = seed_editing.handles_of(flat, _gap(pointer.view))
+        gaps = np.hypot(*(pointer.view.to_screen(handles) - pointer.screen).T)
         is_near = gaps.size and gaps.min() <= _REACH
         return _Hold(seed, int(gaps.argmin()), pointer) if is_near else None
 
