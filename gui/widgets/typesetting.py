@@ -1,6 +1,7 @@
 """LaTeX as outlines that any painter can draw. ziamath sets it, off the window's thread."""
 
 import html
+import re
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -13,6 +14,14 @@ from PySide6.QtSvg import QSvgRenderer
 _EM = 20
 _STAND_IN = "#010203"  # for the colour, which is chosen when it is drawn
 _MAX_CHARACTERS = 2000
+# Where ziamath departs from TeX: it spaces ∇, ∂ and a sign as operators, and sets φ and ε upright.
+_AS_IN_TEX = {
+    r"\\nabla\b": r"\\text{∇}",
+    r"\\partial\b": r"\\text{𝜕}",
+    r"(?<=\()-": r"\\text{−}",
+    r"\\phi(?![a-zA-Z])": "{𝜙}",
+    r"\\epsilon(?![a-zA-Z])": "{𝜖}",
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,12 @@ def _set(tex: str, inline: bool) -> Formula:
     try:
         if len(tex) > _MAX_CHARACTERS:
             raise ValueError
-        drawn: ziamath.Math = ziamath.Latex(tex, size=_EM, color=_STAND_IN, inline=inline)
+        mended = tex
+        for pattern, better in _AS_IN_TEX.items():
+            mended = re.sub(pattern, better, mended)
+        drawn: ziamath.Math = ziamath.Latex(
+            mended, size=_EM, color=_STAND_IN, inline=inline, margin=0
+        )
         box = drawn.svgxml().attrib["viewBox"]
     except Exception:  # the parser has no one error; a faulty formula is shown as it was typed
         shown = html.escape("".join(filter(str.isprintable, tex[:80])))
