@@ -1,4 +1,4 @@
-"""A lesson on the screen: its panel, and the bar that stands for it while presenting."""
+"""A lesson on the screen: its panel, and the bar that takes its controls while presenting."""
 
 from collections.abc import Callable
 
@@ -8,9 +8,11 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 from core.formats.native.lesson import Lesson, as_markdown
 from gui.lessons.controls import LessonControls
 from gui.running.method_panel import MethodPanel
+from gui.widgets import theme
 from gui.widgets.controls import OneLine, icon_button, plain_label, row_of, text_button
 from gui.widgets.markdown import MarkdownView
 
+_MIN_EMS = 20
 Move = Callable[[int], None]  # to the lesson that many places on in its course
 
 
@@ -35,12 +37,15 @@ class LessonPanel(_LessonWidget):
     def __init__(self, move: Move, leave: Callable[[], None], method_panel: MethodPanel) -> None:
         super().__init__(move, LessonControls(method_panel))
         self.text = MarkdownView()
+        # Another width breaks the lines anew, and the panel is sized when its text changes.
+        document = self.text.document()
+        document.documentLayout().documentSizeChanged.connect(document.contentsChanged)
         self.leave = text_button("Leave", "Leave the lesson, and go back to your settings", leave)
         self.more = icon_button(
             "tune-variant", "All the parameters, and the other panels", lambda: None
         )
         self.controls.setContentsMargins(7, 0, 7, 0)
-        buttons = row_of(
+        buttons = self._buttons = row_of(
             self.previous, self.place, self.next, None, self.more, self.again, self.leave
         )
         buttons.layout().setSpacing(3)  # type: ignore[union-attr]
@@ -50,14 +55,28 @@ class LessonPanel(_LessonWidget):
         layout.addWidget(self.text, 1)
         layout.addWidget(self.controls)
         layout.addWidget(buttons)
+        self._title = self._words = ""
+        theme.follow(self, self._dress)
 
     def show_lesson(self, lesson: Lesson, index: int, count: int) -> None:
         super().show_lesson(lesson, index, count)
-        self.text.show_markdown(f"# {as_markdown(lesson.title)}\n\n{lesson.markdown}")
+        self._title, self._words = f"# {as_markdown(lesson.title)}\n\n", lesson.markdown
+        self._dress()
 
     def sizeHint(self) -> QSize:
-        text = int(self.text.document().size().height())
-        return QSize(260, text + self.controls.sizeHint().height() + 50)
+        below = self.controls.sizeHint().height() + 50 if self._is_whole else theme.text_pixels
+        return QSize(260, int(self.text.document().size().height()) + below)
+
+    @property
+    def _is_whole(self) -> bool:
+        """While presenting, the bar has all but the text."""
+        return theme.line_scale == 1
+
+    def _dress(self) -> None:
+        self.setMinimumWidth(_MIN_EMS * theme.text_pixels)
+        for widget in (self.controls, self._buttons):
+            widget.setVisible(self._is_whole)
+        self.text.show_markdown(self._title * self._is_whole + self._words)
 
 
 class LessonBar(_LessonWidget):

@@ -251,7 +251,8 @@ class ParameterRow(QWidget):
         if isinstance(field, QCheckBox):
             layout.addWidget(field)
         else:
-            layout.addWidget(plain_label(f"{parameter.label} {parameter.symbol}".strip()), 0, 0)
+            label = plain_label(f"{parameter.label} {parameter.symbol}".strip())
+            layout.addWidget(label, 0, 0, 1 if isinstance(parameter, Number) else 2, 1)
             layout.addWidget(field, 0, 1, 2, 1)
         if isinstance(parameter, Number) and isinstance(field, NumberBox):
             self.slider = NumberSlider(field, parameter.stops)

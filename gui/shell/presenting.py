@@ -1,4 +1,4 @@
-"""Presenting: the full screen for the pictures, with large text and thick lines."""
+"""Presenting: the pictures, and the text and plot of a lesson, large and on the full screen."""
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeySequence, QShortcut
@@ -63,12 +63,16 @@ class Presenting:
         self._exits[workspace.key].setVisible(is_on)
         if is_on:
             self._hide(*set(workspace.findChildren(QToolBar)) - {workspace.docks.rail})
+        if "Lesson" in workspace.panels and workspace.panels["Lesson"].action.isVisible():
+            workspace.docks.presented |= {"Lesson", "Plots"}
         self._offer_clicker()
         sheet = f"QWidget {{ font-size: {theme.text_pixels}px; }}" * is_on
         if workspace.styleSheet() != sheet:
             workspace.setStyleSheet(sheet)
-            workspace.docks.present(is_on)
             theme.refresh(workspace)
+        elif not is_on:
+            return
+        workspace.docks.present(is_on)
 
     def _offer_clicker(self) -> None:
         """A clicker steps the run, unless its keys are turning the slices of a volume."""
