@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, QSizeF, Qt
+from PySide6.QtCore import QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -32,12 +32,21 @@ class CaseView(QWidget):
         self.preview, self.caption, self._colours = preview, caption, colours
         self.update()
 
+    def inked(self) -> QRect:
+        """Where the case is drawn."""
+        box = self.rect()
+        if self.preview is not None:
+            size = QSizeF(*self.preview.size[::-1])
+            box.setSize(size.scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio).toSize())
+            box.moveCenter(self.rect().center())
+        return box
+
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(BACKDROP))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            room = QRectF(self.rect()).adjusted(9, 6, -9, -6)
+            room = QRectF(self.inked()).adjusted(9, 6, -9, -6)
             if self.preview is None:
                 painter.setPen(QColor("white"))
                 painter.drawText(room, Align.AlignCenter | Qt.TextFlag.TextWordWrap, self.caption)
@@ -48,10 +57,7 @@ class CaseView(QWidget):
             draw_text(painter, room, Align.AlignLeft | Align.AlignBottom, key)
 
     def _paint_case(self, painter: QPainter, preview: "Preview") -> None:
-        height, width = preview.size
-        box = QRectF(self.rect())
-        box.setSize(QSizeF(width, height).scaled(box.size(), Qt.AspectRatioMode.KeepAspectRatio))
-        box.moveCenter(QRectF(self.rect()).center())
+        box = QRectF(self.inked())
         painter.drawImage(box, pg.makeQImage(pg.makeARGB(preview.picture)[0], transpose=False))
         corner, scale = np.array([box.left(), box.top()]), np.array([box.width(), box.height()])
         for outlines, is_truth in ((preview.truth, True), (preview.found, False)):

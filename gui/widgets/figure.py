@@ -6,7 +6,17 @@ from functools import partial
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QRect, QRectF, QSize, QSizeF, Qt
+from PySide6.QtCore import (
+    QBuffer,
+    QMarginsF,
+    QPoint,
+    QRect,
+    QRectF,
+    QSignalBlocker,
+    QSize,
+    QSizeF,
+    Qt,
+)
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter, QRegion
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -21,6 +31,7 @@ from PySide6.QtWidgets import (
 )
 
 from gui.widgets import theme
+from gui.widgets.controls import OneLine
 from gui.widgets.plot_widget import widened_lines
 from gui.widgets.svg import Layer, svg_of
 
@@ -28,12 +39,14 @@ _CONTROLS = (
     QAbstractButton | QAbstractSlider | QAbstractSpinBox | QComboBox | QLineEdit | QSplitterHandle
 )
 _MARGIN = 6
+_WRAPPED = Qt.TextFlag.TextWordWrap
 
 
 class Figure:
     """The parts keep their places on the screen, less the rows and columns that none of them uses.
 
     A widget with the property "role" set to "controls" is left out, with all that it holds.
+    One with a method `inked` is cut to the rectangle that this gives.
     """
 
     def __init__(self, views: Sequence[QWidget]) -> None:
@@ -41,7 +54,8 @@ class Figure:
         for view in views:
             for part in _parts(view):
                 parts.append(part)
-                boxes.append(_on_screen(part).translated(0, _centring(view, views)))
+                corner = part.mapToGlobal(QPoint(0, _centring(view, views)))
+                boxes.append(_shown(part).translated(corner))
         across = _without_gaps([(box.left(), box.left() + box.width()) for box in boxes])
         down = _without_gaps([(box.top(), box.top() + box.height()) for box in boxes])
         self._boxes = {
@@ -66,8 +80,9 @@ class Figure:
     def svg(self) -> bytes:
         layers = [Layer(QRect(QPoint(), self.size), self._paint_paper, False)]
         for part, box in self._boxes.items():
-            shown, paint = _shown(part).translated(box.topLeft()), partial(self._place, part, 2)
-            layers.append(Layer(shown, paint, isinstance(part, QGraphicsView)))
+            layers.append(
+                Layer(box, partial(self._place, part, 2), isinstance(part, QGraphicsView))
+            )
         return svg_of(self.size, layers)
 
     def pdf(self) -> bytes:
@@ -95,29 +110,69 @@ class Figure:
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.translate(self._boxes[part].topLeft())
-        painter.setClipRect(_shown(part))
+        painter.setClipRect(QRect(QPoint(), self._boxes[part].size()))
         painter.setFont(part.font())
         _paint_part(painter, part, detail)
         painter.restore()
 
 
 def _shown(part: QWidget) -> QRect:
-    """A table ends at its scroll bars."""
+    """A table ends at its scroll bars, and a view of an image where the image does."""
     if isinstance(part, QAbstractItemView):
         return QRect(QPoint(), part.viewport().geometry().bottomRight())
+    if isinstance(part, OneLine):  # a heading that the screen shortens grows upwards
+        height = part.fontMetrics().boundingRect(part.rect(), _WRAPPED, part.text()).height()
+        return part.rect().adjusted(0, min(part.height() - height, 0), 0, 0)
+    if hasattr(part, "inked"):
+        return part.inked()
+    if isinstance(part, pg.GraphicsView) and hasattr(part, "picture") and part.picture.isVisible():
+        picture = part.picture.sceneBoundingRect().adjusted(0.5, 0.5, -0.5, -0.5).toRect()
+        box = picture & part.rect()
+        lack = (part.minimumSize() - box.size()).expandedTo(QSize(0, 0))
+        return box.adjusted(0, 0, lack.width(), lack.height()).translated(
+            -lack.width() // 2, -lack.height() // 2
+        )
     return part.rect()
+
+
+@contextmanager
+def _cropped(view: Any) -> Iterator[None]:
+    """The view itself shrinks, so that its title and its scale bar move onto the image."""
+    size, shown = view.size(), _shown(view)
+    if shown.size() == size:
+        yield
+        return
+    whole, part = view.box.viewRect(), view.box.mapSceneToView(QRectF(shown)).boundingRect()
+
+    def show(size: QSize, rect: QRectF) -> None:
+        view.resize(size)
+        view.box.setRange(rect, padding=0)
+        view.box.updateMatrix()
+
+    with QSignalBlocker(view.box):  # no other view may follow
+        show(shown.size(), part)
+        try:
+            yield
+        finally:
+            show(size, whole)
 
 
 def _paint_part(painter: QPainter, part: Any, detail: float) -> None:
     if isinstance(part, pg.GraphicsView):
-        with _exporting(part, detail), widened_lines(part, painter.device().devicePixelRatioF()):
+        ratio = painter.device().devicePixelRatioF()
+        with _exporting(part, detail), _cropped(part), widened_lines(part, ratio):
             room = part.viewport().rect()
             part.render(painter, QRectF(room), room, Qt.AspectRatioMode.IgnoreAspectRatio)
+    elif isinstance(part, OneLine):
+        painter.setPen(theme.ink())
+        painter.drawText(
+            QRect(QPoint(), _shown(part).size()), part.alignment() | _WRAPPED, part.text()
+        )
     elif hasattr(part, "grabFramebuffer"):
         painter.drawImage(part.rect(), part.grabFramebuffer())
     else:
         flags = QWidget.RenderFlag
-        part.render(painter, QPoint(), QRegion(), flags.DrawChildren)
+        part.render(painter, QPoint(), QRegion(_shown(part)), flags.DrawChildren)
 
 
 @contextmanager
@@ -138,7 +193,7 @@ def _exporting(view: Any, detail: float) -> Iterator[None]:
 
 def _parts(widget: QWidget) -> Iterator[QWidget]:
     is_control = isinstance(widget, _CONTROLS) or widget.property("role") == "controls"
-    if is_control or not widget.isVisible() or widget.size().isEmpty():
+    if is_control or not widget.isVisible() or _shown(widget).isEmpty():
         return
     direct = Qt.FindChildOption.FindDirectChildrenOnly
     children = list(widget.findChildren(QWidget, options=direct))

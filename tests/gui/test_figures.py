@@ -1,16 +1,22 @@
 """Figures and animations hold what the views show, and none of their controls."""
 
+import os
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import PIL.Image
+import pytest
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication, QComboBox, QVBoxLayout, QWidget
 
+import core
 from gui.shell.figures import Recorder
 from gui.widgets import theme
 from gui.widgets.colours import colour
+from gui.widgets.controls import OneLine
 from gui.widgets.figure import Figure
 
 COIN = [(14, 303), (74, 367)]
@@ -54,6 +60,50 @@ def test_views_and_plots_are_saved_together_in_each_format(user, answers, tmp_pa
     user.command("Copy figure")
     assert count_of("contour", PIL.Image.fromqimage(QApplication.clipboard().image())) > 200
     QApplication.clipboard().clear()
+
+
+def test_a_figure_ends_where_the_image_does_and_leaves_the_view_as_it_was(user):
+    user.show(core.Image(np.linspace(np.ones(50), np.zeros(50), 90)))
+    view = user.segment.canvas.views[0]
+    before, figure = view.grab().toImage(), Figure([user.segment.canvas])
+    pixels = np.array(PIL.Image.fromqimage(figure.image(figure.size.width())).convert("L"))
+    assert pixels[: len(pixels) // 3].min() > 120
+    assert pixels[-40:-8, 8:-8].max() > 200  # the scale bar has come along
+    assert figure.size.width() / figure.size.height() == pytest.approx(50 / 90, abs=0.02)
+    user.settle()
+    assert view.grab().toImage() == before
+
+
+def test_a_heading_that_the_screen_shortens_is_whole(app):
+    heading = OneLine()
+    heading.setText("Mean squared error: 1,197,551,686 training, 1,175,210,141 validation")
+    heading.resize(200, 20)
+    heading.show()
+    drawn = Figure([heading]).svg().decode()
+    assert "validation" in drawn and "…" not in drawn
+    heading.close()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_browser_draws_the_svg_as_the_png_is(user, tmp_path):
+    user.choose_method("geodesic")
+    user.settle()
+    user.drag(COIN)
+    user.settle()
+    user.wait_until(lambda: user.segment.equations.ready)
+    figure = Figure(list(user.segment.shown_views().values()))
+    (tmp_path / "a.svg").write_bytes(figure.svg())
+    width, height = figure.size.toTuple()
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += f" disable-component-update disable-sync window-size={width + 99},{height + 299}"
+    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    files = [f"--user-data-dir={tmp_path}", f"--screenshot={tmp_path / 'a.png'}"]
+    command = ["chromium", *(f"--{flag}" for flag in flags.split()), *files]
+    subprocess.run([*command, (tmp_path / "a.svg").as_uri()], capture_output=True, timeout=90)
+    with PIL.Image.open(tmp_path / "a.png") as shot:
+        pictures = shot.crop((0, 0, width, height)), PIL.Image.fromqimage(figure.image(width))
+    seen, meant = (np.array(each.convert("L").reduce(8), int) for each in pictures)
+    assert (abs(seen - meant) > 40).mean() < 0.01
 
 
 def test_controls_leave_no_gap(app):
