@@ -33,11 +33,10 @@ class Variant:
         raise InputError("The stored comparison is damaged.")
 
 
-def differences(run: Any, other: Any = None) -> list[str]:
-    """The settings that tell one run, or its frame, from another, or else from the defaults."""
+def differences(run: Any, other: Any) -> list[str]:
+    """The settings that tell one run, or its frame, from another. With two methods: all changes."""
     parameters = run.solver.parameters
-    is_alike = other is not None and type(run.solver) is type(other.solver)
-    usual = other.settings if is_alike else resolve(parameters, {})
+    usual = other.settings if type(run.solver) is type(other.solver) else resolve(parameters, {})
     words = []
     for each in parameters:
         if (value := run.settings[each.name]) != usual[each.name] and each.applies(run.settings):

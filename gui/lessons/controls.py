@@ -23,7 +23,8 @@ class LessonControls(QWidget):
         self._lesson: Lesson | None = None
         self._built_for: object = None
         self._method_row: QWidget
-        self._layout = QHBoxLayout(self, spacing=16) if in_a_row else QVBoxLayout(self, spacing=4)
+        self._layout = QHBoxLayout(self) if in_a_row else QVBoxLayout(self)
+        self._layout.setSpacing(16 if in_a_row else 4)
         self._layout.setContentsMargins(0, 0, 0, 0)
         panel.form.shown.connect(self._follow)
 

@@ -149,7 +149,8 @@ class NumberSlider(QSlider):
     """Works a spinbox, which shows each stop at once but reports it only when the hand rests."""
 
     def __init__(self, box: NumberBox, stops: Sequence[float]) -> None:
-        super().__init__(Qt.Orientation.Horizontal, maximum=len(stops) - 1)
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setMaximum(len(stops) - 1)
         self._box, self._stops = box, stops
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys are the spinbox's
         self._rest = QTimer(self, singleShot=True, interval=_REST_MILLISECONDS)
@@ -309,7 +310,8 @@ class ParameterForm(QWidget):
         self.automatic: Settings = {}
         self.parameters: tuple[Parameter, ...] = ()
         self.rows: dict[str, ParameterRow] = {}
-        self._form = QVBoxLayout(spacing=4)
+        self._form = QVBoxLayout()
+        self._form.setSpacing(4)
         self.more = text_button("More", "Show every parameter", self._show_rows)
         self.more.setCheckable(True)
         self.reset = text_button("Reset", "Go back to the defaults", self._reset)

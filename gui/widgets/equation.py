@@ -63,6 +63,14 @@ def _value_lefts(cells: Sequence[_Cell], low: float, high: float) -> dict[_Cell,
     }
 
 
+def _right_end(cells: Sequence[_Cell]) -> float:
+    """Of the symbols or the values, whichever reach further."""
+    values = (
+        at + cell.value_width for cell, at in _value_lefts(cells, -math.inf, math.inf).items()
+    )
+    return max([0, *values, *(cell.left + cell.width for cell in cells)])
+
+
 class EquationView(QWidget):
     """Lines break before operators. With `flow`, equations share a line, under their captions."""
 
@@ -224,7 +232,7 @@ class EquationView(QWidget):
         rows = max(cell.rows for cell in line)
         captions = rows * QFontMetricsF(self._caption_font()).height()
         if self._flow:
-            return captions, ascent, descent, below
+            return max(captions, _MARGIN), ascent, descent, below
         return 0, ascent, descent, max(below, captions - ascent - descent + 5)
 
     def _fitted(self, width: int) -> _Layout:
@@ -245,7 +253,7 @@ class EquationView(QWidget):
         ]
         em, lines = min(tries, key=lambda each: len(each[1]))
         for line in lines:
-            shift = _MARGIN + (room - max(c.left + c.width for c in line)) / 2 * self._flow
+            shift = _MARGIN + max(room - _right_end(line), 0) / 2 * self._flow
             line[:] = [replace(cell, left=cell.left + shift) for cell in line]
         height = sum(sum(self._extent(line, em)) for line in lines) + _MARGIN * bool(lines)
         return _Layout(em, lines, height, zoom)
@@ -258,9 +266,8 @@ class EquationView(QWidget):
             cells = [cell for phrase in phrases for cell in phrase]
             whole = sum(cell.width for cell in cells)
             # Values that reach beyond the equation keep its neighbours off.
-            lefts = _value_lefts(cells, -math.inf, math.inf)
-            lead = -min([0, *lefts.values()]) * self._flow
-            trail = max([whole, *(at + cell.value_width for cell, at in lefts.items())]) - whole
+            lead = -min([0, *_value_lefts(cells, -math.inf, math.inf).values()]) * self._flow
+            trail = _right_end(cells) - whole
             caption = self._caption_cell(row, caption_rows, whole + trail, room - em)
             span = max(whole + trail, caption.width)
             x += 1.6 * em + lead

@@ -30,7 +30,7 @@ def test_the_users_settings_come_back_after_a_lesson(user):
         assert (session.settings["snake"], session.auto_start) == ({"alpha": 0.25}, True)
 
 
-def test_presenting_leaves_the_pictures_and_the_lessons_own_controls(user):
+def test_presenting_leaves_the_pictures_and_the_lessons_text_plot_and_controls(user):
     window = user.window
     take_lesson(user, "segment/alpha-and-beta")
     user.key("F11")
@@ -42,12 +42,16 @@ def test_presenting_leaves_the_pictures_and_the_lessons_own_controls(user):
     bar = lessons_of(user).bars["segment"]
     assert bar.isVisible() and {"alpha", "beta"} <= set(bar.controls.editors)
     assert not user.segment.tool_rail.isVisible() and not window.top_bar.isVisible()
-    assert share_of_pictures(window) > 0.78
+    text = lessons_of(user).panels["segment"].text
+    assert text.isVisible() and "rubber band" in text.toPlainText()
+    user.wait_until(lambda: not text.verticalScrollBar().maximum(), 5)
+    assert user.segment.plots.charts[0].isVisible() and share_of_pictures(window) > 0.5
     user.key("PgDown")
     user.settle()
     assert user.segment.player.frame.step == 1
     user.command("Present")
     assert user.segment.tool_rail.isVisible() and not bar.isVisible()
+    assert lessons_of(user).panels["segment"].controls.isVisible()
 
 
 def test_a_folder_of_lessons_with_formulas_is_a_course(user, tmp_path):

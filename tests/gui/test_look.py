@@ -158,3 +158,16 @@ def test_an_equation_wraps_and_survives_a_faulty_term(app, qtbot):
     picture = view.grab().toImage()
     shades = {picture.pixel(x, y) for x in range(80, 200, 4) for y in range(60)}
     assert colours.colour("weight").rgb() in shades
+
+
+def test_numbers_do_not_move_the_symbols_and_a_reserved_view_keeps_its_height(app, qtbot):
+    view, symbols = EquationView(), []
+    view.reserve(True)
+    view.resize(600, height := view.heightForWidth(600))
+    for value in (1, -0.000123456):
+        view.show_equations([Equation.of("g", "=", "1", "+", Term("k", value), "^2", Term("x", 2))])
+        qtbot.waitUntil(lambda: view.ready, timeout=60_000)
+        symbols.append(view.grab().toImage().copy(0, 0, 600, height // 2 - 6))
+    assert symbols[0] == symbols[1]
+    view.show_equations(view.equations * 6)
+    assert view.heightForWidth(600) == view.heightForWidth(200) == height

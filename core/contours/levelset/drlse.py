@@ -194,9 +194,9 @@ class Drlse(EdgeLevelSet):
         ),
         Number(
             "epsilon",
-            "Width of δ",
+            "Spike width",
             1.5,
-            "How far from the contour the image acts on φ.",
+            "The width of δ: how far from the contour the image acts on φ.",
             symbol="ε",
             minimum=0.1,
             maximum=10,

@@ -5,6 +5,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 import core
+from core.contours.seed_editing import handles_of
 from tests.gui.user import RIGHT
 
 AROUND = [(20, 20), (15, 40), (20, 60), (60, 60), (60, 20)]
@@ -104,3 +105,20 @@ def test_a_box_in_a_side_view_has_depth_and_is_seen_in_all_three(user):
     user.key("Return")
     user.wait_until(lambda: user.session.document.objects)
     assert ((user.session.document.labels != 0) != ball).sum() < 0.15 * ball.sum()
+
+
+def test_a_freehand_start_has_few_handles_and_bends_smoothly_at_its_first(user):
+    user.segment.tools["Freehand outline"].trigger()
+    angles = np.linspace(0, 6.2, 120)
+    user.drag(np.c_[44 + 34 * np.sin(angles), 335 + 34 * np.cos(angles)])
+    user.settle()
+    (before,) = user.session.seeds
+    zoom = user.segment.canvas.views[0].scale_on_screen()
+    assert 3 <= len(handles_of(before, 80 / zoom)) <= 7 < len(handles_of(before, 20 / zoom))
+    start = before.points[0]
+    user.drag([start, start + np.array([0, 5]), start + np.array([0, 10])])
+    user.settle()
+    (after,) = user.session.seeds
+    moves = (after.points - before.points)[:, 1]
+    assert moves[0] > 9 and moves[-1] > 8 and not moves[len(moves) // 2]
+    assert abs(np.diff(moves)).max() < 2.5
