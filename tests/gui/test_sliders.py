@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QLabel
 from core.contours.methods import METHODS as CONTOURS
 from core.learning.methods import METHODS as LEARNERS
 from core.solving.parameters import Number
+from gui.lessons.panel import LessonPanel
 from tests.gui.lessons import take_lesson
 from tests.gui.user import LEFT, PLAIN
 
@@ -72,7 +73,7 @@ def test_rows_fit_the_panel_and_leave_the_wheel_to_it(user):
 
 def test_a_lessons_slider_works_the_method_panel(user):
     learn = take_lesson(user, "learn/learning-rate")
-    row = learn.panels["Lesson"].widget().controls.editors["learning_rate"]
+    row = learn.findChild(LessonPanel).controls.editors["learning_rate"]
     user.click_widget(row.slider, (row.slider.width() - 1, 6), to=(0, 6))
     user.settle()
     assert learn.player.frame.settings["learning_rate"] == 1e-4
