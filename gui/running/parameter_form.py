@@ -292,6 +292,8 @@ class ParameterRow(QWidget):
 
     def _size_field(self) -> None:
         """All have one width, unless a menu has a longer entry."""
+        if self.slider is not None:
+            self.slider.setMinimumWidth(7 * self.fontInfo().pixelSize())
         if not isinstance(self.widget, QCheckBox):
             texts = ["auto: 0.000123"]
             if isinstance(self.widget, QComboBox):

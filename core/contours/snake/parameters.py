@@ -29,7 +29,7 @@ PARAMETERS = (
         "Resists bending. Lower it for sharp corners.",
         symbol="β",
         maximum=100_000,
-        useful=(0.01, 1000),
+        useful=(0.01, 10_000),
     ),
     Number(
         "sigma",
