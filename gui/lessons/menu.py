@@ -99,7 +99,6 @@ class Lessons(QObject):
         workspace.mark_saved()
         for widget in self._widgets_of(workspace):
             widget.show_lesson(lesson, self.course.index(lesson), len(self.course))
-        workspace.docks.presented = {"Plots"} if lesson.mentions("plot", "plots") else set()
         workspace.use_panels("lesson", [_PANEL, "Plots", "Method", "Objects"])
         self._show_state()
         window.show_workspace(lesson.workspace)

@@ -106,7 +106,10 @@ class RunComparison(QObject):
 
         def toggle(is_on: bool) -> None:
             if is_on != (self.variant is not None):
+                was_finished = self.player.frame is not None and self.player.frame.finished
                 self.set(self.present() if is_on else None)
+                if is_on and was_finished:
+                    self.player.hurry()  # so that the result stays on the screen
                 workspace.set_hint(_HINT * is_on)
 
         def show_state() -> None:

@@ -34,6 +34,8 @@ class LossSurfaceView(SurfaceView):
         self.plot = self.add_plot()
         self.plot.disableAutoRange()
         self.plot.setAspectLocked()  # or a step would not cross the rings at a right angle
+        # Or the axis's width and the range would chase each other, under the pointer.
+        self.plot.getAxis("left").setStyle(autoReduceTextSpace=False)
         self.shading = pg.ImageItem()
         self.rings = pg.PlotCurveItem()
         self.path = pg.PlotCurveItem()

@@ -155,8 +155,9 @@ class Inspector:
         return MatrixView(self.points, self._pick)
 
     def _show_frame(self, frame: RunFrame | None) -> None:
+        is_wanted = self.action.isChecked() or self._session.method != DEFAULT_METHOD
+        self._workspace.equations.reserve(is_wanted)
         if frame is not None or not self._workspace.player.loading:
-            is_wanted = self.action.isChecked() or self._session.method != DEFAULT_METHOD
             equations = frame.views.get("equation", ()) if frame and is_wanted else ()
             self._workspace.equations.show_equations(equations)
 

@@ -50,3 +50,17 @@ def test_the_form_shows_what_auto_came_to(user):
     user.key("Esc")
     user.settle()
     assert form.editor("polarity").currentText() == "auto"
+
+
+def test_the_picture_stays_still_when_equations_appear_or_change(user):
+    canvas, equations, sizes = user.segment.canvas, user.segment.equations, set()
+    for method in ("geodesic", "snake", "chan-vese"):
+        user.choose_method(method)
+        user.settle()
+        sizes.add(canvas.size().toTuple())
+        user.drag([(14, 303), (74, 367)])
+        user.settle()
+        user.wait_until(lambda: equations.equations and equations.ready)
+        user.settle()
+        sizes.add(canvas.size().toTuple())
+    assert len(sizes) == 1

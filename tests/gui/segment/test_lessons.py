@@ -240,10 +240,14 @@ def test_outline_to_classifier(user):
         user.settle()
     user.key("Ctrl+F")
     user.settle()
+    drafted, pixels = user.session.proposals.labels, user.session.image.pixels
+    for label in range(1, drafted.max() + 1):
+        if pixels[drafted == label].std() < 12:  # plain background
+            user.click(np.argwhere(drafted == label).mean(axis=0))
     user.press(segment.features["gui.segment.assist"].drafting.accept_button)
     user.settle()
     objects = user.session.document.objects
-    assert 24 <= len(objects) <= 26
+    assert len(objects) == 24
     user.key("V")
     for name, coins in {"large": large, "small": small}.items():
         user.key("Esc")
