@@ -16,9 +16,9 @@ from PySide6.QtWidgets import (
 
 from gui.widgets.controls import heading, icon_button
 
-# In a narrow window, the two places on the left are those on the right.
+# In a narrow window, the upper left is the upper place on the right.
 # One at the "side" has no button: it stands on the left for as long as it is offered.
-Place = Literal["upper", "lower", "upper left", "lower left", "bottom", "side"]
+Place = Literal["upper", "lower", "upper left", "bottom", "side"]
 
 
 class Panel(QDockWidget):

@@ -114,7 +114,7 @@ class ObjectsPanel(QWidget):
         for row in (choices, self._buttons):
             row.layout().setSpacing(2)  # type: ignore[union-attr]
         tip = "The labels and the objects"
-        host.add_panel(TITLE, self, "lower left", icon="shape-outline", tip=tip)
+        host.add_panel(TITLE, self, "lower", icon="shape-outline", tip=tip)
         host.set_panel_empty(TITLE, True)
         look: dict[str, Any] = {"shortcut": "Z", "tip": "Show the slices through its middle"}
         self._go = host.add_action(
