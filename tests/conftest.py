@@ -13,6 +13,7 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 # Only the tests that ask for the pretrained features find them.
 HUB_CACHE = os.environ.setdefault("USERS_HUB_CACHE", os.environ.get("HF_HUB_CACHE", ""))
 os.environ["HF_HUB_CACHE"] = str(ROOT / "tests" / "no-hub-cache")
+os.environ["HF_HUB_OFFLINE"] = "1"  # whatever a random walk answers
 os.environ["PYTEST_QT_API"] = "pyside6"
 pytest_plugins = [] if obstacle_to_a_window() else ["pytestqt.plugin"]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)

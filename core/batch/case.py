@@ -70,6 +70,7 @@ def run_case(recipe: Recipe, study: Study, earlier: str | None, edited: Path | N
         shown = (document.image, document.labels, document.objects)
         files["overlay.png"] = overlay_png(*shown, recipe.display)
     record |= {"status": status, "objects": len(document.objects), "classes": classes}
+    record["labels"] = [*document.table.names.values()]
     record |= {"notes": notes, "area_shares": taught.area_shares(document.image) if taught else {}}
     return CaseResult(record, files)
 

@@ -17,7 +17,8 @@ def table_files(
 ) -> dict[str, bytes]:
     cases = {name: pd.DataFrame(json.loads(file.read_bytes())) for name, file in rows.items()}
     statuses = {name: record.get("status", PROPOSED) for name, record in records.items()}
-    summary, files = summary_of(cases, statuses), {}
+    labels = dict.fromkeys(name for each in records.values() for name in each.get("labels", ()))
+    summary, files = summary_of(cases, statuses, labels), {}
     shares = pd.DataFrame({name: each.get("area_shares", {}) for name, each in records.items()})
     for at, (name, values) in enumerate(shares.T.items(), 2):
         summary.insert(at, f"area share {name} (%)", summary["image"].map(values))

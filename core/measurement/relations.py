@@ -10,7 +10,7 @@ from core.document.objects import ObjectInfo
 from core.imaging.boxes import Plane
 from core.imaging.image import Image
 from core.imaging.layers import Layers
-from core.measurement.columns import LAYER, WITHIN, columns_of, statistic_column
+from core.measurement.columns import LAYER, MILLILITRES, WITHIN, columns_of, statistic_column
 
 
 def with_relations(
@@ -41,7 +41,7 @@ def with_relations(
             title = titles[statistic_column("mean", channel)]
             total = np.bincount(outer, (sizes * table[title].to_numpy())[inner], len(table))
             columns[f"{name} {title}"] = total / np.where(size > 0, size, math.nan)
-    at = table.columns.get_loc("class from") + 1
+    at = table.columns.get_loc(MILLILITRES if MILLILITRES in table else size_title) + 1
     return pd.concat([table.iloc[:, :at], pd.DataFrame(columns), table.iloc[:, at:]], axis=1)
 
 

@@ -1,8 +1,9 @@
 """The measurements of a study, as the window, a batch and the command line all give them."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import product
 from typing import TYPE_CHECKING
 
 from core.document.document import Document
@@ -10,7 +11,7 @@ from core.errors import InputError, Progress, no_progress
 from core.formats.images.channel_names import channel_names
 from core.imaging.stains import is_colour
 from core.measurement.analysis import Analysis
-from core.measurement.columns import columns_of
+from core.measurement.columns import MILLILITRES, columns_of, split_title
 from core.sessions.case_opening import each_case
 from core.sessions.study import Study
 from core.sessions.study_store import DONE, STARTED, TO_REVIEW
@@ -49,7 +50,9 @@ def measure_study(
     elif said:
         warnings.warn(" ".join(said), stacklevel=2)
     statuses = {name: REVIEW[study.status(name)] for name in tables}
-    return (summary_of if summary else joined)(tables, statuses)
+    if summary:
+        return summary_of(tables, statuses, study.table.names.values())
+    return joined(tables, statuses)
 
 
 def case_table(document: Document, analysis: Analysis) -> "pd.DataFrame":
@@ -74,13 +77,20 @@ def joined(tables: Mapping[str, "pd.DataFrame"], statuses: Mapping[str, str]) ->
     return _with_statuses(combine(tables), statuses)
 
 
-def summary_of(tables: Mapping[str, "pd.DataFrame"], statuses: Mapping[str, str]) -> "pd.DataFrame":
-    """A case with no objects has its row too."""
+def summary_of(
+    tables: Mapping[str, "pd.DataFrame"], statuses: Mapping[str, str], labels: Iterable[str]
+) -> "pd.DataFrame":
+    """It begins with the size of each named label. A case with no objects has its row too."""
     import pandas as pd
 
     from core.measurement.summaries import combine, summarise
 
-    summary = pd.DataFrame({"image": [*tables]}).merge(summarise(combine(tables)), how="left")
+    summary, rows = pd.DataFrame({"image": [*tables]}), combine(tables)
+    sizes = [title for title in rows if split_title(title)[0] in ("area", "volume", MILLILITRES)]
+    for label, size in product(labels if "frame" not in rows else (), sizes):
+        own = rows[rows["name"] == label].groupby("image")[size].sum(min_count=1)
+        summary[f"{label} {size}"] = summary["image"].map(own)
+    summary = summary.merge(summarise(rows), how="left", on="image", suffixes=(" of the label", ""))
     counts = [title for title in summary if title == "objects" or title.startswith("count ")]
     summary = summary.fillna(dict.fromkeys(counts, 0)).astype(dict.fromkeys(counts, int))
     return _with_statuses(summary, statuses)

@@ -35,11 +35,12 @@ class TableFiles:
             "Data", "How the file is read…", self._reread, icon="table-cog", tip=tip
         )
         add = partial(add, section=40)
-        add("Save model…", self._save_model, icon="export", shortcut="Ctrl+E")
+        export = partial(workspace.add_action, exports.MENU, section=40)
+        export("Model…", self._save_model, icon="export", shortcut="Ctrl+E", toolbar=True)
         tip = "Add the model's predictions to another table"
         add("Predict on a table…", self._predict, icon="table-arrow-right", tip=tip)
         add("Predict with a saved model…", self._ask_model, toolbar=False)
-        add("Export table…", self._export_table, toolbar=False)
+        export("Table…", self._export_table)
         tip = "Otherwise numbers stand in for names, record numbers and dates in exported tables"
         self.keep_identifiers = add(
             "Keep identifiers in tables", lambda *_: None, toolbar=False, tip=tip
@@ -93,6 +94,7 @@ class TableFiles:
             self.reread.setEnabled(True)
             workspace.mark_saved()
             workspace.shell.opened.emit(path)
+            workspace.show_panel("Data")
             workspace.set_hint(" ".join([*reading.notes, "Choose the target and the features."]))
 
     def _forget_file(self, is_new: bool) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, Signal
+from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTimer, Signal
 
 from core.document.document import Change, Document
 from core.errors import InputError, Progress, counted, listed
@@ -38,6 +38,7 @@ _NEW_MASK, _MY_WORK = "Open the new mask", "Keep my work"
 
 class Cases(QObject):
     study_opened = Signal(object)
+    study_closed = Signal()
     entered = Signal(str)  # the name of the case that is now in the window
     marked = Signal(str, str)  # a case's name, and its new status
 
@@ -60,6 +61,7 @@ class Cases(QObject):
         window.save_unasked = self._save_if_changed
         window.openers.append(self._open_if_cases)
         self._segment.replaced.connect(self._leave_case)
+        self._segment.replaced.connect(lambda: QTimer.singleShot(0, self, self._close_if_left))
         self._segment.session.edited.connect(self._share)
         self._segment.session.edited.connect(self._unskip)
         self._segment.session.analysis_chosen.connect(self._share_analysis)
@@ -425,6 +427,14 @@ class Cases(QObject):
             self._histories.keep(case.study, case.name, self._segment.session.document)
         self._segment.case = None
         self._enable()
+
+    def _close_if_left(self) -> None:
+        """Other work has taken a case's place, and the study's commands must not act unseen."""
+        if self._segment.case is None and self.study is not None:
+            self.study = None
+            self._segment.offer_panel(TITLE, False)
+            self._enable()
+            self.study_closed.emit()
 
     def _move(self, offset: int) -> None:
         names = self.list.names()

@@ -131,6 +131,7 @@ class SegmentWorkspace(Workbench):
         self.set_hint(hint if outlining.seeds else self.mouse.tool.hint)
 
     def _enable_next(self) -> None:
+        self.next_button.setVisible(not self.session.is_practice)  # it would end a lesson's run
         self.next_button.setEnabled(bool(self.session.seeds or self.session.selected))
 
     def _note_moving_on(self, labels: list[int]) -> None:

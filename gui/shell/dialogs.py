@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import (
@@ -12,13 +12,16 @@ from PySide6.QtWidgets import (
     QLabel,
     QMessageBox,
     QPushButton,
+    QToolButton,
     QWidget,
 )
 
 from core.home import home_folder
+from gui.widgets import theme
 
 # The name of each kind of file, and its endings.
 Kinds = Mapping[str, Sequence[str]]
+_ARROWS = {"backButton": "arrow-left", "forwardButton": "arrow-right", "toParentButton": "arrow-up"}
 
 
 def preferences() -> QSettings:
@@ -34,12 +37,15 @@ class OpenDialog(QFileDialog):
         self.setFileMode(QFileDialog.FileMode.ExistingFile)
         self.way, self.folder_button = QComboBox(), QPushButton("Open folder", autoDefault=False)
         self.way.addItems(["whatever it is", *ways])
-        self.folder_button.setToolTip("The selected folder, or else the one that is shown")
+        self.folder_button.setToolTip("Open what is selected, or else the folder that is shown")
         self.folder_button.clicked.connect(lambda: QDialog.accept(self))
         grid: Any = self.layout()
         row = grid.rowCount()
         for column, widget in enumerate((QLabel("Open as:"), self.way, self.folder_button)):
             grid.addWidget(widget, row, column)
+        self.setViewMode(QFileDialog.ViewMode.List)
+        for name, icon in _ARROWS.items():  # Qt's own are black in every theme
+            theme.set_icon(cast(QToolButton, self.findChild(QToolButton, name)), icon)
         self.resize(780, 500)
 
     @property

@@ -77,7 +77,7 @@ class Workspace(QMainWindow):
         """A command in a menu while this workspace is in front. `look` is as for make_action."""
         action = make_action(self, text, slot, **look)
         self.shell.menus.add(Entry(menu, section, action, self), self.listing)
-        if toolbar and menu in ("File", "Edit"):
+        if toolbar and menu.startswith(("File", "Edit")):
             self.toolbar.insertAction(self._toolbar_middle, action)
         elif toolbar:
             self.toolbar.addAction(action)

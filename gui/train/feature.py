@@ -57,6 +57,9 @@ class StudySegmenter(QObject):
         cases.study_opened.connect(self._open_study)
         cases.entered.connect(lambda: self._propose_if_untouched())
         cases.entered.connect(lambda: self._show())
+        cases.study_closed.connect(
+            lambda: self._take(None if self.is_the_studys else self.segmenter)
+        )
         cases.marked.connect(lambda: self._show())
         for signal in (self._session.document_changed, self._session.labels_changed):
             signal.connect(self._attach)

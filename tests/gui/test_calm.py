@@ -63,6 +63,13 @@ def test_each_kind_of_work_shows_what_applies_to_it(user):
     assert "Labels of all cases…" in entries()
     assert all(panels[title].isVisible() for title in ("Cases", "Draft", "Objects"))
 
+    summary = core.measure_study(user.segment.case.study, summary=True)
+    wall = np.count_nonzero(user.session.document.labels == 1)
+    assert summary["wall area (px²)"][0] == wall != summary["cavity area (px²)"][0]
+
+    try_sample(user, "Coins")
+    assert "Labels of all cases…" not in entries() and not panels["Cases"].isVisible()
+
     window.workspace("learn")
     known = {name for each in window.menus.entries for name in (each.menu, each.action.text())}
     assert not {name for names in PLAN.values() for name in names} - known

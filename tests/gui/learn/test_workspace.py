@@ -146,7 +146,7 @@ def test_a_model_is_saved_and_predicts(user, learn, answers, tmp_path):
     table = learn.session.task.table.head(4).assign(district="island")
     table.to_csv(tmp_path / "new.csv", index=False)
     answers += [tmp_path / "model.json", tmp_path / "new.csv", tmp_path / "out.csv"]
-    for command in ("Save model…", "Predict on a table…"):
+    for command in ("Model…", "Predict on a table…"):
         user.command(command)
         user.settle()
     assert "'island' unseen" in user.window.banner.message
