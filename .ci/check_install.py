@@ -25,6 +25,15 @@ def check_command_line() -> None:
     assert 2200 < area < 3000, f"the coin has {area} pixels"
 
 
+def check_files() -> None:
+    import resources
+
+    assert Path(sys.executable).with_name("contourlab-window").is_file()
+    manual = resources.FOLDER / "manual"
+    assert (manual / "methods.md").is_file() and any((manual / "images").iterdir())
+    assert not (manual / "scripts").exists()
+
+
 def check_window() -> None:
     from PySide6.QtWidgets import QApplication
 
@@ -46,5 +55,6 @@ def check_window() -> None:
 
 
 check_command_line()
+check_files()
 check_window()
 print("The installed ContourLab segments an image and opens its window.")

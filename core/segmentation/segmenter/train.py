@@ -1,7 +1,9 @@
 """From finished cases to a segmenter."""
 
+import sysconfig
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -75,7 +77,6 @@ def prepare_training(
 
 def obstacle_to_training() -> str:
     if find_spec("torch") is None:
-        return (
-            'Training needs PyTorch. In ContourLab\'s folder, run: .venv/bin/pip install ".[train]"'
-        )
+        pip = Path(sysconfig.get_path("scripts"), "pip")
+        return f'Training needs PyTorch. In ContourLab\'s folder, run: {pip} install ".[train]"'
     return ""
