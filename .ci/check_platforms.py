@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 
@@ -30,16 +31,20 @@ def resolve(python: str, platform: str, *options: str) -> set[str]:
 def wheels(python: str, platform: str, *options: str) -> set[str]:
     """What pip would install. It takes the newest release, even if it has to compile that."""
     chosen = resolve(python, platform, *options)
-    compiled = chosen - resolve(python, platform, *options, "--only-binary", ":all:")
+    compiled = chosen - resolve(python, platform, *options, "--only-binary=:all:", "--offline")
     assert not compiled, f"Python {python} on {platform} has no wheels for {compiled}"
     return chosen
 
 
-classifiers = tomllib.loads(PROJECT.read_text(encoding="utf-8"))["project"]["classifiers"]
-pythons = re.findall(r"Python :: (3\.\d+)", " ".join(classifiers))
-for python, platform in product(pythons, PLATFORMS):
+def check(python: str, platform: str) -> None:
     large = [name for name in wheels(python, platform) if re.search("torch|nvidia|cuda", name)]
     assert not large, f"Python {python} on {platform} would install {large}"
     if platform != INTEL_MAC or python in ("3.11", "3.12"):  # PyTorch has no later build there
         assert any(name.startswith("torch==") for name in wheels(python, platform, "--extra=train"))
+
+
+classifiers = tomllib.loads(PROJECT.read_text(encoding="utf-8"))["project"]["classifiers"]
+pythons = re.findall(r"Python :: (3\.\d+)", " ".join(classifiers))
+with ThreadPoolExecutor(len(PLATFORMS)) as pool:
+    list(pool.map(lambda pair: check(*pair), product(pythons, PLATFORMS)))
 print(f"It resolves for Python {', '.join(pythons)} on {len(PLATFORMS)} platforms, with no CUDA.")

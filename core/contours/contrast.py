@@ -39,8 +39,8 @@ class ContrastModel:
         taps = 4 if len(shape) == 2 else 2
         strides = np.where(blocks % taps, 1, blocks // taps)
         lift = (1,) * (3 - len(shape))
-        solid = pixels[(None,) * len(lift)].view()
-        solid.flags.writeable = False  # one compiled form for both kinds
+        # A doubled view is never contiguous or writable, so one compiled form serves all arrays.
+        solid = np.broadcast_to(pixels, (2, *lift, *pixels.shape))
         means = np.empty((*lift, *cells), np.float32)
         shaping = self.middle, self.fold, self.limit, *(self.ends or (np.nan, np.nan))
         steps = ((*lift, *each.tolist()) for each in (blocks, strides))
@@ -66,18 +66,22 @@ def _project(
 ) -> None:
     """A row of cells at a time. A cell with no known pixel is NaN."""
     middle, fold, limit, low, high = shaping
-    depth, rows, columns, channels = pixels.shape
+    _, depth, rows, columns, channels = pixels.shape
     first = min(strides[2] // 2, (columns - 1) % blocks[2])
     taken, taps = (columns - first - 1) // strides[2] + 1, blocks[2] // strides[2]
     line = np.empty(taken)
-    sums, counts = np.zeros((2, means.shape[2] * taps), np.float32)
-    for z, y in np.ndindex(means.shape[:2]):
-        sums[:] = counts[:] = 0
+    sums = np.empty(means.shape[2] * taps, np.float32)
+    counts = np.empty(len(sums), np.float32)
+    for row in range(means.shape[0] * means.shape[1]):
+        z, y = row // means.shape[1], row % means.shape[1]
+        for i in range(len(sums)):
+            sums[i] = counts[i] = 0
         for k in _taps(z, blocks[0], strides[0], depth):
             for j in _taps(y, blocks[1], strides[1], rows):
-                line[:] = 0
+                for i in range(taken):
+                    line[i] = 0
                 for channel in range(channels):
-                    values, weight = pixels[k, j, first :: strides[2], channel], weights[channel]
+                    values, weight = pixels[0, k, j, first :: strides[2], channel], weights[channel]
                     for i in range(taken):
                         line[i] += weight * values[i]
                 for i in range(taken):

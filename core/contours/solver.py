@@ -13,13 +13,13 @@ from core.contours.seeds import Seed
 from core.imaging.boxes import Patch, Plane, Region
 from core.imaging.image import Image
 from core.imaging.outline import Outline
-from core.imaging.resampling import SamplingGrid
 from core.solving.equation import Equation
 from core.solving.parameters import Integer, Settings
 from core.solving.solver import Series, Solver, State
 from core.solving.stop import Stop
 
 if TYPE_CHECKING:
+    from core.imaging.resampling import SamplingGrid
     from core.networks.unet import Weights
 
 ENERGY = Series("energy", "total", "Energy")
@@ -156,7 +156,7 @@ class ContourSolver(Solver[State]):
         """What each parameter that is left to "auto" has come to, as a value or as text."""
         return {}
 
-    def cells_inside(self, state: State) -> tuple[np.ndarray, SamplingGrid] | None:
+    def cells_inside(self, state: State) -> "tuple[np.ndarray, SamplingGrid] | None":
         """A quick, small copy of the object, for a method that is worth watching grow in 3D."""
         return None
 

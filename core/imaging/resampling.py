@@ -149,24 +149,40 @@ def _as_lines(values: np.ndarray, axis: int) -> np.ndarray:
     return values.reshape(math.prod(values.shape[:axis]), values.shape[axis], -1)
 
 
-@kernel
 def _resample_lines(
     lines: np.ndarray, first: float, pace: float, count: int, tent: bool
 ) -> np.ndarray:
     """Each new sample is the mean over its own cell, or over one old cell if that is wider."""
-    outer, length, inner = lines.shape
-    result = np.zeros((outer, count, inner), np.float32)
+    result = np.zeros((len(lines), count, lines.shape[2]), np.float32)
     width = max(pace, 1.0)
     taps = 2 * math.ceil(width) if tent else math.ceil(width) + 1
     sources, weights = np.empty((count, taps), np.uint64), np.empty((count, taps), np.float32)
+    _mix_lines(lines, float(first), float(pace), width, tent, sources, weights, result)
+    return result
+
+
+@kernel
+def _mix_lines(
+    lines: np.ndarray,
+    first: float,
+    pace: float,
+    width: float,
+    tent: bool,
+    sources: np.ndarray,
+    weights: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    (outer, length, inner), (count, taps) = lines.shape, weights.shape
     for new in range(count):
         centre = first + new * pace
-        low = centre - width / 2 + 0.5
+        low, whole_share = centre - width / 2 + 0.5, np.float32(0)
         for tap in range(taps):
             old = math.floor(centre - width + 1 if tent else low) + tap
             share = width - abs(old - centre) if tent else min(old + 1, low + width) - max(old, low)
             sources[new, tap], weights[new, tap] = min(max(old, 0), length - 1), max(share, 0)
-        weights[new] /= weights[new].sum()
+            whole_share += weights[new, tap]
+        for tap in range(taps):
+            weights[new, tap] /= whole_share
     for line in range(outer):
         for new in range(count):
             if inner == 1:
@@ -179,4 +195,3 @@ def _resample_lines(
                 old, weight = sources[new, tap], weights[new, tap]
                 for item in range(inner):
                     result[line, new, item] += weight * lines[line, old, item]
-    return result

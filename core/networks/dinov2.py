@@ -5,7 +5,6 @@ form, and positions are interpolated by splines.
 """
 
 import numpy as np
-from scipy import ndimage
 
 from core.networks.unet import Weights
 
@@ -40,6 +39,8 @@ def describe(weights: Weights, picture: np.ndarray) -> np.ndarray:
 
 
 def _positions(learnt: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    from scipy import ndimage  # slow to import, and the window loads this file at launch
+
     side = round((len(learnt) - 1) ** 0.5)
     down, across = (
         ndimage.zoom(

@@ -35,6 +35,7 @@ def run(path: Path | None) -> int:
     app.setApplicationName("ContourLab")
     collect_garbage_on_this_thread(app)
     window = open_window(path, start_page=path is None)
+    gc.freeze()  # or the first collection would walk through all that the launch has made
     QTimer.singleShot(_QUIET_MS, window, lambda: load_the_rest(window))
     window.closing.connect(lambda: app.exit())
     sys.excepthook = lambda kind, error, trace: window.report(error)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import kernel
+from core.compiled import kernel, subroutine
 from core.contours.levelset.pyramid import GHOSTS, PyramidLevel
 from core.contours.levelset.stencils import (
     HALF,
@@ -79,7 +79,7 @@ class Band:
         self.chunk_sums[:, _LOWEST] = self.chunk_sums[:, _HIGHEST] = self.chunk_sums[:, SUM]
 
 
-@kernel
+@subroutine
 def exchange(phi: np.ndarray, chunks: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Swap new values into φ and the old ones out. Counts the cells that change sides, by chunk."""
     length = values.shape[1]
@@ -137,7 +137,7 @@ def add_up(front: Front, chunks: np.ndarray, weight: np.ndarray | None) -> None:
             chunk_sums[chunk, column] = value
 
 
-@kernel
+@subroutine
 def review(front: Front, chunks: np.ndarray) -> np.ndarray:
     """The chunks that are active after a step of these."""
     strides, timers, sums = front.strides, front.timers, front.chunk_sums

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from core.compiled import kernel
+from core.compiled import kernel, subroutine
 from core.contours.classical import tether_cost, tether_terms
 from core.contours.classical_parameters import PRESET, balloon, time_step
 from core.contours.levelset import band, region_means
@@ -47,7 +47,7 @@ _BELOW_ZERO = (
 )
 
 
-@kernel
+@subroutine
 def _step_in_band(front: Front, chunks: np.ndarray, mu: Real) -> None:
     """Replace each fitting force by the next φ. The time step is part of `mu` and `fit`."""
     phi, strides, scales, fit = front.phi, front.strides, front.scales, front.scratch
@@ -63,7 +63,7 @@ def _step_in_band(front: Front, chunks: np.ndarray, mu: Real) -> None:
             fit[row, x] = moved(phi, first + x, speed, ONE + mu * stiffness, strides, scales)
 
 
-@kernel
+@subroutine
 def _step_everywhere(front: Front, chunks: np.ndarray, mu: Real) -> None:
     """The same, with δ(φ) for ε = 1 in the place of |∇φ|."""
     phi, strides, scales, fit = front.phi, front.strides, front.scales, front.scratch
@@ -95,13 +95,15 @@ def _means_and_unit(moments: np.ndarray, rule: _Rule) -> tuple[np.ndarray, float
     """c₁ and c₂, and the size q of the forces, by which the time step is divided."""
     means, contrast = region_means.region_statistics(moments)
     if rule.is_given:
-        means[INSIDE], means[OUTSIDE], contrast = 1, 0, 1.0
+        contrast = 1.0
+        for channel in range(means.shape[1]):
+            means[INSIDE, channel], means[OUTSIDE, channel] = 1, 0
     contrast = contrast if np.isnan(rule.contrast) else rule.contrast
     weight = (rule.lambda1 + rule.lambda2) / 2
     return means, max((weight if weight else 1.0) * contrast**2, abs(rule.pressure), 1e-8)
 
 
-@kernel
+@subroutine
 def _add(fit: np.ndarray, chunks: np.ndarray, values: np.ndarray, weight: Real) -> None:
     """Add a stored map, unless it is empty."""
     length = fit.shape[1]
@@ -125,7 +127,9 @@ def _steps(
     while True:
         means, unit = _means_and_unit(moments, rule)
         mu, dt = rule.mu, rule.time_step / unit
-        fit[: len(chunks)].fill(-dt * rule.pressure)
+        for row in range(len(chunks)):
+            for x in range(fit.shape[1]):
+                fit[row, x] = -dt * rule.pressure
         if not len(local_force):
             lambdas = Real(dt * rule.lambda1), Real(dt * rule.lambda2)
             region_means.misfit_difference(pixels, chunks, means, lambdas, fit)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from core.compiled import kernel
+from core.compiled import kernel, subroutine
 from core.contours.classical import inflation_terms, tether_terms
 from core.contours.classical_parameters import PRESET, PROPAGATION, balloon, time_step
 from core.contours.levelset import band
@@ -32,7 +32,7 @@ from core.solving.equation import Equation, Term
 from core.solving.parameters import Settings, Weight
 
 
-@kernel
+@subroutine
 def _step(front: Front, chunks: np.ndarray, maps: np.ndarray, weights: tuple[Real, ...]) -> None:
     """The next φ in each chunk. The time step is part of the three weights."""
     phi, strides, scales, values = front.phi, front.strides, front.scales, front.scratch

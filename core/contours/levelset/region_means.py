@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.compiled import kernel
+from core.compiled import kernel, subroutine
 from core.contours.levelset.pyramid import PyramidLevel
 from core.contours.levelset.stencils import PHI_MAX, ZERO, at, known
 from core.imaging.boxes import whole
@@ -34,16 +34,15 @@ def count_moments(phi: np.ndarray, pixels: np.ndarray, length: int) -> np.ndarra
                 sum1, sum2 = sum1 + inside * value, sum2 + outside * value
                 squares1 += inside * value * value
                 squares2 += outside * value * value
-            for region, (n, total, squares) in enumerate(
-                ((n1, sum1, squares1), (n2, sum2, squares2))
-            ):
+            for region in range(2):
+                n, total, squares = (n2, sum2, squares2) if region else (n1, sum1, squares1)
                 moments[region, COUNT] += n if channel == 0 else ZERO
                 moments[region, SQUARES] += squares
                 moments[region, 2 + channel] += total
     return moments
 
 
-@kernel
+@subroutine
 def recount_moments(
     phi: np.ndarray,
     old: np.ndarray,
@@ -66,7 +65,7 @@ def recount_moments(
                         moments[region, 2 + channel] += sign * pixels[channel, i]
 
 
-@kernel
+@subroutine
 def region_statistics(moments: np.ndarray) -> tuple[np.ndarray, float]:
     """The means c₁ and c₂, and the distance between them."""
     means, contrast = np.empty((2, moments.shape[1] - 2), np.float32), 0.0
@@ -84,7 +83,7 @@ def misfits(moments: np.ndarray, is_given: bool) -> np.ndarray:
     return (moments[..., SQUARES] - (means * (2 * sums - counts * means)).sum(axis=-1)).T
 
 
-@kernel
+@subroutine
 def misfit_difference(
     pixels: np.ndarray, chunks: np.ndarray, means: np.ndarray, weights: tuple, values: np.ndarray
 ) -> None:

@@ -5,7 +5,7 @@ The loop goes on until something needs a decision, such as a larger region or a 
 
 import numpy as np
 
-from core.compiled import kernel
+from core.compiled import subroutine
 from core.contours.levelset import band
 from core.contours.levelset.band import Front
 from core.contours.levelset.stencils import at
@@ -16,7 +16,7 @@ GOING, NEAR_BORDER, RESIZED, RESTING = range(4)
 Steps = tuple[int, np.ndarray, int]  # how many were taken, the chunks now active, and an event
 
 
-@kernel
+@subroutine
 def finish_step(
     front: Front,
     chunks: np.ndarray,
@@ -30,7 +30,9 @@ def finish_step(
     totals = front.totals
     for column in range(len(row)):
         row[column] = totals[column] if column < CROSSED else own[max(column - OWN, 0)]
-    row[CROSSED] = crossed.sum()
+    row[CROSSED] = 0
+    for count in crossed:
+        row[CROSSED] += count
     active = band.review(front, chunks)
     if _nears_border(front, chunks):
         return active, NEAR_BORDER
@@ -39,7 +41,7 @@ def finish_step(
     return active, RESTING if len(active) <= front.few else GOING
 
 
-@kernel
+@subroutine
 def _nears_border(front: Front, chunks: np.ndarray) -> bool:
     length, count = front.scratch.shape[1], 0
     for chunk in chunks:

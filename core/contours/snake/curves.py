@@ -52,7 +52,9 @@ def resampled(points: np.ndarray, closed: bool, spacing: float, smooth: bool) ->
     every time.
     """
     gaps, old = gaps_of(points, closed), len(points)
-    length, spans = gaps.sum(), len(gaps)
+    length, spans = 0.0, len(gaps)
+    for i in range(spans):
+        length += gaps[i]
     if not (smooth and 0.8 * spacing < length / spans < 1.2 * spacing):
         spans = int(min(max(length / spacing + 0.5, MIN_POINTS), MAX_POINTS))
     even = np.empty((spans if closed else spans + 1, 2))

@@ -209,5 +209,8 @@ def _mean_paths(
                 if turn >= 0 and way == 1:
                     evidence[guess] += np.log(total) / rays
         for ray in range(rays):
-            means[guess, ray] = (posterior[ray] * offsets).sum() / posterior[ray].sum()
+            moment = mass = 0.0
+            for j in range(count):
+                moment, mass = moment + posterior[ray, j] * offsets[j], mass + posterior[ray, j]
+            means[guess, ray] = moment / mass
     return means, evidence
