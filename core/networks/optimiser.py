@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from core.networks.torch_unet import TorchUNet
+from core.networks.torch_unet import TorchUNet, to_array, to_tensor
 
 _WEIGHT_DECAY = 0.03
 _WARM_UP = 30  # steps
@@ -62,11 +62,11 @@ class Muon:
 
     def state(self) -> dict[str, np.ndarray]:
         """A copy of all that training changes, the network included."""
-        return {name: tensor.cpu().numpy().copy() for name, tensor in self._tensors().items()}
+        return {name: to_array(tensor) for name, tensor in self._tensors().items()}
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
         for name, tensor in self._tensors().items():
-            tensor.copy_(torch.as_tensor(state[name]))
+            tensor.copy_(to_tensor(state[name]))
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         return {

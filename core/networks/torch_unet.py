@@ -8,6 +8,17 @@ from torch.nn import functional
 from core.networks.unet import UNetSpec, Weights
 
 
+# Arrays pass by DLPack: PyTorch 2.2, the last for Intel Macs, has no other bridge to numpy 2.
+def to_tensor(array: np.ndarray) -> torch.Tensor:
+    """A copy."""
+    return torch.from_dlpack(np.array(array))
+
+
+def to_array(tensor: torch.Tensor) -> np.ndarray:
+    """A copy."""
+    return np.from_dlpack(tensor.detach().cpu()).copy()
+
+
 class TorchUNet(nn.ModuleDict):
     """Takes and gives what `unet.predict` does. Batch normalisation is folded away on export."""
 
@@ -38,8 +49,8 @@ class TorchUNet(nn.ModuleDict):
         """A network to train further. It has no batch normalisation."""
         network, tensors = cls(spec, batch_norm=False), {}
         for name in spec.layers:
-            tensors[f"{name}.0.weight"] = torch.tensor(weights[name]).movedim((-2, -1), (1, 0))
-            tensors[f"{name}.0.bias"] = torch.tensor(weights[f"{name}_bias"])
+            tensors[f"{name}.0.weight"] = to_tensor(weights[name]).movedim((-2, -1), (1, 0))
+            tensors[f"{name}.0.bias"] = to_tensor(weights[f"{name}_bias"])
         network.load_state_dict(tensors)
         return network
 
@@ -55,4 +66,4 @@ class TorchUNet(nn.ModuleDict):
                 gain = norm.weight / (norm.get_buffer("running_var") + norm.eps).sqrt()
                 weight, bias = weight * gain, norm.bias - gain * norm.get_buffer("running_mean")
             arrays[name], arrays[f"{name}_bias"] = weight, torch.as_tensor(bias)
-        return {name: np.array(array.cpu().numpy(), order="C") for name, array in arrays.items()}
+        return {name: to_array(array) for name, array in arrays.items()}

@@ -139,8 +139,8 @@ def _bilinear(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     import torch
 
     where = ((places + 0.5) / values.shape[:2] * 2 - 1)[None, ..., ::-1].astype(np.float32)
-    source = torch.from_numpy(values).permute(2, 0, 1)[None].float()
+    source = torch.from_dlpack(np.require(values, np.float32, "W")).permute(2, 0, 1)[None]
     sampled = torch.nn.functional.grid_sample(
-        source, torch.from_numpy(where), padding_mode="border", align_corners=False
+        source, torch.from_dlpack(where), padding_mode="border", align_corners=False
     )
-    return sampled[0].permute(1, 2, 0).numpy()
+    return np.from_dlpack(sampled[0].permute(1, 2, 0)).copy("K")

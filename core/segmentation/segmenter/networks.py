@@ -11,7 +11,7 @@ from core.errors import InputError
 from core.networks.examples import GestureExample, correct
 from core.networks.optimiser import Muon, segmentation_loss
 from core.networks.prompt_maps import network_input
-from core.networks.torch_unet import TorchUNet
+from core.networks.torch_unet import TorchUNet, to_array
 from core.networks.unet import AUTO, UNetSpec, Weights, auto_spec, shipped_weights
 from core.segmentation.segmenter.crops import Crop, draw_view
 from core.segmentation.segmenter.examples import Example
@@ -62,7 +62,7 @@ class DenseNetwork:
             examples[n] for n in rng.integers(len(examples), size=PATCHES[len(sampler.patch)])
         ]
         drawn = zip(*(sampler.draw(example, rng) for example in chosen), strict=True)
-        pixels, shares = (torch.from_numpy(np.stack(each)).to(self.device) for each in drawn)
+        pixels, shares = (torch.from_dlpack(np.stack(each)).to(self.device) for each in drawn)
         logits, shares = self.network(pixels).flatten(2), shares.flatten(2)
         classes = len(sampler.labels) + 1
         misses = (logits[:, classes:] - shares[:, classes:]).square().sum(1)  # of any flows
@@ -109,7 +109,7 @@ class DenseNetwork:
                 )
 
             hooks.append(layers.get_submodule("1").register_forward_pre_hook(match))
-        self.network(torch.from_numpy(pixels).to(self.device))
+        self.network(torch.from_dlpack(pixels).to(self.device))
         for hook in hooks:
             hook.remove()
 
@@ -130,10 +130,10 @@ class GestureNetwork:
     ) -> torch.Tensor:
         fresh = [draw_view(crops, mirrors, rng) for _ in range(VIEWS - len(self.corrected))]
         views, self.corrected = self.corrected + fresh, []
-        maps = torch.from_numpy(np.stack([network_input(v.colours, v.prompts) for v in views]))
-        truth = torch.from_numpy(np.stack([view.truth for view in views])).to(self.device)
+        maps = torch.from_dlpack(np.stack([network_input(v.colours, v.prompts) for v in views]))
+        truth = torch.from_dlpack(np.stack([view.truth for view in views])).to(self.device)
         logits = self.network(maps := maps.to(self.device))[:, 0]
-        for view, answer in zip(views, logits.detach().sigmoid().cpu().numpy(), strict=True):
+        for view, answer in zip(views, to_array(logits.sigmoid()), strict=True):
             if rng.random() < 0.2:
                 correct(view, answer, rng)
                 self.corrected.append(view)

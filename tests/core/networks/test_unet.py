@@ -6,7 +6,7 @@ from core.networks import unet
 torch = pytest.importorskip("torch")
 
 from core.networks.optimiser import Muon  # noqa: E402
-from core.networks.torch_unet import TorchUNet  # noqa: E402
+from core.networks.torch_unet import TorchUNet, to_array  # noqa: E402
 from tests.training import loop  # noqa: E402
 
 THICK = unet.UNetSpec(3, 2, (4, 6), 3, ((1, 1, 1), (1, 2, 2)), ((1, 3, 3), (3, 3, 3)))
@@ -20,9 +20,9 @@ def test_numpy_and_pytorch_give_the_same_outputs(spec, monkeypatch):
     network = TorchUNet(spec)
     network(maps)
     with torch.no_grad():
-        expected, weights = network.eval()(maps), network.weights()
-        folded = TorchUNet.from_weights(spec, weights)(maps)
-    np.testing.assert_allclose(unet.predict(spec, weights, maps.numpy()), expected, atol=1e-4)
+        expected, weights = to_array(network.eval()(maps)), network.weights()
+        folded = to_array(TorchUNet.from_weights(spec, weights)(maps))
+    np.testing.assert_allclose(unet.predict(spec, weights, to_array(maps)), expected, atol=1e-4)
     np.testing.assert_allclose(folded, expected, atol=1e-4)
 
 
