@@ -31,16 +31,19 @@ def resolve(python: str, platform: str, *options: str) -> set[str]:
 def wheels(python: str, platform: str, *options: str) -> set[str]:
     """What pip would install. It takes the newest release, even if it has to compile that."""
     chosen = resolve(python, platform, *options)
-    compiled = chosen - resolve(python, platform, *options, "--only-binary=:all:", "--offline")
+    compiled = chosen - resolve(python, platform, *{*options, "--offline"}, "--only-binary=:all:")
     assert not compiled, f"Python {python} on {platform} has no wheels for {compiled}"
     return chosen
 
 
 def check(python: str, platform: str) -> None:
-    large = [name for name in wheels(python, platform) if re.search("torch|nvidia|cuda", name)]
-    assert not large, f"Python {python} on {platform} would install {large}"
-    if platform != INTEL_MAC or python in ("3.11", "3.12"):  # PyTorch has no later build there
+    """Only the first dry run asks the registry, which is what takes time."""
+    can_train = platform != INTEL_MAC or python in ("3.11", "3.12")
+    if can_train:
         assert any(name.startswith("torch==") for name in wheels(python, platform, "--extra=train"))
+    names = wheels(python, platform, *(["--offline"] if can_train else []))
+    large = [name for name in names if re.search("torch|nvidia|cuda", name)]
+    assert not large, f"Python {python} on {platform} would install {large}"
 
 
 classifiers = tomllib.loads(PROJECT.read_text(encoding="utf-8"))["project"]["classifiers"]
