@@ -10,6 +10,9 @@ from gui.shell.system import obstacle_to_a_window
 ROOT = Path(__file__).parent.parent
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# Tests run side by side, so each process keeps to one core.
+for library in ("OMP", "OPENBLAS", "MKL"):
+    os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 # Only the tests that ask for the pretrained features find them.
 HUB_CACHE = os.environ.setdefault("USERS_HUB_CACHE", os.environ.get("HF_HUB_CACHE", ""))
 os.environ["HF_HUB_CACHE"] = str(ROOT / "tests" / "no-hub-cache")
@@ -19,8 +22,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-def pytest_sessionstart():
+def pytest_sessionstart(session):
     """Numba's cache misses an edit to a kernel that another file calls, so drop such entries."""
+    if hasattr(session.config, "workerinput"):
+        return  # the process that started this one has done it
     sources = {path: path.read_text(encoding="utf-8") for path in (ROOT / "core").rglob("*.py")}
     compiled = {path for path, text in sources.items() if "from core.compiled" in text}
     for path in compiled:

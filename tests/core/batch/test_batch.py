@@ -28,8 +28,16 @@ from tests.support.crowds import crowd
 from tests.support.phantoms import ball, photographed
 from tests.support.scans import dicom, save_series
 
-RECIPE = Recipe({"method": "chan-vese", "seeds": [{"kind": "box", "points": [[8, 8], [56, 56]]}]})
+SEEDS = [{"kind": "box", "points": [[8, 8], [56, 56]]}]
+RECIPE = Recipe({"method": "chan-vese", "seeds": SEEDS})
 RADII = {"a/scan.tif": 12, "b/scan.tif": 16, "c.tif": 20}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def compiled_once():
+    """Or each worker of the first batch would compile the same kernels."""
+    image = core.Image(photographed(ball((64, 64), (32, 32), 12), 0.03))
+    core.measure(image, core.segment(image, SEEDS, "chan-vese").labels)
 
 
 @pytest.fixture

@@ -21,10 +21,27 @@ KINDS = pytest.mark.parametrize("kind", ["seg", "bare seg", "rtstruct", "bare rt
 
 @pytest.fixture
 def scan(tmp_path):
+    return scanner(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def shared_scan(tmp_path_factory):
+    """Makes each series once, for all kinds of file."""
+    make, made = scanner(tmp_path_factory.mktemp("series")), {}
+
+    def find(*given, **named):
+        if (key := repr((given, named))) not in made:
+            made[key] = make(*given, **named)
+        return made[key]
+
+    return find
+
+
+def scanner(folder):
     """Makes series of one frame of reference. A pixel is its squared distance from the centre."""
 
     def make(depths, axes=UPRIGHT, pixel=1, tilt=0):
-        number, slices = len(list(tmp_path.iterdir())), []
+        number, slices = len(list(folder.iterdir())), []
         rows, columns = np.indices((round(SIZE / max(pixel, 0.5)),) * 2)[..., None] * pixel
         for depth in depths:
             corner = CENTRE + axes @ (np.array([0, tilt * (depth - CENTRE[2]), depth]) - CENTRE)
@@ -38,7 +55,7 @@ def scan(tmp_path):
                 "FrameOfReferenceUID": "1.2.5",
             }
             slices.append(dicom(((places - CENTRE) ** 2).sum(-1).astype(np.int16), **header))
-        return core.open_image(save_series(slices, tmp_path / str(number)))
+        return core.open_image(save_series(slices, folder / str(number)))
 
     return make
 
@@ -83,12 +100,12 @@ def assert_is_the_ball(mask, image, gap):
 
 
 @KINDS
-def test_a_ball_keeps_its_volume_and_has_no_empty_slice_at_any_ratio_of_gaps(scan, kind):
+def test_a_ball_keeps_its_volume_and_has_no_empty_slice_at_any_ratio_of_gaps(shared_scan, kind):
     rng = np.random.default_rng(len(kind))
     whole = [(ratio, start) for ratio in (1, 2, 3, 6) for start in (0, 0.5)]
     for ratio, start in [*whole, *rng.uniform((1, 0), (6, 1), (4, 2))]:
-        thin = scan(np.arange(3.0, 34), (UPRIGHT, REVERSED)[rng.integers(2)])
-        thick = scan(np.arange(start, 37, ratio))
+        thin = shared_scan(np.arange(3.0, 34), (UPRIGHT, REVERSED)[rng.integers(2)])
+        thick = shared_scan(np.arange(start, 37, ratio))
         for source, target in ((thin, thick), (thick, thin)):
             assert_is_the_ball(opened(saved(source, ball(source), kind), target), target, ratio)
 
@@ -106,8 +123,8 @@ def test_a_ball_keeps_its_volume_and_has_no_empty_slice_at_any_ratio_of_gaps(sca
     ],
     ids=["uneven", "tilted", "finer", "coronal", "oblique", "nearly parallel"],
 )
-def test_a_ball_goes_to_and_from_any_series(scan, kind, other):
-    plain, other = scan(range(2, 36)), scan(**other)
+def test_a_ball_goes_to_and_from_any_series(shared_scan, kind, other):
+    plain, other = shared_scan(range(2, 36)), shared_scan(**other)
     for source, target in ((plain, other), (other, plain)):
         assert_is_the_ball(opened(saved(source, ball(source), kind), target), target, 3)
 
