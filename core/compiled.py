@@ -35,10 +35,13 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A function for kernels to call. It compiles sooner, as it needs no way in from Python."""
-    return register_jitable(**_OPTIONS)(function)
+    """A part of a kernel, pasted in before compiling. A called one is optimised twice."""
+    return numba.njit(**_OPTIONS, inline="always")(function)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A small helper that becomes part of each kernel that calls it."""
+    """A small helper that becomes part of each kernel that calls it.
+
+    Unlike a kernel, it is not compiled again for each constant argument.
+    """
     return register_jitable(**_OPTIONS, forceinline=True)(function)

@@ -130,13 +130,18 @@ def _separable(values: np.ndarray, sigmas: Sequence[float]) -> np.ndarray:
     return values
 
 
-@kernel
 def _blur_lines(blocks: np.ndarray, size: int, taps: np.ndarray) -> None:
     """Blur in place. Each block holds `size` layers, which are mixed a cached strip at a time."""
-    reach, stride = len(taps) - 1, blocks.shape[1] // size
-    width = min(stride, 64)
-    padded = np.zeros((size + 2 * reach) * width, np.float32)
-    mixed = np.empty(size * width, np.float32)
+    width = min(blocks.shape[1] // size, 64)
+    padded = np.zeros((size + 2 * (len(taps) - 1)) * width, np.float32)
+    _blur_strips(blocks, size, taps, padded, np.empty(size * width, np.float32))
+
+
+@kernel
+def _blur_strips(
+    blocks: np.ndarray, size: int, taps: np.ndarray, padded: np.ndarray, mixed: np.ndarray
+) -> None:
+    reach, stride, width = len(taps) - 1, blocks.shape[1] // size, len(mixed) // size
     for block in blocks:
         for first in range(0, stride, width):
             used = min(width, stride - first)

@@ -152,9 +152,9 @@ def review(front: Front, chunks: np.ndarray) -> np.ndarray:
         if lowest - front.threshold <= now <= highest + front.threshold:
             continue
         sums[chunk, _LOWEST], sums[chunk, _HIGHEST] = min(lowest, now), max(highest, now)
-        for stride in strides:
+        for axis in range(len(strides)):
             for side in range(-1, 2):
-                near = chunk + side * max(stride // front.scratch.shape[1], 1)
+                near = chunk + side * max(strides[axis] // front.scratch.shape[1], 1)
                 if timers[near] == 0:
                     active[count] = near
                     count += 1

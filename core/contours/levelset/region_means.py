@@ -17,10 +17,15 @@ COUNT, SQUARES = 0, 1
 _BORROWED = np.float32(1e-3)
 
 
-@kernel
 def count_moments(phi: np.ndarray, pixels: np.ndarray, length: int) -> np.ndarray:
     """The moments of both regions. Walls belong to neither."""
     moments = np.zeros((2, 2 + len(pixels)))
+    _add_moments(phi, pixels, length, moments)
+    return moments
+
+
+@kernel
+def _add_moments(phi: np.ndarray, pixels: np.ndarray, length: int, moments: np.ndarray) -> None:
     for channel in range(len(pixels)):
         values = pixels[channel]
         for first in range(0, len(phi), length):
@@ -39,7 +44,6 @@ def count_moments(phi: np.ndarray, pixels: np.ndarray, length: int) -> np.ndarra
                 moments[region, COUNT] += n if channel == 0 else ZERO
                 moments[region, SQUARES] += squares
                 moments[region, 2 + channel] += total
-    return moments
 
 
 @subroutine
