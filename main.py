@@ -1,6 +1,7 @@
 """The command line. Only the window imports Qt."""
 
 import argparse
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -68,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _open_window(words: list[str]) -> int:
-    from gui.shell.system import load_before_qt, obstacle_to_a_window
+    from gui.shell.system import load_qt, obstacle_to_a_window
 
     if len(words) > 1:
         raise InputError(f"There is no command {words[0]!r}. Use {', '.join(COMMANDS)}.")
@@ -76,7 +77,8 @@ def _open_window(words: list[str]) -> int:
         raise InputError(f"There is no file or command {words[0]!r}. See `contourlab --help`.")
     if obstacle := obstacle_to_a_window():
         raise InputError(obstacle)
-    load_before_qt()
+    gc.disable()  # the window collects garbage itself
+    load_qt()
     from gui.shell.app import run
 
     return run(Path(words[0]) if words else None)

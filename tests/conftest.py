@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from gui.shell.system import obstacle_to_a_window
+from gui.shell.system import load_qt, obstacle_to_a_window
 
 ROOT = Path(__file__).parent.parent
 
@@ -18,6 +18,8 @@ HUB_CACHE = os.environ.setdefault("USERS_HUB_CACHE", os.environ.get("HF_HUB_CACH
 os.environ["HF_HUB_CACHE"] = str(ROOT / "tests" / "no-hub-cache")
 os.environ["PYTEST_QT_API"] = "pyside6"
 pytest_plugins = [] if obstacle_to_a_window() else ["pytestqt.plugin"]
+if pytest_plugins:
+    load_qt()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

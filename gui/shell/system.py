@@ -1,7 +1,7 @@
 """What comes before Qt is loaded. It aborts if a Linux system lacks what it needs."""
 
+import builtins
 import ctypes
-import gc
 import os
 import sys
 from importlib import import_module
@@ -22,21 +22,16 @@ _FOR_X11 = {
     "libxcb-keysyms.so.1": "libxcb-keysyms1",
     "libxcb-shape.so.0": "libxcb-shape0",
 }
-_NEEDED_AT_LAUNCH = (
-    "numpy.ma",
-    "PIL.PngImagePlugin",
-    "core.formats.images.pictures",
-    "core.formats.native.recipe",
-    "core.sessions.segment",
-    "core.sessions.study",
-)
 
 
-def load_before_qt() -> None:
-    """PySide reads the source of every module imported after it, which slows the launch."""
-    gc.disable()  # the window collects garbage itself
-    for name in _NEEDED_AT_LAUNCH:
-        import_module(name)
+def load_qt() -> None:
+    """Without PySide's import hook, which reads the source of every module imported after it.
+
+    The hook serves `from __feature__ import`, which nothing here uses.
+    """
+    plain = builtins.__import__
+    import_module("PySide6.QtCore")
+    builtins.__import__ = plain
 
 
 def obstacle_to_a_window() -> str:

@@ -21,15 +21,22 @@ from tests.support.phantoms import ball, flower, photographed
 
 ROOT = Path(__file__).parents[2]
 _LAUNCH = """
-import os, main, gui.shell.system
-gui.shell.system.load_before_qt()
+import gc, os, main, gui.shell.system
+gc.disable()
+gui.shell.system.load_qt()
 import gui.shell.app as app
-def open_and_leave(path, opened=app.open_window, **how):
-    window = opened(path, **how)
-    app.QApplication.processEvents()
-    os._exit(not window.isVisible())
-app.open_window = open_and_leave
+def paint_and_leave(application):
+    application.processEvents()
+    os._exit(not any(window.isExposed() for window in application.topLevelWindows()))
+app.QApplication.exec = paint_and_leave
 main.main([])
+"""
+_FIRST_USE = """
+import os, sys, tempfile
+with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
+    import core, core.samples
+    box = {"kind": "box", "points": [[14, 303], [74, 367]]}
+    core.segment(core.open_image(core.samples.sample_path("coins.png")), [box], sys.argv[1])
 """
 
 
@@ -56,6 +63,8 @@ def _starting(folder):
     for method in METHODS:
         seconds, _ = timed(_python("main.py", "segment", *files, "--method", method), 2)
         yield Row(f"`segment`, {method}", "1024²", seconds, "command line")
+        seconds, _ = timed(_python("-c", _FIRST_USE, method), 1)
+        yield Row(f"first use with an empty cache, {method}", "303×384", seconds, "core")
 
 
 def _box(size):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from core.compiled import inlined, kernel
+from core.compiled import inlined, kernel, subroutine
 from core.contours.classical import inflation_terms, tether_terms
 from core.contours.classical_parameters import PRESET, PROPAGATION, balloon, time_step
 from core.contours.levelset import band
@@ -78,7 +78,7 @@ def _shares(
     return spread_ahead + spread_behind, kappa_ahead + kappa_behind
 
 
-@kernel
+@subroutine
 def _step(front: Front, chunks: np.ndarray, maps: np.ndarray, weights: tuple[Real, ...]) -> None:
     """The next φ in each chunk. The time step is part of μ, λ and the area's weight."""
     phi, strides, scales, values = front.phi, front.strides, front.scales, front.scratch
