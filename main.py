@@ -1,6 +1,7 @@
 """The command line. Only the window imports Qt."""
 
 import argparse
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -51,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console has μ
+    # A Windows launcher with no console has none, and a download's progress bar would fail.
+    sys.stderr = sys.stderr or io.StringIO()
     try:
         if not words or not (words[0] in COMMANDS or words[0].startswith("-")):
             return _open_window(words)
@@ -68,7 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _open_window(words: list[str]) -> int:
-    from gui.shell.system import load_before_qt, obstacle_to_a_window
+    from gui.shell.system import load_qt, obstacle_to_a_window
 
     if len(words) > 1:
         raise InputError(f"There is no command {words[0]!r}. Use {', '.join(COMMANDS)}.")
@@ -76,7 +79,8 @@ def _open_window(words: list[str]) -> int:
         raise InputError(f"There is no file or command {words[0]!r}. See `contourlab --help`.")
     if obstacle := obstacle_to_a_window():
         raise InputError(obstacle)
-    load_before_qt()
+    gc.disable()  # the window collects garbage itself
+    load_qt()
     from gui.shell.app import run
 
     return run(Path(words[0]) if words else None)

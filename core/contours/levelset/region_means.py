@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.compiled import kernel
+from core.compiled import kernel, subroutine
 from core.contours.levelset.pyramid import PyramidLevel
 from core.contours.levelset.stencils import PHI_MAX, ZERO, at, known
 from core.imaging.boxes import whole
@@ -17,10 +17,15 @@ COUNT, SQUARES = 0, 1
 _BORROWED = np.float32(1e-3)
 
 
-@kernel
 def count_moments(phi: np.ndarray, pixels: np.ndarray, length: int) -> np.ndarray:
     """The moments of both regions. Walls belong to neither."""
     moments = np.zeros((2, 2 + len(pixels)))
+    _add_moments(phi, pixels, length, moments)
+    return moments
+
+
+@kernel
+def _add_moments(phi: np.ndarray, pixels: np.ndarray, length: int, moments: np.ndarray) -> None:
     for channel in range(len(pixels)):
         values = pixels[channel]
         for first in range(0, len(phi), length):
@@ -34,16 +39,14 @@ def count_moments(phi: np.ndarray, pixels: np.ndarray, length: int) -> np.ndarra
                 sum1, sum2 = sum1 + inside * value, sum2 + outside * value
                 squares1 += inside * value * value
                 squares2 += outside * value * value
-            for region, (n, total, squares) in enumerate(
-                ((n1, sum1, squares1), (n2, sum2, squares2))
-            ):
+            for region in range(2):
+                n, total, squares = (n2, sum2, squares2) if region else (n1, sum1, squares1)
                 moments[region, COUNT] += n if channel == 0 else ZERO
                 moments[region, SQUARES] += squares
                 moments[region, 2 + channel] += total
-    return moments
 
 
-@kernel
+@subroutine
 def recount_moments(
     phi: np.ndarray,
     old: np.ndarray,
@@ -66,7 +69,7 @@ def recount_moments(
                         moments[region, 2 + channel] += sign * pixels[channel, i]
 
 
-@kernel
+@subroutine
 def region_statistics(moments: np.ndarray) -> tuple[np.ndarray, float]:
     """The means c₁ and c₂, and the distance between them."""
     means, contrast = np.empty((2, moments.shape[1] - 2), np.float32), 0.0
@@ -84,7 +87,7 @@ def misfits(moments: np.ndarray, is_given: bool) -> np.ndarray:
     return (moments[..., SQUARES] - (means * (2 * sums - counts * means)).sum(axis=-1)).T
 
 
-@kernel
+@subroutine
 def misfit_difference(
     pixels: np.ndarray, chunks: np.ndarray, means: np.ndarray, weights: tuple, values: np.ndarray
 ) -> None:
