@@ -1,23 +1,45 @@
 """Drafting from finished cases: the segmenter's part of the Draft panel."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QProgressBar
 
+from core.document.change import Change
 from core.errors import counted
 from core.networks.pretrained import MEGABYTES, pretrained_path
 from core.sessions.study_store import DONE, STARTED, TO_REVIEW
 from gui.project.cases import Cases
 from gui.segment.assist.draft import Claim, Learner
 from gui.segment.host import ToolHost
+from gui.train.background import BackgroundTraining
 from gui.train.score_card import ScoreCard
 from gui.widgets.controls import action_button, check_box, plain_label, row_of, text_button
 
 if TYPE_CHECKING:
-    from gui.train.feature import StudySegmenter
+    from core.segmentation.segmenter.model import Segmenter
 
 DURATIONS = {"30 s": 30.0, "1 min": 60.0, "2 min": 120.0, "5 min": 300.0, "20 min": 1200.0}
 _ENOUGH_CASES = 3
+
+
+class Drafter(Protocol):
+    """`StudySegmenter`, which explains each member."""
+
+    segmenter: "Segmenter | None"
+    is_the_studys: bool
+    drafted: Change | None
+    training: BackgroundTraining
+    train_action: QAction
+
+    @property
+    def is_training_here(self) -> bool: ...
+
+    def fitted(self) -> "Segmenter | None": ...
+
+    def draft_the_rest(self) -> None: ...
+
+    def take_back_draft(self) -> None: ...
 
 
 class FromCases(Learner):
@@ -25,7 +47,7 @@ class FromCases(Learner):
     accept_tip = "Mark this case as done, and open the next"
     accept_word = "Done"
 
-    def __init__(self, workspace: ToolHost, cases: Cases, feature: "StudySegmenter") -> None:
+    def __init__(self, workspace: ToolHost, cases: Cases, feature: Drafter) -> None:
         super().__init__(workspace)
         self._cases, self._feature, training = cases, feature, feature.training
         self.note, self.card = plain_label(wrap=True), ScoreCard()
