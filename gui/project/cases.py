@@ -457,6 +457,9 @@ class Cases(QObject):
             names, statuses = self.list.names(), self.list.statuses()
             after = names[names.index(name) :] + names
             waiting = [each for each in after if statuses[each] not in (DONE, SKIPPED)]
+            # From a draft to the next draft, and from a mask to the next mask.
+            cases = self.study.cases
+            waiting.sort(key=lambda each: bool(cases[each].mask) != bool(cases[name].mask))
             if waiting:
                 self.go_to(waiting[0])
             else:

@@ -42,7 +42,10 @@ class ScoreCard(QWidget):
             f"{'Its drafts need care.' * bool(segmenter.distrust)} {segmenter.advice}".strip()
         )
         self.verdict.setToolTip(self.summary.toolTip())
-        texts = [["", "Score", "Untrained"]] * bool(table)
+        self.verdict.setVisible(bool(self.verdict.text()))
+        texts = [["", "Score", "Untrained" * any(row[2] is not None for row in table)]] * bool(
+            table
+        )
         texts += [[name, *("" if n is None else f"{n:.2f}" for n in both)] for name, *both in table]
         while len(self.rows) < len(texts):
             self._add_row()
