@@ -25,7 +25,8 @@ from core.segmentation.segmenter.scores import Score
 from core.solving.run import Run
 
 _GESTURES = {2: 8, 3: 4}  # of each kind, over all the cases
-_SHARES = (0.75, 1.0, 0.0)
+_SHARES = [0.75, 1.0, 0.0]
+_MAX_TO_CHOOSE_BY = 12  # pictures
 
 # For each example that has features, those of a probe that was fitted without it.
 Responses = Mapping[int, np.ndarray]
@@ -44,16 +45,18 @@ class Preview:
 
 
 def with_scores(segmenter: Segmenter, dataset: Dataset, unseen: Responses) -> Segmenter:
-    """Scored on the cases that were kept aside, which also choose the share of its probe.
+    """Scored on the cases that were kept aside, which also choose how it uses its probe.
 
     Training further may bring no new case. A score on an old one flatters, so there it counts only
     where the earlier network had earned trust, and as no higher than that one's.
     """
     start, aside = dataset.start, dataset.kept_aside
     if segmenter.probe is not None:
-        earlier = start.probe.share if start and start.probe else 0.0
-        share = _best_share(segmenter, dataset, unseen) if aside else earlier
-        segmenter = segmenter.with_share(share)
+        ways = [replace(segmenter.probe, share=1.0, redraws=each) for each in (False, True)]
+        outlined = [n for n in unseen if dataset.examples[n].labels][:_MAX_TO_CHOOSE_BY]
+        segmenter = _best([replace(segmenter, probe=p) for p in ways], dataset, outlined, unseen)
+        shares = _SHARES if aside else [start.probe.share if start and start.probe else 0.0]
+        segmenter = _best([*map(segmenter.with_share, shares)], dataset, aside, unseen)
     if aside or start is None or (start.distrust and segmenter.probe is None):
         scores = _scores(segmenter, dataset, aside, unseen)
     else:
@@ -78,13 +81,14 @@ def _capped(new: Score, old: Score) -> Score:
     return replace(new, no_gesture=old.no_gesture, by_label=by_label)
 
 
-def _best_share(segmenter: Segmenter, dataset: Dataset, unseen: Responses) -> float:
-    def dice(share: float) -> float:
-        shared, examples = segmenter.with_share(share), dataset.examples
-        scores = [_draft_score(shared, examples[n], unseen[n]) for n in dataset.kept_aside]
+def _best(
+    segmenters: list[Segmenter], dataset: Dataset, cases: list[int], unseen: Responses
+) -> Segmenter:
+    def dice(segmenter: Segmenter) -> float:
+        scores = [_draft_score(segmenter, dataset.examples[n], unseen[n]) for n in cases]
         return Score.mean(scores).no_gesture or 0.0
 
-    return max(_SHARES, key=dice)
+    return max(segmenters, key=dice)
 
 
 def _draft_score(segmenter: Segmenter, example: Example, responses: np.ndarray) -> Score:

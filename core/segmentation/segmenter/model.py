@@ -156,7 +156,7 @@ class Segmenter:
                 self.spec, self.weights, pixels, classes, self.mirrors
             )
         if probe is not None and responses is not None:
-            found += share * probe.probabilities(responses, pixels.shape[:-1])
+            found += share * probe.probabilities(responses, pixels)
         return np.split(found, [classes])
 
     def decode(self, prediction: Prediction) -> np.ndarray:
@@ -166,7 +166,7 @@ class Segmenter:
 
     def knows(self, image: Image) -> bool:
         """Whether gestures on an image should use it. Other axes or channels are refused."""
-        return not self._unlike(image) and self.helps_gestures
+        return not self._seen(image).unlike and self.helps_gestures and not self._unlike(image)
 
     def misfit(self, image: Image) -> str:
         """Why it does not serve an image, or nothing if it does."""

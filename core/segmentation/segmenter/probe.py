@@ -1,7 +1,7 @@
 """A linear probe: labels read off pretrained features, by ridge regression.
 
 Ten pictures are too few for a U-Net to learn what a lesion is, but enough for this. It is coarse,
-so the cases that were kept aside choose its share of the answer.
+so unseen cases choose whether its edges are drawn again, and its share of the answer.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,6 +16,7 @@ from core.networks import dinov2
 from core.networks.unet import Weights
 from core.segmentation.segmenter.examples import UNKNOWN, Example
 from core.segmentation.segmenter.preprocessing import Orientation, sample_of
+from core.segmentation.segmenter.redrawing import redrawn
 
 PARTS = 2  # a tile answers for this many cells along each axis
 _TILES, _FEWER_TILES = 26, 18  # along each side of a square picture
@@ -29,6 +30,7 @@ class Probe:
     weights: np.ndarray = field(repr=False)  # (features + 1, labels * PARTS**2), with the bias last
     is_always: tuple[bool, ...]  # each label was in every case
     share: float = 0.0  # of the answer; the U-Net gives the rest
+    redraws: bool = False  # Auto's network draws the edge of each piece again
 
     def responses(self, features: np.ndarray) -> np.ndarray:
         """(rows, columns, labels), near 1 in a label and near 0 elsewhere."""
@@ -37,14 +39,17 @@ class Probe:
         cells = tiles.reshape(rows, columns, PARTS, PARTS, -1).transpose(0, 2, 1, 3, 4)
         return cells.reshape(rows * PARTS, columns * PARTS, -1)
 
-    def probabilities(self, responses: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-        """(classes, cells...) on a grid of this shape.
+    def probabilities(self, responses: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+        """(classes, cells...) on the grid of the working pixels.
 
         An unfamiliar object responds weakly, so a label that every case has ends at half its peak.
         """
         peaks = responses.max(axis=(0, 1)).clip(np.where(self.is_always, 1e-3, 1))
-        margins = np.moveaxis(resize(responses, shape) / peaks - 0.5, -1, 0)
-        return special.softmax(np.insert(_STEEPNESS * margins, 0, 0, axis=0), axis=0)
+        margins = np.moveaxis(resize(responses, pixels.shape[:-1]) / peaks - 0.5, -1, 0)
+        logits = _STEEPNESS * margins
+        if self.redraws:
+            logits = np.array([redrawn(each, pixels) for each in logits])
+        return special.softmax(np.insert(logits, 0, 0, axis=0), axis=0)
 
 
 @dataclass(frozen=True, eq=False)

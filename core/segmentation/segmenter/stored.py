@@ -138,7 +138,8 @@ def _score(given: Any, labels: int) -> Score:
 
 def _probe_to_json(probe: Probe) -> dict[str, Any]:
     weights = base64.b64encode(probe.weights.astype("<f4").tobytes()).decode()
-    return {"weights": weights, "always": probe.is_always, "share": probe.share}
+    choices = {"share": probe.share, "redraws": probe.redraws}
+    return {"weights": weights, "always": probe.is_always, **choices}
 
 
 def _probe(given: Any, labels: int, spec: UNetSpec, instances: bool) -> Probe:
@@ -149,6 +150,7 @@ def _probe(given: Any, labels: int, spec: UNetSpec, instances: bool) -> Probe:
         values.reshape(FEATURES + 1, labels * PARTS**2),
         tuple(map(bool, _numbers(given["always"], 0, 1, labels))),
         _numbers([given["share"]], 0, 1)[0],
+        bool(given.get("redraws")),
     )
 
 

@@ -17,7 +17,7 @@ from core.segmentation.segmenter.evaluation import Preview, preview, with_scores
 from core.segmentation.segmenter.model import Segmenter
 from core.segmentation.segmenter.parameters import MAX_STEPS, PARAMETERS
 from core.segmentation.segmenter.patches import PatchSampler
-from core.segmentation.segmenter.probe import fit_probe
+from core.segmentation.segmenter.probe import Probe, fit_probe
 from core.segmentation.segmenter.scores import Score
 from core.solving.parameters import Settings
 from core.solving.run import Run
@@ -39,7 +39,7 @@ class SegmenterState:
     dice: float  # on the patches that it trains on
     step: int = 0
     scores: tuple[Score, ...] | None = None  # None until the trial
-    share: float = 0.0  # of the probe, which the trial chooses
+    probe: Probe | None = None  # as the trial has chosen to use it
     has_joined: bool = False
     trial_score: float = 0.0  # of the watched case, just before it joined
 
@@ -216,7 +216,8 @@ class SegmenterTraining(Solver[SegmenterState]):
         }
         outlines = max(sum(len(self.dataset.crops[n]) for n in used), len(digests))
         return replace(
-            self._untrained.with_share(state.share),
+            self._untrained,
+            probe=state.probe,
             weights=_as_stored(state.dense.network.weights()),
             gesture_weights=_as_stored(state.gestures.weights(outlines)) if state.gestures else {},
             scores=state.scores or (),
@@ -229,7 +230,7 @@ class SegmenterTraining(Solver[SegmenterState]):
     def _score(self, state: SegmenterState) -> None:
         unscored = replace(self.segmenter(state), probe=self._untrained.probe)
         scored = with_scores(unscored, self.dataset, self._unseen)
-        state.scores, state.share = scored.scores, scored.probe.share if scored.probe else 0.0
+        state.scores, state.probe = scored.scores, scored.probe
 
     def _step(self, state: SegmenterState, settings: Settings) -> None:
         from core.networks.optimiser import schedule
