@@ -171,7 +171,8 @@ class SegmentationPlan:
     ) -> ContourProblem:
         """With the weights that a segmenter has tuned for such images."""
         segmenter = self.segmenter
-        weights = segmenter.gesture_weights if segmenter and segmenter.knows(image) else None
+        is_tuned = segmenter and segmenter.gesture_weights and segmenter.knows(image)
+        weights = segmenter.gesture_weights if segmenter and is_tuned else None
         return ContourProblem(image, seeds, excluded, probability, weights)
 
     def _as_chosen(self, problem: ContourProblem) -> ContourProblem:

@@ -16,6 +16,7 @@ from core.learning.task import Task
 from gui.learn.preview import PreviewDialog
 from gui.learn.session import LearnSession
 from gui.shell import dialogs, exports
+from gui.shell.menu_plan import EXPORT
 from gui.shell.shell import TABLE_SUFFIXES
 from gui.shell.workspace import Workspace
 
@@ -35,7 +36,7 @@ class TableFiles:
             "Data", "How the file is read…", self._reread, icon="table-cog", tip=tip
         )
         add = partial(add, section=40)
-        export = partial(workspace.add_action, exports.MENU, section=40)
+        export = partial(workspace.add_action, EXPORT, section=40)
         export("Model…", self._save_model, icon="export", shortcut="Ctrl+E", toolbar=True)
         tip = "Add the model's predictions to another table"
         add("Predict on a table…", self._predict, icon="table-arrow-right", tip=tip)

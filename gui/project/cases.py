@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTimer, Signal
 
 from core.document.document import Change, Document
-from core.errors import InputError, Progress, counted, listed
+from core.errors import InputError, Progress, listed
 from core.formats.files import make_folder
 from core.formats.images.regions import holds_regions
 from core.formats.images.signatures import REGION_SUFFIX, zarr_headers
@@ -27,12 +27,12 @@ from gui.project.files import ProjectFiles
 from gui.project.pairing import PairingDialog
 from gui.segment.host import OpenCase
 from gui.segment.labels.masks import open_as_objects
-from gui.shell import dialogs, exports
+from gui.shell import dialogs
+from gui.shell.menu_plan import EXPORT
 from gui.shell.shell import Shell
 
 TITLE = "Cases"
 _KEEP, _RESTART, _LOOK = "Keep the outlines", "Start again", "Show the earlier image"
-_ACCEPT = "Accept them"
 _NEW_MASK, _MY_WORK = "Open the new mask", "Keep my work"
 
 
@@ -294,7 +294,7 @@ class Cases(QObject):
         return True
 
     def _add_commands(self) -> None:
-        add = partial(self._segment.add_action, exports.MENU, section=45)
+        add = partial(self._segment.add_action, EXPORT, section=45)
         self._exports = [
             add("Labels of all cases…", partial(self._export, False)),
             add("Finished cases for nnU-Net…", partial(self._export, True)),
@@ -467,16 +467,8 @@ class Cases(QObject):
 
     def _finish_case(self, case: OpenCase) -> bool:
         """An empty case would teach that there is nothing in it, so a slip must not finish one."""
-        if (waiting := self._segment.session.proposals) and len(waiting.rejected) < waiting.count:
-            count = counted(waiting.count - len(waiting.rejected), "drafted object")
-            answers = [_ACCEPT, "Leave them out", "Cancel"]
-            answer = dialogs.ask(self._window, f"You have not yet accepted {count}.", answers)
-            if answer == "Cancel":
-                return False
-            segment: Any = self._segment
-            finder = segment.features["gui.segment.assist"].from_objects
-            finder.accept() if answer == _ACCEPT else finder.discard()
-            self._window.jobs.wait_for_edits(segment.session.document)
+        if not all(check() for check in self._segment.finish_checks):
+            return False
         if not self._segment.session.document.objects and case.study.mark(case.name) != DONE:
             question = f"{case.study.titles[case.name]} has no objects. Is there nothing in it?"
             if dialogs.ask(self._window, question, ["Done, with nothing", "Cancel"]) == "Cancel":

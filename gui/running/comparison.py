@@ -114,12 +114,12 @@ class RunComparison(QObject):
 
         def show_state() -> None:
             self.action.setChecked(self.variant is not None)
-            plots.pin(None)
+            plots.compare(None)
             workspace.touch(unsaved=False)
 
         def show_history(frame: RunFrame | None) -> None:
             if frame is not None and (first := self.player.frame) is not None:
-                plots.pin(comparable_history(frame, first, first.ratio), "B")
+                plots.compare(comparable_history(frame, first, first.ratio))
 
         look: dict[str, Any] = {"icon": "compare", "tip": _TIP, "checked": False, "section": 20}
         self.action = workspace.add_action(

@@ -41,13 +41,13 @@ class Chart(QWidget):
         self._brushes: dict[str, QBrush] = {}
         self._title = ""
         self._legend: dict[str, str] = {}
-        self.pinned = pg.PlotCurveItem(pen=pg.mkPen(colour("pinned"), style=Qt.PenStyle.DashLine))
+        self.run_b = pg.PlotCurveItem(pen=pg.mkPen(colour("run_b"), style=Qt.PenStyle.DashLine))
         self.marks = pg.VTickGroup(yrange=(0, 1), pen=pg.mkPen(GREY, style=Qt.PenStyle.DotLine))
         self.cursor_line = pg.InfiniteLine(movable=True, pen=pg.mkPen(GREY, width=1.5))
         self.cursor_line.sigDragged.connect(lambda line: player.seek(round(line.value())))
         self.dots = pg.ScatterPlotItem(size=7, pen=None)  # the values at the present step
         self.dots.setZValue(5)
-        self.plot.addItem(self.pinned)
+        self.plot.addItem(self.run_b)
         self.plot.addItem(self.dots)
         for item in (self.marks, self.cursor_line):
             self.plot.addItem(item, ignoreBounds=True)
@@ -76,7 +76,7 @@ class Chart(QWidget):
         self.plot.showAxis("bottom", bool(step_name))
         self.plot.getAxis("bottom").setLabel(step_name)
 
-    def draw(self, frame: RunFrame, pinned: History | None, pinned_name: str) -> None:
+    def draw(self, frame: RunFrame, run_b: History | None) -> None:
         history = frame.history
         # A term that is 0 throughout is left out, unless all are.
         used = [name for name in self.curves if history[name].any()] or list(self.curves)
@@ -89,16 +89,16 @@ class Chart(QWidget):
         row = max(int(np.searchsorted(history.steps, frame.step, "right")) - 1, 0)
         places = [(history.steps[row], history[name][row]) for name in used]
         self.dots.setData(pos=places, brush=[self._brushes[name] for name in used])
-        last = max(frame.reached, 0 if pinned is None else pinned.steps[-1], 5)
+        last = max(frame.reached, 0 if run_b is None else run_b.steps[-1], 5)
         self.plot.setXRange(0, last, padding=0.03)
         first = next(iter(self.curves))
         key = ""
-        if pinned is not None and any(series.name == first for series in pinned.series):
-            key = f' <span style="color:{colour("pinned").name()}">■</span>&nbsp;{pinned_name}'
-            self.pinned.opts["pen"].setWidthF(1.5 * theme.line_scale)
-            self.pinned.setData(pinned.steps, pinned[first])
+        if run_b is not None and any(series.name == first for series in run_b.series):
+            key = f' <span style="color:{colour("run_b").name()}">■</span>&nbsp;B'
+            self.run_b.opts["pen"].setWidthF(1.5 * theme.line_scale)
+            self.run_b.setData(run_b.steps, run_b[first])
         else:
-            self.pinned.setData([], [])
+            self.run_b.setData([], [])
         if first == "energy" and (note := frame.views.get("energy note")):
             key += f"<br><small>{html.escape(note)}</small>"
         self.heading.setText(self._title + " ".join(self._legend[name] for name in used) + key)
@@ -116,8 +116,7 @@ class HistoryPlots(QWidget):
         self._player, self._step_name = player, step_name
         self._series: tuple[Series, ...] = ()
         self._shown = self._room = 0
-        self._pinned: History | None = None
-        self._pinned_name = ""
+        self._run_b: History | None = None
         self._empty = faint_label("The numbers of a run are drawn here as it goes.")
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(7, 2, 4, 2)
@@ -132,9 +131,9 @@ class HistoryPlots(QWidget):
             self._add_chart()
             QTimer.singleShot(100, self, self.prepare)
 
-    def pin(self, history: History | None, name: str = "pinned") -> None:
+    def compare(self, history: History | None) -> None:
         """Overlay an earlier run, dashed, on each chart's first series."""
-        self._pinned, self._pinned_name = history, name
+        self._run_b = history
         self._draw()
 
     def set_step_name(self, name: str) -> None:
@@ -163,7 +162,7 @@ class HistoryPlots(QWidget):
         for index, chart in enumerate(self.charts):
             chart.setVisible(index < shown)
             if frame is not None and index < shown:
-                chart.draw(frame, self._pinned, self._pinned_name)
+                chart.draw(frame, self._run_b)
 
     def _add_chart(self) -> None:
         self.charts.append(Chart(self._player))

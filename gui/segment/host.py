@@ -29,6 +29,7 @@ class ObjectHost(Host, Protocol):
     session: SegmentSession
     canvas: Canvas
     case: OpenCase | None
+    finish_checks: list[Callable[[], bool]]  # each may keep a case from being marked as done
 
     def commit(self, change: Change, otherwise: str = "") -> None: ...
 

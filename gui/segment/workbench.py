@@ -43,6 +43,7 @@ class Workbench(Workspace):
     def __init__(self, shell: Services) -> None:
         super().__init__(shell)
         self.case: OpenCase | None = None  # if the image is one of a folder of cases
+        self.finish_checks: list[Callable[[], bool]] = []
         self.tools: dict[str, QAction] = {}
         self._tool_group = QActionGroup(self)
         self.tool_rail = ToolRail(self)

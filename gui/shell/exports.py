@@ -9,12 +9,9 @@ from core.formats.inputs import is_among
 from core.formats.tables.export import TABLE_KINDS, save_table
 from gui.shell import dialogs
 from gui.shell.host import Host
-from gui.shell.menu_plan import EXPORT
 
 if TYPE_CHECKING:
     import pandas as pd
-
-MENU = EXPORT
 
 
 def ask_path(

@@ -24,6 +24,7 @@ from core.errors import InputError, Progress
 from core.formats.files import replacing
 from gui.shell import exports
 from gui.shell.host import Host
+from gui.shell.menu_plan import EXPORT
 from gui.widgets.controls import check_box, plain_label
 from gui.widgets.equation import EquationView
 from gui.widgets.figure import Figure
@@ -42,16 +43,14 @@ class FigureCommands:
         self.dialog: FigureDialog | None = None
         look: dict[str, Any] = {"icon": "image-outline", "shortcut": "Ctrl+Shift+F", "section": 44}
         tip = "Save or copy views and plots as PNG, SVG or PDF"
-        host.add_action(exports.MENU, "Figure…", lambda: self._ask(False), tip=tip, **look)
+        host.add_action(EXPORT, "Figure…", lambda: self._ask(False), tip=tip, **look)
         tip = "Save the run, as the views show it, as a GIF or WebP"
         animate = host.add_action(
-            exports.MENU, "Animation…", lambda: self._ask(True), tip=tip, section=44
+            EXPORT, "Animation…", lambda: self._ask(True), tip=tip, section=44
         )
         look = {"icon": "content-copy", "shortcut": "Ctrl+Shift+C", "section": 80}
         host.add_action("Edit", "Copy figure", self._copy_all, **look)
-        history = host.add_action(
-            exports.MENU, "Run history as a table…", self._history, section=45
-        )
+        history = host.add_action(EXPORT, "Run history as a table…", self._history, section=45)
         for action in (animate, history):
             action.setEnabled(False)
             host.player.frame_changed.connect(lambda frame, a=action: a.setEnabled(bool(frame)))

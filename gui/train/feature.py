@@ -14,6 +14,7 @@ from core.sessions.study import Study
 from core.sessions.study_store import STARTED, TO_DO
 from gui.project.cases import Cases
 from gui.shell import dialogs, exports
+from gui.shell.menu_plan import EXPORT
 from gui.shell.shell import Shell
 from gui.train.background import BackgroundTraining
 from gui.train.from_cases import FromCases
@@ -209,9 +210,7 @@ class StudySegmenter(QObject):
         self.train_action = add("Train further", lambda: self.train(), tip=tip)
         tip = "Learn from the finished cases, forgetting any earlier training"
         self._afresh = add("Train afresh", lambda: self.train(afresh=True), tip=tip)
-        self._save = self._segment.add_action(
-            exports.MENU, "Segmenter…", self._ask_save, section=46
-        )
+        self._save = self._segment.add_action(EXPORT, "Segmenter…", self._ask_save, section=46)
         tip = "Go back to plain Auto, until a segmenter is next trained or opened"
         self._drop = add("Put the segmenter aside", lambda: self._take(None), tip=tip, section=41)
 

@@ -28,7 +28,7 @@ _NAMES = {
         "cell",
         "reference",
     ),
-    TEAL: ("tether", "pinned"),
+    TEAL: ("tether", "run_b"),
     GREEN: ("image", "external", "edge", "region", "data", "test", "probability"),
     ORANGE: ("balloon", "trail", "positive"),
     SKY: ("regularity", "seed", "input"),

@@ -11,7 +11,7 @@ from core.document.display import LabelColours
 from core.document.document import Change, Document
 from core.document.objects import ObjectInfo
 from core.document.placing import with_addition
-from core.errors import InputError, Progress
+from core.errors import InputError, Progress, counted
 from core.imaging.boxes import Patch, Region
 from core.segmentation.finder import Finder
 from core.segmentation.finder.proposals import FoundObjects
@@ -21,6 +21,7 @@ from gui.segment.host import ToolHost
 from gui.segment.mouse import has_moved
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
+from gui.shell import dialogs
 from gui.widgets.colours import QUANTITIES
 from gui.widgets.controls import plain_label
 
@@ -42,6 +43,7 @@ class FromObjects(Learner):
         self.overlay = Overlay(workspace.canvas, 9, self._paint)
         self._add_controls()
         workspace.mouse.grabbers.append(_RejectTool(self))
+        workspace.finish_checks.append(self._ask_about_draft)
         self.session.document_changed.connect(lambda: self._propose(self.session.proposals))
         self.session.edited.connect(lambda: self._show_state())
         self._show_state()
@@ -130,6 +132,18 @@ class FromObjects(Learner):
     def discard(self) -> None:
         self._propose(None)
         self.workspace.set_hint(self.workspace.mouse.tool.hint)
+
+    def _ask_about_draft(self) -> bool:
+        """False if the user would rather go on reviewing it."""
+        if not ((waiting := self.session.proposals) and self.can_accept):
+            return True
+        count = counted(waiting.count - len(waiting.rejected), "drafted object")
+        answers = {"Accept them": self.accept, "Leave them out": self.discard}
+        answer = dialogs.ask(self, f"You have not yet accepted {count}.", [*answers, "Cancel"])
+        if answer in answers:
+            answers[answer]()
+            self.workspace.jobs.wait_for_edits(self.session.document)
+        return answer in answers
 
     def _layer(self) -> int:
         """That of the examples: the active label's, or the selected objects', or the active one."""

@@ -24,6 +24,7 @@ from gui.segment.host import ToolHost
 from gui.segment.view import SliceView
 from gui.segment.volume.mask_questions import read_mask_asking
 from gui.shell import dialogs, exports
+from gui.shell.menu_plan import EXPORT
 from gui.widgets.colours import QUANTITIES
 from gui.widgets.controls import action_button, check_box, plain_label, plain_tip, row_of, scrolling
 
@@ -104,7 +105,7 @@ class ReferencePanel(AssistPanel):
         self.load_button, self.close_button = (
             action_button(action, with_text=True) for action in (load, self._remove)
         )
-        self._save = add(exports.MENU, "Comparison by label…", self._export, section=45)
+        self._save = add(EXPORT, "Comparison by label…", self._export, section=45)
         tip = "Score every case, label by label, against its own mask or a folder of masks"
         whole = partial(compare_study, self.workspace)
         self._study = add("Objects", "Compare the study…", whole, section=80, tip=tip)

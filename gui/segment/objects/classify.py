@@ -12,6 +12,7 @@ from gui.segment.objects.measuring import MeasurementsPanel
 from gui.segment.objects.panel import go_to_selected
 from gui.segment.workbench import Workbench
 from gui.shell import exports
+from gui.shell.menu_plan import EXPORT
 from gui.shell.workspace import Workspace
 from gui.widgets.controls import action_button
 
@@ -26,7 +27,7 @@ class ClassifyCommands:
         add = partial(workspace.add_action, "Objects", section=60)
         tip = "Train a classifier on the measurements, with the objects' classes as the target"
         send = add("Send to Learn", partial(self._send, False), shortcut="Ctrl+L", tip=tip)
-        export = partial(workspace.add_action, exports.MENU, section=45)
+        export = partial(workspace.add_action, EXPORT, section=45)
         self._for_cases = [
             add("Send all cases to Learn", partial(self._send, True)),
             export("Measurements of all cases…", partial(self._export_all, False)),

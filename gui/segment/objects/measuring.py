@@ -19,6 +19,7 @@ from gui.segment.objects.panel import reveal, select_rows, selected_rows
 from gui.segment.session import SegmentSession
 from gui.shell import exports
 from gui.shell.host import Host
+from gui.shell.menu_plan import EXPORT
 from gui.widgets.controls import OneLine, action_button, check_box, plain_label, plain_tip, row_of
 from gui.widgets.tables import FrameView
 
@@ -55,7 +56,7 @@ class MeasurementsPanel(QWidget):
         )
         look: dict[str, Any] = {"icon": "table", "shortcut": "Ctrl+M"}
         host.add_action("Objects", "Measure", lambda: host.show_panel(TITLE), **look)
-        export = host.add_action(exports.MENU, "Measurements…", self._export, section=40)
+        export = host.add_action(EXPORT, "Measurements…", self._export, section=40)
         export.setIconText("Export…")
         self.controls = row_of(
             plain_label("Ring"),

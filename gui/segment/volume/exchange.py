@@ -11,7 +11,8 @@ from core.formats.labels import save_layers
 from core.imaging.layers import Layers
 from gui.segment.labels.masks import open_as_objects
 from gui.segment.workbench import Workbench
-from gui.shell import dialogs, exports
+from gui.shell import dialogs
+from gui.shell.menu_plan import EXPORT
 
 _OUTLINES = {"ImageJ ROI set": [".zip"], "GeoJSON for QuPath": [".geojson"]}
 _SURFACES = {"STL in millimetres": [".stl"]}
@@ -23,9 +24,9 @@ class Exchange:
         add = workspace.add_action
         workspace.shell.ways_to_open["labels of this image"] = partial(open_as_objects, workspace)
         outlines = partial(self._export, "outlines", _OUTLINES)
-        add(exports.MENU, "Outlines…", outlines, section=40, tip="For ImageJ or QuPath")
+        add(EXPORT, "Outlines…", outlines, section=40, tip="For ImageJ or QuPath")
         surfaces = partial(self._export, "surfaces", _SURFACES)
-        self._surfaces = add(exports.MENU, "Surfaces…", surfaces, section=40, tip="As STL")
+        self._surfaces = add(EXPORT, "Surfaces…", surfaces, section=40, tip="As STL")
         workspace.session.document_changed.connect(self._show_state)
         workspace.files.open_labels = self._open_if_labels
 
