@@ -20,7 +20,7 @@ def segmentation_loss(
     """Cross-entropy, which keeps the probabilities honest, and Dice, which minds small objects."""
     entropy = torch.nn.functional.binary_cross_entropy_with_logits(logits, truth, valid)
     found, truth = (logits.sigmoid() * valid).flatten(1), truth.flatten(1)
-    dice = (2 * (found * truth).sum(1) / (found.sum(1) + truth.sum(1))).mean()
+    dice = (2 * (found * truth).sum(1) / (found.sum(1) + truth.sum(1) + 1e-6)).mean()
     return 2 * entropy + 1 - dice
 
 

@@ -58,7 +58,7 @@ def loose_box(truth, slack):
     return corners.clip(-0.5, np.array(truth.shape) - 0.5).tolist()
 
 
-def next_correction(found, truth):
+def next_correction(found, truth, aspect=None):
     """A click at the deepest point of the largest wrong region, or None if all is right."""
     wrong = Patch((0,) * truth.ndim, found != truth).trimmed()
     if not wrong.values.size:
@@ -67,7 +67,7 @@ def next_correction(found, truth):
     extra, _ = ndimage.label(wrong.values & ~truth[wrong.region])
     pieces = np.where(extra, extra + count, missed)
     largest = Patch(wrong.origin, pieces == np.bincount(pieces[wrong.values]).argmax()).trimmed()
-    point = np.add(ndimage.maximum_position(_depth(largest.values)), largest.origin)
+    point = np.add(ndimage.maximum_position(_depth(largest.values, aspect)), largest.origin)
     return {"kind": "click", "points": [point.tolist()], "label": int(truth[tuple(point)])}
 
 
@@ -89,5 +89,5 @@ def attempt(case, gesture, corrections=0):
     return dice(found, case.truth), seconds
 
 
-def _depth(mask):
-    return ndimage.distance_transform_edt(np.pad(mask, 1))[(slice(1, -1),) * mask.ndim]
+def _depth(mask, aspect=None):
+    return ndimage.distance_transform_edt(np.pad(mask, 1), aspect)[(slice(1, -1),) * mask.ndim]

@@ -41,7 +41,8 @@ def careless(case, rng):
 def corrected(case, seeds, count, keep=None):
     found = core.segment(case.image, seeds, keep=keep).labels > 0
     for _ in range(count):
-        if correction := next_correction(found, case.truth if keep is None else case.truth & ~keep):
+        wanted = case.truth if keep is None else case.truth & ~keep
+        if correction := next_correction(found, wanted, case.image.aspect):
             seeds = [*seeds, correction]
             found = core.segment(case.image, seeds, keep=keep).labels > 0
     return found

@@ -83,7 +83,7 @@ def corrections_needed(case, seeds, goal=0.88, most=10):
         found = core.segment(case.image, seeds).labels > 0
         if dice(found, case.truth) >= goal:
             return count
-        seeds = [*seeds, next_correction(found, case.truth)]
+        seeds = [*seeds, next_correction(found, case.truth, case.image.aspect)]
     return most
 
 

@@ -13,7 +13,7 @@ from scipy import ndimage
 import core
 from core.imaging.boxes import Plane
 from core.measurement.comparison import dice
-from tests.benchmarks.auto_cases import read_cases
+from tests.benchmarks.auto_cases import Case, read_cases
 from tests.benchmarks.harness import LABELLED, Row, timed
 
 
@@ -87,19 +87,23 @@ def rows_for(sets, prompts=PROMPTS):
         yield Row(name, f"{len(every)} objects", seconds, accuracy=accuracy)
 
 
-def _large_scan(case):
-    """The times for an organ that is enlarged to lie in a scan of 512×512×300."""
+def large_liver():
+    """The largest organ of the CT scans, enlarged to lie in a scan of 512×512×300."""
+    case = max(read_cases(LABELLED / "ct_abdomen3d"), key=lambda case: case.truth.sum())
     shape = (300, 512, 512)
     at = np.ix_(
         *(np.arange(new) * old // new for new, old in zip(shape, case.truth.shape, strict=True))
     )
     zoom = np.divide(shape, case.truth.shape)
-    image, truth = (
-        core.Image(case.image.pixels[at], tuple(case.image.spacing / zoom)),
-        case.truth[at],
-    )
-    box = [{"kind": "box", "points": (case.slice_box * zoom).round(), "depth": "auto"}]
-    slices = list(enumerate((case.click[0] * zoom).astype(int).tolist()))
+    image = core.Image(case.image.pixels[at], tuple(case.image.spacing / zoom))
+    gestures = (case.box, case.click, case.slice_box)
+    return Case(image, case.truth[at], *((g * zoom).round().astype(int).tolist() for g in gestures))
+
+
+def _large_scan(case):
+    image, truth = case.image, case.truth
+    box = [{"kind": "box", "points": case.slice_box, "depth": "auto"}]
+    slices = list(enumerate(case.click[0]))
     outlines = put_right(np.zeros_like(truth), truth, slices)
     first = core.segment(image, box).labels
     fixed = put_right(first, truth, slices[:1])
@@ -118,7 +122,7 @@ def run(full):
     sets = {path.name: read_cases(path) for path in sorted(LABELLED.glob("*3d"))}
     if sets:
         yield from rows_for(sets if full else {name: cases[:6] for name, cases in sets.items()})
-        yield from _large_scan(max(sets["ct_abdomen3d"], key=lambda case: case.truth.sum()))
+        yield from _large_scan(large_liver())
 
 
 if __name__ == "__main__":

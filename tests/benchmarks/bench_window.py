@@ -15,8 +15,11 @@ import core
 from core.contours.methods import METHODS
 from core.measurement.comparison import dice
 from gui.running.worker import FLAT_OUT
-from tests.benchmarks.harness import Row, timed
+from tests.benchmarks.auto_cases import next_correction
+from tests.benchmarks.bench_volumes import large_liver
+from tests.benchmarks.harness import LABELLED, Row, timed
 from tests.benchmarks.screen import Stopwatch, resident_mb, user_at_a_window
+from tests.gui.user import LEFT, RIGHT
 from tests.support.phantoms import ball, flower, photographed
 
 ROOT = Path(__file__).parents[2]
@@ -47,6 +50,8 @@ def run(full):
             yield from _gestures(user, size)
         yield from _long_run(user)
         yield from _volume(user, Path(folder), 500 if full else 300)
+        if LABELLED.exists():
+            yield from liver(user)
         yield _many_runs(user, 600 if full else 100)
 
 
@@ -150,6 +155,24 @@ def _volume(user, folder, depth):
     for view in canvas.views:
         calls = [lambda view=view: canvas.step_slice(view, 1)] * 20
         yield _slowest(user, f"slice change on axis {view.plane.axis}, slowest of 20", size, calls)
+
+
+def liver(user, corrections=8):
+    """From a box in one slice, and then from each click on the largest error."""
+    case, canvas, size = large_liver(), user.segment.canvas, "512×512×300"
+    user.show(case.image, "auto")
+    canvas.go_to(np.mean(case.slice_box, axis=0))
+    watch, seconds = _best_of_two(user, np.array(case.slice_box)[:, 1:]), []
+    notes = f"Dice {dice(case.truth, user.session.document.labels):.3f}; {watch.stall}"
+    yield Row("box to liver", size, watch.seconds, "window", accuracy=notes)
+    for _ in range(corrections):
+        click = next_correction(user.session.document.labels > 0, case.truth, case.image.aspect)
+        canvas.go_to(point := np.array(click["points"][0]))
+        with Stopwatch(user) as watch:
+            user.click(point[1:], LEFT if click["label"] else RIGHT)
+        seconds.append(watch.seconds)
+    notes = f"Dice {dice(case.truth, user.session.document.labels):.3f}; {np.round(seconds, 2)}"
+    yield Row("a correction, the median", size, np.median(seconds), "window", accuracy=notes)
 
 
 def _best_of_two(user, corners):

@@ -37,6 +37,7 @@ class Scan:
     image: np.ndarray | None
     spacing: np.ndarray
     count: int  # of label values
+    tissues: np.ndarray  # the label that each voxel looks like
 
 
 @dataclass(eq=False)
@@ -54,7 +55,8 @@ def read_structures(folder: Path) -> list[Organ]:
         labels, spacing = _read(path)
         picture = path.with_name(path.name.replace("_label", "_image"))
         image = _read(picture)[0].astype(np.float32) if picture.exists() else None
-        structures += _structures(folder.name, labels.astype(np.uint16), image, spacing)
+        labels = labels.astype(np.uint16)
+        structures += _structures(folder.name, labels, labels, image, spacing)
     if not structures:
         raise FileNotFoundError(f"{folder} holds no label maps.")
     return structures
@@ -73,18 +75,43 @@ def hollow_structures(stock: Stock, count: int) -> list[Organ]:
 
     for _ in range(count):
         labels = 5 + np.digitize(noise(3), (-0.8, 0, 0.8)) + 4 * (noise(2) > 0.7)
+        labels[noise(rng.uniform(0.3, 0.8)) > rng.uniform(1.2, 2.5)] = 13
         axes = np.array([rng.uniform(1, 1.9), *rng.uniform(0.85, 1.05, 2)])
         outer = radius(np.zeros(3), axes)
         beside = radius(np.array([0.3, rng.uniform(0.5, 0.9), 0]), axes * rng.uniform(0.85, 1.25))
-        labels[np.minimum(beside, outer + 0.1) < rng.uniform(1, 1.2)] = 4
-        labels[beside < 1] = 3
-        labels[outer < 1] = 1
-        labels[outer < 1 - rng.uniform(0.14, 0.45) * (1 + 0.15 * noise(1.5))] = 2
-        if rng.random() < 0.7:
-            # A cup: the image ends before the wall closes.
-            labels = labels[: int(36 + 16 * axes[0] * rng.uniform(0.1, 0.6))]
-        labels = labels.astype(np.uint16)
-        structures += _structures("hollow", labels, None, np.ones(3), _HOLLOW_PARTS)
+        both = np.minimum(beside, outer + 0.1)
+        labels[both < rng.uniform(1, 1.2) + rng.uniform(0, 0.2) * noise(1.5)] = 4
+        tissues = np.where(beside < rng.uniform(1, 1.08), 1, labels)
+        inner = 1 - log_uniform(rng, 0.13, 0.5) * (1 + 0.15 * noise(1.5))
+        for label, part in ((3, beside < 1), (1, outer < 1), (2, outer < inner)):
+            labels[part] = tissues[part] = label
+        # Folds of the wall reach into the cavity, and count as cavity.
+        folds = noise(rng.uniform(0.25, 0.6)) + 3 * (outer / inner).clip(0, 1)
+        tissues[(labels > 1) & (labels < 4) & (folds > rng.uniform(3.2, 5.5))] = 1
+        # A cup: the image ends before the wall closes.
+        end = int(36 + 16 * axes[0] * rng.uniform(0.1, 0.6)) if rng.random() < 0.7 else None
+        labels, tissues = (each[:end].astype(np.uint16) for each in (labels, tissues))
+        structures += _structures("hollow", labels, tissues, None, np.ones(3), _HOLLOW_PARTS)
+    return structures
+
+
+def tube_structures(stock: Stock, count: int) -> list[Organ]:
+    """Generated vessels that wind through the whole image. Some have a branch."""
+    rng, shape, structures = stock.rng, (96, 48, 48), []
+    z, y, x = np.indices(shape, np.float32)
+
+    def winding() -> np.ndarray:
+        return rng.uniform(0, 8) * np.sin(z / rng.uniform(9, 30) + rng.uniform(0, 7))
+
+    for _ in range(count):
+        patches = stock.noise(stock.smooth, shape, np.eye(3), rng.uniform(8, 40))
+        labels = (2 + np.digitize(patches, np.sort(rng.normal(0, 1.5, 3)))).astype(np.uint16)
+        down, across, radius = y - 24 - winding(), x - 24 - winding(), rng.uniform(2.5, 6)
+        labels[np.hypot(down, across) < radius] = 1
+        if rng.random() < 0.3:
+            apart = rng.uniform(0.3, 1) * (z - rng.uniform(20, 70)).clip(0)
+            labels[np.hypot(down, across - apart) < 0.7 * radius] = 1
+        structures += _structures("tubes", labels, labels, None, np.ones(3), 1)
     return structures
 
 
@@ -103,10 +130,14 @@ def picture(
     rng, scan = stock.rng, structure.scan
     table = _intensities(rng, structure)
     image = np.zeros((1, 1, 1), np.float32) if scan.image is None else scan.image
-    sums, affine = np.zeros((5, *shape), np.float32), to_world / scan.spacing[:, None]
+    sums, affine = np.zeros((6, *shape), np.float32), to_world / scan.spacing[:, None]
     neighbours = np.zeros(scan.count, bool) if neighbours is None else neighbours
-    _render(scan.labels, image, table, structure.label, neighbours, affine, sums)
-    values, truth, unlabelled, seen, taken = sums
+    # Some neighbours are full of detail, as the bowel is.
+    clutter = rng.exponential(0.6, scan.count) * (rng.random(scan.count) < rng.uniform(-0.2, 0.7))
+    clutter[structure.label] *= 0.2
+    tables = np.array([table, clutter, neighbours], np.float32)
+    _render(scan.labels, scan.tissues, image, tables, structure.label, affine, sums)
+    values, cluttered, taken, truth, unlabelled, seen = sums
 
     def noise(source: np.ndarray, low: float, high: float) -> np.ndarray:
         return stock.noise(
@@ -119,12 +150,22 @@ def picture(
         values += unlabelled * patches * rng.normal(0, 0.5)
         texture = noise(stock.textures[rng.integers(len(stock.textures))], 3, 14)
         values += texture * (log_uniform(rng, 0.02, 0.25) + truth * rng.normal(0, 0.1))
+        detail = np.tanh(2 * (noise(stock.rough, 2, 7) - rng.uniform(0, 1)))
+        values += cluttered * (detail - detail.mean()) * rng.choice([-1, 1])
+        if rng.random() < 0.4:  # vessels and cysts
+            spots = (noise(stock.smooth, 1.2, 4) - rng.uniform(1.3, 2.2)).clip(0, 0.5)
+            values += spots * rng.normal(0, 2)
     else:
         if scan.image.flat[0] < -500 and rng.random() < 0.7:
             values = values.clip(rng.uniform(-300, -80), rng.uniform(180, 500))
+            if rng.random() < 0.5:  # the same texture, with the contrasts of another modality
+                knots = np.array([-300, -100, 0, 50, 110, 200, 500]) + rng.normal(0, 8, 7)
+                values = np.interp(values, knots, rng.normal(0, 90, 7)).astype(np.float32)
         values = (values - values.mean()) / (min(values.std(), 150) + 1e-6)
     if rng.random() < 0.5:
         values += (values + 2) * noise(stock.smooth, 30, 90) * rng.uniform(0, 0.13)
+    if rng.random() < 0.25:  # slices that were taken one by one
+        values += (values + 2) * rng.normal(0, rng.uniform(0, 0.07), (shape[0], 1, 1))
     if rng.random() < 0.5:
         values = ndimage.gaussian_filter(values, rng.uniform(0.3, 0.75, 3), truncate=2.5)
     grain = log_uniform(rng, 0.02, 0.25) * (1 if scan.image is None else 0.4)
@@ -157,10 +198,12 @@ def _intensities(rng: np.random.Generator, structure: Organ) -> np.ndarray:
         for labels, brightness in _BRAIN_TISSUES:
             level = rng.normal(brightness, 0.12) if usual else rng.normal()
             table[list(labels)] = rng.normal(level, 0.05, len(labels))
-    elif scan.source == "hollow" and rng.random() < 0.6:
+    elif scan.source == "hollow":
         table[2:4] = (
             table[1] + rng.choice([1, 1, -1]) * rng.uniform(0.8, 2.5) + rng.normal(0, 0.15, 2)
         )
+        alike = 5 + np.flatnonzero(rng.random(8) < 0.4)
+        table[alike] = table[1] + rng.normal(0, 0.25, len(alike))
     elif abs(table[structure.label] - table[0]) < 0.4:
         table[0] += math.copysign(0.6, table[0] - table[structure.label])
     return table.astype(np.float32)
@@ -173,9 +216,14 @@ def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _structures(
-    source: str, labels: np.ndarray, image: np.ndarray | None, spacing: np.ndarray, last: int = 0
+    source: str,
+    labels: np.ndarray,
+    tissues: np.ndarray,
+    image: np.ndarray | None,
+    spacing: np.ndarray,
+    last: int = 0,
 ) -> list[Organ]:
-    scan = Scan(source, labels, image, spacing, max(int(labels.max()) + 1, 100))
+    scan = Scan(source, labels, image, spacing, max(int(labels.max()) + 1, 100), tissues)
     structures = []
     for label, box in enumerate(ndimage.find_objects(labels, last), 1):
         if box is None:
@@ -196,10 +244,10 @@ def _structures(
 @kernel
 def _render(
     labels: np.ndarray,
+    tissues: np.ndarray,
     image: np.ndarray,
-    table: np.ndarray,
+    tables: np.ndarray,
     label: int,
-    neighbours: np.ndarray,
     affine: np.ndarray,
     sums: np.ndarray,
 ) -> None:
@@ -218,11 +266,12 @@ def _render(
                     w = min(max(int(z), 0), depth - 1)
                     v, u = min(max(int(y), 0), rows - 1), min(max(int(x), 0), columns - 1)
                     found = labels[w, v, u]
-                    value = table[found] + (image[w, v, u] if image.size > 1 else 0)
+                    value = tables[0, tissues[w, v, u]] + (image[w, v, u] if image.size > 1 else 0)
                     sums[0, k, j, i] += 0.25 * value
-                    sums[1, k, j, i] += 0.25 * (found == label)
-                    sums[2, k, j, i] += 0.25 * (found == 0)
-                    sums[4, k, j, i] += 0.25 * neighbours[found]
-                    sums[3, k, j, i] += 0.25 * (
+                    sums[1, k, j, i] += 0.25 * tables[1, found]
+                    sums[2, k, j, i] += 0.25 * tables[2, found]
+                    sums[3, k, j, i] += 0.25 * (found == label)
+                    sums[4, k, j, i] += 0.25 * (found == 0)
+                    sums[5, k, j, i] += 0.25 * (
                         0 <= z < depth and 0 <= y < rows and 0 <= x < columns
                     )

@@ -15,9 +15,9 @@ from core.networks.examples import GestureExample, correct
 from core.networks.optimiser import Muon, segmentation_loss
 from core.networks.prompt_maps import network_input
 from core.networks.torch_unet import TorchUNet
-from core.networks.unet import AUTO, load_weights
+from core.networks.unet import AUTO
 from tests.training.gestures import GESTURES
-from tests.training.loop import train
+from tests.training.loop import going_on_from, train
 from tests.training.slice_examples import SliceExamples
 
 BATCH = 24
@@ -32,12 +32,13 @@ SPECIALITIES = {
 }
 
 
-def train_auto(name: str, anatomy: Path, steps: int, out: Path) -> None:
-    """The first stage is kept beside `out`, where the other speciality finds it."""
-    examples, shared = SliceExamples(anatomy, np.random.default_rng(2)), out.with_stem("shared")
-    mixed = partial(examples.new, 0.33, GESTURES)
-    _train(Muon(TorchUNet(AUTO[2])), mixed, examples.rng, SHARED_STEPS, shared)
-    optimiser = Muon(TorchUNet.from_weights(AUTO[2], load_weights(shared)), 0.003, 0.0005)
+def train_auto(name: str, anatomy: Path, steps: int, out: Path, start: Path | None) -> None:
+    """With no `start`, the first stage is kept beside `out`, for the other speciality too."""
+    examples = SliceExamples(anatomy, np.random.default_rng(steps))
+    if start is None:
+        start, mixed = out.with_stem("shared"), partial(examples.new, 0.33, GESTURES)
+        _train(Muon(TorchUNet(AUTO[2])), mixed, examples.rng, SHARED_STEPS, start)
+    optimiser = going_on_from(AUTO[2], start)
     _train(optimiser, partial(examples.new, *SPECIALITIES[name]), examples.rng, steps, out)
 
 
@@ -53,8 +54,7 @@ def _train(
     def batch_loss(network: TorchUNet, step: int) -> torch.Tensor:
         batch = waiting + [new() for _ in range(BATCH - len(waiting))]
         maps = torch.from_numpy(np.stack([network_input(e.colours, e.prompts) for e in batch]))
-        with torch.autocast("cpu", torch.bfloat16):
-            logits = network(maps)[:, 0].float()
+        logits = network(maps)[:, 0]
         # Some examples come back in the next batch, corrected as a user would correct them.
         waiting.clear()
         for example, answer in zip(batch, logits.detach().sigmoid().numpy(), strict=True):

@@ -10,11 +10,17 @@ import torch
 
 from core.networks.optimiser import Muon, schedule
 from core.networks.torch_unet import TorchUNet
+from core.networks.unet import UNetSpec, load_weights
 
 CHECKPOINT_EVERY = 100
 
 # The loss of a fresh batch, given the network and the step's number.
 BatchLoss = Callable[[TorchUNet, int], torch.Tensor]
+
+
+def going_on_from(spec: UNetSpec, weights: Path) -> Muon:
+    """Finished weights need smaller steps."""
+    return Muon(TorchUNet.from_weights(spec, load_weights(weights)), 0.003, 0.0005)
 
 
 def train(optimiser: Muon, batch_loss: BatchLoss, steps: int, decay: float, out: Path) -> None:

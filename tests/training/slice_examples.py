@@ -8,11 +8,14 @@ from scipy import ndimage
 from core.imaging.components import largest_components
 from core.imaging.distances import signed_distance
 from core.imaging.resampling import SamplingGrid, resample
-from core.networks.examples import GestureExample
-from tests.training.anatomy import picture
+from core.networks.examples import GestureExample, correct
+from core.networks.prompt_maps import VIEW_CELLS, PromptMaps
+from tests.training.anatomy import picture, some_neighbours
 from tests.training.gestures import draw_gesture, new_example
 from tests.training.stock import Stock, log_uniform
 from tests.training.volume_examples import SOURCE_SHARES, VolumeExamples, pick, pose
+
+_CORRECTIONS = 0.25
 
 
 class SliceExamples:
@@ -25,11 +28,14 @@ class SliceExamples:
         source = pick(self.rng, SOURCE_SHARES)
         if source == "painted" or self.rng.random() > share:
             return new_example(self.stock)
-        while (example := self._attempt(source, gestures)) is None:
+        is_correction = self.rng.random() < _CORRECTIONS
+        while (example := self._attempt(source, gestures, is_correction)) is None:
             pass
         return example
 
-    def _attempt(self, source: str, gestures: dict[str, float]) -> GestureExample | None:
+    def _attempt(
+        self, source: str, gestures: dict[str, float], is_correction: bool
+    ) -> GestureExample | None:
         rng, structure = self.rng, self.volumes.structure(self.rng, source)
         matrix = pose(rng, upright=0.9 if source == "hollow" else 0.6)
         points = structure.points @ matrix.T
@@ -43,13 +49,22 @@ class SliceExamples:
         step = width / count
         corner = (near.min(0) + near.max(0) - width) / 2
         affine = np.c_[np.diag([step * log_uniform(rng, 1, 4), step, step]), [depth, *corner]]
-        shown = picture(
-            self.volumes.stock, structure, (1, count, count), np.linalg.inv(matrix) @ affine
-        )
-        values, truth, seen, _ = (layer[0] for layer in shown)
+
+        def section(shift: float) -> list[np.ndarray]:
+            moved = affine.copy()
+            moved[0, 3] += shift
+            to_world, stock = np.linalg.inv(matrix) @ moved, self.volumes.stock
+            some = some_neighbours(rng, structure) & (rng.random(structure.scan.count) < 0.4)
+            return [
+                each[0] for each in picture(stock, structure, (1, count, count), to_world, some)
+            ]
+
+        values, truth, seen, _ = section(0)
         mask = largest_components(truth > 0.4, 0.25)
         if mask.sum() < 40 or mask[[0, -1]].any() or mask[:, [0, -1]].any():
             return None
+        if is_correction:
+            return self._correction(mask, *section(rng.normal(0, 0.3) * np.ptp(points[:, 0])))
 
         native = SamplingGrid((0, 0), (1, 1), mask.shape)
         depths = ndimage.uniform_filter(mask * 1.0, 5) * rng.uniform(0.5, 1, mask.shape) * mask
@@ -71,3 +86,36 @@ class SliceExamples:
         if (prompts := gesture.prompts(truth, valid, self.stock)) is None:
             return None
         return GestureExample(resample(values[..., None], native, view), prompts, truth)
+
+    def _correction(
+        self,
+        other: np.ndarray,
+        values: np.ndarray,
+        truth: np.ndarray,
+        seen: np.ndarray,
+        neighbours: np.ndarray,
+    ) -> GestureExample | None:
+        """A slice as the 3D network may leave it: like an `other` slice, and perhaps with a leak.
+
+        The object may have ended before this slice, so that all of the outline is wrong.
+        """
+        rng, size = self.rng, other.sum() ** 0.5
+        earlier = truth > 0.5 if truth.sum() > 40 and rng.random() < 0.4 else other
+        reach = self.stock.noise(
+            self.stock.smooth, other.shape, np.eye(2), size * rng.uniform(1, 2)
+        )
+        reach *= size * rng.uniform(0.05, 0.5) * np.where(neighbours > 0.5, 2, 1)
+        earlier = signed_distance(earlier) < (reach if rng.random() < 0.4 else reach.clip(0))
+        earlier = largest_components(ndimage.gaussian_filter(earlier * seen, 1) > 0.5, 0.2)
+        if earlier.sum() < 30:
+            return None
+        native = SamplingGrid((0, 0), (1, 1), other.shape)
+        low, high = native.extent(earlier)
+        margins = (high - low) * rng.uniform(0.22, 0.36, (2, 2))
+        view = SamplingGrid.between(low - margins[0], high + margins[1], VIEW_CELLS[2])
+        valid = resample(seen, native, view, beyond=0) > 0.5
+        prompts = PromptMaps(valid, np.zeros_like(valid), np.zeros_like(valid))
+        truth = (1.2 * resample(truth, native, view)).clip(0, 1) * valid
+        example = GestureExample(resample(values[..., None], native, view), prompts, truth)
+        correct(example, np.float32(resample(earlier, native, view) > 0.5), rng)
+        return example if (prompts.inside | prompts.outside).any() else None

@@ -18,6 +18,7 @@ from tests.training.anatomy import (
     picture,
     read_structures,
     some_neighbours,
+    tube_structures,
 )
 from tests.training.painting import Painter
 from tests.training.stock import FAMILIES, Stock, log_uniform, rotation
@@ -33,7 +34,8 @@ SOURCE_SHARES = {
     "nuclei": 0.03,
     "sarcoma": 0.05,
     "hollow": 0.12,
-    "painted": 0.19,
+    "tubes": 0.04,
+    "painted": 0.15,
 }
 FAMILY_SHARES = (0.17, 0.25, 0.33, 0.05, 0.08, 0.08, 0.04)
 PROMPT_SHARES = {
@@ -74,8 +76,11 @@ class VolumeExample(GestureExample):
 class VolumeExamples:
     def __init__(self, anatomy: Path) -> None:
         self.stock = Stock(np.random.default_rng(3), 3)
-        self.structures = {"hollow": hollow_structures(self.stock, 60)}
-        for source in sorted(SOURCE_SHARES.keys() - {"hollow", "painted"}):
+        self.structures = {
+            "hollow": hollow_structures(self.stock, 120),
+            "tubes": tube_structures(self.stock, 60),
+        }
+        for source in sorted(SOURCE_SHARES.keys() - {*self.structures, "painted"}):
             self.structures[source] = read_structures(anatomy / source)
         self.weights = {
             source: np.cumsum([structure.weight for structure in structures])
@@ -90,7 +95,7 @@ class VolumeExamples:
         return example
 
     def _attempt(self, rng: np.random.Generator, prompt: str, source: str) -> VolumeExample | None:
-        matrix = pose(rng, upright=0.9 if source == "hollow" else 0.6)
+        matrix = pose(rng, upright=0.9 if source in ("hollow", "tubes") else 0.6)
         if source == "painted":
             family = rng.choice(FAMILIES, p=FAMILY_SHARES)
             shape = self.stock.shapes[family][rng.integers(len(self.stock.shapes[family]))]

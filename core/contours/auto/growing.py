@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 from scipy import ndimage
@@ -21,13 +20,13 @@ from core.networks.unet import AUTO
 _CELLS = VIEW_CELLS[3]
 _MAX_FINE_CELLS = 64**3
 _MARGIN = 0.2  # of an object's size, on each side of it
+_MIN_WIDTH = 12  # voxels. A closer view of a thin vessel shows little but noise
 _REFRAMINGS = 3
 _MAX_ELONGATION = 4.0  # of a view, against its outlines. A longer object is followed instead
 _MAX_VIEW = 8  # times the image, or no cell of a view would lie on a thin stack
 _MAX_STEPS = 30  # along a long object
-_MIN_RUN = 0.55  # from a section to the end, in widths, for an object to count as a tube
 _MIN_GAIN = 0.15  # the share of a step's answer that must be new
-_SURE = 0.88  # the mean probability of a step's answer
+_SURE = 0.8  # the mean probability of what a step adds
 _FINE_SHARE = 0.7  # of the fine answer, against the coarse one
 _REACH = 0.25  # of the object's length: how far from a slice a correction is felt
 _TRUST = 2.0  # the log odds that a finished outline is right
@@ -106,7 +105,7 @@ class Grower:
         """Look round the outlines, and then round what was found, until the view holds it."""
         aspect = np.array(self.image.aspect)
         low, high = _extent([], prompt.slices)
-        width = max(((high - low) * aspect).max(), 6)
+        width = self._width(low, high)
         axes = {known.axis for known in prompt.slices if known.mask.values.size}
         margins = 0.3 * np.maximum(high - low, (len(axes) == 1) * width / aspect)
         if len(axes) == 1:
@@ -124,15 +123,16 @@ class Grower:
         return answer
 
     def _followed(self, start: LogitMap, prompt: Prompt) -> list[LogitMap]:
-        """Where the object is a tube or leaves its view, a late section prompts the next view."""
-        aspect, parts, origins = np.array(self.image.aspect), [start], [prompt.slices]
-        for part, slices in zip(parts, origins, strict=True):
-            for side, section in self._ends(part, slices):
+        """Where the object leaves its view, as a vessel does, a late section prompts the next."""
+        aspect, parts = np.array(self.image.aspect), [start]
+        for part in parts:
+            for side, section in self._ends(part):
                 if len(parts) > _MAX_STEPS:
                     return parts
                 axis, (low, high) = section.axis, _extent([], [section])
-                width = ((high - low) * aspect).max()
-                size = (2.4 * width / aspect).clip(6, _MAX_VIEW * np.array(self.image.shape))
+                size = (2.4 * self._width(low, high) / aspect).clip(
+                    6, _MAX_VIEW * np.array(self.image.shape)
+                )
                 corner = (low + high - size) / 2
                 corner[axis] += (0.15 if side else -0.15) * size[axis]
                 view = SamplingGrid.between(corner, corner + size, _CELLS)
@@ -140,41 +140,22 @@ class Grower:
                 step = _anchored(self.proposer.predict(view, onward), [section])
                 new = step.mask & (np.max([other.on(step.grid) for other in parts], axis=0) < 0)
                 gains = new.sum() > _MIN_GAIN * step.mask.sum()
-                if gains and expit(step.logits[step.mask]).mean() > _SURE:
+                if gains and expit(step.logits[new]).mean() > _SURE:
                     parts.append(step)
-                    origins.append((section,))
         return parts
 
-    def _ends(
-        self, part: LogitMap, slices: Sequence[OutlinedSlice]
-    ) -> Iterator[tuple[int, OutlinedSlice]]:
-        """Sections a little before those ends of an answer at which the object may go on."""
-        grid, is_open = part.grid, self._open_faces(part)
-        for side, axis in product(range(2), range(3)):
-            areas = part.mask.sum(axis=Plane(axis).project(range(3)))
-            if not areas.any():
-                return
-            end = grid.positions(axis)[np.flatnonzero(areas)[-side]]
-            own = [known for known in slices if known.axis == axis]
-            last = min(own, key=lambda known: abs(known.plane.index - end), default=None)
-            back = 4 * grid.step[axis] * (1 if side else -1)
-            if not is_open[side, axis]:
-                if last is None or not last.mask.values.size:
-                    continue
-                across = np.multiply(last.mask.values.shape, last.plane.project(self.image.aspect))
-                if abs(end - last.plane.index) * self.image.aspect[axis] < _MIN_RUN * across.max():
-                    continue
-                back = 0.4 * (end - last.plane.index)
-            plane = Plane(axis, int(np.clip(round(end - back), 0, self.image.shape[axis] - 1)))
-            mask = part.pixels(self.image.shape, plane)
-            if not mask.values.size or any(known.plane == plane for known in own):
-                continue
-            mask = Patch(mask.origin, largest_components(mask.values, 0.99)).trimmed()
-            keeps_its_width = (
-                last and 0.6 < mask.values.sum() / max(last.mask.values.sum(), 1) < 1.6
-            )
-            if keeps_its_width or is_open[side, axis]:
+    def _ends(self, part: LogitMap) -> Iterator[tuple[int, OutlinedSlice]]:
+        """Sections a little before those faces of its view through which an answer leaves."""
+        grid, shape = part.grid, self.image.shape
+        for side, axis in np.argwhere(self._open_faces(part)).tolist():
+            position = grid.positions(axis)[-side] + 4 * grid.step[axis] * (-1 if side else 1)
+            plane = Plane(axis, int(np.clip(round(position), 0, shape[axis] - 1)))
+            if (mask := part.pixels(shape, plane)).values.size:
+                mask = Patch(mask.origin, largest_components(mask.values, 0.99)).trimmed()
                 yield side, OutlinedSlice(plane, mask)
+
+    def _width(self, low: np.ndarray, high: np.ndarray) -> float:
+        return max(float(((high - low) * self.image.aspect).max()), _MIN_WIDTH)
 
     def _open_faces(self, answer: LogitMap) -> np.ndarray:
         """For the low and the high side of each axis, whether the view cuts the object off."""

@@ -85,11 +85,19 @@ def test_the_command_completes_a_label_file(tmp_path, capsys):
     assert "Check this slice next" in capsys.readouterr().out
 
 
-def test_a_winding_vessel_is_followed_along_its_length():
+@pytest.mark.parametrize("radius", [3, 4.5])
+def test_a_winding_vessel_is_followed_along_its_length(radius):
     z, y, x = np.indices((130, 48, 48))
-    vessel = np.hypot(y - 24 - 9 * np.sin(z / 14), x - 24) < 4.5
+    vessel = np.hypot(y - 24 - 9 * np.sin(z / 14), x - 24) < radius
     found = complete(scan(vessel, (1, 1, 1)), outlines([(0, 44)], vessel), [(0, 44)])
     assert dice(found, vessel) > 0.85
+
+
+@pytest.mark.parametrize("radius", [2.5, 4])
+def test_a_small_nodule_stays_small(radius):
+    nodule = np.linalg.norm(np.indices((40, 40, 40)) - 20, axis=0) < radius
+    found = complete(scan(nodule, (1, 1, 1), noise=10), outlines([(0, 20)], nodule), [(0, 20)])
+    assert dice(found, nodule) > 0.8
 
 
 def test_a_mask_that_is_not_refined_changes_only_at_a_click():
