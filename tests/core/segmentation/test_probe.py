@@ -9,6 +9,7 @@ from core.measurement.comparison import dice
 from core.networks import dinov2
 from core.networks.pretrained import FILE, pretrained_path, pretrained_weights
 from core.segmentation.segmenter.generated import generated_cases
+from core.segmentation.segmenter.redrawing import redrawn
 from main import main
 
 pytest.importorskip("torch", reason="training needs the train extra")
@@ -29,6 +30,16 @@ def test_the_features_are_those_of_the_transformers_library(pretrained_folder):
     assert features.shape == (8, 12, dinov2.FEATURES)
     known = [0.69, 2.56, 0.41, -2.37, 2.06, -1.92, 1.96, -3.31]  # from Dinov2Model, release 4.46
     np.testing.assert_allclose(features[3, 5, -dinov2.WIDTH :][:8], known, atol=0.15)
+
+
+def test_a_coarse_draft_is_drawn_again_on_the_edge_of_each_object():
+    y, x = np.indices((90, 160))
+    truth = (np.hypot(y - 45, x - 40) < 20) | (np.hypot(y - 40, x - 115) < 14)
+    pixels = truth + np.random.default_rng(0).normal(0, 0.2, truth.shape)
+    coarse = np.maximum(17 - np.hypot(y - 41, x - 43), 17 - np.hypot(y - 42, x - 113)).clip(-4, 4)
+    assert dice(coarse > 0, truth) < 0.85
+    assert dice(redrawn(np.float32(coarse), pixels[..., None]) > 0, truth) > 0.96
+    assert redrawn(np.full(truth.shape, -4, np.float32), pixels[..., None]).max() < 0
 
 
 def test_the_probe_drafts_before_the_network_can(pretrained_folder, tmp_path, monkeypatch):
