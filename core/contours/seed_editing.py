@@ -55,8 +55,8 @@ def with_gesture(
 
     A shape drawn over an earlier one is another try at that object. One drawn elsewhere begins the
     next object. Clicks, strokes and shapes that `join` add to the object that they are labelled as.
-    So does a shape with automatic depth, over the contour `shown` in its slice or over a seed in
-    another: it puts that slice right.
+    So does a shape with automatic depth that redraws the contour `shown` in its slice, or lies
+    behind the seed of an object that has none there: it puts that slice right.
     """
     if new.kind not in ENCLOSING or joins or not seeds:
         return (*seeds, new), new.label
@@ -81,12 +81,17 @@ def _with_slice(
             again = replace(new, label=old.label)
             return tuple(again if seed is old else seed for seed in seeds), old.label
     lines = [Seed("polygon", plane.lift(line.points), line.label) for line in shown]
-    near = [line for line in lines if _is_same_place(line, new)]
+    near = [line for line in lines if _redraws(new, line)]
+    absent = [old for old in shapes if all(line.label != old.label for line in lines)]
     near.sort(key=lambda line: _shared_area(line, new, plane))
     labels = [line.label for line in near] or [
         old.label
         for old in shapes
-        if (_is_same_place(old, new) if old.plane == plane else _lies_behind(old, new))
+        if (
+            _is_same_place(old, new)
+            if old.plane == plane
+            else old in absent and _lies_behind(old, new)
+        )
     ]
     own = [old for old in shapes if old.label == new.label]
     is_being_fixed = any(old.plane != plane for old in own)
@@ -135,11 +140,19 @@ def _lies_behind(first: Seed, second: Seed) -> bool:
 
 
 def _is_same_place(first: Seed, second: Seed) -> bool:
-    def holds(outer: np.ndarray, inner: np.ndarray) -> bool:
-        middle = inner.mean(axis=0)
-        return bool(((outer[0] - 0.5 <= middle) & (middle <= outer[1] + 0.5)).all())
+    return _holds_middle(first, second) or _holds_middle(second, first)
 
-    return holds(bounds(first), bounds(second)) or holds(bounds(second), bounds(first))
+
+def _redraws(shape: Seed, contour: Seed) -> bool:
+    """An outline may trace any part of a contour. A box off its middle is for a neighbour."""
+    if shape.kind == "polygon":
+        return _is_same_place(shape, contour)
+    return _holds_middle(shape, contour) and _holds_middle(contour, shape)
+
+
+def _holds_middle(outer: Seed, inner: Seed) -> bool:
+    (low, high), middle = bounds(outer), bounds(inner).mean(axis=0)
+    return bool(((low - 0.5 <= middle) & (middle <= high + 0.5)).all())
 
 
 def bounds(seed: Seed) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from core.contours.seed_editing import brush_mask
 from core.contours.seed_masks import rasterise_stroke
 from core.document.gestures import BRUSH, MARKS, SCISSORS, SLICE, Seed, settled_slices
-from core.imaging.boxes import Patch, enclosing, intersection, origin_of, shape_of, union
+from core.imaging.boxes import Patch, Plane, enclosing, intersection, origin_of, shape_of, union
 from core.imaging.components import components_at
 from core.imaging.image import Image
 from core.imaging.sight_lines import seen_through
@@ -37,10 +37,21 @@ def honoured(
     painted = [stroke for stroke in strokes if not intersection(asked, stroke).values.size]
     undone = (new != old) & union([fixed, *painted]).over(region)
     marks, wanted = marked_by(earlier, image).over(region), asked.over(region)
+    clicked_in = {g.plane for g in earlier if g.kind in MARKS} - {
+        Plane(),
+        *(g.plane for g in later),
+    }
     for changed in (new & ~old, old & ~new):
         if (changed & marks).any():
             undone |= components_at(changed, marks) & ~components_at(changed, wanted)
             undone |= changed & marks & ~wanted
+            for plane in clicked_in:  # in a volume, a piece may run on into the later mark's slice
+                gone, cut, at = (
+                    Patch(fixed.origin, each).section(plane).values
+                    for each in (undone, changed, marks)
+                )
+                if at.any():
+                    gone |= components_at(cut, at)
     for gesture in later:
         if gesture.kind not in (*MARKS, SLICE):
             Patch(fixed.origin, undone).section(gesture.plane).values[...] = False

@@ -21,7 +21,7 @@ _SEED_TOOLS = (
         "click",
         "cursor-default-click-outline",
         "C",
-        "Click inside an object. O shows another outline.",
+        "Click inside an object. Shift+A shows another outline.",
     ),
     ("Freehand outline", "polygon", "lasso", "F", "Draw around an object."),
     ("Ellipse", "ellipse", "selection-ellipse", "E", "Drag an ellipse around an object."),

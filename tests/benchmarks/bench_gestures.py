@@ -5,14 +5,16 @@ For any folders of cases: `python -m tests.benchmarks.bench_gestures FOLDER...`.
 
 import sys
 import time
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
 
 import core
+from core.contours.runs import free_labels
 from core.contours.seeds import read_seeds
+from core.contours.solver import Correction
 from core.document.document import Document
 from core.document.outlining import Outlining
 from core.imaging.boxes import Patch, Plane, whole
@@ -21,6 +23,7 @@ from core.segmentation.plan import SegmentationPlan
 from core.sessions.aiming import Gesture, begun
 from core.sessions.neighbours import obstacles_to_run
 from core.sessions.outlining import reseeded, written
+from core.solving.run import Run
 from tests.benchmarks.auto_cases import loose_box, next_correction, read_cases
 from tests.benchmarks.harness import LABELLED, Row
 
@@ -38,14 +41,19 @@ def careless(case, rng):
     return score(case, "box", loose_box(case.truth, rng.uniform(-0.12, 0.5, (2, 2))))
 
 
+def outlines(case, seeds, keep=None):
+    """The first outline, and then that after each further correction."""
+    run = Run(SegmentationPlan().with_seeds(seeds, case.image).solver(case.image, keep), {})
+    wanted = case.truth if keep is None else case.truth & ~keep
+    while True:
+        run.finish()
+        yield (found := free_labels(run).over(whole(wanted.shape)) > 0)
+        if click := next_correction(found, wanted, case.image.aspect):
+            run.send(Correction(*read_seeds([click], case.image)))
+
+
 def corrected(case, seeds, count, keep=None):
-    found = core.segment(case.image, seeds, keep=keep).labels > 0
-    for _ in range(count):
-        wanted = case.truth if keep is None else case.truth & ~keep
-        if correction := next_correction(found, wanted, case.image.aspect):
-            seeds = [*seeds, correction]
-            found = core.segment(case.image, seeds, keep=keep).labels > 0
-    return found
+    return next(islice(outlines(case, seeds, keep), count, None))
 
 
 FLAT = {

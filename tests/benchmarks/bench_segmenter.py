@@ -14,8 +14,8 @@ from core.imaging.boxes import Patch
 from core.measurement.comparison import dice
 from core.segmentation.segmenter.evaluation import count_score
 from core.segmentation.segmenter.scores import Score
-from tests.benchmarks.auto_cases import next_correction, read_cases
-from tests.benchmarks.bench_gestures import _thickness, from_slice_box
+from tests.benchmarks.auto_cases import read_cases
+from tests.benchmarks.bench_gestures import _thickness, from_slice_box, outlines
 from tests.benchmarks.harness import LABELLED, Row
 
 VOLUMES = {"hippocampus3d": 8, "mr_abdomen3d": 6, "mr_heart3d": 10}
@@ -79,12 +79,8 @@ def with_gestures(name, seconds=30):
 
 
 def corrections_needed(case, seeds, goal=0.88, most=10):
-    for count in range(most):
-        found = core.segment(case.image, seeds).labels > 0
-        if dice(found, case.truth) >= goal:
-            return count
-        seeds = [*seeds, next_correction(found, case.truth, case.image.aspect)]
-    return most
+    tries = zip(range(most), outlines(case, seeds), strict=False)
+    return next((count for count, found in tries if dice(found, case.truth) >= goal), most)
 
 
 def from_rough_outlines(name="mr_heart3d", count=5, seconds=60):

@@ -22,7 +22,7 @@ from core.contours.auto.proposer import MAX_LOGIT, LogitMap
 from core.contours.seed_masks import rasterise_seed
 from core.contours.seeds import Seed
 from core.contours.solver import ContourProblem
-from core.imaging.boxes import Patch, grown, union
+from core.imaging.boxes import Patch, Plane, grown, union
 from core.imaging.components import components_at
 from core.imaging.distances import FAR, distance_to
 from core.imaging.resampling import SamplingGrid
@@ -103,9 +103,23 @@ def with_slices(
     answer = grower.revise(old.logit_map, Prompt(old.label, marks, slices=slices))
     before = old.logit_map.on(answer.grid)
     weight = influence(answer, before, fixed)
+    for mark in marks.near(answer.grid):
+        if (plane := mark.plane(problem.image)) not in planes:
+            weight[_relapse(answer, before, mark, plane, old.label)] = 0
     answer = answer.replaced(before + weight * (answer.logits - before))
     answer = _obeying(answer, marks.near(answer.grid), old.label)
     return old.revised(answer, weight > 0.3, bound=None, marks=marks.all, slices=slices)
+
+
+def _relapse(
+    answer: LogitMap, before: np.ndarray, mark: Mark, plane: Plane, label: int
+) -> np.ndarray:
+    """What an answer changes in the slice of an earlier mark, against that mark and beside it."""
+    sign, grid, axis = 1 if mark.label == label else -1, answer.grid, plane.axis or 0
+    is_near = np.abs(grid.positions(axis) - plane.index) < 0.75 * grid.step[axis]
+    against = (sign * answer.logits < 0) & (sign * before > 0)
+    against &= np.expand_dims(is_near, plane.project(range(3)))
+    return components_at(against, mark.support(grid))
 
 
 def _from_mark(problem: ContourProblem, marks: Marks) -> Proposal:
@@ -135,6 +149,7 @@ def _corrected(problem: ContourProblem, old: Proposal, marks: Marks) -> Proposal
         if old.kept is None:
             return revised
         # A finished object is right elsewhere. It changes about as far as the mark's slice has.
+        old = replace(old, slices=tuple(known for known in revised.slices if known.exact))
         answer, reach = revised.logit_map, 2 * np.sqrt(changed / np.pi) + 2
     elif grower:
         old = replace(
@@ -178,7 +193,8 @@ def _corrected_slice(
     else:
         found = _corrected(section, given, flat_marks).logit_map.pixels(section.image.shape)
     changed = abs(int(found.values.sum()) - int(cut.values.sum()))
-    return OutlinedSlice(plane, found, exact=False), changed
+    # A slice that the user has emptied stays empty.
+    return OutlinedSlice(plane, found, exact=not found.values.any()), changed
 
 
 def _distance_near(mask: np.ndarray, reach: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from skimage.measure import grid_points_in_poly
 import core
 from core.contours import seed_editing
 from core.contours.seed_masks import rasterise_seed
-from core.contours.seeds import KINDS, read_seeds
+from core.contours.seeds import KINDS, Seed, read_seeds
 from core.imaging.boxes import Plane, whole
 from core.imaging.outline import Outline
 from tests.support.phantoms import ball, photographed
@@ -141,6 +141,21 @@ def test_a_slice_is_put_right_for_the_object_that_the_outline_covers_most():
     shown = [Outline(points=s.points[:, 1:], label=s.label, closed=True) for s in seeds]
     fixed = outline_in_slice(np.add(CRESCENT, 1), 8, 2)
     assert seed_editing.with_gesture(seeds, fixed, False, shown)[1] == 1
+
+
+def test_a_box_puts_a_slice_right_only_if_it_goes_round_the_middle_of_the_contour():
+    def box(slice_, top, left, size):
+        corners = [[slice_, top, left], [slice_, top + size, left + size]]
+        return Seed("box", np.array(corners, float), axis=0)
+
+    liver, contour = box(5, 0, 0, 60), Outline(1, np.array(CRESCENT, float))
+
+    def label_of(new, shown):
+        return seed_editing.with_gesture([liver], new, False, shown)[1]
+
+    assert label_of(box(8, 5, 5, 50), [contour]) == 1
+    assert label_of(box(8, 40, 40, 25), [contour]) == 2
+    assert label_of(box(8, 40, 40, 25), []) == 1
 
 
 def test_a_piece_beside_a_slice_that_was_put_right_joins_its_object():

@@ -100,6 +100,26 @@ def test_a_small_nodule_stays_small(radius):
     assert dice(found, nodule) > 0.8
 
 
+@pytest.mark.parametrize("is_finished", [False, True])
+def test_a_slice_that_was_emptied_stays_empty_when_the_next_is_added_to(is_finished):
+    image, top = scan(EGG), np.flatnonzero(EGG.any(axis=(1, 2)))[0]
+    seeds = [{"kind": "mask", "mask": EGG, "refine": not is_finished}]
+
+    def click(index, mask, label):
+        depth = ndimage.distance_transform_edt(mask)
+        point = [index, *ndimage.maximum_position(depth)]
+        seeds.append({"kind": "click", "points": [point], "label": label})
+        return core.segment(image, seeds).labels > 0
+
+    found = EGG
+    for index in (top, top + 1):
+        for _ in range(4):
+            found = click(index, found[index], 0) if found[index].any() else found
+    assert not found[top + 1].any()
+    found = click(top + 2, EGG[top + 3] & ~found[top + 2], 1)
+    assert not found[top + 1].any()
+
+
 def test_a_mask_that_is_not_refined_changes_only_at_a_click():
     ragged = EGG ^ (np.random.default_rng(0).random(EGG.shape) < 0.02) & (Z > 14)
     seeds = [{"kind": "mask", "mask": ragged & ~((Z < 8) & (Y > 26)), "refine": False}]
