@@ -153,10 +153,6 @@ class ContourSolver(Solver[State]):
         """The next step, with the numbers that it will use."""
         return ()
 
-    def automatic(self, state: State, settings: Settings) -> Mapping[str, Any]:
-        """What each parameter that is left to "auto" has come to, as a value or as text."""
-        return {}
-
     def cells_inside(self, state: State) -> "tuple[np.ndarray, SamplingGrid] | None":
         """A quick, small copy of the object, for a method that is worth watching grow in 3D."""
         return None

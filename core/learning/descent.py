@@ -1,7 +1,7 @@
 """Gradient descent, w ← w − η∇J, for every learner that has a gradient."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -59,6 +59,13 @@ class Descent(Learner[DescentState]):
         loss = self.objective(state.weights, settings)
         moments = np.zeros((2, len(state.weights))) if self.uses_adam(settings) else _NO_MOMENTS
         return DescentState(**vars(state), first_loss=loss, best_loss=loss, moments=moments)
+
+    def automatic(self, state: DescentState, settings: Settings) -> Mapping[str, Any]:
+        return {
+            "learning_rate": state.rate or None,
+            "batch_size": self.batch_size(settings),
+            "ridge": self.ridge(settings),
+        }
 
     def uses_adam(self, settings: Settings) -> bool:
         return settings.get("optimizer") == "adam"

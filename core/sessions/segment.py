@@ -237,6 +237,7 @@ class SegmentState:
         # Parameters that suit a retina would go unseen in a CT scan, and spoil it.
         kinds = {(i.unit_of(at), i.pixels.dtype, i.ndim) for i in (earlier, image) if is_alike}
         settings = deepcopy(self.settings) if len(kinds) == 1 else {}
+        is_gated_alike = len({(i.channel_names, i.ndim, i.frames) for i in (earlier, image)}) == 1
         return SegmentState(
             document,
             carried_display(earlier, self.display, image),
@@ -245,7 +246,7 @@ class SegmentState:
             threshold=self.threshold if is_same_scale else None,
             limit_brush=self.limit_brush and is_same_scale,
             slice_only=self.slice_only if image.frames == earlier.frames else image.frames,
-            analysis=self.analysis if image.channel_names == earlier.channel_names else Analysis(),
+            analysis=self.analysis if is_gated_alike else Analysis(),
             **{name: getattr(self, name) for name, how in PARTS.items() if how["carried"]},
         )
 

@@ -1,7 +1,7 @@
 """The contract that contours and learners share: a solver takes steps downhill."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -84,6 +84,10 @@ class Solver(ABC, Generic[State]):
         """
         if not isinstance(event, Retune):
             raise InputError(f"This method cannot take a {type(event).__name__.lower()}.")
+
+    def automatic(self, state: State, settings: Settings) -> Mapping[str, Any]:
+        """What each parameter that is left to "auto" has come to, as a value or as text."""
+        return {}
 
     def why_energy_rises(self, settings: Settings) -> str:
         """What can make a step go uphill, for the plot to say where one has."""

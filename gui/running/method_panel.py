@@ -37,6 +37,7 @@ class MethodPanel(QWidget):
             self.column.addWidget(widget)
         self.column.addStretch()
         session.method_changed.connect(self.show_method)
+        session.player.watch("automatic", lambda run: run.solver.automatic(run.state, run.settings))
         session.player.frame_changed.connect(self._show_settings)
 
     def add_above(self, widget: QWidget) -> None:

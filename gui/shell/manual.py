@@ -51,11 +51,12 @@ class Manual(QDialog):
         block, wanted = document.begin(), None
         while block.isValid():
             cursor, look = QTextCursor(block), block.blockFormat()
+            look.setNonBreakableLines(False)  # or one long command makes the page scroll sideways
             if look.headingLevel():
                 look.setTopMargin(18)
-                cursor.setBlockFormat(look)
                 words = "".join(c for c in block.text().lower() if c.isalnum() or c in " -")
                 wanted = block if words.replace(" ", "-") == source.fragment() else wanted
+            cursor.setBlockFormat(look)
             cursor.movePosition(cursor.MoveOperation.EndOfBlock, cursor.MoveMode.KeepAnchor)
             if cursor.hasSelection() and cursor.charFormat().isImageFormat():
                 picture = cursor.charFormat().toImageFormat()

@@ -56,7 +56,7 @@ def frames_by_series(path: Path, progress: Progress) -> list[list[DicomFrame]]:
     # A segmentation that is saved beside its series is no second image.
     frames = [frame for frame in frames if frame.get("Modality") != "SEG"]
     if not frames:
-        raise InputError("the folder holds no DICOM image.")
+        raise InputError("the folder holds no image.")
     return _grouped(frames)
 
 

@@ -54,7 +54,6 @@ class Inspector:
         session.document_changed.connect(self._show_views)
         workspace.player.watch("equation", _equation)
         workspace.player.watch("energy note", uphill_note)
-        workspace.player.watch("automatic", _automatic)
         workspace.player.frame_changed.connect(self._show_frame)
         self._session.method_changed.connect(self._show_views)
         self._list_maps()
@@ -173,10 +172,6 @@ class Inspector:
 
 def _equation(run: Any) -> tuple[Equation, ...]:
     return run.solver.equation(run.state, run.settings)
-
-
-def _automatic(run: Any) -> Any:
-    return run.solver.automatic(run.state, run.settings)
 
 
 def install(workspace: Workbench) -> Inspector:

@@ -181,8 +181,9 @@ class ObjectsPanel(QWidget):
         """With no object selected, the active label is marked."""
         session, document = self._session, self._session.document
         selected = session.selected & document.objects.keys()
-        # A first run keeps the room for its plots.
-        begun = {label for label, held in document.outlining.held.items() if held.info is None}
+        # In a picture, a first run keeps the room for its plots.
+        held = document.outlining.held if document.image.ndim == 2 else {}
+        begun = {label for label, each in held.items() if each.info is None}
         self._host.set_panel_empty(
             TITLE, not document.table.labels and begun >= document.objects.keys()
         )
