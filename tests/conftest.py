@@ -25,6 +25,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_xdist_auto_num_workers():
+    """The window's tests often wait for a timer, and one more worker takes up that time."""
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_sessionstart(session):
     """Numba's cache misses an edit to a kernel that another file calls, so drop such entries."""
     if hasattr(session.config, "workerinput"):

@@ -130,7 +130,8 @@ def _from_greys(values: np.ndarray, found: Image) -> np.ndarray:
     elif low >= 0 and high == 2**16 - 1:
         hard = hardened((values >> 8).astype(np.uint8)[..., None], lossy=False)
         values = values if hard is None else hard[..., 0]
-    if high >= _FEW_CLASSES and np.mean(values[..., 1:] != values[..., :-1]) > _MOST:
+    is_toned = high >= _FEW_CLASSES and not found.encoding.has_palette
+    if is_toned and np.mean(values[..., 1:] != values[..., :-1]) > _MOST:
         raise InputError("most pixels differ from the next, so it is an image and not labels.")
     if low < 0:
         return _renumbered(_without_negatives(values))

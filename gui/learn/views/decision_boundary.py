@@ -98,7 +98,8 @@ class FitView(View):
         self.points.show(sample, answer.points, by_value=len(sample.axes) == 2)
         if is_new:
             self._frame(answer)
-        self.scores.setText(scores_line(frame, "accuracy" if sample.data.classes else "loss"))
+        score = ("accuracy", ".2f") if sample.data.classes else ("loss",)
+        self.scores.setText(scores_line(frame, *score))
         set_lines(self.line, answer.lines)
         self.ring.setData(pos=answer.points[sample.rows == answer.current])
         self.shading.setVisible(answer.strength is not None)

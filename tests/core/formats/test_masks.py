@@ -12,6 +12,7 @@ from scipy.ndimage import gaussian_filter
 
 import core
 from core.formats.labels import read_mask
+from core.samples import sample_path
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*stored as RGB:DeprecationWarning")
 Y, X = np.indices((70, 90))
@@ -148,3 +149,8 @@ def test_a_large_white_object_stays_one(tmp_path):
     PIL.Image.fromarray(large).save(tmp_path / "m.png")
     with pytest.warns(UserWarning, match="inverted"):
         np.testing.assert_array_equal(core.open_labels(tmp_path / "m.png") > 0, large)
+
+
+def test_a_grey_photograph_is_not_taken_for_labels():
+    with pytest.raises(core.InputError, match="an image and not labels"):
+        core.open_labels(sample_path("coins.png"))

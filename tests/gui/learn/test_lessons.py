@@ -159,7 +159,7 @@ def test_xor(user):
     student.click(student.right.add_layer)
     student.play()
     assert unit_bends(student, 0).max() < 1e-3
-    assert student.left.scores.text() == "Accuracy: 1 training"
+    assert student.left.scores.text() == "Accuracy: 1.00 training"
 
 
 def test_parabola(user):

@@ -11,9 +11,9 @@ from tests.gui.user import RIGHT
 
 @pytest.fixture
 def learn(user):
+    """Still at work on its first table, which most tests replace."""
     user.key("Ctrl+2")
     user.window.front.player.set_speed(FLAT_OUT)
-    user.settle()
     return user.window.front
 
 
@@ -43,6 +43,7 @@ def test_every_view_of_every_built_in_table(user, learn, name):
 
 
 def test_three_classes(user, learn, tmp_path):
+    user.settle()
     table = DATASETS["blobs"].make()
     table.assign(**{"class": np.where(table["x2"] > 1, "<b>C", table["class"])}).to_csv(
         tmp_path / "a.csv", index=False
@@ -96,6 +97,7 @@ def test_a_click_on_the_loss_surface_sets_the_start(user, learn):
 
 @pytest.mark.parametrize("method", ["logistic", "network"])
 def test_the_slope_along_a_typed_direction_is_the_learners_own_and_is_stored(user, learn, method):
+    user.settle()
     setup = {"question": {"builtin": "xor"}, "method": method, "auto_start": False}
     learn.restore(setup | {"views": ["terrain", "slope"], "surface_weights": [1, 2]})
     learn.session.retune({"initial_weights": (0, 1, 2)} if method == "logistic" else {})
@@ -117,6 +119,7 @@ def test_the_slope_along_a_typed_direction_is_the_learners_own_and_is_stored(use
 
 
 def test_the_preview_asks_about_a_doubtful_mark_and_corrects_a_type(user, learn, tmp_path):
+    user.settle()
     rows = [f"{n};{n % 3};1.{250 + n};{'ab'[n > 14]}" for n in range(30)]
     (tmp_path / "a.csv").write_text("\n".join(["id;ward;size;kind", *rows]))
     user.window.open_path(tmp_path / "a.csv")
@@ -156,6 +159,7 @@ def test_a_model_is_saved_and_predicts(user, learn, answers, tmp_path):
 
 
 def test_a_question_that_cannot_be_put_names_the_cause(user, learn):
+    user.settle()
     user.press(learn.data_panel.none)
     user.settle()
     assert "no feature" in user.window.banner.message
@@ -166,6 +170,7 @@ def test_a_question_that_cannot_be_put_names_the_cause(user, learn):
 
 
 def test_units_and_layers_are_added_on_the_diagram_and_two_sizes_are_compared(user, learn):
+    user.settle()
     learn.session.state.auto_start = False
     view = learn.panes[1].view
     for button in (view.unit_buttons[0][1], view.unit_buttons[1][0], view.add_layer):
