@@ -125,14 +125,14 @@ def _inverted(mask: Mask) -> Mask:
 def _from_greys(values: np.ndarray, found: Image) -> np.ndarray:
     values = _whole(values)
     low, high = values.min(), values.max()
+    is_toned = high >= _FEW_CLASSES and not (found.encoding.has_palette or found.encoding.is_lossy)
+    if is_toned and np.mean(values[..., 1:] != values[..., :-1]) > _MOST:
+        raise InputError("most pixels differ from the next, so it is an image and not labels.")
     if values.dtype == np.uint8 or (low >= 0 and high == 255):
         values = _hardened(values.astype(np.uint8, copy=False)[..., None], found)[..., 0]
     elif low >= 0 and high == 2**16 - 1:
         hard = hardened((values >> 8).astype(np.uint8)[..., None], lossy=False)
         values = values if hard is None else hard[..., 0]
-    is_toned = high >= _FEW_CLASSES and not found.encoding.has_palette
-    if is_toned and np.mean(values[..., 1:] != values[..., :-1]) > _MOST:
-        raise InputError("most pixels differ from the next, so it is an image and not labels.")
     if low < 0:
         return _renumbered(_without_negatives(values))
     if found.direction is None and low < high:
