@@ -20,7 +20,8 @@ def honoured(
 
     What was painted, erased or cut stays so, and so does a slice that was drawn. A piece that would
     be gained or lost stays as it was if an earlier click lies in it. A later gesture has the last
-    word on the slice that it is drawn in, and on the strokes and pieces that it touches.
+    word on the slice that it is drawn in, and on the strokes and pieces that it touches, but not on
+    another slice's clicks.
     """
     region = enclosing(each.region for each in (mask, before) if each.values.size)
     if not region:
@@ -37,10 +38,8 @@ def honoured(
     painted = [stroke for stroke in strokes if not intersection(asked, stroke).values.size]
     undone = (new != old) & union([fixed, *painted]).over(region)
     marks, wanted = marked_by(earlier, image).over(region), asked.over(region)
-    clicked_in = {g.plane for g in earlier if g.kind in MARKS} - {
-        Plane(),
-        *(g.plane for g in later),
-    }
+    clicked_in = {gesture.plane for gesture in earlier if gesture.kind in MARKS} - {Plane()}
+    clicked_in -= {gesture.plane for gesture in later}
     for changed in (new & ~old, old & ~new):
         if (changed & marks).any():
             undone |= components_at(changed, marks) & ~components_at(changed, wanted)

@@ -130,9 +130,8 @@ class Grower:
                 if len(parts) > _MAX_STEPS:
                     return parts
                 axis, (low, high) = section.axis, _extent([], [section])
-                size = (2.4 * self._width(low, high) / aspect).clip(
-                    6, _MAX_VIEW * np.array(self.image.shape)
-                )
+                size = 2.4 * self._width(low, high) / aspect
+                size = size.clip(6, _MAX_VIEW * np.array(self.image.shape))
                 corner = (low + high - size) / 2
                 corner[axis] += (0.15 if side else -0.15) * size[axis]
                 view = SamplingGrid.between(corner, corner + size, _CELLS)

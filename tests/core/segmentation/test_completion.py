@@ -4,9 +4,11 @@ import pytest
 from scipy import ndimage
 
 import core
-from core.imaging.boxes import Plane
+from core.contours.seeds import Seed
+from core.imaging.boxes import Patch, Plane, whole
 from core.measurement.comparison import dice
 from core.segmentation.completion import complete, least_sure_slice
+from core.segmentation.honouring import honoured
 from main import main
 from tests.benchmarks.bench_volumes import put_right
 
@@ -118,6 +120,17 @@ def test_a_slice_that_was_emptied_stays_empty_when_the_next_is_added_to(is_finis
     assert not found[top + 1].any()
     found = click(top + 2, EGG[top + 3] & ~found[top + 2], 1)
     assert not found[top + 1].any()
+
+
+def test_an_addition_does_not_run_back_into_a_slice_where_a_click_removed_it():
+    before = EGG & (Z > 9)
+    removed, added = (
+        Seed("click", np.array([[index, 24.0, 22]]), label, axis=0)
+        for index, label in ((8, 0), (9, 1))
+    )
+    masks = (Patch((0, 0, 0), mask) for mask in (EGG & (Z > 7), before))
+    found = honoured(*masks, [removed], [added], scan(EGG)).over(whole(EGG.shape))
+    assert EGG[8].sum() > 50 and np.array_equal(found, EGG & (Z > 8))
 
 
 def test_a_mask_that_is_not_refined_changes_only_at_a_click():
