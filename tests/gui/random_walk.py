@@ -158,7 +158,7 @@ class Walk:
         self._gesture()
 
     def _correct(self):
-        """A gesture on an old object, or a new one, changes no other."""
+        """A gesture on an old object, or a new one, changes no other, but for what it wins back."""
         self._in_segment(self.random.choice(["Box", "Click", "Freehand outline"]))
         self._settle()
         session = self.window.segment.session
@@ -171,7 +171,8 @@ class Walk:
         }
         self._gesture([self.window.segment.canvas.active])
         self._settle()
-        others = set().union(*(before[n] for n in before.keys() - document.outlining.held.keys()))
+        run = document.outlining
+        others = set().union(*(before[n] for n in before.keys() - {*run.held, *run.rivals}))
         self.ledger.expect("outlines beside a gesture", others - outlines_of(document), set())
 
     def _change_table(self):
