@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from core.contours.auto.network_proposer import NetworkProposer
 from core.contours.auto.prompts import Bound, Prompt
+from core.contours.auto.proposals import proposer_of
 from core.contours.auto.proposer import MAX_LOGIT
+from core.contours.solver import ContourProblem
 from core.imaging.boxes import Patch, whole
 from core.imaging.components import components_at, connected_components
 from core.imaging.image import Image
 from core.imaging.resampling import SamplingGrid
 from core.imaging.sampling import read_mask
-from core.networks.unet import shipped_weights
 
 _MAX_PIECES = 8  # of one label; any smaller ones stay as they are
 _SLACK = 0.12  # of a piece's size, on each side of its box
@@ -20,7 +20,7 @@ _SHARE = 0.7  # of the network's answer, against the probe's
 def redrawn(logits: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """One label's log odds, once each piece has served as a rough box and as a mask."""
     image = Image(pixels.astype(np.float32), channels=True)
-    proposer = NetworkProposer(image, shipped_weights("auto2d"))
+    proposer = proposer_of(ContourProblem(image, ()))
     grid, pieces = SamplingGrid.of(whole(logits.shape)), connected_components(logits > 0)[0]
     largest = 1 + np.argsort(-np.bincount(pieces.ravel())[1:])[:_MAX_PIECES]
     answers = np.where((pieces == 0) | np.isin(pieces, largest), np.float32(-MAX_LOGIT), logits)
