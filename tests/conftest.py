@@ -25,6 +25,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """The window's tests often wait for a timer, and one more worker takes up that time."""
     return (os.cpu_count() or 1) + 1

@@ -1,5 +1,7 @@
 """Loading and compiling a method before the user needs it."""
 
+from functools import cache
+
 import numpy as np
 
 from core.contours.runs import make_solver
@@ -11,6 +13,7 @@ from core.imaging.image import Image
 from core.solving.run import Run
 
 
+@cache
 def warm_up(method: str) -> None:
     """Outline a small disc and make an object of it, as the window would."""
     rows, columns = np.ogrid[-24:24, -24:24]

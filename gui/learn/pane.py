@@ -52,7 +52,7 @@ class Pane(QWidget):
         for widget in filter(None, (heading, self.bar)):
             layout.addWidget(widget)
         layout.addWidget(self._stack, 1)
-        session.task_changed.connect(self._show_task)
+        session.task_changed.connect(self.show_task)
         session.focus_changed.connect(self._follow_choice)
         session.player.frame_changed.connect(self._show_frame)
 
@@ -72,10 +72,10 @@ class Pane(QWidget):
         """A pane that is put away costs nothing."""
         if is_active != self._is_active:
             self._is_active = is_active
-            self._show_task() if is_active else self._session.player.unwatch(self._name)
+            self.show_task() if is_active else self._session.player.unwatch(self._name)
         self.setVisible(is_active)
 
-    def _show_task(self) -> None:
+    def show_task(self) -> None:
         if not self._is_active:
             return
         self.menu.clear()

@@ -1,6 +1,6 @@
 """The Learn workspace: a table, a learner, and two views of it as it trains."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -63,7 +63,15 @@ class LearnWorkspace(Workspace):
         self.method_panel.form.shown.connect(self.docks.fit)
         session.comparison.install(self, self.plots)
         self._connect()
-        session.set_state(session.state)
+
+    def prepare(self) -> Iterator[None]:
+        for step in (*(pane.show_task for pane in self.panes), self.method_panel.show_method):
+            step()
+            yield
+        yield from super().prepare()
+
+    def start(self) -> None:
+        self.session.set_state(self.session.state)
 
     @property
     def model(self) -> Model | None:

@@ -40,7 +40,7 @@ class Autosave(QObject):
         self._timer = QTimer(self, interval=_EVERY_MS)
         self._timer.timeout.connect(self.write_if_due)
         self._timer.start()
-        window.workspace_built.connect(self._follow)
+        window.workspace_started.connect(self._follow)
         window.closing.connect(self._close)
         self._follow(window.segment)
         QTimer.singleShot(0, self, self._offer_lost_work)

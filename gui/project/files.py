@@ -39,7 +39,7 @@ class ProjectFiles:
         add("Save project as…", self.save_as, shortcut="Ctrl+Shift+S", section=30)
         window.save_work = self.save
         window.openers.append(self._open_if_project)
-        window.workspace_built.connect(self._follow)
+        window.workspace_started.connect(self._follow)
         self._follow(window.segment)
 
     def project(self, workspaces: Sequence[Workspace] = ()) -> StoredProject:

@@ -327,13 +327,16 @@ class ParameterForm(QWidget):
         return self.rows[name].widget
 
     def set_parameters(self, parameters: Sequence[Parameter], values: Settings) -> None:
-        for row in self.rows.values():
-            row.discard()
-        self.parameters = tuple(sorted(parameters, key=lambda parameter: parameter.advanced))
-        self.rows = {each.name: ParameterRow(each, self.edit) for each in self.parameters}
-        for row in self.rows.values():
-            self._form.addWidget(row)
-        self.values, self.automatic = {}, {}
+        ordered = tuple(sorted(parameters, key=lambda parameter: parameter.advanced))
+        if ordered != self.parameters:
+            for row in self.rows.values():
+                row.discard()
+            self.parameters = ordered
+            self.rows = {each.name: ParameterRow(each, self.edit) for each in ordered}
+            for row in self.rows.values():
+                self._form.addWidget(row)
+        self.show_automatic({})
+        self.values = {}
         self.set_values({p.name: values.get(p.name, p.default) for p in parameters})
 
     def set_values(self, values: Settings) -> None:

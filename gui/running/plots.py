@@ -1,11 +1,11 @@
 """Live charts of a run's history, one for each group of series."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QBrush, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
@@ -125,11 +125,10 @@ class HistoryPlots(QWidget):
         player.frame_changed.connect(self._draw)
         theme.follow(self, lambda: self.set_step_name(self._step_name))
 
-    def prepare(self) -> None:
-        """Make the charts one at a time while the window is idle, so that no run waits for them."""
-        if len(self.charts) < _USUAL_CHARTS:
+    def prepare(self) -> Iterator[None]:
+        while len(self.charts) < _USUAL_CHARTS:
             self._add_chart()
-            QTimer.singleShot(100, self, self.prepare)
+            yield
 
     def compare(self, history: History | None) -> None:
         """Overlay an earlier run, dashed, on each chart's first series."""

@@ -3,6 +3,7 @@
 import gc
 import signal
 import sys
+from collections.abc import Iterator
 from importlib import import_module
 from itertools import count
 from pathlib import Path
@@ -13,7 +14,7 @@ from PySide6.QtWidgets import QApplication
 from gui.shell.window import Window, chosen_theme
 from gui.widgets import theme
 
-_QUIET_MS = 1500
+_QUIET_MS, _STEP_MS = 1500, 100
 _SLOW = ("core.document.edits", "core.measurement.table", "gui.learn.workspace")
 
 
@@ -46,9 +47,23 @@ def run(path: Path | None) -> int:
 
 
 def load_the_rest(window: Window) -> None:
-    """What would hold up the window at its first use. Freezing it keeps collections short."""
-    window.jobs.start("", lambda _: list(map(import_module, _SLOW)), lambda _: gc.freeze())
-    window.segment.plots.prepare()
+    """What would hold up the window at its first use."""
+    steps = _preparations(window)
+
+    def go_on(*_: object) -> None:
+        if next(steps, False) is None:
+            QTimer.singleShot(_STEP_MS, window, go_on)
+
+    window.jobs.start("", lambda _: list(map(import_module, _SLOW)), go_on)
+
+
+def _preparations(window: Window) -> Iterator[None]:
+    gc.freeze()  # what was imported, which keeps collections short
+    yield from window.segment.prepare()
+    learn = window.build("learn")
+    yield
+    if "learn" not in window.workspaces:
+        yield from learn.prepare()
 
 
 def collect_garbage_on_this_thread(owner: QObject) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QStackedWidget, QWidget
 
 from gui.running.jobs import Jobs
 from gui.running.player import Player
@@ -19,12 +19,13 @@ class Services(Protocol):
     """The window, as the workspaces see it."""
 
     opened: Any  # a signal: a path that belongs among the recent files
-    workspace_built: Any
+    workspace_started: Any
     workspaces: dict[str, Any]
     jobs: Jobs
     menus: Menus
     ways_to_open: dict[str, Callable[[Path], None]]
     banner: Banner
+    stack: QStackedWidget  # of the workspaces
     position: QLabel  # in the status bar: what is under the pointer
 
     def report(self, error: BaseException) -> None: ...

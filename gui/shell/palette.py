@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from gui.shell.actions import Entry
-from gui.shell.shell import WORKSPACES, Shell
+from gui.shell.shell import Shell
 from gui.widgets import theme
 
 _MAX_ROWS = 60
@@ -74,17 +74,14 @@ class Palette(QFrame):
         self.list.clear()
         for entry in self.found:
             action, place = entry.action, entry.menu.replace("/", " › ")
-            if entry.owner not in (None, self._shell.front):
-                place = f"{self._key_of(entry).title()}: {place}"
+            if entry.owner is not None and entry.owner is not self._shell.front:
+                place = f"{entry.owner.key.title()}: {place}"
             keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
             item = QTreeWidgetItem(self.list, [action.text().replace("&&", "&"), place, keys])
             item.setForeground(1, theme.ink(140))
             item.setDisabled(not action.isEnabled())
         if self.found and self.found[0].action.isEnabled():
             self.list.setCurrentIndex(self.list.model().index(0, 0))
-
-    def _key_of(self, entry: Entry) -> str:
-        return next(key for key in WORKSPACES if self._shell.workspaces.get(key) is entry.owner)
 
     def _run(self) -> None:
         row = self.list.currentIndex().row()
@@ -93,7 +90,7 @@ class Palette(QFrame):
             return
         self.close()
         if entry.owner is not None:
-            self._shell.show_workspace(self._key_of(entry))
+            self._shell.show_workspace(entry.owner.key)
         entry.action.trigger()
 
 

@@ -30,7 +30,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 
 
 class Shell(QMainWindow):
-    workspace_built = Signal(object)
+    workspace_started = Signal(object)
     workspace_shown = Signal(object)
     opened = Signal(object)  # a path that belongs among the recent files
     saved = Signal(object)  # another
@@ -40,7 +40,8 @@ class Shell(QMainWindow):
 
     def __init__(self) -> None:
         super().__init__()
-        self.workspaces: dict[str, Workspace] = {}
+        self.workspaces: dict[str, Workspace] = {}  # those that have started
+        self._built: dict[str, Workspace] = {}
         # Asked in turn about each path; one that takes it returns True.
         self.openers: list[Callable[[Path], bool]] = []
         # What else a path could be opened as, where the path alone cannot tell.
@@ -55,17 +56,17 @@ class Shell(QMainWindow):
         self.jobs.raised.connect(self.report)
         self.position = plain_label()
         self._hint = OneLine()
-        self._stack = QStackedWidget()
+        self.stack = QStackedWidget()
         self.features: dict[str, Any] = {}
         self._switch_group = QActionGroup(self)
         self.is_presenting = False
         self.top_bar = TopBar()
         self.pages = QStackedWidget()  # the workspaces, or the start page in their place
-        self.pages.addWidget(self._stack)
+        self.pages.addWidget(self.stack)
 
     @property
     def front(self) -> Workspace:
-        front = self._stack.currentWidget()
+        front = self.stack.currentWidget()
         assert isinstance(front, Workspace)
         return front
 
@@ -74,19 +75,25 @@ class Shell(QMainWindow):
         return cast("Workbench", self.workspace("segment"))
 
     def workspace(self, key: str) -> Workspace:
-        """A workspace, which is built when first needed."""
+        """A workspace, which starts when first needed. Until then it is no part of the work."""
         if key not in self.workspaces:
-            workspace = resolve_name(WORKSPACES[key][0])(self)
+            workspace = self.build(key)
+            workspace.start()
             self.workspaces[key] = workspace
-            self._stack.addWidget(workspace)
-            workspace.toolbar.hide()
-            self.workspace_built.emit(workspace)
+            self.workspace_started.emit(workspace)
         return self.workspaces[key]
+
+    def build(self, key: str) -> Workspace:
+        if key not in self._built:
+            workspace = self._built[key] = resolve_name(WORKSPACES[key][0])(self)
+            self.stack.addWidget(workspace)
+            workspace.toolbar.hide()
+        return self._built[key]
 
     def show_workspace(self, key: str) -> Workspace:
         front = self.workspace(key)
-        self._stack.setCurrentWidget(front)
-        self.pages.setCurrentWidget(self._stack)
+        self.stack.setCurrentWidget(front)
+        self.pages.setCurrentWidget(self.stack)
         self.top_bar.show_toolbar(front.toolbar)
         self.menus.show(front)
         self.position.clear()
@@ -150,8 +157,8 @@ class Shell(QMainWindow):
         return answer == "Discard"
 
     def show_state(self) -> None:
-        if self._stack.count():
-            is_shown = self.pages.currentWidget() is self._stack
+        if self.stack.count():
+            is_shown = self.pages.currentWidget() is self.stack
             name = self.front.name.replace("[*]", "") * is_shown
             self.setWindowTitle(f"{name}[*] – ContourLab" if name else "ContourLab[*]")
             self.setWindowModified(any(each.unsaved for each in self.workspaces.values()))

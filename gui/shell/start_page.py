@@ -196,7 +196,7 @@ class Home:
         self._action.setIconText("Start")
         shell.add_action("Lessons", "All lessons", self.show, section=0)
         shell.add_switch(self._action, first=True)
-        shell.workspace_built.connect(self._follow)
+        shell.workspace_started.connect(self._follow)
         self._follow(shell.segment)
 
     def show(self) -> None:

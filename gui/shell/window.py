@@ -67,7 +67,7 @@ class Window(Shell):
         self.closing.emit()
         self.hide()
         self.jobs.shut_down()
-        for workspace in self.workspaces.values():
+        for workspace in self._built.values():
             workspace.shut_down()
         typesetting.shut_down()
 

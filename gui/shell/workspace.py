@@ -1,6 +1,6 @@
 """What Segment and Learn have in common: a player, a transport bar, panels and commands."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMainWindow, QToolBar, QVBoxLayout, QWidget
 
 from gui.running.method_panel import MethodPanel
 from gui.running.player import Player
+from gui.running.plots import HistoryPlots
 from gui.running.transport import Transport
 from gui.shell.actions import Entry, make_action
 from gui.shell.docks import Docks
@@ -27,11 +28,12 @@ class Workspace(QMainWindow):
     layouts: ClassVar[Mapping[str, Sequence[str]]]
     listing: ClassVar = Listing.ALWAYS  # of its commands, where the menu plan is silent
     method_panel: MethodPanel
+    plots: HistoryPlots
     changed = Signal()  # the snapshot would differ
     replaced = Signal()  # other work is taking the place of this
 
     def __init__(self, shell: Services) -> None:
-        super().__init__()
+        super().__init__(shell.stack)  # moving there later would restyle every widget
         self.setWindowFlags(Qt.WindowType.Widget)
         self.shell = shell
         self.jobs = shell.jobs
@@ -52,6 +54,13 @@ class Workspace(QMainWindow):
         self.player.raised.connect(shell.report)
         self.transport = Transport(self.player, self.add_action)
         self.figures = FigureCommands(self, self.shown_views)
+
+    def prepare(self) -> Iterator[None]:
+        """Build what a first use would wait for, in steps too short to be noticed."""
+        yield from self.plots.prepare()
+
+    def start(self) -> None:
+        """It is needed for the first time."""
 
     def set_content(self, content: QWidget) -> None:
         """The widget in the middle, with the equations and the transport bar under it."""

@@ -54,7 +54,7 @@ class StudySegmenter(QObject):
         self.training.trained.connect(self._keep)
         self._session.edited.connect(lambda: self.page.changed.emit())
         window.openers.append(self._open_if_segmenter)
-        window.workspace_built.connect(self._follow_workspace)
+        window.workspace_started.connect(self._follow_workspace)
         cases.study_opened.connect(self._open_study)
         cases.entered.connect(lambda: self._propose_if_untouched())
         cases.entered.connect(lambda: self._show())

@@ -31,7 +31,7 @@ def widened_lines(view: QGraphicsView, ratio: float) -> Iterator[None]:
 def _pens(view: QGraphicsView, ratio: float) -> Iterator[tuple[QPen, float]]:
     """Markers are drawn before the screen is painted, so their pens are made to suit it."""
     marker_ratio = ratio / view.devicePixelRatioF()
-    for item in view.scene().items():
+    for item in () if ratio == marker_ratio == 1 else view.scene().items():
         found, by = [getattr(item, "currentPen", None)], ratio  # straight lines and regions
         if isinstance(item, pg.PlotCurveItem):
             found = [item.opts["pen"]]

@@ -35,7 +35,7 @@ class ClassifyCommands:
         ]
         measurements.controls.layout().addWidget(action_button(send, True))  # type: ignore[union-attr]
         self._add_classify(workspace, "Objects", section=60)
-        self._shell.workspace_built.connect(self._join)
+        self._shell.workspace_started.connect(self._join)
         self._session.document_changed.connect(self._enable)
 
     def _add_classify(self, workspace: Workspace, menu: str, **look: Any) -> None:
