@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 from pathlib import Path
@@ -29,6 +30,10 @@ settings.load_profile("seeded")
 def pytest_xdist_auto_num_workers():
     """The window's tests often wait for a timer, and one more worker takes up that time."""
     return (os.cpu_count() or 1) + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage would walk through all the libraries
 
 
 def pytest_sessionstart(session):

@@ -54,7 +54,7 @@ DEGREE = Integer(
 )
 STEP = Choice(
     "step",
-    "A step is one",
+    "Step by",
     None,
     "How far one step goes. It changes what you see, and not the result. Auto is an epoch, or a "
     "row for a perceptron on a tiny table.",

@@ -130,9 +130,7 @@ class SegmentState:
     active_label: int = part(lambda stored, _: int(stored), default=0, carried=True)
     active_layer: int = part(lambda stored, _: read_layer(stored), default=0)  # of new objects
     views: Views | None = part(Views.from_json, Views.to_json, carried=True)
-    finder: Finder | None = part(
-        lambda stored, _: Finder.from_json(stored), Finder.to_json, carried=True
-    )
+    finder: Finder | None = part(lambda stored, _: Finder.from_json(stored), Finder.to_json)
     proposals: FoundObjects | None = part(
         lambda stored, image: FoundObjects.from_tree(stored, image.shape), FoundObjects.to_tree
     )
@@ -238,6 +236,8 @@ class SegmentState:
         kinds = {(i.unit_of(at), i.pixels.dtype, i.ndim) for i in (earlier, image) if is_alike}
         settings = deepcopy(self.settings) if len(kinds) == 1 else {}
         is_gated_alike = len({(i.channel_names, i.ndim, i.frames) for i in (earlier, image)}) == 1
+        # Nuclei in a picture are examples for a film's frames too, but not for a volume.
+        has_like_objects = len({i.ndim - i.frames for i in (earlier, image)}) == 1
         return SegmentState(
             document,
             carried_display(earlier, self.display, image),
@@ -246,6 +246,7 @@ class SegmentState:
             threshold=self.threshold if is_same_scale else None,
             limit_brush=self.limit_brush and is_same_scale,
             slice_only=self.slice_only if image.frames == earlier.frames else image.frames,
+            finder=self.finder if has_like_objects else None,
             analysis=self.analysis if is_gated_alike else Analysis(),
             **{name: getattr(self, name) for name, how in PARTS.items() if how["carried"]},
         )

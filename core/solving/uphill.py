@@ -21,10 +21,10 @@ def uphill_note(run: Run[Any]) -> str:
     own = np.cumsum(np.where(at_mark | at_event, 0, changes))
     climbs = own - np.minimum.accumulate(np.minimum(own, 0))
     reasons = {
-        "It jumps at a dotted line, where it is summed on another grid.": changes[
+        "It jumps at a dotted line, where the run moves to a new grid.": changes[
             at_mark & ~at_event
         ],
-        "It jumps where you changed the run.": changes[at_event],
+        "It jumps where you made a change.": changes[at_event],
         f"It rose. {run.solver.why_energy_rises(run.settings)}": climbs,
     }
     said = [reason for reason, rises in reasons.items() if (rises > visible).any()]

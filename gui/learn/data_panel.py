@@ -82,15 +82,15 @@ class DataPanel(QWidget):
 
     def _lay_out(self) -> None:
         session, files = self._session, self._files
-        deal = text_button(
-            "Deal",
+        shuffle = text_button(
+            "Shuffle",
             "Share the rows out again",
             lambda: session.update_task(seed=session.task.seed + 1),
         )
         self.all = text_button("All", "Every column but those left out", self._tick_all)
         self.none = text_button("None", "No column", lambda: session.update_task(features=()))
         source = row_of(self.source, action_button(files.open), action_button(files.reread))
-        split = row_of(self.split, deal)
+        split = row_of(self.split, shuffle)
         self._details = QWidget()
         form = QFormLayout(self._details)
         form.setContentsMargins(0, 0, 0, 0)

@@ -53,6 +53,7 @@ class Pane(QWidget):
             layout.addWidget(widget)
         layout.addWidget(self._stack, 1)
         session.task_changed.connect(self.show_task)
+        session.method_changed.connect(self._offer_views)
         session.focus_changed.connect(self._follow_choice)
         session.player.frame_changed.connect(self._show_frame)
 
@@ -82,8 +83,17 @@ class Pane(QWidget):
         for name, kind in VIEWS.items():
             if kind.suits(self._session.task):
                 self.menu.addItem(kind.title, name)
+        self._offer_views()
         wanted = (self.chosen, *_STAND_INS[self._index])
         self._show(next(name for name in wanted if self.menu.findData(name) >= 0))
+
+    def _offer_views(self) -> None:
+        """One that is on show stays, and says why it is empty, so that the way back is short."""
+        rows: Any = self.menu.model()
+        for row in range(self.menu.count()):
+            rows.item(row).setEnabled(
+                self._session.method in VIEWS[self.menu.itemData(row)].methods
+            )
 
     def _follow_choice(self) -> None:
         is_suitable = self._is_active and self.menu.findData(self.chosen) >= 0

@@ -25,7 +25,7 @@ from gui.shell.host import Services
 from gui.shell.workspace import Workspace
 from gui.widgets.controls import scrolling
 
-_HINT = "Choose a table or open your own. Space plays, and the comma and full stop keys step."
+_HINT = "Choose a table in the Data panel. Space plays, and the comma and full stop keys step."
 
 
 class LearnWorkspace(Workspace):

@@ -1,6 +1,6 @@
 """The list of a study's cases, with what each is paired with and how far it has come."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QAction
@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QComboBox, QHeaderView, QTreeWidgetItem, QVBoxLayo
 from core.errors import counted
 from core.sessions.study import Study
 from core.sessions.study_masks import NUMBERS_TEXT
-from core.sessions.study_store import DONE
+from core.sessions.study_store import DONE, TO_DO
 from gui.widgets.controls import OneLine, action_button, flat_list, plain_tip, row_of
 
-TITLE, STATUS, NOTE = range(3)
+TITLE, STATUS, CERTAINTY = range(3)
 _NAME = Qt.ItemDataRole.UserRole
 _NUMBERS_TIP = (
     "What the numbers in the masks stand for. With classes, 2 is the same kind of thing in every "
@@ -28,6 +28,8 @@ class CaseList(QWidget):
     ) -> None:
         super().__init__()
         self.items: dict[str, QTreeWidgetItem] = {}
+        self._statuses: dict[str, str] = {}
+        self._certainties: Mapping[str, float] = {}
         self._pairing = ""
         self.tree = flat_list("Case", "Status", "Certainty")
         self.tree.setTextElideMode(Qt.TextElideMode.ElideLeft)
@@ -53,7 +55,7 @@ class CaseList(QWidget):
         layout.addWidget(row_of(*buttons))
 
     def show_study(self, study: Study, statuses: dict[str, str]) -> None:
-        self.items = {}
+        self.items, self._statuses, self._certainties = {}, dict(statuses), {}
         for name, case in study.cases.items():
             item = self.items[name] = QTreeWidgetItem([study.titles[name], statuses[name]])
             item.setData(TITLE, _NAME, name)
@@ -66,28 +68,37 @@ class CaseList(QWidget):
         with QSignalBlocker(self.tree):
             self.tree.clear()
             self.tree.addTopLevelItems(list(self.items.values()))
-        self.tree.hideColumn(NOTE)
+        self.tree.hideColumn(CERTAINTY)
         self._count()
 
     def statuses(self) -> dict[str, str]:
-        return {name: item.text(STATUS) for name, item in self.items.items()}
+        return {name: self._statuses[name] for name in self.items}
 
     def set_status(self, name: str, status: str) -> None:
-        self.items[name].setText(STATUS, status)
+        self._statuses[name] = status
+        self._show_case(name)
         self._count()
 
-    def set_notes(self, notes: dict[str, str]) -> None:
-        """A few words beside some cases, in place of all earlier ones."""
-        for name, item in self.items.items():
-            item.setText(NOTE, notes.get(name, ""))
-        self.tree.setColumnHidden(NOTE, not any(notes.values()))
-        self.tree.resizeColumnToContents(NOTE)
+    def set_certainties(self, certainties: Mapping[str, float]) -> None:
+        """Of the cases that have a draft. The least certain then comes first."""
+        self._certainties = certainties
+        for name in self.items:
+            self._show_case(name)
+        self.tree.setColumnHidden(CERTAINTY, not certainties)
+        self.tree.resizeColumnToContents(CERTAINTY)
+        if certainties:
+            self._put_first(sorted(certainties, key=certainties.__getitem__))
+
+    def _show_case(self, name: str) -> None:
+        item, status, share = self.items[name], self._statuses[name], self._certainties.get(name)
+        item.setText(STATUS, "Drafted" if share and status == TO_DO else status)
+        item.setText(CERTAINTY, "" if share is None else f"{share:.0%}" if share else "none")
 
     def names(self) -> list[str]:
         """In the order shown."""
         return list(self.items)
 
-    def put_first(self, names: Sequence[str]) -> None:
+    def _put_first(self, names: Sequence[str]) -> None:
         """These cases in this order, and then the others as they were."""
         current = self.tree.currentItem()
         self.items = {name: self.items[name] for name in (*names, *self.items)}

@@ -172,5 +172,5 @@ class RunHeading(QWidget):
             return
         parts = [comparison.titles()[self._side]]
         if frame is not None and frame.sides and (own := frame.sides[self._side]).finished:
-            parts.append(f"step {own.step:,}: {own.stop}")
+            parts.append(f"step {own.step:,}, {str(own.stop).partition(':')[0]}")
         self.text.setText("  ·  ".join(filter(None, parts)))

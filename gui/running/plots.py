@@ -42,6 +42,7 @@ class Chart(QWidget):
         self._title = ""
         self._legend: dict[str, str] = {}
         self.run_b = pg.PlotCurveItem(pen=pg.mkPen(colour("run_b"), style=Qt.PenStyle.DashLine))
+        self.run_b.setZValue(1)  # through its dashes, A shows where the two agree
         self.marks = pg.VTickGroup(yrange=(0, 1), pen=pg.mkPen(GREY, style=Qt.PenStyle.DotLine))
         self.cursor_line = pg.InfiniteLine(movable=True, pen=pg.mkPen(GREY, width=1.5))
         self.cursor_line.sigDragged.connect(lambda line: player.seek(round(line.value())))

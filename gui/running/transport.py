@@ -91,8 +91,8 @@ class Transport(QWidget):
 
     def _describe(self, frame: RunFrame | None) -> str:
         if frame is None:
-            return "Preparing… A method is compiled on first use." if self._player.loading else ""
-        if frame.finished:
-            return f"Stopped at step {frame.step:,}: {frame.stop_reason}"
+            return "Preparing… A method's first run takes longest." * self._player.loading
+        if frame.finished and (reason := frame.stop_reason):
+            return f"Step {frame.step:,}. {reason[0].upper()}{reason[1:]}."
         total = f" of {frame.reached:,}" if frame.reached > frame.step else ""
         return f"Step {frame.step:,}{total}" + ("" if frame.playing else ", paused")

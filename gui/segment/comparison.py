@@ -139,7 +139,7 @@ class SecondView:
 
 
 def _paint_letter(painter: QPainter, view: SliceView, letter: str) -> None:
-    corner = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignBottom
+    corner = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop
     draw_text(painter, QRectF(view.rect()).adjusted(7, 4, -7, -4), corner, letter)
 
 

@@ -14,7 +14,6 @@ from core.imaging.layers import Layers, flattened, overlap_in
 from core.samples import SAMPLES, sample_path
 from gui.segment.session import SegmentSession
 from gui.shell import dialogs, exports
-from gui.shell.menu_plan import EXPORT
 from gui.shell.workspace import Workspace
 
 Loaded = TypeVar("Loaded")
@@ -47,8 +46,6 @@ class ImageFiles:
         }
         for title, name in SAMPLES.items():
             workspace.add_action("File/Open sample", title, partial(self.open, sample_path(name)))
-        look: dict[str, Any] = {"shortcut": "Ctrl+E", "tip": "Export the objects as a label image"}
-        workspace.add_action(EXPORT, "Labels…", self._ask_export, section=40, **look)
 
     def open(self, path: Path, then: Callable[[], None] | None = None, **choices: Any) -> None:
         """The open work stays until the new image has arrived."""
@@ -134,7 +131,7 @@ class ImageFiles:
             return lambda layers: [layers[alone[answer]]]
         return (lambda layers: [flattened(layers)]) if answer == _ON_TOP else None
 
-    def _ask_export(self) -> None:
+    def ask_export(self) -> None:
         kinds = dict(_VOLUME_LABELS)
         if self._session.image.ndim == 2:
             kinds = {"PNG": [".png"], "TIFF": kinds["TIFF"], **kinds}

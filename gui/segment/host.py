@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from core.document.change import Change
+from core.imaging.image import Image
 from core.sessions.study import Study
 from gui.segment.canvas import Canvas
 from gui.segment.mouse import Mouse
@@ -30,6 +31,10 @@ class ObjectHost(Host, Protocol):
     canvas: Canvas
     case: OpenCase | None
     finish_checks: list[Callable[[], bool]]  # each may keep a case from being marked as done
+
+    def add_export(
+        self, text: str, slot: Callable[[], None], suits: Callable[[Image], bool] = ..., **look: Any
+    ) -> QAction: ...
 
     def commit(self, change: Change, otherwise: str = "") -> None: ...
 

@@ -56,7 +56,14 @@ class Mouse(QObject):
         if not self.tool.double_click(pointer):
             self._press(pointer)
 
+    def _hand_on_drag(self, pointer: Pointer) -> None:
+        holder, down = self._holder, self._down
+        if holder and down and not holder.takes_drags and has_moved(down, pointer):
+            takers = (each for each in (*self.grabbers, self.tool) if each.takes_drags)
+            self._holder = next((each for each in takers if each.press(down)), None)
+
     def _move(self, pointer: Pointer) -> None:
+        self._hand_on_drag(pointer)
         if self._holder is not None:
             self._holder.drag(pointer)
         elif self._down is not None:
@@ -72,6 +79,7 @@ class Mouse(QObject):
     def _release(self, pointer: Pointer) -> None:
         if self._down is None or pointer.button != self._down.button:
             return
+        self._hand_on_drag(pointer)
         holder, self._holder, self._down = self._holder, None, None
         if holder is not None:
             holder.release(pointer)

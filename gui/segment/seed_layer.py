@@ -102,7 +102,7 @@ class SeedLayer(QObject):
                 draw_lines(painter, [path], colour, min(max(width, 3), 60) / theme.line_scale)
             else:
                 draw_lines(painter, [path], colour, 1.2, dashed=True)
-            if shown is seed and (is_selected or flat.kind != "stroke"):
+            if shown is seed and (is_selected or flat.kind != "stroke") and not view.is_in_figure:
                 painter.setPen(QPen(QColor("black"), 1))
                 painter.setBrush(colour)
                 for x, y in view.to_screen(seed_editing.handles_of(flat, _gap(view))):

@@ -11,6 +11,7 @@ class Tool:
     hint = ""
     group = "outline"  # its place on the rail: one of GROUPS
     cursor = Qt.CursorShape.CrossCursor
+    takes_drags = True  # or else a press that moves goes to whoever would have had it
 
     def options(self) -> list[QWidget]:
         """A few small widgets, which the toolbar shows while this is the active tool."""

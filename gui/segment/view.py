@@ -162,6 +162,10 @@ class SliceView(pg.GraphicsView):
         top, left = (span.start - span.step / 2 for span in region)
         item.setRect(QRectF(left, top, columns, rows))
 
+    @property
+    def is_in_figure(self) -> bool:
+        return self._detail is not None
+
     def set_detail(self, detail: float | None) -> None:
         """Samples for each screen pixel, while a figure is drawn."""
         was_coarse = any(span.step > 1 for span in self.visible_region())

@@ -5,12 +5,13 @@ from copy import deepcopy
 from functools import partial
 from typing import Any, ClassVar
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QSplitter
 
 from core.contours.methods import METHODS
 from core.document.document import Change, Document
+from core.imaging.image import Image
 from core.sessions.segment import SegmentState
 from gui.running.method_panel import MethodPanel
 from gui.running.plots import HistoryPlots
@@ -23,7 +24,7 @@ from gui.segment.seed_layer import SeedHandles, SeedLayer
 from gui.segment.session import SegmentSession
 from gui.segment.tool import Tool
 from gui.shell.host import Services
-from gui.shell.menu_plan import Listing
+from gui.shell.menu_plan import EXPORT, Listing
 from gui.shell.tool_rail import GROUPS, ToolRail
 from gui.shell.workspace import Workspace
 from gui.widgets import theme
@@ -62,6 +63,8 @@ class Workbench(Workspace):
         self.set_content(self.stage)
         self.views["Image"] = self.canvas
         self.files = ImageFiles(self, self.session, self._show_opened)
+        tip = "Export the objects as a label image"
+        self.add_export("Labels…", self.files.ask_export, shortcut="Ctrl+E", tip=tip)
         self.method_panel = MethodPanel(self.session, METHODS)
         self.plots = HistoryPlots(self.player)
 
@@ -74,6 +77,25 @@ class Workbench(Workspace):
 
         is_on_objects = menu.startswith("Objects")
         return super().add_action(menu, text, settled if is_on_objects else slot, **look)
+
+    def add_export(
+        self,
+        text: str,
+        slot: Callable[[], None],
+        suits: Callable[[Image], bool] = lambda _: True,
+        **look: Any,
+    ) -> QAction:
+        """It is offered once there are objects, or a case that may rightly have none."""
+        action, session = self.add_action(EXPORT, text, slot, section=40, **look), self.session
+
+        def offer() -> None:
+            has_work = bool(session.document.objects or session.seeds or self.case)
+            action.setEnabled(has_work and suits(session.image))
+
+        self.changed.connect(offer)
+        # Later, because a case is known to be one only once its document is in place.
+        session.document_changed.connect(lambda: QTimer.singleShot(0, action, offer))
+        return action
 
     def set_practice(self, is_practice: bool) -> None:
         self.session.set_practice(is_practice)

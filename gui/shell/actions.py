@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
@@ -13,9 +13,6 @@ from gui.shell.menu_plan import Listing, listing_of
 from gui.widgets import theme
 from gui.widgets.controls import plain_tip
 
-if TYPE_CHECKING:
-    from gui.shell.workspace import Workspace
-
 MENUS = ("File", "Edit", "Tools", "Objects", "Data", "Run", "View", "Lessons", "Help")
 
 
@@ -24,7 +21,7 @@ class Entry:
     menu: str  # such as "File", or "File/Export" for a submenu
     section: int  # sections are in rising order, with a line between them
     action: QAction
-    owner: "Workspace | None"  # the workspace that it belongs to, or None for all
+    owner: Any  # the workspace that it belongs to, or None for all
 
 
 def make_action(

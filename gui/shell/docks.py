@@ -7,13 +7,14 @@ is empty. Each kind of work has its own list of open panels.
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtWidgets import QMainWindow, QToolBar, QWidget
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QMainWindow, QWidget
 
 from gui.shell.actions import make_action
 from gui.shell.dialogs import preferences
 from gui.shell.panel import Panel, Place
 from gui.widgets import theme
+from gui.widgets.controls import Rail
 
 Area = Qt.DockWidgetArea
 WIDE = 1700  # a window that has room for two columns
@@ -26,10 +27,7 @@ class Docks:
         self.panels: dict[str, Panel] = {}
         self._homes: dict[str, Panel] = {}  # of each page
         self.layout = next(iter(layouts))
-        self.rail = QToolBar("Panels", owner, movable=False, iconSize=QSize(20, 20))
-        self.rail.setObjectName("panels")
-        self.rail.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
-        owner.addToolBar(Qt.ToolBarArea.RightToolBarArea, self.rail)
+        self.rail = Rail("Panels", owner, Qt.ToolBarArea.RightToolBarArea)
         self._owner, self._key, self._defaults = owner, key, layouts
         self._open = {name: self._recalled(name) for name in layouts}
         self._asked_for: set[str] = set()  # shown even while empty
@@ -95,6 +93,12 @@ class Docks:
         ]
         self._asked_for.discard(title)
         self._needs_rail = True
+        self._show()
+
+    def dismiss(self, title: str) -> None:
+        """Close it for every kind of work."""
+        for name in self._defaults:
+            self._open[name] = [each for each in self._open[name] if each != title]
         self._show()
 
     def set_empty(self, title: str, is_empty: bool) -> None:

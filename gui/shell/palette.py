@@ -60,7 +60,7 @@ class Palette(QFrame):
             super().keyPressEvent(event)
 
     def _search(self) -> None:
-        """Names come before menus and tooltips, and what can be done now before what cannot."""
+        """Names come before menus and tooltips, so that Enter runs only what was named."""
         query = self.query.text().lower().strip()
         words, ranked = query.split(), []
         for entry, about in self._entries.items():
@@ -68,12 +68,13 @@ class Palette(QFrame):
             if all(word in name or word in about for word in words):
                 is_elsewhere = entry.owner not in (None, self._shell.front)
                 misses = sum(word not in name for word in words)
-                closeness = (misses, not name.startswith(query), len(name) * bool(query))
-                ranked.append(((not entry.action.isEnabled(), is_elsewhere, *closeness), entry))
+                closeness = (not name.startswith(query), len(name) * bool(query))
+                rank = (misses, not entry.action.isEnabled(), is_elsewhere, *closeness)
+                ranked.append((rank, entry))
         self.found = [entry for _, entry in sorted(ranked, key=lambda pair: pair[0])][:_MAX_ROWS]
         self.list.clear()
         for entry in self.found:
-            action, place = entry.action, entry.menu.replace("/", " › ")
+            action, place = entry.action, entry.menu.rpartition("/")[2]
             if entry.owner is not None and entry.owner is not self._shell.front:
                 place = f"{entry.owner.key.title()}: {place}"
             keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)

@@ -1,7 +1,7 @@
 """Presenting: the pictures, and the text and plot of a lesson, large and on the full screen."""
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QToolBar, QWidget
 
 from gui.shell.shell import Shell
@@ -14,8 +14,9 @@ _LINE_SCALE_PER_PIXEL = 0.105
 _NO_LIMIT = 2**24 - 1
 
 
-class Presenting:
+class Presenting(QObject):
     def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
         self._shell = shell
         self._hidden: list[QWidget] = []
         self._exits: dict[str, QWidget] = {}
@@ -32,8 +33,17 @@ class Presenting:
         shell.workspace_shown.connect(self._dress)
         shell.closing.connect(lambda: self.action.setChecked(False))
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Esc leaves the full screen, as it does everywhere, and takes back no contour."""
+        if isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape:
+            event.accept()
+            QTimer.singleShot(0, self, lambda: self.action.setChecked(False))
+            return True
+        return False
+
     def _switch(self, is_on: bool) -> None:
         shell = self._shell
+        shell.installEventFilter(self) if is_on else shell.removeEventFilter(self)
         pixels = max(shell.screen().size().height() // _LINES_OF_TEXT, _MIN_TEXT_PIXELS)
         shell.is_presenting = is_on
         theme.text_pixels = pixels if is_on else theme.TEXT_PIXELS
@@ -56,7 +66,7 @@ class Presenting:
             if not is_on:
                 return
             self._exits[workspace.key] = icon_button(
-                "fullscreen-exit", "Stop presenting (F11)", self.action.toggle, 22
+                "fullscreen-exit", "Stop presenting (Esc)", self.action.toggle, 22
             )
             workspace.transport.controls.addWidget(self._exits[workspace.key])
             workspace.replaced.connect(lambda: QTimer.singleShot(0, workspace, self._offer_clicker))

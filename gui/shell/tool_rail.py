@@ -2,25 +2,20 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMainWindow, QToolBar, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMainWindow, QWidget
 
 from gui.widgets import theme
-from gui.widgets.controls import heading
+from gui.widgets.controls import Rail, heading
 
 GROUPS = ("select", "outline", "stroke", "paint", "measure", "teach")
 
 
-class ToolRail(QToolBar):
+class ToolRail(Rail):
     def __init__(self, owner: QMainWindow) -> None:
-        super().__init__("Tools", owner, movable=False, iconSize=QSize(20, 20))
-        self.setObjectName("tools")
-        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
-        owner.addToolBar(Qt.ToolBarArea.LeftToolBarArea, self)
-        self.buttons: dict[
-            str, QAction
-        ] = {}  # each chooses the tool of its family that was last used
+        super().__init__("Tools", owner, Qt.ToolBarArea.LeftToolBarArea)
+        self.buttons: dict[str, QAction] = {}  # each chooses its family's last used tool
         self._families: dict[str, list[QAction]] = {}
         self.options, self._title = QWidget(), heading("")
         self.variants = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)

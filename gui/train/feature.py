@@ -269,10 +269,7 @@ class StudySegmenter(QObject):
 
     def _take_certainties(self, certainties: dict[str, float]) -> None:
         self.certainties = certainties
-        notes = {name: f"{each:.0%}" if each else "none" for name, each in certainties.items()}
-        self._cases.list.set_notes(notes)
-        if certainties:
-            self._cases.list.put_first(sorted(certainties, key=certainties.__getitem__))
+        self._cases.list.set_certainties(certainties)
 
     def fitted(self) -> "Segmenter | None":
         """The segmenter with the open document's numbers, if it is meant for this image."""

@@ -45,7 +45,6 @@ class Drafter(Protocol):
 class FromCases(Learner):
     examples = "finished cases"
     accept_tip = "Mark this case as done, and open the next"
-    accept_word = "Done"
 
     def __init__(self, workspace: ToolHost, cases: Cases, feature: Drafter) -> None:
         super().__init__(workspace)
@@ -84,9 +83,12 @@ class FromCases(Learner):
     def claim(self) -> Claim:
         if self._feature.fitted() is not None or self._feature.is_training_here:
             return Claim.HAS_TRAINED
-        if self.workspace.case is None or not self.finished:
+        if self.workspace.case is None:
             return Claim.NONE
-        return Claim.ENOUGH_CASES if self.finished >= _ENOUGH_CASES else Claim.FEW_CASES
+        is_scan = self.session.image.direction is not None  # its organs are each one of a kind
+        if is_scan or self.finished >= _ENOUGH_CASES:
+            return Claim.SUITS_THE_STUDY
+        return Claim.FEW_CASES if self.finished else Claim.NONE
 
     @property
     def method(self) -> str:
@@ -137,7 +139,7 @@ class FromCases(Learner):
             if STARTED in statuses:
                 note += " A case that you have edited counts once it is done."
         self.note.setText(note)
-        self.unreviewed.setText(f"Also {counted(statuses.count(TO_REVIEW), 'unreviewed mask')}")
+        self.unreviewed.setText(f"Use {counted(statuses.count(TO_REVIEW), 'unreviewed mask')} too")
         self.unreviewed.setVisible(TO_REVIEW in statuses)
         self.misfit.setVisible(bool(self.misfit.text()))
         self.card.show_segmenter(segmenter)

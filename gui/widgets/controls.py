@@ -15,9 +15,11 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
     QLabel,
+    QMainWindow,
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QToolBar,
     QToolButton,
     QTreeWidget,
     QWidget,
@@ -200,6 +202,18 @@ class TwoLines(OneLine):
         text = metrics.elidedText(self.text(), Qt.TextElideMode.ElideRight, width)
         with QPainter(self) as painter:
             painter.drawText(room, self.alignment() | Qt.TextFlag.TextWordWrap, text)
+
+
+class Rail(QToolBar):
+    """Named buttons down one side of a workspace."""
+
+    def __init__(self, title: str, owner: QMainWindow, side: Qt.ToolBarArea) -> None:
+        super().__init__(title, owner, movable=False, iconSize=QSize(20, 20))
+        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        self.setObjectName("rail")
+        # Qt took its margins before it had that name, and would put them right at a new theme.
+        self.layout().setContentsMargins(0, 0, 0, 0)  # type: ignore[union-attr]
+        owner.addToolBar(side, self)
 
 
 class Banner(QFrame):

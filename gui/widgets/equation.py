@@ -83,7 +83,7 @@ class EquationView(QWidget):
         # The widest value that each term has had, so that symbols stand still during a run.
         self._widest: dict[tuple[int, int], str] = {}
         self._layouts: dict[tuple[int, int], _Layout] = {}
-        self._is_reserved = False
+        self._placeholder = ""
         policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
@@ -102,11 +102,16 @@ class EquationView(QWidget):
 
         when_set(self, formulas.values(), show)
 
-    def reserve(self, is_reserved: bool) -> None:
-        """Keep one height, with equations or none. They are made to fit, and nothing else moves."""
-        if is_reserved != self._is_reserved:
-            self._is_reserved, self._layouts = is_reserved, {}
+    def reserve(self, placeholder: str) -> None:
+        """With words to show in their place, keep one height and make the equations fit it."""
+        if placeholder != self._placeholder:
+            self._placeholder, self._layouts = placeholder, {}
             self.updateGeometry()
+            self.update()
+
+    @property
+    def _is_reserved(self) -> bool:
+        return bool(self._placeholder)
 
     def inked(self) -> QRect:
         """The part that has anything in it."""
@@ -141,8 +146,7 @@ class EquationView(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if self._is_reserved and not self.equations:
                 painter.setPen(theme.ink(165))
-                words = "The method's equations appear here as it runs."
-                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, words)
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self._placeholder)
             painter.scale(layout.zoom, layout.zoom)
             top = (_MARGIN + (self.height() / layout.zoom - layout.height) * self._is_reserved) / 2
             for line in layout.lines:

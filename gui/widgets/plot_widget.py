@@ -4,11 +4,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pyqtgraph as pg
-from PySide6.QtGui import QPaintEvent, QPen
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QGraphicsView
 
 
+class _Axis(pg.AxisItem):
+    def paint(self, painter: QPainter, *rest: object) -> None:
+        """Qt's SVG would leave it the clip of the item before, which hides its lines."""
+        room = self.boundingRect().adjusted(-2, -2, 2, 2)  # its line reaches into the corner
+        painter.setClipRect(room, Qt.ClipOperation.IntersectClip)
+        super().paint(painter, *rest)
+
+
 class PlotWidget(pg.PlotWidget):
+    def __init__(self) -> None:
+        axes = {side: _Axis(side) for side in ("left", "bottom", "right", "top")}
+        super().__init__(axisItems=axes, enableMenu=False)
+        self.showAxes((True, False, False, True))
+
     def paintEvent(self, event: QPaintEvent) -> None:
         with widened_lines(self, self.devicePixelRatioF()):
             super().paintEvent(event)

@@ -26,8 +26,9 @@ def svg_of(size: QSize, layers: Sequence[Layer]) -> bytes:
     root = ElementTree.Element(
         _tag("svg"), version="1.1", width=width, height=height, viewBox=f"0 0 {width} {height}"
     )
+    definitions = ElementTree.SubElement(root, _tag("defs"))
     for at, layer in enumerate(layers):
-        clip = ElementTree.SubElement(root, _tag("clipPath"), id=f"layer{at}")
+        clip = ElementTree.SubElement(definitions, _tag("clipPath"), id=f"layer{at}")
         place = {side: str(getattr(layer.box, side)()) for side in ("x", "y", "width", "height")}
         ElementTree.SubElement(clip, _tag("rect"), place)
         group = ElementTree.SubElement(root, _tag("g"), {"clip-path": f"url(#layer{at})"})

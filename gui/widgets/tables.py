@@ -17,7 +17,7 @@ _ROOT = QModelIndex()
 def cell_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         value = float(value)
-        form = ".0f" if 1e4 <= abs(value) < 1e10 else ".10g" if value % 1 == 0 else ".5g"
+        form = ",.0f" if 1e4 <= abs(value) < 1e10 else ".10g" if value % 1 == 0 else ".5g"
         text = "" if value != value else format(value + 0.0, form)
         return text.replace("-", "−")
     return "" if value is None else str(value)[:200]

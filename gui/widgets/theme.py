@@ -112,7 +112,7 @@ def set_icon(target: Any, name: str) -> None:
 
 def make_plot(bottom: str = "", left: str = "") -> pg.PlotWidget:
     """A chart with labelled axes and no menu of its own."""
-    widget = PlotWidget(enableMenu=False)
+    widget = PlotWidget()
     widget.hideButtons()
     for side, label in (("bottom", bottom), ("left", left)):
         widget.getAxis(side).enableAutoSIPrefix(False)

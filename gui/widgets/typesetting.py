@@ -20,7 +20,7 @@ _AS_IN_TEX = {
     r"\\partial\b": r"\\text{𝜕}",
     r"(?<=\()-": r"\\text{−}",
     r"\\phi(?![a-zA-Z])": "{𝜙}",
-    r"\\epsilon(?![a-zA-Z])": "{𝜖}",
+    r"\\epsilon(?![a-zA-Z])": "{𝜀}",
 }
 
 

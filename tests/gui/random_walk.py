@@ -35,6 +35,7 @@ from core.home import home_folder
 from core.sessions.pairing import Case
 from gui.shell import dialogs
 from gui.shell.app import collect_garbage_on_this_thread, open_window
+from gui.train.from_cases import DURATIONS
 from tests.gui.ledger import Ledger, outlines_of
 from tests.gui.user import LEFT, PLAIN, RIGHT, SHIFT, User
 
@@ -111,7 +112,7 @@ class Walk:
             self._crash: 0.3,
         }
         moves = keeping if self._only_keeping else moves | keeping
-        with patch.multiple(dialogs, **replies):
+        with patch.multiple(dialogs, **replies), patch.dict(DURATIONS, dict.fromkeys(DURATIONS, 1)):
             self._reopen()
             try:
                 for move in self.random.choices(list(moves), list(moves.values()), k=count):

@@ -6,10 +6,14 @@ from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QLineEdit
 
 import core
+from core.measurement.analysis import Analysis
+from core.measurement.gates import Gate
 from core.samples import sample_path
+from gui.shell.app import load_the_rest
 from gui.shell.dialogs import OpenDialog
 from gui.shell.manual import Manual
 from gui.shell.menu_plan import PLAN
+from gui.shell.palette import Palette
 from gui.widgets.controls import native_keys
 
 COIN = [(14, 303), (74, 367)]
@@ -50,12 +54,17 @@ def test_each_kind_of_work_shows_what_applies_to_it(user):
     assert tabs(panels["Objects"]) == ["Objects"] and not panels["Plots"].action.isEnabled()
 
     try_sample(user, "CT")
-    assert entries() >= {"Surfaces…", "Complete the object"}
+    assert "Complete the object" in entries() and not entries() & {"Surfaces…", "Labels…"}
     assert tabs(panels["Measurements"]) == ["Measurements"]
     user.segment.canvas.go_to(np.array([27, 106, 65]))
     user.drag([(88, 49), (124, 81)])
     user.settle()
     assert 0.8 < user.session.document.labels.astype(bool).sum() * 6.4 / 115_000 < 1.25  # a kidney
+    assert entries() >= {"Surfaces…", "Labels…", "Outlines…", "Measurements…"}
+    user.key("Ctrl+G")
+    assert tabs(panels["Measurements"]) == ["Measurements"]
+    user.key("Ctrl+M")
+    assert panels["Measurements"].isVisible()
 
     user.segment.mark_saved()
     try_sample(user, "study")
@@ -68,6 +77,7 @@ def test_each_kind_of_work_shows_what_applies_to_it(user):
     assert summary["wall area (px²)"][0] == wall != summary["cavity area (px²)"][0]
 
     try_sample(user, "Coins")
+    assert not panels["Measurements"].isVisible()
     assert "Labels of all cases…" not in entries() and not panels["Cases"].isVisible()
 
     window.workspace("learn")
@@ -100,6 +110,82 @@ def test_messages_move_nothing_and_stay_behind(user):
     assert places() == before and window.banner.isVisible()
     user.key("Ctrl+2")
     assert not window.banner.message
+
+
+def test_a_change_of_theme_moves_nothing(user):
+    user.settle()
+    before = user.segment.canvas.size()
+    try:
+        user.command("Dark")
+        user.settle()
+        assert user.segment.canvas.size() == before
+    finally:
+        user.command("System")
+
+
+def test_learn_is_built_while_idle_but_is_no_part_of_the_work(user):
+    window = user.window
+    load_the_rest(window)
+    user.settle()
+    learn = window.build("learn")
+    user.wait_until(lambda: len(learn.plots.charts) == 3)
+    assert list(window.workspaces) == ["segment"] and learn.player.frame is None
+    views = [pane.view for pane in learn.panes]
+    user.key("Ctrl+2")
+    user.wait_until(lambda: learn.player.frame)
+    assert window.front is learn and views == [pane.view for pane in learn.panes]
+
+
+def test_the_palette_runs_nothing_in_place_of_a_greyed_command(user):
+    user.session.set_table(core.LabelTable.of({1: "coin"}))
+    user.key("1")
+    user.key("Ctrl+P")
+    palette = user.window.findChild(Palette)
+    user.type_into(palette.query, "Labels from the objects")
+    assert palette.found[0].action.text() == "Labels from the objects"
+    assert palette.isVisible() and user.session.document.table.names == {1: "coin"}
+    palette.close()
+
+
+def test_esc_ends_presenting_and_keeps_the_contour(user):
+    user.drag(COIN)
+    user.key("F11")
+    user.settle()
+    user.key("Esc")
+    user.settle()
+    assert not user.window.is_presenting and user.session.seeds
+    user.key("Esc")
+    user.settle()
+    assert not user.session.seeds
+
+
+@pytest.mark.parametrize("method", ["snake", "geodesic", "auto"])
+def test_inspect_opens_on_something_to_see(user, method):
+    user.choose_method(method)
+    user.settle()
+    user.key("W")
+    assert user.session.views.map or user.session.views.on == ("forces",)
+
+
+def test_examples_and_gates_stay_with_like_images(user):
+    user.drag(COIN)
+    user.key("Ctrl+F")
+    user.settle()
+    gated = Analysis(gates=(Gate({"area (px²)": (9, None)}, "large"),))
+    user.session.change(analysis=gated)
+    user.show(core.Image(np.zeros((30, 30), np.uint8)))
+    assert user.session.finder and user.session.analysis == gated
+    user.show(core.Image(np.zeros((9, 30, 30), np.uint8)))
+    assert user.session.finder is None and not user.session.analysis.gates
+
+
+def test_a_box_may_start_on_a_drafted_object(user):
+    user.drag(COIN)
+    user.key("Ctrl+F")
+    user.settle()
+    assert user.session.proposals.at(np.array([124, 45]))
+    user.drag([(124, 45), (150, 130)])
+    assert len(user.session.seeds) == 1 and not user.session.proposals.rejected
 
 
 def test_parameters_follow_only_to_a_like_image(user):

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import numpy as np
 import PIL.Image
@@ -104,6 +105,27 @@ def test_a_browser_draws_the_svg_as_the_png_is(user, tmp_path):
         pictures = shot.crop((0, 0, width, height)), PIL.Image.fromqimage(figure.image(width))
     seen, meant = (np.array(each.convert("L").reduce(8), int) for each in pictures)
     assert (abs(seen - meant) > 40).mean() < 0.01
+
+
+def test_an_svg_clips_no_axis_away(app):
+    plot = theme.make_plot("across", "up")
+    plot.plot([0, 1], [0, 1])
+    plot.show()
+    root = ElementTree.fromstring(Figure([plot]).svg())
+    plot.close()
+
+    def points(text):
+        return np.array([pair.split(",") for pair in re.findall(r"[-.\d]+,[-.\d]+", text)], float)
+
+    clips = {f"url(#{c.get('id')})": c[0].get("d") for c in root.iterfind(".//{*}clipPath")}
+    lines = [
+        (points(line.get("points")), points(clips[group.get("clip-path")]))
+        for group in root.iterfind(".//{*}g[@clip-path]")
+        for line in group.iterfind("{*}g/{*}polyline")
+    ]
+    assert len(lines) > 8
+    for ends, corners in lines:
+        assert (ends >= corners.min(axis=0)).all() and (ends <= corners.max(axis=0)).all()
 
 
 def test_controls_leave_no_gap(app):

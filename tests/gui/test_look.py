@@ -160,7 +160,7 @@ def test_an_equation_wraps_and_survives_a_faulty_term(app, qtbot):
 
 def test_numbers_do_not_move_the_symbols_and_a_reserved_view_keeps_its_height(app, qtbot):
     view, symbols = EquationView(), []
-    view.reserve(True)
+    view.reserve("Nothing yet")
     view.resize(600, height := view.heightForWidth(600))
     for value in (1, -0.000123456):
         view.show_equations([Equation.of("g", "=", "1", "+", Term("k", value), "^2", Term("x", 2))])

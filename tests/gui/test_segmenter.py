@@ -59,6 +59,7 @@ def test_it_trains_proposes_and_learns_only_from_finished_cases(user, tmp_path, 
     assert feature.segmenter.steps == 110 and train.player.frame.step == 109
     ranked = sorted(feature.certainties, key=feature.certainties.get)
     assert len(ranked) == 3 and cases.list.names()[:3] == ranked
+    assert {cases.list.items[name].text(1) for name in ranked} == {"Drafted"}
     assert user.segment.case.name == ranked[0] and len(user.session.document.objects) == 2
     user.segment.mark_saved()
     user.key("Ctrl+Right")

@@ -40,7 +40,7 @@ def test_a_run_stops_by_itself_says_why_and_plots_every_step(user, player):
     user.key("Space")
     radii = np.hypot(*(outline(user) - (48, 64)).T)
     assert np.abs(radii - 25).max() < 1.5
-    assert player.frame.stop_reason in user.segment.transport.status.text()
+    assert player.frame.stop_reason in user.segment.transport.status.text().lower()
     steps, _ = user.segment.plots.charts[0].curves["energy"].getData()
     assert list(steps) == list(range(player.frame.step + 1))
 

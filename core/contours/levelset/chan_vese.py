@@ -372,7 +372,7 @@ class ChanVese(LevelSet):
         step = rf"\,{delta}F/(", Term("q", unit), "+", rf"\Delta t\,{delta}\mu K)"
         low, spread = self._intensities(settings)
         ends = (number_text(low.mean() + rise) for rise in (0, spread))
-        scale = "" if settings["reader"].known else " I is 0 at {}, and 1 at {}.".format(*ends)
+        scale = "" if settings["reader"].known else " I scales {}…{} to 0…1.".format(*ends)
         note = f"q = |c₁ − c₂|². {FRONT_ONLY if is_narrow else STIFFNESS}{scale}"
         return equations(state, settings, energy, force, step, note)
 

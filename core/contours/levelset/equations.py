@@ -8,7 +8,7 @@ from core.solving.equation import Equation, Term
 from core.solving.parameters import Settings
 
 STIFFNESS = "K = −∂κ/∂φ."
-FRONT_ONLY = f"{STIFFNESS} At most 0.8 a step."
+FRONT_ONLY = f"{STIFFNESS} φ changes by at most 0.8."
 Terms = Sequence[Term | str]
 
 

@@ -202,7 +202,7 @@ class Snake(ClassicalSolver[SnakeState]):
         if settings["gvf"]:
             return "Gradient vector flow is not the slope of any energy."
         if settings["resample"]:
-            return "Spacing the points evenly again changes the sum: a shorter snake has less edge."
+            return "The points are respaced after each step, which changes the sum."
         return super().why_energy_rises(settings)
 
     def apply(self, state: SnakeState, settings: Settings, event: Any) -> None:

@@ -85,7 +85,7 @@ def table(
     mean = Score.mean(scores)
     by_label = zip(names, mean.by_label, strict=False) if len(names) > 1 else ()
     rows = [
-        (f"No gesture, {measure}", mean.no_gesture, None),
+        (f"Draft, {measure}", mean.no_gesture, None),
         *((f"  {name}", dice, None) for name, dice in by_label),
         ("Count error", mean.count_error, None),
         ("One box, Dice", mean.box, mean.plain_box),

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from core.learning.notation import number
 from core.learning.plots.chain_rule import ChainRule, chain_rule, equations, unit_name
 from gui.learn.session import LearnSession
-from gui.learn.views.view import View
+from gui.learn.views.view import WITH_GRADIENT, View
 from gui.running.worker import Probe, RunFrame
 from gui.widgets.controls import plain_label, scrolling
 from gui.widgets.equation import EquationView
@@ -21,7 +21,7 @@ _STAGES = (
 
 
 class ChainRuleView(View):
-    title = "Chain rule"
+    title, methods = "Chain rule", WITH_GRADIENT
 
     def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
@@ -56,9 +56,8 @@ class ChainRuleView(View):
             f"The weight from {answer.source_name[:40]} to {unit} is w = {number(answer.value)}. "
             f"It reaches the loss of row {answer.row + 1:,} along {paths}."
         )
-        self.set_caption(
-            f"{answer.symbol} is the weight's input, f′ a unit's slope, and L this row's loss."
-        )
+        slope = " f′ is a unit's slope." * (answer.weight.layer + 2 < len(answer.sizes))
+        self.set_caption(f"{answer.symbol} is the weight's input, and L is this row's loss.{slope}")
         for (title, view), lines in zip(self.stages, equations(answer), strict=True):
             title.setVisible(bool(lines))
             view.show_equations(lines)

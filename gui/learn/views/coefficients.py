@@ -22,7 +22,7 @@ _MAX_BARS, _MAX_LISTED = 12, 40
 
 
 class CoefficientsView(View):
-    title = "Coefficients"
+    title, methods = "Coefficients", ("perceptron", "linear", "logistic")
 
     def __init__(self, session: LearnSession) -> None:
         super().__init__(session)

@@ -13,7 +13,15 @@ from core.learning.plots.regression_plane import round_ticks
 from gui.learn.session import LearnSession
 from gui.learn.views.diagram import short, tint
 from gui.learn.views.points import Place, Points
-from gui.learn.views.view import View, line_pen, name_axes, name_axis, scores_line, set_lines
+from gui.learn.views.view import (
+    OTHERS_HELD,
+    View,
+    line_pen,
+    name_axes,
+    name_axis,
+    scores_line,
+    set_lines,
+)
 from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import CLASSES, colour
@@ -120,13 +128,13 @@ class FitView(View):
         classes, is_line = sample.data.classes, len(sample.axes) == 1
         ticks = [list(enumerate(map(label, classes)))] if classes and is_line else None
         self.plot.getAxis("left").setTicks(ticks)
-        note = "Other features are at their averages." * (len(task.features) > len(sample.axes))
+        note = OTHERS_HELD * (len(task.features) > len(sample.axes))
         is_binary = is_line and set(np.unique(sample.targets)) == {0, 1}
         self.halfway.setVisible(is_binary)
         self.set_caption(note, self.points.legend() + [("┄", "grid", "threshold")] * is_binary)
         mode = self.mode.currentData()
         self.mode.clear()
-        self.mode.addItem("Look", _LOOK)
+        self.mode.addItem("Show rows", _LOOK)
         for at, name in enumerate(classes):
             self.mode.addItem(f"Add {label(name)[:30]}", at)
         if is_line and not classes:

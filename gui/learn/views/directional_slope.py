@@ -8,7 +8,7 @@ from core.learning.plots.directional_slope import DirectionalSlope, equations
 from core.learning.plots.loss_surface import LossSurface
 from gui.learn.session import LearnSession
 from gui.learn.views.surface_view import SurfaceView
-from gui.learn.views.view import line_pen
+from gui.learn.views.view import WITH_GRADIENT, line_pen
 from gui.running.worker import RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import HALO, colour
@@ -16,7 +16,7 @@ from gui.widgets.equation import EquationView
 
 
 class SlopeView(SurfaceView):
-    title = "Slope along a direction"
+    title, methods = "Slope along a direction", WITH_GRADIENT
 
     def __init__(self, session: LearnSession) -> None:
         super().__init__(session)
@@ -60,5 +60,5 @@ class SlopeView(SurfaceView):
         self.ball.setData(pos=[found.tangent.mean(axis=0)])
         self.plot.setRange(xRange=(-found.reach, found.reach), yRange=found.span, padding=0.04)
         keys = [("—", "total", "the surface, cut along u"), ("—", "data", "its slope")]
-        hint = "Loss surface shows u." * (not self.is_beside("terrain"))
+        hint = "See u in Loss surface." * (not self.is_beside("terrain"))
         self.set_caption("", keys, hint)

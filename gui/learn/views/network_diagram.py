@@ -249,9 +249,10 @@ class NetworkView(View):
                 painter.drawImage(box, _picture(network.responses[layer - 1][at]))
             else:
                 painter.drawEllipse(box)
-            if not is_map and size >= 1.5 * em:
+            is_below = is_map or (is_last and len(values) == 1 and len(value) > 5)
+            if not is_below and size >= 1.5 * em:
                 write(painter, centre, value, boxed=size < 2.4 * em)
-            elif is_map and len(values) <= (1 if is_last else 5):
+            elif is_below and len(values) <= (1 if is_last else 5):
                 write(painter, centre + QPointF(0, size / 2 + 0.65 * em), value, boxed=True)
             if not layer:
                 write(

@@ -17,7 +17,7 @@ _GAP = 1.5  # between two matrices, in lines of text
 
 
 class NormalEquationsView(View):
-    title = "Normal equations"
+    title, methods = "Normal equations", ("linear",)
 
     def __init__(self, session: LearnSession) -> None:
         super().__init__(session)

@@ -8,7 +8,7 @@ from core.learning.plots.regression_plane import PlaneProbe, RegressionPlane, pr
 from core.learning.task import Task
 from gui.learn.session import LearnSession
 from gui.learn.views.diagram import Align, Diagram, scale_font, short, tint, write
-from gui.learn.views.view import View
+from gui.learn.views.view import OTHERS_HELD, View
 from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
 from gui.widgets.colours import colour
@@ -64,7 +64,7 @@ class PlaneView(View):
                 ("●", "training", "training"),
                 *[("○", "validation", "validation")] * bool(answer.sample.is_validation.any()),
             ]
-            note = "Other features are at their averages." * (len(self.session.task.features) > 2)
+            note = OTHERS_HELD * (len(self.session.task.features) > 2)
             self.set_caption(note, [*keys, ("│", "grid", "residual")], "Drag to turn.")
         self.diagram.update()
 

@@ -86,7 +86,7 @@ class ScoresView(View):
         counts, edges = np.histogram(residuals, count, (-reach, reach))
         middles, width = (edges[1:] + edges[:-1]) / 2, 1.8 * reach / count
         self.bars.setOpts(x=middles, height=counts, width=width, brush=colour(part))
-        self.set_caption("A good fit leaves them small, and even about 0.")
+        self.set_caption("Good residuals are small, and centred on 0.")
 
     def _score_test_rows(self) -> None:
         model, task = self.session.state.model, self.session.task

@@ -1,7 +1,7 @@
 """What every view has: a probe of the run, a way to draw the answer, and a caption."""
 
 import html
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor, QPen
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
+from core.learning.methods import METHODS
 from core.learning.notation import number
 from core.learning.plots.plot_sample import PlotSample
 from core.learning.task import Task
@@ -20,6 +21,8 @@ from gui.widgets.colours import CLASSES, colour
 from gui.widgets.controls import faint_label, plain_label, row_of
 
 _MAX_CONTROL_WIDTH = 220
+WITH_GRADIENT = ("linear", "logistic", "network")
+OTHERS_HELD = "The fit holds the other features at their averages, so it may miss the points."
 SYMBOLS = {"o": "●", "t1": "▲", "s": "■", "d": "◆", "t": "▼"}
 # The views whose weights are the learner's own, and so may be those of standardised features.
 _OF_WEIGHTS = ("pixels", "wiring", "neuron", "steps", "chain", "normal", "terrain", "slope")
@@ -28,6 +31,7 @@ Key = tuple[str, str | QColor, str]  # a mark, its quantity or colour, and its m
 
 class View(QWidget):
     title: ClassVar[str]
+    methods: ClassVar[Collection[str]] = METHODS  # for which the menu offers it
     wants_probe = Signal()  # `probe` would now give another
 
     @staticmethod

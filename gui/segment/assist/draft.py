@@ -22,7 +22,7 @@ class Claim(IntEnum):
     SERVED_ELSEWHERE = auto()
     FEW_CASES = auto()
     OBJECTS = auto()
-    ENOUGH_CASES = auto()
+    SUITS_THE_STUDY = auto()
     HAS_SERVED = auto()  # in this study
     HAS_TRAINED = auto()
     AT_WORK = auto()
@@ -34,7 +34,6 @@ class Learner(AssistPanel):
     changed = Signal()  # any of its properties may have
     examples: ClassVar[str]
     accept_tip: ClassVar[str]
-    accept_word: ClassVar[str] = "Accept"
 
     def __init__(self, workspace: ToolHost) -> None:
         super().__init__(workspace)
@@ -102,6 +101,7 @@ class DraftPanel(QWidget):
         draft = add("Draft the rest", self._draft, **look)
         keys = "Ctrl+Return; Ctrl+Enter"
         self._accept = add("Accept the draft", lambda: self.learner.accept(), shortcut=keys)
+        self._accept.setIconText("Accept")
         self._discard = add("Discard the draft", lambda: self.learner.discard(), icon="close")
         self.draft_button = primary_button(draft)
         self.accept_button = action_button(self._accept, with_text=True)
@@ -145,7 +145,6 @@ class DraftPanel(QWidget):
         self.examples.setCurrentIndex(self.learners.index(chosen))
         self.method.setText(chosen.method)
         self._accept.setEnabled(chosen.can_accept)
-        self._accept.setIconText(chosen.accept_word)
         self._accept.setToolTip(f"{chosen.accept_tip} (Ctrl+Enter)")
         self._discard.setEnabled(chosen.can_discard)
         self._workspace.docks.fit()

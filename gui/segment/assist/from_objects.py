@@ -18,7 +18,6 @@ from core.segmentation.finder.proposals import FoundObjects
 from gui.segment.assist.draft import Claim, Learner, study_path
 from gui.segment.assist.page import Overlay, enlargement
 from gui.segment.host import ToolHost
-from gui.segment.mouse import has_moved
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
 from gui.shell import dialogs
@@ -27,14 +26,14 @@ from gui.widgets.controls import plain_label
 
 _PROPOSED, _REJECTED = ObjectInfo("", QUANTITIES["contour"], ()), ObjectInfo("", "#4a4a4a", ())
 _START = "Outline about three typical objects, such as cells. Then draft the rest."
-_AGAIN = "It remembers the last examples. Outline a few here to give it new ones."
+_AGAIN = "It will use your examples from an earlier image, unless you outline some here."
 _REVIEW = "Click a drafted object to reject it, and again to restore it. Then accept the rest."
 
 
 class FromObjects(Learner):
     examples = "the objects in this image"
     accept_tip = "Add the drafted objects that you have not rejected"
-    method = "The finder needs no training, and answers in seconds."
+    method = "It finds objects like yours in seconds, with no training."
 
     def __init__(self, workspace: ToolHost) -> None:
         super().__init__(workspace)
@@ -201,16 +200,16 @@ class FromObjects(Learner):
 class _RejectTool(Tool):
     """Takes a click on a proposal, unless an object is being outlined by other means."""
 
+    takes_drags = False
+
     def __init__(self, panel: FromObjects) -> None:
         self._panel = panel
-        self._pressed: tuple[Pointer, int] | None = None
+        self._pressed = 0
 
     def press(self, pointer: Pointer) -> bool:
         proposals, session = self._panel.session.proposals, self._panel.session
-        label = 0 if proposals is None or session.seeds else proposals.at(pointer.point)
-        self._pressed = pointer, label
-        return bool(label)
+        self._pressed = 0 if proposals is None or session.seeds else proposals.at(pointer.point)
+        return bool(self._pressed)
 
     def release(self, pointer: Pointer) -> None:
-        if self._pressed is not None and not has_moved(self._pressed[0], pointer):
-            self._panel.toggle(self._pressed[1])
+        self._panel.toggle(self._pressed)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from core.contours.methods import DEFAULT_METHOD
+from core.contours.methods import DEFAULT_METHOD, METHODS
 from core.sessions.segment import Views
 from core.solving.equation import Equation
 from core.solving.uphill import uphill_note
@@ -45,11 +45,12 @@ class Inspector:
         workspace.mouse.grabbers.append(self.pulling)
         self.points = PointLayer(session, canvas)
         self.explanations: dict[str, Explanation] = {}  # each is built when first chosen
-        workspace.mouse.grabbers.insert(0, Picking(self.points, workspace.mouse, self._pick))
+        workspace.mouse.grabbers.insert(0, Picking(self.points, self._pick))
         self._add_bar()
         tip = "Show why the contour moves: energy, forces, φ, and earlier contours"
         look: dict[str, Any] = {"icon": "eye-outline", "shortcut": "W", "tip": tip, "toolbar": True}
         self.action = workspace.add_action("View", "Inspect", self._choose, checked=False, **look)
+        self.action.triggered.connect(self._show_something)
         workspace.views["Map"] = self.maps.widget
         session.document_changed.connect(self._show_views)
         workspace.player.watch("equation", _equation)
@@ -90,6 +91,16 @@ class Inspector:
                 self.map_choice.addItem(title, name)
         self.map_choice.setCurrentIndex(max(self.map_choice.findData(self._wanted_map), 0))
         self._apply()
+
+    def _show_something(self, is_on: bool) -> None:
+        """The forces, or for a method that has none, its first map."""
+        if is_on and not (self._wanted_map or any(s.isChecked() for s in self.switches.values())):
+            has_forces = self.switches["Forces"].isEnabled()
+            self.switches["Forces"].setChecked(has_forces)
+            self.map_choice.setCurrentIndex(
+                0 if has_forces else min(self.map_choice.count() - 1, 1)
+            )
+            self._choose_map()
 
     def _choose_map(self) -> None:
         self._wanted_map = self.map_choice.currentData()
@@ -155,7 +166,8 @@ class Inspector:
 
     def _show_frame(self, frame: RunFrame | None) -> None:
         is_wanted = self.action.isChecked() or self._session.method != DEFAULT_METHOD
-        self._workspace.equations.reserve(is_wanted)
+        waiting = f"The method is {METHODS[self._session.method].title}. Its equations appear here."
+        self._workspace.equations.reserve(waiting * is_wanted)
         if frame is not None or not self._workspace.player.loading:
             equations = frame.views.get("equation", ()) if frame and is_wanted else ()
             self._workspace.equations.show_equations(equations)

@@ -11,7 +11,6 @@ from core.imaging.boxes import Plane
 from gui.running.worker import Probe
 from gui.segment.canvas import Canvas
 from gui.segment.inspect.probing import Probing
-from gui.segment.mouse import Mouse, has_moved
 from gui.segment.session import SegmentSession
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
@@ -86,39 +85,21 @@ class PointLayer(Probing):
 
 
 class Picking(Tool):
-    """Takes a click on a point. A drag from one goes to whoever would have had it."""
+    """Takes a click on a point."""
 
-    def __init__(
-        self, layer: PointLayer, mouse: Mouse, pick: Callable[["PickedPoint"], None]
-    ) -> None:
-        self._layer, self._mouse, self._pick = layer, mouse, pick
-        self._grip: tuple[Pointer, PickedPoint] | None = None
-        self._holder: Tool | None = None
+    takes_drags = False
+
+    def __init__(self, layer: PointLayer, pick: Callable[["PickedPoint"], None]) -> None:
+        self._layer, self._pick = layer, pick
+        self._pressed: PickedPoint | None = None
 
     def press(self, pointer: Pointer) -> bool:
-        point = None if pointer.shift else self._layer.point_at(pointer)
-        self._grip, self._holder = point and (pointer, point), None
-        return point is not None
-
-    def drag(self, pointer: Pointer) -> None:
-        if self._grip is not None and has_moved(self._grip[0], pointer):
-            start, self._grip = self._grip[0], None
-            others = [each for each in (*self._mouse.grabbers, self._mouse.tool) if each != self]
-            self._holder = next((each for each in others if each.press(start)), None)
-        if self._holder is not None:
-            self._holder.drag(pointer)
+        self._pressed = None if pointer.shift else self._layer.point_at(pointer)
+        return self._pressed is not None
 
     def release(self, pointer: Pointer) -> None:
-        self.drag(pointer)
-        if self._holder is not None:
-            self._holder.release(pointer)
-        elif self._grip is not None:
-            self._pick(self._grip[1])
-        self._grip = self._holder = None
-
-    def cancel(self) -> bool:
-        holder, self._grip, self._holder = self._holder, None, None
-        return holder is not None and holder.cancel()
+        if self._pressed is not None:
+            self._pick(self._pressed)
 
 
 def draw_pixel_grid(painter: QPainter, view: SliceView) -> None:

@@ -106,6 +106,8 @@ class GatePlot(QObject):
             [np.histogram(values[kinds == k], self._edges)[0] for k in range(len(brushes))]
         )
         kind, at = np.nonzero(counts)
+        if (tallest := counts.sum(axis=0).max()) < 5:  # or it would count in fractions
+            self.widget.getAxis("left").setTicks([[(n, str(n)) for n in range(tallest + 1)]])
         tops = counts.cumsum(axis=0)
         self._bars.setOpts(
             x=None,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,11 +48,9 @@ class GatePanel(QWidget):
             self._row.addWidget(side)
         look: dict[str, Any] = {"icon": "chart-histogram", "shortcut": "Ctrl+G", "section": 59}
         tip = "Select, classify or drop objects by their measurements"
-        host.add_action("Objects", "Gate", lambda: host.show_panel(TITLE), tip=tip, **look)
+        show = partial(host.show_panel, TITLE)
+        self._action = host.add_action("Objects", TITLE, show, tip=tip, **look)
         host.add_page(TITLE, self, "Measurements")
-        # A patient's scan has a few organs, and no crowd of objects to sort.
-        offer = lambda: host.offer_panel(TITLE, self._session.image.direction is None)  # noqa: E731
-        self._session.document_changed.connect(offer)
         live.serve(self)
         self._session.document_changed.connect(self._note_document)
         live.changed.connect(self._show_table)
@@ -133,6 +132,10 @@ class GatePanel(QWidget):
         return side
 
     def _note_document(self) -> None:
+        # A patient's scan has a few organs, and no crowd of objects to sort.
+        is_offered = self._session.image.direction is None
+        self._host.offer_panel(TITLE, is_offered)
+        self._action.setVisible(is_offered)
         if not self._session.analysis.gates:
             self.ranges.clear()
 

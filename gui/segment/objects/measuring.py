@@ -14,12 +14,11 @@ from core.imaging.stains import is_colour, separate_stains
 from core.measurement.analysis import MAX_RING
 from gui.running.parameter_form import NumberBox
 from gui.segment.canvas import Canvas
+from gui.segment.host import ObjectHost
 from gui.segment.objects.live_table import LiveTable
 from gui.segment.objects.panel import reveal, select_rows, selected_rows
 from gui.segment.session import SegmentSession
 from gui.shell import exports
-from gui.shell.host import Host
-from gui.shell.menu_plan import EXPORT
 from gui.widgets.controls import OneLine, action_button, check_box, plain_label, plain_tip, row_of
 from gui.widgets.tables import FrameView
 
@@ -31,7 +30,7 @@ TITLE = "Measurements"
 
 
 class MeasurementsPanel(QWidget):
-    def __init__(self, host: Host, session: SegmentSession, canvas: Canvas) -> None:
+    def __init__(self, host: ObjectHost, session: SegmentSession, canvas: Canvas) -> None:
         super().__init__()
         self._host, self._session, self._canvas = host, session, canvas
         self.live = LiveTable(host, self._session)
@@ -56,10 +55,10 @@ class MeasurementsPanel(QWidget):
         )
         look: dict[str, Any] = {"icon": "table", "shortcut": "Ctrl+M"}
         host.add_action("Objects", "Measure", lambda: host.show_panel(TITLE), **look)
-        export = host.add_action(EXPORT, "Measurements…", self._export, section=40)
+        export = host.add_export("Measurements…", self._export)
         export.setIconText("Export…")
         self.controls = row_of(
-            plain_label("Ring"),
+            plain_label("Ring round each"),
             self.ring,
             self.stains,
             self.summary,
@@ -72,10 +71,11 @@ class MeasurementsPanel(QWidget):
         layout.setSpacing(2)
         layout.addWidget(self.controls)
         layout.addWidget(self.view)
-        button = host.add_panel(TITLE, self, "bottom", icon="table").action
-        button.setIconText("Measure")
-        for signal in (self._session.edited, self._session.document_changed):
-            signal.connect(lambda: button.setEnabled(bool(self._session.document.objects)))
+        self._button = host.add_panel(TITLE, self, "bottom", icon="table").action
+        self._button.setIconText("Measure")
+        for signal in (self._session.edited, self._button.toggled):
+            signal.connect(self._enable_button)
+        self._session.document_changed.connect(self._note_document)
         self.live.serve(self)
         self.live.changed.connect(self._show_table)
         self.live.analysis_changed.connect(self._show_options)
@@ -90,6 +90,14 @@ class MeasurementsPanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._show_table()
+
+    def _enable_button(self) -> None:
+        self._button.setEnabled(bool(self._session.document.objects) or self._button.isChecked())
+
+    def _note_document(self) -> None:
+        if not self._session.document.objects:
+            self._host.docks.dismiss(TITLE)
+        self._enable_button()
 
     def _show_options(self) -> None:
         analysis, has_stains = self._session.analysis, is_colour(self._session.image)
@@ -113,7 +121,7 @@ class MeasurementsPanel(QWidget):
         count = 0 if table is None else table["label"].nunique()
         note = f"{counted(count, 'object')}."
         if self._session.image.spacing is None:
-            note += " Sizes are in pixels. The Image panel sets the size of a pixel."
+            note += " Sizes are in pixels."
         self.note.setText(note)
         self.view.show_table(core.summarise(table) if count and self.summary.isChecked() else table)
 

@@ -109,7 +109,7 @@ class ObjectsPanel(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 4, 6, 4)
         layout.setSpacing(4)
-        for widget in (self.empty, self.list, choices, self._buttons):
+        for widget in (self.empty, self.list, self._buttons, choices):
             layout.addWidget(widget, widget in (self.empty, self.list))
         for row in (choices, self._buttons):
             row.layout().setSpacing(2)  # type: ignore[union-attr]

@@ -47,9 +47,7 @@ class _Drawing(TrailTool):
 
 
 class Brush(_Drawing):
-    hint = (
-        "Paint the active label, or else the object that you touch or selected. Shift: a new one."
-    )
+    hint = "Drag to paint the active label, or the object that you touch. Shift starts a new one."
     colour, title = colours.SKY, "Brush"
 
     def __init__(self, workspace: ObjectHost, radius: NumberBox, options: QWidget) -> None:

@@ -12,7 +12,6 @@ from core.sessions.study_export import Export, export_study
 from gui.segment.files import NO_OBJECT
 from gui.segment.host import ObjectHost
 from gui.shell import dialogs, exports
-from gui.shell.menu_plan import EXPORT
 
 _IDENTITY = (
     "This export carries the patient's name, ID and birth date and the study's identity, so that a "
@@ -30,11 +29,7 @@ class DicomExport:
     def __init__(self, workspace: ObjectHost) -> None:
         self._workspace = workspace
         tip = "As SEG or RTSTRUCT, filed under the patient and study of the source series"
-        self._action = workspace.add_action(EXPORT, "DICOM…", self._ask, section=40, tip=tip)
-        workspace.session.document_changed.connect(self._show_state)
-
-    def _show_state(self) -> None:
-        self._action.setEnabled(not is_of_other_format(self._workspace.session.image))
+        workspace.add_export("DICOM…", self._ask, lambda i: not is_of_other_format(i), tip=tip)
 
     def _ask(self) -> None:
         self._workspace.session.settle()

@@ -12,7 +12,6 @@ from core.imaging.layers import Layers
 from gui.segment.labels.masks import open_as_objects
 from gui.segment.workbench import Workbench
 from gui.shell import dialogs
-from gui.shell.menu_plan import EXPORT
 
 _OUTLINES = {"ImageJ ROI set": [".zip"], "GeoJSON for QuPath": [".geojson"]}
 _SURFACES = {"STL in millimetres": [".stl"]}
@@ -21,23 +20,17 @@ _SURFACES = {"STL in millimetres": [".stl"]}
 class Exchange:
     def __init__(self, workspace: Workbench) -> None:
         self._workspace = workspace
-        add = workspace.add_action
         workspace.shell.ways_to_open["labels of this image"] = partial(open_as_objects, workspace)
         outlines = partial(self._export, "outlines", _OUTLINES)
-        add(EXPORT, "Outlines…", outlines, section=40, tip="For ImageJ or QuPath")
+        workspace.add_export("Outlines…", outlines, tip="For ImageJ or QuPath")
         surfaces = partial(self._export, "surfaces", _SURFACES)
-        self._surfaces = add(EXPORT, "Surfaces…", surfaces, section=40, tip="As STL")
-        workspace.session.document_changed.connect(self._show_state)
+        workspace.add_export("Surfaces…", surfaces, lambda i: i.ndim - i.frames == 3, tip="As STL")
         workspace.files.open_labels = self._open_if_labels
 
     def _open_if_labels(self, path: Path) -> bool:
         if is_mask := path.name.lower().endswith(".seg.nrrd") or holds_structures(path):
             open_as_objects(self._workspace, path)
         return is_mask
-
-    def _show_state(self) -> None:
-        image = self._workspace.session.image
-        self._surfaces.setEnabled(image.ndim == 3 and not image.frames)
 
     def _export(self, what: str, kinds: dialogs.Kinds) -> None:
         options = self._workspace.session.analysis.options

@@ -96,7 +96,7 @@ def test_the_plot_says_why_an_energy_rose():
     assert not uphill_note(run)
     run.retune(pressure=-2)
     run.advance(3)
-    assert "where you changed the run" in uphill_note(run)
+    assert "where you made a change" in uphill_note(run)
 
 
 @every_method

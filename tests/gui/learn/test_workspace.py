@@ -32,13 +32,8 @@ def test_every_view_of_every_built_in_table(user, learn, name):
             learn.player.seek(step)
             user.settle()
             pane.grab()
-        assert pane.view.message.isHidden() or pane.chosen in (
-            "coefficients",
-            "chain",
-            "normal",
-            "sweep",
-            *["slope"] * (learn.session.method == "perceptron"),
-        ), pane.chosen
+        is_offered = pane.menu.model().item(index).isEnabled()
+        assert pane.view.message.isHidden() == is_offered or pane.chosen == "sweep", pane.chosen
     assert not user.window.banner.message
 
 
