@@ -68,6 +68,7 @@ def _setter() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1, "typesetting")
 
 
+@lru_cache(1024)
 def _set(tex: str, inline: bool) -> Formula:
     import ziamath
 

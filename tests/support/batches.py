@@ -1,5 +1,7 @@
 """Batches without worker processes, which take seconds to start."""
 
+from cloudpickle import dumps, loads
+
 from core.batch import runner
 from core.batch.workers import attempt
 
@@ -9,7 +11,8 @@ class _InProcess:
         pass
 
     def run(self, tasks, tick):
-        return enumerate(map(attempt, tasks))
+        """Tasks and results are copied as they would be on their way to a worker and back."""
+        return enumerate(loads(dumps(attempt(loads(dumps(task))))) for task in tasks)
 
     def close(self):
         pass

@@ -105,7 +105,7 @@ def first_crossing(points: np.ndarray, closed: bool) -> tuple[int, int]:
 
 @inlined
 def _separates(points: np.ndarray, a: int, b: int, c: int, d: int) -> bool:
-    """Whether the line through points a and b has c and d on opposite contrast."""
+    """Whether the line through points a and b has c and d on opposite sides."""
     y, x = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1]
     side_of_c = y * (points[c, 1] - points[a, 1]) - x * (points[c, 0] - points[a, 0])
     side_of_d = y * (points[d, 1] - points[a, 1]) - x * (points[d, 0] - points[a, 0])

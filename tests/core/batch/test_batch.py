@@ -168,7 +168,10 @@ def test_a_stored_plan_gives_the_same_labels_with_its_classifier():
     assert core.compare(labels, square).dice > 0.85
 
 
-def test_a_command_spares_its_seed_mask_and_a_result_that_was_edited(images, tmp_path, capsys):
+def test_a_command_spares_its_seed_mask_and_a_result_that_was_edited(
+    images, tmp_path, capsys, monkeypatch
+):
+    run_in_process(monkeypatch)
     mask, out = tmp_path / "mask.png", tmp_path / "out.png"
     core.save_labels(mask, ball((64, 64), (32, 32), 15))
     (tmp_path / "seeds.json").write_text('[{"kind": "mask", "mask": "mask.png"}]')
@@ -224,7 +227,8 @@ def test_what_a_finder_finds_goes_to_the_active_label(tmp_path, monkeypatch, act
 
 
 @pytest.mark.parametrize("ending", [".seg.nrrd", ".dcm"])
-def test_label_files_that_have_names_keep_those_of_the_table(tmp_path, ending):
+def test_label_files_that_have_names_keep_those_of_the_table(tmp_path, ending, monkeypatch):
+    run_in_process(monkeypatch)
     pixels = 1000 * photographed(ball((64, 64), (32, 32), 16), 0.03).clip(0, None)
     (tmp_path / "in").mkdir()
     scan = dicom(pixels.astype(np.uint16), PixelSpacing=[1, 1], ImagePositionPatient=[0, 0, 0])

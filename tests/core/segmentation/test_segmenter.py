@@ -22,6 +22,7 @@ from core.segmentation.segmenter.train import prepare_training
 from core.solving.parameters import resolve
 from core.solving.run import Run
 from main import main
+from tests.support.batches import run_in_process
 from tests.support.studies import paired_organs, write_study
 
 pytest.importorskip("torch", reason="training needs the train extra")
@@ -319,7 +320,8 @@ def test_commands_and_recipes_use_it(kidneys, unseen, tmp_path, monkeypatch, cap
     assert "left kidney" in next((tmp_path / "out").glob("measure*.csv")).read_text()
 
 
-def test_a_batch_marks_the_rows_of_doubtful_drafts(kidneys, tmp_path):
+def test_a_batch_marks_the_rows_of_doubtful_drafts(kidneys, tmp_path, monkeypatch):
+    run_in_process(monkeypatch)
     write_study(tmp_path / "study", paired_organs(1), masks=0, names=NAMES)
     replace(kidneys, scores=(Score(0.45),)).save(tmp_path / "k.segmenter")
     recipe = {"format": "contourlab-recipe", "version": 2, "segmenter": "k.segmenter"}

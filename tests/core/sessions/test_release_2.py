@@ -12,6 +12,7 @@ from core.formats.native.project import open_document
 from core.measurement.comparison import dice
 from core.sessions.segment import SegmentState
 from tests.conftest import ROOT
+from tests.support.batches import run_in_process
 from tests.support.studies import paired_organs
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -74,7 +75,8 @@ def test_a_segmenter_keeps_left_and_right_in_a_study_with_other_numbers(folder):
 
 
 @pytest.mark.parametrize(("kind", "expected"), [("seeds", [0, 5, 6]), ("finder", [5, 5, 5])])
-def test_a_recipe_gives_its_labels(tmp_path, kind, expected):
+def test_a_recipe_gives_its_labels(tmp_path, kind, expected, monkeypatch):
+    run_in_process(monkeypatch)
     image = shutil.copy(FIXTURES / "study-2" / "images" / "a.png", tmp_path)
     core.run_batch(FIXTURES / f"recipe-2-{kind}.json", [image], tmp_path / "out", jobs=1)
     (written,) = (tmp_path / "out" / "labels").glob("*.png")

@@ -25,6 +25,7 @@ def load(user, name):
 @pytest.mark.parametrize("name", TITLES)
 def test_every_view_of_every_built_in_table(user, learn, name):
     load(user, name)
+    learn.panes[0].set_active(False)  # its view is among those of the other
     pane = learn.panes[1]
     for index in range(pane.menu.count()):
         user.choose(pane.menu, pane.menu.itemData(index))
