@@ -19,10 +19,10 @@ _SLOW = ("core.document.edits", "core.measurement.table", "gui.learn.workspace")
 
 
 def open_window(path: Path | None = None, start_page: bool = False) -> Window:
-    theme.apply(chosen_theme())
     # Workers then hand the interpreter back to the window within a millisecond.
     sys.setswitchinterval(0.001)
-    window = Window()
+    with theme.applying(chosen_theme()):
+        window = Window()
     if start_page:
         window.features["gui.shell.start_page"].show()
     window.show()

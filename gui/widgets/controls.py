@@ -211,8 +211,6 @@ class Rail(QToolBar):
         super().__init__(title, owner, movable=False, iconSize=QSize(20, 20))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         self.setObjectName("rail")
-        # Qt took its margins before it had that name, and would put them right at a new theme.
-        self.layout().setContentsMargins(0, 0, 0, 0)  # type: ignore[union-attr]
         owner.addToolBar(side, self)
 
 

@@ -1,10 +1,11 @@
 """The light and the dark theme, and icons and plots that follow them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Any, cast
 
 import pyqtgraph as pg
 import qtawesome
@@ -139,17 +140,15 @@ def make_plot(bottom: str = "", left: str = "") -> pg.PlotWidget:
 
 def apply(scheme: str) -> None:
     """One of SCHEMES."""
-    app = QApplication.instance()
-    assert isinstance(app, QApplication)
-    is_dark = scheme == "Dark"
-    if scheme == "System":
-        is_dark = app.styleHints().colorScheme() == Qt.ColorScheme.Dark
-    shades = {name: pair[is_dark] for name, pair in _SHADES.items()}
-    folder = resources.FOLDER / "style"
-    template = Template((folder / "window.qss").read_text("utf-8"))
-    sheet = template.substitute(shades, folder=folder.as_posix())
-    if sheet == app.styleSheet():
-        return
+    if _style_sheet(_shades(scheme)) != _application().styleSheet():
+        with applying(scheme):
+            pass
+
+
+@contextmanager
+def applying(scheme: str) -> Iterator[None]:
+    """Widgets made meanwhile are styled once, at the end, and not at each move to a new parent."""
+    app, shades = _application(), _shades(scheme)
     if not app.styleSheet():
         app.setStyle("Fusion")
         app.setFont(_font())
@@ -161,7 +160,25 @@ def apply(scheme: str) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(shades["disabled"]))
     app.setStyleSheet("")
     app.setPalette(palette)
-    app.setStyleSheet(sheet)
+    yield
+    app.setStyleSheet(_style_sheet(shades))
+
+
+def _application() -> QApplication:
+    return cast(QApplication, QApplication.instance())
+
+
+def _shades(scheme: str) -> dict[str, str]:
+    is_dark = scheme == "Dark"
+    if scheme == "System":
+        is_dark = _application().styleHints().colorScheme() == Qt.ColorScheme.Dark
+    return {name: pair[is_dark] for name, pair in _SHADES.items()}
+
+
+def _style_sheet(shades: dict[str, str]) -> str:
+    folder = resources.FOLDER / "style"
+    template = Template((folder / "window.qss").read_text("utf-8"))
+    return template.substitute(shades, folder=folder.as_posix())
 
 
 @cache
