@@ -14,6 +14,10 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 # Tests run side by side, so each process keeps to one core.
 for library in ("OMP", "OPENBLAS", "MKL"):
     os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+# For the processes that this one starts: glibc keeps freed arrays' pages, and Python its bytecode.
+os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
+os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**28))
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Only the tests that ask for the pretrained features find them.
 HUB_CACHE = os.environ.setdefault("USERS_HUB_CACHE", os.environ.get("HF_HUB_CACHE", ""))
 os.environ["HF_HUB_CACHE"] = str(ROOT / "tests" / "no-hub-cache")

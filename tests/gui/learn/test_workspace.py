@@ -22,11 +22,15 @@ def load(user, name):
     user.settle()
 
 
-@pytest.mark.parametrize("name", TITLES)
-def test_every_view_of_every_built_in_table(user, learn, name):
-    load(user, name)
+@pytest.mark.parametrize("first", range(3))
+def test_every_view_of_every_built_in_table(user, learn, first):
     learn.panes[0].set_active(False)  # its view is among those of the other
-    pane = learn.panes[1]
+    for name in list(TITLES)[first::3]:
+        load(user, name)
+        look_at_every_view(user, learn, learn.panes[1])
+
+
+def look_at_every_view(user, learn, pane):
     for index in range(pane.menu.count()):
         user.choose(pane.menu, pane.menu.itemData(index))
         for step in (1, 0, 10**6):
