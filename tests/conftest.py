@@ -1,9 +1,12 @@
 import gc
 import os
 import re
+import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from gui.shell.system import load_qt, obstacle_to_a_window
@@ -14,10 +17,7 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 # Tests run side by side, so each process keeps to one core.
 for library in ("OMP", "OPENBLAS", "MKL"):
     os.environ.setdefault(f"{library}_NUM_THREADS", "1")
-# For the processes that this one starts: glibc keeps freed arrays' pages, and Python its bytecode.
-os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
-os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**28))
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each new process would compile the source
 # Only the tests that ask for the pretrained features find them.
 HUB_CACHE = os.environ.setdefault("USERS_HUB_CACHE", os.environ.get("HF_HUB_CACHE", ""))
 os.environ["HF_HUB_CACHE"] = str(ROOT / "tests" / "no-hub-cache")
@@ -75,10 +75,34 @@ def pretrained_folder():
     return Path(found).parent
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compile_in_turn(tmp_path_factory):
+    """A worker waits for a kernel that another is compiling, and then finds it in the cache."""
+    from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.dispatcher import Dispatcher
+
+    folder, compile_now = tmp_path_factory.getbasetemp().parent, Dispatcher.compile
+
+    def compile_or_wait(kernel, signature):
+        name = f"{kernel.py_func.__module__}.{kernel.py_func.__name__}"
+        if not name.startswith("core."):
+            return compile_now(kernel, signature)
+        with global_compiler_lock, FileLock(folder / f"{name}.lock", is_singleton=True):
+            return compile_now(kernel, signature)
+
+    with patch.object(Dispatcher, "compile", compile_or_wait):
+        yield
+
+
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def private_user_folder(tmp_path_factory, monkeypatch):
+def private_user_folder(homes, monkeypatch):
     """Keep settings, logs and autosaves away from the user's own."""
-    monkeypatch.setenv("CONTOURLAB_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("CONTOURLAB_HOME", tempfile.mkdtemp(dir=homes))
 
 
 def pytest_ignore_collect(collection_path):

@@ -75,7 +75,7 @@ class ImagePanel(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 4, 6, 4)
         layout.setSpacing(4)
-        for widget in (self.channels, self._blend, self.histogram.plot):
+        for widget in (self.channels, self._blend, self.histogram):
             layout.addWidget(widget)
         layout.addLayout(form)
         for widget in (self._size, self.set_size):

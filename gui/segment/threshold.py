@@ -53,7 +53,7 @@ class ThresholdPanel(QWidget):
         layout.addLayout(self._form)
         layout.addStretch(1)
         self._form.addRow("Channel", self.channel)
-        self._form.addRow(self.histogram.plot)
+        self._form.addRow(self.histogram)
         self._form.addRow("From, to", row_of(self.low, self.high))
         self._form.addRow(self.limits)
         self._form.addRow(self.make)

@@ -6,6 +6,7 @@ from html import escape
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from core.document.display import Levels, histogram, sample_values, value_range
 from core.imaging.image import Image
@@ -13,32 +14,58 @@ from gui.widgets import theme
 from gui.widgets.colours import colour
 
 
-class ValueHistogram:
+class ValueHistogram(QWidget):
+    """Its plot is made, and its values are counted, only once it is seen."""
+
     def __init__(self, tip: str, quantity: str, dragged: Callable[[Levels], None]) -> None:
+        super().__init__()
         self.range: Levels = (0, 1)
-        self.plot = theme.make_plot(bottom="value", left="log count")
-        self.plot.setFixedHeight(110)
-        self.plot.setMouseEnabled(False, False)
-        self.plot.getAxis("left").setTicks([])
-        self.plot.getAxis("left").setWidth(20)
-        self.plot.setToolTip(tip)
-        self._bars = pg.PlotCurveItem(fillLevel=0, brush=colour("histogram"), pen=None)
-        fill = colour(quantity)
-        fill.setAlpha(50)
-        self.band = pg.LinearRegionItem(brush=fill, pen=pg.mkPen(colour(quantity), width=2))
-        self.band.sigRegionChanged.connect(lambda: dragged(self.band.getRegion()))
-        self.plot.addItem(self._bars)
-        self.plot.addItem(self.band, ignoreBounds=True)
+        self._quantity, self._dragged = quantity, dragged
+        self._plot: pg.PlotWidget | None = None
+        self._values: np.ndarray | None = None  # that are yet to be drawn
+        self._title, self._ends = "value", self.range
+        self.setFixedHeight(110)
+        self.setToolTip(tip)
 
     def show_values(self, image: Image, channels: Sequence[int]) -> None:
-        values = sample_values(image, channels)
-        self.range = value_range(values)
-        edges, counts = histogram(values)
-        self._bars.setData(edges, np.log1p(counts), stepMode="center", antialias=False)
+        self._values = sample_values(image, channels)
+        self.range = value_range(self._values)
         name = image.channel_names[channels[0]] if len(channels) == 1 else "value"
         unit = image.unit_of(channels[0])
-        self.plot.getAxis("bottom").setLabel(escape(f"{name} ({unit})" if unit else name))
+        self._title = f"{name} ({unit})" if unit else name
+        self._draw()
 
     def show_band(self, low: float, high: float) -> None:
-        with QSignalBlocker(self.band):
-            self.band.setRegion((low, high))
+        self._ends = low, high
+        self._draw()
+
+    def showEvent(self, event: object) -> None:
+        self._draw()
+
+    def _draw(self) -> None:
+        if not self.isVisible():
+            return
+        plot = self._plot = self._plot or self._make_plot()
+        if self._values is not None:
+            (edges, counts), self._values = histogram(self._values), None
+            self._bars.setData(edges, np.log1p(counts), stepMode="center", antialias=False)
+            plot.getAxis("bottom").setLabel(escape(self._title))
+        with QSignalBlocker(self._band):
+            self._band.setRegion(self._ends)
+
+    def _make_plot(self) -> pg.PlotWidget:
+        plot = theme.make_plot(bottom="value", left="log count")
+        plot.setMouseEnabled(False, False)
+        plot.getAxis("left").setTicks([])
+        plot.getAxis("left").setWidth(20)
+        self._bars = pg.PlotCurveItem(fillLevel=0, brush=colour("histogram"), pen=None)
+        fill, pen = colour(self._quantity), pg.mkPen(colour(self._quantity), width=2)
+        fill.setAlpha(50)
+        self._band = pg.LinearRegionItem(brush=fill, pen=pen)
+        self._band.sigRegionChanged.connect(lambda: self._dragged(self._band.getRegion()))
+        plot.addItem(self._bars)
+        plot.addItem(self._band, ignoreBounds=True)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(plot)
+        return plot
