@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from core.contours.methods import METHODS
+from core.contours.methods import DEFAULT_METHOD, METHODS
 from core.contours.seed_masks import check_placement
 from core.contours.seeds import Seed
 from core.contours.solver import ContourSolver, Correction
@@ -29,6 +29,7 @@ from core.solving.parameters import resolve
 from gui.running.jobs import Jobs
 from gui.running.player import Player
 from gui.segment.writer import ObjectWriter
+from gui.widgets.typesetting import typeset
 
 _NOTHING = "The contour encloses nothing. Try another seed, or press Esc."
 _COVERED = " To overlap other objects, choose a new layer."
@@ -451,4 +452,7 @@ class SegmentSession(SegmentState, QObject):
 def _warm_up(method: str) -> None:
     from core.segmentation.warm_up import warm_up
 
-    warm_up(method)
+    equations = warm_up(method)
+    if method != DEFAULT_METHOD:  # whose equations show only on request
+        for term in (term for each in equations for term in each.terms):
+            typeset(term.tex)  # during a run, this would slow the window's painting

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QEvent, QItemSelectionModel, QModelIndex, Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QAbstractItemView, QTableView
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +21,11 @@ def cell_text(value: Any) -> str:
         text = "" if value != value else format(value + 0.0, form)
         return text.replace("-", "−")
     return "" if value is None else str(value)[:200]
+
+
+def ignore_selection(header: QHeaderView) -> None:
+    """Or it asks about every row whenever it paints, to see whether a whole column is selected."""
+    header.setSelectionModel(QItemSelectionModel(header.model(), header))
 
 
 class FrameModel(QAbstractTableModel):
@@ -87,7 +92,7 @@ class FrameView(QTableView):
         self.verticalHeader().setVisible(row_names)
         self._fit_rows()
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
-        self.horizontalHeader().setHighlightSections(False)
+        ignore_selection(self.horizontalHeader())
         self.setSortingEnabled(sortable)
 
     def show_whole(self, table: "pd.DataFrame", max_rows: int = 6) -> None:

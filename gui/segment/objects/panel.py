@@ -40,6 +40,7 @@ from gui.segment.objects.listing import (
 from gui.segment.session import SegmentSession
 from gui.shell.host import Host
 from gui.widgets.controls import action_button, faint_label, plain_tip, row_of
+from gui.widgets.tables import ignore_selection
 
 TITLE = "Objects"
 _ICON_WIDTH = 22
@@ -145,7 +146,7 @@ class ObjectsPanel(QWidget):
         view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 7)
         header = view.horizontalHeader()
         header.setMinimumSectionSize(20)
-        header.setHighlightSections(False)
+        ignore_selection(header)
         for column in (COLOUR, VISIBLE, LOCKED):
             header.resizeSection(column, _ICON_WIDTH)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
