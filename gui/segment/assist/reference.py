@@ -21,8 +21,8 @@ from gui.segment.assist.label_scores import LabelScores, texts_of
 from gui.segment.assist.page import AssistPanel, Overlay, enlargement
 from gui.segment.assist.study_scores import compare_study
 from gui.segment.host import ToolHost
+from gui.segment.labels.mask_questions import read_mask_asking
 from gui.segment.view import SliceView
-from gui.segment.volume.mask_questions import read_mask_asking
 from gui.shell import dialogs, exports
 from gui.shell.menu_plan import EXPORT
 from gui.widgets.colours import QUANTITIES

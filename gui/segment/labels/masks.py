@@ -8,7 +8,7 @@ from core.errors import Progress
 from core.formats.images.masks import Mask
 from core.formats.inputs import files_of, fingerprints
 from gui.segment.host import ObjectHost
-from gui.segment.volume.mask_questions import read_mask_asking
+from gui.segment.labels.mask_questions import read_mask_asking
 from gui.shell import dialogs
 
 # These name each of many objects. In the other formats a name is that of a kind of thing.
