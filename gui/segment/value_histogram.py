@@ -23,7 +23,8 @@ class ValueHistogram(QWidget):
         self._quantity, self._dragged = quantity, dragged
         self._plot: pg.PlotWidget | None = None
         self._values: np.ndarray | None = None  # that are yet to be drawn
-        self._title, self._ends = "value", self.range
+        self._title = "value"
+        self._ends: Levels = self.range
         self.setFixedHeight(110)
         self.setToolTip(tip)
 

@@ -19,6 +19,9 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
     QToolBar,
     QToolButton,
     QTreeWidget,
@@ -132,9 +135,22 @@ def two_columns(first: str, second: str, width: int) -> QTreeWidget:
     return tree
 
 
+class _ElidingCombo(QComboBox):
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.initStyleOption(look := QStyleOptionComboBox())
+        box, field = QStyle.ComplexControl.CC_ComboBox, QStyle.SubControl.SC_ComboBoxEditField
+        room = self.style().subControlRect(box, look, field, self).width()
+        text = look.currentText
+        look.currentText = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room)
+        painter = QStylePainter(self)
+        with painter:
+            painter.drawComplexControl(box, look)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, look)
+
+
 def narrow_combo(tip: str) -> QComboBox:
     """A menu that long entries do not widen. They are whole when it opens."""
-    menu = QComboBox(minimumContentsLength=5)
+    menu = _ElidingCombo(minimumContentsLength=5)
     menu.setToolTip(plain_tip(tip))
     menu.setAccessibleName(tip)
     menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)

@@ -20,12 +20,13 @@ from gui.widgets.typesetting import Formula, typeset, when_set
 
 # TeX's spaces on each side, in ems.
 _OPERATORS = dict.fromkeys(("+", "-", "−", r"\pm", r"\cdot"), 4 / 18) | dict.fromkeys(
-    ("=", "<", ">", r"\leftarrow", r"\approx", r"\le", r"\ge"), 5 / 18
+    ("=", "<", ">", r"\leftarrow", r"\rightarrow", r"\approx", r"\le", r"\ge"), 5 / 18
 )
 # Of the text's size. The first that needs the fewest lines is used.
 _SCALES = (1.7, 1.45, 1.3, 1.15)
 _MARGIN, _LEADER = 4, 7
 _RESERVED_EMS = 7.5
+_MAX_STRAY_EMS = 3.6  # of a value from its symbol, where there is room for another line
 _CAPTION_FLAGS = Qt.AlignmentFlag.AlignBottom | Qt.TextFlag.TextWordWrap
 
 
@@ -287,7 +288,9 @@ class EquationView(QWidget):
                     x += (0.6 * em + trail) * (cell.formula is None)
                     kept = [cell] if at or needed > room - em else phrase  # on one line
                     values = sum(each.value_width for each in (*lines[-1], *kept))
-                    if lines[-1] and max(x + sum(each.width for each in kept), values) > room:
+                    end = x + sum(each.width for each in kept)
+                    is_astray = not (at or self._flow) and values > end + _MAX_STRAY_EMS * em
+                    if lines[-1] and (max(end, values) > room or is_astray):
                         lines.append([])
                         x = em if cell.formula and needed + em < room else 0
                     lines[-1].append(replace(cell, left=x))

@@ -21,7 +21,8 @@ class PlotWidget(pg.PlotWidget):
     def __init__(self) -> None:
         axes = {side: _Axis(side) for side in ("left", "bottom", "right", "top")}
         super().__init__(axisItems=axes, enableMenu=False)
-        self.showAxes((True, False, False, True))
+        for side in ("right", "top"):
+            self.hideAxis(side)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with widened_lines(self, self.devicePixelRatioF()):

@@ -25,6 +25,7 @@ def test_the_weights_give_the_boundary_on_the_axes_that_bear_their_inputs_names(
     learn = show(user, {"builtin": "moons"}, "perceptron", ["fit", "wiring"])
     fit, network = learn.panes[0].view, learn.panes[1].view.network
     axes = [fit.plot.getAxis(side) for side in ("top", "right")]
+    assert all(axis.style["showValues"] for axis in axes)
     assert all(axis.isVisible() for axis in axes)
     line = np.vstack(fit.picture.lines)
     line = line[((line > np.transpose(fit.picture.ranges)[0]) & (line < 1)).all(axis=1)]
