@@ -335,9 +335,9 @@ class ParameterForm(QWidget):
             self.rows = {each.name: ParameterRow(each, self.edit) for each in ordered}
             for row in self.rows.values():
                 self._form.addWidget(row)
-        self.show_automatic({})
         self.values = {}
         self.set_values({p.name: values.get(p.name, p.default) for p in parameters})
+        self.show_automatic({})
 
     def set_values(self, values: Settings) -> None:
         """Show values without reporting them as changes."""

@@ -34,7 +34,8 @@ import core
 from core.home import home_folder
 from core.sessions.pairing import Case
 from gui.shell import dialogs
-from gui.shell.app import collect_garbage_on_this_thread, open_window
+from gui.shell.app import collect_garbage_on_this_thread, load_the_rest, open_window
+from gui.shell.workspace import Workspace
 from gui.train.from_cases import DURATIONS
 from tests.gui.ledger import Ledger, outlines_of
 from tests.gui.user import LEFT, PLAIN, RIGHT, SHIFT, User
@@ -327,6 +328,7 @@ class Walk:
         self.recent.append("new window")
         self._close()
         self.window = open_window()
+        load_the_rest(self.window)
         self.ledger.follow(self.window)
         self.window.resize(1366, 740)
         self.window.activateWindow()
@@ -337,7 +339,7 @@ class Walk:
         window, self.window = self.window, None
         window.shut_down()
         threads = [*window.findChildren(QThread), *window.jobs.running]
-        threads += [workspace.player._worker for workspace in window.workspaces.values()]
+        threads += [workspace.player._worker for workspace in window.findChildren(Workspace)]
         assert not any(thread.isRunning() for thread in threads)
         window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
