@@ -470,7 +470,7 @@ class Cases(QObject):
         if not all(check() for check in self._segment.finish_checks):
             return False
         if not self._segment.session.document.objects and case.study.mark(case.name) != DONE:
-            question = f"{case.study.titles[case.name]} has no objects. Is there nothing in it?"
+            question = f"{case.study.titles[case.name]} has no objects. Mark it as done anyway?"
             if dialogs.ask(self._window, question, ["Done, with nothing", "Cancel"]) == "Cancel":
                 return False
         return self._save()

@@ -30,10 +30,15 @@ class ObjectHost(Host, Protocol):
     session: SegmentSession
     canvas: Canvas
     case: OpenCase | None
-    finish_checks: list[Callable[[], bool]]  # each may keep a case from being marked as done
+    finish_checks: list[Callable[[], bool]]  # each may hold up an export, or a case's Done
 
     def add_export(
-        self, text: str, slot: Callable[[], None], suits: Callable[[Image], bool] = ..., **look: Any
+        self,
+        text: str,
+        slot: Callable[[], None],
+        suits: Callable[[Image], bool] = ...,
+        of_whole_study: bool = ...,
+        **look: Any,
     ) -> QAction: ...
 
     def commit(self, change: Change, otherwise: str = "") -> None: ...

@@ -5,7 +5,7 @@ from copy import deepcopy
 from functools import partial
 from typing import Any, ClassVar
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QSplitter
 
@@ -83,22 +83,29 @@ class Workbench(Workspace):
         text: str,
         slot: Callable[[], None],
         suits: Callable[[Image], bool] = lambda _: True,
+        of_whole_study: bool = False,
         **look: Any,
     ) -> QAction:
-        """It is offered once there are objects, or a case that may rightly have none."""
-        action, session = self.add_action(EXPORT, text, slot, section=40, **look), self.session
+        """It is offered once there are objects. A draft that is waiting is first asked about."""
+
+        def export() -> None:
+            if all(check() for check in self.finish_checks):
+                slot()
 
         def offer() -> None:
-            has_work = bool(session.document.objects or session.seeds or self.case)
-            action.setEnabled(has_work and suits(session.image))
+            has_work = session.document.objects or session.seeds or session.proposals
+            is_worth_it = has_work or (of_whole_study and self.case)
+            action.setEnabled(bool(is_worth_it) and suits(session.image))
 
-        self.changed.connect(offer)
-        # Later, because a case is known to be one only once its document is in place.
-        session.document_changed.connect(lambda: QTimer.singleShot(0, action, offer))
+        action, session = self.add_action(EXPORT, text, export, section=40, **look), self.session
+        for signal in (self.changed, session.document_changed):
+            signal.connect(offer)
         return action
 
     def set_practice(self, is_practice: bool) -> None:
         self.session.set_practice(is_practice)
+        if is_practice:
+            self.tools["Box"].trigger()
 
     def add_tool(self, tool: Tool, title: str, icon: str, key: str, family: str = "") -> QAction:
         """The tools of a `family` share one button, which has that name."""

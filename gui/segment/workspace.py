@@ -102,6 +102,7 @@ class SegmentWorkspace(Workbench):
         session.selection_changed.connect(self._enable_next)
         for signal in (session.method_changed, session.options_changed, session.parts_changed):
             signal.connect(lambda: self.touch(unsaved=False))
+        self.shell.presenting_changed.connect(self.mouse.cancel)  # the picture has moved
         self.mouse.hovered.connect(self._show_position)
 
     def _load_first_method(self) -> None:

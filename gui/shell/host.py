@@ -20,6 +20,7 @@ class Services(Protocol):
 
     opened: Any  # a signal: a path that belongs among the recent files
     workspace_started: Any
+    presenting_changed: Any
     workspaces: dict[str, Any]
     jobs: Jobs
     menus: Menus

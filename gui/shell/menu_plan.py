@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-EXPORT = "File/Export"
+EXPORT, PANELS = "File/Export", "View/Panels"
 
 
 class Listing(Enum):
@@ -57,7 +57,7 @@ PLAN = {
         "Next channel",
         "Leave the lesson",
     ),
-    Listing.NEVER: ("Open table…", "Run history as a table…", "View/Panels"),
+    Listing.NEVER: ("Open table…", "Run history as a table…", PANELS),
 }
 _BY_NAME = {name: listing for listing, names in PLAN.items() for name in names}
 

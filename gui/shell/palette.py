@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from gui.shell.actions import Entry
+from gui.shell.menu_plan import PANELS
 from gui.shell.shell import Shell
 from gui.widgets import theme
 
@@ -92,7 +93,8 @@ class Palette(QFrame):
         self.close()
         if entry.owner is not None:
             self._shell.show_workspace(entry.owner.key)
-        entry.action.trigger()
+        if not (entry.menu == PANELS and entry.action.isChecked()):  # asking for one never shuts it
+            entry.action.trigger()
 
 
 def install(shell: Shell) -> None:

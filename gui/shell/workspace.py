@@ -16,7 +16,7 @@ from gui.shell.actions import Entry, make_action
 from gui.shell.docks import Docks
 from gui.shell.figures import FigureCommands
 from gui.shell.host import Services
-from gui.shell.menu_plan import Listing
+from gui.shell.menu_plan import PANELS, Listing
 from gui.shell.panel import Panel, Place
 from gui.widgets.controls import stretch
 from gui.widgets.equation import EquationView
@@ -101,7 +101,7 @@ class Workspace(QMainWindow):
     ) -> Panel:
         """With a button on the rail. It is closed at first, unless one of `layouts` names it."""
         panel = self.docks.add(title, widget, place, icon, tip)
-        self.shell.menus.add(Entry("View/Panels", 80, panel.action, self))
+        self.shell.menus.add(Entry(PANELS, 80, panel.action, self))
         return panel
 
     def add_page(self, title: str, widget: QWidget, panel: str) -> None:

@@ -80,6 +80,7 @@ class BackgroundTraining(QObject):
         self._follow(None)
 
     def show(self) -> None:
+        self._window.banner.hide()
         self._window.show_workspace("train")
 
     def _follow(self, frame: RunFrame | None) -> None:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from core.sessions.study_segmenter import FinishedCases
 
 _KINDS = {"Segmenters": [".segmenter"]}
-_DRAFTED = "A draft. {} Right-click to take away, or select an object and click to add to it."
+_DRAFTED = "A draft of {}. {} Right-click to take away, or select an object and click to add to it."
 _PLAIN = "Boxes and clicks use plain Auto here."
 _OUTSIDE = "This image is not one of the study's cases, or has other sequences."
 
@@ -172,7 +172,7 @@ class StudySegmenter(QObject):
             if not (was_unsaved or is_asked):  # looking at a draft does not start the case
                 segment.mark_saved()
             if change.objects_after:
-                segment.set_hint(_DRAFTED.format(note))
+                segment.set_hint(_DRAFTED.format(segment.name, note))
 
         def fail(error: Exception) -> None:
             if session.image is image:

@@ -49,6 +49,8 @@ def _generate(size: QSize, layer: Layer) -> bytes:
     with QPainter(generator) as painter:
         layer.paint(painter)
     drawn = re.sub(rb"[\x00-\x1f]", b" ", bytes(buffer.data().data()))  # XML forbids most of them
+    sharp = b'image-rendering="optimizeSpeed"'  # browsers want to be told in their own word
+    drawn = drawn.replace(sharp, sharp + b' style="image-rendering:pixelated"')
     return drawn.replace(b'font-family="Inter"', b'font-family="Inter, Arial, sans-serif"')
 
 

@@ -15,6 +15,7 @@ from gui.shell.manual import Manual
 from gui.shell.menu_plan import PLAN
 from gui.shell.palette import Palette
 from gui.widgets.controls import native_keys
+from tests.gui.lessons import take_lesson
 
 COIN = [(14, 303), (74, 367)]
 
@@ -177,6 +178,33 @@ def test_examples_and_gates_stay_with_like_images(user):
     assert user.session.finder and user.session.analysis == gated
     user.show(core.Image(np.zeros((9, 30, 30), np.uint8)))
     assert user.session.finder is None and not user.session.analysis.gates
+
+
+def test_an_export_asks_about_a_draft_that_is_waiting(user, answers, tmp_path):
+    user.drag(COIN)
+    user.key("Ctrl+F")
+    user.settle()
+    count = user.session.proposals.count
+    answers += ["Accept them", tmp_path / "coins.tif"]
+    user.key("Ctrl+E")
+    user.settle()
+    assert core.open_labels(tmp_path / "coins.tif", user.session.image).max() == count + 1
+
+
+def test_a_lesson_starts_with_the_box_and_offers_no_dicom(user):
+    user.key("H")
+    take_lesson(user, "segment/balloon")
+    assert user.segment.tools["Box"].isChecked()
+    assert "DICOM…" not in listed(user.window.menuBar())
+
+
+def test_the_palette_opens_a_panel_and_never_shuts_it(user):
+    for _ in range(2):
+        user.key("Ctrl+P")
+        user.type_into(user.window.findChildren(Palette)[-1].query, "Image")
+        assert user.segment.panels["Image"].isVisible()
+        user.window.activateWindow()
+        user.settle()
 
 
 def test_a_box_may_start_on_a_drafted_object(user):

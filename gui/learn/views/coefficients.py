@@ -65,7 +65,9 @@ class CoefficientsView(View):
         self._model = model
         self._scores = scores_line(frame, "accuracy" if model.classes else "r2", ".2f")
         self.diagram.setVisible(table.shape[1] == 1)
-        bars = " A bar is the coefficient × one standard deviation, or one category."
+        bars = (
+            " A bar is the coefficient × its feature's standard deviation, or × 1 for a category."
+        )
         self.set_caption(
             "In the table's own units." + bars * (model.encoding.is_scaled and table.shape[1] == 1)
         )

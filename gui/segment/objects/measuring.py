@@ -58,7 +58,7 @@ class MeasurementsPanel(QWidget):
         export = host.add_export("Measurements…", self._export)
         export.setIconText("Export…")
         self.controls = row_of(
-            plain_label("Ring round each"),
+            plain_label("Ring width"),
             self.ring,
             self.stains,
             self.summary,

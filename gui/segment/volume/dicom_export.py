@@ -6,6 +6,7 @@ from core.document.document import Document
 from core.errors import InputError, Progress
 from core.formats.images.reading import ChoiceNeeded
 from core.formats.labels import is_of_other_format
+from core.imaging.image import Image
 from core.sessions.label_files import save_document
 from core.sessions.study import Study
 from core.sessions.study_export import Export, export_study
@@ -25,11 +26,16 @@ _ONE, _ALL = "This case", "All cases"
 _RESAMPLED = "This series was resampled, and the export holds the objects on its scanned slices."
 
 
+def _may_be_dicom(image: Image) -> bool:
+    is_generated = image.source.path is None and not image.source.slices
+    return not (is_generated or is_of_other_format(image))
+
+
 class DicomExport:
     def __init__(self, workspace: ObjectHost) -> None:
         self._workspace = workspace
         tip = "As SEG or RTSTRUCT, filed under the patient and study of the source series"
-        workspace.add_export("DICOM…", self._ask, lambda i: not is_of_other_format(i), tip=tip)
+        workspace.add_export("DICOM…", self._ask, _may_be_dicom, of_whole_study=True, tip=tip)
 
     def _ask(self) -> None:
         self._workspace.session.settle()
