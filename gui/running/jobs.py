@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, Protocol
 
-from PySide6.QtCore import QEventLoop, QThread, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QEventLoop, QThread, QTimer, Signal
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QWidget
 
 from core.document.document import Document
@@ -17,6 +17,8 @@ Done = Callable[[Any], object]
 Failed = Callable[[Exception], object]
 
 _QUICK_PIXELS = 300_000
+_NO_INPUT = QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents
+_WAITING = QEventLoop.ProcessEventsFlag.WaitForMoreEvents
 
 
 class HasDocument(Protocol):
@@ -64,7 +66,7 @@ class Jobs(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.running: list[Job] = []
-        self._awaited: Job | None = None
+        self._may_answer: Callable[[Job], bool] = lambda _: True
         self._held: list[Job] = []  # those that ended while another was awaited
         self._title = plain_label()
         self._bar = QProgressBar(textVisible=False)
@@ -159,19 +161,23 @@ class Jobs(QWidget):
                 job.cancel()
 
     def wait_for(self, job: Job) -> None:
-        """Return once a job has ended. The window goes on painting, but takes no input.
+        self.wait_while(lambda: job in self.running, lambda each: each is job)
+
+    def wait_while(self, is_busy: Callable[[], bool], may_answer: Callable[[Job], bool]) -> None:
+        """The window goes on painting meanwhile, but takes no input.
 
         Other jobs answer only afterwards, so that none replaces the work under the caller's hands.
         """
-        loop, earlier, self._awaited = QEventLoop(), self._awaited, job
-        self.job_ended.connect(loop.quit)
-        if job in self._held:
-            self._held.remove(job)
-            self._answer(job)
-        while job in self.running:
-            loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
-        self.job_ended.disconnect(loop.quit)
-        self._awaited = earlier
+        earlier, self._may_answer = self._may_answer, may_answer
+        try:
+            self._release_held()
+            while is_busy():
+                QCoreApplication.processEvents(_NO_INPUT | _WAITING)
+        finally:
+            self._may_answer = earlier
+            self._release_held()
+
+    def _release_held(self) -> None:
         while self._held:
             QTimer.singleShot(0, self, partial(self._answer, self._held.pop(0)))
 
@@ -195,7 +201,7 @@ class Jobs(QWidget):
     def _answer(self, job: Job) -> None:
         if job not in self.running:
             return
-        if self._awaited not in (None, job):
+        if not self._may_answer(job):
             self._held.append(job)
             return
         job.wait()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QCoreApplication, QEventLoop, QObject, Signal
+from PySide6.QtCore import QObject, Signal
 
 from core.contours.runs import free_labels
 from core.document.change import Change
@@ -11,9 +11,6 @@ from core.sessions.outlining import record, written
 from core.sessions.segment import SegmentState
 from gui.running.jobs import Jobs
 from gui.running.player import Player
-
-_NO_INPUT = QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents
-_WAITING = QEventLoop.ProcessEventsFlag.WaitForMoreEvents
 
 
 class ObjectWriter(QObject):
@@ -57,10 +54,9 @@ class ObjectWriter(QObject):
         self._follow()
 
     def wait(self) -> None:
-        """Return once the objects have caught up. The window paints, but takes no input."""
+        """Return once the objects have caught up. Only edits of them can happen meanwhile."""
         self.hurry()
-        while self.is_behind:
-            QCoreApplication.processEvents(_NO_INPUT | _WAITING)
+        self._jobs.wait_while(lambda: self.is_behind, lambda job: job.document is not None)
         self._follow()
 
     def write(self, found: Patch) -> None:

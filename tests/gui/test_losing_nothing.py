@@ -10,6 +10,7 @@ import tifffile
 import core
 from core.formats.native.project import open_document
 from core.home import home_folder
+from core.samples import sample_path
 from gui.shell.app import open_window
 from tests.gui.user import User
 from tests.support.phantoms import ball, photographed
@@ -177,3 +178,18 @@ def test_a_replaced_file_keeps_its_permissions_and_its_link(tmp_path):
     core.save_labels(link, DISC)
     assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
     np.testing.assert_array_equal(core.open_labels(real), DISC)
+
+
+def test_an_image_that_arrives_during_a_save_does_not_go_into_the_case(user, folder, answers):
+    do(user, folder, 5)
+    study, name = user.segment.case.study, user.segment.case.name
+    user.segment.tools["Box"].trigger()
+    user.session.select(())
+    user.drag([(8, 10), (35, 40)])
+    user.window.open_path(sample_path("coins.png"))
+    user.window.jobs.running[-1].wait()  # its answer now waits in the window's queue
+    answers.append("Discard")
+    do(user, "Save project")
+    saved = open_document(study.project_path(name))
+    assert saved.image.shape == DISC.shape and len(saved.objects) == 2
+    assert user.segment.name == "coins.png" and answers == ["Discard"]
