@@ -89,6 +89,7 @@ class Workbench(Workspace):
         """It is offered once there are objects. A draft that is waiting is first asked about."""
 
         def export() -> None:
+            session.settle()
             if all(check() for check in self.finish_checks):
                 slot()
 

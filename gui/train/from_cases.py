@@ -135,7 +135,7 @@ class FromCases(Learner):
             if segmenter is None and self.finished < 5:
                 note += " Outline about five, and mark each as done (Ctrl+D)."
             elif segmenter and (new := self.finished - len(segmenter.digests)) > 0:
-                note += f" It has yet to learn from {new} of them." * self._feature.is_the_studys
+                note += f" {new} finished since it last trained." * self._feature.is_the_studys
             if STARTED in statuses:
                 note += " A case that you have edited counts once it is done."
         self.note.setText(note)
