@@ -15,6 +15,7 @@ import core
 from core.contours.methods import METHODS
 from core.measurement.comparison import dice
 from gui.running.worker import FLAT_OUT
+from gui.shell.app import load_the_rest
 from tests.benchmarks.auto_cases import next_correction
 from tests.benchmarks.bench_volumes import large_liver
 from tests.benchmarks.harness import LABELLED, Row, timed
@@ -46,6 +47,7 @@ with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
 def run(full):
     with user_at_a_window() as user, tempfile.TemporaryDirectory() as folder:
         yield from _starting(Path(folder))
+        yield from _switching(user)
         for size in (256, 1024, 4096) + (8192,) * full:
             yield from _gestures(user, size)
         yield from _long_run(user)
@@ -70,6 +72,20 @@ def _starting(folder):
         yield Row(f"`segment`, {method}", "1024²", seconds, "command line")
         seconds, _ = timed(_python("-c", _FIRST_USE, method), 1)
         yield Row(f"first use with an empty cache, {method}", "303×384", seconds, "core")
+
+
+def _switching(user):
+    """After the idle seconds that follow a launch."""
+    with Stopwatch(user) as idle:
+        load_the_rest(user.window)
+        end = perf_counter() + 3
+        user.wait_until(lambda: perf_counter() > end)
+    yield Row("idle after the launch", "", idle.seconds, "window", accuracy=idle.stall)
+    keys = {"open Learn": "Ctrl+2", "present": "F11", "stop it": "F11", "open Segment": "Ctrl+1"}
+    for what, key in keys.items():
+        with Stopwatch(user) as watch:
+            user.key(key)
+        yield Row(what, "", watch.seconds, "window", accuracy=watch.stall)
 
 
 def _box(size):
