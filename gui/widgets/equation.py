@@ -26,7 +26,7 @@ _OPERATORS = dict.fromkeys(("+", "-", "−", r"\pm", r"\cdot"), 4 / 18) | dict.f
 _SCALES = (1.7, 1.45, 1.3, 1.15)
 _MARGIN, _LEADER = 4, 7
 _RESERVED_EMS = 7.5
-_MAX_STRAY_EMS = 3.6  # of a value from its symbol, where there is room for another line
+_MAX_STRAY_EMS = 3.6  # of a value from its symbol, in an equation that needs two lines anyway
 _CAPTION_FLAGS = Qt.AlignmentFlag.AlignBottom | Qt.TextFlag.TextWordWrap
 
 
@@ -280,6 +280,7 @@ class EquationView(QWidget):
                 lines.append([])
                 x = lead
             start, first = x, lines[-1]
+            must_break = not self._flow and sum(cell.value_width for cell in cells) > room
             if equation.caption and not self._flow:
                 phrases.append([caption])
             for phrase in phrases:
@@ -289,7 +290,7 @@ class EquationView(QWidget):
                     kept = [cell] if at or needed > room - em else phrase  # on one line
                     values = sum(each.value_width for each in (*lines[-1], *kept))
                     end = x + sum(each.width for each in kept)
-                    is_astray = not (at or self._flow) and values > end + _MAX_STRAY_EMS * em
+                    is_astray = must_break and not at and values > end + _MAX_STRAY_EMS * em
                     if lines[-1] and (max(end, values) > room or is_astray):
                         lines.append([])
                         x = em if cell.formula and needed + em < room else 0
