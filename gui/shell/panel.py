@@ -59,7 +59,9 @@ class Panel(QDockWidget):
         index = self.titles.index(title)
         if not is_offered and index == self.tabs.currentIndex():
             self.tabs.setCurrentIndex(0)
-        self.tabs.setTabVisible(index, is_offered)
+        # A call that changes nothing makes Qt forget that the last one changed the bar's width.
+        if self.tabs.isTabVisible(index) != is_offered:
+            self.tabs.setTabVisible(index, is_offered)
         has_choice = sum(map(self.tabs.isTabVisible, range(self.tabs.count()))) > 1
         self.tabs.setVisible(has_choice)
         self._heading.setVisible(not has_choice)

@@ -26,9 +26,8 @@ def answers(monkeypatch):
 
 @pytest.fixture
 def window(app, qtbot, answers, private_user_folder, monkeypatch):
-    monkeypatch.setattr(
-        "gui.running.worker._SHOW_SECONDS", 0.05
-    )  # a few frames of each run will do
+    # A few frames of each run will do.
+    monkeypatch.setattr("gui.running.worker._SHOW_SECONDS", 0.05)
     window = open_window()
     window.resize(1366, 740)
     window.activateWindow()

@@ -86,6 +86,13 @@ def test_each_kind_of_work_shows_what_applies_to_it(user):
     assert not {name for names in PLAN.values() for name in names} - known
 
 
+def test_a_panel_shows_all_its_tabs_when_it_first_opens(user):
+    user.key("Ctrl+M")
+    user.settle()
+    bar = user.segment.panels["Measurements"].tabs
+    assert bar.isVisible() and bar.rect().contains(bar.tabRect(1))
+
+
 def test_a_family_of_tools_shares_a_button(user):
     rail, tools = user.segment.tool_rail, user.segment.tools
     user.press(rail.widgetForAction(rail.buttons["Brush"]))
