@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QBrush, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
@@ -123,6 +123,8 @@ class HistoryPlots(QWidget):
         self._layout.setContentsMargins(7, 2, 4, 2)
         self._layout.setSpacing(2)
         self._layout.addWidget(self._empty)
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self._draw)
         player.frame_changed.connect(self._draw)
         theme.follow(self, lambda: self.set_step_name(self._step_name))
 
@@ -141,10 +143,10 @@ class HistoryPlots(QWidget):
         self._draw()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._draw()
+        self._soon.start()  # by when it has its share of the column
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._draw()
+        self._soon.start()
 
     def minimumSizeHint(self) -> QSize:
         return QSize(200, 120)

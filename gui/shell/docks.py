@@ -203,11 +203,14 @@ class Docks:
             if panel and is_worth_it and panel.action.isVisible() and not is_left_out:
                 fronts.setdefault(self._spot(title), title)
         shown = set(fronts.values())
+        is_changed = any(p.isHidden() == (title in shown) for title, p in self.panels.items())
         for title, panel in sorted(self.panels.items(), key=lambda pair: pair[0] in shown):
             panel.action.setChecked(title in shown)
-            if panel.isHidden() == (title in shown):
-                panel.setVisible(title in shown)
-                self.fit()
+            panel.setVisible(title in shown)
+        if is_changed:
+            self.fit()
+            if self._owner.isVisible():
+                self._share_room()  # or a new panel is first painted at another size
 
     def _fit_rail(self) -> None:
         """Its buttons lose their names before any of them is cut off."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import QEvent, QObject, QUrl
 from PySide6.QtWidgets import QLineEdit
 
 import core
@@ -257,3 +257,19 @@ def test_help_opens_the_manual_and_follows_its_links(user):
 def test_a_mac_shows_its_own_keys(monkeypatch):
     monkeypatch.setattr("sys.platform", "darwin")
     assert native_keys("Ctrl+Z takes it back") == "⌘Z takes it back"
+
+
+def test_the_plots_are_first_painted_at_the_size_that_they_keep(user):
+    user.show(core.open_image(sample_path("coins.png")), "chan-vese")
+    plots, heights = user.segment.plots, set()
+
+    class Watcher(QObject):
+        def eventFilter(self, watched, event):
+            if event.type() == QEvent.Type.Paint:
+                heights.add(plots.height())
+            return False
+
+    plots.installEventFilter(Watcher(plots))
+    user.drag(COIN)
+    user.settle()
+    assert heights == {plots.height()}
