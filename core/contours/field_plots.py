@@ -89,7 +89,7 @@ def arrows_of(field: Field, region: Region, gaps: np.ndarray) -> tuple[np.ndarra
     # Powers of two keep the arrows in their places while the view is zoomed or moved a little.
     gaps = 2 ** (np.round(2 * np.log2(gaps)) / 2)
     axes = [
-        np.arange(math.ceil(span.start / gap), span.stop / gap) * gap
+        np.arange(math.ceil(span.start / gap + 0.5), span.stop / gap - 0.5) * gap  # none sticks out
         for span, gap in zip(region, gaps, strict=True)
     ]
     places = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
