@@ -62,8 +62,7 @@ class Run(Generic[State]):
         self.settings: Settings = settings
         self.step = self.reached = 0
         self.stop: Stop | None = None
-        self.history = History(self.solver.series)
-        self.history.record(0, self.solver.measure(self.state, settings))
+        self._begin_history()
         self._first_settings = settings
         self._log: list[_Logged] = []
         self._checkpoints = Checkpoints(self._rewind_budget)
@@ -114,6 +113,13 @@ class Run(Generic[State]):
         if self.step >= counted_from + self.solver.step_limit(settings):
             counted_from = self.step
         self._log.append(_Logged(self.step, event, settings, counted_from))
+        if not self.step:  # nothing was solved with what held before
+            self._begin_history()
+
+    def _begin_history(self) -> None:
+        numbers = self.solver.measure(self.state, self.settings)
+        self.history = History(self.solver.series)
+        self.history.record(0, numbers)
 
     def _drop_future(self) -> None:
         self.reached, self.stop = self.step, None
@@ -135,7 +141,8 @@ class Run(Generic[State]):
         for step, passed in enumerate(self.solver.passed(), first + 1):
             self.history.record(step, passed)
         if stop is None and self.step >= limit:
-            stop = Stop(StopCode.LIMIT, self.solver.limit_reason(self.settings))
+            reason, start = self.solver.limit_reason(self.settings), self._limit_counted_from()
+            stop = Stop(StopCode.LIMIT, reason + f", counted from step {start:,}" * bool(start))
         self.reached, self.stop = self.step, stop
         if stop is not None or self.step >= next_measured:
             numbers = self.solver.measure(self.state, self.settings)

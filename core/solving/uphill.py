@@ -17,7 +17,7 @@ def uphill_note(run: Run[Any]) -> str:
     changes, visible = np.diff(energy), _VISIBLE * np.ptp(energy)
     marked = (np.diff(history[each.name]) for each in history.series if each.marks_changes)
     at_mark = np.any([np.zeros(len(changes)), *marked], axis=0)
-    at_event = np.isin(history.steps[:-1], [step for step, _ in run.events])
+    at_event = np.isin(history.steps[:-1], [step for step, _ in run.events if step])
     own = np.cumsum(np.where(at_mark | at_event, 0, changes))
     climbs = own - np.minimum.accumulate(np.minimum(own, 0))
     reasons = {
@@ -25,7 +25,7 @@ def uphill_note(run: Run[Any]) -> str:
             at_mark & ~at_event
         ],
         "It jumps where you made a change.": changes[at_event],
-        f"It rose. {run.solver.why_energy_rises(run.settings)}": climbs,
+        f"It rises in places. {run.solver.why_energy_rises(run.settings)}": climbs,
     }
     said = [reason for reason, rises in reasons.items() if (rises > visible).any()]
     said += [s.if_negative for s in history.series if s.if_negative and history[s.name].min() < 0]

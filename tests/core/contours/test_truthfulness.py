@@ -85,7 +85,7 @@ def test_each_papers_own_keyword_keeps_its_sign(method, keyword, pressure):
 @pytest.mark.parametrize("seed", [shaky(26), shaky(15), shape("box", 39, 40, 88, 83)])
 def test_a_level_sets_energy_falls_on_each_grid(method, seed):
     run = finished(crowded(), [seed], method)
-    assert "It rose" not in uphill_note(run)
+    assert "It rises" not in uphill_note(run)
     assert run.history["energy"][1] != run.history["energy"][0]
 
 

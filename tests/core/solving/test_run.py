@@ -93,10 +93,18 @@ def test_an_event_after_the_stop_runs_on():
     run = finished(steps=5)
     run.send(3.0)
     run.finish()
-    assert run.step == 10
+    assert run.step == 10 and run.stop_reason.endswith("5 steps, counted from step 5")
     run.retune(steps=7)
     run.finish()
     assert run.step == 12
+
+
+def test_a_change_before_the_first_step_is_where_the_history_begins():
+    run = finished(noise=0, rate=0.5, steps=2)
+    run.seek(0)
+    run.send(4.0)
+    run.finish()
+    assert run.history["x"].tolist() == [12, 6, 3]
 
 
 def test_a_parameter_that_is_not_live_starts_again():
