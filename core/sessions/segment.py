@@ -235,7 +235,7 @@ class SegmentState:
         # Parameters that suit a retina would go unseen in a CT scan, and spoil it.
         kinds = {(i.unit_of(at), i.pixels.dtype, i.ndim) for i in (earlier, image) if is_alike}
         settings = deepcopy(self.settings) if len(kinds) == 1 else {}
-        is_gated_alike = len({(i.channel_names, i.ndim, i.frames) for i in (earlier, image)}) == 1
+        measured = {(i.channel_names, i.ndim, i.frames, not i.spacing) for i in (earlier, image)}
         # Nuclei in a picture are examples for a film's frames too, but not for a volume.
         has_like_objects = len({i.ndim - i.frames for i in (earlier, image)}) == 1
         return SegmentState(
@@ -247,7 +247,7 @@ class SegmentState:
             limit_brush=self.limit_brush and is_same_scale,
             slice_only=self.slice_only if image.frames == earlier.frames else image.frames,
             finder=self.finder if has_like_objects else None,
-            analysis=self.analysis if is_gated_alike else Analysis(),
+            analysis=self.analysis if len(measured) == 1 else Analysis(),
             **{name: getattr(self, name) for name, how in PARTS.items() if how["carried"]},
         )
 

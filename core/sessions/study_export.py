@@ -10,6 +10,9 @@ from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
+from core.document.document import Document
+from core.document.label_table import LabelTable
+from core.document.objects import new_object
 from core.errors import DAMAGE, InputError, Progress, counted, listed, no_progress
 from core.formats.files import make_folder, read_json, write_json
 from core.formats.label_tables import save_label_table
@@ -60,7 +63,7 @@ def _export_labels(study: Study, out: Path, dicom: str | None, progress: Progres
     """A label file for each case that has objects or is finished, and the table."""
     if _is_foreign(out):
         out = out / ("labels-export" if _is_foreign(out / "labels") else "labels")
-    result, table, unnamed = Export(out), study.table, []
+    result, table, unlisted = Export(out), study.table, []
     with _replacing_export(study, out) as staging:
         for name, document in each_case(study, study.with_work(), result.notes, progress):
             if document.objects or (not dicom and study.status(name) != STARTED):
@@ -71,14 +74,23 @@ def _export_labels(study: Study, out: Path, dicom: str | None, progress: Progres
                 except InputError as refusal:
                     raise InputError(f"{study.titles[name]}: {refusal}") from None
                 result.count += 1
-                unnamed += [name] * bool(table.labels and document.objects.keys() - table.labels)
+                unlisted += [name] * _has_unlisted(document, table)
         if not result.count:
             raise InputError(" ".join(["No case has objects to export.", *result.notes]))
         if table.labels:
             save_label_table(staging / ("dataset.json" if table.regions else "labels.txt"), table)
-    if unnamed:
-        result.notes.append(f"These have objects that the label table lacks: {listed(unnamed)}.")
+    if unlisted:
+        result.notes.append(
+            f"These have objects that the label table lacks: {listed(unlisted)}. "
+            "The numbers of such objects can differ from case to case."
+        )
     return result
+
+
+def _has_unlisted(document: Document, table: LabelTable) -> bool:
+    """In a study with no labels, objects with no name are only counted."""
+    own = {n: info.name for n, info in document.objects.items() if n not in table.labels}
+    return any(table.labels or name != new_object(n, ()).name for n, name in own.items())
 
 
 def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:

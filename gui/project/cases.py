@@ -201,7 +201,7 @@ class Cases(QObject):
             segment.set_state(case.state, name)
             self._enter(study, name)
             if case.is_renumbered:
-                segment.set_hint("Its objects now have the numbers of the study's label table.")
+                segment.set_hint("Its objects were renumbered to fit the study's labels.")
             if answer == _MY_WORK:
                 case.state.document.mask_stamp = study.mask_stamp(name)
                 segment.touch()

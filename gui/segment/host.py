@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 from PySide6.QtGui import QAction
@@ -55,3 +56,7 @@ class ToolHost(ObjectHost, Protocol):
     ) -> QAction: ...
 
     def add_options(self, widget: QWidget) -> QAction: ...
+
+
+def study_path(host: ObjectHost) -> Path | None:
+    return host.case.study.path if host.case else None

@@ -100,7 +100,8 @@ class FromCases(Learner):
     def can_accept(self) -> bool:
         case = self.workspace.case
         return (
-            bool(self.session.document.objects)
+            self._feature.segmenter is not None
+            and bool(self.session.document.objects)
             and case is not None
             and case.study.status(case.name) != DONE
         )
@@ -135,7 +136,8 @@ class FromCases(Learner):
             if segmenter is None and self.finished < 5:
                 note += " Outline about five, and mark each as done (Ctrl+D)."
             elif segmenter and (new := self.finished - len(segmenter.digests)) > 0:
-                note += f" {new} finished since it last trained." * self._feature.is_the_studys
+                unlearnt = f" It has yet to learn from {counted(new, 'finished case')}."
+                note += unlearnt * self._feature.is_the_studys
             if STARTED in statuses:
                 note += " A case that you have edited counts once it is done."
         self.note.setText(note)

@@ -85,7 +85,7 @@ def test_it_trains_proposes_and_learns_only_from_finished_cases(user, tmp_path, 
     ) == (0, 3)
     user.press(panel.accept_button)
     user.settle()
-    assert len(cases.study.finished()) == 7 and "1 finished since" in feature.page.note.text()
+    assert len(cases.study.finished()) == 7 and "learn from 1 finished" in feature.page.note.text()
 
     kept = segmenter_path(cases.study).read_bytes()
     user.key("Ctrl+F")

@@ -12,6 +12,8 @@ from PySide6.QtWidgets import QApplication
 
 import core
 from core.document.combining import Combination, combined
+from gui.segment.objects.listing import NAME
+from gui.segment.objects.measuring import MeasurementsPanel
 from tests.support.phantoms import ball, photographed
 
 SHAPE = (60, 120)
@@ -238,3 +240,50 @@ def test_a_mask_of_two_values_that_was_saved_follows_the_first_label_too(user, t
     do(user, "Ctrl+D", lambda table: table.with_new("cyst"), "Ctrl+Left")
     for document in (user.session.document, study.document("b.png")):
         assert {n: info.name for n, info in document.objects.items()} == {1: "cyst"}
+
+
+@pytest.mark.parametrize("names_at_once", [True, False])
+def test_names_typed_in_any_order_of_drawing_have_one_number(user, tmp_path, names_at_once):
+    study = open_cases(user, tmp_path / "in")
+    rows = user.segment.features["gui.segment.objects"].panel.rows
+    organs = [("cyst", SMALL, 30), ("liver", [(7, 62), (53, 108)], 85)]
+
+    def name(text, column):
+        label = user.session.document.labels[30, column]
+        rows.setData(rows.index(rows.row_of(label), NAME), text)
+        user.settle()
+
+    for order in (organs, organs[::-1]):
+        for text, box, column in order:
+            do(user, box)
+            if names_at_once:
+                name(text, column)
+            do(user, "Return")
+        for text, _, column in [] if names_at_once else order:
+            name(text, column)
+        do(user, "Ctrl+D")
+    study = core.open_study(study.path)
+    for case in study.names:
+        assert discs(study.document(case)) == [(1, "cyst"), (2, "liver")]
+    assert study.table.names == {1: "cyst", 2: "liver"}
+
+
+def test_a_name_for_one_of_several_counted_objects_makes_no_label(user, tmp_path):
+    open_cases(user, tmp_path / "in")
+    do(user, SMALL, "Return", [(7, 62), (53, 108)], "Return")
+    rows = user.segment.features["gui.segment.objects"].panel.rows
+    rows.setData(rows.index(0, NAME), "odd one")
+    user.settle()
+    assert discs(user.session.document)[0] == (1, "odd one")
+    assert not user.session.document.table.labels
+
+
+def test_the_measurements_stay_from_case_to_case_and_no_further(user, tmp_path):
+    open_cases(user, tmp_path / "in")
+    do(user, SMALL, "Return", "Ctrl+M")
+    panel = user.window.findChild(MeasurementsPanel)
+    user.press(panel.summary)
+    do(user, "Ctrl+D")
+    assert user.segment.name == "b.png" and panel.isVisible() and panel.summary.isChecked()
+    open_cases(user, tmp_path / "other")
+    assert not panel.isVisible() and not panel.summary.isChecked()

@@ -9,7 +9,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from gui.segment.assist.page import AssistPanel
-from gui.segment.host import ToolHost
+from gui.segment.host import ToolHost, study_path
 from gui.widgets.controls import action_button, narrow_combo, plain_label, primary_button, row_of
 
 TITLE = "Draft"
@@ -148,7 +148,3 @@ class DraftPanel(QWidget):
         self._accept.setToolTip(f"{chosen.accept_tip} (Ctrl+Enter)")
         self._discard.setEnabled(chosen.can_discard)
         self._workspace.docks.fit()
-
-
-def study_path(workspace: ToolHost) -> Path | None:
-    return workspace.case.study.path if workspace.case else None

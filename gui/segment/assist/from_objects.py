@@ -15,9 +15,9 @@ from core.errors import InputError, Progress, counted
 from core.imaging.boxes import Patch, Region
 from core.segmentation.finder import Finder
 from core.segmentation.finder.proposals import FoundObjects
-from gui.segment.assist.draft import Claim, Learner, study_path
+from gui.segment.assist.draft import Claim, Learner
 from gui.segment.assist.page import Overlay, enlargement
-from gui.segment.host import ToolHost
+from gui.segment.host import ToolHost, study_path
 from gui.segment.tool import Tool
 from gui.segment.view import Pointer, SliceView
 from gui.shell import dialogs

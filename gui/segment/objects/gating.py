@@ -138,6 +138,7 @@ class GatePanel(QWidget):
         self._action.setVisible(is_offered)
         if not self._session.analysis.gates:
             self.ranges.clear()
+            self.log.setChecked(False)
 
     def _titles(self) -> list[str]:
         known = () if self._objects is None else self._objects.columns

@@ -8,6 +8,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QFont
 
 from core.document.document import Change
+from core.document.objects import new_object
+from core.document.relabelling import extended_table
 from core.errors import InputError
 from core.measurement.sizes import size_text
 from gui.widgets import theme
@@ -76,10 +78,16 @@ class ObjectRows(QAbstractTableModel):
         table, looks = document.table, facts.keys() & {"name", "colour"}
         listed = [label for label in labels if looks and label in table.labels]
         try:
+            if "name" in facts and not listed and self._names_are_labels(labels[0]):
+                infos = document.objects.items()
+                names = {n: info.name for n, info in infos} | {labels[0]: facts["name"]}
+                table = extended_table(table, names, {n: info.colour for n, info in infos})
             number = table.number_of(facts.get("name", ""))
-            if number and number not in labels and document.objects.keys() & set(labels):
+            if number and number not in listed and document.objects.keys() & set(labels):
+                # Whoever names objects after outlining them goes on with a new, unnamed one.
+                chosen = [number] * bool(session.active_label)
                 assigned = dict.fromkeys(document.editable(labels), number)
-                session.set_table(table, lambda: session.select([number]), assigned)
+                session.set_table(table, lambda: session.select(chosen), assigned)
                 return
             for label in listed:
                 table = table.with_changed(label, **facts)
@@ -90,6 +98,17 @@ class ObjectRows(QAbstractTableModel):
         document.edit(title, objects={n: replace(document.objects[n], **facts) for n in own})
         if listed:
             session.set_table(table)
+
+    def _names_are_labels(self, renamed: int) -> bool:
+        """In a study, a name must have one number in all cases, unless its objects are counted.
+
+        Those of a scan never are. Those of a picture may be, as long as one has no name.
+        """
+        document = self._session.document
+        others = ((n, info) for n, info in document.objects.items() if n != renamed)
+        are_named = all(info.name != new_object(n, ()).name for n, info in others)
+        is_scan = document.image.direction is not None
+        return self._editing.workspace.case is not None and (is_scan or are_named)
 
     def with_selection(self, row: int) -> list[int]:
         """A change to one of the selected objects is a change to them all."""

@@ -1,9 +1,10 @@
 """The table of measurements, and the choice of what is measured."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
@@ -14,7 +15,7 @@ from core.imaging.stains import is_colour, separate_stains
 from core.measurement.analysis import MAX_RING
 from gui.running.parameter_form import NumberBox
 from gui.segment.canvas import Canvas
-from gui.segment.host import ObjectHost
+from gui.segment.host import ObjectHost, study_path
 from gui.segment.objects.live_table import LiveTable
 from gui.segment.objects.panel import reveal, select_rows, selected_rows
 from gui.segment.session import SegmentSession
@@ -75,7 +76,11 @@ class MeasurementsPanel(QWidget):
         self._button.setIconText("Measure")
         for signal in (self._session.edited, self._button.toggled):
             signal.connect(self._enable_button)
-        self._session.document_changed.connect(self._note_document)
+        self._study: Path | None = None
+        # Later, because a case is known to be one only once its document is in place.
+        self._session.document_changed.connect(
+            lambda: QTimer.singleShot(0, self, self._note_document)
+        )
         self.live.serve(self)
         self.live.changed.connect(self._show_table)
         self.live.analysis_changed.connect(self._show_options)
@@ -95,8 +100,13 @@ class MeasurementsPanel(QWidget):
         self._button.setEnabled(bool(self._session.document.objects) or self._button.isChecked())
 
     def _note_document(self) -> None:
-        if not self._session.document.objects:
-            self._host.docks.dismiss(TITLE)
+        """The table stays as it is from case to case. Other work starts afresh."""
+        earlier, self._study = self._study, study_path(self._host)
+        if self._study is None or self._study != earlier:
+            self.summary.setChecked(False)
+            self._show_table()
+            if not self._session.document.objects:
+                self._host.docks.dismiss(TITLE)
         self._enable_button()
 
     def _show_options(self) -> None:
