@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from core.errors import counted
 from core.learning.datasets import TITLES
 from core.learning.distributions import Distribution, distributions
 from core.learning.splits import SPLITS
@@ -122,7 +123,7 @@ class DataPanel(QWidget):
             self.source.insertItem(0, task.name, "")
         self.source.setCurrentIndex(self.source.findData(task.builtin))
         self._details.setVisible(not task.is_curve)
-        size = f"{len(task.table):,} rows, {len(task.features):,} features."
+        size = f"{counted(len(task.table), 'row')}, {counted(len(task.features), 'feature')}."
         self.facts.setText("A curve needs no table." if task.is_curve else size)
         with QSignalBlocker(self.features):
             if is_new:

@@ -31,6 +31,7 @@ _HINT = "Choose a table in the Data panel. Space plays, and the comma and full s
 class LearnWorkspace(Workspace):
     key = "learn"
     layouts: ClassVar = {"table": ("Method", "Data", "Plots")}
+    keeps_plots: ClassVar = True  # a run is missing only between two ticks in the list of features
 
     def __init__(self, shell: Services) -> None:
         super().__init__(shell)

@@ -106,10 +106,10 @@ class RunComparison(QObject):
 
         def toggle(is_on: bool) -> None:
             if is_on != (self.variant is not None):
-                was_finished = self.player.frame is not None and self.player.frame.finished
+                frame = self.player.frame
                 self.set(self.present() if is_on else None)
-                if is_on and was_finished:
-                    self.player.hurry()  # so that the result stays on the screen
+                if is_on and frame is not None:
+                    self._return_to(frame)
                 workspace.set_hint(_HINT * is_on)
 
         def show_state() -> None:
@@ -128,6 +128,14 @@ class RunComparison(QObject):
         workspace.transport.controls.addWidget(action_button(self.action))
         self.changed.connect(show_state)
         self.frame_changed.connect(show_history)
+
+    def _return_to(self, frame: RunFrame) -> None:
+        """Both runs start again, so bring back what was on the screen."""
+        if frame.finished:
+            self.player.hurry()
+        elif not frame.playing:
+            self.player.pause()
+            self.player.replay([], frame.step)
 
     def _pass_on(self) -> None:
         if self.variant is not None:

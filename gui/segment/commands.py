@@ -126,7 +126,11 @@ class Commands:
         self._workspace.set_hint("Mark another object. It will evolve together with this one.")
 
     def _delete(self) -> None:
-        if not self._workspace.seeds.delete_selected():
+        if self._workspace.seeds.delete_selected():
+            return
+        if self._session.is_practice and self._session.seeds:  # a lesson's contour is no object
+            self._session.take_back()
+        else:
             self._workspace.delete_requested.emit()
 
     def _clear(self) -> None:
@@ -158,7 +162,8 @@ class Commands:
             action.setText(f"{verb} {title}".strip())
             action.setEnabled(bool(title))
         self.undo.setEnabled(bool(document.undoable or session.teaching.strokes))
-        self.delete.setEnabled(self._workspace.seeds.selected is not None or bool(session.selected))
+        is_chosen = self._workspace.seeds.selected is not None or bool(session.selected)
+        self.delete.setEnabled(is_chosen or (session.is_practice and bool(session.seeds)))
         for action in (self.reseed, self.join):
             action.setEnabled(bool(session.seeds))
         for action in self._for_volumes:

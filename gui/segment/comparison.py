@@ -22,7 +22,7 @@ _PROBE = "outlines"
 
 
 class SecondView:
-    """It shows the active slice, and pans and zooms with it. The objects follow run A."""
+    """It shows the active slice, and pans and zooms with it. Only A shows the objects."""
 
     def __init__(self, workspace: Workbench) -> None:
         self._workspace, self._session, self._canvas = (
@@ -70,10 +70,12 @@ class SecondView:
         self.comparison.frame_changed.connect(self._show_frame)
         canvas.layers.append(self._paint_first_letter)
         self.headings = QWidget()
-        layout = QHBoxLayout(self.headings)
+        layout = self._heading_row = QHBoxLayout(self.headings)
         layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
         for side in range(2):
             layout.addWidget(RunHeading(self.comparison, side), 1)
+        layout.addStretch()  # over a map
         stage, middle = self._workspace.stage, self._workspace.middle
         middle.insertWidget(middle.indexOf(stage), self.headings)
         stage.insertWidget(1, view)
@@ -96,11 +98,14 @@ class SecondView:
         if view is None or self.comparison.variant is None:
             return
         view.follow(active)
-        for own, source in ((view.picture, active.picture), (view.overlay, active.overlay)):
-            own.setVisible(source.isVisible() and source.image is not None)
-            if own.isVisible():
-                own.setImage(source.image, autoLevels=False, levels=None)
-                own.setTransform(source.transform())
+        own, source = view.picture, active.picture
+        own.setVisible(source.isVisible() and source.image is not None)
+        if own.isVisible():
+            own.setImage(source.image, autoLevels=False, levels=None)
+            own.setTransform(source.transform())
+        first, second, *others = self._workspace.stage.sizes()
+        for at, width in enumerate((first, second, sum(others))):
+            self._heading_row.setStretch(at, width)
         self._watch()
         view.redraw()
 

@@ -98,6 +98,7 @@ class SegmentWorkspace(Workbench):
         session.refused.connect(self.shell.report)
         session.edited.connect(self._note_edit)
         session.seeds_changed.connect(self._note_seeds)
+        session.method_changed.connect(lambda: self._say_what_is_next() if session.seeds else None)
         session.moved_on.connect(self._note_moving_on)
         session.selection_changed.connect(self._enable_next)
         for signal in (session.method_changed, session.options_changed, session.parts_changed):
@@ -126,6 +127,9 @@ class SegmentWorkspace(Workbench):
         self._enable_next()
         self.shell.banner.hide()
         self.touch(unsaved=False)
+        self._say_what_is_next()
+
+    def _say_what_is_next(self) -> None:
         outlining, hint = self.session.document.outlining, _RUN_HINT
         if outlining.layer != self.session.active_layer:
             hint = f"It is on layer {outlining.layer + 1}, and may overlap the others. {hint}"
@@ -138,7 +142,10 @@ class SegmentWorkspace(Workbench):
     def _note_moving_on(self, labels: list[int]) -> None:
         if labels:
             self.touch(unsaved=self.session.is_practice)
-        self.set_hint("Mark the next object, or select one to correct it. Ctrl+E exports them.")
+        hint = "Mark the next object, or select one to correct it. Ctrl+E exports them."
+        if name := self.session.document.table.names.get(self.session.active_label):
+            hint = f"The next outline adds to {name}. For another label, press its number first."
+        self.set_hint(hint)
 
     def _ask_pixel_size(self) -> None:
         self.session.finish()

@@ -126,6 +126,8 @@ class Docks:
 
     def present(self, is_on: bool) -> None:
         self._is_presenting, self._sized_by_hand = is_on, False
+        if not is_on:
+            self.presented = set()
         for panel in self.panels.values():
             panel.titleBarWidget().setMaximumHeight(0 if is_on else 100)
         self._show()
@@ -198,7 +200,8 @@ class Docks:
         sides = [title for title, panel in self.panels.items() if panel.place == "side"]
         for title in self._open[self.layout] + sides * (self.layout in self._defaults):
             panel = self.panels.get(title)
-            is_worth_it = panel and (not panel.is_empty or title in self._asked_for)
+            holds_column = self.presented == {title}  # the pictures would move if it went
+            is_worth_it = panel and (not panel.is_empty or title in self._asked_for or holds_column)
             is_left_out = self._is_presenting and title not in self.presented
             if panel and is_worth_it and panel.action.isVisible() and not is_left_out:
                 fronts.setdefault(self._spot(title), title)

@@ -1,4 +1,4 @@
-"""Presenting: the pictures, and the text and plot of a lesson, large and on the full screen."""
+"""Presenting: the pictures, the plots and the text of a lesson, large and on the full screen."""
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
@@ -75,6 +75,8 @@ class Presenting(QObject):
             self._hide(*set(workspace.findChildren(QToolBar)) - {workspace.docks.rail})
         if "Lesson" in workspace.panels and workspace.panels["Lesson"].action.isVisible():
             workspace.docks.presented |= {"Lesson", "Plots"}
+        elif is_on and workspace.plots.isVisibleTo(workspace):
+            workspace.docks.presented.add("Plots")
         self._offer_clicker()
         sheet = f"QWidget {{ font-size: {theme.text_pixels}px; }}" * is_on
         if workspace.styleSheet() != sheet:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QAction, QMouseEvent, QResizeEvent
+from PySide6.QtGui import QAction, QMouseEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QMainWindow, QToolBar, QVBoxLayout, QWidget
 
 from gui.running.method_panel import MethodPanel
@@ -27,6 +27,7 @@ class Workspace(QMainWindow):
     # For each kind of work, the panels that are open at first.
     layouts: ClassVar[Mapping[str, Sequence[str]]]
     listing: ClassVar = Listing.ALWAYS  # of its commands, where the menu plan is silent
+    keeps_plots: ClassVar = False  # or they take no room while there is no run
     method_panel: MethodPanel
     plots: HistoryPlots
     changed = Signal()  # the snapshot would differ
@@ -109,7 +110,6 @@ class Workspace(QMainWindow):
         self.docks.add_page(title, widget, panel)
 
     def add_plots(self, plots: QWidget) -> None:
-        """They take no room until there is a run."""
         self.add_panel("Plots", plots, "lower", icon="chart-line", tip="The numbers of the run")
         self.views["Plots"] = plots
         self._note_run()
@@ -189,6 +189,9 @@ class Workspace(QMainWindow):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.docks.note_width(self.width())
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self.docks.fit()  # hidden panels do not know their heights
+
     def event(self, event: QEvent) -> bool:
         # Of the window itself, only the lines between its panels can be pressed.
         if event.type() in (QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonRelease):
@@ -202,5 +205,6 @@ class Workspace(QMainWindow):
 
     def _note_run(self) -> None:
         if not self.player.loading:
-            self.set_panel_empty("Plots", self.player.frame is None)
-            self.panels["Plots"].action.setEnabled(self.player.frame is not None)
+            is_empty = self.player.frame is None and not self.keeps_plots
+            self.set_panel_empty("Plots", is_empty)
+            self.panels["Plots"].action.setEnabled(not is_empty)

@@ -313,7 +313,8 @@ class EquationView(QWidget):
             if space:
                 phrases.append([])
             width = (formula.width + 2 * space + (0.33 if term.tex == "," else 0.05)) * em
-            value_width = metrics.horizontalAdvance(widest + "0") * bool(widest)
+            gap = "000" if "=" in widest else "0"  # or a bare neighbour reads as part of it
+            value_width = metrics.horizontalAdvance(widest + gap) * bool(widest)
             phrases[-1].append(_Cell(row, at, formula, width, value_width, left=left))
             left += width
         return phrases

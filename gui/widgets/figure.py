@@ -31,6 +31,7 @@ from PySide6.QtWidgets import (
 )
 
 from gui.widgets import theme
+from gui.widgets.colours import BACKDROP
 from gui.widgets.controls import OneLine
 from gui.widgets.plot_widget import widened_lines
 from gui.widgets.svg import Layer, svg_of
@@ -169,7 +170,9 @@ def _paint_part(painter: QPainter, part: Any, detail: float) -> None:
             QRect(QPoint(), _shown(part).size()), part.alignment() | _WRAPPED, part.text()
         )
     elif hasattr(part, "grabFramebuffer"):
+        part.setBackgroundColor(theme.paper())
         painter.drawImage(part.rect(), part.grabFramebuffer())
+        part.setBackgroundColor(BACKDROP)
     else:
         flags = QWidget.RenderFlag
         part.render(painter, QPoint(), QRegion(_shown(part)), flags.DrawChildren)

@@ -273,3 +273,37 @@ def test_the_plots_are_first_painted_at_the_size_that_they_keep(user):
     user.drag(COIN)
     user.settle()
     assert heights == {plots.height()}
+
+
+def test_presenting_keeps_open_plots_and_their_room(user):
+    segment = user.segment
+    user.show(core.open_image(sample_path("coins.png")), "snake")
+    user.drag(COIN)
+    user.settle()
+    assert "Drag the snake" in segment.hint
+    user.choose_method("chan-vese")
+    user.settle()
+    assert "snake" not in segment.hint
+    user.key("F11")
+    user.settle()
+    before = segment.canvas.size()
+    assert segment.plots.charts[0].isVisible()
+    user.key("Return")
+    user.settle()
+    assert segment.player.frame is None and segment.canvas.size() == before
+    user.key("F11")
+    user.settle()
+    assert not segment.plots.isVisible()
+
+
+def test_the_features_stand_still_while_none_is_ticked(user):
+    user.key("Ctrl+2")
+    learn = user.window.front
+    learn.show_panel("Data")
+    user.wait_until(lambda: learn.player.frame)
+    user.settle()
+    before = learn.data_panel.features.geometry(), learn.panels["Data"].size()
+    user.press(learn.data_panel.none)
+    user.settle()
+    assert learn.player.frame is None
+    assert before == (learn.data_panel.features.geometry(), learn.panels["Data"].size())

@@ -35,8 +35,8 @@ class SmoothedStep:
 
     def equations(self) -> tuple[Equation, ...]:
         if self.is_compact:
-            step = r"\frac12(1+\frac\phi\epsilon+\frac1\pi\sin\frac{\pi\phi}\epsilon)"
-            slope = r"\frac1{2\epsilon}(1+\cos\frac{\pi\phi}\epsilon)"
+            step = r"\frac12\left(1+\frac\phi\epsilon+\frac1\pi\sin\frac{\pi\phi}\epsilon\right)"
+            slope = r"\frac1{2\epsilon}\left(1+\cos\frac{\pi\phi}\epsilon\right)"
         else:
             step = r"\frac12+\frac1\pi\arctan\frac\phi\epsilon"
             slope = r"\frac\epsilon{\pi(\epsilon^2+\phi^2)}"

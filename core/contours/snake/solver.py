@@ -272,8 +272,8 @@ class Snake(ClassicalSolver[SnakeState]):
         settings = self.filled(settings)
         settings, time = {**settings, **self.varying(state, settings)}, settings["time_step"]
         energy = Equation.of(
-            *("E", "=", Term(r"\frac12\int\alpha|C'|^2+\beta|C''|^2", None, "internal")),
-            *("+", Term(r"\int P(C)", None, "image")),
+            *("E", "=", Term(r"\frac12\int(\alpha|C'|^2+\beta|C''|^2)\,ds", None, "internal")),
+            *("+", Term(r"\int P(C)\,ds", None, "image")),
             *("-", r"\int_\mathrm{in}", *inflation_terms(settings, False)),
             *tether_energy_terms(settings),
             caption="Energy",

@@ -69,7 +69,7 @@ class FitView(View):
 
     def _restyle(self) -> None:
         self.line.setPen(line_pen(theme.ink(), 2.5))
-        self.ring.setPen(line_pen(colour("error"), 2.5 * self.devicePixelRatioF()))
+        self.ring.setPen(line_pen(theme.ink(), 2.5 * self.devicePixelRatioF()))
         self.ring.setSize(32 * theme.line_scale**0.6)
 
     def show_task(self) -> None:

@@ -39,6 +39,7 @@ class Pulling(Tool):
         self._is_pulling = False
         canvas.layers.append(self._paint_pins)
         session.seeds_changed.connect(self._say_how)
+        session.method_changed.connect(self._say_how)
         self._player.watch("pins", _pins)
 
     def press(self, pointer: Pointer) -> bool:

@@ -52,7 +52,7 @@ class Stage:
         lit = shaders.ShaderProgram("lamp", [placing, shaders.FragmentShader(_LAMP)])
         self.mesh = GLMeshItem(shader=lit)
         self._box = GLLinePlotItem(mode="lines", color=(0.4, 0.4, 0.43, 1), glOptions="opaque")
-        self._letters = {letter: GLTextItem(text=letter, color="#d0d0d0") for letter in _LETTERS}
+        self._letters = {letter: GLTextItem(text=letter, color="#8a909a") for letter in _LETTERS}
         for item in (self.mesh, self._box, *self._letters.values()):
             view.addItem(item)
 

@@ -76,7 +76,7 @@ def along_the_contour(user, name):
 
 
 def draw_circle(user, radius):
-    user.key("Esc")
+    user.key("Del")
     user.key("E")
     user.drag([(63.5 - radius,) * 2, (60, 60), (63.5 + radius,) * 2])
     user.settle()
@@ -278,7 +278,7 @@ def test_snake_and_level_set(user):
     student.play()
     assert len(second.outlines) == 2
     assert_one_loop_round_both_cells(user)
-    user.key("Esc")
+    user.key("Del")
     user.drag([(26, 10), (82, 65)])
     user.settle()
     student.play()

@@ -25,3 +25,16 @@ def test_two_methods_share_the_seeds_and_the_timeline_and_the_first_is_accepted(
     user.key("Return")
     user.settle()
     assert np.count_nonzero(user.session.document.labels) > 2000  # both cells
+
+
+def test_comparing_keeps_a_paused_step_and_shows_no_object_of_a_on_b(user):
+    segment, second = user.segment, user.segment.features["gui.segment.comparison"]
+    user.show(picture("two-cells"), "chan-vese")
+    user.drag([(24, 8), (104, 119)])
+    user.settle()
+    segment.player.seek(3)
+    user.settle()
+    user.command("Compare two runs")
+    user.settle()
+    assert [side.step for side in segment.player.frame.sides] == [3, 3]
+    assert segment.canvas.active.overlay.image.any() and second.view.overlay.image is None
