@@ -51,7 +51,7 @@ class NeuronView(View):
         )
         found = [("always 1", f"bias {changing(before[0], after[0])}", after[0])] * network.has_bias
         for at, value in enumerate(inputs, 1):
-            words = f"w = {changing(before[at], after[at])}"
+            words = f"w {changing(before[at], after[at])}"
             found.append((f"{shortened(names[at - 1], 14)} = {short(value)}", words, after[at]))
         return found
 
