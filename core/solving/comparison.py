@@ -11,6 +11,7 @@ from core.solving.catalogue import Method
 from core.solving.history import History
 from core.solving.parameters import Settings, plain_words, resolve
 from core.solving.run import Run
+from core.solving.solver import Retune
 from core.solving.stop import Stop
 
 
@@ -55,6 +56,14 @@ def comparable_history(run: Any, other: Any, ratio: float) -> History:
         s if (s.name, s.plot) in shared else replace(s, name="") for s in history.series
     )
     return history
+
+
+def repeat_gestures(run: Run[Any], twin: Run[Any]) -> None:
+    """Do to a new run what the user has done to another, at the same steps. Its settings stay."""
+    for step, event in run.events:
+        if not isinstance(event, Retune):
+            twin.advance(step - twin.step)
+            twin.send(event)
 
 
 class PairedRun:

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from core.solving.catalogue import Method
-from core.solving.comparison import Variant, comparable_history, differences
+from core.solving.comparison import Variant, comparable_history, differences, repeat_gestures
 from core.solving.run import REWIND_BUDGET, Run
 from core.solving.solver import Solver
 from gui.running.player import Player
@@ -61,7 +61,9 @@ class RunComparison(QObject):
 
         def make(first: Run[Any]) -> Run[Any]:
             assert variant is not None
-            return Run(self._twin(first.solver, variant.method), variant.settings, REWIND_BUDGET)
+            second = Run(self._twin(first.solver, variant.method), variant.settings, REWIND_BUDGET)
+            repeat_gestures(first, second)
+            return second
 
         if variant != self.variant:
             self.variant = variant
@@ -106,10 +108,8 @@ class RunComparison(QObject):
 
         def toggle(is_on: bool) -> None:
             if is_on != (self.variant is not None):
-                frame = self.player.frame
-                self.set(self.present() if is_on else None)
-                if is_on and frame is not None:
-                    self._return_to(frame)
+                self.prepare(self.present() if is_on else None)
+                self.player.pair_now()
                 workspace.set_hint(_HINT * is_on)
 
         def show_state() -> None:
@@ -128,14 +128,6 @@ class RunComparison(QObject):
         workspace.transport.controls.addWidget(action_button(self.action))
         self.changed.connect(show_state)
         self.frame_changed.connect(show_history)
-
-    def _return_to(self, frame: RunFrame) -> None:
-        """Both runs start again, so bring back what was on the screen."""
-        if frame.finished:
-            self.player.hurry()
-        elif not frame.playing:
-            self.player.pause()
-            self.player.replay([], frame.step)
 
     def _pass_on(self) -> None:
         if self.variant is not None:

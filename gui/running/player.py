@@ -56,11 +56,7 @@ class Player(QObject):
             except Exception:
                 worker.answered.emit(lambda: self._give_up(generation))
                 raise
-            if worker.make_second is not None:
-                try:
-                    worker.pair = PairedRun(worker.current, worker.make_second(worker.current))
-                except InputError as refusal:
-                    worker.raised.emit(InputError(f"Run B cannot start. {refusal}"))
+            self._pair(worker.current)
             if play:
                 worker.play()
 
@@ -73,6 +69,10 @@ class Player(QObject):
             self._worker.make_second, self._worker.pair = make, None
 
         self._post(act)
+
+    def pair_now(self) -> None:
+        """Give the present run its second one too. It stays as it is."""
+        self._drive(self._pair)
 
     def clear(self, is_expecting: bool = False) -> None:
         """With `is_expecting`, another run will be loaded once something has been prepared."""
@@ -190,6 +190,13 @@ class Player(QObject):
         self._worker.requestInterruption()
         self._post(lambda: None)
         self._worker.wait()
+
+    def _pair(self, run: Run[Any]) -> None:
+        if (worker := self._worker).make_second is not None:
+            try:
+                worker.pair = PairedRun(run, worker.make_second(run))
+            except InputError as refusal:
+                worker.raised.emit(InputError(f"Run B cannot start. {refusal}"))
 
     def _intervene(self, change: Probe, play: bool) -> None:
         """A run that was playing, or had stopped by itself, goes on. A paused one waits."""
