@@ -200,7 +200,7 @@ def _parts(widget: QWidget) -> Iterator[QWidget]:
         return
     direct = Qt.FindChildOption.FindDirectChildrenOnly
     children = list(widget.findChildren(QWidget, options=direct))
-    if isinstance(widget, QGraphicsView | QAbstractItemView):
+    if isinstance(widget, QGraphicsView | QAbstractItemView) or hasattr(widget, "grabFramebuffer"):
         yield widget
     elif children:
         for child in children:

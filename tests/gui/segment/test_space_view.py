@@ -3,13 +3,16 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
-from PySide6.QtGui import QVector3D
+from PySide6.QtGui import QImage, QVector3D
 from PySide6.QtTest import QTest
 
 import core
 from core.document.mesh_scene import placement_of
 from core.imaging.boxes import Patch
 from core.segmentation.honouring import honoured
+from gui.widgets import theme
+from gui.widgets.figure import Figure
+from gui.widgets.opengl import SpaceView
 from tests.gui.user import LEFT, PLAIN
 from tests.support.phantoms import ball
 
@@ -67,3 +70,16 @@ def test_the_scissors_cut_what_is_seen_through_the_loop_and_later_runs_honour_it
     assert np.array_equal(again.over(whole.region), left)
     user.key("Ctrl+Z")
     assert np.array_equal(document.labels == 1, BALLS[0])
+
+
+def test_a_figure_holds_the_3d_view_on_paper(user, panel, monkeypatch):
+    view = user.window.findChild(SpaceView).view
+
+    def grab():
+        image = QImage(view.size(), QImage.Format.Format_RGB32)
+        image.fill("red" if view.opts["bgcolor"] == theme.paper().getRgbF() else "black")
+        return image
+
+    monkeypatch.setattr(view, "grabFramebuffer", grab)
+    image = Figure([view]).image(200)
+    assert image.pixelColor(image.rect().center()).name() == "#ff0000"
