@@ -149,7 +149,8 @@ class FromCases(Learner):
         self._how_long.setVisible(study is not None and not training.is_at_work)
         self.train_button.setVisible(segmenter is not None)
         self._for.setText("It trains for" if segmenter is None else "for")
-        self.watch_button.setVisible(training.has_begun)
+        is_own = study and training.study and training.study.path == study.path
+        self.watch_button.setVisible(training.is_at_work or (training.has_begun and bool(is_own)))
         would_gain = (
             segmenter and segmenter.preprocessing.takes_pictures and not segmenter.instances
         )

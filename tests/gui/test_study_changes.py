@@ -14,11 +14,12 @@ import core
 from core.document.combining import Combination, combined
 from gui.segment.objects.listing import NAME
 from gui.segment.objects.measuring import MeasurementsPanel
+from gui.segment.objects.naming import EVERY_CASE, MAKE_LABEL, ONLY_THIS
 from tests.support.phantoms import ball, photographed
 
 SHAPE = (60, 120)
 MASK = (ball(SHAPE, (30, 30), 12) + 2 * ball(SHAPE, (30, 85), 20)).astype(np.uint8)
-SMALL = [(15, 15), (45, 45)]
+SMALL, LARGE = [(15, 15), (45, 45)], [(7, 62), (53, 108)]
 
 
 def open_cases(user, folder, mask=None, labels=None):
@@ -242,25 +243,25 @@ def test_a_mask_of_two_values_that_was_saved_follows_the_first_label_too(user, t
         assert {n: info.name for n, info in document.objects.items()} == {1: "cyst"}
 
 
-@pytest.mark.parametrize("names_at_once", [True, False])
-def test_names_typed_in_any_order_of_drawing_have_one_number(user, tmp_path, names_at_once):
-    study = open_cases(user, tmp_path / "in")
+def type_name(user, column, text):
     rows = user.segment.features["gui.segment.objects"].panel.rows
-    organs = [("cyst", SMALL, 30), ("liver", [(7, 62), (53, 108)], 85)]
+    rows.setData(rows.index(rows.row_of(user.session.document.labels[30, column]), NAME), text)
+    user.settle()
 
-    def name(text, column):
-        label = user.session.document.labels[30, column]
-        rows.setData(rows.index(rows.row_of(label), NAME), text)
-        user.settle()
 
+@pytest.mark.parametrize("names_at_once", [True, False])
+def test_names_typed_in_any_order_have_one_number(user, answers, tmp_path, names_at_once):
+    study = open_cases(user, tmp_path / "in")
+    organs = [("cyst", SMALL, 30), ("liver", LARGE, 85)]
+    answers += [MAKE_LABEL] * 2
     for order in (organs, organs[::-1]):
         for text, box, column in order:
             do(user, box)
             if names_at_once:
-                name(text, column)
+                type_name(user, column, text)
             do(user, "Return")
         for text, _, column in [] if names_at_once else order:
-            name(text, column)
+            type_name(user, column, text)
         do(user, "Ctrl+D")
     study = core.open_study(study.path)
     for case in study.names:
@@ -268,14 +269,29 @@ def test_names_typed_in_any_order_of_drawing_have_one_number(user, tmp_path, nam
     assert study.table.names == {1: "cyst", 2: "liver"}
 
 
-def test_a_name_for_one_of_several_counted_objects_makes_no_label(user, tmp_path):
+def test_a_counted_object_has_a_name_alone_and_a_locked_one_takes_a_label(user, answers, tmp_path):
     open_cases(user, tmp_path / "in")
-    do(user, SMALL, "Return", [(7, 62), (53, 108)], "Return")
-    rows = user.segment.features["gui.segment.objects"].panel.rows
-    rows.setData(rows.index(0, NAME), "odd one")
-    user.settle()
-    assert discs(user.session.document)[0] == (1, "odd one")
+    do(user, SMALL, "Return", LARGE, "Return")
+    answers += [ONLY_THIS, MAKE_LABEL]
+    type_name(user, 30, "odd one")
     assert not user.session.document.table.labels
+    user.segment.features["gui.segment.objects"].panel.rows.change([2], "Lock", locked=True)
+    type_name(user, 85, "liver")
+    assert discs(user.session.document) == [(3, "odd one"), (1, "liver")]
+    do(user, "Ctrl+Z")
+    assert discs(user.session.document) == [(1, "odd one"), (2, "Object 2")]
+
+
+@pytest.mark.parametrize(
+    ("answer", "here", "there"),
+    [(EVERY_CASE, (2, "mass"), "mass"), (ONLY_THIS, (3, "mass"), "liver")],
+)
+def test_a_new_name_reaches_other_cases_only_if_asked(user, answers, tmp_path, answer, here, there):
+    study = open_cases(user, tmp_path / "in", MASK, {"cyst": 1, "liver": 2})
+    answers += [answer]
+    type_name(user, 85, "mass")
+    assert discs(user.session.document)[1] == here
+    assert discs(study.document("b.png"))[1] == (2, there)
 
 
 def test_the_measurements_stay_from_case_to_case_and_no_further(user, tmp_path):

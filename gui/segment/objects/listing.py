@@ -8,10 +8,9 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QFont
 
 from core.document.document import Change
-from core.document.objects import new_object
-from core.document.relabelling import extended_table
 from core.errors import InputError
 from core.measurement.sizes import size_text
+from gui.segment.objects.naming import rename
 from gui.widgets import theme
 from gui.widgets.controls import plain_tip
 
@@ -69,46 +68,17 @@ class ObjectRows(QAbstractTableModel):
         return bisect_left(self.labels, label)
 
     def change(self, labels: list[int], title: str, **facts: Any) -> None:
-        """A label's name and colour are those of the table, and so change in every case.
-
-        An object that is given another label's name goes to that label.
-        """
+        """A label's colour is that of the table, and so changes in every case."""
         session, document = self._session, self._session.document
         session.settle()
-        table, looks = document.table, facts.keys() & {"name", "colour"}
-        listed = [label for label in labels if looks and label in table.labels]
-        try:
-            if "name" in facts and not listed and self._names_are_labels(labels[0]):
-                infos = document.objects.items()
-                names = {n: info.name for n, info in infos} | {labels[0]: facts["name"]}
-                table = extended_table(table, names, {n: info.colour for n, info in infos})
-            number = table.number_of(facts.get("name", ""))
-            if number and number not in listed and document.objects.keys() & set(labels):
-                # Whoever names objects after outlining them goes on with a new, unnamed one.
-                chosen = [number] * bool(session.active_label)
-                assigned = dict.fromkeys(document.editable(labels), number)
-                session.set_table(table, lambda: session.select(chosen), assigned)
-                return
-            for label in listed:
-                table = table.with_changed(label, **facts)
-        except InputError as refusal:
-            session.refused.emit(refusal)
-            return
+        table = document.table
+        listed = [label for label in labels if "colour" in facts and label in table.labels]
+        for label in listed:
+            table = table.with_changed(label, **facts)
         own = document.objects.keys() & set(labels)
         document.edit(title, objects={n: replace(document.objects[n], **facts) for n in own})
         if listed:
             session.set_table(table)
-
-    def _names_are_labels(self, renamed: int) -> bool:
-        """In a study, a name must have one number in all cases, unless its objects are counted.
-
-        Those of a scan never are. Those of a picture may be, as long as one has no name.
-        """
-        document = self._session.document
-        others = ((n, info) for n, info in document.objects.items() if n != renamed)
-        are_named = all(info.name != new_object(n, ()).name for n, info in others)
-        is_scan = document.image.direction is not None
-        return self._editing.workspace.case is not None and (is_scan or are_named)
 
     def with_selection(self, row: int) -> list[int]:
         """A change to one of the selected objects is a change to them all."""
@@ -177,6 +147,7 @@ class ObjectRows(QAbstractTableModel):
 
     def setData(self, index: Any, value: Any, role: int = Role.EditRole) -> bool:
         row, column = index.row(), index.column()
+        label, host = self.labels[row], self._editing.workspace
         if column in _SWITCHES:
             is_on = Qt.CheckState(value) == Qt.CheckState.Checked
             title = {VISIBLE: ("Hide", "Show"), LOCKED: ("Unlock", "Lock")}[column][is_on]
@@ -184,10 +155,9 @@ class ObjectRows(QAbstractTableModel):
         elif column == CLASS:
             self._editing.set_class(self.with_selection(row), value)
         elif column == NUMBER:  # later, because the list is refilled, and its editor is still open
-            label = self.labels[row]
             QTimer.singleShot(0, self, lambda: self._renumber(label, value.strip()))
         elif value.strip():
-            self.change([self.labels[row]], "Rename", name=" ".join(value.split()))
+            QTimer.singleShot(0, self, lambda: rename(host, label, " ".join(value.split())))
         return True
 
     def _renumber(self, label: int, text: str) -> None:

@@ -113,6 +113,7 @@ def test_unnamed_objects_are_counted_beside_the_labels_and_can_be_given_one(user
     do(user, "2", "Shift+L")
     rows = user.segment.features["gui.segment.objects"].panel.rows
     rows.setData(rows.index(rows.row_of(4), NAME), "Liver")
+    user.settle()
     assert at_centres(document.labels) == [1, 2]
     assert [document.objects[n].name for n in (1, 2)] == ["liver", "kidney"]
 
