@@ -7,7 +7,7 @@ from core.errors import InputError
 from gui.segment.host import ObjectHost
 from gui.shell import dialogs
 
-MAKE_LABEL, EVERY_CASE, ONLY_THIS = "Make it a label", "Rename in all cases", "Only this object"
+MAKE_LABEL, EVERY_CASE, ONLY_THIS = "Make it a label", "The label, in all cases", "Only this object"
 
 
 def rename(host: ObjectHost, label: int, name: str) -> None:
@@ -47,8 +47,8 @@ def _ask(host: ObjectHost, label: int, name: str) -> str:
         )
         return dialogs.ask(host.window(), question, [MAKE_LABEL, ONLY_THIS])
     if case and set(case.study.with_work()) - {case.name}:
-        question = f"Is “{names[label]}” to be “{name}” in all cases, or is only this object?"
-        return dialogs.ask(host.window(), question, [EVERY_CASE, ONLY_THIS, "Cancel"])
+        question = f"“{names[label]}” is a label of the study. What should be called “{name}”?"
+        return dialogs.ask(host.window(), question, [ONLY_THIS, EVERY_CASE, "Cancel"])
     return ""
 
 
