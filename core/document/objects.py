@@ -43,5 +43,9 @@ def colour_of(label: int) -> str:
     return "#" + bytes(round(255 * level) for level in levels).hex()
 
 
+def default_name(label: int) -> str:
+    return f"Object {label}"
+
+
 def new_object(label: int, region: Region, layer: int = 0) -> ObjectInfo:
-    return ObjectInfo(f"Object {label}", colour_of(label), region, layer=layer)
+    return ObjectInfo(default_name(label), colour_of(label), region, layer=layer)

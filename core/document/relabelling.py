@@ -9,7 +9,7 @@ import numpy as np
 
 from core.document.document import Change, Document
 from core.document.label_table import Label, LabelTable
-from core.document.objects import ObjectInfo, new_object
+from core.document.objects import ObjectInfo, default_name, new_object
 from core.document.placing import Sketch, with_masks
 from core.errors import InputError
 from core.imaging.boxes import Patch, enclosing, union
@@ -61,7 +61,7 @@ def _change_to(
             region = enclosing([joined.region, info.region])
             gestures, is_found = joined.gestures + info.gestures, joined.is_found and info.is_found
             info = replace(joined, region=region, gestures=gestures, is_found=is_found)
-        elif new != old and info.name == new_object(old, ()).name:
+        elif new != old and info.name == default_name(old):
             fresh = new_object(new, ())
             is_plain = info.colour == new_object(old, ()).colour
             info = replace(info, name=fresh.name, colour=fresh.colour if is_plain else info.colour)
@@ -117,7 +117,7 @@ def table_of_objects(document: Document) -> LabelTable:
     table = document.table
     for number, info in sorted(document.objects.items()):
         if number not in document.table.labels and not table.number_of(info.name):
-            name = "" if info.name == new_object(number, ()).name else info.name
+            name = "" if info.name == default_name(number) else info.name
             table = table.with_new(name, info.colour, number)
     return table
 
@@ -127,7 +127,7 @@ def extended_table(
 ) -> LabelTable:
     """With a label for each name that is new to it."""
     for number, name in sorted(names.items()):
-        if name.strip() not in ("", new_object(number, ()).name) and not table.number_of(name):
+        if name.strip() not in ("", default_name(number)) and not table.number_of(name):
             table = table.with_new(" ".join(name.split()), colours.get(number, ""), number)
     return table
 
@@ -180,7 +180,7 @@ def imported(
             if new != old and old not in names:
                 info = replace(
                     info,
-                    name=new_object(new, ()).name,
+                    name=default_name(new),
                     identity="colour" * (info.identity == "colour"),
                 )
             if new in staying:
@@ -216,7 +216,7 @@ def _listed(
     keyed = {old: keys.get(info.identity, 0) for old, info in document.objects.items()}
     own, held = dict(keyed), set(keyed.values())
     for old, info in document.objects.items():
-        if info.identity in ("number", "colour") and info.name == new_object(old, ()).name:
+        if info.identity in ("number", "colour") and info.name == default_name(old):
             number = _listed_in_masks(table, old, info)
             own[old] = 0 if number in held else number  # a mere match joins no two objects
         elif not keyed[old]:
@@ -235,7 +235,7 @@ def _listed_as(table: LabelTable, number: int, info: ObjectInfo) -> int:
     """The label of an object that carries no label's key, or 0."""
     if not table.labels:
         return 0
-    if info.name != new_object(number, ()).name:
+    if info.name != default_name(number):
         return table.number_of(info.name)
     if info.identity == "colour":
         return table.number_of_colour(info.colour)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from core.document.objects import new_object
+from core.document.objects import default_name
 from core.errors import InputError
 from core.formats.images.reading import ChoiceNeeded
 from core.imaging.boxes import Patch, Plane, union, whole
@@ -129,7 +129,7 @@ def named_masks(layers: Layers, names: Mapping[int, str]) -> dict[str, np.ndarra
     """A script's {name: mask}. A name that repeats gains its number."""
     masks: dict[str, np.ndarray] = {}
     for label, mask in masks_in(layers).items():
-        name = names.get(label) or new_object(label, ()).name
+        name = names.get(label) or default_name(label)
         while name in masks:
             name += f" {label}"
         masks[name] = mask.over(whole(layers[0].shape))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from core.document.document import Document
-from core.document.objects import new_object
+from core.document.objects import default_name
 from core.document.relabelling import imported
 from core.errors import InputError, Progress, listed, no_progress
 from core.formats.images.masks import Mask
@@ -104,7 +104,7 @@ def as_reference(
 def given_names(document: Document) -> dict[int, str]:
     """Those of the table, and of objects that somebody has named."""
     names = {label: info.name for label, info in document.objects.items()}
-    given = {label: name for label, name in names.items() if name != new_object(label, ()).name}
+    given = {label: name for label, name in names.items() if name != default_name(label)}
     return given | document.table.names
 
 

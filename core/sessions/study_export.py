@@ -12,7 +12,7 @@ from pathlib import Path
 
 from core.document.document import Document
 from core.document.label_table import LabelTable
-from core.document.objects import new_object
+from core.document.objects import default_name
 from core.errors import DAMAGE, InputError, Progress, counted, listed, no_progress
 from core.formats.files import make_folder, read_json, write_json
 from core.formats.label_tables import save_label_table
@@ -90,7 +90,7 @@ def _export_labels(study: Study, out: Path, dicom: str | None, progress: Progres
 def _has_unlisted(document: Document, table: LabelTable) -> bool:
     """In a study with no labels, objects with no name are only counted."""
     own = {n: info.name for n, info in document.objects.items() if n not in table.labels}
-    return any(table.labels or name != new_object(n, ()).name for n, name in own.items())
+    return any(table.labels or name != default_name(n) for n, name in own.items())
 
 
 def _export_nnunet(study: Study, out: Path, progress: Progress) -> Export:
