@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QBrush, QColor, QResizeEvent, QShowEvent
+from PySide6.QtGui import QBrush, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
 from core.solving.history import History
@@ -14,18 +14,13 @@ from core.solving.solver import Series
 from gui.running.player import Player
 from gui.running.worker import RunFrame
 from gui.widgets import theme
-from gui.widgets.colours import GREY, QUANTITIES, colour, colours_of
+from gui.widgets.colours import GREY, QUANTITIES, colour, colours_of, legend_key
 from gui.widgets.controls import faint_label
 
 _LINES_PER_CHART = 7
 _USUAL_CHARTS = 3
 _MAX_MARKS = 40
 _MAX_SMOOTH_POINTS = 300
-
-
-def _key(shade: QColor, name: str) -> str:
-    words = html.escape(name).replace(" ", "&nbsp;")
-    return f'<span style="color:{shade.name()}">■</span>&nbsp;{words}'
 
 
 class Chart(QWidget):
@@ -74,7 +69,7 @@ class Chart(QWidget):
             self.curves[series.name] = pg.PlotCurveItem(pen=pg.mkPen(shade, width=2))
             self.plot.addItem(self.curves[series.name])
             self._brushes[series.name] = pg.mkBrush(shade)
-            self._legend[series.name] = _key(shade, series.label) * (len(members) > 1)
+            self._legend[series.name] = legend_key("■", shade, series.label) * (len(members) > 1)
         self._name_of_b = f"{members[0].label} of B" if len(members) > 1 else "B"
         self._title = f"<b>{html.escape(members[0].plot)}</b> "
         self.plot.getAxis("left").setWidth(round(3.6 * theme.text_pixels))
@@ -99,8 +94,8 @@ class Chart(QWidget):
         first = next(iter(self.curves))
         key = ""
         if run_b is not None and any(series.name == first for series in run_b.series):
-            key = _key(self._brushes[first].color(), "A") * (len(self.curves) == 1)
-            key += " " + _key(colour("run_b"), self._name_of_b)
+            key = legend_key("■", self._brushes[first].color(), "A") * (len(self.curves) == 1)
+            key += " " + legend_key("■", colour("run_b"), self._name_of_b)
             self.run_b.opts["pen"].setWidthF(1.5 * theme.line_scale)
             self.run_b.setData(run_b.steps, run_b[first])
         else:

@@ -4,6 +4,7 @@ They are Okabe and Ito's (https://jfly.uni-koeln.de/color/), which colour-blind 
 apart, and they are the same in both themes.
 """
 
+import html
 from collections.abc import Sequence
 
 from PySide6.QtGui import QColor, QPalette
@@ -56,3 +57,9 @@ def colours_of(quantities: Sequence[str]) -> list[QColor]:
         found.append(colour(name) if is_own else QColor(spare[used % len(spare)]))
         used += not is_own
     return found
+
+
+def legend_key(mark: str, shade: QColor, name: str) -> str:
+    """Rich text that no line break parts. The name is shown as it is."""
+    words = html.escape(name).replace(" ", "&nbsp;")
+    return f'<span style="color:{shade.name()}">{mark}</span>&nbsp;{words}'

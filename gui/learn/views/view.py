@@ -17,7 +17,7 @@ from core.learning.task import Task
 from gui.learn.session import LearnSession
 from gui.running.worker import Probe, RunFrame
 from gui.widgets import theme
-from gui.widgets.colours import CLASSES, colour
+from gui.widgets.colours import CLASSES, colour, legend_key
 from gui.widgets.controls import faint_label, plain_label, row_of
 
 _MAX_CONTROL_WIDTH = 220
@@ -87,8 +87,7 @@ class View(QWidget):
     def set_caption(self, text: str, keys: Iterable[Key] = (), hint: str = "") -> None:
         """All text is shown as it is."""
         legend = [
-            f'<span style="color:{(colour(shade) if isinstance(shade, str) else shade).name()}">'
-            f"{mark}</span>&nbsp;{html.escape(name[:30]).replace(' ', '&nbsp;')}"
+            legend_key(mark, colour(shade) if isinstance(shade, str) else shade, name[:30])
             for mark, shade, name in keys
         ]
         self.caption.setText(" &nbsp; ".join([*legend, html.escape(text)]))
