@@ -41,7 +41,7 @@ class MeasurementsPanel(QWidget):
         self.view.rows.modelReset.connect(self._follow_selection)
         tip = "One row for the image: the share of each class, and the means of the measurements"
         self.summary = check_box("Summary", tip)
-        self.summary.clicked.connect(self._show_table)
+        self.summary.toggled.connect(self._show_table)
         self.note, self.ring = OneLine(), NumberBox(0, MAX_RING)
         self.ring.setSpecialValueText("none")
         self.ring.setSuffix(" px")
@@ -104,7 +104,6 @@ class MeasurementsPanel(QWidget):
         earlier, self._study = self._study, study_path(self._host)
         if self._study is None or self._study != earlier:
             self.summary.setChecked(False)
-            self._show_table()
             if not self._session.document.objects:
                 self._host.docks.dismiss(TITLE)
         self._enable_button()
