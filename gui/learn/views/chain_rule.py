@@ -33,7 +33,7 @@ class ChainRuleView(View):
         layout.addWidget(self.heading)
         for title, view in self.stages:
             title.setProperty("role", "faint")
-            title.setContentsMargins(0, 8, 0, 0)
+            title.setContentsMargins(0, 5, 0, 0)
             layout.addWidget(title)
             layout.addWidget(view)
         layout.addStretch()
@@ -56,8 +56,8 @@ class ChainRuleView(View):
             f"The weight from {answer.source_name[:40]} to {unit} is w = {number(answer.value)}. "
             f"It reaches the loss of row {answer.row + 1:,} along {paths}."
         )
-        slope = " f′ is a unit's slope." * (answer.weight.layer + 2 < len(answer.sizes))
-        self.set_caption(f"{answer.symbol} is the weight's input, and L is this row's loss.{slope}")
+        slope = " f′: a slope." * (answer.weight.layer + 2 < len(answer.sizes))
+        self.set_caption(f"{answer.symbol}: the weight's input. L: this row's loss.{slope}")
         for (title, view), lines in zip(self.stages, equations(answer), strict=True):
             title.setVisible(bool(lines))
             view.show_equations(lines)
